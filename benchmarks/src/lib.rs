@@ -1,0 +1,1 @@
+//! Timing helpers that the benchmarks share.

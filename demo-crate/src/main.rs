@@ -1,0 +1,3 @@
+//! Filters a window of an RGB image without copying it.
+
+fn main() {}

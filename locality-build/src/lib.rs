@@ -1,0 +1,1 @@
+//! Turns plain C kernels into fast, safe Rust functions from `build.rs`.

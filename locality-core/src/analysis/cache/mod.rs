@@ -1,0 +1,1 @@
+//! Cache misses, simulated and estimated.

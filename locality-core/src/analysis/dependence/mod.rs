@@ -1,0 +1,1 @@
+//! Which accesses must keep their order.

@@ -1,0 +1,1 @@
+//! Runs the IR, for traces of its accesses.

@@ -1,0 +1,1 @@
+//! Owning handles on the system's isl.

@@ -1,0 +1,241 @@
+//! `Index` expressions as polynomials, since subscripts multiply run-time values.
+
+use std::collections::BTreeMap;
+use std::ops::{Add, Mul, Neg, Sub};
+
+use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, UnaryOp, VarId};
+
+/// A sum of products of atoms with whole coefficients. An atom is any `Index` expression that is
+/// not a constant, sum, difference or product.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Poly {
+    /// Each product is sorted, and no coefficient is zero.
+    terms: BTreeMap<Vec<Expr>, i128>,
+}
+
+/// Past these, a product stays one atom, which bounds both the work and the coefficients.
+const MOST_PRODUCT_TERMS: usize = 256;
+const MOST_DEGREE: usize = 8;
+const MOST_COEFFICIENT: i128 = 1 << 80;
+
+impl Poly {
+    pub fn constant(value: impl Into<i128>) -> Poly {
+        Poly::term(Vec::new(), value.into())
+    }
+
+    pub fn var(var: VarId) -> Poly {
+        Poly::atom(Expr::new(ExprKind::Var(var), Scalar::Index, Loc::NONE))
+    }
+
+    fn atom(atom: Expr) -> Poly {
+        Poly::term(vec![atom], 1)
+    }
+
+    /// `coefficient` times a sorted product of atoms.
+    pub fn term(product: Vec<Expr>, coefficient: i128) -> Poly {
+        let mut poly = Poly::default();
+        poly.add_term(product, coefficient);
+        poly
+    }
+
+    /// The polynomial of a scalar `Index` expression.
+    pub fn of(expr: &Expr) -> Poly {
+        debug_assert_eq!(expr.ty(), Scalar::Index.into());
+        match expr.kind() {
+            ExprKind::Int(value) => Poly::constant(*value),
+            ExprKind::Unary(UnaryOp::Neg, operand) => -Poly::of(operand),
+            ExprKind::Binary(BinaryOp::Add, left, right) => Poly::of(left) + Poly::of(right),
+            ExprKind::Binary(BinaryOp::Sub, left, right) => Poly::of(left) - Poly::of(right),
+            ExprKind::Binary(BinaryOp::Mul, left, right) => Poly::of(left) * Poly::of(right),
+            _ => Poly::atom(expr.clone()),
+        }
+    }
+
+    /// The canonical expression: equal polynomials give equal expressions.
+    pub fn to_expr(&self) -> Expr {
+        let mut terms: Vec<(&Vec<Expr>, &i128)> = self.terms.iter().collect();
+        terms.sort_by_key(|(product, coefficient)| {
+            (product.is_empty(), **coefficient < 0, std::cmp::Reverse(product.len()))
+        });
+        if terms.first().is_some_and(|(_, coefficient)| **coefficient < 0) && self.constant_term() > 0 {
+            terms.rotate_right(1);
+        }
+        let scaled = |product: &[Expr], coefficient: i128| {
+            let product = product.iter().cloned().reduce(Expr::mul).unwrap_or(Expr::index(1));
+            Expr::int(Scalar::Index, coefficient) * product
+        };
+        let sum = terms.into_iter().fold(None, |sum: Option<Expr>, (product, &coefficient)| {
+            Some(match sum {
+                None if coefficient == -1 => Expr::unary(UnaryOp::Neg, scaled(product, 1)),
+                None => scaled(product, coefficient),
+                Some(sum) if coefficient < 0 => sum - scaled(product, -coefficient),
+                Some(sum) => sum + scaled(product, coefficient),
+            })
+        });
+        sum.unwrap_or(Expr::index(0))
+    }
+
+    fn add_term(&mut self, product: Vec<Expr>, coefficient: i128) {
+        match self.terms.get_mut(&product) {
+            Some(present) if *present == -coefficient => drop(self.terms.remove(&product)),
+            Some(present) => *present += coefficient,
+            None if coefficient == 0 => {}
+            None => drop(self.terms.insert(product, coefficient)),
+        }
+    }
+
+    /// Each product of atoms with its coefficient; the constant term has the empty product.
+    pub fn terms(&self) -> impl Iterator<Item = (&[Expr], i128)> {
+        self.terms.iter().map(|(product, coefficient)| (product.as_slice(), *coefficient))
+    }
+
+    /// The atoms, with repeats.
+    pub fn atoms(&self) -> impl Iterator<Item = &Expr> {
+        self.terms.keys().flatten()
+    }
+
+    pub fn degree(&self) -> usize {
+        self.terms.keys().map(Vec::len).max().unwrap_or(0)
+    }
+
+    pub fn constant_term(&self) -> i128 {
+        self.terms.get([].as_slice()).copied().unwrap_or(0)
+    }
+
+    pub fn as_constant(&self) -> Option<i128> {
+        self.terms.keys().all(Vec::is_empty).then(|| self.constant_term())
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.terms.is_empty()
+    }
+
+    /// Whether `var` occurs, inside an atom too.
+    pub fn uses(&self, var: VarId) -> bool {
+        self.atoms().any(|atom| atom.uses(var))
+    }
+
+    /// `(quotient, rest)` with `self == quotient * divisor + rest`, where `rest` has the terms
+    /// that `divisor` does not divide. A divisor with several terms is matched by its highest.
+    pub fn divide(&self, divisor: &Poly) -> (Poly, Poly) {
+        let leading = divisor.terms().max_by_key(|(product, _)| product.len());
+        let Some((factors, scale)) = leading else {
+            return (Poly::default(), self.clone());
+        };
+        let mut quotient = Poly::default();
+        for (product, coefficient) in self.terms().filter(|(_, coefficient)| coefficient % scale == 0) {
+            let mut left = product.to_vec();
+            let divides = factors.iter().all(|factor| {
+                left.iter().position(|atom| atom == factor).map(|at| left.remove(at)).is_some()
+            });
+            if divides {
+                quotient.add_term(left, coefficient / scale);
+            }
+        }
+        let rest = self.clone() - quotient.clone() * divisor.clone();
+        (quotient, rest)
+    }
+
+    /// `(slope, rest)` with `self == slope * var + rest`, if neither then uses `var`.
+    pub fn linear_in(&self, var: VarId) -> Option<(Poly, Poly)> {
+        let (slope, rest) = self.divide(&Poly::var(var));
+        (!slope.uses(var) && !rest.uses(var)).then_some((slope, rest))
+    }
+
+    /// Replaces each atom for which `replace` has something.
+    pub fn map_atoms(&self, replace: &mut dyn FnMut(&Expr) -> Option<Poly>) -> Poly {
+        let mut sum = Poly::default();
+        for (product, coefficient) in self.terms() {
+            let (mut kept, mut replaced) = (Vec::new(), Vec::new());
+            for atom in product {
+                match replace(atom) {
+                    Some(value) => replaced.push(value),
+                    None => kept.push(atom.clone()),
+                }
+            }
+            sum = sum + replaced.into_iter().fold(Poly::term(kept, coefficient), Poly::mul);
+        }
+        sum
+    }
+
+    /// Replaces `var`, inside atoms too.
+    pub fn substitute(&self, var: VarId, value: &Poly) -> Poly {
+        self.map_atoms(&mut |atom| match atom.as_var() {
+            Some(found) => (found == var).then(|| value.clone()),
+            None => atom.uses(var).then(|| Poly::of(&canonical(&atom.substitute(var, &value.to_expr())))),
+        })
+    }
+}
+
+/// `expr` with all its scalar `Index` arithmetic in canonical form.
+pub fn canonical(expr: &Expr) -> Expr {
+    if expr.ty() != Scalar::Index.into() {
+        return expr.map_operands(&mut canonical);
+    }
+    let mut tidy = |atom: &Expr| {
+        let new = atom.map_operands(&mut canonical);
+        (!new.is_same(atom)).then(|| Poly::of(&new))
+    };
+    Poly::of(expr).map_atoms(&mut tidy).to_expr()
+}
+
+impl Add for Poly {
+    type Output = Poly;
+    fn add(mut self, other: Poly) -> Poly {
+        other.terms.into_iter().for_each(|(product, coefficient)| self.add_term(product, coefficient));
+        self
+    }
+}
+
+impl Neg for Poly {
+    type Output = Poly;
+    fn neg(mut self) -> Poly {
+        self.terms.values_mut().for_each(|coefficient| *coefficient = -*coefficient);
+        self
+    }
+}
+
+impl Sub for Poly {
+    type Output = Poly;
+    fn sub(self, other: Poly) -> Poly {
+        self.add(other.neg())
+    }
+}
+
+impl Mul for Poly {
+    type Output = Poly;
+    fn mul(self, other: Poly) -> Poly {
+        let largest =
+            |poly: &Poly| poly.terms.values().map(|coefficient| coefficient.abs()).max().unwrap_or(0);
+        if self.terms.len() * other.terms.len()
+            > MOST_PRODUCT_TERMS.max(self.terms.len()).max(other.terms.len())
+            || self.degree() + other.degree() > MOST_DEGREE
+            || largest(&self).saturating_mul(largest(&other)) > MOST_COEFFICIENT
+        {
+            let product = ExprKind::Binary(BinaryOp::Mul, self.to_expr(), other.to_expr());
+            return Poly::atom(Expr::new(product, Scalar::Index, Loc::NONE));
+        }
+        let mut sum = Poly::default();
+        for (left, a) in self.terms() {
+            for (right, b) in other.terms() {
+                let mut product = [left, right].concat();
+                product.sort();
+                sum.add_term(product, a * b);
+            }
+        }
+        sum
+    }
+}
+
+macro_rules! with_constants {
+    ($($name:ident $method:ident),*) => {$(
+        impl $name<i128> for Poly {
+            type Output = Poly;
+            fn $method(self, constant: i128) -> Poly {
+                self.$method(Poly::constant(constant))
+            }
+        }
+    )*};
+}
+
+with_constants!(Add add, Sub sub, Mul mul);

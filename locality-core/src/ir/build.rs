@@ -1,0 +1,248 @@
+//! Constructors of expressions. They fold integer constants only where C defines the result, so
+//! that an overflow or a division by zero is still there for `bound` to report.
+
+use super::{BinaryOp, BufferId, Expr, ExprKind, Loc, Scalar, Type, UnaryOp};
+
+impl Expr {
+    pub fn int(scalar: Scalar, value: impl Into<i128>) -> Expr {
+        Expr::new(ExprKind::Int(scalar.wrap(value.into())), scalar, Loc::NONE)
+    }
+
+    pub fn index(value: i64) -> Expr {
+        Expr::int(Scalar::Index, value)
+    }
+
+    pub fn bool(value: bool) -> Expr {
+        Expr::int(Scalar::Bool, value)
+    }
+
+    /// `value` rounded to `scalar`.
+    pub fn float(scalar: Scalar, value: f64) -> Expr {
+        let value = if scalar == Scalar::F32 { f64::from(value as f32) } else { value };
+        Expr::new(ExprKind::Float(value.to_bits()), scalar, Loc::NONE)
+    }
+
+    pub fn zero(ty: impl Into<Type>) -> Expr {
+        let ty: Type = ty.into();
+        match ty.scalar {
+            Scalar::Pointer => Expr::new(ExprKind::Null, ty, Loc::NONE),
+            scalar if scalar.is_float() => Expr::float(scalar, 0.0).splat(ty.lanes),
+            scalar => Expr::int(scalar, 0).splat(ty.lanes),
+        }
+    }
+
+    pub fn load(buffer: BufferId, offset: Expr, ty: impl Into<Type>, loc: Loc) -> Expr {
+        Expr::new(ExprKind::Load(buffer, offset), ty, loc)
+    }
+
+    pub fn begin(buffer: BufferId) -> Expr {
+        Expr::new(ExprKind::Begin(buffer), Scalar::Index, Loc::NONE)
+    }
+
+    pub fn end(buffer: BufferId) -> Expr {
+        Expr::new(ExprKind::End(buffer), Scalar::Index, Loc::NONE)
+    }
+
+    pub fn splat(self, lanes: u32) -> Expr {
+        if lanes == 1 {
+            return self;
+        }
+        let (ty, loc) = (self.scalar().lanes(lanes), self.loc());
+        Expr::new(ExprKind::Splat(self), ty, loc)
+    }
+
+    pub fn lane(self, lane: u32) -> Expr {
+        let (scalar, loc) = (self.scalar(), self.loc());
+        match self.kind() {
+            _ if !self.ty().is_vector() => self,
+            ExprKind::Splat(value) => value.clone(),
+            _ => Expr::new(ExprKind::Lane(self, lane), scalar, loc),
+        }
+    }
+
+    /// Converts every lane to `scalar`.
+    pub fn cast(self, scalar: Scalar) -> Expr {
+        let (ty, loc) = (scalar.lanes(self.ty().lanes), self.loc());
+        match *self.kind() {
+            _ if self.ty() == ty => self,
+            ExprKind::Int(value) if scalar == Scalar::F32 => Expr::float(scalar, (value as f32).into()),
+            ExprKind::Int(value) if scalar == Scalar::F64 => Expr::float(scalar, value as f64),
+            ExprKind::Int(value) => Expr::int(scalar, value),
+            ExprKind::Float(bits) => cast_float(f64::from_bits(bits), scalar),
+            _ => Expr::new(ExprKind::Cast(self), ty, loc),
+        }
+    }
+
+    pub fn bitcast(self, ty: impl Into<Type>) -> Expr {
+        let (ty, loc): (Type, Loc) = (ty.into(), self.loc());
+        match self.kind() {
+            _ if self.ty() == ty => self,
+            ExprKind::Bitcast(inner) => inner.clone().bitcast(ty),
+            _ => Expr::new(ExprKind::Bitcast(self), ty, loc),
+        }
+    }
+
+    pub fn unary(op: UnaryOp, operand: Expr) -> Expr {
+        let (ty, loc) = (operand.ty(), operand.loc());
+        let folded = match (op, operand.kind()) {
+            (UnaryOp::Not, ExprKind::Unary(UnaryOp::Not, inner)) => Some(inner.clone()),
+            (UnaryOp::Not, ExprKind::Int(value)) if ty.scalar == Scalar::Bool => {
+                Some(Expr::bool(*value == 0))
+            }
+            (UnaryOp::Not, ExprKind::Int(value)) => Some(Expr::int(ty.scalar, !value)),
+            (UnaryOp::Neg, ExprKind::Int(value)) => defined(ty.scalar, -value),
+            (UnaryOp::Abs, ExprKind::Int(value)) => defined(ty.scalar, value.abs()),
+            (UnaryOp::Neg, ExprKind::Float(bits)) => Some(Expr::float(ty.scalar, -f64::from_bits(*bits))),
+            _ => None,
+        };
+        folded.unwrap_or_else(|| Expr::new(ExprKind::Unary(op, operand), ty, loc))
+    }
+
+    pub fn binary(op: BinaryOp, left: Expr, right: Expr) -> Expr {
+        debug_assert_eq!(left.ty(), right.ty(), "operands of {op:?}");
+        if let Some(folded) = fold(op, &left, &right) {
+            return folded;
+        }
+        let ty = if op.is_test() { left.ty().mask() } else { left.ty() };
+        let loc = left.loc().or(right.loc());
+        Expr::new(ExprKind::Binary(op, left, right), ty, loc)
+    }
+
+    pub fn select(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
+        debug_assert_eq!(then.ty(), otherwise.ty(), "arms of a select");
+        let (ty, loc) = (then.ty(), condition.loc().or(then.loc()));
+        match condition.as_int() {
+            Some(0) => otherwise,
+            Some(_) => then,
+            None => Expr::new(ExprKind::Select(condition, then, otherwise), ty, loc),
+        }
+    }
+
+    pub fn less(self, other: Expr) -> Expr {
+        Expr::binary(BinaryOp::Lt, self, other)
+    }
+
+    pub fn at_most(self, other: Expr) -> Expr {
+        Expr::binary(BinaryOp::Le, self, other)
+    }
+
+    pub fn equals(self, other: Expr) -> Expr {
+        Expr::binary(BinaryOp::Eq, self, other)
+    }
+
+    pub fn lesser(self, other: Expr) -> Expr {
+        Expr::binary(BinaryOp::Min, self, other)
+    }
+
+    pub fn greater(self, other: Expr) -> Expr {
+        Expr::binary(BinaryOp::Max, self, other)
+    }
+
+    pub fn floor_div(self, divisor: Expr) -> Expr {
+        Expr::binary(BinaryOp::FloorDiv, self, divisor)
+    }
+
+    pub fn floor_mod(self, divisor: Expr) -> Expr {
+        Expr::binary(BinaryOp::FloorMod, self, divisor)
+    }
+
+    /// The conjunction of `conditions`.
+    pub fn all(conditions: impl IntoIterator<Item = Expr>) -> Expr {
+        conditions.into_iter().fold(Expr::bool(true), |all, next| all & next)
+    }
+
+    /// The disjunction of `conditions`.
+    pub fn any(conditions: impl IntoIterator<Item = Expr>) -> Expr {
+        conditions.into_iter().fold(Expr::bool(false), |any, next| any | next)
+    }
+
+    /// This node again through its constructor, which folds what new operands allow.
+    pub fn refolded(self) -> Expr {
+        let built = match self.kind().clone() {
+            ExprKind::Unary(op, operand) => Expr::unary(op, operand),
+            ExprKind::Binary(op, left, right) => Expr::binary(op, left, right),
+            ExprKind::Cast(operand) => operand.cast(self.scalar()),
+            ExprKind::Select(condition, then, otherwise) => Expr::select(condition, then, otherwise),
+            _ => return self,
+        };
+        if built == self { self } else { built }
+    }
+}
+
+fn cast_float(value: f64, scalar: Scalar) -> Expr {
+    let (least, greatest) = scalar.range();
+    match scalar {
+        Scalar::F32 | Scalar::F64 => Expr::float(scalar, value),
+        Scalar::Bool => Expr::bool(value != 0.0),
+        _ => Expr::int(scalar, (value as i128).clamp(least, greatest)),
+    }
+}
+
+/// `value` as a constant, unless that would hide a signed overflow.
+fn defined(scalar: Scalar, value: i128) -> Option<Expr> {
+    (!scalar.is_signed() || scalar.wrap(value) == value).then(|| Expr::int(scalar, value))
+}
+
+fn fold(op: BinaryOp, left: &Expr, right: &Expr) -> Option<Expr> {
+    use BinaryOp::*;
+    let is_bool = left.scalar() == Scalar::Bool;
+    match (op, left.as_int(), right.as_int()) {
+        (_, Some(a), Some(b)) => fold_constants(op, left.scalar(), a, b),
+        (Add | Or | Xor, Some(0), _) | (Mul, Some(1), _) => Some(right.clone()),
+        (Add | Sub | Or | Xor | Shl | Shr, _, Some(0)) => Some(left.clone()),
+        (Mul | Div | FloorDiv, _, Some(1)) => Some(left.clone()),
+        (And, Some(1), _) if is_bool => Some(right.clone()),
+        (And, _, Some(1)) | (And, Some(0), _) | (Or, Some(1), _) if is_bool => Some(left.clone()),
+        _ => None,
+    }
+}
+
+fn fold_constants(op: BinaryOp, scalar: Scalar, a: i128, b: i128) -> Option<Expr> {
+    use BinaryOp::*;
+    let count = b & i128::from(scalar.bits() - 1);
+    let overflows = |exact: i128| Some(Expr::bool(scalar.wrap(exact) != exact));
+    let value = match op {
+        Add => a + b,
+        Sub => a - b,
+        Mul => a.wrapping_mul(b),
+        Div => a.checked_div(b)?,
+        Rem => defined(scalar, a.checked_div(b)?).map(|_| a % b)?,
+        FloorDiv => a.checked_div_euclid(b)?,
+        FloorMod => a.checked_rem_euclid(b)?,
+        Min => a.min(b),
+        Max => a.max(b),
+        And => a & b,
+        Or => a | b,
+        Xor => a ^ b,
+        Shl => scalar.wrap(a << count),
+        Shr => a >> count,
+        Eq => return Some(Expr::bool(a == b)),
+        Ne => return Some(Expr::bool(a != b)),
+        Lt => return Some(Expr::bool(a < b)),
+        Le => return Some(Expr::bool(a <= b)),
+        AddOverflows => return overflows(a + b),
+        SubOverflows => return overflows(a - b),
+        MulOverflows => return overflows(a.saturating_mul(b)),
+    };
+    defined(scalar, value)
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident $op:ident),*) => {$(
+        impl std::ops::$name for Expr {
+            type Output = Expr;
+            fn $method(self, other: Expr) -> Expr {
+                Expr::binary(BinaryOp::$op, self, other)
+            }
+        }
+    )*};
+}
+
+operators!(Add add Add, Sub sub Sub, Mul mul Mul, BitAnd bitand And, BitOr bitor Or);
+
+impl std::ops::Not for Expr {
+    type Output = Expr;
+    fn not(self) -> Expr {
+        Expr::unary(UnaryOp::Not, self)
+    }
+}

@@ -1,0 +1,34 @@
+//! The one intermediate representation: a structured tree of typed statements.
+//!
+//! # Invariants
+//!
+//! - Expressions are pure. `Select`, `And` and `Or` on scalars evaluate lazily, as in C; nothing
+//!   else does.
+//! - Operands of an operator have one type. C's conversions are explicit `Cast`s.
+//! - Integer arithmetic wraps, shift counts are taken modulo the width, and casts from floats
+//!   saturate, with NaN as 0.
+//! - There are no declarations. A variable is assigned before it is read, and lives in the
+//!   innermost block that holds all its uses.
+//! - After `normalise` there are no pointers: every access is a `Load` or `Store` of its buffer's
+//!   own scalar type, at an `I64` offset. Parameters of the entry are never assigned.
+//! - Before `bound`, accesses and divisions fail implicitly. After it, they cannot fail, because a
+//!   `Require` or a `Check` stands before each one that could.
+//! - `bound` introduces [`Scalar::Index`] and `For`. `Index` arithmetic never overflows, and an
+//!   `Index` variable keeps its value wherever it is in use, so `Index` expressions obey algebra.
+//!   Offsets are `Index` from then on.
+
+mod build;
+mod expr;
+mod program;
+mod show;
+mod stmt;
+mod types;
+mod visit;
+
+pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
+pub use program::{
+    Binding, Buffer, BufferId, BufferKind, Function, FunctionId, Label, Loc, Program, Var, VarId,
+};
+pub use stmt::{Argument, Block, Fault, For, LoopMode, Stmt, StmtKind};
+pub use types::{Scalar, Type};
+pub use visit::{assigned_vars, rewrite_exprs, rewrite_stmts, substitute, walk_exprs, walk_stmts};

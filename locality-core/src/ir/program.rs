@@ -1,0 +1,228 @@
+//! A whole kernel: its functions, and the tables that their typed indices refer to.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use super::{Block, Expr, ExprKind, Scalar, StmtKind, Type, walk_stmts};
+use crate::diagnostic::Location;
+use crate::interface::{CType, Param, ParamKind, Signature};
+
+/// A line of one of the program's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Loc {
+    pub file: u32,
+    pub line: u32,
+}
+
+impl Loc {
+    /// For constants and generated code.
+    pub const NONE: Loc = Loc { file: 0, line: 0 };
+
+    pub fn or(self, other: Loc) -> Loc {
+        if self == Loc::NONE { other } else { self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Var {
+    /// The user's name where there is one. It need not be unique.
+    pub name: String,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Buffer {
+    pub name: String,
+    /// `U8` for records of mixed scalars.
+    pub element: Scalar,
+    /// Scalars in one element as C and Rust count it: 2 for a complex number.
+    pub group: u32,
+    pub kind: BufferKind,
+    /// For a parameter such as `a[n][m]`, its declared row length in elements.
+    pub row_length: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BufferKind {
+    /// Memory of the caller's. Distinct slices do not overlap where one of them is written.
+    Slice,
+    /// Constants, which are never written.
+    Table(Vec<Expr>),
+    /// Lives until its `Allocate` runs again or its function returns.
+    Local,
+    /// Lives until it is freed or the call ends.
+    Heap,
+    /// Stands for one of these buffers, none an alias, as `Bind` or a call chooses at run time.
+    Alias(Vec<BufferId>),
+}
+
+/// Where a parameter's value is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Var(VarId),
+    /// A complex number, record or vector that is passed by value is a `Slice` of one element.
+    Buffer(BufferId),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    pub name: String,
+    /// Empty for the entry, which has the program's. Buffers are aliases.
+    pub params: Vec<Binding>,
+    /// Aggregates are returned scalar by scalar.
+    pub results: Vec<Type>,
+    pub body: Block,
+}
+
+/// After `normalise`, functions other than the entry are those that recurse. They may use the
+/// entry's slices, parameters and tables, and whatever the prologue defines, directly.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Program {
+    pub params: Vec<(Param, Binding)>,
+    pub result: Option<CType>,
+    /// Runs before the entry's body. It writes to no slice, so it may `Require`.
+    pub prologue: Block,
+    /// The entry comes first.
+    pub functions: Vec<Function>,
+    pub vars: Vec<Var>,
+    pub buffers: Vec<Buffer>,
+    pub label_count: u32,
+    pub files: Vec<Arc<str>>,
+    /// CPU features that the kernel's own intrinsics need.
+    pub features: Vec<String>,
+}
+
+macro_rules! entities {
+    ($($id:ident $entity:ident $table:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(pub u32);
+
+        impl Index<$id> for Program {
+            type Output = $entity;
+            fn index(&self, id: $id) -> &$entity {
+                &self.$table[id.0 as usize]
+            }
+        }
+
+        impl IndexMut<$id> for Program {
+            fn index_mut(&mut self, id: $id) -> &mut $entity {
+                &mut self.$table[id.0 as usize]
+            }
+        }
+    )*};
+}
+
+entities!(VarId Var vars, BufferId Buffer buffers, FunctionId Function functions);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Label(pub u32);
+
+impl FunctionId {
+    pub const ENTRY: FunctionId = FunctionId(0);
+}
+
+impl Program {
+    pub fn new_var(&mut self, name: impl Into<String>, ty: impl Into<Type>) -> VarId {
+        self.vars.push(Var { name: name.into(), ty: ty.into() });
+        VarId(self.vars.len() as u32 - 1)
+    }
+
+    pub fn new_buffer(&mut self, name: impl Into<String>, element: Scalar, kind: BufferKind) -> BufferId {
+        self.buffers.push(Buffer { name: name.into(), element, group: 1, kind, row_length: None });
+        BufferId(self.buffers.len() as u32 - 1)
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.label_count += 1;
+        Label(self.label_count - 1)
+    }
+
+    /// The value of a variable.
+    pub fn read(&self, var: VarId) -> Expr {
+        Expr::new(ExprKind::Var(var), self[var].ty, Loc::NONE)
+    }
+
+    /// The entry's body.
+    pub fn body(&self) -> &Block {
+        &self[FunctionId::ENTRY].body
+    }
+
+    pub fn body_mut(&mut self) -> &mut Block {
+        &mut self[FunctionId::ENTRY].body
+    }
+
+    /// Replaces the body of each function. The body is out of the program while `edit` runs.
+    pub fn edit_bodies(&mut self, mut edit: impl FnMut(&mut Program, Block) -> Block) {
+        for function in 0..self.functions.len() {
+            let body = std::mem::take(&mut self.functions[function].body);
+            self.functions[function].body = edit(self, body);
+        }
+    }
+
+    /// Leaves calls for which `condition` is false to the general version, which is slow: use it
+    /// for what nearly every call meets. It may read only parameters and what the prologue defines.
+    pub fn require(&mut self, condition: Expr) {
+        let stmt = StmtKind::Require(condition.clone()).at(Loc::NONE);
+        if condition != Expr::bool(true) && !self.prologue.contains(&stmt) {
+            self.prologue.push(stmt);
+        }
+    }
+
+    pub fn is_param(&self, var: VarId) -> bool {
+        self.params.iter().any(|(_, binding)| *binding == Binding::Var(var))
+    }
+
+    /// Whether `expr` has one value throughout a call, known from the arguments alone.
+    pub fn is_known_at_entry(&self, expr: &Expr) -> bool {
+        !expr.contains(&mut |part| match *part.kind() {
+            ExprKind::Var(var) => !self.is_param(var),
+            ExprKind::Begin(buffer) | ExprKind::End(buffer) | ExprKind::Present(buffer) => {
+                self[buffer].kind != BufferKind::Slice
+            }
+            ExprKind::Load(..) | ExprKind::Deref(_) => true,
+            _ => false,
+        })
+    }
+
+    /// The buffers whose storage an access to `buffer` may reach.
+    pub fn targets(&self, buffer: BufferId) -> Vec<BufferId> {
+        match &self[buffer].kind {
+            BufferKind::Alias(targets) => targets.clone(),
+            _ => vec![buffer],
+        }
+    }
+
+    pub fn may_alias(&self, a: BufferId, b: BufferId) -> bool {
+        a == b || self.targets(a).iter().any(|target| self.targets(b).contains(target))
+    }
+
+    /// Whether any store may reach `buffer`.
+    pub fn is_written(&self, buffer: BufferId) -> bool {
+        let mut written = false;
+        for function in &self.functions {
+            walk_stmts(&function.body, &mut |stmt| {
+                if let StmtKind::Store { buffer: stored, .. } = stmt.kind {
+                    written = written || self.may_alias(stored, buffer);
+                }
+            });
+        }
+        written
+    }
+
+    pub fn is_optional(&self, buffer: BufferId) -> bool {
+        self.params.iter().any(|(param, binding)| {
+            *binding == Binding::Buffer(buffer)
+                && matches!(param.kind, ParamKind::Slice { optional: true, .. })
+        })
+    }
+
+    pub fn signature(&self) -> Signature {
+        let params = self.params.iter().map(|(param, _)| param.clone()).collect();
+        Signature { params, result: self.result.clone() }
+    }
+
+    pub fn location(&self, loc: Loc) -> Location {
+        let file = self.files.get(loc.file as usize).cloned().unwrap_or_default();
+        Location { file, line: loc.line, column: 0 }
+    }
+}

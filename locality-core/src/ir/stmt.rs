@@ -1,0 +1,191 @@
+//! Statements.
+
+use std::sync::Arc;
+
+use super::{BufferId, Expr, FunctionId, Label, Loc, VarId};
+use crate::interface::FaultKind;
+
+pub type Block = Vec<Stmt>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StmtKind {
+    Assign(VarId, Expr),
+    /// To consecutive elements from a scalar offset, or a scatter to a vector of offsets. With a
+    /// mask, the lanes where it is zero are not touched.
+    Store {
+        buffer: BufferId,
+        offset: Expr,
+        value: Expr,
+        mask: Option<Expr>,
+    },
+    If {
+        condition: Expr,
+        then: Block,
+        otherwise: Block,
+    },
+    For(For),
+    /// Repeats until an `Exit` or a `Return` leaves it. `for (init; c; step) body` is
+    /// `init; Labelled(out, [Loop([if !c exit out; body; step])])`, with `body` in a `Labelled`
+    /// of its own where it has a `continue`.
+    Loop(Block),
+    Labelled(Label, Block),
+    /// Jumps to the end of the enclosing block with this label.
+    Exit(Label),
+    /// One value for each of the function's results.
+    Return(Vec<Expr>),
+    Call {
+        function: FunctionId,
+        arguments: Vec<Argument>,
+        results: Vec<VarId>,
+    },
+    /// Fails the call unless the condition holds.
+    Check(Expr, Fault),
+    /// Hands the call to the general version unless the condition holds. Only in the prologue.
+    Require(Expr),
+    /// Gives a `Local` or `Heap` buffer new storage of `length` scalars (bytes, before
+    /// `normalise`). It fails the call if that is negative or cannot be had.
+    Allocate {
+        buffer: BufferId,
+        length: Expr,
+        zeroed: bool,
+    },
+    /// Ends the storage that a `Heap` buffer or an alias holds.
+    Free(BufferId),
+    /// Points an alias at the storage that `target` holds now, or at nothing.
+    Bind {
+        alias: BufferId,
+        target: Option<BufferId>,
+    },
+    /// A hint, so its offset may lie outside the buffer.
+    Prefetch {
+        buffer: BufferId,
+        offset: Expr,
+        for_write: bool,
+    },
+    /// `fprintf` with a format, as a C literal, that `lower` has matched with the values.
+    Print {
+        to_stderr: bool,
+        format: Arc<str>,
+        values: Vec<Expr>,
+    },
+    /// Runs the untouched original on the parameters and returns its result: the whole body of
+    /// an `unsafe` kernel that cannot be lowered.
+    CallOriginal,
+
+    // These exist only before `normalise`.
+    StoreThrough {
+        pointer: Expr,
+        value: Expr,
+    },
+    /// `memmove`, of a `U64` count of bytes.
+    CopyBytes {
+        to: Expr,
+        from: Expr,
+        bytes: Expr,
+    },
+    /// `memset`, with a `U8` value.
+    FillBytes {
+        to: Expr,
+        value: Expr,
+        bytes: Expr,
+    },
+    FreePointer(Expr),
+}
+
+/// `for (var = start; var < end; var += step)`, where nothing in the body changes `var`, `start`
+/// or `end`. A loop that counts down, or by a step that is not constant, counts its iterations
+/// here. `var` is an `Index` whose name, such as `j.2`, is the loop's name in `loops:`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct For {
+    pub var: VarId,
+    pub start: Expr,
+    pub end: Expr,
+    /// Positive.
+    pub step: i64,
+    pub body: Block,
+    pub mode: LoopMode,
+    /// No iteration touches memory that another writes. It says nothing of variables.
+    pub independent: bool,
+}
+
+/// How the iterations of a counted loop are to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LoopMode {
+    /// In order, or in vector lanes where `vectorise` finds that legal and worthwhile.
+    #[default]
+    Plain,
+    /// In the lanes of this many registers at once, with any inner loops in lockstep.
+    Vector { registers: u32 },
+    /// On several threads. A variable that the body assigns, or a buffer that it allocates, is
+    /// private to an iteration.
+    Parallel,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Argument {
+    Value(Expr),
+    /// Binds the callee's alias, as `Bind` does.
+    Buffer(Option<BufferId>),
+}
+
+/// Why a `Check` fails.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub buffer: Option<BufferId>,
+    /// For `OutOfBounds`, the offset furthest outside the buffer.
+    pub offset: Option<Expr>,
+}
+
+impl Fault {
+    pub fn out_of_bounds(buffer: BufferId, offset: Expr) -> Fault {
+        Fault { kind: FaultKind::OutOfBounds, buffer: Some(buffer), offset: Some(offset) }
+    }
+}
+
+impl From<FaultKind> for Fault {
+    fn from(kind: FaultKind) -> Fault {
+        Fault { kind, buffer: None, offset: None }
+    }
+}
+
+impl For {
+    /// A plain loop with a step of 1.
+    pub fn new(var: VarId, start: Expr, end: Expr, body: Block) -> For {
+        For { var, start, end, step: 1, body, mode: LoopMode::Plain, independent: false }
+    }
+
+    pub fn at(self, loc: Loc) -> Stmt {
+        StmtKind::For(self).at(loc)
+    }
+}
+
+impl StmtKind {
+    pub fn at(self, loc: Loc) -> Stmt {
+        Stmt { kind: self, loc }
+    }
+}
+
+impl Stmt {
+    pub fn assign(var: VarId, value: Expr, loc: Loc) -> Stmt {
+        StmtKind::Assign(var, value).at(loc)
+    }
+
+    pub fn store(buffer: BufferId, offset: Expr, value: Expr, loc: Loc) -> Stmt {
+        StmtKind::Store { buffer, offset, value, mask: None }.at(loc)
+    }
+
+    pub fn branch(condition: Expr, then: Block, otherwise: Block, loc: Loc) -> Stmt {
+        StmtKind::If { condition, then, otherwise }.at(loc)
+    }
+
+    pub fn check(condition: Expr, fault: impl Into<Fault>, loc: Loc) -> Stmt {
+        StmtKind::Check(condition, fault.into()).at(loc)
+    }
+}

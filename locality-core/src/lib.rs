@@ -1,0 +1,23 @@
+//! The rewriter behind `locality-build`: preprocessed C and a request in; C, a description of
+//! the interface, and diagnostics out. It reads no file or environment variable and starts no
+//! process.
+//!
+//! Use it through `locality-build`. This crate's own API changes freely between releases.
+
+pub mod analysis;
+pub mod bound;
+pub mod context;
+pub mod diagnostic;
+pub mod emit;
+pub mod interface;
+pub mod ir;
+pub mod lower;
+pub mod machine;
+pub mod normalise;
+pub mod parse;
+pub mod pipeline;
+pub mod place;
+pub mod request;
+pub mod schedule;
+pub mod vectorise;
+pub mod view;

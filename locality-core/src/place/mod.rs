@@ -1,0 +1,1 @@
+//! Decides which views are fused into the accesses and which go through scratch.

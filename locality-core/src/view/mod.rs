@@ -1,0 +1,1 @@
+//! Views: how a buffer as the kernel sees it lies in the caller's memory.
