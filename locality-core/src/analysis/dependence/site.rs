@@ -1,0 +1,123 @@
+//! Where statements stand in the entry's body.
+
+use std::ops::Range;
+
+use crate::ir::{Block, For, Program, Stmt, StmtKind};
+
+/// Consecutive statements of one block of the entry. It is stale once the program changes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site {
+    /// For each enclosing statement, its position in its block and which of its blocks to enter.
+    path: Vec<(usize, usize)>,
+    first: usize,
+    end: usize,
+}
+
+impl Site {
+    /// The whole body of the entry.
+    pub fn everything(program: &Program) -> Site {
+        Site { path: Vec::new(), first: 0, end: program.body().len() }
+    }
+
+    /// Each statement in here that passes `test`, at any depth, in program order.
+    pub fn search(&self, program: &Program, test: &dyn Fn(&Stmt) -> bool) -> Vec<Site> {
+        let mut found = Vec::new();
+        for (site, stmt) in self.each().zip(self.stmts(program)) {
+            if test(stmt) {
+                found.push(site.clone());
+            }
+            for block in 0..stmt.blocks().len() {
+                found.extend(site.block(program, block).search(program, test));
+            }
+        }
+        found
+    }
+
+    /// Each counted loop in here, at any depth, in program order.
+    pub fn loops(&self, program: &Program) -> Vec<Site> {
+        self.search(program, &|stmt| matches!(stmt.kind, StmtKind::For(_)))
+    }
+
+    /// Each of these statements alone.
+    pub fn each(&self) -> impl Iterator<Item = Site> + '_ {
+        self.range().map(|at| self.with_range(at..at + 1))
+    }
+
+    /// The positions of these statements in their block.
+    pub fn range(&self) -> Range<usize> {
+        self.first..self.end
+    }
+
+    /// Other statements of the same block.
+    pub fn with_range(&self, range: Range<usize>) -> Site {
+        Site { path: self.path.clone(), first: range.start, end: range.end }
+    }
+
+    /// All of one block of the first statement: 0 for a body or `then`, 1 for `else`.
+    pub fn block(&self, program: &Program, block: usize) -> Site {
+        let end = self.stmt(program).blocks()[block].len();
+        Site { path: [&self.path[..], &[(self.first, block)]].concat(), first: 0, end }
+    }
+
+    /// The body of the loop here.
+    pub fn body(&self, program: &Program) -> Site {
+        self.block(program, 0)
+    }
+
+    /// The enclosing statements, outermost first, each with the number of the block that leads here.
+    pub fn ancestors(&self) -> impl DoubleEndedIterator<Item = (Site, usize)> + '_ {
+        self.path.iter().enumerate().map(|(depth, &(at, block))| {
+            (Site { path: self.path[..depth].to_vec(), first: at, end: at + 1 }, block)
+        })
+    }
+
+    /// Whether `inner` is among these statements or inside one.
+    pub fn holds(&self, inner: &Site) -> bool {
+        let positions = inner.path.get(self.path.len()).map_or(inner.range(), |&(at, _)| at..at + 1);
+        inner.path.starts_with(&self.path) && self.first <= positions.start && positions.end <= self.end
+    }
+
+    /// The least site that holds both.
+    pub fn span(&self, other: &Site) -> Site {
+        let depth = self.path.iter().zip(&other.path).take_while(|(a, b)| a == b).count();
+        let [a, b] = [self, other].map(|site| site.path.get(depth).map_or(site.range(), |&(at, _)| at..at + 1));
+        Site { path: self.path[..depth].to_vec(), first: a.start.min(b.start), end: a.end.max(b.end) }
+    }
+
+    pub fn stmts<'a>(&self, program: &'a Program) -> &'a [Stmt] {
+        let block = self.path.iter().fold(program.body(), |block, &(at, inner)| block[at].blocks()[inner]);
+        &block[self.range()]
+    }
+
+    /// The first statement.
+    pub fn stmt<'a>(&self, program: &'a Program) -> &'a Stmt {
+        &self.stmts(program)[0]
+    }
+
+    /// The first statement, if it is a counted loop.
+    pub fn as_loop<'a>(&self, program: &'a Program) -> Option<&'a For> {
+        match &self.stmts(program).first()?.kind {
+            StmtKind::For(counted) => Some(counted),
+            _ => None,
+        }
+    }
+
+    /// The loop here, for a site that was found as one.
+    pub fn counted<'a>(&self, program: &'a Program) -> &'a For {
+        self.as_loop(program).expect("the site of a loop")
+    }
+
+    /// The name of the loop here.
+    pub fn name<'a>(&self, program: &'a Program) -> &'a str {
+        &program[self.counted(program).var].name
+    }
+
+    /// Puts `block` in the place of these statements.
+    pub fn replace(&self, program: &mut Program, block: Block) {
+        let mut parent = program.body_mut();
+        for &(at, inner) in &self.path {
+            parent = parent[at].blocks_mut().swap_remove(inner);
+        }
+        parent.splice(self.range(), block);
+    }
+}

@@ -1,0 +1,176 @@
+//! How steps are written in `loops:`, in both directions.
+
+use std::fmt;
+
+use crate::diagnostic::{Diagnostic, Location};
+
+/// As much of YAML as steps use.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Text(String),
+    List(Vec<Value>),
+    Map(Vec<(String, Value)>),
+}
+
+/// The result of reading a [`Value`]. The reader of the manifest fills in the location.
+pub type Parsed<T> = Result<T, Box<Diagnostic>>;
+
+/// A step, or a part of one.
+pub trait Syntax: Sized {
+    fn read(value: &Value) -> Parsed<Self>;
+    fn write(&self) -> Value;
+}
+
+pub(super) fn mistake(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(&Location::default(), message)
+}
+
+fn expected<T>(what: &str, found: &Value) -> Parsed<T> {
+    Err(mistake(format!("expected {what}, found `{found}`")).into())
+}
+
+impl fmt::Display for Value {
+    /// YAML in flow style.
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let joined = |parts: Vec<String>| parts.join(", ");
+        match self {
+            Value::Text(text) if is_plain(text) => out.write_str(text),
+            Value::Text(text) => write!(out, "'{}'", text.replace('\'', "''")),
+            Value::List(items) => write!(out, "[{}]", joined(items.iter().map(Value::to_string).collect())),
+            Value::Map(entries) => {
+                let entry = |(key, value): &(String, Value)| format!("{}: {value}", key.write());
+                write!(out, "{{{}}}", joined(entries.iter().map(entry).collect()))
+            }
+        }
+    }
+}
+
+/// Whether YAML reads `text` back as itself without quotes.
+fn is_plain(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_alphanumeric() || "_(-".contains(first))
+        && text.chars().all(|c| c.is_alphanumeric() || "_.+-*/() ".contains(c))
+        && !text.eq_ignore_ascii_case("null")
+}
+
+impl Value {
+    /// The value of each of `keys` in a map that has no others.
+    pub(super) fn fields<const N: usize>(&self, keys: [&str; N]) -> Parsed<[Option<&Value>; N]> {
+        let Value::Map(entries) = self else {
+            return expected(&format!("a map with the keys `{}`", keys.join("`, `")), self);
+        };
+        if let Some((unknown, _)) = entries.iter().find(|(key, _)| !keys.contains(&key.as_str())) {
+            return Err(mistake(format!("unknown key `{unknown}`")).suggest(unknown, keys).into());
+        }
+        Ok(keys.map(|wanted| entries.iter().find(|(key, _)| key == wanted).map(|(_, value)| value)))
+    }
+}
+
+impl Syntax for String {
+    fn read(value: &Value) -> Parsed<Self> {
+        match value {
+            Value::Text(text) if !text.is_empty() => Ok(text.clone()),
+            _ => expected("a name or an expression", value),
+        }
+    }
+
+    fn write(&self) -> Value {
+        Value::Text(self.clone())
+    }
+}
+
+/// Keeps the arithmetic of generated bounds far from overflow.
+pub(super) const LARGEST_NUMBER: i64 = 1 << 24;
+
+impl Syntax for i64 {
+    fn read(value: &Value) -> Parsed<Self> {
+        let number = if let Value::Text(text) = value { text.parse().ok() } else { None };
+        match number.filter(|number| (-LARGEST_NUMBER..=LARGEST_NUMBER).contains(number)) {
+            Some(number) => Ok(number),
+            None => expected(&format!("a whole number no larger than {LARGEST_NUMBER}"), value),
+        }
+    }
+
+    fn write(&self) -> Value {
+        Value::Text(self.to_string())
+    }
+}
+
+impl Syntax for bool {
+    fn read(value: &Value) -> Parsed<Self> {
+        let truth = if let Value::Text(text) = value { text.parse().ok() } else { None };
+        truth.map_or_else(|| expected("`true` or `false`", value), Ok)
+    }
+
+    fn write(&self) -> Value {
+        Value::Text(self.to_string())
+    }
+}
+
+impl<T: Syntax> Syntax for Vec<T> {
+    /// One item stands for a list of one.
+    fn read(value: &Value) -> Parsed<Self> {
+        match value {
+            Value::List(items) => items.iter().map(T::read).collect(),
+            _ => Ok(vec![T::read(value)?]),
+        }
+    }
+
+    fn write(&self) -> Value {
+        Value::List(self.iter().map(T::write).collect())
+    }
+}
+
+/// A map from names, in the order written.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Named<T>(pub Vec<(String, T)>);
+
+impl<T: Syntax> Syntax for Named<T> {
+    fn read(value: &Value) -> Parsed<Self> {
+        let Value::Map(entries) = value else {
+            return expected("a map from names, such as `{i: 32}`", value);
+        };
+        let entries = entries.iter().map(|(name, value)| Ok((name.clone(), T::read(value)?)));
+        entries.collect::<Parsed<_>>().map(Named)
+    }
+
+    fn write(&self) -> Value {
+        Value::Map(self.0.iter().map(|(name, value)| (name.clone(), value.write())).collect())
+    }
+}
+
+/// Implements [`Syntax`] for a step: `syntax!(Reverse)` for a struct of one unnamed field, and
+/// `syntax!(Skew { target: "loop", by: "by" = 1 })` for a map, whose keys may have defaults.
+macro_rules! syntax {
+    ($step:ident) => {
+        impl $crate::schedule::Syntax for $step {
+            fn read(value: &$crate::schedule::Value) -> $crate::schedule::Parsed<Self> {
+                $crate::schedule::Syntax::read(value).map($step)
+            }
+
+            fn write(&self) -> $crate::schedule::Value {
+                $crate::schedule::Syntax::write(&self.0)
+            }
+        }
+    };
+    ($step:ident { $($field:ident: $key:literal $(= $default:expr)?),* $(,)? }) => {
+        impl $crate::schedule::Syntax for $step {
+            fn read(value: &$crate::schedule::Value) -> $crate::schedule::Parsed<Self> {
+                let [$($field),*] = value.fields([$($key),*])?;
+                let missing = |key| $crate::schedule::syntax::mistake(format!("the key `{key}` is missing"));
+                Ok($step {
+                    $($field: ($field.map($crate::schedule::Syntax::read).transpose()?)
+                        $(.or(Some($default)))?
+                        .ok_or_else(|| missing($key))?),*
+                })
+            }
+
+            fn write(&self) -> $crate::schedule::Value {
+                $crate::schedule::Value::Map(vec![
+                    $(($key.to_owned(), $crate::schedule::Syntax::write(&self.$field))),*
+                ])
+            }
+        }
+    };
+}
+
+pub(super) use syntax;
