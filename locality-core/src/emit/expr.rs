@@ -1,0 +1,172 @@
+//! Expressions: leaves, accesses, brackets, and the helpers that stand in for missing operators.
+
+use super::Emitter;
+use super::names::Named;
+use super::prelude::{scalar_name, tag};
+use crate::ir::{BufferId, Expr, ExprKind, Loc, Scalar, Type, VarId};
+
+/// How tightly a piece of C holds together, loosest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Binds {
+    Choice,
+    Or,
+    And,
+    Bitwise,
+    Comparison,
+    Shift,
+    Sum,
+    Product,
+    Prefix,
+    Atom,
+}
+
+/// A C expression.
+pub struct Code(pub String, pub Binds);
+
+impl Code {
+    /// The text, in brackets if it holds together less tightly than `needed`.
+    pub fn within(self, needed: Binds) -> String {
+        if self.1 < needed { format!("({})", self.0) } else { self.0 }
+    }
+
+    pub fn cast(self, ty: &str) -> Code {
+        Code(format!("({ty}){}", self.within(Binds::Prefix)), Binds::Prefix)
+    }
+}
+
+/// Marks a `Call` with no operands that stands for a C variable with no counterpart in the IR.
+const VERBATIM: &str = "=";
+
+/// An integer in the narrowest type that C gives it, which may be narrower than `scalar`.
+fn integer(value: i128, scalar: Scalar) -> Code {
+    let text = match scalar {
+        Scalar::Bool => (value != 0).to_string(),
+        Scalar::U32 | Scalar::U64 => format!("{value}u"),
+        Scalar::I32 if value == i32::MIN.into() => "INT32_MIN".to_owned(),
+        _ if value == i64::MIN.into() => "INT64_MIN".to_owned(),
+        _ => value.to_string(),
+    };
+    Code(text, if value < 0 { Binds::Prefix } else { Binds::Atom })
+}
+
+fn float(value: f64, scalar: Scalar) -> Code {
+    let (suffix, size) = (if scalar == Scalar::F32 { "f" } else { "" }, value.abs());
+    let text = match scalar {
+        _ if value.is_nan() => {
+            let payload = (value.to_bits() & ((1 << 51) - 1)) >> if scalar == Scalar::F32 { 29 } else { 0 };
+            format!("__builtin_nan{suffix}(\"{payload:#x}\")")
+        }
+        _ if value.is_infinite() => format!("__builtin_inf{suffix}()"),
+        Scalar::F32 => format!("{:?}f", size as f32),
+        _ => format!("{size:?}"),
+    };
+    if value.is_sign_negative() { Code(format!("-{text}"), Binds::Prefix) } else { Code(text, Binds::Atom) }
+}
+
+impl Emitter<'_> {
+    pub fn var(&mut self, var: VarId) -> String {
+        self.names.get(self.program, Named::Var(var))
+    }
+
+    /// A C variable of our own, for use in an expression.
+    pub fn verbatim(name: &str, ty: Type) -> Expr {
+        Expr::new(ExprKind::Call(format!("{VERBATIM}{name}").into(), Vec::new()), ty, Loc::NONE)
+    }
+
+    /// C with the expression's value and, after C's promotions, its type.
+    pub fn expr(&mut self, expr: &Expr) -> Code {
+        let ty = expr.ty();
+        match expr.kind() {
+            ExprKind::Int(value) if ty.bytes() == 8 => integer(*value, ty.scalar).cast(scalar_name(ty.scalar)),
+            ExprKind::Int(value) => integer(*value, ty.scalar),
+            ExprKind::Float(bits) => float(f64::from_bits(*bits), ty.scalar),
+            ExprKind::Var(var) => Code(self.var(*var), Binds::Atom),
+            ExprKind::Load(buffer, offset) if offset.ty().is_vector() => self.gather(*buffer, offset, ty),
+            ExprKind::Load(buffer, offset) => self.element(*buffer, offset, ty),
+            ExprKind::Begin(_) => self.expr(&Expr::index(0)),
+            ExprKind::End(buffer) => Code(self.end(*buffer), Binds::Atom),
+            ExprKind::Present(buffer) => Code(format!("{} != NULL", self.pointer(*buffer)), Binds::Comparison),
+            ExprKind::Call(name, operands) => match name.strip_prefix(VERBATIM) {
+                Some(name) => Code(name.to_owned(), Binds::Atom),
+                None => self.library_call(name, operands, ty),
+            },
+            ExprKind::Bitcast(operand) => self.bitcast(operand, ty),
+            ExprKind::Lane(vector, lane) => Code(format!("{}[{lane}]", self.within(vector, Binds::Atom)), Binds::Atom),
+            _ if ty.is_vector() => self.vector_operation(expr),
+            _ => self.scalar_operation(expr),
+        }
+    }
+
+    pub fn within(&mut self, expr: &Expr, needed: Binds) -> String {
+        self.expr(expr).within(needed)
+    }
+
+    /// As [`Self::within`], for a place where C converts a constant to the right type itself.
+    pub fn loose_within(&mut self, expr: &Expr, needed: Binds) -> String {
+        match expr.kind() {
+            ExprKind::Int(value) => integer(*value, expr.scalar()).within(needed),
+            ExprKind::Begin(_) => "0".to_owned(),
+            _ => self.within(expr, needed),
+        }
+    }
+
+    pub fn loose(&mut self, expr: &Expr) -> String {
+        self.loose_within(expr, Binds::Choice)
+    }
+
+    /// The address of an element.
+    pub fn address(&mut self, buffer: BufferId, offset: &Expr) -> Code {
+        Code(format!("&{}[{}]", self.pointer(buffer), self.loose(offset)), Binds::Prefix)
+    }
+
+    /// The value of type `ty` at an offset, which can also be assigned to.
+    pub fn element(&mut self, buffer: BufferId, offset: &Expr, ty: Type) -> Code {
+        let address = self.address(buffer, offset).0;
+        if !ty.is_vector() && scalar_name(ty.scalar) == scalar_name(self.program[buffer].element) {
+            return Code(address[1..].to_owned(), Binds::Atom);
+        }
+        Code(format!("*({} *){address}", self.prelude.unaligned(ty)), Binds::Prefix)
+    }
+
+    fn bitcast(&mut self, operand: &Expr, ty: Type) -> Code {
+        let (from, to) = (self.prelude.ty(operand.ty()), self.prelude.ty(ty));
+        match operand.kind() {
+            _ if operand.ty().is_vector() && ty.is_vector() => self.expr(operand).cast(&to),
+            ExprKind::Load(buffer, offset) if !offset.ty().is_vector() && ty.scalar != Scalar::Bool => {
+                self.element(*buffer, offset, ty)
+            }
+            _ if ty.scalar == Scalar::Bool => self.expr(operand).cast(&to),
+            _ => self.helper(&format!("bits_as_{}", tag(ty)), ty, &[operand], |_, _| {
+                format!("return ((union {{ {from} from; {to} to; }}){{a}}).to;")
+            }),
+        }
+    }
+
+    /// Calls an inline function of operands `a`, `b`, .., which is defined on first use by the
+    /// statements that `body` makes from those parameters.
+    pub fn helper(&mut self, stem: &str, result: Type, operands: &[&Expr], body: impl FnOnce(&mut Self, &[Expr]) -> String) -> Code {
+        let name = format!("lc_{stem}_{}", tag(operands[operands.len() - 1].ty()));
+        if !self.prelude.has(&name) {
+            let (mut parameters, mut declared) = (Vec::new(), Vec::new());
+            for (operand, letter) in operands.iter().zip(["a", "b", "c"]) {
+                parameters.push(Self::verbatim(letter, operand.ty()));
+                declared.push(format!("{} {letter}", self.prelude.ty(operand.ty())));
+            }
+            let (body, result) = (body(self, &parameters), self.prelude.ty(result));
+            self.define(&name, &format!("{result} {name}({})", declared.join(", ")), &body);
+        }
+        let operands: Vec<String> = operands.iter().map(|operand| self.loose(operand)).collect();
+        Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
+    }
+
+    /// A [`Self::helper`] whose body is one expression.
+    pub fn formula(&mut self, stem: &str, result: Type, operands: &[&Expr], value: impl FnOnce(&[Expr]) -> Expr) -> Code {
+        self.helper(stem, result, operands, |this, parameters| format!("return {};", this.loose(&value(parameters))))
+    }
+
+    pub fn define(&mut self, name: &str, head: &str, body: &str) {
+        let indent = |line: &str| if line.starts_with('#') { format!("{line}\n") } else { format!("    {line}\n") };
+        let body = if body.contains('\n') { format!("\n{}", body.lines().map(indent).collect::<String>()) } else { format!(" {body} ") };
+        self.prelude.declare(name, &format!("LC_INLINE {head} {{{body}}}"));
+    }
+}

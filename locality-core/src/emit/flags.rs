@@ -1,0 +1,98 @@
+//! The compiler flags of a generated file. Each is one that both gcc and clang take.
+
+use std::collections::BTreeSet;
+
+use super::library::INEXACT;
+use crate::context::Context;
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, StmtKind, UnaryOp, VarId, walk_stmts};
+use crate::machine::Isa;
+use crate::request::Math;
+
+/// What the meaning of the IR rests on.
+const SEMANTICS: [&str; 6] = [
+    "-fno-fast-math",
+    "-fwrapv",
+    "-fno-strict-aliasing",
+    "-fno-finite-loops",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+];
+
+/// Above these counts of statements the optimisers take minutes, so the level drops by one.
+const MOST_STATEMENTS_GENERAL: [(usize, &str); 2] = [(2_000, "-O1"), (usize::MAX, "-O0")];
+const MOST_STATEMENTS_FAST: [(usize, &str); 2] = [(10_000, "-O3"), (usize::MAX, "-O1")];
+
+/// Flags under which untouched C gives the same bits as generated code: no fused multiply-add,
+/// and no inexact library call worked out by the compiler, whose result may differ from libm's.
+pub fn exact_flags() -> Vec<String> {
+    // `pow` stays a builtin because compilers turn `pow(x, 2)` into a product, as generated code does.
+    let unfolded = INEXACT.iter().filter(|name| **name != "pow");
+    let unfolded = unfolded.flat_map(|name| ["", "f"].map(|suffix| format!("-fno-builtin-{name}{suffix}")));
+    SEMANTICS.into_iter().chain(["-ffp-contract=off"]).map(str::to_owned).chain(unfolded).collect()
+}
+
+pub fn flags(program: &Program, context: &Context) -> Vec<String> {
+    let isa = context.isa();
+    let mut statements = 0;
+    program.functions.iter().for_each(|function| walk_stmts(&function.body, &mut |_| statements += 1));
+    let levels = if context.isa.is_some() { MOST_STATEMENTS_FAST } else { MOST_STATEMENTS_GENERAL };
+    let level = levels.iter().find(|(most, _)| statements <= *most).map_or("-O0", |(_, level)| level);
+
+    let mut flags = vec![level, "-std=gnu17", "-Wno-psabi"];
+    flags.extend(SEMANTICS);
+    let features: BTreeSet<&str> =
+        isa.features().iter().copied().chain(program.features.iter().map(String::as_str)).collect();
+    if context.variant.math == Math::Fast {
+        flags.push("-ffp-contract=fast");
+    } else {
+        flags.push("-ffp-contract=off");
+        if (features.contains("fma") || isa == Isa::Portable) && adds_and_subtracts_products(program) {
+            flags.push("-fno-tree-vectorize");
+        }
+    }
+    if program.functions.len() > 1 {
+        // Recursion that became a loop would never reach its stack limit.
+        flags.push("-fno-optimize-sibling-calls");
+    }
+    if isa != Isa::Portable {
+        flags.push("-fstack-clash-protection");
+    }
+    flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()
+}
+
+/// Whether scalar products feed both a sum and a difference. gcc's vectoriser fuses such pairs, as
+/// in a complex product, whatever `-ffp-contract` says.
+fn adds_and_subtracts_products(program: &Program) -> bool {
+    fn is_product(expr: &Expr, products: &BTreeSet<VarId>) -> bool {
+        match expr.kind() {
+            ExprKind::Binary(BinaryOp::Mul, ..) => true,
+            ExprKind::Unary(UnaryOp::Neg, operand) => is_product(operand, products),
+            ExprKind::Var(var) => products.contains(var),
+            _ => false,
+        }
+    }
+    let is_scalar_float = |expr: &Expr| expr.scalar().is_float() && !expr.ty().is_vector();
+    let (mut products, mut adds, mut subtracts, mut stored) = (BTreeSet::new(), false, false, false);
+    for function in &program.functions {
+        walk_stmts(&function.body, &mut |stmt| {
+            let mut visit = |expr: &Expr| match expr.kind() {
+                ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) if is_scalar_float(expr) => {
+                    // The compiler forwards a stored product to a later load.
+                    let feeds = |part: &Expr| {
+                        is_product(part, &products) || (stored && matches!(part.kind(), ExprKind::Load(..)))
+                    };
+                    *(if *op == BinaryOp::Add { &mut adds } else { &mut subtracts }) |= feeds(a) || feeds(b);
+                }
+                ExprKind::Unary(UnaryOp::Neg, _) => subtracts |= is_scalar_float(expr),
+                _ => {}
+            };
+            stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut visit));
+            match &stmt.kind {
+                StmtKind::Assign(var, value) if is_product(value, &products) => drop(products.insert(*var)),
+                StmtKind::Store { value, .. } => stored |= is_product(value, &products),
+                _ => {}
+            }
+        });
+    }
+    adds && subtracts
+}

@@ -1,0 +1,63 @@
+//! Calls of libm, compiler builtins and the kernel's own intrinsics.
+
+use super::Emitter;
+use super::expr::{Binds, Code};
+use crate::ir::{Expr, Scalar, Type};
+
+/// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
+/// constant may get other bits than the library does.
+pub const INEXACT: [&str; 32] = [
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp",
+    "exp10", "exp2", "expm1", "hypot", "j0", "j1", "lgamma", "log", "log10", "log1p", "log2", "pow", "sin",
+    "sincos", "sinh", "tan", "tanh", "tgamma", "y0",
+];
+
+impl Emitter<'_> {
+    pub fn library_call(&mut self, name: &str, operands: &[Expr], ty: Type) -> Code {
+        if name.starts_with('_') && !name.starts_with("__") {
+            return self.intrinsic(name, operands, ty);
+        }
+        let bare = name.trim_start_matches("__builtin_");
+        let root = if ty.scalar == Scalar::F32 { bare.strip_suffix('f').unwrap_or(bare) } else { bare };
+        if root == "pow" && operands[1].as_float() == Some(2.0) {
+            return self.formula("square", ty, &[&operands[0]], |p| p[0].clone() * p[0].clone());
+        }
+        if !name.starts_with("__builtin_") {
+            let types: Vec<String> = operands.iter().map(|operand| self.prelude.ty(operand.ty())).collect();
+            let prototype = format!("__attribute__((const)) {} {name}({});", self.prelude.ty(ty), types.join(", "));
+            self.prelude.declare(name, &prototype);
+        }
+        let is_inexact = INEXACT.contains(&root);
+        let operands: Vec<String> =
+            operands.iter().map(|operand| if is_inexact { self.hidden(operand) } else { self.expr(operand).0 }).collect();
+        Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
+    }
+
+    /// A float that the compiler cannot see is a constant, but can still move out of a loop.
+    fn hidden(&mut self, value: &Expr) -> String {
+        self.prelude.declare(
+            "lc_hidden_one",
+            "/* Keeps the compiler from working out a call of libm, which may round otherwise. */\n\
+             static const volatile float lc_hidden_one = 1;",
+        );
+        let declaration = "const float lc_one = lc_hidden_one;".to_owned();
+        if !self.frame.top.contains(&declaration) {
+            self.frame.top.push(declaration);
+        }
+        format!("{} * lc_one", self.within(value, Binds::Product))
+    }
+
+    fn intrinsic(&mut self, name: &str, operands: &[Expr], ty: Type) -> Code {
+        // The header for all intrinsics takes ten times as long to read as the one for SSE.
+        let is_sse = name.starts_with("_mm_") && self.program.features.iter().all(|feature| feature.starts_with("ss"));
+        self.prelude.includes.insert(if is_sse { "nmmintrin.h" } else { "immintrin.h" });
+        let operands: Vec<String> = operands
+            .iter()
+            .map(|operand| match operand.ty() {
+                ty if ty.is_vector() && !ty.scalar.is_float() => self.expr(operand).cast(&format!("__m{}i", ty.bytes() * 8)).0,
+                _ => self.loose(operand),
+            })
+            .collect();
+        Code(format!("{name}({})", operands.join(", ")), Binds::Atom).cast(&self.prelude.ty(ty))
+    }
+}

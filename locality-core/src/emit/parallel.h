@@ -1,0 +1,42 @@
+/* Runs the iterations of a loop from `first` up to `last`. */
+typedef int lc_part(lc_context *context, lc_heap *heap, const void *shared, int64_t first, int64_t last);
+
+typedef struct {
+    lc_context *context;
+    lc_part *part;
+    const void *shared;
+    int64_t start, end, step, iterations, parts;
+    int status;
+} lc_team;
+
+/* More parts than threads, so that uneven iterations still balance. */
+enum { LC_PARTS_PER_THREAD = 8 };
+
+static void lc_run_part(void *data, size_t number) {
+    lc_team *team = data;
+    int64_t k = (int64_t)number, each = team->iterations / team->parts, extra = team->iterations % team->parts;
+    int64_t first = team->start + (k * each + (k < extra ? k : extra)) * team->step;
+    int64_t last = k + 1 == team->parts ? team->end : first + (each + (k < extra)) * team->step;
+    lc_context own = {0};
+    lc_heap heap = {0};
+    int status = lc_finish(&heap, team->part(&own, &heap, team->shared, first, last));
+    int none = 0;
+    if (status && __atomic_compare_exchange_n(&team->status, &none, status, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        lc_fail(team->context, status, own.subject, own.place);
+        team->context->needed = own.needed;
+        team->context->given = own.given;
+    }
+}
+
+static int lc_parallel(lc_context *context, lc_part *part, const void *shared, int64_t start, int64_t end, int64_t step) {
+    if (start >= end) return 0;
+    lc_team team = {context, part, shared, start, end, step, (end - start - 1) / step + 1, 1, 0};
+    if (context->parallel_for && context->threads > 1 && team.iterations > 1) {
+        int64_t most = (int64_t)context->threads * LC_PARTS_PER_THREAD;
+        team.parts = team.iterations < most ? team.iterations : most;
+        context->parallel_for((size_t)team.parts, lc_run_part, &team);
+    } else {
+        lc_run_part(&team, 0);
+    }
+    return team.status;
+}

@@ -1,0 +1,201 @@
+//! Operations on scalars, written so that C defines each result as the IR does.
+
+use super::Emitter;
+use super::expr::{Binds, Code};
+use super::prelude::scalar_name;
+use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, Type, UnaryOp};
+
+/// The sign of an operator that C has, and how tightly its result and its right operand bind.
+fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, Binds, Binds)> {
+    use BinaryOp::*;
+    Some(match op {
+        Or if is_bool => ("||", Binds::Or, Binds::Bitwise),
+        And if is_bool => ("&&", Binds::And, Binds::And),
+        Or => ("|", Binds::Bitwise, Binds::Prefix),
+        Xor => ("^", Binds::Bitwise, Binds::Prefix),
+        And => ("&", Binds::Bitwise, Binds::Prefix),
+        Eq => ("==", Binds::Comparison, Binds::Shift),
+        Ne => ("!=", Binds::Comparison, Binds::Shift),
+        Lt => ("<", Binds::Comparison, Binds::Shift),
+        Le => ("<=", Binds::Comparison, Binds::Shift),
+        Shl => ("<<", Binds::Shift, Binds::Prefix),
+        Shr => (">>", Binds::Shift, Binds::Prefix),
+        Add => ("+", Binds::Sum, Binds::Product),
+        Sub => ("-", Binds::Sum, Binds::Product),
+        Mul => ("*", Binds::Product, Binds::Prefix),
+        Div => ("/", Binds::Product, Binds::Prefix),
+        Rem => ("%", Binds::Product, Binds::Prefix),
+        FloorDiv | FloorMod | Min | Max | AddOverflows | SubOverflows | MulOverflows => return None,
+    })
+}
+
+/// `value`, which is whole, as a constant of `ty`.
+pub fn constant(ty: Type, value: i128) -> Expr {
+    let scalar = ty.scalar;
+    if scalar.is_float() { Expr::float(scalar, value as f64) } else { Expr::int(scalar, value) }.splat(ty.lanes)
+}
+
+impl Emitter<'_> {
+    pub fn scalar_operation(&mut self, expr: &Expr) -> Code {
+        let ty = expr.ty();
+        match expr.kind() {
+            ExprKind::Unary(op, operand) => self.unary(*op, operand),
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
+            ExprKind::Cast(operand) if operand.scalar().is_float() && ty.scalar.is_integer() => {
+                self.saturate(operand, ty)
+            }
+            ExprKind::Cast(operand) if scalar_name(operand.scalar()) == scalar_name(ty.scalar) => self.expr(operand),
+            ExprKind::Cast(operand) => self.expr(operand).cast(scalar_name(ty.scalar)),
+            ExprKind::Select(condition, then, otherwise) => {
+                let (condition, then) = (self.within(condition, Binds::Or), self.within(then, Binds::Or));
+                Code(format!("{condition} ? {then} : {}", self.expr(otherwise).0), Binds::Choice)
+            }
+            ExprKind::Splat(value) => self.expr(value),
+            ExprKind::Vector(lanes) => self.expr(&lanes[0]),
+            ExprKind::Shuffle(a, b, lanes) => {
+                let count = a.ty().lanes;
+                self.expr(&if lanes[0] < count { a } else { b }.clone().lane(lanes[0] % count))
+            }
+            _ => unreachable!("pointers end at `normalise`"),
+        }
+    }
+
+    /// Takes a result that C worked out as an `int` back to its own type.
+    fn narrowed(code: Code, ty: Type) -> Code {
+        if ty.is_vector() || ty.bytes() >= 4 { code } else { code.cast(scalar_name(ty.scalar)) }
+    }
+
+    /// C's own operator, on scalars or vectors.
+    pub fn prefix(&mut self, sign: &str, operand: &Expr) -> Code {
+        let text = self.within(operand, Binds::Prefix);
+        let text = if text.starts_with('-') { format!("{sign}({text})") } else { format!("{sign}{text}") };
+        Code(text, Binds::Prefix)
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: &Expr) -> Code {
+        let ty = operand.ty();
+        let suffix = if ty.scalar == Scalar::F32 { "f" } else { "" };
+        match op {
+            UnaryOp::Not if ty.scalar == Scalar::Bool => self.negation(operand),
+            UnaryOp::Not => Self::narrowed(self.prefix("~", operand), ty),
+            UnaryOp::Neg => Self::narrowed(self.prefix("-", operand), ty),
+            UnaryOp::Abs if !ty.scalar.is_float() => self.formula("abs", ty, &[operand], |p| {
+                Expr::select(p[0].clone().less(Expr::zero(ty)), Expr::unary(UnaryOp::Neg, p[0].clone()), p[0].clone())
+            }),
+            UnaryOp::Abs => Code(format!("__builtin_fabs{suffix}({})", self.loose(operand)), Binds::Atom),
+            UnaryOp::Sqrt => Code(format!("__builtin_sqrt{suffix}({})", self.loose(operand)), Binds::Atom),
+            UnaryOp::RoundEven => Code(format!("__builtin_rint{suffix}({})", self.loose(operand)), Binds::Atom),
+        }
+    }
+
+    fn negation(&mut self, condition: &Expr) -> Code {
+        match condition.kind() {
+            ExprKind::Binary(op, a, b) if a.scalar().is_integer() => match op {
+                BinaryOp::Lt | BinaryOp::Le => {
+                    let Code(text, binds) = self.joined(if *op == BinaryOp::Lt { ">=" } else { ">" }, *op, a, b);
+                    Code(text, binds)
+                }
+                BinaryOp::Eq => self.binary(BinaryOp::Ne, a, b),
+                BinaryOp::Ne => self.binary(BinaryOp::Eq, a, b),
+                _ => self.prefix("!", condition),
+            },
+            _ => self.prefix("!", condition),
+        }
+    }
+
+    /// `left sign right`, with the brackets that `op` needs.
+    fn joined(&mut self, sign: &str, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
+        let Some((_, own, right_needs)) = infix(op, left.ty() == Scalar::Bool.into()) else {
+            unreachable!("C has no {op:?}")
+        };
+        let chains = matches!(own, Binds::Or | Binds::And | Binds::Sum | Binds::Product)
+            || (own == Binds::Bitwise && matches!(left.kind(), ExprKind::Binary(inner, ..) if *inner == op));
+        let left_needs = if chains { own } else { right_needs };
+        let is_bare = |expr: &Expr| matches!(expr.kind(), ExprKind::Int(_) | ExprKind::Begin(_));
+        let left = match own == Binds::Shift || is_bare(right) {
+            true => self.within(left, left_needs),
+            false => self.loose_within(left, left_needs),
+        };
+        Code(format!("{left} {sign} {}", self.loose_within(right, right_needs)), own)
+    }
+
+    /// An operator that C has, on scalars or vectors.
+    pub fn operator(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
+        let sign = infix(op, left.ty() == Scalar::Bool.into()).map_or("", |(sign, ..)| sign);
+        self.joined(sign, op, left, right)
+    }
+
+    /// Also takes vectors, for every operator but the comparisons.
+    pub fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
+        use BinaryOp::*;
+        let ty = left.ty();
+        let power = right.as_int().filter(|value| value.count_ones() == 1 && *value > 0);
+        match (op, power) {
+            (Min, _) => self.formula("min", ty, &[left, right], |p| {
+                Expr::select(p[0].clone().less(p[1].clone()), p[0].clone(), p[1].clone())
+            }),
+            (Max, _) => self.formula("max", ty, &[left, right], |p| {
+                Expr::select(p[1].clone().less(p[0].clone()), p[0].clone(), p[1].clone())
+            }),
+            (FloorDiv, Some(power)) => self.operator(Shr, left, &constant(ty, power.ilog2().into())),
+            (FloorMod, Some(power)) => self.operator(And, left, &constant(ty, power - 1)),
+            (FloorDiv | FloorMod, _) => self.floored(op, left, right),
+            (AddOverflows | SubOverflows | MulOverflows, _) => {
+                let stem = format!("{op:?}")[..3].to_lowercase() + "_overflow";
+                self.helper(&stem, Scalar::Bool.into(), &[left, right], |_, _| {
+                    format!("return __builtin_{stem}(a, b, &a);")
+                })
+            }
+            (Shl | Shr, _) => self.shift(op, left, right),
+            (Add | Sub | Mul | Div, _) => Self::narrowed(self.operator(op, left, right), ty),
+            _ => self.operator(op, left, right),
+        }
+    }
+
+    fn floored(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
+        let (ty, is_division) = (left.ty(), op == BinaryOp::FloorDiv);
+        self.formula(if is_division { "floor_div" } else { "floor_mod" }, ty, &[left, right], |p| {
+            let [quotient, rest] = [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
+            let (truncated, step) = if is_division { (quotient, constant(ty, -1)) } else { (rest.clone(), p[1].clone()) };
+            truncated + Expr::select(rest.less(Expr::zero(ty)), step, Expr::zero(ty))
+        })
+    }
+
+    fn shift(&mut self, op: BinaryOp, value: &Expr, count: &Expr) -> Code {
+        let ty = value.ty();
+        // One count for all lanes has an instruction of its own.
+        let count = if let ExprKind::Splat(count) = count.kind() { count } else { count };
+        let count = count.clone() & constant(count.ty(), (ty.scalar.bits() - 1).into());
+        if op == BinaryOp::Shr || !ty.scalar.is_signed() {
+            let shifted = self.operator(op, value, &count);
+            return if op == BinaryOp::Shr { shifted } else { Self::narrowed(shifted, ty) };
+        }
+        let unsigned = Scalar::integer(ty.scalar.bytes(), false);
+        let [value, count] = [value.clone(), count].map(|part| match part.ty().lanes {
+            1 => part.cast(unsigned),
+            lanes => part.bitcast(unsigned.lanes(lanes)),
+        });
+        self.operator(op, &value, &count).cast(&self.prelude.ty(ty))
+    }
+
+    /// A float as an integer, with no branch in the way of the compiler's vectoriser.
+    fn saturate(&mut self, operand: &Expr, to: Type) -> Code {
+        let from = operand.scalar();
+        let (least, greatest) = to.scalar.range();
+        self.helper(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, _| {
+            let (name, low) = (scalar_name(to.scalar), this.loose(&constant(from.into(), least)));
+            let mut body = match least {
+                0 => "a = a > 0 ? a : 0;\n".to_owned(),
+                _ => format!("a = a == a ? a : 0;\na = a > {low} ? a : {low};\n"),
+            };
+            if to.bytes() < from.bytes() {
+                let high = this.loose(&constant(from.into(), greatest));
+                body += &format!("return ({name})(a < {high} ? a : {high});");
+            } else {
+                let (past, most) = (this.loose(&constant(from.into(), greatest + 1)), this.loose(&constant(to, greatest)));
+                body += &format!("return a < {past} ? ({name})a : {most};");
+            }
+            body
+        })
+    }
+}

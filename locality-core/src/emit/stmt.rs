@@ -1,0 +1,207 @@
+//! Statements and control flow.
+
+use super::Emitter;
+use super::expr::Binds;
+use super::names::string_literal;
+use super::uses::is_outlined;
+use crate::interface::FaultKind;
+use crate::ir::{Block, BufferId, Expr, Fault, For, Label, Loc, Scalar, Stmt, StmtKind};
+
+fn fault_name(kind: FaultKind) -> &'static str {
+    match kind {
+        FaultKind::OutOfBounds => "LC_OUT_OF_BOUNDS",
+        FaultKind::Overlap => "LC_OVERLAP",
+        FaultKind::Overflow => "LC_OVERFLOW",
+        FaultKind::Division => "LC_DIVISION",
+        FaultKind::Assertion => "LC_ASSERTION",
+        FaultKind::Abort => "LC_ABORT",
+        FaultKind::Allocation => "LC_ALLOCATION",
+        FaultKind::MissingReturn => "LC_MISSING_RETURN",
+        FaultKind::InvalidPointer => "LC_INVALID_POINTER",
+        FaultKind::Stack => "LC_STACK",
+    }
+}
+
+impl Emitter<'_> {
+    pub fn line(&mut self, text: impl AsRef<str>) {
+        self.frame.text += &"    ".repeat(self.frame.depth);
+        self.frame.text += text.as_ref();
+        self.frame.text.push('\n');
+    }
+
+    pub fn open(&mut self, head: &str) {
+        self.line(format!("{head} {{").trim_start());
+        self.frame.depth += 1;
+    }
+
+    /// Ends one branch and starts the next.
+    pub fn otherwise(&mut self, head: &str) {
+        self.frame.depth -= 1;
+        self.open(&format!("}} {head}"));
+    }
+
+    pub fn close(&mut self) {
+        self.frame.depth -= 1;
+        self.line("}");
+    }
+
+    pub fn block(&mut self, block: &[Stmt]) {
+        block.iter().for_each(|stmt| self.stmt(stmt, None));
+    }
+
+    /// Writes a statement whose end is also the end of the block labelled `ends`.
+    fn stmt(&mut self, stmt: &Stmt, ends: Option<Label>) {
+        let mut declared = String::new();
+        for var in self.frame.declarations.take_before(stmt) {
+            let (ty, name) = (self.prelude.ty(self.program[var].ty), self.var(var));
+            match &stmt.kind {
+                StmtKind::Assign(assigned, value) if *assigned == var && !value.uses(var) => declared = ty + " ",
+                _ if self.program[var].ty.is_vector() => self.line(format!("{ty} {name} = {{0}};")),
+                _ => self.line(format!("{ty} {name} = 0;")),
+            }
+        }
+        match &stmt.kind {
+            StmtKind::Assign(var, value) => {
+                let (name, value) = (self.var(*var), self.loose(value));
+                self.line(format!("{declared}{name} = {value};"));
+            }
+            StmtKind::Store { buffer, offset, value, mask } => self.store(*buffer, offset, value, mask.as_ref()),
+            StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
+            StmtKind::For(counted) if is_outlined(counted) => self.parallel_loop(counted, stmt.loc),
+            StmtKind::For(counted) => self.counted_loop(counted, ends),
+            StmtKind::Loop(body) => self.loop_body("for (;;)", body, ends),
+            StmtKind::Labelled(label, body) => self.labelled(*label, body),
+            StmtKind::Exit(label) => self.exit(*label),
+            StmtKind::Return(values) => self.return_values(values),
+            StmtKind::Call { function, arguments, results } => self.call(*function, arguments, results),
+            StmtKind::Check(condition, fault) => self.check(condition, fault, stmt.loc),
+            StmtKind::Require(condition) => {
+                let (fails, leave) = (self.loose(&!condition.clone()), self.hand_over(self.symbols.general));
+                self.line(format!("if (LC_UNLIKELY({fails})) {leave}"));
+            }
+            StmtKind::Allocate { buffer, length, zeroed } => self.allocate(*buffer, length, *zeroed, stmt.loc),
+            StmtKind::Free(buffer) => self.free(*buffer, stmt.loc),
+            StmtKind::Bind { alias, target } => self.bind(*alias, *target),
+            StmtKind::Prefetch { buffer, offset, for_write } => self.prefetch(*buffer, offset, *for_write),
+            StmtKind::Print { to_stderr, format, values } => self.print(*to_stderr, format, values),
+            StmtKind::CallOriginal => {
+                let leave = self.hand_over(self.symbols.original);
+                self.line(leave);
+            }
+            StmtKind::StoreThrough { .. }
+            | StmtKind::CopyBytes { .. }
+            | StmtKind::FillBytes { .. }
+            | StmtKind::FreePointer(_) => unreachable!("pointers end at `normalise`"),
+        }
+    }
+
+    fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, mask: Option<&Expr>) {
+        let line = match mask {
+            _ if value.ty().is_vector() && (mask.is_some() || offset.ty().is_vector()) => {
+                self.store_lanes(buffer, offset, value, mask) + ";"
+            }
+            _ => {
+                let guard = mask.map(|mask| format!("if ({}) ", self.loose(mask))).unwrap_or_default();
+                format!("{guard}{} = {};", self.element(buffer, offset, value.ty()).0, self.loose(value))
+            }
+        };
+        self.line(line);
+    }
+
+    fn branch(&mut self, condition: &Expr, then: &Block, otherwise: &Block) {
+        if then.is_empty() && !otherwise.is_empty() {
+            return self.branch(&!condition.clone(), otherwise, then);
+        }
+        let head = format!("if ({})", self.loose(condition));
+        self.open(&head);
+        self.block(then);
+        if !otherwise.is_empty() {
+            self.otherwise("else");
+            self.block(otherwise);
+        }
+        self.close();
+    }
+
+    fn counted_loop(&mut self, counted: &For, ends: Option<Label>) {
+        let (var, start) = (self.var(counted.var), self.loose(&counted.start));
+        let end = self.loose_within(&counted.end, Binds::Shift);
+        let step = if counted.step == 1 { format!("{var}++") } else { format!("{var} += {}", counted.step) };
+        if counted.independent && counted.body.iter().all(|stmt| stmt.blocks().is_empty()) {
+            self.line("LC_INDEPENDENT");
+        }
+        self.loop_body(&format!("for (int64_t {var} = {start}; {var} < {end}; {step})"), &counted.body, ends);
+    }
+
+    fn loop_body(&mut self, head: &str, body: &Block, breaks: Option<Label>) {
+        let continues = match body.last().map(|stmt| &stmt.kind) {
+            Some(StmtKind::Labelled(label, _)) => Some(*label),
+            _ => None,
+        };
+        self.frame.loops.push((breaks, continues));
+        self.open(head);
+        self.block(body);
+        self.close();
+        self.frame.loops.pop();
+    }
+
+    fn labelled(&mut self, label: Label, body: &Block) {
+        let outer = self.frame.labels.insert(label, None);
+        if let Some((last, rest)) = body.split_last() {
+            self.block(rest);
+            self.stmt(last, Some(label));
+        }
+        if let Some(Some(name)) = self.frame.labels.insert(label, outer.flatten()) {
+            self.line(format!("{name}:;"));
+        }
+    }
+
+    fn exit(&mut self, label: Label) {
+        match self.frame.loops.last() {
+            Some((breaks, _)) if *breaks == Some(label) => self.line("break;"),
+            Some((_, continues)) if *continues == Some(label) => self.line("continue;"),
+            _ => {
+                let name = self.frame.labels.entry(label).or_default();
+                let line = format!("goto {};", name.get_or_insert_with(|| self.names.fresh("done")));
+                self.line(line);
+            }
+        }
+    }
+
+    /// `"file.c:12"`, as a C literal.
+    fn place(&self, loc: Loc) -> String {
+        let location = self.program.location(loc);
+        let file = location.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        string_literal(&if loc.line == 0 { String::new() } else { format!("{file}:{}", loc.line) })
+    }
+
+    pub fn fail_if(&mut self, condition: &str, kind: FaultKind, subject: &str, loc: Loc) {
+        let (context, kind, subject, place) = (self.context(), fault_name(kind), string_literal(subject), self.place(loc));
+        self.line(format!("if ({condition}) return lc_fail({context}, {kind}, {subject}, {place});"));
+    }
+
+    fn check(&mut self, condition: &Expr, fault: &Fault, loc: Loc) {
+        let fails = self.loose(&!condition.clone());
+        let subject = fault.buffer.map_or("", |buffer| &self.program[buffer].name);
+        let (FaultKind::OutOfBounds, Some(buffer), Some(offset)) = (fault.kind, fault.buffer, &fault.offset) else {
+            return self.fail_if(&fails, fault.kind, subject, loc);
+        };
+        let (context, subject, place) = (self.context(), string_literal(subject), self.place(loc));
+        let (offset, end, group) = (self.loose(offset), self.end(buffer), self.program[buffer].group);
+        self.line(format!("if ({fails})"));
+        self.line(format!("    return lc_out_of_bounds({context}, {subject}, {place}, {offset}, {end}, {group});"));
+    }
+
+    /// The address is worked out as an integer, since it may lie outside the buffer.
+    fn prefetch(&mut self, buffer: BufferId, offset: &Expr, for_write: bool) {
+        let (pointer, offset) = (self.pointer(buffer), self.within(offset, Binds::Prefix));
+        let address = format!("(uintptr_t){pointer} + (uintptr_t){offset} * sizeof *{pointer}");
+        self.line(format!("__builtin_prefetch((const void *)({address}), {});", u8::from(for_write)));
+    }
+
+    fn print(&mut self, to_stderr: bool, format: &str, values: &[Expr]) {
+        self.prelude.includes.insert("stdio.h");
+        let promoted = |value: &Expr| if value.scalar() == Scalar::F32 { value.clone().cast(Scalar::F64) } else { value.clone() };
+        let values: String = values.iter().map(|value| format!(", {}", self.expr(&promoted(value)).0)).collect();
+        self.line(format!("fprintf({}, {format}{values});", if to_stderr { "stderr" } else { "stdout" }));
+    }
+}

@@ -1,0 +1,47 @@
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LC_INLINE static inline __attribute__((always_inline, unused))
+#define LC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Stands before a loop in which no iteration touches memory that another writes. */
+#ifdef __clang__
+#define LC_INDEPENDENT
+#else
+#define LC_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+typedef union { void *p; size_t n; int64_t i; uint64_t u; float f; double d; } lc_word;
+
+typedef struct lc_context {
+    void (*parallel_for)(size_t count, void (*task)(void *data, size_t k), void *data);
+    size_t threads;
+    const char *subject;
+    const char *place;
+    int64_t needed, given;
+} lc_context;
+
+enum {
+    LC_OUT_OF_BOUNDS = 1, LC_OVERLAP, LC_OVERFLOW, LC_DIVISION, LC_ASSERTION, LC_ABORT,
+    LC_ALLOCATION, LC_MISSING_RETURN, LC_INVALID_POINTER, LC_STACK
+};
+
+static __attribute__((cold, noinline, unused))
+int lc_fail(lc_context *context, int kind, const char *subject, const char *place) {
+    context->subject = subject;
+    context->place = place;
+    context->needed = context->given = 0;
+    return kind;
+}
+
+/* `offset` and `end` count scalars, of which `group` make one element. */
+static __attribute__((cold, noinline, unused))
+int lc_out_of_bounds(lc_context *context, const char *subject, const char *place,
+                     int64_t offset, int64_t end, int64_t group) {
+    int64_t element = offset / group - (offset % group < 0);
+    lc_fail(context, LC_OUT_OF_BOUNDS, subject, place);
+    context->needed = element < INT64_MAX ? element + 1 : element;
+    context->given = end / group;
+    return LC_OUT_OF_BOUNDS;
+}
