@@ -77,7 +77,9 @@ impl Emitter<'_> {
     pub fn expr(&mut self, expr: &Expr) -> Code {
         let ty = expr.ty();
         match expr.kind() {
-            ExprKind::Int(value) if ty.bytes() == 8 => integer(*value, ty.scalar).cast(scalar_name(ty.scalar)),
+            ExprKind::Int(value) if ty.bytes() == 8 => {
+                integer(*value, ty.scalar).cast(scalar_name(ty.scalar))
+            }
             ExprKind::Int(value) => integer(*value, ty.scalar),
             ExprKind::Float(bits) => float(f64::from_bits(*bits), ty.scalar),
             ExprKind::Var(var) => Code(self.var(*var), Binds::Atom),
@@ -85,13 +87,17 @@ impl Emitter<'_> {
             ExprKind::Load(buffer, offset) => self.element(*buffer, offset, ty),
             ExprKind::Begin(_) => self.expr(&Expr::index(0)),
             ExprKind::End(buffer) => Code(self.end(*buffer), Binds::Atom),
-            ExprKind::Present(buffer) => Code(format!("{} != NULL", self.pointer(*buffer)), Binds::Comparison),
+            ExprKind::Present(buffer) => {
+                Code(format!("{} != NULL", self.pointer(*buffer)), Binds::Comparison)
+            }
             ExprKind::Call(name, operands) => match name.strip_prefix(VERBATIM) {
                 Some(name) => Code(name.to_owned(), Binds::Atom),
                 None => self.library_call(name, operands, ty),
             },
             ExprKind::Bitcast(operand) => self.bitcast(operand, ty),
-            ExprKind::Lane(vector, lane) => Code(format!("{}[{lane}]", self.within(vector, Binds::Atom)), Binds::Atom),
+            ExprKind::Lane(vector, lane) => {
+                Code(format!("{}[{lane}]", self.within(vector, Binds::Atom)), Binds::Atom)
+            }
             _ if ty.is_vector() => self.vector_operation(expr),
             _ => self.scalar_operation(expr),
         }
@@ -144,7 +150,13 @@ impl Emitter<'_> {
 
     /// Calls an inline function of operands `a`, `b`, .., which is defined on first use by the
     /// statements that `body` makes from those parameters.
-    pub fn helper(&mut self, stem: &str, result: Type, operands: &[&Expr], body: impl FnOnce(&mut Self, &[Expr]) -> String) -> Code {
+    pub fn helper(
+        &mut self,
+        stem: &str,
+        result: Type,
+        operands: &[&Expr],
+        body: impl FnOnce(&mut Self, &[Expr]) -> String,
+    ) -> Code {
         let name = format!("lc_{stem}_{}", tag(operands[operands.len() - 1].ty()));
         if !self.prelude.has(&name) {
             let (mut parameters, mut declared) = (Vec::new(), Vec::new());
@@ -160,13 +172,26 @@ impl Emitter<'_> {
     }
 
     /// A [`Self::helper`] whose body is one expression.
-    pub fn formula(&mut self, stem: &str, result: Type, operands: &[&Expr], value: impl FnOnce(&[Expr]) -> Expr) -> Code {
-        self.helper(stem, result, operands, |this, parameters| format!("return {};", this.loose(&value(parameters))))
+    pub fn formula(
+        &mut self,
+        stem: &str,
+        result: Type,
+        operands: &[&Expr],
+        value: impl FnOnce(&[Expr]) -> Expr,
+    ) -> Code {
+        self.helper(stem, result, operands, |this, parameters| {
+            format!("return {};", this.loose(&value(parameters)))
+        })
     }
 
     pub fn define(&mut self, name: &str, head: &str, body: &str) {
-        let indent = |line: &str| if line.starts_with('#') { format!("{line}\n") } else { format!("    {line}\n") };
-        let body = if body.contains('\n') { format!("\n{}", body.lines().map(indent).collect::<String>()) } else { format!(" {body} ") };
+        let indent =
+            |line: &str| if line.starts_with('#') { format!("{line}\n") } else { format!("    {line}\n") };
+        let body = if body.contains('\n') {
+            format!("\n{}", body.lines().map(indent).collect::<String>())
+        } else {
+            format!(" {body} ")
+        };
         self.prelude.declare(name, &format!("LC_INLINE {head} {{{body}}}"));
     }
 }

@@ -88,7 +88,7 @@ fn adds_and_subtracts_products(program: &Program) -> bool {
             };
             stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut visit));
             match &stmt.kind {
-                StmtKind::Assign(var, value) if is_product(value, &products) => drop(products.insert(*var)),
+                StmtKind::Assign(var, value) if is_product(value, &products) => _ = products.insert(*var),
                 StmtKind::Store { value, .. } => stored |= is_product(value, &products),
                 _ => {}
             }

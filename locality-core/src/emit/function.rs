@@ -74,10 +74,10 @@ impl Emitter<'_> {
         for &binding in bindings {
             let mut fields = self.fields(binding);
             if let Binding::Buffer(buffer) = binding {
-                let is_reached = |other: &Binding| {
-                    matches!(other, Binding::Buffer(other) if *other != buffer && self.program.may_alias(buffer, *other))
-                };
-                if !matches!(self.program[buffer].kind, BufferKind::Alias(_)) && !bindings.iter().any(is_reached) {
+                let is_reached = |other: &Binding| matches!(other, Binding::Buffer(other) if *other != buffer && self.program.may_alias(buffer, *other));
+                if !matches!(self.program[buffer].kind, BufferKind::Alias(_))
+                    && !bindings.iter().any(is_reached)
+                {
                     fields[0].0 += "restrict";
                 }
             }
@@ -87,7 +87,13 @@ impl Emitter<'_> {
     }
 
     /// The braces of a function that has `params` at hand, and whether it needs a heap.
-    fn body(&mut self, body: &[Stmt], params: &[Binding], is_recursive: bool, start: impl FnOnce(&mut Self)) -> (String, bool) {
+    fn body(
+        &mut self,
+        body: &[Stmt],
+        params: &[Binding],
+        is_recursive: bool,
+        start: impl FnOnce(&mut Self),
+    ) -> (String, bool) {
         let declarations = Declarations::new(self.program, body, params, &self.shared);
         let frame = Frame { declarations, is_recursive, depth: 1, ..Frame::default() };
         let outer = std::mem::replace(&mut self.frame, frame);
@@ -127,7 +133,8 @@ impl Emitter<'_> {
         };
         self.definitions.push(format!("{head} {text}"));
         let own = self.symbols.own;
-        self.definitions.push(format!("int {own}(lc_context *context, const lc_word *words) {{\n    {run}\n}}\n"));
+        self.definitions
+            .push(format!("int {own}(lc_context *context, const lc_word *words) {{\n    {run}\n}}\n"));
     }
 
     /// The value of each of the entry's C parameters, and the result's address.
@@ -206,7 +213,11 @@ impl Emitter<'_> {
         for (position, ty) in function.results.iter().enumerate() {
             parameters.push(format!("{} *lc_result{position}", self.prelude.ty(*ty)));
         }
-        call_like(&format!("static int {}", self.names.get(self.program, Named::Function(id))), &parameters, "")
+        call_like(
+            &format!("static int {}", self.names.get(self.program, Named::Function(id))),
+            &parameters,
+            "",
+        )
     }
 
     pub fn recursive_functions(&mut self) {
@@ -261,7 +272,8 @@ impl Emitter<'_> {
             }
         }
         // Results go through temporaries, so that their variables can stay in registers.
-        let temporaries: Vec<String> = (0..self.program[function].results.len()).map(|at| format!("lc_got{at}")).collect();
+        let temporaries: Vec<String> =
+            (0..self.program[function].results.len()).map(|at| format!("lc_got{at}")).collect();
         values.extend(temporaries.iter().map(|name| format!("&{name}")));
         self.open("");
         if !self.frame.is_recursive {
@@ -307,7 +319,8 @@ impl Emitter<'_> {
 
         self.struct_of(&format!("lc_{name}_shared"), &fields);
         let arguments = ["context", "heap", "first", "last"].map(str::to_owned).into_iter();
-        let arguments: Vec<String> = arguments.chain(members.iter().map(|name| format!("shared->{name}"))).collect();
+        let arguments: Vec<String> =
+            arguments.chain(members.iter().map(|name| format!("shared->{name}"))).collect();
         self.definitions.push(format!(
             "static int lc_{name}_part(lc_context *context, lc_heap *heap, const void *data, int64_t first, int64_t last) {{\n    \
              const lc_{name}_shared *shared = data;\n    return {};\n}}\n",
@@ -318,7 +331,9 @@ impl Emitter<'_> {
         self.open("");
         self.line(format!("const lc_{name}_shared lc_data = {{{}}};", members.join(", ")));
         let step = counted.step;
-        self.pass_on_failure(&format!("lc_parallel({context}, lc_{name}_part, &lc_data, {start}, {end}, {step})"));
+        self.pass_on_failure(&format!(
+            "lc_parallel({context}, lc_{name}_part, &lc_data, {start}, {end}, {step})"
+        ));
         self.close();
     }
 }

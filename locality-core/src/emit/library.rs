@@ -24,12 +24,15 @@ impl Emitter<'_> {
         }
         if !name.starts_with("__builtin_") {
             let types: Vec<String> = operands.iter().map(|operand| self.prelude.ty(operand.ty())).collect();
-            let prototype = format!("__attribute__((const)) {} {name}({});", self.prelude.ty(ty), types.join(", "));
+            let prototype =
+                format!("__attribute__((const)) {} {name}({});", self.prelude.ty(ty), types.join(", "));
             self.prelude.declare(name, &prototype);
         }
         let is_inexact = INEXACT.contains(&root);
-        let operands: Vec<String> =
-            operands.iter().map(|operand| if is_inexact { self.hidden(operand) } else { self.expr(operand).0 }).collect();
+        let operands: Vec<String> = operands
+            .iter()
+            .map(|operand| if is_inexact { self.hidden(operand) } else { self.expr(operand).0 })
+            .collect();
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
     }
 
@@ -49,12 +52,15 @@ impl Emitter<'_> {
 
     fn intrinsic(&mut self, name: &str, operands: &[Expr], ty: Type) -> Code {
         // The header for all intrinsics takes ten times as long to read as the one for SSE.
-        let is_sse = name.starts_with("_mm_") && self.program.features.iter().all(|feature| feature.starts_with("ss"));
+        let is_sse =
+            name.starts_with("_mm_") && self.program.features.iter().all(|feature| feature.starts_with("ss"));
         self.prelude.includes.insert(if is_sse { "nmmintrin.h" } else { "immintrin.h" });
         let operands: Vec<String> = operands
             .iter()
             .map(|operand| match operand.ty() {
-                ty if ty.is_vector() && !ty.scalar.is_float() => self.expr(operand).cast(&format!("__m{}i", ty.bytes() * 8)).0,
+                ty if ty.is_vector() && !ty.scalar.is_float() => {
+                    self.expr(operand).cast(&format!("__m{}i", ty.bytes() * 8)).0
+                }
                 _ => self.loose(operand),
             })
             .collect();

@@ -32,7 +32,8 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, Binds, Binds)> {
 /// `value`, which is whole, as a constant of `ty`.
 pub fn constant(ty: Type, value: i128) -> Expr {
     let scalar = ty.scalar;
-    if scalar.is_float() { Expr::float(scalar, value as f64) } else { Expr::int(scalar, value) }.splat(ty.lanes)
+    if scalar.is_float() { Expr::float(scalar, value as f64) } else { Expr::int(scalar, value) }
+        .splat(ty.lanes)
 }
 
 impl Emitter<'_> {
@@ -44,7 +45,9 @@ impl Emitter<'_> {
             ExprKind::Cast(operand) if operand.scalar().is_float() && ty.scalar.is_integer() => {
                 self.saturate(operand, ty)
             }
-            ExprKind::Cast(operand) if scalar_name(operand.scalar()) == scalar_name(ty.scalar) => self.expr(operand),
+            ExprKind::Cast(operand) if scalar_name(operand.scalar()) == scalar_name(ty.scalar) => {
+                self.expr(operand)
+            }
             ExprKind::Cast(operand) => self.expr(operand).cast(scalar_name(ty.scalar)),
             ExprKind::Select(condition, then, otherwise) => {
                 let (condition, then) = (self.within(condition, Binds::Or), self.within(then, Binds::Or));
@@ -80,11 +83,17 @@ impl Emitter<'_> {
             UnaryOp::Not => Self::narrowed(self.prefix("~", operand), ty),
             UnaryOp::Neg => Self::narrowed(self.prefix("-", operand), ty),
             UnaryOp::Abs if !ty.scalar.is_float() => self.formula("abs", ty, &[operand], |p| {
-                Expr::select(p[0].clone().less(Expr::zero(ty)), Expr::unary(UnaryOp::Neg, p[0].clone()), p[0].clone())
+                Expr::select(
+                    p[0].clone().less(Expr::zero(ty)),
+                    Expr::unary(UnaryOp::Neg, p[0].clone()),
+                    p[0].clone(),
+                )
             }),
             UnaryOp::Abs => Code(format!("__builtin_fabs{suffix}({})", self.loose(operand)), Binds::Atom),
             UnaryOp::Sqrt => Code(format!("__builtin_sqrt{suffix}({})", self.loose(operand)), Binds::Atom),
-            UnaryOp::RoundEven => Code(format!("__builtin_rint{suffix}({})", self.loose(operand)), Binds::Atom),
+            UnaryOp::RoundEven => {
+                Code(format!("__builtin_rint{suffix}({})", self.loose(operand)), Binds::Atom)
+            }
         }
     }
 
@@ -92,7 +101,8 @@ impl Emitter<'_> {
         match condition.kind() {
             ExprKind::Binary(op, a, b) if a.scalar().is_integer() => match op {
                 BinaryOp::Lt | BinaryOp::Le => {
-                    let Code(text, binds) = self.joined(if *op == BinaryOp::Lt { ">=" } else { ">" }, *op, a, b);
+                    let Code(text, binds) =
+                        self.joined(if *op == BinaryOp::Lt { ">=" } else { ">" }, *op, a, b);
                     Code(text, binds)
                 }
                 BinaryOp::Eq => self.binary(BinaryOp::Ne, a, b),
@@ -155,8 +165,10 @@ impl Emitter<'_> {
     fn floored(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
         let (ty, is_division) = (left.ty(), op == BinaryOp::FloorDiv);
         self.formula(if is_division { "floor_div" } else { "floor_mod" }, ty, &[left, right], |p| {
-            let [quotient, rest] = [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
-            let (truncated, step) = if is_division { (quotient, constant(ty, -1)) } else { (rest.clone(), p[1].clone()) };
+            let [quotient, rest] =
+                [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
+            let (truncated, step) =
+                if is_division { (quotient, constant(ty, -1)) } else { (rest.clone(), p[1].clone()) };
             truncated + Expr::select(rest.less(Expr::zero(ty)), step, Expr::zero(ty))
         })
     }
@@ -192,7 +204,8 @@ impl Emitter<'_> {
                 let high = this.loose(&constant(from.into(), greatest));
                 body += &format!("return ({name})(a < {high} ? a : {high});");
             } else {
-                let (past, most) = (this.loose(&constant(from.into(), greatest + 1)), this.loose(&constant(to, greatest)));
+                let (past, most) =
+                    (this.loose(&constant(from.into(), greatest + 1)), this.loose(&constant(to, greatest)));
                 body += &format!("return a < {past} ? ({name})a : {most};");
             }
             body

@@ -55,7 +55,9 @@ impl Emitter<'_> {
         for var in self.frame.declarations.take_before(stmt) {
             let (ty, name) = (self.prelude.ty(self.program[var].ty), self.var(var));
             match &stmt.kind {
-                StmtKind::Assign(assigned, value) if *assigned == var && !value.uses(var) => declared = ty + " ",
+                StmtKind::Assign(assigned, value) if *assigned == var && !value.uses(var) => {
+                    declared = ty + " "
+                }
                 _ if self.program[var].ty.is_vector() => self.line(format!("{ty} {name} = {{0}};")),
                 _ => self.line(format!("{ty} {name} = 0;")),
             }
@@ -65,7 +67,9 @@ impl Emitter<'_> {
                 let (name, value) = (self.var(*var), self.loose(value));
                 self.line(format!("{declared}{name} = {value};"));
             }
-            StmtKind::Store { buffer, offset, value, mask } => self.store(*buffer, offset, value, mask.as_ref()),
+            StmtKind::Store { buffer, offset, value, mask } => {
+                self.store(*buffer, offset, value, mask.as_ref())
+            }
             StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
             StmtKind::For(counted) if is_outlined(counted) => self.parallel_loop(counted, stmt.loc),
             StmtKind::For(counted) => self.counted_loop(counted, ends),
@@ -79,7 +83,9 @@ impl Emitter<'_> {
                 let (fails, leave) = (self.loose(&!condition.clone()), self.hand_over(self.symbols.general));
                 self.line(format!("if (LC_UNLIKELY({fails})) {leave}"));
             }
-            StmtKind::Allocate { buffer, length, zeroed } => self.allocate(*buffer, length, *zeroed, stmt.loc),
+            StmtKind::Allocate { buffer, length, zeroed } => {
+                self.allocate(*buffer, length, *zeroed, stmt.loc)
+            }
             StmtKind::Free(buffer) => self.free(*buffer, stmt.loc),
             StmtKind::Bind { alias, target } => self.bind(*alias, *target),
             StmtKind::Prefetch { buffer, offset, for_write } => self.prefetch(*buffer, offset, *for_write),
@@ -175,20 +181,24 @@ impl Emitter<'_> {
     }
 
     pub fn fail_if(&mut self, condition: &str, kind: FaultKind, subject: &str, loc: Loc) {
-        let (context, kind, subject, place) = (self.context(), fault_name(kind), string_literal(subject), self.place(loc));
+        let (context, kind, subject, place) =
+            (self.context(), fault_name(kind), string_literal(subject), self.place(loc));
         self.line(format!("if ({condition}) return lc_fail({context}, {kind}, {subject}, {place});"));
     }
 
     fn check(&mut self, condition: &Expr, fault: &Fault, loc: Loc) {
         let fails = self.loose(&!condition.clone());
         let subject = fault.buffer.map_or("", |buffer| &self.program[buffer].name);
-        let (FaultKind::OutOfBounds, Some(buffer), Some(offset)) = (fault.kind, fault.buffer, &fault.offset) else {
+        let (FaultKind::OutOfBounds, Some(buffer), Some(offset)) = (fault.kind, fault.buffer, &fault.offset)
+        else {
             return self.fail_if(&fails, fault.kind, subject, loc);
         };
         let (context, subject, place) = (self.context(), string_literal(subject), self.place(loc));
         let (offset, end, group) = (self.loose(offset), self.end(buffer), self.program[buffer].group);
         self.line(format!("if ({fails})"));
-        self.line(format!("    return lc_out_of_bounds({context}, {subject}, {place}, {offset}, {end}, {group});"));
+        self.line(format!(
+            "    return lc_out_of_bounds({context}, {subject}, {place}, {offset}, {end}, {group});"
+        ));
     }
 
     /// The address is worked out as an integer, since it may lie outside the buffer.
@@ -200,8 +210,11 @@ impl Emitter<'_> {
 
     fn print(&mut self, to_stderr: bool, format: &str, values: &[Expr]) {
         self.prelude.includes.insert("stdio.h");
-        let promoted = |value: &Expr| if value.scalar() == Scalar::F32 { value.clone().cast(Scalar::F64) } else { value.clone() };
-        let values: String = values.iter().map(|value| format!(", {}", self.expr(&promoted(value)).0)).collect();
+        let promoted = |value: &Expr| {
+            if value.scalar() == Scalar::F32 { value.clone().cast(Scalar::F64) } else { value.clone() }
+        };
+        let values: String =
+            values.iter().map(|value| format!(", {}", self.expr(&promoted(value)).0)).collect();
         self.line(format!("fprintf({}, {format}{values});", if to_stderr { "stderr" } else { "stdout" }));
     }
 }

@@ -91,7 +91,8 @@ impl Emitter<'_> {
         let mut values = vec!["NULL".to_owned(), "0".to_owned(), "0".to_owned()];
         if let Some(target) = target {
             let (wanted, pointer) = (self.pointer_type(alias), self.pointer(target));
-            let is_same = wanted == self.pointer_type(target) && !matches!(self.program[target].kind, BufferKind::Table(_));
+            let is_same = wanted == self.pointer_type(target)
+                && !matches!(self.program[target].kind, BufferKind::Table(_));
             values[0] = if is_same { pointer } else { format!("({wanted}){pointer}") };
             values[1] = self.end(target);
             let (from, to) = (self.program[target].element.bytes(), self.program[alias].element.bytes());
@@ -117,7 +118,11 @@ impl Emitter<'_> {
         allocations(body, &mut lengths);
         for &buffer in buffers.iter().filter(|buffer| !params.contains(&Binding::Buffer(**buffer))) {
             for (ty, name) in self.buffer_fields(buffer) {
-                let line = if ty.ends_with('*') { format!("{ty}{name} = NULL;") } else { format!("{ty} {name} = 0;") };
+                let line = if ty.ends_with('*') {
+                    format!("{ty}{name} = NULL;")
+                } else {
+                    format!("{ty} {name} = 0;")
+                };
                 self.frame.top.push(line);
             }
             if let (BufferKind::Local, Some(length)) = (&self.program[buffer].kind, lengths.get(&buffer)) {
@@ -181,7 +186,8 @@ impl Emitter<'_> {
     }
 
     fn acquire(&mut self, buffer: BufferId, zeroed: bool, loc: Loc) {
-        let (pointer, end, block, heap) = (self.pointer(buffer), self.end(buffer), self.part(buffer, "block"), self.heap());
+        let (pointer, end, block, heap) =
+            (self.pointer(buffer), self.end(buffer), self.part(buffer, "block"), self.heap());
         self.line(format!("{pointer} = lc_acquire({heap}, {end}, sizeof *{pointer}, {zeroed});"));
         self.fail_if(&format!("!{pointer}"), FaultKind::Allocation, &self.program[buffer].name, loc);
         self.line(format!("{block} = {heap}->last_id;"));
@@ -202,7 +208,12 @@ impl Emitter<'_> {
             return self.fail_if(&format!("{pointer} != NULL"), FaultKind::InvalidPointer, name, loc);
         }
         let (block, heap) = (self.part(buffer, "block"), self.heap());
-        self.fail_if(&format!("{pointer} && !lc_release({heap}, {block})"), FaultKind::InvalidPointer, name, loc);
+        self.fail_if(
+            &format!("{pointer} && !lc_release({heap}, {block})"),
+            FaultKind::InvalidPointer,
+            name,
+            loc,
+        );
         self.line(format!("{end} = 0;"));
         for other in self.holders(buffer) {
             if self.may_be_freed(other) {
@@ -223,7 +234,8 @@ impl Emitter<'_> {
     }
 
     pub fn bind(&mut self, alias: BufferId, target: Option<BufferId>) {
-        for ((_, name), value) in self.buffer_fields(alias).into_iter().zip(self.bound_fields(alias, target)) {
+        for ((_, name), value) in self.buffer_fields(alias).into_iter().zip(self.bound_fields(alias, target))
+        {
             self.line(format!("{name} = {value};"));
         }
     }

@@ -17,7 +17,7 @@ impl Uses {
     fn add_own(&mut self, stmt: &Stmt) {
         for expr in stmt.exprs() {
             expr.walk(&mut |part| match *part.kind() {
-                ExprKind::Var(var) => drop(self.vars.insert(var)),
+                ExprKind::Var(var) => _ = self.vars.insert(var),
                 ExprKind::Load(buffer, _) | ExprKind::End(buffer) | ExprKind::Present(buffer) => {
                     self.buffers.insert(buffer);
                 }
@@ -28,7 +28,7 @@ impl Uses {
             StmtKind::Store { buffer, .. }
             | StmtKind::Allocate { buffer, .. }
             | StmtKind::Prefetch { buffer, .. }
-            | StmtKind::Free(buffer) => drop(self.buffers.insert(*buffer)),
+            | StmtKind::Free(buffer) => _ = self.buffers.insert(*buffer),
             StmtKind::Bind { alias, target } => self.buffers.extend(target.iter().chain([alias])),
             StmtKind::Check(_, fault) => self.buffers.extend(fault.buffer),
             StmtKind::Call { arguments, .. } => {
@@ -52,7 +52,7 @@ impl Uses {
     pub fn outside(program: &Program, block: &[Stmt], params: &[Binding]) -> Uses {
         let mut uses = Uses::of(block);
         walk_stmts(block, &mut |stmt| {
-            stmt.defined_vars().iter().for_each(|var| drop(uses.vars.remove(var)));
+            stmt.defined_vars().iter().for_each(|var| _ = uses.vars.remove(var));
             if let StmtKind::Allocate { buffer, .. } | StmtKind::Bind { alias: buffer, .. } = &stmt.kind {
                 uses.buffers.remove(buffer);
             }
@@ -117,7 +117,7 @@ pub fn is_outlined(counted: &For) -> bool {
     }
     let (mut labels, mut is_closed) = (BTreeSet::new(), true);
     walk_stmts(&counted.body, &mut |stmt| match stmt.kind {
-        StmtKind::Labelled(label, _) => drop(labels.insert(label)),
+        StmtKind::Labelled(label, _) => _ = labels.insert(label),
         StmtKind::Exit(label) => is_closed &= labels.contains(&label),
         StmtKind::Return(_) | StmtKind::Call { .. } | StmtKind::Free(_) => is_closed = false,
         _ => {}

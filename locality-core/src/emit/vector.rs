@@ -13,22 +13,38 @@ impl Emitter<'_> {
             ExprKind::Unary(UnaryOp::Neg, operand) => self.prefix("-", operand),
             ExprKind::Unary(UnaryOp::Not, operand) => self.prefix("~", operand),
             ExprKind::Unary(op, operand) => {
-                self.each_lane(&format!("{op:?}").to_lowercase(), ty, &[operand], |p| Expr::unary(*op, p[0].clone()))
+                self.each_lane(&format!("{op:?}").to_lowercase(), ty, &[operand], |p| {
+                    Expr::unary(*op, p[0].clone())
+                })
             }
             ExprKind::Binary(op, left, right) if op.is_test() => self.operator(*op, left, right).cast(&name),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
-            ExprKind::Cast(operand) if operand.scalar().is_float() && !ty.scalar.is_float() || ty.scalar == Scalar::Bool => {
-                self.each_lane(&format!("to_{}", ty.scalar.name()), ty, &[operand], |p| p[0].clone().cast(ty.scalar))
+            ExprKind::Cast(operand)
+                if operand.scalar().is_float() && !ty.scalar.is_float() || ty.scalar == Scalar::Bool =>
+            {
+                self.each_lane(&format!("to_{}", ty.scalar.name()), ty, &[operand], |p| {
+                    p[0].clone().cast(ty.scalar)
+                })
             }
-            ExprKind::Cast(operand) => Code(format!("__builtin_convertvector({}, {name})", self.loose(operand)), Binds::Atom),
+            ExprKind::Cast(operand) => {
+                Code(format!("__builtin_convertvector({}, {name})", self.loose(operand)), Binds::Atom)
+            }
             ExprKind::Select(condition, then, otherwise) if !condition.ty().is_vector() => {
-                let [condition, then, otherwise] = [condition, then, otherwise].map(|part| self.within(part, Binds::Or));
+                let [condition, then, otherwise] =
+                    [condition, then, otherwise].map(|part| self.within(part, Binds::Or));
                 Code(format!("{condition} ? {then} : {otherwise}"), Binds::Choice)
             }
-            ExprKind::Select(mask, then, otherwise) => self.formula("select", ty, &[mask, then, otherwise], |p| {
-                let [mask, then, otherwise] = [0, 1, 2].map(|at| p[at].clone().bitcast(ty.mask()));
-                (Expr::binary(BinaryOp::Xor, otherwise.clone(), mask & Expr::binary(BinaryOp::Xor, then, otherwise))).bitcast(ty)
-            }),
+            ExprKind::Select(mask, then, otherwise) => {
+                self.formula("select", ty, &[mask, then, otherwise], |p| {
+                    let [mask, then, otherwise] = [0, 1, 2].map(|at| p[at].clone().bitcast(ty.mask()));
+                    (Expr::binary(
+                        BinaryOp::Xor,
+                        otherwise.clone(),
+                        mask & Expr::binary(BinaryOp::Xor, then, otherwise),
+                    ))
+                    .bitcast(ty)
+                })
+            }
             ExprKind::Splat(value) => self.helper(&format!("splat{}", ty.lanes), ty, &[value], |_, _| {
                 format!("return ({name}){{{}}};", vec!["a"; ty.lanes as usize].join(", "))
             }),
@@ -38,16 +54,26 @@ impl Emitter<'_> {
             }
             ExprKind::Shuffle(a, b, lanes) => {
                 let lanes: String = lanes.iter().map(|lane| format!(", {lane}")).collect();
-                Code(format!("__builtin_shufflevector({}, {}{lanes})", self.loose(a), self.loose(b)), Binds::Atom)
+                Code(
+                    format!("__builtin_shufflevector({}, {}{lanes})", self.loose(a), self.loose(b)),
+                    Binds::Atom,
+                )
             }
             _ => unreachable!("pointers end at `normalise`"),
         }
     }
 
     /// Applies a scalar operation to each lane.
-    fn each_lane(&mut self, stem: &str, ty: Type, operands: &[&Expr], operation: impl Fn(&[Expr]) -> Expr) -> Code {
+    fn each_lane(
+        &mut self,
+        stem: &str,
+        ty: Type,
+        operands: &[&Expr],
+        operation: impl Fn(&[Expr]) -> Expr,
+    ) -> Code {
         self.formula(stem, ty, operands, |vectors| {
-            let lane = |lane| operation(&vectors.iter().map(|vector| vector.clone().lane(lane)).collect::<Vec<_>>());
+            let lane =
+                |lane| operation(&vectors.iter().map(|vector| vector.clone().lane(lane)).collect::<Vec<_>>());
             Expr::new(ExprKind::Vector((0..ty.lanes).map(lane).collect()), ty, Loc::NONE)
         })
     }
@@ -62,14 +88,33 @@ impl Emitter<'_> {
     }
 
     /// A masked store or a scatter.
-    pub fn store_lanes(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, mask: Option<&Expr>) -> String {
+    pub fn store_lanes(
+        &mut self,
+        buffer: BufferId,
+        offset: &Expr,
+        value: &Expr,
+        mask: Option<&Expr>,
+    ) -> String {
         let ty = value.ty();
         let mask = mask.cloned().unwrap_or(Expr::int(ty.mask().scalar, -1).splat(ty.lanes));
         let name = format!("lc_store_{}_{}_{}", tag(offset.ty()), tag(ty), tag(mask.ty()));
         let [index, vector, mask_type] = [offset.ty(), ty, mask.ty()].map(|ty| self.prelude.ty(ty));
-        let head = format!("void {name}({} *p, {index} at, {vector} value, {mask_type} mask)", scalar_name(ty.scalar));
+        let head = format!(
+            "void {name}({} *p, {index} at, {vector} value, {mask_type} mask)",
+            scalar_name(ty.scalar)
+        );
         let at = if offset.ty().is_vector() { "at[k]" } else { "at + k" };
-        self.define(&name, &head, &format!("for (int k = 0; k < {}; k++) if (mask[k]) p[{at}] = value[k];", ty.lanes));
-        format!("{name}({}, {}, {}, {})", self.pointer(buffer), self.loose(offset), self.loose(value), self.loose(&mask))
+        self.define(
+            &name,
+            &head,
+            &format!("for (int k = 0; k < {}; k++) if (mask[k]) p[{at}] = value[k];", ty.lanes),
+        );
+        format!(
+            "{name}({}, {}, {}, {})",
+            self.pointer(buffer),
+            self.loose(offset),
+            self.loose(value),
+            self.loose(&mask)
+        )
     }
 }
