@@ -1,0 +1,131 @@
+//! One entry of `kernels:`, and its variants.
+
+use std::path::{Path, PathBuf};
+
+use locality_core::diagnostic::{Diagnostic, Located};
+use locality_core::request::{Kernel, Math, Strategy, Text, Variant};
+
+use super::reader::{Fields, Reader};
+use super::transform::transform;
+use super::yaml::{Node, Value};
+use super::{KernelEntry, Sources, Switch, steps};
+use crate::files::digest;
+
+pub const KERNEL_KEYS: [&str; 8] =
+    ["source", "function", "variants", "optional", "unsafe", "include_dirs", "defines", "sizes"];
+pub const VARIANT_KEYS: [&str; 7] = ["transforms", "fixed", "loops", "math", "strategy", "threads", "sizes"];
+
+/// What the top of the manifest gives to its kernels, and a kernel to its variants.
+#[derive(Clone)]
+pub struct Inherited<'a> {
+    folder: &'a Path,
+    sources: Sources,
+    sizes: Vec<(Text, Text)>,
+}
+
+impl<'a> Inherited<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Inherited { folder, sources: Sources::default(), sizes: Vec::new() }
+    }
+
+    pub fn extended(&self, reader: &mut Reader, fields: &Fields) -> Self {
+        let mut all = self.clone();
+        if let Some(node) = fields.get("include_dirs") {
+            all.sources.include_dirs.extend(self.paths(reader, node));
+        }
+        for (name, node) in fields.get("defines").map(|node| reader.entries(node)).unwrap_or_default() {
+            if let (Some(name), Some(value)) = (reader.identifier(name.clone()), macro_value(reader, node)) {
+                all.sources.defines.insert(name.value, value);
+            }
+        }
+        all.sizes = self.sizes_with(reader, fields);
+        all
+    }
+
+    fn sizes_with(&self, reader: &mut Reader, fields: &Fields) -> Vec<(Text, Text)> {
+        let mut sizes = self.sizes.clone();
+        for (name, node) in fields.get("sizes").map(|node| reader.entries(node)).unwrap_or_default() {
+            let number = match &node.value {
+                Value::Text(text) if text.parse::<f64>().is_ok() => reader.text(node),
+                _ => reader.expected("a number", node),
+            };
+            sizes.retain(|(inherited, _)| inherited.value != name.value);
+            sizes.extend(number.map(|number| (name.clone(), number)));
+        }
+        sizes
+    }
+
+    fn paths(&self, reader: &mut Reader, node: &Node) -> Vec<Located<PathBuf>> {
+        let joined = |path: Text| Located { value: self.folder.join(path.value), location: path.location };
+        reader.texts(node).into_iter().map(joined).collect()
+    }
+}
+
+/// As with `-DNAME`, no value means 1. So does `true`, which `#if` would take for 0.
+fn macro_value(reader: &mut Reader, node: &Node) -> Option<String> {
+    if matches!(node.value, Value::Empty) {
+        return Some("1".to_owned());
+    }
+    Some(match reader.text(node)?.value.as_str() {
+        "true" => "1".to_owned(),
+        "false" => "0".to_owned(),
+        text => text.replace(['\n', '\r'], " "),
+    })
+}
+
+pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherited) -> KernelEntry {
+    let fields = reader.fields(node, &KERNEL_KEYS);
+    let inherited = inherited.extended(reader, &fields);
+    let function = fields.get("function").and_then(|node| reader.text(node)).and_then(|name| reader.identifier(name));
+    let mut entry = KernelEntry {
+        request: Kernel {
+            name: name.clone(),
+            function: function.unwrap_or_else(|| name.clone()),
+            optional: fields.get("optional").map(|node| reader.texts(node)).unwrap_or_default(),
+            is_unsafe: fields.get("unsafe").and_then(|node| reader.flag(node)).unwrap_or_default(),
+            ..Kernel::default()
+        },
+        sources: inherited.sources.clone(),
+        sizes: [(name.value.clone(), inherited.sizes.clone())].into(),
+        digest: digest((&name.value, node)),
+        ..KernelEntry::default()
+    };
+    if let Some(node) = reader.required(&fields, "source") {
+        let before = reader.errors.len();
+        entry.sources.files = inherited.paths(reader, node);
+        if entry.sources.files.is_empty() && reader.errors.len() == before {
+            reader.error(Diagnostic::error(&node.location, "`source` names no file"));
+        }
+    }
+    for (name, node) in fields.get("variants").map(|node| reader.entries(node)).unwrap_or_default() {
+        let fields = reader.fields(node, &VARIANT_KEYS);
+        let threads = fields.get("threads").and_then(|node| Switch::read(reader, node)).unwrap_or_default();
+        entry.request.variants.push(Variant { threads: threads != Switch::Off, ..variant(reader, name, &fields) });
+        entry.threads.insert(name.value.clone(), threads);
+        entry.sizes.insert(name.value.clone(), inherited.sizes_with(reader, &fields));
+    }
+    entry
+}
+
+fn variant(reader: &mut Reader, name: &Text, fields: &Fields) -> Variant {
+    let mut variant = Variant { name: name.clone(), ..Variant::default() };
+    for node in fields.get("transforms").map(|node| reader.list(node)).unwrap_or_default() {
+        variant.transforms.extend(transform(reader, node));
+    }
+    for (parameter, node) in fields.get("fixed").map(|node| reader.entries(node)).unwrap_or_default() {
+        variant.fixed.extend(reader.text(node).map(|value| (parameter.clone(), value)));
+    }
+    if let Some(node) = fields.get("loops") {
+        variant.loops = steps::loops(reader, node).unwrap_or_default();
+    }
+    if let Some(node) = fields.get("math") {
+        let modes = [("exact", Math::Exact), ("fast", Math::Fast)];
+        variant.math = reader.choice("math mode", node, &modes).unwrap_or_default();
+    }
+    if let Some(node) = fields.get("strategy") {
+        let strategies = [("auto", Strategy::Auto), ("fuse", Strategy::Fuse), ("stage", Strategy::Stage)];
+        let value = reader.choice("strategy", node, &strategies).unwrap_or_default();
+        variant.strategy = Located { value, location: node.location.clone() };
+    }
+    variant
+}

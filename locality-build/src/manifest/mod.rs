@@ -1,0 +1,169 @@
+//! `kernels.yaml`, read into requests for the rewriter.
+
+mod kernel;
+mod machine;
+mod reader;
+mod steps;
+mod transform;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use locality_core::diagnostic::{Diagnostic, Located, Location, Result};
+use locality_core::request::{Kernel, Text};
+
+use self::kernel::Inherited;
+use self::machine::Caches;
+use self::reader::Reader;
+use self::yaml::{Node, Value};
+use crate::files::cannot;
+
+const KEYS: [&str; 6] = ["kernels", "include_dirs", "defines", "sizes", "machine", "ndarray"];
+const MOST_BYTES: u64 = 4 << 20;
+
+/// A whole manifest. Its paths are joined to the folder of the manifest's own.
+#[derive(Clone, Debug, Default)]
+pub struct Manifest {
+    /// As it was given.
+    pub path: PathBuf,
+    /// In the file's order.
+    pub kernels: Vec<KernelEntry>,
+    /// The cache sizes that it states.
+    pub machine: Caches,
+    /// Whether variants also take `ndarray` views.
+    pub ndarray: Switch,
+}
+
+/// One entry of `kernels:`.
+#[derive(Clone, Debug, Default)]
+pub struct KernelEntry {
+    /// What to ask of the rewriter. Its sources are empty until they are preprocessed.
+    pub request: Kernel,
+    /// What to ask of the preprocessor.
+    pub sources: Sources,
+    /// Numbers for `locality check` and `bench` to pass as scalar arguments, by the name of the
+    /// kernel or a variant. Each list includes those of the levels above it.
+    pub sizes: BTreeMap<String, Vec<(Text, Text)>>,
+    /// The value of `threads:`, by the name of the variant.
+    pub threads: BTreeMap<String, Switch>,
+    /// Changes with what the entry says, and not with where it stands in the file.
+    pub digest: String,
+}
+
+/// The C of one kernel.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    /// The `.c` or `.h` files.
+    pub files: Vec<Located<PathBuf>>,
+    /// The manifest's, then the kernel's own.
+    pub include_dirs: Vec<Located<PathBuf>>,
+    /// Macros and their values.
+    pub defines: BTreeMap<String, String>,
+}
+
+/// Something that is off, on, or on with a Cargo feature.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Switch {
+    /// `false`
+    #[default]
+    Off,
+    /// `true`
+    On,
+    /// `{feature: NAME}`
+    Feature(String),
+}
+
+impl Manifest {
+    /// Reads the file. A failure has every mistake in it.
+    pub fn load(path: impl AsRef<Path>) -> Result<Manifest> {
+        let path = path.as_ref();
+        let mut bytes = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
+        let whole_file = Location { file: path.to_string_lossy().into(), ..Location::default() };
+        if read.map_err(cannot("read", path))? as u64 > MOST_BYTES {
+            let message = format!("the manifest is larger than {} MiB", MOST_BYTES >> 20);
+            return Err(Diagnostic::error(&whole_file, message).into());
+        }
+        if bytes.contains(&0) {
+            let error = Diagnostic::error(&whole_file, "the manifest is not UTF-8 text");
+            return Err(error.help("if it is UTF-16, save it as UTF-8").into());
+        }
+        Manifest::parse(&String::from_utf8_lossy(&bytes), path)
+    }
+
+    /// Reads `text` as if it were the file at `path`.
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Manifest> {
+        let path = path.as_ref();
+        let mut reader = Reader::default();
+        let root = yaml::parse(text, path.to_string_lossy().into(), &mut reader.errors);
+        let manifest = root.map(|root| Manifest::read(&mut reader, &root, path));
+        manifest.filter(|_| reader.errors.is_empty()).ok_or(reader.errors)
+    }
+
+    /// Keeps the variants whose name, or whose kernel's name, is wanted, and the kernels that are
+    /// wanted or still have a variant.
+    pub fn retain(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        self.kernels.retain_mut(|KernelEntry { request, .. }| {
+            is_wanted(&request.name.value) || {
+                request.variants.retain(|variant| is_wanted(&variant.name.value));
+                !request.variants.is_empty()
+            }
+        });
+    }
+
+    /// The name of every generated function.
+    pub fn names(&self) -> impl Iterator<Item = &Text> {
+        self.kernels.iter().flat_map(|KernelEntry { request, .. }| {
+            [&request.name].into_iter().chain(request.variants.iter().map(|variant| &variant.name))
+        })
+    }
+
+    fn read(reader: &mut Reader, root: &Node, path: &Path) -> Manifest {
+        let fields = reader.fields(root, &KEYS);
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let inherited = Inherited::new(folder).extended(reader, &fields);
+        let entries = reader.required(&fields, "kernels").map(|node| reader.entries(node)).unwrap_or_default();
+        let manifest = Manifest {
+            path: path.to_owned(),
+            kernels: entries.iter().map(|(name, node)| kernel::kernel(reader, name, node, &inherited)).collect(),
+            machine: fields.get("machine").map(|node| Caches::read(reader, node)).unwrap_or_default(),
+            ndarray: fields.get("ndarray").and_then(|node| Switch::read(reader, node)).unwrap_or_default(),
+        };
+        manifest.check_names(reader);
+        manifest
+    }
+
+    /// Kernels and variants all become functions of one module.
+    fn check_names(&self, reader: &mut Reader) {
+        let mut seen = BTreeMap::new();
+        for name in self.names() {
+            reader.identifier(name.clone());
+            let taken = |by| Diagnostic::error(&name.location, format!("`{}` is the name of {by}", name.value));
+            if ["isa", "self", "Self", "super", "crate"].contains(&name.value.as_str()) {
+                let help = "choose another; for a kernel, `function:` then gives its name in C";
+                reader.error(taken("something else in the generated module").help(help));
+            } else if let Some(first) = seen.insert(&name.value, &name.location) {
+                let help = "kernels and variants share one Rust module, so rename one";
+                reader.error(taken("two functions").related(first, "also used here").help(help));
+            }
+        }
+    }
+}
+
+impl Switch {
+    fn read(reader: &mut Reader, node: &Node) -> Option<Switch> {
+        if !matches!(node.value, Value::Map(_)) {
+            return reader.flag(node).map(|on| if on { Switch::On } else { Switch::Off });
+        }
+        let fields = reader.fields(node, &["feature"]);
+        let node = reader.required(&fields, "feature")?;
+        let name = reader.text(node)?.value;
+        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-+.".contains(c)) {
+            return reader.expected("the name of a Cargo feature", node);
+        }
+        Some(Switch::Feature(name))
+    }
+}

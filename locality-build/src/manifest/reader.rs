@@ -1,0 +1,173 @@
+//! Takes typed values from nodes. A mistake is recorded and reading goes on, so that one run
+//! reports them all.
+
+use std::ops::RangeInclusive;
+
+use locality_core::diagnostic::{Diagnostic, Location};
+use locality_core::request::Text;
+
+use super::yaml::{Node, Value};
+
+/// Each method gives `None`, or nothing, after it has recorded why.
+#[derive(Default)]
+pub struct Reader {
+    pub errors: Vec<Diagnostic>,
+}
+
+/// A mapping whose keys are fixed.
+pub struct Fields<'a> {
+    node: &'a Node,
+    entries: &'a [(Text, Node)],
+    /// An unknown key or a wrong type was reported, which likely explains a missing key too.
+    is_faulty: bool,
+}
+
+impl<'a> Fields<'a> {
+    pub fn get(&self, key: &str) -> Option<&'a Node> {
+        self.entries.iter().find(|(name, _)| name.value == key).map(|(_, value)| value)
+    }
+}
+
+impl Reader {
+    pub fn error(&mut self, error: Diagnostic) {
+        self.errors.push(error);
+    }
+
+    /// Records that `node` is not `what`.
+    pub fn expected<T>(&mut self, what: &str, node: &Node) -> Option<T> {
+        let found = match &node.value {
+            Value::Empty => "nothing".to_owned(),
+            Value::Text(text) => format!("`{text}`"),
+            Value::List(_) => "a list".to_owned(),
+            Value::Map(_) => "a mapping".to_owned(),
+        };
+        let error = Diagnostic::error(&node.location, format!("expected {what}, found {found}"));
+        self.error(match &node.value {
+            Value::Text(text) if text.contains(':') => error.token(text).help("put a space after the `:`"),
+            Value::Text(text) => error.token(text),
+            _ => error,
+        });
+        None
+    }
+
+    /// Records that `name` is none of `known`. `what` is a noun such as "key".
+    pub fn unknown<T>(&mut self, what: &str, name: &Text, known: &[&str]) -> Option<T> {
+        let error = Diagnostic::error(&name.location, format!("unknown {what} `{}`", name.value));
+        self.error(match name.value.contains(':') {
+            true => error.token(&name.value).help("put a space after the `:`"),
+            false => error.suggest(&name.value, known),
+        });
+        None
+    }
+
+    /// Any scalar.
+    pub fn text(&mut self, node: &Node) -> Option<Text> {
+        match &node.value {
+            Value::Text(text) => Some(Text { value: text.trim().to_owned(), location: node.location.clone() }),
+            _ => self.expected("a name or value", node),
+        }
+    }
+
+    /// One scalar, or a list of them.
+    pub fn texts(&mut self, node: &Node) -> Vec<Text> {
+        match &node.value {
+            Value::Empty => Vec::new(),
+            Value::List(items) => items.iter().filter_map(|item| self.text(item)).collect(),
+            _ => self.text(node).into_iter().collect(),
+        }
+    }
+
+    /// `name`, if it is an identifier in both C and Rust.
+    pub fn identifier(&mut self, name: Text) -> Option<Text> {
+        let text = &name.value;
+        let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if is_word && text.starts_with(|c: char| !c.is_ascii_digit()) && text != "_" {
+            return Some(name);
+        }
+        let error = Diagnostic::error(&name.location, format!("`{text}` is not an identifier")).token(text);
+        self.error(error.help("use ASCII letters, digits and `_`, and do not start with a digit"));
+        None
+    }
+
+    pub fn integer(&mut self, node: &Node, range: RangeInclusive<i64>) -> Option<i64> {
+        if let Value::Text(text) = &node.value
+            && let Some(value) = text.parse().ok().filter(|value| range.contains(value))
+        {
+            return Some(value);
+        }
+        self.expected(&format!("an integer from {} to {}", range.start(), range.end()), node)
+    }
+
+    /// The value that goes with the word in `node`. `what` is a noun such as "strategy".
+    pub fn choice<T: Clone>(&mut self, what: &str, node: &Node, choices: &[(&str, T)]) -> Option<T> {
+        let word = self.text(node)?;
+        let chosen = choices.iter().find(|(name, _)| *name == word.value).map(|(_, value)| value.clone());
+        chosen.or_else(|| self.unknown(what, &word, &choices.iter().map(|(name, _)| *name).collect::<Vec<_>>()))
+    }
+
+    pub fn flag(&mut self, node: &Node) -> Option<bool> {
+        match &node.value {
+            Value::Text(text) if ["true", "True", "TRUE"].contains(&text.as_str()) => Some(true),
+            Value::Text(text) if ["false", "False", "FALSE"].contains(&text.as_str()) => Some(false),
+            _ => self.expected("`true` or `false`", node),
+        }
+    }
+
+    pub fn list<'a>(&mut self, node: &'a Node) -> &'a [Node] {
+        match &node.value {
+            Value::List(items) => items,
+            Value::Empty => &[],
+            _ => self.expected("a list, with `- ` before each entry", node).unwrap_or_default(),
+        }
+    }
+
+    /// A mapping whose keys the user chooses.
+    pub fn entries<'a>(&mut self, node: &'a Node) -> &'a [(Text, Node)] {
+        match &node.value {
+            Value::Map(entries) => entries,
+            Value::Empty => &[],
+            _ => self.expected("a mapping of `key: value`", node).unwrap_or_default(),
+        }
+    }
+
+    /// An entry such as `- stride: x`. `what` is a noun such as "transform".
+    pub fn single<'a>(&mut self, what: &str, node: &'a Node) -> Option<(&'a Text, &'a Node)> {
+        let Value::Map(entries) = &node.value else {
+            return self.expected(&format!("a {what}, written `name: ...`"), node);
+        };
+        match entries.as_slice() {
+            [] => self.expected(&format!("one {what}"), node),
+            [(name, value)] => Some((name, value)),
+            [(first, _), (second, _), ..] => {
+                let (first, key) = (&first.value, &second.value);
+                let error = Diagnostic::error(&second.location, format!("an entry holds one {what}"));
+                self.error(error.help(format!(
+                    "start a new entry with `- `, or if `{key}` belongs to `{first}`, write `{first}: {{..., {key}: ...}}`"
+                )));
+                None
+            }
+        }
+    }
+
+    /// A mapping that may have only the keys in `known`.
+    pub fn fields<'a>(&mut self, node: &'a Node, known: &[&str]) -> Fields<'a> {
+        let before = self.errors.len();
+        let entries = self.entries(node);
+        for (key, _) in entries.iter().filter(|(key, _)| !known.contains(&key.value.as_str())) {
+            self.unknown::<()>("key", key, known);
+        }
+        Fields { node, entries, is_faulty: self.errors.len() > before }
+    }
+
+    pub fn required<'a>(&mut self, fields: &Fields<'a>, key: &str) -> Option<&'a Node> {
+        let found = fields.get(key);
+        if found.is_none() && !fields.is_faulty {
+            self.missing(&fields.node.location, key);
+        }
+        found
+    }
+
+    pub fn missing(&mut self, location: &Location, key: &str) {
+        self.error(Diagnostic::error(location, format!("the key `{key}` is missing")));
+    }
+}

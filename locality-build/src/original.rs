@@ -1,0 +1,134 @@
+//! The C that exports a kernel's untouched source under private names.
+
+use locality_core::interface::{CFile, CType, ParamKind, Rewritten, Signature};
+use locality_core::ir::Scalar;
+use locality_core::pipeline::original_symbol;
+use locality_core::request::{Kernel, Target};
+
+/// The rest of a source must not matter, so what C once allowed stays allowed.
+const FLAGS: [&str; 9] = [
+    "-undef",
+    "-fvisibility=hidden",
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-fno-strict-aliasing",
+    "-flax-vector-conversions",
+    "-Wno-implicit-function-declaration",
+    "-Wno-implicit-int",
+    "-Wno-incompatible-pointer-types",
+];
+
+/// The symbol of the untouched original, with its own C signature.
+pub fn sys_symbol(kernel: &Kernel, target: &Target) -> String {
+    format!("{}{}_sys", target.symbol_prefix, kernel.name.value)
+}
+
+/// One file for each source. Every global is renamed, and the one that defines the kernel also
+/// gets its two exported forms.
+pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target, is_clang: bool) -> Vec<CFile> {
+    let name = &kernel.name.value;
+    // No Rust name starts with a digit, so these cannot meet a variant's symbol.
+    let private = format!("{}{}{name}", target.symbol_prefix, name.len());
+    let linkage = &rewritten.linkage;
+    let renames: String =
+        linkage.defined.iter().map(|global| format!("#define {global} {private}_{global}\n")).collect();
+    let mut flags: Vec<String> = FLAGS.map(String::from).into();
+    flags.extend(rewritten.features.iter().map(|feature| format!("-m{feature}")));
+    if kernel.sources.len() == 1 && !is_clang {
+        // Unreached functions are then not even compiled.
+        flags.push("-fwhole-program".to_owned());
+    }
+    let file = |(position, source): (usize, &String)| {
+        let mut text = format!("{renames}{source}\n");
+        if position == linkage.source {
+            text += &exports(kernel, &rewritten.original.signature, target);
+        }
+        CFile { name: format!("{}{name}_source{position}.c", target.symbol_prefix), text, flags: flags.clone() }
+    };
+    kernel.sources.iter().enumerate().map(file).collect()
+}
+
+/// The `sys` form and the words form. Every name in them is reserved in C, as the renaming macros
+/// are still defined.
+fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
+    let (function, sys, words) = (&kernel.function.value, sys_symbol(kernel, target), original_symbol(kernel, target));
+    let (mut declared, mut passed, mut unpack, mut word) = (Vec::new(), Vec::new(), String::new(), 0);
+    for (position, param) in signature.params.iter().enumerate() {
+        let name = format!("__a{position}");
+        let ty = match &param.kind {
+            ParamKind::Value(ty) => c_type(ty),
+            _ => "void *".to_owned(),
+        };
+        unpack += &match &param.kind {
+            ParamKind::Value(CType::Complex(_) | CType::Vector(_) | CType::Record(_)) => {
+                format!("    {ty} {name};\n    __builtin_memcpy(&{name}, __w[{word}].__p, sizeof {name});\n")
+            }
+            ParamKind::Value(CType::Scalar(Scalar::F32)) => format!("    {ty} {name} = __w[{word}].__f;\n"),
+            ParamKind::Value(CType::Scalar(Scalar::F64)) => format!("    {ty} {name} = __w[{word}].__d;\n"),
+            ParamKind::Value(_) => format!("    {ty} {name} = __w[{word}].__i;\n"),
+            _ => format!("    {ty}{name} = __w[{word}].__p;\n"),
+        };
+        word += if matches!(param.kind, ParamKind::Slice { .. } | ParamKind::Permutation) { 2 } else { 1 };
+        declared.push(format!("{ty} {name}"));
+        passed.push(name);
+    }
+    let declared = if declared.is_empty() { "void".to_owned() } else { declared.join(", ") };
+    let passed = passed.join(", ");
+    let (result, give, call) = match signature.result.as_ref().map(c_type) {
+        Some(ty) => {
+            let call = format!("{ty} __r = {sys}({passed});\n    __builtin_memcpy(__w[{word}].__p, &__r, sizeof __r);");
+            (ty, "return ", call)
+        }
+        None => ("void".to_owned(), "", format!("{sys}({passed});")),
+    };
+    format!(
+        r#"#line 1 "the exported forms of {function}"
+#ifdef __clang__
+#define __exported __attribute__((__visibility__("default"), __noinline__))
+#else
+#define __exported __attribute__((__visibility__("default"), __noinline__, __externally_visible__))
+#endif
+extern __typeof__({function}) {function};
+
+__exported {result} {sys}({declared}) {{
+    {give}{function}({passed});
+}}
+
+typedef union {{ void *__p; long long __i; float __f; double __d; }} __lc_word;
+
+__exported int {words}(void *__context, const __lc_word *__w) {{
+{unpack}    {call}
+    return 0;
+}}
+"#
+    )
+}
+
+fn c_type(ty: &CType) -> String {
+    match ty {
+        CType::Scalar(scalar) | CType::Usize(scalar) | CType::Isize(scalar) => c_scalar(*scalar).to_owned(),
+        CType::Complex(part) => format!("{} _Complex", c_scalar(*part)),
+        CType::Vector(vector) => {
+            format!("__typeof__({} __attribute__((__vector_size__({}))))", c_scalar(vector.scalar), vector.bytes())
+        }
+        CType::Record(record) => record.name.clone(),
+    }
+}
+
+/// A spelling that needs no header.
+fn c_scalar(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::Bool => "_Bool",
+        Scalar::I8 => "signed char",
+        Scalar::U8 => "unsigned char",
+        Scalar::I16 => "short",
+        Scalar::U16 => "unsigned short",
+        Scalar::I32 => "int",
+        Scalar::U32 => "unsigned",
+        Scalar::I64 | Scalar::Index => "long long",
+        Scalar::U64 => "unsigned long long",
+        Scalar::F32 => "float",
+        Scalar::F64 => "double",
+        Scalar::Pointer => "void *",
+    }
+}

@@ -1,0 +1,129 @@
+//! A manifest with a compiler: the steps from sources to objects.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use locality_core::diagnostic::Result;
+use locality_core::interface::{CFile, Rewritten};
+use locality_core::machine::Isa;
+use locality_core::pipeline::rewrite;
+use locality_core::request::{IslUse, Kernel, Target};
+
+use crate::jobs::in_parallel;
+use crate::manifest::{KernelEntry, Manifest};
+use crate::original::original_files;
+use crate::preprocess::preprocess;
+use crate::toolchain::Toolchain;
+
+/// How to compile. The default is for this machine, with the compiler that `CC` names.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// A gcc or clang, in place of `CC`.
+    pub compiler: Option<PathBuf>,
+    /// Rust's name of the target, such as `aarch64-unknown-linux-gnu`.
+    pub target: Option<String>,
+    /// Rust's name of the machine that builds.
+    pub host: Option<String>,
+    /// Passed to every run of the compiler and linker as they are, such as `-fsanitize=address`.
+    pub flags: Vec<String>,
+    /// The versions to generate, lowest first, in place of all that the target has.
+    pub isas: Option<Vec<Isa>>,
+    /// What to do about the system's isl.
+    pub isl: IslUse,
+    /// Starts every exported symbol.
+    pub symbol_prefix: String,
+    /// Prints the environment variables that matter, as a build script does.
+    pub talk_to_cargo: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let Target { isl, symbol_prefix, .. } = Target::default();
+        Options {
+            compiler: None,
+            target: None,
+            host: None,
+            flags: Vec::new(),
+            isas: None,
+            isl,
+            symbol_prefix,
+            talk_to_cargo: false,
+        }
+    }
+}
+
+/// What the rewriter made of one kernel.
+#[derive(Clone, Debug)]
+pub struct Generated {
+    /// The request, with its preprocessed sources.
+    pub kernel: Kernel,
+    /// The safe original and the variants.
+    pub rewritten: Rewritten,
+}
+
+/// A manifest that is ready to be built.
+pub struct Project {
+    /// What to build.
+    pub manifest: Manifest,
+    /// What the rewriter is told about the compiler and the machine.
+    pub target: Target,
+    /// The compiler, and the folder that serves as its cache.
+    pub toolchain: Toolchain,
+}
+
+impl Project {
+    /// Finds the compiler. Everything is written under `folder`, which processes may share.
+    pub fn new(manifest: Manifest, options: &Options, folder: &Path) -> Result<Project> {
+        let toolchain = Toolchain::find(options, folder)?;
+        let bytes = |name| toolchain.predefined(name).and_then(|value| value.parse().ok()).unwrap_or(8);
+        let is_x86_64 = toolchain.predefined("__x86_64__").is_some();
+        let all_isas = if is_x86_64 { Isa::X86.to_vec() } else { vec![Isa::Portable] };
+        let target = Target {
+            isas: options.isas.clone().unwrap_or(all_isas),
+            machine: manifest.machine.completed(toolchain.is_native()),
+            pointer_bytes: bytes("__SIZEOF_POINTER__"),
+            long_bytes: bytes("__SIZEOF_LONG__"),
+            char_is_signed: toolchain.predefined("__CHAR_UNSIGNED__").is_none(),
+            symbol_prefix: options.symbol_prefix.clone(),
+            isl: options.isl,
+        };
+        Ok(Project { manifest, target, toolchain })
+    }
+
+    /// The request for one kernel, with its sources filled in.
+    pub fn preprocess(&self, entry: &KernelEntry) -> Result<Kernel> {
+        Ok(Kernel { sources: preprocess(&entry.sources, &self.toolchain)?, ..entry.request.clone() })
+    }
+
+    /// Preprocesses and rewrites every kernel, in the manifest's order.
+    pub fn generate(&self) -> Result<Vec<Generated>> {
+        in_parallel(&self.manifest.kernels, |entry| {
+            let kernel = self.preprocess(entry)?;
+            Ok(Generated { rewritten: rewrite(&kernel, &self.target)?, kernel })
+        })
+    }
+
+    /// All the C of one kernel: the untouched sources, the safe original and the variants.
+    pub fn c_files(&self, Generated { kernel, rewritten }: &Generated) -> Vec<CFile> {
+        let mut files = original_files(kernel, rewritten, &self.target, self.toolchain.is_clang());
+        let entries = [&rewritten.original].into_iter().chain(&rewritten.variants);
+        files.extend(entries.flat_map(|entry| entry.files.iter().cloned()));
+        files
+    }
+
+    /// The object of each file, in order.
+    pub fn compile(&self, files: &[CFile]) -> Result<Vec<PathBuf>> {
+        let mut longest_first: Vec<_> = files.iter().enumerate().collect();
+        longest_first.sort_by_key(|(_, file)| Reverse(file.text.len()));
+        let mut objects =
+            in_parallel(&longest_first, |&(position, file)| Ok((position, self.toolchain.compile(file)?)))?;
+        objects.sort();
+        Ok(objects.into_iter().map(|(_, object)| object).collect())
+    }
+
+    /// A shared library with every symbol of these kernels.
+    pub fn shared_library(&self, generated: &[Generated]) -> Result<PathBuf> {
+        let files: Vec<CFile> = generated.iter().flat_map(|kernel| self.c_files(kernel)).collect();
+        self.toolchain.link_shared(&self.compile(&files)?)
+    }
+}
