@@ -50,9 +50,9 @@ fn with_helpers(helpers: usize, drain: impl Fn() + Sync) {
     let (sender, tokens) = mpsc::channel();
     let tokens = Mutex::new(tokens);
     thread::scope(|scope| {
-        let supplier = JOBSERVER.clone().and_then(|client| {
-            client.into_helper_thread(move |token| drop(sender.send(token))).ok()
-        });
+        let supplier = JOBSERVER
+            .clone()
+            .and_then(|client| client.into_helper_thread(move |token| drop(sender.send(token))).ok());
         for supplier in supplier.iter().cycle().take(helpers) {
             supplier.request_token();
             scope.spawn(|| {

@@ -1,17 +1,17 @@
 //! The C that exports a kernel's untouched source under private names.
 
+use locality_core::emit::exact_flags;
 use locality_core::interface::{CFile, CType, ParamKind, Rewritten, Signature};
 use locality_core::ir::Scalar;
 use locality_core::pipeline::original_symbol;
 use locality_core::request::{Kernel, Target};
 
 /// The rest of a source must not matter, so what C once allowed stays allowed.
-const FLAGS: [&str; 9] = [
+const FLAGS: [&str; 8] = [
     "-undef",
     "-fvisibility=hidden",
     "-ffunction-sections",
     "-fdata-sections",
-    "-fno-strict-aliasing",
     "-flax-vector-conversions",
     "-Wno-implicit-function-declaration",
     "-Wno-implicit-int",
@@ -32,7 +32,8 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target, i
     let linkage = &rewritten.linkage;
     let renames: String =
         linkage.defined.iter().map(|global| format!("#define {global} {private}_{global}\n")).collect();
-    let mut flags: Vec<String> = FLAGS.map(String::from).into();
+    let mut flags = exact_flags();
+    flags.extend(FLAGS.map(String::from));
     flags.extend(rewritten.features.iter().map(|feature| format!("-m{feature}")));
     if kernel.sources.len() == 1 && !is_clang {
         // Unreached functions are then not even compiled.
@@ -43,7 +44,11 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target, i
         if position == linkage.source {
             text += &exports(kernel, &rewritten.original.signature, target);
         }
-        CFile { name: format!("{}{name}_source{position}.c", target.symbol_prefix), text, flags: flags.clone() }
+        CFile {
+            name: format!("{}{name}_source{position}.c", target.symbol_prefix),
+            text,
+            flags: flags.clone(),
+        }
     };
     kernel.sources.iter().enumerate().map(file).collect()
 }
@@ -51,7 +56,8 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target, i
 /// The `sys` form and the words form. Every name in them is reserved in C, as the renaming macros
 /// are still defined.
 fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
-    let (function, sys, words) = (&kernel.function.value, sys_symbol(kernel, target), original_symbol(kernel, target));
+    let (function, sys, words) =
+        (&kernel.function.value, sys_symbol(kernel, target), original_symbol(kernel, target));
     let (mut declared, mut passed, mut unpack, mut word) = (Vec::new(), Vec::new(), String::new(), 0);
     for (position, param) in signature.params.iter().enumerate() {
         let name = format!("__a{position}");
@@ -76,7 +82,9 @@ fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
     let passed = passed.join(", ");
     let (result, give, call) = match signature.result.as_ref().map(c_type) {
         Some(ty) => {
-            let call = format!("{ty} __r = {sys}({passed});\n    __builtin_memcpy(__w[{word}].__p, &__r, sizeof __r);");
+            let call = format!(
+                "{ty} __r = {sys}({passed});\n    __builtin_memcpy(__w[{word}].__p, &__r, sizeof __r);"
+            );
             (ty, "return ", call)
         }
         None => ("void".to_owned(), "", format!("{sys}({passed});")),
@@ -109,7 +117,11 @@ fn c_type(ty: &CType) -> String {
         CType::Scalar(scalar) | CType::Usize(scalar) | CType::Isize(scalar) => c_scalar(*scalar).to_owned(),
         CType::Complex(part) => format!("{} _Complex", c_scalar(*part)),
         CType::Vector(vector) => {
-            format!("__typeof__({} __attribute__((__vector_size__({}))))", c_scalar(vector.scalar), vector.bytes())
+            format!(
+                "__typeof__({} __attribute__((__vector_size__({}))))",
+                c_scalar(vector.scalar),
+                vector.bytes()
+            )
         }
         CType::Record(record) => record.name.clone(),
     }

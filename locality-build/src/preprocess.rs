@@ -21,7 +21,9 @@ pub fn preprocess(sources: &Sources, toolchain: &Toolchain) -> Result<Vec<String
             command.arg("-I").arg(not_a_flag(&folder.value));
         }
         command.args(sources.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
-        toolchain.run(command.args(["-E", "-x", "c"]).arg(not_a_flag(&file.value))).map(|bytes| as_text(&bytes))
+        toolchain
+            .run(command.args(["-E", "-x", "c"]).arg(not_a_flag(&file.value)))
+            .map(|bytes| as_text(&bytes))
     };
     sources.files.iter().map(expand).collect()
 }
@@ -39,7 +41,8 @@ fn check_readable(file: &Located<PathBuf>) -> Result<()> {
         Err(error) => {
             let name = file.value.file_name().unwrap_or_default().to_string_lossy();
             let beside = Path::new(".").join(&file.value).with_file_name("").read_dir().into_iter().flatten();
-            let names: BTreeSet<_> = beside.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+            let names: BTreeSet<_> =
+                beside.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
             let c_files = names.iter().filter(|name| name.ends_with(".c") || name.ends_with(".h"));
             let error = refuse(error.to_string()).suggest(&name, c_files);
             Err(error.help("paths are relative to the manifest").into())

@@ -110,5 +110,7 @@ pub fn compiler_errors(output: &str, status: ExitStatus) -> Vec<Diagnostic> {
     if !errors.is_empty() {
         return errors;
     }
-    Diagnostic::error(&Location::default(), format!("the C compiler failed ({status})")).help(output.trim()).into()
+    Diagnostic::error(&Location::default(), format!("the C compiler failed ({status})"))
+        .help(output.trim())
+        .into()
 }

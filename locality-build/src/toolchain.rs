@@ -86,7 +86,8 @@ impl Toolchain {
             is_native: *target == host,
             build,
         };
-        toolchain.macros = toolchain.predefined_macros().map_err(|why| no_compiler(&format!("`{name}` {why}")))?;
+        toolchain.macros =
+            toolchain.predefined_macros().map_err(|why| no_compiler(&format!("`{name}` {why}")))?;
         Ok(toolchain)
     }
 
@@ -244,13 +245,17 @@ mod tests {
 
     #[test]
     fn flags_that_could_change_a_result_are_dropped() {
-        let flags = "-Ofast -fPIC -march=native -mfma -m64 -fsingle-precision-constant -mllvm -polly -DN=3 -g";
+        let flags =
+            "-Ofast -fPIC -march=native -mfma -m64 -fsingle-precision-constant -mllvm -polly -DN=3 -g";
         assert_eq!(passed_on(flags, "x86_64-unknown-linux-gnu"), "-fPIC -m64 -DN=3 -g -march=x86-64");
     }
 
     #[test]
     fn other_targets_keep_their_abi_and_get_no_x86_flag() {
         let flags = "-ffast-math -mfloat-abi=hard -fno-omit-frame-pointer";
-        assert_eq!(passed_on(flags, "armv7-unknown-linux-gnueabihf"), "-mfloat-abi=hard -fno-omit-frame-pointer");
+        assert_eq!(
+            passed_on(flags, "armv7-unknown-linux-gnueabihf"),
+            "-mfloat-abi=hard -fno-omit-frame-pointer"
+        );
     }
 }

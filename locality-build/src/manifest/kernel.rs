@@ -76,7 +76,8 @@ fn macro_value(reader: &mut Reader, node: &Node) -> Option<String> {
 pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherited) -> KernelEntry {
     let fields = reader.fields(node, &KERNEL_KEYS);
     let inherited = inherited.extended(reader, &fields);
-    let function = fields.get("function").and_then(|node| reader.text(node)).and_then(|name| reader.identifier(name));
+    let function =
+        fields.get("function").and_then(|node| reader.text(node)).and_then(|name| reader.identifier(name));
     let mut entry = KernelEntry {
         request: Kernel {
             name: name.clone(),
@@ -100,7 +101,10 @@ pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherit
     for (name, node) in fields.get("variants").map(|node| reader.entries(node)).unwrap_or_default() {
         let fields = reader.fields(node, &VARIANT_KEYS);
         let threads = fields.get("threads").and_then(|node| Switch::read(reader, node)).unwrap_or_default();
-        entry.request.variants.push(Variant { threads: threads != Switch::Off, ..variant(reader, name, &fields) });
+        entry
+            .request
+            .variants
+            .push(Variant { threads: threads != Switch::Off, ..variant(reader, name, &fields) });
         entry.threads.insert(name.value.clone(), threads);
         entry.sizes.insert(name.value.clone(), inherited.sizes_with(reader, &fields));
     }

@@ -38,7 +38,8 @@ impl Caches {
     fn of_this_machine() -> Caches {
         let mut caches = Caches::default();
         for index in 0.. {
-            let read = |name| read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}"));
+            let read =
+                |name| read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}"));
             let (Ok(kind), Ok(level)) = (read("type"), read("level")) else { break };
             let size = |name, key| bytes(&read(name).ok()?).filter(|&size| is_plausible(key, size));
             if let (Ok(level @ 1..=3), "Data" | "Unified") = (level.trim().parse::<usize>(), kind.trim()) {

@@ -125,10 +125,14 @@ impl Manifest {
         let fields = reader.fields(root, &KEYS);
         let folder = path.parent().unwrap_or(Path::new(""));
         let inherited = Inherited::new(folder).extended(reader, &fields);
-        let entries = reader.required(&fields, "kernels").map(|node| reader.entries(node)).unwrap_or_default();
+        let entries =
+            reader.required(&fields, "kernels").map(|node| reader.entries(node)).unwrap_or_default();
         let manifest = Manifest {
             path: path.to_owned(),
-            kernels: entries.iter().map(|(name, node)| kernel::kernel(reader, name, node, &inherited)).collect(),
+            kernels: entries
+                .iter()
+                .map(|(name, node)| kernel::kernel(reader, name, node, &inherited))
+                .collect(),
             machine: fields.get("machine").map(|node| Caches::read(reader, node)).unwrap_or_default(),
             ndarray: fields.get("ndarray").and_then(|node| Switch::read(reader, node)).unwrap_or_default(),
         };
@@ -141,7 +145,8 @@ impl Manifest {
         let mut seen = BTreeMap::new();
         for name in self.names() {
             reader.identifier(name.clone());
-            let taken = |by| Diagnostic::error(&name.location, format!("`{}` is the name of {by}", name.value));
+            let taken =
+                |by| Diagnostic::error(&name.location, format!("`{}` is the name of {by}", name.value));
             if ["isa", "self", "Self", "super", "crate"].contains(&name.value.as_str()) {
                 let help = "choose another; for a kernel, `function:` then gives its name in C";
                 reader.error(taken("something else in the generated module").help(help));

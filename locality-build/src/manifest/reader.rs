@@ -63,7 +63,9 @@ impl Reader {
     /// Any scalar.
     pub fn text(&mut self, node: &Node) -> Option<Text> {
         match &node.value {
-            Value::Text(text) => Some(Text { value: text.trim().to_owned(), location: node.location.clone() }),
+            Value::Text(text) => {
+                Some(Text { value: text.trim().to_owned(), location: node.location.clone() })
+            }
             _ => self.expected("a name or value", node),
         }
     }
@@ -101,8 +103,14 @@ impl Reader {
     /// The value that goes with the word in `node`. `what` is a noun such as "strategy".
     pub fn choice<T: Clone>(&mut self, what: &str, node: &Node, choices: &[(&str, T)]) -> Option<T> {
         let word = self.text(node)?;
+        self.named(what, &word, choices)
+    }
+
+    /// The value that goes with `word`.
+    pub fn named<T: Clone>(&mut self, what: &str, word: &Text, choices: &[(&str, T)]) -> Option<T> {
         let chosen = choices.iter().find(|(name, _)| *name == word.value).map(|(_, value)| value.clone());
-        chosen.or_else(|| self.unknown(what, &word, &choices.iter().map(|(name, _)| *name).collect::<Vec<_>>()))
+        chosen
+            .or_else(|| self.unknown(what, word, &choices.iter().map(|(name, _)| *name).collect::<Vec<_>>()))
     }
 
     pub fn flag(&mut self, node: &Node) -> Option<bool> {

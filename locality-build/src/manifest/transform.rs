@@ -38,13 +38,15 @@ pub fn transform(reader: &mut Reader, node: &Node) -> Option<Located<Transform>>
         Value::Map(_) => body,
         _ => {
             let key = Text { value: "buffers".to_owned(), location: name.location.clone() };
-            long_form = Node { value: Value::Map(vec![(key, body.clone())]), location: name.location.clone() };
+            long_form =
+                Node { value: Value::Map(vec![(key, body.clone())]), location: name.location.clone() };
             &long_form
         }
     };
     let fields = reader.fields(body, keys);
     let buffers = reader.required(&fields, "buffers").map(|node| buffers(reader, node));
-    let parameter = fields.get("name").and_then(|node| reader.text(node)).and_then(|name| reader.identifier(name));
+    let parameter =
+        fields.get("name").and_then(|node| reader.text(node)).and_then(|name| reader.identifier(name));
     let directions = [("read", Direction::Read), ("write", Direction::Write)];
     let only = fields.get("only").and_then(|node| reader.choice("direction", node, &directions));
     let kind = kind(reader, name, &fields)?;
@@ -81,7 +83,9 @@ fn kind(reader: &mut Reader, name: &Text, fields: &Fields) -> Option<TransformKi
         }
         "convert" => {
             let node = reader.required(fields, "to")?;
-            TransformKind::Convert { to: reader.choice("type", node, &STORED_TYPES.map(|to| (to.name(), to)))? }
+            TransformKind::Convert {
+                to: reader.choice("type", node, &STORED_TYPES.map(|to| (to.name(), to)))?,
+            }
         }
         "map" => {
             let (read, write) = (text("read"), text("write"));

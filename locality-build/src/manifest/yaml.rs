@@ -32,6 +32,20 @@ pub enum Value {
     Map(Vec<(Text, Node)>),
 }
 
+impl Node {
+    /// The place of the first key or scalar that is `word`.
+    pub fn find(&self, word: &str) -> Option<&Location> {
+        match &self.value {
+            Value::Empty => None,
+            Value::Text(text) => (text == word).then_some(&self.location),
+            Value::List(items) => items.iter().find_map(|item| item.find(word)),
+            Value::Map(entries) => entries.iter().find_map(|(key, value)| {
+                if key.value == word { Some(&key.location) } else { value.find(word) }
+            }),
+        }
+    }
+}
+
 /// Leaves the places out, so that a kernel keeps its hash when lines are added above it.
 impl Hash for Node {
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -63,7 +77,9 @@ fn without_tabs(text: &str, file: &Arc<str>, errors: &mut Vec<Diagnostic>) -> St
         let (indent, rest) = content.split_at(content.len() - content.trim_start_matches([' ', '\t']).len());
         if let Some(tab) = indent.find('\t').filter(|_| !rest.trim().is_empty() && !rest.starts_with('#')) {
             let location = Location { file: file.clone(), line, column: tab as u32 + 1 };
-            errors.push(Diagnostic::error(&location, "this line is indented with a tab").help("indent with spaces"));
+            errors.push(
+                Diagnostic::error(&location, "this line is indented with a tab").help("indent with spaces"),
+            );
         }
         spaced += &indent.replace('\t', "  ");
         spaced += rest;
@@ -214,7 +230,8 @@ impl Loader<'_> {
             Value::Map(entries) => entries,
             Value::List(maps) => maps.into_iter().flat_map(|map| self.merged(map)).collect(),
             _ => {
-                self.errors.push(Diagnostic::error(&node.location, "`<<` takes a mapping, such as `*common`"));
+                self.errors
+                    .push(Diagnostic::error(&node.location, "`<<` takes a mapping, such as `*common`"));
                 Vec::new()
             }
         }
