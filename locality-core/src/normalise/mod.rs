@@ -1,8 +1,69 @@
 //! Brings every kernel to one form: helpers inlined, and pointers as buffers and offsets.
 
-use crate::diagnostic::Result;
-use crate::ir::Program;
+mod aliases;
+mod bits;
+mod fix;
+mod inline;
+mod pointers;
+mod promote;
+mod propagate;
+mod rename;
+mod select;
+mod structure;
+mod webs;
 
-pub fn normalise(program: Program) -> Result<Program> {
+pub use fix::fix;
+
+use crate::diagnostic::Result;
+use crate::interface::ParamKind;
+use crate::ir::{BinaryOp, Binding, Expr, ExprKind, Program};
+
+/// Turns what `lower` gives into a program without pointers, whose only calls are recursive.
+pub fn normalise(mut program: Program) -> Result<Program> {
+    inline::inline_helpers(&mut program);
+    // A promoted variable may hold the address of another local, which is then promoted in turn.
+    simplify(&mut program);
+    while promote::promote_locals(&mut program) {
+        simplify(&mut program);
+    }
+    pointers::remove_pointers(&mut program)?;
+    finish(&mut program);
+    mark_written_slices(&mut program);
     Ok(program)
+}
+
+fn simplify(program: &mut Program) {
+    propagate::propagate(program);
+    structure::tidy_control_flow(program);
+    webs::split_variables(program);
+}
+
+/// The passes that need a program without pointers.
+fn finish(program: &mut Program) {
+    aliases::forward_aliases(program);
+    simplify(program);
+    select::form_selects(program);
+    simplify(program);
+    inline::drop_unused_functions(program);
+}
+
+fn mark_written_slices(program: &mut Program) {
+    for position in 0..program.params.len() {
+        let Binding::Buffer(buffer) = program.params[position].1 else { continue };
+        let is_written = program.is_written(buffer);
+        if let ParamKind::Slice { written, .. } = &mut program.params[position].0.kind {
+            *written |= is_written;
+        }
+    }
+}
+
+/// Whether evaluating `expr` can fail the call, so that it must stay even if its value is unused.
+fn may_fail(expr: &Expr) -> bool {
+    expr.contains(&mut |part| match part.kind() {
+        ExprKind::Load(..) | ExprKind::Deref(_) => true,
+        ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
+            !part.scalar().is_float() && divisor.as_int().is_none_or(|value| value == 0 || value == -1)
+        }
+        _ => false,
+    })
 }

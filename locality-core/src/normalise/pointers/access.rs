@@ -1,0 +1,135 @@
+//! Accesses of any type, as loads and stores of a buffer's own elements. Memory is little-endian.
+
+use super::Lowering;
+use super::offset::{Bytes, long};
+use super::value::Place;
+use crate::interface::FaultKind;
+use crate::ir::{BinaryOp, Block, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, Type};
+use crate::normalise::bits::{reinterpret, retype};
+
+/// How an access lies among its buffer's elements.
+enum Fit {
+    /// It covers whole elements from this offset.
+    Whole(Expr),
+    /// It lies inside the element at this offset, above this many bits.
+    Inside(Expr, Expr),
+    /// It covers whole elements from this offset if the condition holds.
+    WholeIf(Expr, Expr),
+    /// It must be taken apart.
+    Across,
+}
+
+impl Lowering<'_> {
+    fn fit(&self, place: &Place, ty: Type) -> Fit {
+        let element = self.program[place.buffer].element;
+        let size = element.bytes();
+        let rest = place.offset.split(size, self.points_to).1 & long(size - 1);
+        let offset = self.offset_in(place, size);
+        let alignment = place.offset.alignment(size, self.points_to);
+        match () {
+            _ if element == Scalar::Bool && ty.bytes() > 1 => Fit::Across,
+            _ if ty.bytes() < size && alignment >= ty.bytes() => Fit::Inside(offset, rest * long(8)),
+            _ if ty.bytes() < size => Fit::Across,
+            _ if alignment == size => Fit::Whole(offset),
+            _ => Fit::WholeIf(rest.equals(long(0)), offset),
+        }
+    }
+
+    /// The widest pieces, with their places, into which an access that does not fit is cut.
+    fn pieces(&self, place: &Place, ty: Type) -> (Type, Vec<Place>) {
+        let element = self.program[place.buffer].element.bytes();
+        let size = place.offset.alignment(element.min(ty.bytes()), self.points_to);
+        let count = ty.bytes() / size;
+        let at = |piece: u32| Place { offset: place.offset.clone().plus(long(piece), size), ..place.clone() };
+        (Scalar::integer(size, false).lanes(count), (0..count).map(at).collect())
+    }
+
+    pub fn load(&self, place: &Place, ty: Type, loc: Loc) -> Expr {
+        let element = self.program[place.buffer].element;
+        let whole = |offset: Expr| {
+            let lanes = ty.bytes() / element.bytes();
+            retype(Expr::load(place.buffer, offset, element.lanes(lanes), loc), ty)
+        };
+        let in_pieces = || {
+            let (pieces, places) = self.pieces(place, ty);
+            let lanes = places.iter().map(|place| self.load(place, pieces.scalar.into(), loc)).collect();
+            Expr::new(ExprKind::Vector(lanes), pieces, loc).bitcast(ty)
+        };
+        match self.fit(place, ty) {
+            Fit::Whole(offset) => whole(offset),
+            Fit::Inside(offset, shift) => {
+                let bits = as_bits(Expr::load(place.buffer, offset, element, loc));
+                let shifted = Expr::binary(BinaryOp::Shr, bits.clone(), shift.cast(bits.scalar()));
+                retype(shifted.cast(Scalar::integer(ty.bytes(), false)), ty)
+            }
+            Fit::WholeIf(is_aligned, offset) => Expr::select(is_aligned, whole(offset), in_pieces()),
+            Fit::Across => in_pieces(),
+        }
+    }
+
+    pub fn store(&mut self, place: &Place, value: Expr, loc: Loc) -> Block {
+        let (buffer, ty) = (place.buffer, value.ty());
+        let element = self.program[buffer].element;
+        let whole = |offset: Expr, value: Expr| {
+            let value = retype(value, element.lanes(ty.bytes() / element.bytes()));
+            vec![Stmt::store(buffer, offset, value, loc)]
+        };
+        let mut out = self.refuse_tables(place, loc);
+        if matches!(self.program[buffer].kind, BufferKind::Table(_)) {
+            return out;
+        }
+        match self.fit(place, ty) {
+            Fit::Whole(offset) => out.extend(whole(offset, value)),
+            Fit::Inside(offset, shift) => {
+                let old = as_bits(Expr::load(buffer, offset.clone(), element, loc));
+                let bits = old.scalar();
+                let shifted = |value: Expr| Expr::binary(BinaryOp::Shl, value, shift.clone().cast(bits));
+                let kept = old & !shifted(Expr::int(bits, (1i128 << (ty.bytes() * 8)) - 1));
+                let new = reinterpret(kept | shifted(as_bits(value).cast(bits)), element);
+                out.push(Stmt::store(buffer, offset, new, loc));
+            }
+            Fit::WholeIf(is_aligned, offset) => {
+                let value = self.temporary("value", value, loc, &mut out);
+                let in_pieces = self.store_pieces(place, value.clone(), loc);
+                out.push(Stmt::branch(is_aligned, whole(offset, value), in_pieces, loc));
+            }
+            Fit::Across => out.extend(self.store_pieces(place, value, loc)),
+        }
+        out
+    }
+
+    fn store_pieces(&mut self, place: &Place, value: Expr, loc: Loc) -> Block {
+        let mut out = Block::new();
+        let place = self.settled(place, loc, &mut out);
+        let (pieces, places) = self.pieces(&place, value.ty());
+        let value = self.temporary("pieces", value.bitcast(pieces), loc, &mut out);
+        for (lane, place) in places.iter().enumerate() {
+            out.extend(self.store(place, value.clone().lane(lane as u32), loc));
+        }
+        out
+    }
+
+    /// A check that `place` is not in a constant table.
+    fn refuse_tables(&self, place: &Place, loc: Loc) -> Block {
+        let is_table = self.is_in(place, |kind| matches!(kind, BufferKind::Table(_)));
+        Vec::from_iter(
+            (is_table.as_int() != Some(0)).then(|| Stmt::check(!is_table, FaultKind::InvalidPointer, loc)),
+        )
+    }
+
+    /// The same place, with an offset that no store can change.
+    pub fn settled(&mut self, place: &Place, loc: Loc, out: &mut Block) -> Place {
+        let unit = place.offset.alignment(self.program[place.buffer].element.bytes(), self.points_to);
+        let offset = self.offset_in(place, unit);
+        if !offset.reads_memory() {
+            return place.clone();
+        }
+        let offset = Bytes::of(self.temporary("start", offset, loc, out), unit);
+        Place { offset, ..place.clone() }
+    }
+}
+
+fn as_bits(value: Expr) -> Expr {
+    let bits = Scalar::integer(value.ty().bytes(), false);
+    reinterpret(value, bits)
+}

@@ -1,0 +1,87 @@
+//! `memmove` and `memset` as loops over elements.
+
+use super::Lowering;
+use super::offset::{Bytes, long};
+use super::value::Place;
+use crate::interface::FaultKind;
+use crate::ir::{BinaryOp, Block, Expr, Loc, Scalar, Stmt, StmtKind};
+use crate::normalise::bits::repeat_byte;
+
+/// What is written.
+#[derive(Clone)]
+pub enum Source {
+    Memory(Place),
+    Byte(Expr),
+}
+
+/// Consecutive items of one type.
+struct Run {
+    scalar: Scalar,
+    /// From the start of the whole operation.
+    start: Expr,
+    count: Expr,
+}
+
+impl Lowering<'_> {
+    pub fn write_bytes(&mut self, to: &Place, source: &Source, bytes: &Expr, loc: Loc) -> Block {
+        let mut out = Block::new();
+        let to = self.settled(to, loc, &mut out);
+        let source = match source {
+            Source::Memory(from) => Source::Memory(self.settled(from, loc, &mut out)),
+            Source::Byte(byte) => Source::Byte(self.temporary("byte", byte.clone(), loc, &mut out)),
+        };
+        let runs = self.runs(&to, bytes, loc, &mut out);
+        let forward = runs.iter().flat_map(|run| self.write_run(&to, &source, run, false, loc)).collect();
+        match &source {
+            Source::Memory(from) if self.program.may_alias(to.buffer, from.buffer) => {
+                let backward =
+                    runs.iter().rev().flat_map(|run| self.write_run(&to, &source, run, true, loc)).collect();
+                let unit = self.common_unit(&to, from);
+                let is_downward = self.offset_in(&to, unit).at_most(self.offset_in(from, unit));
+                out.push(Stmt::branch(is_downward, forward, backward, loc));
+            }
+            _ => out.extend(forward),
+        }
+        out
+    }
+
+    /// Whole elements of the destination, then any bytes that are left.
+    fn runs(&mut self, to: &Place, bytes: &Expr, loc: Loc, out: &mut Block) -> Vec<Run> {
+        let scalar = self.program[to.buffer].element;
+        let size = scalar.bytes();
+        let bytes = Bytes::of(bytes.clone().cast(Scalar::I64), 1);
+        let count = self.temporary("count", bytes.in_units(size, self.points_to), loc, out);
+        out.push(Stmt::check(long(0).at_most(count.clone()), FaultKind::Overflow, loc));
+        let mut runs = vec![Run { scalar, start: long(0), count: count.clone() }];
+        if bytes.alignment(size, self.points_to) < size {
+            let left = self.temporary("left", bytes.split(size, self.points_to).1 & long(size - 1), loc, out);
+            runs.push(Run { scalar: Scalar::U8, start: count * long(size), count: left });
+        }
+        runs
+    }
+
+    fn write_run(&mut self, to: &Place, source: &Source, run: &Run, backward: bool, loc: Loc) -> Block {
+        let name = if matches!(source, Source::Memory(_)) { "copied" } else { "filled" };
+        let counter = self.program.new_var(name, Scalar::I64);
+        let done = self.program.read(counter);
+        let item = if backward { run.count.clone() - long(1) - done.clone() } else { done.clone() };
+        let at = |place: &Place| {
+            let offset =
+                place.offset.clone().plus(run.start.clone(), 1).plus(item.clone(), run.scalar.bytes());
+            Place { offset, ..place.clone() }
+        };
+        let value = match source {
+            Source::Memory(from) => self.load(&at(from), run.scalar.into(), loc),
+            Source::Byte(byte) => repeat_byte(byte.clone(), run.scalar),
+        };
+        let end = self.program.new_label();
+        let is_finished = !Expr::binary(BinaryOp::Lt, done.clone(), run.count.clone());
+        let mut body = vec![Stmt::branch(is_finished, vec![StmtKind::Exit(end).at(loc)], Block::new(), loc)];
+        body.extend(self.store(&at(to), value, loc));
+        body.push(Stmt::assign(counter, done + long(1), loc));
+        vec![
+            Stmt::assign(counter, long(0), loc),
+            StmtKind::Labelled(end, vec![StmtKind::Loop(body).at(loc)]).at(loc),
+        ]
+    }
+}

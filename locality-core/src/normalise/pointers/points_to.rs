@@ -1,0 +1,268 @@
+//! Which buffers each pointer may point into, and how its offset is aligned.
+//!
+//! The analysis ignores the order of statements. Variables were split into webs before it, so a
+//! pointer that is reused for another buffer is already two variables.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::ir::{
+    Argument, BinaryOp, Binding, BufferId, BufferKind, Expr, ExprKind, FunctionId, Program, Scalar, Stmt,
+    StmtKind, UnaryOp, VarId, walk_stmts,
+};
+
+/// No element is wider, so greater alignments are all alike.
+const MOST_ALIGNMENT: u32 = 8;
+
+/// What is known of a pointer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pointee {
+    pub buffers: BTreeSet<BufferId>,
+    pub may_be_null: bool,
+    /// It may point elsewhere than at the start of its buffer.
+    pub may_be_moved: bool,
+    /// It may point into other storage than its buffer holds now: an earlier allocation, or a caller's.
+    pub may_be_stale: bool,
+    /// A power of two that divides its offset in bytes.
+    pub alignment: u32,
+}
+
+impl Default for Pointee {
+    fn default() -> Self {
+        Pointee {
+            buffers: BTreeSet::new(),
+            may_be_null: false,
+            may_be_moved: false,
+            may_be_stale: false,
+            alignment: MOST_ALIGNMENT,
+        }
+    }
+}
+
+impl Pointee {
+    fn or(mut self, other: &Pointee) -> Pointee {
+        self.buffers.extend(&other.buffers);
+        self.may_be_null |= other.may_be_null;
+        self.may_be_moved |= other.may_be_moved;
+        self.may_be_stale |= other.may_be_stale;
+        self.alignment = self.alignment.min(other.alignment);
+        self
+    }
+
+    /// Whether its buffer is known only at run time.
+    pub fn needs_alias(&self) -> bool {
+        self.buffers.len() > 1 || (self.may_be_stale && !self.buffers.is_empty())
+    }
+
+    /// Whether every function can name its buffers.
+    pub fn is_global(&self, program: &Program) -> bool {
+        self.buffers.iter().all(|buffer| is_global(program, *buffer))
+    }
+}
+
+pub fn is_global(program: &Program, buffer: BufferId) -> bool {
+    matches!(program[buffer].kind, BufferKind::Slice | BufferKind::Table(_))
+}
+
+/// Something that holds pointers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holder {
+    Var(VarId),
+    Memory(BufferId),
+    Result(FunctionId, usize),
+}
+
+pub struct PointsTo {
+    holders: BTreeMap<Holder, Pointee>,
+    /// For each assigned integer variable, a power of two that divides its values.
+    factors: BTreeMap<VarId, u32>,
+    changed: bool,
+}
+
+impl PointsTo {
+    /// Analyses `functions`, ignoring calls of any other.
+    pub fn solve(program: &Program, functions: &[FunctionId]) -> PointsTo {
+        let mut this = PointsTo { holders: BTreeMap::new(), factors: BTreeMap::new(), changed: true };
+        let mut stmts = Vec::new();
+        for &function in functions {
+            walk_stmts(&program[function].body, &mut |stmt| stmts.push((function, stmt)));
+        }
+        for (_, stmt) in &stmts {
+            if let StmtKind::Assign(var, _) = stmt.kind {
+                this.factors.insert(var, MOST_ALIGNMENT);
+            }
+        }
+        let renewals: Vec<Renewal> =
+            stmts.iter().filter_map(|(_, stmt)| Renewal::of(program, stmt)).collect();
+        this.add_tables(program);
+        while std::mem::take(&mut this.changed) {
+            stmts.iter().for_each(|(function, stmt)| this.stmt(program, functions, *function, stmt));
+            renewals.iter().for_each(|renewal| this.mark_stale(renewal, &stmts));
+        }
+        this
+    }
+
+    pub fn held_by(&self, holder: Holder) -> Pointee {
+        self.holders.get(&holder).cloned().unwrap_or_default()
+    }
+
+    pub fn of(&self, pointer: &Expr) -> Pointee {
+        match pointer.kind() {
+            ExprKind::Var(var) => self.held_by(Holder::Var(*var)),
+            ExprKind::Address(buffer) => Pointee { buffers: [*buffer].into(), ..Pointee::default() },
+            ExprKind::Select(_, then, otherwise) => self.of(then).or(&self.of(otherwise)),
+            ExprKind::Deref(address) => self.stored_at(address),
+            ExprKind::Advance(base, count, size) => {
+                let base = self.of(base);
+                let alignment = base.alignment.min(power_of_two((*size).into()) * self.factor(count));
+                Pointee { may_be_moved: true, alignment, ..base }
+            }
+            _ => Pointee { may_be_null: true, ..Pointee::default() },
+        }
+    }
+
+    /// A power of two that divides the value of an integer expression.
+    pub fn factor(&self, expr: &Expr) -> u32 {
+        use BinaryOp::*;
+        let factor = match expr.kind() {
+            ExprKind::Int(value) => power_of_two(*value),
+            ExprKind::Var(var) => self.factors.get(var).copied().unwrap_or(1),
+            ExprKind::Cast(operand) | ExprKind::Unary(UnaryOp::Neg, operand)
+                if operand.scalar().is_integer() =>
+            {
+                self.factor(operand)
+            }
+            ExprKind::Binary(Add | Sub | Min | Max | Or, a, b) | ExprKind::Select(_, a, b) => {
+                self.factor(a).min(self.factor(b))
+            }
+            ExprKind::Binary(Mul, a, b) => self.factor(a) * self.factor(b),
+            ExprKind::Binary(And, a, b) => self.factor(a).max(self.factor(b)),
+            ExprKind::Binary(Shl, a, count) => {
+                let count = count.as_int().map_or(0, |count| count & i128::from(a.scalar().bits() - 1));
+                self.factor(a) * power_of_two(1 << count)
+            }
+            _ => 1,
+        };
+        if expr.scalar().is_integer() { factor.min(MOST_ALIGNMENT) } else { 1 }
+    }
+
+    /// Memory starts as zeros, so what is read from it may be NULL.
+    fn stored_at(&self, address: &Expr) -> Pointee {
+        let null = Pointee { may_be_null: true, ..Pointee::default() };
+        self.of(address)
+            .buffers
+            .iter()
+            .fold(null, |all, buffer| all.or(&self.held_by(Holder::Memory(*buffer))))
+    }
+
+    fn add(&mut self, holder: Holder, pointee: &Pointee) {
+        let old = self.held_by(holder);
+        let new = old.clone().or(pointee);
+        self.changed |= new != old;
+        self.holders.insert(holder, new);
+    }
+
+    fn add_to_memory(&mut self, address: &Expr, pointee: &Pointee) {
+        self.of(address).buffers.iter().for_each(|buffer| self.add(Holder::Memory(*buffer), pointee));
+    }
+
+    fn add_tables(&mut self, program: &Program) {
+        for (position, buffer) in program.buffers.iter().enumerate() {
+            let BufferKind::Table(values) = &buffer.kind else { continue };
+            for pointer in values.iter().filter(|value| value.scalar() == Scalar::Pointer) {
+                self.add(Holder::Memory(BufferId(position as u32)), &self.of(pointer));
+            }
+        }
+    }
+
+    fn lower_factor(&mut self, var: VarId, factor: u32) {
+        if let Some(known) = self.factors.get_mut(&var).filter(|known| factor < **known) {
+            *known = factor;
+            self.changed = true;
+        }
+    }
+
+    fn stmt(&mut self, program: &Program, analysed: &[FunctionId], within: FunctionId, stmt: &Stmt) {
+        let is_pointer = |value: &Expr| value.scalar() == Scalar::Pointer;
+        match &stmt.kind {
+            StmtKind::Assign(var, value) if is_pointer(value) => self.add(Holder::Var(*var), &self.of(value)),
+            StmtKind::Assign(var, value) => self.lower_factor(*var, self.factor(value)),
+            StmtKind::StoreThrough { pointer, value } if is_pointer(value) => {
+                self.add_to_memory(pointer, &self.of(value));
+            }
+            StmtKind::CopyBytes { to, from, .. } => self.add_to_memory(to, &self.stored_at(from)),
+            StmtKind::Return(values) => {
+                for (position, value) in values.iter().enumerate().filter(|(_, value)| is_pointer(value)) {
+                    self.add(Holder::Result(within, position), &self.of(value));
+                }
+            }
+            StmtKind::Call { function, arguments, results } if analysed.contains(function) => {
+                for pair in program[*function].params.iter().zip(arguments) {
+                    let (Binding::Var(param), Argument::Value(value)) = pair else { continue };
+                    if is_pointer(value) {
+                        let mut pointee = self.of(value);
+                        pointee.may_be_stale |= !pointee.is_global(program);
+                        self.add(Holder::Var(*param), &pointee);
+                    }
+                }
+                for (position, var) in results.iter().enumerate() {
+                    self.lower_factor(*var, 1);
+                    self.add(Holder::Var(*var), &self.held_by(Holder::Result(*function, position)));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Marks what carries a pointer to heap storage into the iteration that allocates it anew.
+    fn mark_stale(&mut self, renewal: &Renewal, stmts: &[(FunctionId, &Stmt)]) {
+        let mut carriers = Vec::new();
+        let mut assignments = renewal.assignments.clone();
+        for (_, stmt) in stmts {
+            for var in stmt.defined_vars() {
+                match assignments.get_mut(var) {
+                    Some(0) => carriers.push(Holder::Var(*var)),
+                    Some(left) => *left -= 1,
+                    None => {}
+                }
+            }
+        }
+        carriers.extend(self.holders.keys().filter(
+            |holder| matches!(holder, Holder::Memory(buffer) if !renewal.allocated.contains(buffer)),
+        ));
+        for holder in carriers {
+            if !self.held_by(holder).buffers.is_disjoint(&renewal.heap) {
+                self.add(holder, &Pointee { may_be_stale: true, ..Pointee::default() });
+            }
+        }
+    }
+}
+
+/// A loop that allocates heap storage. A variable that carries a value between its iterations is
+/// assigned both inside and outside it.
+#[derive(Default)]
+struct Renewal {
+    heap: BTreeSet<BufferId>,
+    allocated: BTreeSet<BufferId>,
+    /// How often the loop's text assigns each variable.
+    assignments: BTreeMap<VarId, usize>,
+}
+
+impl Renewal {
+    fn of(program: &Program, stmt: &Stmt) -> Option<Renewal> {
+        let StmtKind::Loop(body) = &stmt.kind else { return None };
+        let mut renewal = Renewal::default();
+        walk_stmts(body, &mut |stmt| {
+            stmt.defined_vars().iter().for_each(|var| *renewal.assignments.entry(*var).or_default() += 1);
+            if let StmtKind::Allocate { buffer, .. } = stmt.kind {
+                renewal.allocated.insert(buffer);
+                renewal.heap.extend((program[buffer].kind == BufferKind::Heap).then_some(buffer));
+            }
+        });
+        (!renewal.heap.is_empty()).then_some(renewal)
+    }
+}
+
+/// The greatest power of two, up to the most that matters, that divides `value`.
+pub fn power_of_two(value: i128) -> u32 {
+    1 << value.trailing_zeros().min(MOST_ALIGNMENT.ilog2())
+}

@@ -1,0 +1,190 @@
+//! A pointer's value as a buffer and an offset, and what can be asked of it.
+
+use super::Lowering;
+use super::offset::{Bytes, long};
+use super::points_to::{Pointee, is_global};
+use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar};
+
+/// NULL is this offset in bytes, which lies outside every buffer. An access through it then fails
+/// without a test of its own.
+pub const NULL_OFFSET: i64 = -(1 << 46);
+/// In memory, a pointer is its offset from NULL above this many bits that number its buffer.
+const NUMBER_BITS: u32 = 16;
+pub const MOST_BUFFERS: usize = (1 << NUMBER_BITS) - 1;
+/// What each allocation adds to the identity of its storage.
+pub const GENERATION: i64 = 1 << NUMBER_BITS;
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub buffer: BufferId,
+    pub offset: Bytes,
+    /// Whether the offset may be [`NULL_OFFSET`].
+    pub may_be_null: bool,
+    /// An `I64` that tells this storage from any other. Its low bits number its buffer from 1.
+    pub identity: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub enum Pointer {
+    Null,
+    At(Place),
+    Choice(Expr, Box<Pointer>, Box<Pointer>),
+}
+
+impl Pointer {
+    pub fn choice(condition: Expr, then: Pointer, otherwise: Pointer) -> Pointer {
+        Pointer::Choice(condition, Box::new(then), Box::new(otherwise))
+    }
+
+    pub fn advance(self, count: &Expr, size: u32) -> Pointer {
+        match self {
+            Pointer::Null => Pointer::Null,
+            Pointer::At(place) => {
+                Pointer::At(Place { offset: place.offset.plus(count.clone(), size), ..place })
+            }
+            Pointer::Choice(condition, then, otherwise) => {
+                Pointer::choice(condition, then.advance(count, size), otherwise.advance(count, size))
+            }
+        }
+    }
+
+    /// Selects among what `leaf` gives for each place, or for NULL.
+    pub fn select(&self, leaf: &mut dyn FnMut(Option<&Place>) -> Expr) -> Expr {
+        match self {
+            Pointer::Null => leaf(None),
+            Pointer::At(place) => leaf(Some(place)),
+            Pointer::Choice(condition, then, otherwise) => {
+                Expr::select(condition.clone(), then.select(leaf), otherwise.select(leaf))
+            }
+        }
+    }
+}
+
+pub fn number(buffer: BufferId) -> Expr {
+    long(buffer.0 + 1)
+}
+
+impl Place {
+    fn number(&self) -> Expr {
+        self.identity.clone() & long(GENERATION - 1)
+    }
+}
+
+impl Lowering<'_> {
+    pub fn start_of(&mut self, buffer: BufferId) -> Place {
+        let identity = match is_global(self.program, buffer) {
+            true => number(buffer),
+            false => {
+                let var = self.identity_of(buffer);
+                self.program.read(var)
+            }
+        };
+        Place { buffer, offset: Bytes::default(), may_be_null: false, identity }
+    }
+
+    pub fn is_null(&self, place: Option<&Place>) -> Expr {
+        let Some(place) = place else { return Expr::bool(true) };
+        let is_optional = self.program.targets(place.buffer).iter().any(|it| self.program.is_optional(*it));
+        let is_absent =
+            is_optional.then(|| !Expr::new(ExprKind::Present(place.buffer), Scalar::Bool, Loc::NONE));
+        let has_null_offset = place.may_be_null.then(|| {
+            let unit = self.common_unit(place, place);
+            self.offset_in(place, unit).equals(long(NULL_OFFSET / i64::from(unit)))
+        });
+        Expr::any(is_absent.into_iter().chain(has_null_offset))
+    }
+
+    /// Whether `place` is in a buffer whose kind passes `test`.
+    pub fn is_in(&self, place: &Place, test: fn(&BufferKind) -> bool) -> Expr {
+        let targets = self.program.targets(place.buffer);
+        let passing: Vec<_> = targets.iter().filter(|it| test(&self.program[**it].kind)).collect();
+        if passing.len() == targets.len() {
+            return Expr::bool(true);
+        }
+        Expr::any(passing.into_iter().map(|buffer| place.number().equals(number(*buffer))))
+    }
+
+    pub fn offset_in(&self, place: &Place, unit: u32) -> Expr {
+        place.offset.in_units(unit, self.points_to)
+    }
+
+    /// The widest unit, up to an element, in which both offsets are whole.
+    pub fn common_unit(&self, a: &Place, b: &Place) -> u32 {
+        let element = self.program[a.buffer].element.bytes();
+        b.offset.alignment(a.offset.alignment(element, self.points_to), self.points_to)
+    }
+
+    /// Distinct buffers are ordered by their identities, and none touches another.
+    pub fn compare(&self, op: BinaryOp, a: Option<&Place>, b: Option<&Place>) -> Expr {
+        if op == BinaryOp::Ne {
+            return !self.compare(BinaryOp::Eq, a, b);
+        }
+        let (Some(a), Some(b)) = (a, b) else {
+            // NULL is the least pointer.
+            return match op {
+                BinaryOp::Eq => self.is_null(a) & self.is_null(b),
+                BinaryOp::Lt => self.is_null(a) & !self.is_null(b),
+                _ => self.is_null(a),
+            };
+        };
+        let unit = self.common_unit(a, b);
+        let within = Expr::binary(op, self.offset_in(a, unit), self.offset_in(b, unit));
+        if a.buffer == b.buffer {
+            return within;
+        }
+        let is_alias = |place: &Place| matches!(self.program[place.buffer].kind, BufferKind::Alias(_));
+        let (first, second) = match is_alias(a) || is_alias(b) {
+            true => (a.identity.clone(), b.identity.clone()),
+            false => (number(a.buffer), number(b.buffer)),
+        };
+        let across = match op {
+            BinaryOp::Eq => self.is_null(Some(a)) & self.is_null(Some(b)),
+            _ => first.clone().less(second.clone()),
+        };
+        Expr::select(first.equals(second), within, across)
+    }
+
+    pub fn distance(&self, a: Option<&Place>, b: Option<&Place>, size: u32) -> Expr {
+        let (Some(a), Some(b)) = (a, b) else { return long(0) };
+        let unit = self.common_unit(a, b).min(1 << size.max(1).trailing_zeros());
+        let difference = self.offset_in(a, unit) - self.offset_in(b, unit);
+        Expr::binary(BinaryOp::Div, difference, long(size / unit))
+    }
+
+    /// An address as if every buffer were aligned and far from the others, so that no result
+    /// depends on where the caller's memory lies.
+    pub fn address_bits(&self, place: Option<&Place>) -> Expr {
+        let address =
+            place.map_or(long(0), |place| place.number() * long(1i64 << 40) + self.offset_in(place, 1));
+        Expr::select(self.is_null(place), long(0), address).cast(Scalar::U64)
+    }
+
+    /// A pointer as the `U64` that stands for it in memory, which is 0 for NULL.
+    pub fn pack(&self, pointer: &Pointer) -> Expr {
+        let word = |value: i64| Expr::int(Scalar::U64, value);
+        pointer.select(&mut |place| {
+            place.map_or(word(0), |place| {
+                let offset = self.offset_in(place, 1).cast(Scalar::U64) + word(-NULL_OFFSET);
+                offset * word(GENERATION) + place.number().cast(Scalar::U64)
+            })
+        })
+    }
+
+    pub fn unpack(&mut self, word: &Expr, pointee: &Pointee) -> Pointer {
+        let mut pointer = Pointer::Null;
+        for &buffer in &pointee.buffers {
+            let unit = pointee.alignment.min(self.program[buffer].element.bytes());
+            let shift = Expr::int(Scalar::U64, NUMBER_BITS + unit.ilog2());
+            let from_null = Expr::binary(BinaryOp::Shr, word.clone(), shift).cast(Scalar::I64);
+            let offset = Bytes::of(from_null + long(NULL_OFFSET / i64::from(unit)), unit);
+            let place = Pointer::At(Place { offset, may_be_null: true, ..self.start_of(buffer) });
+            let is_here = (word.clone().cast(Scalar::I64) & long(GENERATION - 1)).equals(number(buffer));
+            pointer = if matches!(pointer, Pointer::Null) {
+                place
+            } else {
+                Pointer::choice(is_here, place, pointer)
+            };
+        }
+        pointer
+    }
+}

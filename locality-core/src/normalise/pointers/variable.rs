@@ -1,0 +1,121 @@
+//! What takes the place of a pointer variable.
+
+use super::Lowering;
+use super::offset::{Bytes, long};
+use super::points_to::{Holder, Pointee};
+use super::value::{GENERATION, NULL_OFFSET, Place, Pointer, number};
+use crate::ir::{Argument, Binding, Block, BufferId, BufferKind, Loc, Scalar, Stmt, StmtKind, VarId};
+
+/// The parts of a pointer that are not constant.
+#[derive(Clone, Copy)]
+pub struct Parts {
+    buffer: BufferId,
+    /// The identity of the storage, where the buffer is an alias.
+    identity: Option<VarId>,
+    offset: Option<VarId>,
+    /// The bytes in one step of the offset.
+    unit: u32,
+    may_be_null: bool,
+}
+
+impl Parts {
+    /// The parameters that stand for a pointer parameter.
+    pub fn bindings(self) -> impl Iterator<Item = Binding> {
+        let vars = self.identity.into_iter().chain(self.offset).map(Binding::Var);
+        self.identity.map(|_| Binding::Buffer(self.buffer)).into_iter().chain(vars)
+    }
+}
+
+impl Lowering<'_> {
+    /// `None` for a pointer that is always NULL.
+    pub fn parts_of(&mut self, var: VarId) -> Option<Parts> {
+        if !self.parts.contains_key(&var) {
+            let parts = self.new_parts(var)?;
+            self.parts.insert(var, parts);
+        }
+        Some(self.parts[&var])
+    }
+
+    fn new_parts(&mut self, var: VarId) -> Option<Parts> {
+        let pointee: Pointee = self.points_to.held_by(Holder::Var(var));
+        let name = self.program[var].name.clone();
+        let mut buffer = *pointee.buffers.first()?;
+        let element = self.program[buffer].element;
+        let mut identity = None;
+        if pointee.needs_alias() {
+            let targets = pointee.buffers.iter().copied().collect();
+            buffer = self.program.new_buffer(&name, element, BufferKind::Alias(targets));
+            identity = Some(self.program.new_var(format!("{name}_storage"), Scalar::I64));
+        }
+        let has_offset = pointee.may_be_moved || pointee.may_be_null;
+        let offset = has_offset.then(|| self.program.new_var(name, Scalar::I64));
+        let unit = pointee.alignment.min(element.bytes());
+        Some(Parts { buffer, identity, offset, unit, may_be_null: pointee.may_be_null })
+    }
+
+    pub fn read_pointer(&mut self, var: VarId) -> Pointer {
+        let Some(parts) = self.parts_of(var) else { return Pointer::Null };
+        let identity = match parts.identity {
+            Some(var) => self.program.read(var),
+            None => self.start_of(parts.buffer).identity,
+        };
+        let offset = Bytes::of(parts.offset.map_or(long(0), |var| self.program.read(var)), parts.unit);
+        Pointer::At(Place { buffer: parts.buffer, offset, may_be_null: parts.may_be_null, identity })
+    }
+
+    pub fn assign_pointer(&mut self, parts: Option<Parts>, pointer: &Pointer, loc: Loc) -> Block {
+        let Some(parts) = parts else { return Block::new() };
+        self.branch(pointer, loc, &mut |this, place| {
+            let null = long(NULL_OFFSET / i64::from(parts.unit));
+            let offset = place.map_or(null, |place| this.offset_in(place, parts.unit));
+            // The offset comes first, since it may read through the alias.
+            let mut out = Block::from_iter(parts.offset.map(|var| Stmt::assign(var, offset, loc)));
+            if let Some(var) = parts.identity {
+                out.push(Stmt::assign(var, place.map_or(long(0), |place| place.identity.clone()), loc));
+                out.push(
+                    StmtKind::Bind { alias: parts.buffer, target: place.map(|place| place.buffer) }.at(loc),
+                );
+            }
+            out
+        })
+    }
+
+    /// The arguments that pass `pointer` to `param`.
+    pub fn pass_pointer(
+        &mut self,
+        param: VarId,
+        pointer: &Pointer,
+        loc: Loc,
+        out: &mut Block,
+    ) -> Vec<Argument> {
+        let passed = self.new_parts(param);
+        out.extend(self.assign_pointer(passed, pointer, loc));
+        let arguments = passed.into_iter().flat_map(Parts::bindings).map(|binding| match binding {
+            Binding::Var(var) => Argument::Value(self.program.read(var)),
+            Binding::Buffer(alias) => Argument::Buffer(Some(alias)),
+        });
+        arguments.collect()
+    }
+
+    /// The variable that identifies the storage that a local or heap buffer holds now.
+    pub fn identity_of(&mut self, buffer: BufferId) -> VarId {
+        let program = &mut *self.program;
+        let name = format!("{}_storage", program[buffer].name);
+        *self.identities.entry(buffer).or_insert_with(|| program.new_var(name, Scalar::I64))
+    }
+
+    /// Starts a function's count of allocations above that of any storage that it was given.
+    pub fn first_generation(&self, params: &[Parts]) -> Stmt {
+        let given = params.iter().filter_map(|parts| parts.identity).map(|var| self.program.read(var));
+        let latest = given.fold(long(0), |latest, next| latest.greater(next & long(-GENERATION)));
+        Stmt::assign(self.generation, latest, Loc::NONE)
+    }
+
+    pub fn next_generation(&mut self, buffer: BufferId, loc: Loc) -> [Stmt; 2] {
+        let generation = self.program.read(self.generation);
+        [
+            Stmt::assign(self.generation, generation.clone() + long(GENERATION), loc),
+            Stmt::assign(self.identity_of(buffer), generation + number(buffer), loc),
+        ]
+    }
+}

@@ -1,0 +1,65 @@
+//! Turns branches that only choose a value into selects, minima and maxima.
+
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, Stmt, StmtKind, UnaryOp, rewrite_stmts};
+
+/// A longer chain of `else if` stays a chain, which keeps expressions shallow.
+const MOST_NODES: usize = 200;
+
+pub fn form_selects(program: &mut Program) {
+    program.edit_bodies(|program, body| {
+        rewrite_stmts(body, &mut |stmt, out| {
+            let mut stmt = as_one_statement(program, &stmt).unwrap_or(stmt);
+            for expr in stmt.exprs_mut() {
+                *expr = expr.rewrite(&mut as_extreme);
+            }
+            out.push(stmt);
+        })
+    });
+}
+
+fn as_one_statement(program: &Program, stmt: &Stmt) -> Option<Stmt> {
+    use StmtKind::{Assign, Store};
+    let StmtKind::If { condition, then, otherwise } = &stmt.kind else { return None };
+    let ([then], [] | [_]) = (then.as_slice(), otherwise.as_slice()) else { return None };
+    let choose = |then: &Expr, otherwise: &Expr| {
+        let value = Expr::select(condition.clone(), then.clone(), otherwise.clone());
+        let mut nodes = 0;
+        value.walk(&mut |_| nodes += 1);
+        (nodes <= MOST_NODES).then_some(value)
+    };
+    match (&then.kind, otherwise.first().map(|stmt| &stmt.kind)) {
+        (Assign(var, value), None) => Some(Stmt::assign(*var, choose(value, &program.read(*var))?, stmt.loc)),
+        (Assign(var, a), Some(Assign(other, b))) if var == other => {
+            Some(Stmt::assign(*var, choose(a, b)?, stmt.loc))
+        }
+        (
+            Store { buffer, offset, value: a, mask: None },
+            Some(Store { buffer: other, offset: other_offset, value: b, mask: None }),
+        ) if buffer == other && offset == other_offset && a.ty() == b.ty() => {
+            Some(Stmt::store(*buffer, offset.clone(), choose(a, b)?, then.loc))
+        }
+        _ => None,
+    }
+}
+
+/// A select as `Min` or `Max`, where that has the same result for NaN and for zeros.
+fn as_extreme(expr: &Expr) -> Option<Expr> {
+    let ExprKind::Select(condition, then, otherwise) = expr.kind() else { return None };
+    let (condition, then, otherwise) = match condition.kind() {
+        ExprKind::Unary(UnaryOp::Not, inverse) => (inverse, otherwise, then),
+        _ => (condition, then, otherwise),
+    };
+    let ExprKind::Binary(op, low, high) = condition.kind() else { return None };
+    let is_integer = expr.scalar().is_integer();
+    if !(*op == BinaryOp::Lt && expr.scalar().is_float()
+        || matches!(op, BinaryOp::Lt | BinaryOp::Le) && is_integer)
+    {
+        None
+    } else if (then, otherwise) == (low, high) {
+        Some(low.clone().lesser(high.clone()))
+    } else if (then, otherwise) == (high, low) {
+        Some(high.clone().greater(low.clone()))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,85 @@
+//! Removes unreachable code, and turns exits into plain branches where no code is repeated.
+
+use std::mem::take;
+
+use super::may_fail;
+use crate::ir::{Block, Label, Program, Stmt, StmtKind, walk_stmts};
+
+pub fn tidy_control_flow(program: &mut Program) {
+    program.edit_bodies(|_, body| tidy(body));
+}
+
+fn tidy(block: Block) -> Block {
+    let mut out = Block::with_capacity(block.len());
+    for mut stmt in block {
+        stmt.blocks_mut().into_iter().for_each(|inner| *inner = tidy(take(inner)));
+        match stmt.kind {
+            StmtKind::If { condition, then, otherwise } => match condition.as_int() {
+                Some(0) => out.extend(otherwise),
+                Some(_) => out.extend(then),
+                None if then.is_empty() && otherwise.is_empty() && !may_fail(&condition) => {}
+                None if then.is_empty() && !otherwise.is_empty() => {
+                    out.push(Stmt::branch(!condition, otherwise, then, stmt.loc));
+                }
+                None => out.push(Stmt::branch(condition, then, otherwise, stmt.loc)),
+            },
+            StmtKind::Loop(body) if !falls_through(&body) => out.extend(body),
+            StmtKind::Labelled(label, mut body) => {
+                remove_exits(&mut body, label);
+                if has_exit(&body, label) {
+                    out.push(StmtKind::Labelled(label, body).at(stmt.loc));
+                } else {
+                    out.extend(body);
+                }
+            }
+            StmtKind::Check(ref condition, _) if condition.as_int() == Some(1) => {}
+            StmtKind::Assign(var, ref value) if value.as_var() == Some(var) => {}
+            _ => out.push(stmt),
+        }
+        if !falls_through(&out) {
+            break;
+        }
+    }
+    out
+}
+
+/// Whether control can reach the end of a block that is already tidy.
+fn falls_through(block: &[Stmt]) -> bool {
+    match block.last().map(|stmt| &stmt.kind) {
+        Some(StmtKind::Exit(_) | StmtKind::Return(_) | StmtKind::Loop(_)) => false,
+        Some(StmtKind::Check(condition, _)) => condition.as_int() != Some(0),
+        Some(StmtKind::If { then, otherwise, .. }) => falls_through(then) || falls_through(otherwise),
+        _ => true,
+    }
+}
+
+fn has_exit(block: &[Stmt], label: Label) -> bool {
+    let mut found = false;
+    walk_stmts(block, &mut |stmt| found |= stmt.kind == StmtKind::Exit(label));
+    found
+}
+
+/// Removes what exits it can from a block whose end is the end of `label`.
+fn remove_exits(block: &mut Block, label: Label) {
+    // Last to first, so that what follows a guard moves into its other branch only once.
+    for position in (0..block.len().saturating_sub(1)).rev() {
+        let StmtKind::If { then, otherwise, .. } = &block[position].kind else { continue };
+        let then_leaves = !falls_through(then);
+        if (then_leaves || !falls_through(otherwise)) && has_exit(&block[position..=position], label) {
+            let rest = block.split_off(position + 1);
+            block[position].blocks_mut()[usize::from(then_leaves)].extend(rest);
+        }
+    }
+    match block.last_mut().map(|stmt| &mut stmt.kind) {
+        Some(StmtKind::Exit(target)) if *target == label => drop(block.pop()),
+        Some(StmtKind::If { condition, then, otherwise }) => {
+            remove_exits(then, label);
+            remove_exits(otherwise, label);
+            if then.is_empty() && !otherwise.is_empty() {
+                *condition = !condition.clone();
+                std::mem::swap(then, otherwise);
+            }
+        }
+        _ => {}
+    }
+}
