@@ -158,6 +158,35 @@ impl Poly {
         sum
     }
 
+    /// Replaces one atom where it stands as a factor.
+    pub fn replace_atom(&self, atom: &Expr, value: &Poly) -> Poly {
+        self.map_atoms(&mut |found| (found == atom).then(|| value.clone()))
+    }
+
+    /// `self - other`, if that is a constant.
+    pub fn exceeds(&self, other: &Poly) -> Option<i128> {
+        let varies = |(product, _): &(&[Expr], i128)| !product.is_empty();
+        self.terms()
+            .filter(varies)
+            .eq(other.terms().filter(varies))
+            .then(|| self.constant_term() - other.constant_term())
+    }
+
+    /// A polynomial that is at least zero exactly where this one is, with no common factor.
+    pub fn tightened(mut self) -> Poly {
+        let mut factor = 0;
+        for (_, mut coefficient) in self.terms().filter(|(product, _)| !product.is_empty()) {
+            while coefficient != 0 {
+                (factor, coefficient) = (coefficient.abs(), factor % coefficient);
+            }
+        }
+        if factor > 1 {
+            self.terms.values_mut().for_each(|coefficient| *coefficient = coefficient.div_euclid(factor));
+            self.terms.retain(|_, coefficient| *coefficient != 0);
+        }
+        self
+    }
+
     /// Replaces `var`, inside atoms too.
     pub fn substitute(&self, var: VarId, value: &Poly) -> Poly {
         self.map_atoms(&mut |atom| match atom.as_var() {

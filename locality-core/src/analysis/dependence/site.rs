@@ -80,7 +80,8 @@ impl Site {
     /// The least site that holds both.
     pub fn span(&self, other: &Site) -> Site {
         let depth = self.path.iter().zip(&other.path).take_while(|(a, b)| a == b).count();
-        let [a, b] = [self, other].map(|site| site.path.get(depth).map_or(site.range(), |&(at, _)| at..at + 1));
+        let [a, b] =
+            [self, other].map(|site| site.path.get(depth).map_or(site.range(), |&(at, _)| at..at + 1));
         Site { path: self.path[..depth].to_vec(), first: a.start.min(b.start), end: a.end.max(b.end) }
     }
 

@@ -1,1 +1,217 @@
 //! What is known of `Index` values at a point of a program, and what follows from it.
+
+mod condition;
+mod prove;
+mod range;
+mod simplify;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use condition::{Condition, Shield};
+pub use range::Range;
+pub use simplify::{at_least_zero, floor_div};
+
+use super::poly::Poly;
+use crate::ir::{
+    BinaryOp, BufferId, BufferKind, Expr, ExprKind, For, Program, Scalar, StmtKind, UnaryOp, VarId,
+    assigned_vars,
+};
+
+/// Older facts are forgotten past this many, which keeps long straight-line code linear.
+const MOST_FACTS: usize = 48;
+/// A requirement with a larger constant only rules out overflow, and helps no later proof.
+const LARGEST_USEFUL_CONSTANT: i128 = 1 << 30;
+
+/// Clone it on entering a loop or a branch; that is cheap.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// Parameters and what the prologue defines.
+    entry_vars: Arc<BTreeSet<VarId>>,
+    slices: Arc<BTreeSet<BufferId>>,
+    /// The order in which variables came into scope, from 2.
+    ranks: Arc<BTreeMap<VarId, u32>>,
+    ranges: Arc<BTreeMap<VarId, Range>>,
+    /// Each is at least zero.
+    known: Vec<Arc<Poly>>,
+}
+
+impl Facts {
+    /// What holds once the prologue has run.
+    pub fn at_entry(program: &Program) -> Facts {
+        let mut entry_vars = assigned_vars(&program.prologue);
+        entry_vars.extend(program.params.iter().filter_map(|(_, binding)| match binding {
+            crate::ir::Binding::Var(var) => Some(*var),
+            crate::ir::Binding::Buffer(_) => None,
+        }));
+        let buffers = (0..program.buffers.len() as u32).map(BufferId);
+        let slices = buffers.filter(|buffer| program[*buffer].kind == BufferKind::Slice).collect();
+        let mut facts =
+            Facts { entry_vars: Arc::new(entry_vars), slices: Arc::new(slices), ..Facts::default() };
+        for stmt in &program.prologue {
+            if let StmtKind::Require(condition) = &stmt.kind {
+                facts.assume(condition);
+                facts.known.retain(|fact| fact.constant_term().abs() < LARGEST_USEFUL_CONSTANT);
+            }
+        }
+        facts
+    }
+
+    /// Adds what holds in the body of a loop.
+    pub fn enter(&mut self, counted: &For) {
+        let (start, end) = (Poly::of(&counted.start), Poly::of(&counted.end));
+        let span = end - 1 - start.clone();
+        let step = i128::from(counted.step);
+        let last = start.clone() + floor_div(&span, &Poly::constant(step)) * step;
+        self.assume_at_least_zero(span);
+        self.declare(counted.var, None);
+        self.assume_at_least_zero(Poly::var(counted.var) - start);
+        self.assume_at_least_zero(last - Poly::var(counted.var));
+    }
+
+    /// Brings an `Index` variable into scope, after those that are there.
+    pub fn declare(&mut self, var: VarId, range: Option<Range>) {
+        self.known.retain(|fact| !fact.uses(var));
+        let rank = self.ranks.values().max().map_or(2, |highest| highest + 1);
+        Arc::make_mut(&mut self.ranks).insert(var, rank);
+        if let Some(range) = range {
+            Arc::make_mut(&mut self.ranges).insert(var, range);
+        } else if self.ranges.contains_key(&var) {
+            Arc::make_mut(&mut self.ranges).remove(&var);
+        }
+    }
+
+    /// Records that the prologue defines `var`.
+    pub fn declare_at_entry(&mut self, var: VarId, range: Range) {
+        if !self.entry_vars.contains(&var) {
+            Arc::make_mut(&mut self.entry_vars).insert(var);
+            Arc::make_mut(&mut self.ranges).insert(var, range);
+        }
+    }
+
+    /// Adds what follows from the assignment of an `Index` variable.
+    pub fn define(&mut self, var: VarId, value: &Expr) {
+        self.declare(var, Some(self.range(value)));
+        self.assume_at_least_zero(Poly::var(var) - Poly::of(value));
+        self.assume_at_least_zero(Poly::of(value) - Poly::var(var));
+    }
+
+    /// Adds whatever part of a `Bool` condition is a conjunction of `Index` comparisons.
+    pub fn assume(&mut self, condition: &Expr) {
+        self.assume_as(condition, true);
+    }
+
+    fn assume_as(&mut self, condition: &Expr, holds: bool) {
+        use BinaryOp::{And, Eq, Le, Lt, Ne, Or};
+        let (op, left, right) = match condition.kind() {
+            ExprKind::Unary(UnaryOp::Not, inner) => return self.assume_as(inner, !holds),
+            ExprKind::Binary(op, left, right) => (*op, left, right),
+            _ => return,
+        };
+        if matches!((op, holds), (And, true) | (Or, false)) {
+            self.assume_as(left, holds);
+            return self.assume_as(right, holds);
+        }
+        if left.ty() != Scalar::Index.into() {
+            return;
+        }
+        let gap = Poly::of(right) - Poly::of(left);
+        match (op, holds) {
+            (Lt, true) => self.assume_at_least_zero(gap - 1),
+            (Le, true) => self.assume_at_least_zero(gap),
+            (Lt, false) => self.assume_at_least_zero(-gap),
+            (Le, false) => self.assume_at_least_zero(-gap - 1),
+            (Eq, true) | (Ne, false) => {
+                self.assume_at_least_zero(gap.clone());
+                self.assume_at_least_zero(-gap);
+            }
+            (Eq, false) | (Ne, true) if self.proves(&gap) => self.assume_at_least_zero(gap - 1),
+            (Eq, false) | (Ne, true) if self.proves(&-gap.clone()) => self.assume_at_least_zero(-gap - 1),
+            _ => {}
+        }
+    }
+
+    pub fn assume_at_least_zero(&mut self, fact: Poly) {
+        if fact.as_constant().is_some() || !fact.atoms().all(|atom| self.is_stable(atom)) {
+            return;
+        }
+        // Below a minimum is below both of its operands, and these are the more useful facts.
+        let splits = |atom: &&Expr| match (atom.kind(), fact.divide(&Poly::of(atom)).0.as_constant()) {
+            (ExprKind::Binary(BinaryOp::Min, ..), Some(slope)) => slope > 0,
+            (ExprKind::Binary(BinaryOp::Max, ..), Some(slope)) => slope < 0,
+            _ => false,
+        };
+        if let Some(extreme) = fact.atoms().find(splits) {
+            return extreme.for_each_operand(&mut |operand| {
+                self.assume_at_least_zero(fact.replace_atom(extreme, &Poly::of(operand)));
+            });
+        }
+        let fact = fact.tightened();
+        if self.known.iter().any(|old| fact.exceeds(old).is_some_and(|by| by >= 0)) {
+            return;
+        }
+        self.known.retain(|old| fact.exceeds(old).is_none());
+        if self.known.len() >= MOST_FACTS {
+            // The first facts are those of the outer loops, which stay useful.
+            self.known.remove(MOST_FACTS * 2 / 3);
+        }
+        self.known.push(Arc::new(fact));
+    }
+
+    /// Whether `goal >= 0` follows.
+    pub fn proves(&self, goal: &Poly) -> bool {
+        prove::prove(self, goal, false) == Condition::Always
+    }
+
+    /// A condition on the arguments under which `goal >= 0` follows.
+    pub fn condition(&self, goal: &Poly) -> Condition {
+        prove::prove(self, goal, true)
+    }
+
+    /// [`Facts::condition`] as an expression that cannot overflow, for the prologue.
+    pub fn sufficient(&self, goal: &Poly) -> Option<Expr> {
+        let condition = self.condition(goal);
+        let mut shield = Shield::default();
+        let test = condition.to_expr(self, &mut shield);
+        (condition != Condition::Never).then(|| Expr::all(shield.take_tests()) & test)
+    }
+
+    /// Whether `expr` keeps its value wherever its variables are in scope.
+    pub fn is_stable(&self, expr: &Expr) -> bool {
+        self.rank(expr) < u32::MAX
+    }
+
+    /// Whether `expr` follows from the arguments, so that the prologue can compute it.
+    pub fn is_known_at_entry(&self, expr: &Expr) -> bool {
+        self.rank(expr) == 0
+    }
+
+    /// How late the last thing that `expr` reads came into scope.
+    fn rank(&self, expr: &Expr) -> u32 {
+        match expr.kind() {
+            ExprKind::Var(var) if self.entry_vars.contains(var) => 0,
+            ExprKind::Var(var) if expr.scalar() == Scalar::Index => self.ranks.get(var).copied().unwrap_or(1),
+            ExprKind::Begin(buffer) | ExprKind::End(buffer) | ExprKind::Present(buffer)
+                if self.slices.contains(buffer) =>
+            {
+                0
+            }
+            ExprKind::Var(_)
+            | ExprKind::Load(..)
+            | ExprKind::Begin(_)
+            | ExprKind::End(_)
+            | ExprKind::Present(_) => u32::MAX,
+            // It may trap outside the place where it was checked.
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
+                if !expr.scalar().is_float() && divisor.as_int().is_none_or(|divisor| divisor <= 0) =>
+            {
+                u32::MAX
+            }
+            _ => {
+                let mut rank = 0;
+                expr.for_each_operand(&mut |operand| rank = rank.max(self.rank(operand)));
+                rank
+            }
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Proves that a polynomial is at least zero, by replacing its innermost atom with each bound that
+//! the facts give, until only the arguments are left.
+
+use super::{Condition, Facts, floor_div};
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Expr, ExprKind};
+
+/// Goals tried for one query, and for one goal over the arguments alone.
+const MOST_STEPS: u32 = 400;
+const MOST_ENTRY_STEPS: u32 = 16;
+const LARGEST_COEFFICIENT: i128 = 1 << 70;
+/// A caller's table has an entry for every byte, but seldom for every value of a wider type.
+const WIDEST_TABLE: i128 = 1 << 8;
+const WIDEST_DATA: i128 = 1 << 16;
+
+pub(super) fn prove(facts: &Facts, goal: &Poly, may_ask: bool) -> Condition {
+    Prover { steps: MOST_STEPS, used: Vec::new() }.goal(facts, goal.clone(), may_ask)
+}
+
+struct Prover {
+    steps: u32,
+    /// Facts about the arguments that the current chain has used; they have no order to end it.
+    used: Vec<Poly>,
+}
+
+/// `goal == slope * atom + rest`.
+struct Split<'a> {
+    goal: &'a Poly,
+    atom: &'a Expr,
+    slope: Poly,
+    may_ask: bool,
+}
+
+impl Prover {
+    fn goal(&mut self, facts: &Facts, goal: Poly, may_ask: bool) -> Condition {
+        if let Some(value) = goal.as_constant() {
+            return if value >= 0 { Condition::Always } else { Condition::Never };
+        }
+        if goal.terms().any(|(_, coefficient)| coefficient.abs() > LARGEST_COEFFICIENT) {
+            return Condition::Never;
+        }
+        let goal = goal.tightened();
+        if facts.known.iter().any(|fact| goal.exceeds(fact).is_some_and(|by| by >= 0)) {
+            return Condition::Always;
+        }
+        let Some(atom) = innermost(facts, &goal) else { return Condition::Never };
+        if may_ask && facts.is_known_at_entry(atom) {
+            let mut prover = Prover { steps: MOST_ENTRY_STEPS, used: Vec::new() };
+            return prover.goal(facts, goal.clone(), false).or(|| Condition::AtLeastZero(goal));
+        }
+        if self.steps == 0 {
+            return Condition::Never;
+        }
+        self.steps -= 1;
+        let split = Split { goal: &goal, atom, slope: goal.divide(&Poly::of(atom)).0, may_ask };
+        self.by_sign(facts, &split)
+            .or(|| self.by_cancelling(facts, &split))
+            .or(|| self.by_cases(facts, &split))
+    }
+
+    /// A rising goal is least at the atom's lower bound, and a falling one at its upper bound.
+    fn by_sign(&mut self, facts: &Facts, split: &Split) -> Condition {
+        let likely =
+            if split.slope.terms().any(|(product, coefficient)| coefficient > 0 && !product.is_empty()) {
+                1
+            } else {
+                split.slope.as_constant().map_or(-1, i128::signum)
+            };
+        for sign in [likely, -likely] {
+            if self.goal(facts, split.slope.clone() * sign, false) == Condition::Always {
+                return self.at_bound(facts, split, sign);
+            }
+        }
+        let is_last = split.goal.atoms().all(|atom| atom == split.atom || facts.is_known_at_entry(atom));
+        if is_last || !split.may_ask {
+            // Both ends, so that a negative increment is as good as a positive one.
+            let (low, high) = (bounds(facts, split, 1), bounds(facts, split, -1));
+            let mut at_any = |bounds: Vec<Poly>| {
+                let whole = bounds.iter().filter_map(|bound| solved(bound, split.atom));
+                whole.fold(Condition::Never, |any, value| {
+                    any.or(|| self.deeper(facts, split, None, split.replaced(&value)))
+                })
+            };
+            let both = at_any(low).and(|| at_any(high));
+            if both != Condition::Never || !split.may_ask {
+                return both;
+            }
+        }
+        self.goal(facts, split.slope.clone() * likely, true).and(|| self.at_bound(facts, split, likely))
+    }
+
+    fn at_bound(&mut self, facts: &Facts, split: &Split, sign: i128) -> Condition {
+        let mut any = Condition::Never;
+        for bound in bounds(facts, split, sign) {
+            let scale = bound.divide(&Poly::of(split.atom)).0.constant_term().abs();
+            // The goal is whole, so scaling it leaves `scale - 1` of slack.
+            let next = split.goal.clone() * scale + (scale - 1) - split.slope.clone() * sign * bound.clone();
+            any = any.or(|| self.deeper(facts, split, Some(bound), next));
+        }
+        any
+    }
+
+    /// Subtracts a fact such as `y * w + x < n`, in which the atom has the goal's run-time slope.
+    fn by_cancelling(&mut self, facts: &Facts, split: &Split) -> Condition {
+        let mut any = Condition::Never;
+        if split.slope.as_constant().is_some() {
+            return any;
+        }
+        for fact in facts_about(facts, split.atom) {
+            let slope = fact.divide(&Poly::of(split.atom)).0;
+            let (times, rest) = split.slope.divide(&slope);
+            if slope.as_constant().is_none()
+                && rest.is_zero()
+                && times.as_constant().is_some_and(|times| times > 0)
+            {
+                let next = split.goal.clone() - times * fact.clone();
+                any = any.or(|| self.deeper(facts, split, Some(fact), next));
+            }
+        }
+        any
+    }
+
+    fn by_cases(&mut self, facts: &Facts, split: &Split) -> Condition {
+        let (test, then, otherwise) = match split.atom.kind() {
+            ExprKind::Select(test, then, otherwise) => (test.clone(), then, otherwise),
+            ExprKind::Binary(BinaryOp::Min, a, b) => (a.clone().at_most(b.clone()), a, b),
+            ExprKind::Binary(BinaryOp::Max, a, b) => (b.clone().at_most(a.clone()), a, b),
+            _ => return Condition::Never,
+        };
+        let mut case = |test: Expr, value: &Expr| {
+            let mut facts = facts.clone();
+            facts.assume(&test);
+            let proof =
+                self.goal(&facts, split.goal.replace_atom(split.atom, &Poly::of(value)), split.may_ask);
+            let applies = split.may_ask && facts.is_known_at_entry(&test);
+            proof.or(|| if applies { Condition::Holds(!test) } else { Condition::Never })
+        };
+        case(test.clone(), then).and(|| case(!test, otherwise))
+    }
+
+    fn deeper(&mut self, facts: &Facts, split: &Split, fact: Option<Poly>, next: Poly) -> Condition {
+        let depth = self.used.len();
+        if let Some(fact) = fact.filter(|_| facts.is_known_at_entry(split.atom)) {
+            if self.used.contains(&fact) {
+                return Condition::Never;
+            }
+            self.used.push(fact);
+        }
+        let proof = self.goal(facts, next, split.may_ask);
+        self.used.truncate(depth);
+        proof
+    }
+}
+
+impl Split<'_> {
+    /// The goal with one factor of the atom replaced.
+    fn replaced(&self, value: &Poly) -> Poly {
+        self.goal.clone() + self.slope.clone() * (value.clone() - Poly::of(self.atom))
+    }
+}
+
+/// The atom to replace first: the latest in scope, and a compound before its parts.
+fn innermost<'a>(facts: &Facts, poly: &'a Poly) -> Option<&'a Expr> {
+    poly.atoms().max_by_key(|atom| order(facts, atom))
+}
+
+fn order<'a>(facts: &Facts, atom: &'a Expr) -> (u32, u32, &'a Expr) {
+    let mut nodes = 0;
+    atom.walk(&mut |_| nodes += 1);
+    (facts.rank(atom), nodes, atom)
+}
+
+/// The value of the atom at which `bound` is zero, if that needs no division.
+fn solved(bound: &Poly, atom: &Expr) -> Option<Poly> {
+    let (slope, rest) = bound.divide(&Poly::of(atom));
+    slope.as_constant().filter(|slope| slope.abs() == 1).map(|slope| rest * -slope)
+}
+
+/// Facts in which the atom has a constant coefficient of this sign: lower bounds for 1.
+fn bounds(facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
+    let atom = Poly::of(split.atom);
+    let mut bounds = facts_about(facts, split.atom);
+    bounds.retain(|fact| fact.divide(&atom).0.as_constant().is_some_and(|slope| slope.signum() == sign));
+    bounds.extend(quotient_bounds(facts, split, sign));
+    let (least, greatest) = facts.range(split.atom);
+    let extreme = if sign > 0 { least } else { greatest };
+    let is_length = split.goal.atoms().any(|atom| matches!(atom.kind(), ExprKind::End(_)));
+    let widest = match split.slope.as_constant() {
+        _ if !is_length => WIDEST_DATA,
+        Some(_) => WIDEST_TABLE,
+        None => 1,
+    };
+    let by_type = (atom - extreme) * sign;
+    let is_implied = bounds.iter().any(|bound| by_type.exceeds(bound).is_some_and(|by| by >= 0));
+    if !is_implied && (!split.may_ask || extreme.abs() <= widest) {
+        bounds.push(by_type);
+    }
+    bounds
+}
+
+/// The facts whose innermost atom this is, and those that its operator gives.
+fn facts_about(facts: &Facts, atom: &Expr) -> Vec<Poly> {
+    let at_entry = facts.is_known_at_entry(atom);
+    let concerns = |fact: &Poly| {
+        fact.atoms().any(|other| other == atom)
+            && if at_entry {
+                fact.atoms().all(|other| facts.is_known_at_entry(other))
+            } else {
+                innermost(facts, fact) == Some(atom)
+            }
+    };
+    let mut about: Vec<Poly> =
+        facts.known.iter().rev().filter(|fact| concerns(fact)).map(|fact| Poly::clone(fact)).collect();
+    if let ExprKind::Binary(op, left, right) = atom.kind() {
+        let (own, left, right) = (Poly::of(atom), Poly::of(left), Poly::of(right));
+        match op {
+            BinaryOp::Min => about.extend([left - own.clone(), right - own]),
+            BinaryOp::Max => about.extend([own.clone() - left, own - right]),
+            BinaryOp::FloorMod | BinaryOp::FloorDiv => {
+                let remainder = if *op == BinaryOp::FloorMod { own } else { left - right.clone() * own };
+                about.extend([right - 1 - remainder.clone(), remainder]);
+            }
+            _ => {}
+        }
+    }
+    about
+}
+
+/// A quotient rises with its dividend, so a bound on that gives one that is still whole.
+fn quotient_bounds(facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
+    let ExprKind::Binary(BinaryOp::FloorDiv, dividend, divisor) = split.atom.kind() else {
+        return Vec::new();
+    };
+    let (own, dividend) = (Poly::of(split.atom), Poly::of(dividend));
+    let Some(inner) = innermost(facts, &dividend) else { return Vec::new() };
+    let slope = dividend.divide(&Poly::of(inner)).0;
+    let direction = [1, -1].into_iter().find(|direction| facts.proves(&(slope.clone() * *direction)));
+    let Some(direction) = direction.filter(|_| !facts.is_known_at_entry(inner) || !split.may_ask) else {
+        return Vec::new();
+    };
+    let part = Split { goal: &dividend, atom: inner, slope, may_ask: split.may_ask };
+    let values = bounds(facts, &part, sign * direction).into_iter().filter_map(|bound| solved(&bound, inner));
+    let quotients = values.map(|value| floor_div(&part.replaced(&value), &Poly::of(divisor)));
+    quotients.map(|quotient| (own.clone() - quotient) * sign).collect()
+}

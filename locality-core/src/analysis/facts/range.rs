@@ -1,0 +1,64 @@
+//! Constant bounds on an integer expression, from its types and operators alone.
+
+use super::Facts;
+use crate::ir::{BinaryOp, Expr, ExprKind, UnaryOp};
+
+/// The least and the greatest value.
+pub type Range = (i128, i128);
+
+const BUFFER_LIMIT: i128 = 1 << 62;
+
+impl Facts {
+    /// Bounds on a scalar integer or `Bool` expression.
+    pub fn range(&self, expr: &Expr) -> Range {
+        let whole = expr.scalar().range();
+        let exact = match expr.kind() {
+            ExprKind::Int(value) => Some((*value, *value)),
+            ExprKind::Var(var) => self.ranges.get(var).copied(),
+            ExprKind::Begin(_) | ExprKind::End(_) => Some((1 - BUFFER_LIMIT, BUFFER_LIMIT - 1)),
+            ExprKind::Cast(operand) if !operand.scalar().is_float() => Some(self.range(operand)),
+            ExprKind::Select(_, then, otherwise) => {
+                let (a, b) = (self.range(then), self.range(otherwise));
+                Some((a.0.min(b.0), a.1.max(b.1)))
+            }
+            ExprKind::Unary(op @ (UnaryOp::Neg | UnaryOp::Abs), operand) => {
+                let (least, greatest) = self.range(operand);
+                Some(if *op == UnaryOp::Neg { (-greatest, -least) } else { (0, greatest.max(-least)) })
+            }
+            ExprKind::Binary(op, left, right) if !op.is_test() => {
+                combine(*op, self.range(left), self.range(right), expr.scalar().bits())
+            }
+            _ => None,
+        };
+        exact.filter(|(least, greatest)| whole.0 <= *least && *greatest <= whole.1).unwrap_or(whole)
+    }
+}
+
+fn combine(op: BinaryOp, a: Range, b: Range, bits: u32) -> Option<Range> {
+    use BinaryOp::*;
+    let corners = |apply: &dyn Fn(i128, i128) -> i128| {
+        let values = [apply(a.0, b.0), apply(a.0, b.1), apply(a.1, b.0), apply(a.1, b.1)];
+        Some((*values.iter().min()?, *values.iter().max()?))
+    };
+    let is_count = b.0 >= 0 && b.1 < i128::from(bits);
+    match op {
+        Add => Some((a.0 + b.0, a.1 + b.1)),
+        Sub => Some((a.0 - b.1, a.1 - b.0)),
+        Mul => corners(&i128::saturating_mul),
+        Min => corners(&i128::min),
+        Max => corners(&i128::max),
+        Div if b.0 > 0 => corners(&|a, b| a / b),
+        FloorDiv if b.0 > 0 => corners(&i128::div_euclid),
+        FloorDiv => Some((a.0.min(0), a.1.max(0))),
+        Rem if b.0 > 0 => Some((a.0.clamp(1 - b.1, 0), a.1.clamp(0, b.1 - 1))),
+        FloorMod => Some((0, (b.1 - 1).max(0))),
+        Shr if is_count => corners(&|a, b| a >> b),
+        Shr => Some((a.0.min(0), a.1.max(0))),
+        Shl if is_count => corners(&|a, b| a.saturating_mul(1 << b)),
+        And => [a, b].into_iter().filter(|range| range.0 >= 0).map(|range| (0, range.1)).min(),
+        Or | Xor if a.0 >= 0 && b.0 >= 0 => {
+            Some((0, (a.1.max(b.1) as u128 + 1).next_power_of_two() as i128 - 1))
+        }
+        _ => None,
+    }
+}
