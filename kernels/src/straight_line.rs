@@ -112,7 +112,8 @@ fn cosine_transform(code: &mut Code, x: &[String]) -> Vec<String> {
     let n = x.len();
     let cosine = |i: usize, k: usize| (PI * (i as f64 + 0.5) * k as f64 / n as f64).cos();
     if n % 2 == 1 {
-        let row = |k| (0..n).map(|i| format!("{:?} * {}", cosine(i, k), x[i])).collect::<Vec<_>>().join(" + ");
+        let row =
+            |k| (0..n).map(|i| format!("{:?} * {}", cosine(i, k), x[i])).collect::<Vec<_>>().join(" + ");
         return (0..n).map(|k| code.scalar(row(k))).collect();
     }
     let sums: Vec<String> = (0..n / 2).map(|i| code.scalar(format!("{} + {}", x[i], x[n - 1 - i]))).collect();

@@ -1,1 +1,34 @@
 //! The commands of the `locality` binary.
+
+pub mod bench;
+pub mod check;
+pub mod console;
+pub mod harness;
+pub mod selection;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Explains, checks and times the kernel variants that locality-build generates.
+#[derive(Parser)]
+#[command(name = "locality", version)]
+enum Command {
+    Check(check::Args),
+    Bench(bench::Args),
+}
+
+/// Runs the command line. The status is 1 for a failure, and 2 for a mistake in the command itself.
+pub fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Check(args) => check::run(&args),
+        Command::Bench(args) => bench::run(&args),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(diagnostics) => {
+            console::report(&diagnostics);
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `locality check`.
+
+mod survey;
+
+use locality_build::tool::Options;
+use locality_core::diagnostic::Result;
+use locality_core::request::IslUse;
+use serde_json::json;
+
+use crate::console::{self, BAD, DOUBTFUL, GOOD};
+use crate::harness::{Purpose, cpu_isas};
+use crate::selection::{Scalars, Selection, error};
+pub use survey::{Status, Survey, Verdict};
+
+/// Compare every variant with gather, call and scatter, on seeded inputs and on each ISA
+///
+/// Buffers lie against guard pages, and each call runs in a child process, so a crash is reported
+/// like a wrong result. The safe originals are compared with the untouched C as well.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    scalars: Scalars,
+    /// Choose other inputs
+    #[arg(long, default_value_t = 1)]
+    seed: u32,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let options = Options { isas: Some(cpu_isas()), isl: IslUse::Required, ..Options::default() };
+    let library = args.selection.open(&options)?.library(&args.scalars, Purpose::Checking)?;
+    let survey = Survey { seed: args.seed.into(), values: args.scalars.set.clone(), ..Survey::default() };
+    let mut verdicts = Vec::new();
+    let mut record = |verdict: Verdict| {
+        if !args.json {
+            print(&verdict);
+        }
+        verdicts.push(verdict);
+    };
+    for (done, function) in library.functions.iter().enumerate() {
+        console::progress(format!("[{}/{}] checking {}", done + 1, library.functions.len(), function.name()));
+        record(survey.run(function));
+    }
+    for (kernel, reason) in &library.skipped {
+        record(Verdict::skipped(kernel, reason));
+    }
+    let result = conclude(&verdicts);
+    if args.json {
+        console::print_json(&json!({"passed": result.is_ok(), "functions": verdicts}));
+    }
+    result
+}
+
+fn print(Verdict { name, status, calls, isas, detail, .. }: &Verdict) {
+    let (style, word) = match status {
+        Status::Passed => (GOOD, "ok"),
+        Status::Failed => (BAD, "FAILED"),
+        Status::Unchecked => (BAD, "unchecked"),
+        Status::Skipped => (DOUBTFUL, "skipped"),
+    };
+    let detail = detail.clone().unwrap_or_else(|| format!("{calls} inputs on {}", isas.join(", ")));
+    console::print(format!("{style}{word:>9}{style:#} {name}: {detail}"));
+}
+
+fn conclude(verdicts: &[Verdict]) -> Result<()> {
+    let count = |status| verdicts.iter().filter(|verdict| verdict.status == status).count();
+    let (failed, unchecked, all) = (count(Status::Failed), count(Status::Unchecked), verdicts.len());
+    let mut errors = Vec::new();
+    if failed > 0 {
+        errors.push(error(format!("{failed} of {all} functions failed the check")));
+    }
+    if unchecked > 0 {
+        let help =
+            "give scalars that the kernel accepts, with `sizes: {n: 64}` in the manifest or `--set n=64`";
+        errors.push(error(format!("no input was found for {unchecked} of {all} functions")).help(help));
+    }
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}

@@ -1,0 +1,142 @@
+//! Checks one function on inputs of growing size, in a child process.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::harness::{Child, Data, Function, Recipe, isolate, with_threads};
+
+const SIZES: [usize; 11] = [0, 1, 2, 7, 16, 37, 100, 300, 1000, 5003, 70_001];
+/// Below this size a stencil may do nothing, so passing proves nothing.
+const LEAST_TELLING_SIZE: usize = 7;
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// More than one, and odd, so that work does not divide evenly.
+const THREADS: usize = 3;
+
+/// Which inputs to try.
+#[derive(Clone, Debug)]
+pub struct Survey {
+    pub seed: u64,
+    /// Scalars that are not to be guessed.
+    pub values: Vec<(String, f64)>,
+    /// Each size is tried with each of these.
+    pub data: Vec<Data>,
+    /// Sizes stop growing once the slices hold this many bytes, or one size takes this long.
+    pub enough: (usize, Duration),
+}
+
+impl Default for Survey {
+    fn default() -> Self {
+        let data = vec![Data::Signed, Data::Small, Data::Signed];
+        Survey { seed: 1, values: Vec::new(), data, enough: (1 << 20, Duration::from_millis(250)) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Passed,
+    Failed,
+    /// The original refused every input that was guessed.
+    Unchecked,
+    /// It cannot be called here.
+    Skipped,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Verdict {
+    pub name: String,
+    pub kernel: String,
+    pub status: Status,
+    /// The inputs on which every ISA gave the right result.
+    pub calls: usize,
+    pub isas: Vec<&'static str>,
+    /// Why it did not pass.
+    pub detail: Option<String>,
+}
+
+impl Verdict {
+    pub fn skipped(kernel: &str, reason: &str) -> Verdict {
+        let (name, kernel, detail) = (kernel.to_owned(), kernel.to_owned(), Some(reason.to_owned()));
+        Verdict { name, kernel, status: Status::Skipped, calls: 0, isas: Vec::new(), detail }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Event {
+    Running(String),
+    Passed { size: usize },
+    Refused(String),
+    Wrong(String),
+}
+
+impl Survey {
+    /// Stops at the first failure, which is then a small one.
+    pub fn run(&self, function: &Function) -> Verdict {
+        let (mut running, mut refusal, mut wrong) = (String::new(), None, None);
+        let (mut calls, mut is_telling) = (0, false);
+        let ended = isolate(
+            |child| with_threads(THREADS, || _ = self.try_sizes(function, child)),
+            |event| match event {
+                Event::Running(what) => running = what,
+                Event::Passed { size } => (calls, is_telling) = (calls + 1, size >= LEAST_TELLING_SIZE),
+                Event::Refused(why) => _ = refusal.get_or_insert(why),
+                Event::Wrong(what) => wrong = Some(what),
+            },
+        );
+        let (status, detail) = match ended.err().map(|death| format!("{running}: {death}")).or(wrong) {
+            Some(what) => (Status::Failed, Some(what)),
+            None if is_telling => (Status::Passed, None),
+            None => (Status::Unchecked, refusal),
+        };
+        let isas = function.isas().iter().map(|isa| isa.name()).collect();
+        Verdict {
+            name: function.name().to_owned(),
+            kernel: function.kernel.clone(),
+            status,
+            calls,
+            isas,
+            detail,
+        }
+    }
+
+    fn try_sizes(&self, function: &Function, child: &Child<Event>) -> Option<()> {
+        for size in SIZES {
+            let (start, mut bytes) = (Instant::now(), 0);
+            for (turn, &data) in self.data.iter().enumerate() {
+                let seed = (self.seed << 32) + (size * self.data.len() + turn) as u64;
+                child.allow(TIME_LIMIT);
+                let recipe = Recipe { size, seed, data, values: self.values.clone() };
+                bytes = bytes.max(try_recipe(function, &recipe, child)?);
+            }
+            if size >= LEAST_TELLING_SIZE && (bytes >= self.enough.0 || start.elapsed() >= self.enough.1) {
+                break;
+            }
+        }
+        Some(())
+    }
+}
+
+/// The bytes that the slices held, unless the result was wrong.
+fn try_recipe(function: &Function, recipe: &Recipe, child: &Child<Event>) -> Option<usize> {
+    let size = recipe.size;
+    child.send(&Event::Running(format!("the original of {} at size {size}", function.name())));
+    let case = match function.case(recipe) {
+        Ok(case) => case,
+        Err(refusal) => {
+            if size >= LEAST_TELLING_SIZE {
+                child.send(&Event::Refused(format!("with sizes near {size}, {refusal}")));
+            }
+            return Some(0);
+        }
+    };
+    for isa in function.isas() {
+        child.send(&Event::Running(format!("{}{} on {}", function.name(), case.arguments, isa.name())));
+        if let Err(wrong) = case.verify(isa) {
+            child.send(&Event::Wrong(wrong));
+            return None;
+        }
+    }
+    child.send(&Event::Passed { size });
+    Some(case.bytes())
+}

@@ -1,0 +1,96 @@
+//! Calls in the convention that [`locality_core::interface`] describes.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fmt;
+
+use locality_core::interface::FaultKind;
+use rayon::prelude::*;
+
+type Task = unsafe extern "C" fn(*mut c_void, usize);
+
+#[repr(C)]
+pub struct Context {
+    parallel_for: Option<unsafe extern "C" fn(usize, Task, *mut c_void)>,
+    threads: usize,
+    subject: *const c_char,
+    place: *const c_char,
+    needed: i64,
+    given: i64,
+}
+
+/// A compiled original or variant.
+pub type Compiled = unsafe extern "C" fn(*mut Context, *const u64) -> c_int;
+
+/// What a call that failed left in its context.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub subject: String,
+    pub place: String,
+    pub needed: i64,
+    pub given: i64,
+}
+
+/// Calls `function`, on rayon's current pool if it is `threaded`.
+///
+/// # Safety
+/// `words` must fit the function's signature and point to live memory that nothing else is using.
+/// An untouched original must also stay inside that memory.
+pub unsafe fn call(function: Compiled, words: &[u64], threaded: bool) -> Result<(), Fault> {
+    use FaultKind::*;
+    let mut context = Context {
+        parallel_for: threaded.then_some(parallel_for),
+        threads: if threaded { rayon::current_num_threads() } else { 1 },
+        subject: c"".as_ptr(),
+        place: c"".as_ptr(),
+        needed: 0,
+        given: 0,
+    };
+    // SAFETY: the caller's promise.
+    let status = unsafe { function(&mut context, words.as_ptr()) };
+    if status == 0 {
+        return Ok(());
+    }
+    let kinds = [
+        OutOfBounds,
+        Overlap,
+        Overflow,
+        Division,
+        Assertion,
+        Abort,
+        Allocation,
+        MissingReturn,
+        InvalidPointer,
+        Stack,
+    ];
+    let kind = kinds.into_iter().find(|kind| *kind as c_int == status).expect("a status is a kind of fault");
+    // SAFETY: the strings of the error record are static.
+    let text = |text| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned();
+    let Context { subject, place, needed, given, .. } = context;
+    Err(Fault { kind, subject: text(subject), place: text(place), needed, given })
+}
+
+unsafe extern "C" fn parallel_for(count: usize, task: Task, data: *mut c_void) {
+    let data = data as usize;
+    // SAFETY: generated code hands over tasks that may run side by side.
+    (0..count).into_par_iter().for_each(|k| unsafe { task(data as *mut c_void, k) });
+}
+
+/// Runs `work` with a new pool of `count` threads for the variants that have `threads:`.
+pub fn with_threads<T: Send>(count: usize, work: impl FnOnce() -> T + Send) -> T {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
+    pool.expect("threads can be started").install(work)
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Fault { kind, subject, place, needed, given } = self;
+        match kind {
+            FaultKind::OutOfBounds if *needed <= 0 => write!(f, "`{subject}` is reached before its start")?,
+            FaultKind::OutOfBounds => write!(f, "`{subject}` has {given} elements and needs {needed}")?,
+            _ if subject.is_empty() => write!(f, "{kind:?}")?,
+            _ => write!(f, "{kind:?} in `{subject}`")?,
+        }
+        if place.is_empty() { Ok(()) } else { write!(f, " at {place}") }
+    }
+}

@@ -1,0 +1,108 @@
+//! A generated function that is compiled and loaded.
+
+use std::sync::Arc;
+
+use locality_core::interface::Entry;
+use locality_core::machine::Isa;
+
+use super::arguments::Arguments;
+use super::call::{Compiled, Fault, call};
+use super::case::Case;
+use super::probe::Refusal;
+use super::recipe::Recipe;
+use super::reference::Reference;
+use super::reference::tracer::Tracer;
+
+/// What the functions of one kernel share.
+pub(super) struct Original {
+    pub safe: Compiled,
+    pub untouched: Compiled,
+    pub tracer: Option<Tracer>,
+    /// Keeps the code loaded.
+    pub _objects: Arc<[libloading::Library; 2]>,
+}
+
+/// A safe original or a variant.
+pub struct Function {
+    /// The name of its kernel, which is its own if it is the original.
+    pub kernel: String,
+    pub entry: Entry,
+    /// What the manifest's `sizes:` gives for it.
+    pub sizes: Vec<(String, f64)>,
+    pub(super) is_threaded: bool,
+    /// Those that this CPU can run, lowest first.
+    pub(super) versions: Vec<(Isa, Compiled)>,
+    pub(super) reference: Reference,
+    pub(super) original: Arc<Original>,
+}
+
+impl Function {
+    pub fn name(&self) -> &str {
+        &self.entry.name
+    }
+
+    pub fn is_original(&self) -> bool {
+        self.entry.name == self.kernel
+    }
+
+    /// Whether copy-then-call has anything to copy.
+    pub fn has_views(&self) -> bool {
+        self.reference.plan.views.iter().any(|view| view.copied)
+    }
+
+    /// The versions that were built and that this CPU can run, lowest first.
+    pub fn isas(&self) -> Vec<Isa> {
+        self.versions.iter().map(|(isa, _)| *isa).collect()
+    }
+
+    /// The version that a user's program would call here.
+    pub fn best_isa(&self) -> Isa {
+        self.versions[self.versions.len() - 1].0
+    }
+
+    pub(super) fn version(&self, isa: Isa) -> Compiled {
+        self.versions.iter().rfind(|(own, _)| *own <= isa).unwrap_or(&self.versions[0]).1
+    }
+
+    /// Zeros and empty slices, to fill in.
+    pub fn arguments(&self) -> Arguments {
+        Arguments::new(&self.entry.signature)
+    }
+
+    /// Calls the highest version up to `isa`. A permutation among the arguments must be a bijection.
+    pub fn call(&self, isa: Isa, arguments: &mut Arguments) -> Result<(), Fault> {
+        assert!(arguments.values.iter().map(|(param, _)| param).eq(&self.entry.signature.params));
+        // SAFETY: a generated function is safe on any arguments of its signature.
+        unsafe { call(self.version(isa), &arguments.words(), self.is_threaded) }
+    }
+
+    /// Seeded arguments and their expected result.
+    pub fn case(&self, recipe: &Recipe) -> Result<Case<'_>, Refusal> {
+        Case::new(self, recipe)
+    }
+
+    pub(super) fn describe(&self, isa: Isa, arguments: &Arguments, problem: &str) -> String {
+        format!("{}{arguments} on {}: {problem}", self.name(), isa.name())
+    }
+}
+
+/// Whether this CPU has a feature, spelt as in [`Isa::features`].
+pub fn cpu_has(feature: &str) -> bool {
+    macro_rules! detect {
+        ($($name:tt)*) => {
+            match feature {
+                $(#[cfg(target_arch = "x86_64")] $name => std::is_x86_feature_detected!($name),)*
+                _ => false,
+            }
+        };
+    }
+    detect!("sse" "sse2" "sse3" "ssse3" "sse4.1" "sse4.2" "popcnt" "avx" "f16c" "avx2" "fma" "bmi1" "bmi2" "lzcnt"
+        "avx512f" "avx512bw" "avx512dq" "avx512vl")
+}
+
+/// The ISAs that this CPU can run, lowest first.
+pub fn cpu_isas() -> Vec<Isa> {
+    let isas: Vec<Isa> =
+        Isa::X86.into_iter().filter(|isa| isa.features().iter().all(|it| cpu_has(it))).collect();
+    if isas.is_empty() { vec![Isa::Portable] } else { isas }
+}

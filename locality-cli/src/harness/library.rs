@@ -1,0 +1,181 @@
+//! Compiles what the rewriter generated, with a reference for each function, and loads it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use locality_build::tool::{Generated, KernelEntry, Project};
+use locality_core::diagnostic::{Diagnostic, Location, Result};
+use locality_core::emit::exact_flags;
+use locality_core::interface::{CFile, Entry};
+use locality_core::pipeline::original_symbol;
+use locality_core::request::Variant;
+
+use super::function::{Function, Original, cpu_has};
+use super::reference::tracer::{self, Tracer};
+use super::reference::{Plan, Reference, source};
+
+/// What a library is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The gather and scatter loops are not optimised, so they compile at once.
+    Checking,
+    Timing,
+}
+
+/// The functions of a manifest, ready to call.
+pub struct Library {
+    /// Each safe original, followed by its variants.
+    pub functions: Vec<Function>,
+    /// The kernels that cannot be called here, each with the reason.
+    pub skipped: Vec<(String, String)>,
+}
+
+impl Library {
+    pub fn build(project: &Project, purpose: Purpose) -> Result<Library> {
+        Library::load(project, &project.generate()?, purpose)
+    }
+
+    /// Compiles `generated`, which the caller may have edited, for kernels of the project's manifest.
+    pub fn load(project: &Project, generated: &[Generated], purpose: Purpose) -> Result<Library> {
+        let (mut kernels, mut skipped) = (Vec::new(), Vec::new());
+        for kernel in generated {
+            match obstacle(kernel) {
+                Some(reason) => skipped.push((kernel.kernel.name.value.clone(), reason)),
+                None => kernels.push(Planned::new(kernel)?),
+            }
+        }
+        let mut files: Vec<CFile> = kernels.iter().flat_map(|it| project.c_files(it.generated)).collect();
+        files.extend(kernels.iter().map(|kernel| kernel.reference_file(purpose)));
+        let plain_files = files.len();
+        files.extend(kernels.iter().flat_map(|kernel| kernel.traced_files(project)));
+        files.push(c_file("tracer", tracer::SOURCE.to_owned(), &["-O2", "-fno-sanitize=all"]));
+
+        let objects = project.compile(&files)?;
+        let (plain, traced) = objects.split_at(plain_files);
+        let link = |objects| open(&project.toolchain.link_shared(objects)?);
+        let objects = Arc::new([link(plain)?, link(traced)?]);
+        let mut functions = Vec::new();
+        for kernel in kernels {
+            functions.extend(kernel.functions(project, &objects)?);
+        }
+        Ok(Library { functions, skipped })
+    }
+
+    /// Panics if there is none of that name.
+    pub fn function(&self, name: &str) -> &Function {
+        let found = self.functions.iter().find(|function| function.name() == name);
+        found.unwrap_or_else(|| panic!("no function `{name}` was loaded"))
+    }
+}
+
+fn obstacle(Generated { kernel, rewritten }: &Generated) -> Option<String> {
+    let missing = rewritten.features.iter().find(|feature| !cpu_has(feature));
+    let is_unsafe = kernel.is_unsafe.then(|| "it is `unsafe`, so its arguments cannot be guessed".to_owned());
+    is_unsafe.or(missing.map(|feature| format!("this CPU lacks {feature}")))
+}
+
+/// One kernel, with the plan of each of its functions.
+struct Planned<'a> {
+    generated: &'a Generated,
+    plans: Vec<(&'a Entry, Plan, bool)>,
+}
+
+impl<'a> Planned<'a> {
+    fn new(generated: &'a Generated) -> Result<Self> {
+        let Generated { kernel, rewritten } = generated;
+        let as_written = Variant { name: kernel.name.clone(), ..Variant::default() };
+        let variants = [&as_written].into_iter().chain(&kernel.variants);
+        let entries = [&rewritten.original].into_iter().chain(&rewritten.variants);
+        let plan = |(variant, entry): (&Variant, &'a Entry)| {
+            let plan = Plan::new(&rewritten.original.signature, variant, entry);
+            Ok((entry, plan.map_err(|why| Diagnostic::error(&variant.name.location, why))?, variant.threads))
+        };
+        Ok(Planned { generated, plans: variants.zip(entries).map(plan).collect::<Result<_>>()? })
+    }
+
+    fn reference_file(&self, purpose: Purpose) -> CFile {
+        let functions =
+            self.plans.iter().map(|(entry, plan, _)| source::source(plan, &reference_prefix(entry)));
+        let text = source::PRELUDE.to_owned() + &functions.collect::<String>();
+        let level = if purpose == Purpose::Timing { "-O3" } else { "-O0" };
+        let name = format!("reference_{}", self.generated.kernel.name.value);
+        c_file(&name, text, &[&source::FLAGS[..], &[level]].concat())
+    }
+
+    /// Only a scatter depends on which elements the original writes.
+    fn is_traced(&self) -> bool {
+        self.plans.iter().any(|(_, plan, _)| plan.views.iter().any(|view| view.copied))
+    }
+
+    fn traced_files(&self, project: &Project) -> Vec<CFile> {
+        let mut files = project.c_files(self.generated);
+        files.truncate(if self.is_traced() { self.generated.kernel.sources.len() } else { 0 });
+        files.iter_mut().for_each(|file| file.flags.extend(tracer::COMPILE_FLAGS.map(String::from)));
+        files
+    }
+
+    fn functions(self, project: &Project, objects: &Arc<[libloading::Library; 2]>) -> Result<Vec<Function>> {
+        let (Generated { kernel, rewritten }, [plain, traced]) = (self.generated, &**objects);
+        let untouched = original_symbol(kernel, &project.target);
+        let tracer = || -> Result<Tracer> {
+            Ok(Tracer { original: symbol(traced, &untouched)?, watch: symbol(traced, "lc_watch")? })
+        };
+        let original = Arc::new(Original {
+            safe: symbol(plain, &rewritten.original.symbols[0].1)?,
+            untouched: symbol(plain, &untouched)?,
+            tracer: self.is_traced().then(tracer).transpose()?,
+            _objects: objects.clone(),
+        });
+        let function = |(entry, plan, is_threaded): (&Entry, Plan, bool)| {
+            let runs_here =
+                entry.symbols.iter().filter(|(isa, _)| isa.features().iter().all(|it| cpu_has(it)));
+            let versions = runs_here.map(|(isa, name)| Ok((*isa, symbol(plain, name)?)));
+            let name = |part| format!("{}_{part}", reference_prefix(entry));
+            Ok(Function {
+                kernel: kernel.name.value.clone(),
+                entry: entry.clone(),
+                sizes: sizes(&project.manifest.kernels, &entry.name),
+                is_threaded,
+                versions: versions.collect::<Result<_>>()?,
+                reference: Reference {
+                    plan,
+                    fixed: symbol(plain, &name("fixed"))?,
+                    gather: symbol(plain, &name("gather"))?,
+                    scatter: symbol(plain, &name("scatter"))?,
+                    measure: symbol(plain, &name("measure"))?,
+                },
+                original: original.clone(),
+            })
+        };
+        self.plans.into_iter().map(function).collect()
+    }
+}
+
+fn sizes(kernels: &[KernelEntry], function: &str) -> Vec<(String, f64)> {
+    let given = kernels.iter().filter_map(|kernel| kernel.sizes.get(function)).flatten();
+    given.filter_map(|(name, value)| Some((name.value.clone(), value.value.parse().ok()?))).collect()
+}
+
+fn reference_prefix(entry: &Entry) -> String {
+    format!("reference{}_{}", entry.name.len(), entry.name)
+}
+
+fn c_file(name: &str, text: String, flags: &[&str]) -> CFile {
+    let flags = exact_flags().into_iter().chain(flags.iter().map(|flag| flag.to_string())).collect();
+    CFile { name: format!("{name}.c"), text, flags }
+}
+
+fn cannot_load(error: libloading::Error) -> Vec<Diagnostic> {
+    let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+    Diagnostic::error(&Location::default(), format!("cannot load the compiled kernels: {cause}")).into()
+}
+
+fn open(path: &Path) -> Result<libloading::Library> {
+    // SAFETY: the library holds kernels and generated code, and none of it runs on loading.
+    unsafe { libloading::Library::new(path) }.map_err(cannot_load)
+}
+
+fn symbol<F: Copy>(library: &libloading::Library, name: &str) -> Result<F> {
+    // SAFETY: each caller names the type that the symbol was generated with, and keeps `library` loaded.
+    unsafe { library.get::<F>(name.as_bytes()) }.map(|function| *function).map_err(cannot_load)
+}

@@ -1,0 +1,211 @@
+//! Reads a variant's list of transforms as the manual describes it.
+
+use locality_core::interface::{CType, Entry, Param, ParamKind, Signature};
+use locality_core::ir::Scalar;
+use locality_core::request::{Direction, Text, Transform, TransformKind, Variant};
+
+/// What a parameter of a variant is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Scale,
+    Stride,
+    Offset,
+    Block,
+    Pitch,
+    Other,
+}
+
+/// A number that a transform needs.
+#[derive(Clone, Debug)]
+pub enum Quantity {
+    /// The variant's parameter at this position.
+    Param(usize),
+    /// A C expression over the kernel's scalars.
+    Given(String),
+}
+
+/// One transform of one buffer. Tables are positions among the variant's parameters.
+#[derive(Clone, Debug)]
+pub enum Link {
+    Scale(Quantity),
+    ScaleEach {
+        table: usize,
+    },
+    Stride(Quantity),
+    Offset(Quantity),
+    Permute {
+        table: usize,
+        group: u32,
+    },
+    Block {
+        block: Quantity,
+        pitch: Quantity,
+    },
+    /// Blocks of one row, which is `width` times the strides before it.
+    Rows {
+        width: Quantity,
+        pitch: Quantity,
+    },
+    Map(String),
+}
+
+/// How one of the kernel's buffers lies in one of the variant's slices.
+#[derive(Clone, Debug)]
+pub struct View {
+    pub name: String,
+    pub element: CType,
+    pub written: bool,
+    /// The position of the slice among the variant's parameters.
+    pub slice: usize,
+    /// From the kernel outward.
+    pub read: Vec<Link>,
+    pub write: Vec<Link>,
+    pub conversions: Vec<Scalar>,
+    /// Whether a transform names it. Other buffers go to the original as they are.
+    pub copied: bool,
+}
+
+/// Where one of the kernel's arguments comes from.
+#[derive(Clone, Debug)]
+pub enum Source {
+    Param(usize),
+    Fixed(String),
+    /// The view at this position.
+    View(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub kernel: Signature,
+    pub params: Vec<Param>,
+    /// One for each of the kernel's parameters.
+    pub sources: Vec<Source>,
+    /// One for each of the variant's.
+    pub roles: Vec<Role>,
+    pub views: Vec<View>,
+}
+
+impl Plan {
+    /// Fails if the parameters of `entry` are not the ones that `variant` calls for.
+    pub fn new(kernel: &Signature, variant: &Variant, entry: &Entry) -> Result<Plan, String> {
+        let params = entry.signature.params.clone();
+        let mut plan = Plan { kernel: kernel.clone(), params, sources: vec![], roles: vec![], views: vec![] };
+        for param in &kernel.params {
+            plan.place(param, variant);
+        }
+        for transform in &variant.transforms {
+            plan.apply(&transform.value, entry)?;
+        }
+        match (plan.params.len(), plan.roles.len()) {
+            (found, expected) if found == expected => Ok(plan),
+            (found, expected) => Err(format!("`{}` has {found} parameters, not {expected}", entry.name)),
+        }
+    }
+
+    fn add(&mut self, role: Role) -> usize {
+        self.roles.push(role);
+        self.roles.len() - 1
+    }
+
+    fn place(&mut self, param: &Param, variant: &Variant) {
+        let fixed = variant.fixed.iter().find(|(name, _)| name.value == param.name);
+        let source = match (&param.kind, fixed) {
+            (_, Some((_, value))) => Source::Fixed(value.value.clone()),
+            (ParamKind::Slice { element, written, .. }, None) => {
+                let partner = self.views.iter().find(|view| share_a_slice(variant, &view.name, &param.name));
+                let slice = partner.map(|view| view.slice).unwrap_or_else(|| self.add(Role::Other));
+                self.views.push(View {
+                    name: param.name.clone(),
+                    element: element.clone(),
+                    written: *written,
+                    slice,
+                    read: Vec::new(),
+                    write: Vec::new(),
+                    conversions: Vec::new(),
+                    copied: false,
+                });
+                Source::View(self.views.len() - 1)
+            }
+            (_, None) => Source::Param(self.add(Role::Other)),
+        };
+        self.sources.push(source);
+    }
+
+    fn quantity(&mut self, given: &Option<Text>, role: Role) -> Quantity {
+        match given {
+            Some(text) => Quantity::Given(text.value.clone()),
+            None => Quantity::Param(self.add(role)),
+        }
+    }
+
+    fn apply(&mut self, transform: &Transform, entry: &Entry) -> Result<(), String> {
+        let (read, write) = self.links(&transform.kind);
+        for view in self.views.iter_mut().filter(|view| names(transform, &view.name)) {
+            view.copied = true;
+            if let TransformKind::Convert { to } = transform.kind {
+                view.conversions.push(to);
+            }
+            let sides =
+                [(Direction::Read, &read, &mut view.read), (Direction::Write, &write, &mut view.write)];
+            for (direction, link, chain) in sides {
+                let Some(mut link) =
+                    link.clone().filter(|_| transform.only.is_none_or(|only| only == direction))
+                else {
+                    continue;
+                };
+                if let (Link::Rows { width, .. }, TransformKind::Blockstride2d { width: None, .. }) =
+                    (&mut link, &transform.kind)
+                {
+                    *width = inferred_width(entry, &view.name)?;
+                }
+                chain.push(link);
+            }
+        }
+        Ok(())
+    }
+
+    /// What a transform does to reads and to writes. This adds its parameters.
+    fn links(&mut self, kind: &TransformKind) -> (Option<Link>, Option<Link>) {
+        use TransformKind::*;
+        let both = |link: Link| (Some(link.clone()), Some(link));
+        match kind {
+            Prescale { value } => (Some(Link::Scale(self.quantity(value, Role::Scale))), None),
+            Postscale { value } => (None, Some(Link::Scale(self.quantity(value, Role::Scale)))),
+            PrescaleVector => (Some(Link::ScaleEach { table: self.add(Role::Other) }), None),
+            PostscaleVector => (None, Some(Link::ScaleEach { table: self.add(Role::Other) })),
+            Stride { value } => both(Link::Stride(self.quantity(value, Role::Stride))),
+            Offset { value } => both(Link::Offset(self.quantity(value, Role::Offset))),
+            Permute { group } => both(Link::Permute { table: self.add(Role::Other), group: *group }),
+            Blockstride { block, pitch } => {
+                let block = self.quantity(block, Role::Block);
+                both(Link::Block { block, pitch: self.quantity(pitch, Role::Pitch) })
+            }
+            Blockstride2d { pitch, width } => {
+                let width = Quantity::Given(width.clone().unwrap_or_default().value);
+                both(Link::Rows { width, pitch: self.quantity(pitch, Role::Pitch) })
+            }
+            Map { read, write, params } => {
+                self.roles.extend(params.iter().map(|_| Role::Other));
+                let link = |text: &Option<Text>| text.as_ref().map(|text| Link::Map(text.value.clone()));
+                (link(read), link(write))
+            }
+            Convert { .. } | InPlace => (None, None),
+        }
+    }
+}
+
+fn names(transform: &Transform, buffer: &str) -> bool {
+    transform.buffers.iter().any(|name| name.value == buffer)
+}
+
+fn share_a_slice(variant: &Variant, a: &str, b: &str) -> bool {
+    let mut transforms = variant.transforms.iter().map(|transform| &transform.value);
+    transforms.any(|it| it.kind == TransformKind::InPlace && names(it, a) && names(it, b))
+}
+
+/// The one fact that is taken from the rewriter, since only an analysis of the C can give it.
+fn inferred_width(entry: &Entry, buffer: &str) -> Result<Quantity, String> {
+    let found = entry.lengths.iter().filter(|_| false).find(|(name, _)| name == buffer);
+    let missing = || format!("`{}` does not say how long a row of `{buffer}` is", entry.name);
+    found.map(|(_, width)| Quantity::Given(width.clone())).ok_or_else(missing)
+}
