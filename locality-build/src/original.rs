@@ -6,16 +6,16 @@ use locality_core::ir::Scalar;
 use locality_core::pipeline::original_symbol;
 use locality_core::request::{Kernel, Target};
 
+/// With a section for each function, the linker drops the unreached ones and what they refer to.
+const FLAGS: [&str; 5] = ["-undef", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections", "-flax-vector-conversions"];
+
 /// The rest of a source must not matter, so what C once allowed stays allowed.
-const FLAGS: [&str; 8] = [
-    "-undef",
-    "-fvisibility=hidden",
-    "-ffunction-sections",
-    "-fdata-sections",
-    "-flax-vector-conversions",
+pub const LENIENT: [&str; 5] = [
     "-Wno-implicit-function-declaration",
     "-Wno-implicit-int",
     "-Wno-incompatible-pointer-types",
+    "-Wno-int-conversion",
+    "-Wno-return-type",
 ];
 
 /// The symbol of the untouched original, with its own C signature.
@@ -33,7 +33,9 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target, i
     let renames: String =
         linkage.defined.iter().map(|global| format!("#define {global} {private}_{global}\n")).collect();
     let mut flags = exact_flags();
-    flags.extend(FLAGS.map(String::from));
+    // Wrapping slows the compiler's own loops, and `sys` is what variants are measured against.
+    flags.retain(|flag| kernel.is_unsafe || flag != "-fwrapv");
+    flags.extend(FLAGS.into_iter().chain(LENIENT).map(String::from));
     flags.extend(rewritten.features.iter().map(|feature| format!("-m{feature}")));
     if kernel.sources.len() == 1 && !is_clang {
         // Unreached functions are then not even compiled.

@@ -17,15 +17,18 @@ pub fn preprocess(sources: &Sources, toolchain: &Toolchain) -> Result<Vec<String
     let expand = |file: &Located<PathBuf>| {
         check_readable(file)?;
         let mut command = toolchain.command();
-        for folder in &sources.include_dirs {
-            command.arg("-I").arg(not_a_flag(&folder.value));
-        }
-        command.args(sources.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
+        command.args(flags(sources));
         toolchain
             .run(command.args(["-E", "-x", "c"]).arg(not_a_flag(&file.value)))
             .map(|bytes| as_text(&bytes))
     };
     sources.files.iter().map(expand).collect()
+}
+
+/// The `-I` and `-D` flags.
+pub fn flags(sources: &Sources) -> impl Iterator<Item = String> {
+    let folders = sources.include_dirs.iter().map(|folder| format!("-I{}", not_a_flag(&folder.value).display()));
+    folders.chain(sources.defines.iter().map(|(name, value)| format!("-D{name}={value}")))
 }
 
 fn check_readable(file: &Located<PathBuf>) -> Result<()> {
@@ -51,7 +54,7 @@ fn check_readable(file: &Located<PathBuf>) -> Result<()> {
 }
 
 /// Compilers take `-x` for a flag and `@x` for a file of flags.
-fn not_a_flag(path: &Path) -> PathBuf {
+pub fn not_a_flag(path: &Path) -> PathBuf {
     if path.to_string_lossy().starts_with(['-', '@']) || path.as_os_str().is_empty() {
         return Path::new(".").join(path);
     }

@@ -145,12 +145,15 @@ impl Toolchain {
         }
     }
 
-    /// The object file of `file`, which is compiled only if the folder lacks it. The C lies
-    /// beside it.
-    pub fn compile(&self, file: &CFile) -> Result<PathBuf> {
-        let stem = file.name.trim_end_matches(".c");
+    /// Where the object of `file` goes. Its C lies beside it.
+    pub fn object_path(&self, file: &CFile) -> PathBuf {
         let key = digest((self.identity(), &file.text, &file.flags));
-        let object = self.folder.join(format!("{stem}-{key}.o"));
+        self.folder.join(format!("{}-{key}.o", file.name.trim_end_matches(".c")))
+    }
+
+    /// The object of `file`, which is compiled only if the folder lacks it.
+    pub fn compile(&self, file: &CFile) -> Result<PathBuf> {
+        let object = self.object_path(file);
         if !object.exists() {
             let source = object.with_extension("c");
             write_atomically(&source, &file.text)?;

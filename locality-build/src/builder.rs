@@ -1,0 +1,172 @@
+//! What a build script calls, and what it then tells Cargo.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::{env, fmt};
+
+use locality_core::diagnostic::{self, Diagnostic, Located, Location};
+use locality_core::request::IslUse;
+
+use crate::files::{digest, write_atomically};
+use crate::incremental;
+use crate::manifest::Manifest;
+use crate::project::{Options, Project};
+use crate::report::render;
+
+/// Builds one manifest, with options.
+///
+/// ```no_run
+/// locality_build::Builder::new("kernels.yaml").define("TAPS", "5").require_isl().build();
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "call `build` or `try_build`"]
+pub struct Builder {
+    manifest: PathBuf,
+    name: Option<String>,
+    include_dirs: Vec<PathBuf>,
+    defines: BTreeMap<String, String>,
+    options: Options,
+}
+
+/// Why a build failed. It displays as every diagnostic, each on its line of the user's source.
+pub struct Error {
+    text: String,
+}
+
+impl Builder {
+    /// The path is relative to the crate's `Cargo.toml`.
+    pub fn new(manifest: impl AsRef<Path>) -> Builder {
+        Builder {
+            manifest: manifest.as_ref().to_owned(),
+            name: None,
+            include_dirs: Vec::new(),
+            defines: BTreeMap::new(),
+            options: Options::default(),
+        }
+    }
+
+    /// Writes `OUT_DIR/NAME.rs`, in place of a file that is named after the manifest.
+    pub fn name(mut self, name: impl Into<String>) -> Builder {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Adds a folder of headers for every kernel, after those of the manifest.
+    pub fn include_dir(mut self, folder: impl AsRef<Path>) -> Builder {
+        self.include_dirs.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Defines a macro for every kernel. It wins over the manifest's `defines`.
+    pub fn define(mut self, name: impl Into<String>, value: impl Into<String>) -> Builder {
+        self.defines.insert(name.into(), value.into());
+        self
+    }
+
+    /// Uses this gcc or clang, whatever `CC` says.
+    pub fn compiler(mut self, program: impl AsRef<Path>) -> Builder {
+        self.options.compiler = Some(program.as_ref().to_owned());
+        self
+    }
+
+    /// Fails on a machine without the isl library, where loop steps that need it would otherwise
+    /// be skipped with a warning.
+    pub fn require_isl(mut self) -> Builder {
+        self.options.isl = IslUse::Required;
+        self
+    }
+
+    /// Builds. On failure it prints every diagnostic and exits with status 1.
+    pub fn build(self) {
+        if let Err(error) = self.try_build() {
+            eprintln!("{error}");
+            std::process::exit(1);
+        }
+    }
+
+    /// Writes the Rust module, compiles the C, and tells Cargo what to link and what to watch.
+    ///
+    /// # Errors
+    ///
+    /// A mistake in the manifest or the C, a missing compiler, or a file that cannot be written.
+    pub fn try_build(self) -> Result<(), Error> {
+        self.run().map_err(|diagnostics| Error { text: render(&diagnostics, false).trim_end().to_owned() })
+    }
+
+    fn run(&self) -> diagnostic::Result<()> {
+        let Some(out_dir) = env::var_os("OUT_DIR").map(PathBuf::from) else {
+            let error = Diagnostic::error(&Location::default(), "`OUT_DIR` is not set");
+            return Err(error.help("call this from `build.rs`").into());
+        };
+        println!("cargo::rerun-if-changed={}", self.manifest.display());
+        let manifest = self.load()?;
+        let name = self.claim_name()?;
+        // Cargo names the folder above `OUT_DIR` uniquely for each package of a build.
+        let unique = digest((out_dir.parent().and_then(Path::file_name), &name));
+        let options = Options {
+            target: env::var("TARGET").ok(),
+            host: env::var("HOST").ok(),
+            symbol_prefix: format!("lc{}_", &unique[..10]),
+            talk_to_cargo: true,
+            ..self.options.clone()
+        };
+        let folder = out_dir.join(format!("{name}.locality"));
+        let project = Project::new(manifest, &options, &folder)?;
+        let built = incremental::build(&project, &folder)?;
+        write_atomically(&out_dir.join(format!("{name}.rs")), &built.rust)?;
+
+        // A file that the script itself writes is always newer than the script's start.
+        for input in built.inputs.iter().filter(|input| !input.starts_with(&out_dir)) {
+            println!("cargo::rerun-if-changed={}", input.display());
+        }
+        for line in render(&built.warnings, false).trim_end().lines() {
+            println!("cargo::warning={}", line.trim_start_matches("warning: "));
+        }
+        if !built.objects.is_empty() {
+            let library = format!("{}kernels", options.symbol_prefix);
+            project.toolchain.archive(&library, &built.objects)?;
+            println!("cargo::rustc-link-search=native={}", folder.display());
+            println!("cargo::rustc-link-lib=static={library}");
+        }
+        Ok(())
+    }
+
+    fn load(&self) -> diagnostic::Result<Manifest> {
+        let mut manifest = Manifest::load(&self.manifest)?;
+        for kernel in &mut manifest.kernels {
+            kernel.sources.include_dirs.extend(self.include_dirs.iter().cloned().map(Located::nowhere));
+            kernel.sources.defines.extend(self.defines.clone());
+        }
+        Ok(manifest)
+    }
+
+    /// The name of the output, which no other manifest of this build script may have.
+    fn claim_name(&self) -> diagnostic::Result<String> {
+        static CLAIMED: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+        let stem = self.manifest.file_stem().unwrap_or_default().to_string_lossy();
+        let name = self.name.clone().unwrap_or_else(|| stem.into_owned());
+        let mut claimed = CLAIMED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let owner = claimed.entry(name.clone()).or_insert_with(|| self.manifest.clone());
+        if *owner == self.manifest {
+            return Ok(name);
+        }
+        let message = format!("`{}` and `{}` would both write `{name}.rs`", owner.display(), self.manifest.display());
+        Err(Diagnostic::error(&Location::default(), message).help("give one another with `Builder::name`").into())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.text)
+    }
+}
+
+/// The same as `Display`, since `unwrap` and a `main` that returns an error print this.
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "\n{self}")
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,72 @@
+//! The rustdoc of generated functions.
+
+use locality_core::interface::Entry;
+use locality_core::request::{Kernel, Math, Strategy, Variant};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+/// For the safe original or a variant.
+pub fn function(kernel: &Kernel, entry: &Entry) -> TokenStream {
+    let function = &kernel.function.value;
+    let mut text = match kernel.variants.iter().find(|variant| variant.name.value == entry.name) {
+        Some(variant) => format!("A variant of the C function `{function}`.\n\n{}", meaning(variant)),
+        None => format!("The C function `{function}`, as written."),
+    };
+    if !entry.lengths.is_empty() {
+        text += "\n\n# Lengths\n\n| slice | needs at least |\n|---|---|";
+        for (slice, length) in &entry.lengths {
+            text += &format!("\n| {} | {} |", code(slice), code(length));
+        }
+    }
+    text += "\n\n# Errors\n\n\
+             If a slice is too short, or the kernel would do what C leaves undefined. Where the lengths\n\
+             follow from the scalar arguments, they are checked before anything is written.";
+    if kernel.is_unsafe {
+        text += "\n\n# Safety\n\nThe kernel is marked `unsafe: true`. The arguments must be valid for its C.";
+    }
+    attributes(&text)
+}
+
+fn meaning(variant: &Variant) -> String {
+    let mut text = String::new();
+    for transform in &variant.transforms {
+        let buffers: Vec<_> = transform.value.buffers.iter().map(|buffer| code(&buffer.value)).collect();
+        text += &format!("- `{}` on {}\n", transform.value.kind.name(), buffers.join(", "));
+    }
+    for (parameter, value) in &variant.fixed {
+        text += &format!("- {} is fixed at {}\n", code(&parameter.value), code(&value.value));
+    }
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    text += match variant.math {
+        Math::Exact if variant.transforms.is_empty() => "It gives the same bits as the original.",
+        Math::Exact => "It gives the same bits as copying, calling the original and copying back.",
+        Math::Fast => "It may reassociate and fuse floating-point operations.",
+    };
+    if variant.strategy.value == Strategy::Fuse {
+        text += " It adds no allocation or lock.";
+    }
+    text
+}
+
+/// For the item in `sys`.
+pub fn raw(kernel: &Kernel, features: &[String]) -> TokenStream {
+    let function = &kernel.function.value;
+    let mut text = format!("The untouched C function `{function}`.\n\n# Safety\n\nNothing is checked.");
+    if !features.is_empty() {
+        text += &format!(" The CPU must have `{}`.", features.join("`, `"));
+    }
+    attributes(&text)
+}
+
+/// The user's text as a code span, which nothing in it can end.
+fn code(text: &str) -> String {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    format!("`{}`", words.join(" ").replace('`', "'").replace('|', "\\|"))
+}
+
+pub fn attributes(text: &str) -> TokenStream {
+    let lines = text.lines().map(|line| format!(" {line}").trim_end().to_owned());
+    quote!(#(#[doc = #lines])*)
+}

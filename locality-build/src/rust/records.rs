@@ -1,0 +1,66 @@
+//! Rust types for the C structs in a signature.
+
+use std::collections::BTreeMap;
+
+use locality_core::diagnostic::{Diagnostic, Result};
+use locality_core::interface::{CType, Record};
+use proc_macro2::Literal;
+use quote::quote;
+
+use super::types::{identifier, record_name, types_in};
+use crate::manifest::Sources;
+use crate::project::Generated;
+
+/// The items of `types` that one kernel needs. Each struct comes with an assertion that Rust lays
+/// it out as the rewriter did, on which the bounds checks rest.
+pub fn records(Generated { kernel, rewritten }: &Generated, sources: &Sources) -> Result<Vec<syn::Item>> {
+    let entries = [&rewritten.original].into_iter().chain(&rewritten.variants);
+    let records: BTreeMap<&str, &Record> = entries
+        .flat_map(|entry| types_in(&entry.signature))
+        .filter_map(|ty| if let CType::Record(record) = ty { Some((record_name(record), record)) } else { None })
+        .collect();
+    let Some(first) = records.values().next() else { return Ok(Vec::new()) };
+    let mut items = bindings(&records, sources, rewritten.linkage.source).map_err(|help| {
+        let message = format!("`{}` takes `{}`, which needs a Rust type", kernel.name.value, first.name);
+        Diagnostic::error(&kernel.name.location, message).help(help)
+    })?;
+    items.extend(records.iter().map(|(name, record)| {
+        let (name, bytes) = (identifier(name), Literal::u32_unsuffixed(record.bytes));
+        let assertion = quote!(const _: () = assert!(size_of::<#name>() == #bytes););
+        syn::parse2(assertion).expect("this is an item")
+    }));
+    Ok(items)
+}
+
+type OrHelp<T> = std::result::Result<T, String>;
+
+#[cfg(not(feature = "bindgen"))]
+fn bindings(_: &BTreeMap<&str, &Record>, _: &Sources, _: usize) -> OrHelp<Vec<syn::Item>> {
+    let version = env!("CARGO_PKG_VERSION");
+    Err(format!("in Cargo.toml, write `locality-build = {{ version = \"{version}\", features = [\"bindgen\"] }}`"))
+}
+
+#[cfg(feature = "bindgen")]
+fn bindings(records: &BTreeMap<&str, &Record>, sources: &Sources, source: usize) -> OrHelp<Vec<syn::Item>> {
+    use crate::original::LENIENT;
+    use crate::preprocess::{flags, not_a_flag};
+
+    // bindgen would panic without it.
+    if !clang_sys::is_loaded() && clang_sys::load().is_err() {
+        return Err("bindgen needs libclang: `apt install libclang-dev`, or set `LIBCLANG_PATH`".to_owned());
+    }
+    let mut builder = bindgen::builder()
+        .header(not_a_flag(&sources.files[source].value).to_string_lossy())
+        .clang_args(["-x", "c", "-std=gnu17", "-w"].into_iter().chain(LENIENT))
+        .clang_args(flags(sources))
+        .formatter(bindgen::Formatter::None)
+        .generate_comments(false)
+        .layout_tests(false)
+        .derive_default(true)
+        .derive_partialeq(true);
+    for name in records.keys() {
+        builder = builder.allowlist_type(name);
+    }
+    let text = builder.generate().map_err(|error| format!("bindgen failed: {error}"))?.to_string();
+    Ok(syn::parse_file(&text).map_err(|error| format!("bindgen's output is not Rust: {error}"))?.items)
+}

@@ -1,0 +1,339 @@
+//! Errors, permutations, and the choice of a version for the CPU.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fmt;
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+
+use super::ISAS;
+
+/// Why a call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A slice, local array, table or scratch block is too short for an access.
+    OutOfBounds,
+    /// Two indices of a written view reach one element.
+    Overlap,
+    /// A subscript or loop bound overflows.
+    Overflow,
+    /// An integer is divided by zero, or `MIN` by -1.
+    Division,
+    /// An `assert` failed.
+    Assertion,
+    /// The kernel called `abort` or `exit`.
+    Abort,
+    /// Scratch memory could not be allocated.
+    Allocation,
+    /// The kernel ended without returning a value.
+    MissingReturn,
+    /// A pointer is NULL, was freed or dangles.
+    InvalidPointer,
+    /// Recursion went too deep.
+    Stack,
+    /// The kernel's own intrinsics need a feature that this CPU lacks.
+    UnsupportedCpu,
+    /// A table is not a bijection of `0..len`.
+    NotAPermutation,
+    /// An array view has a shape or strides that the variant cannot take.
+    Layout,
+}
+
+/// The kind for each status of the C code, from 1.
+const FAULTS: [ErrorKind; 10] = [
+    ErrorKind::OutOfBounds,
+    ErrorKind::Overlap,
+    ErrorKind::Overflow,
+    ErrorKind::Division,
+    ErrorKind::Assertion,
+    ErrorKind::Abort,
+    ErrorKind::Allocation,
+    ErrorKind::MissingReturn,
+    ErrorKind::InvalidPointer,
+    ErrorKind::Stack,
+];
+
+/// A call that was refused or stopped. Making one allocates nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    kernel: &'static str,
+    parameter: &'static str,
+    /// The line of C, the missing CPU feature, or the part of a layout that is wrong.
+    detail: &'static str,
+    needed: i64,
+    given: i64,
+}
+
+impl Error {
+    pub(super) fn new(kind: ErrorKind, kernel: &'static str, parameter: &'static str, detail: &'static str) -> Self {
+        Error { kind, kernel, parameter, detail, needed: 0, given: 0 }
+    }
+
+    pub(super) fn with_counts(self, needed: i64, given: i64) -> Self {
+        Error { needed, given, ..self }
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The function that was called.
+    pub fn kernel(&self) -> &'static str {
+        self.kernel
+    }
+
+    /// The parameter or array at fault, if there is one.
+    pub fn parameter(&self) -> Option<&'static str> {
+        Some(self.parameter).filter(|name| !name.is_empty())
+    }
+
+    /// For [`ErrorKind::OutOfBounds`], the least length that the access needs. A value that is not
+    /// positive is an access before the start, at index `needed - 1`.
+    pub fn needed(&self) -> i64 {
+        self.needed
+    }
+
+    /// For [`ErrorKind::OutOfBounds`], the length that there is.
+    pub fn given(&self) -> i64 {
+        self.given
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Error { kind, kernel, parameter, detail, needed, given } = *self;
+        write!(out, "{kernel}: ")?;
+        match kind {
+            ErrorKind::OutOfBounds if needed > 0 => {
+                write!(out, "`{parameter}` needs a length of at least {needed}, but has {given}")
+            }
+            ErrorKind::OutOfBounds => {
+                let index = i128::from(needed) - 1;
+                write!(out, "index {index} is before the start of `{parameter}`, of length {given}")
+            }
+            ErrorKind::Overlap => write!(out, "two indices of the written view of `{parameter}` reach one element"),
+            ErrorKind::Overflow => out.write_str("a subscript or loop bound overflows"),
+            ErrorKind::Division => out.write_str("integer division by zero, or of MIN by -1"),
+            ErrorKind::Assertion => out.write_str("an assertion failed"),
+            ErrorKind::Abort => out.write_str("the kernel aborted"),
+            ErrorKind::Allocation => out.write_str("scratch memory could not be allocated"),
+            ErrorKind::MissingReturn => out.write_str("the kernel ended without returning a value"),
+            ErrorKind::InvalidPointer if parameter.is_empty() => out.write_str("a pointer is NULL, freed or dangling"),
+            ErrorKind::InvalidPointer => write!(out, "`{parameter}` is NULL, freed or dangling"),
+            ErrorKind::Stack => out.write_str("recursion went too deep"),
+            ErrorKind::UnsupportedCpu => return write!(out, "the kernel needs {detail}, which this CPU lacks"),
+            ErrorKind::NotAPermutation => {
+                return write!(out, "the table needs each of 0..{needed} once, but {given} is {detail}");
+            }
+            ErrorKind::Layout => return write!(out, "`{parameter}` needs {detail} {needed}, but has {given}"),
+        }?;
+        if detail.is_empty() { Ok(()) } else { write!(out, " (at {detail})") }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A table that holds each of `0..len` once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Permutation(Vec<u32>);
+
+impl Permutation {
+    /// Checks the table, once for all the calls that use it.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NotAPermutation`] if an entry is repeated or is not below the length.
+    pub fn new(table: Vec<u32>) -> Result<Self, Error> {
+        let mut seen = vec![false; table.len()];
+        for &entry in &table {
+            let fault = match seen.get_mut(entry as usize).map(|seen| std::mem::replace(seen, true)) {
+                Some(false) => continue,
+                Some(true) => "repeated",
+                None => "out of range",
+            };
+            let error = Error::new(ErrorKind::NotAPermutation, "Permutation::new", "table", fault);
+            return Err(error.with_counts(table.len() as i64, entry.into()));
+        }
+        Ok(Permutation(table))
+    }
+
+    /// The table.
+    pub fn as_slice(&self) -> &[u32] {
+        &self.0
+    }
+}
+
+impl std::ops::Deref for Permutation {
+    type Target = [u32];
+
+    fn deref(&self) -> &[u32] {
+        &self.0
+    }
+}
+
+/// The instruction set that variants run with: `"sse2"`, `"avx2"` or `"avx512"` on x86-64, and
+/// `"portable"` elsewhere.
+///
+/// It is chosen once, here or in the first call of a kernel. `LOCALITY_ISA` in the environment
+/// lowers it.
+pub fn isa() -> &'static str {
+    ISAS[level()].0
+}
+
+fn level() -> usize {
+    static LEVEL: OnceLock<usize> = OnceLock::new();
+    *LEVEL.get_or_init(|| best_level(&std::env::var("LOCALITY_ISA").unwrap_or_default()))
+}
+
+pub(super) fn best_level(limit: &str) -> usize {
+    let limit = ISAS.iter().position(|(name, _)| name.eq_ignore_ascii_case(limit.trim()));
+    let allowed = &ISAS[..limit.map_or(ISAS.len(), |limit| limit + 1)];
+    allowed.iter().rposition(|(_, is_detected)| is_detected()).unwrap_or(0)
+}
+
+/// The name of an instruction set or CPU feature, and whether this CPU has it.
+pub(super) type Feature = (&'static str, fn() -> bool);
+
+/// One argument, or half of a slice.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) union Word {
+    pub(super) p: *const c_void,
+    pub(super) n: usize,
+    pub(super) i: i64,
+    pub(super) u: u64,
+    pub(super) f: f32,
+    pub(super) d: f64,
+}
+
+impl Word {
+    /// Ends the arguments, and is replaced by the address of the result.
+    pub(super) const RESULT: Word = Word { p: std::ptr::null() };
+}
+
+/// A slice as two words.
+pub(super) struct Parts {
+    pub(super) address: Word,
+    pub(super) length: Word,
+}
+
+impl Parts {
+    pub(super) const NULL: Parts = Parts::new(std::ptr::null::<u8>(), 0);
+
+    pub(super) const fn new<T>(address: *const T, length: usize) -> Self {
+        Parts { address: Word { p: address.cast() }, length: Word { n: length } }
+    }
+
+    pub(super) fn of<T>(slice: &[T]) -> Self {
+        Parts::new(slice.as_ptr(), slice.len())
+    }
+
+    pub(super) fn of_mut<T>(slice: &mut [T]) -> Self {
+        let length = slice.len();
+        Parts::new(slice.as_mut_ptr(), length)
+    }
+}
+
+/// Calls `task(data, k)` once for each `k < count`.
+pub(super) type ParallelFor = unsafe extern "C" fn(count: usize, task: Task, data: *mut c_void);
+pub(super) type Task = unsafe extern "C" fn(data: *mut c_void, k: usize);
+
+/// The threads that a call may use.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Pool {
+    pub(super) parallel_for: Option<ParallelFor>,
+    pub(super) threads: usize,
+}
+
+impl Pool {
+    pub(super) const SERIAL: Pool = Pool { parallel_for: None, threads: 1 };
+}
+
+/// What the C code fills in when it fails.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Fault {
+    pub(super) subject: *const c_char,
+    pub(super) place: *const c_char,
+    pub(super) needed: i64,
+    pub(super) given: i64,
+}
+
+#[repr(C)]
+pub(super) struct Context {
+    pub(super) pool: Pool,
+    pub(super) fault: MaybeUninit<Fault>,
+}
+
+pub(super) type Version = unsafe extern "C" fn(context: *mut Context, words: *const Word) -> c_int;
+
+/// Calls an untouched original, which has no way to fail.
+///
+/// # Safety
+///
+/// As for [`Function::call`], and the arguments must be valid for the C.
+pub(super) unsafe fn call_unchecked<R, const N: usize>(original: Version, mut words: [Word; N]) -> R {
+    let mut result = MaybeUninit::<R>::uninit();
+    words[N - 1] = Word { p: result.as_mut_ptr().cast() };
+    // SAFETY: an original ignores its context, and fills in the result.
+    unsafe {
+        original(std::ptr::null_mut(), words.as_ptr());
+        result.assume_init()
+    }
+}
+
+/// The C versions of one function.
+pub(super) struct Function {
+    name: &'static str,
+    /// One for each of the first few of `ISAS`.
+    versions: &'static [Version],
+    /// What the kernel's own intrinsics need.
+    features: &'static [Feature],
+    chosen: OnceLock<Version>,
+}
+
+impl Function {
+    pub(super) const fn new(name: &'static str, versions: &'static [Version], features: &'static [Feature]) -> Self {
+        Function { name, versions, features, chosen: OnceLock::new() }
+    }
+
+    /// # Safety
+    ///
+    /// `words` must be the function's arguments followed by [`Word::RESULT`], and `R` its result.
+    #[inline(always)]
+    pub(super) unsafe fn call<R, const N: usize>(&self, pool: Pool, mut words: [Word; N]) -> Result<R, Error> {
+        let version = match self.chosen.get() {
+            Some(version) => *version,
+            None => self.choose()?,
+        };
+        let mut result = MaybeUninit::<R>::uninit();
+        words[N - 1] = Word { p: result.as_mut_ptr().cast() };
+        let mut context = Context { pool, fault: MaybeUninit::uninit() };
+        // SAFETY: the CPU can run this version, which fills in either the result or the fault.
+        unsafe {
+            match version(&raw mut context, words.as_ptr()) {
+                0 => Ok(result.assume_init()),
+                status => Err(self.error(status, context.fault.assume_init_ref())),
+            }
+        }
+    }
+
+    #[cold]
+    fn choose(&self) -> Result<Version, Error> {
+        match self.features.iter().find(|(_, is_detected)| !is_detected()) {
+            Some((missing, _)) => Err(Error::new(ErrorKind::UnsupportedCpu, self.name, "", missing)),
+            None => Ok(*self.chosen.get_or_init(|| self.versions[level().min(self.versions.len() - 1)])),
+        }
+    }
+
+    #[cold]
+    unsafe fn error(&self, status: c_int, fault: &Fault) -> Error {
+        // SAFETY: a fault holds string literals of the C code.
+        let text = |literal| unsafe { CStr::from_ptr(literal) }.to_str().unwrap_or_default();
+        Error::new(FAULTS[status as usize - 1], self.name, text(fault.subject), text(fault.place))
+            .with_counts(fault.needed, fault.given)
+    }
+}

@@ -1,0 +1,95 @@
+//! C's names and types, as Rust spells them.
+
+use locality_core::interface::{CType, Param, ParamKind, Record, Signature};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{format_ident, quote};
+
+/// Names that a parameter cannot have, even as a raw identifier.
+const RESERVED: [&str; 12] =
+    ["_", "self", "Self", "super", "crate", "Ok", "Err", "Some", "None", "FUNCTION", "ISAS", "Permutation"];
+
+/// `name`, as a raw identifier if it is a keyword in any edition.
+pub fn identifier(name: &str) -> Ident {
+    if syn::parse_str::<Ident>(name).is_ok() && name != "gen" {
+        return Ident::new(name, Span::call_site());
+    }
+    Ident::new_raw(name, Span::call_site())
+}
+
+/// A name for each parameter: C's own, with `_` added until Rust takes it and it is unique.
+pub fn parameter_names(signature: &Signature) -> Vec<Ident> {
+    let mut names: Vec<String> = Vec::new();
+    for param in &signature.params {
+        let mut name = param.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let is_anothers = |name: &str| name != param.name && signature.params.iter().any(|p| p.name == name);
+        while name.is_empty() || RESERVED.contains(&name.as_str()) || names.contains(&name) || is_anothers(&name) {
+            name.push('_');
+        }
+        names.push(name);
+    }
+    names.iter().map(|name| identifier(name)).collect()
+}
+
+/// The name of a struct or its typedef, without `struct`.
+pub fn record_name(record: &Record) -> &str {
+    record.name.rsplit(' ').next().unwrap_or_default()
+}
+
+pub fn value_type(ty: &CType) -> TokenStream {
+    let (scalar, count) = match ty {
+        CType::Usize(_) => return quote!(usize),
+        CType::Isize(_) => return quote!(isize),
+        CType::Record(record) => {
+            let name = identifier(record_name(record));
+            return quote!(types::#name);
+        }
+        CType::Scalar(scalar) => (scalar, None),
+        CType::Complex(part) => (part, Some(2)),
+        CType::Vector(vector) => (&vector.scalar, Some(vector.lanes)),
+    };
+    let scalar = format_ident!("{}", scalar.name());
+    count.map(Literal::u32_unsuffixed).map_or(quote!(#scalar), |count| quote!([#scalar; #count]))
+}
+
+pub fn result_type(signature: &Signature) -> TokenStream {
+    signature.result.as_ref().map_or(quote!(()), value_type)
+}
+
+/// The type in a safe function.
+pub fn safe_type(param: &Param) -> TokenStream {
+    match &param.kind {
+        ParamKind::Slice { element, written, optional } => {
+            let (element, mutability) = (value_type(element), written.then(|| quote!(mut)));
+            let slice = quote!(&#mutability [#element]);
+            if *optional { quote!(Option<#slice>) } else { slice }
+        }
+        ParamKind::Permutation => quote!(&Permutation),
+        ParamKind::Value(_) | ParamKind::Raw { .. } => raw_type(param),
+    }
+}
+
+/// The type in `sys`.
+pub fn raw_type(param: &Param) -> TokenStream {
+    match &param.kind {
+        ParamKind::Value(ty) => value_type(ty),
+        ParamKind::Slice { element, written, .. } => {
+            let element = value_type(element);
+            if *written { quote!(*mut #element) } else { quote!(*const #element) }
+        }
+        ParamKind::Permutation => quote!(*const u32),
+        ParamKind::Raw { element, depth } => {
+            let target = element.as_ref().map_or(quote!(std::ffi::c_void), value_type);
+            (0..*depth).fold(target, |target, _| quote!(*mut #target))
+        }
+    }
+}
+
+/// Every type in the signature, with those that pointers point to.
+pub fn types_in(signature: &Signature) -> impl Iterator<Item = &CType> {
+    let of_params = signature.params.iter().filter_map(|param| match &param.kind {
+        ParamKind::Value(element) | ParamKind::Slice { element, .. } => Some(element),
+        ParamKind::Raw { element, .. } => element.as_ref(),
+        ParamKind::Permutation => None,
+    });
+    of_params.chain(&signature.result)
+}

@@ -1,0 +1,132 @@
+//! The Rust functions that call one kernel's C.
+
+use locality_core::interface::{CType, Entry, Param, ParamKind, Signature};
+use locality_core::ir::Scalar;
+use locality_core::pipeline::original_symbol;
+use locality_core::request::Target;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use super::docs;
+use super::types::{identifier, parameter_names, raw_type, result_type, safe_type};
+use crate::manifest::Switch;
+use crate::original::sys_symbol;
+use crate::project::Generated;
+
+/// The function for the safe original or a variant.
+pub fn wrapper(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenStream {
+    let Entry { name, signature, .. } = entry;
+    let (name, names) = (identifier(name), parameter_names(signature));
+    let types = signature.params.iter().map(safe_type);
+    let raw_parts = signature.params.iter().zip(&names).map(|(param, name)| raw_parts(param, name));
+    let call = call(generated, entry, threads);
+    let (docs, result) = (docs::function(&generated.kernel, entry), result_type(signature));
+    let safety = generated.kernel.is_unsafe.then(|| quote!(unsafe));
+    quote! {
+        #docs
+        #[inline]
+        pub #safety fn #name(#(#names: #types),*) -> Result<#result, Error> {
+            #(#raw_parts)*
+            #call
+        }
+    }
+}
+
+/// A statement that replaces a slice with its address and length.
+pub fn raw_parts(param: &Param, name: &Ident) -> TokenStream {
+    let (parts, optional) = match param.kind {
+        ParamKind::Value(_) | ParamKind::Raw { .. } => return quote!(),
+        ParamKind::Slice { written: true, optional, .. } => (quote!(Parts::of_mut), optional),
+        ParamKind::Slice { optional, .. } => (quote!(Parts::of), optional),
+        ParamKind::Permutation => (quote!(Parts::of), false),
+    };
+    if optional { quote!(let #name = #name.map_or(Parts::NULL, #parts);) } else { quote!(let #name = #parts(#name);) }
+}
+
+/// Statements that call the version of `entry` that suits the CPU, once each slice is a `Parts`.
+pub fn call(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenStream {
+    let Entry { name, signature, .. } = entry;
+    let words = signature.params.iter().zip(parameter_names(signature)).map(|(param, name)| match &param.kind {
+        ParamKind::Value(ty) => value_word(ty, &name),
+        ParamKind::Raw { .. } => quote!(Word { p: #name.cast() }),
+        ParamKind::Slice { .. } | ParamKind::Permutation => quote!(#name.address, #name.length),
+    });
+    let isas: Vec<Ident> = entry.symbols.iter().map(|(isa, _)| format_ident!("{}", isa.name())).collect();
+    let symbols = entry.symbols.iter().map(|(_, symbol)| symbol);
+    let features = &generated.rewritten.features;
+    let pool = match threads {
+        Switch::Off => quote!(let pool = Pool::SERIAL;),
+        Switch::On => quote!(let pool = threads::pool();),
+        Switch::Feature(feature) => quote! {
+            #[cfg(feature = #feature)]
+            let pool = threads::pool();
+            #[cfg(not(feature = #feature))]
+            let pool = Pool::SERIAL;
+        },
+    };
+    quote! {
+        static FUNCTION: Function = {
+            unsafe extern "C" {
+                #(#[link_name = #symbols] fn #isas(context: *mut Context, words: *const Word) -> c_int;)*
+            }
+            Function::new(#name, &[#(#isas),*], &[#((#features, || is_x86_feature_detected!(#features))),*])
+        };
+        let words = [#(#words,)* Word::RESULT];
+        #pool
+        unsafe { FUNCTION.call(pool, words) }
+    }
+}
+
+fn value_word(ty: &CType, name: &Ident) -> TokenStream {
+    match ty {
+        CType::Scalar(Scalar::F32) => quote!(Word { f: #name }),
+        CType::Scalar(Scalar::F64) => quote!(Word { d: #name }),
+        CType::Scalar(scalar) if scalar.is_signed() => quote!(Word { i: #name.into() }),
+        CType::Scalar(_) => quote!(Word { u: #name.into() }),
+        CType::Usize(_) => quote!(Word { u: #name as u64 }),
+        CType::Isize(_) => quote!(Word { i: #name as i64 }),
+        CType::Complex(_) | CType::Vector(_) | CType::Record(_) => quote!(Word { p: (&raw const #name).cast() }),
+    }
+}
+
+/// The item in `sys`.
+pub fn raw_declaration(Generated { kernel, rewritten }: &Generated, target: &Target) -> TokenStream {
+    let signature = &rewritten.original.signature;
+    let (name, names) = (identifier(&kernel.name.value), parameter_names(signature));
+    let types = signature.params.iter().map(raw_type);
+    let (docs, result) = (docs::raw(kernel, &rewritten.features), result_type(signature));
+    let arrow = signature.result.as_ref().map(|_| quote!(-> #result));
+    let head = quote!(fn #name(#(#names: #types),*) #arrow);
+    if !passes_aggregates(signature) {
+        let symbol = sys_symbol(kernel, target);
+        return quote!(unsafe extern "C" { #docs #[link_name = #symbol] pub #head; });
+    }
+    let words = signature.params.iter().zip(&names).map(|(param, name)| match &param.kind {
+        ParamKind::Value(ty) => value_word(ty, name),
+        ParamKind::Raw { .. } => quote!(Word { p: #name.cast() }),
+        ParamKind::Slice { .. } | ParamKind::Permutation => quote!(Word { p: #name.cast() }, Word { n: 0 }),
+    });
+    let symbol = original_symbol(kernel, target);
+    quote! {
+        #docs
+        pub unsafe #head {
+            let words = [#(#words,)* Word::RESULT];
+            {
+                unsafe extern "C" {
+                    #[link_name = #symbol]
+                    fn original(context: *mut Context, words: *const Word) -> c_int;
+                }
+                unsafe { support::call_unchecked(original, words) }
+            }
+        }
+    }
+}
+
+/// Rust cannot pass an array to C by value, so these go through the words form.
+fn passes_aggregates(signature: &Signature) -> bool {
+    let values = signature.params.iter().filter_map(|param| match &param.kind {
+        ParamKind::Value(ty) => Some(ty),
+        _ => None,
+    });
+    values.chain(&signature.result).any(|ty| matches!(ty, CType::Complex(_) | CType::Vector(_) | CType::Record(_)))
+}
