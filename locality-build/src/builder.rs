@@ -151,8 +151,11 @@ impl Builder {
         if *owner == self.manifest {
             return Ok(name);
         }
-        let message = format!("`{}` and `{}` would both write `{name}.rs`", owner.display(), self.manifest.display());
-        Err(Diagnostic::error(&Location::default(), message).help("give one another with `Builder::name`").into())
+        let message =
+            format!("`{}` and `{}` would both write `{name}.rs`", owner.display(), self.manifest.display());
+        Err(Diagnostic::error(&Location::default(), message)
+            .help("give one another with `Builder::name`")
+            .into())
     }
 }
 

@@ -71,7 +71,14 @@ fn part(project: &Project, entry: &KernelEntry, folder: &Path) -> Result<Part> {
     let inputs = kernel.sources.iter().flat_map(|source| files_read(source)).collect();
     let record = folder.join(format!("{}.kernel", key(project, entry, &kernel)));
     if let Some((items, objects)) = read_record(&record, folder) {
-        return Ok(Part { items, objects, files: Vec::new(), record: Some(record), inputs, warnings: Vec::new() });
+        return Ok(Part {
+            items,
+            objects,
+            files: Vec::new(),
+            record: Some(record),
+            inputs,
+            warnings: Vec::new(),
+        });
     }
     let generated = Generated { rewritten: rewrite(&kernel, &project.target)?, kernel };
     let files = project.c_files(&generated);
@@ -94,14 +101,16 @@ fn key(project: &Project, entry: &KernelEntry, kernel: &Kernel) -> String {
 fn write_record(path: &Path, items: &Items, objects: &[PathBuf]) -> Result<()> {
     let Items { functions, sys, arrays, types } = items;
     let objects = objects.iter().filter_map(|object| object.file_name()?.to_str());
-    let parts: Vec<&str> = [functions, sys, arrays, types].map(String::as_str).into_iter().chain(objects).collect();
+    let parts: Vec<&str> =
+        [functions, sys, arrays, types].map(String::as_str).into_iter().chain(objects).collect();
     write_atomically(path, &parts.join(SEPARATOR))
 }
 
 fn read_record(path: &Path, folder: &Path) -> Option<(Items, Vec<PathBuf>)> {
     let text = fs::read_to_string(path).ok()?;
     let mut parts = text.split(SEPARATOR).map(String::from);
-    let items = Items { functions: parts.next()?, sys: parts.next()?, arrays: parts.next()?, types: parts.next()? };
+    let items =
+        Items { functions: parts.next()?, sys: parts.next()?, arrays: parts.next()?, types: parts.next()? };
     let objects: Vec<PathBuf> = parts.map(|name| folder.join(name)).collect();
     objects.iter().all(|object| object.exists()).then_some((items, objects))
 }

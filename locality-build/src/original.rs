@@ -7,7 +7,8 @@ use locality_core::pipeline::original_symbol;
 use locality_core::request::{Kernel, Target};
 
 /// With a section for each function, the linker drops the unreached ones and what they refer to.
-const FLAGS: [&str; 5] = ["-undef", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections", "-flax-vector-conversions"];
+const FLAGS: [&str; 5] =
+    ["-undef", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections", "-flax-vector-conversions"];
 
 /// The rest of a source must not matter, so what C once allowed stays allowed.
 pub const LENIENT: [&str; 5] = [

@@ -27,7 +27,8 @@ pub fn preprocess(sources: &Sources, toolchain: &Toolchain) -> Result<Vec<String
 
 /// The `-I` and `-D` flags.
 pub fn flags(sources: &Sources) -> impl Iterator<Item = String> {
-    let folders = sources.include_dirs.iter().map(|folder| format!("-I{}", not_a_flag(&folder.value).display()));
+    let folders =
+        sources.include_dirs.iter().map(|folder| format!("-I{}", not_a_flag(&folder.value).display()));
     folders.chain(sources.defines.iter().map(|(name, value)| format!("-D{name}={value}")))
 }
 

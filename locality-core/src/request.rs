@@ -151,3 +151,23 @@ pub enum TransformKind {
     },
     InPlace,
 }
+
+impl TransformKind {
+    /// As the manifest spells it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            TransformKind::Prescale { .. } => "prescale",
+            TransformKind::Postscale { .. } => "postscale",
+            TransformKind::PrescaleVector => "prescale_vector",
+            TransformKind::PostscaleVector => "postscale_vector",
+            TransformKind::Stride { .. } => "stride",
+            TransformKind::Offset { .. } => "offset",
+            TransformKind::Permute { .. } => "permute",
+            TransformKind::Blockstride { .. } => "blockstride",
+            TransformKind::Blockstride2d { .. } => "blockstride_2d",
+            TransformKind::Convert { .. } => "convert",
+            TransformKind::Map { .. } => "map",
+            TransformKind::InPlace => "in_place",
+        }
+    }
+}

@@ -50,7 +50,10 @@ impl Items {
             functions: functions.collect(),
             sys: formatted(wrapper::raw_declaration(generated, &project.target)),
             arrays: String::new(),
-            types: records::records(generated, &entry.sources)?.into_iter().map(|item| unparsed(vec![item])).collect(),
+            types: records::records(generated, &entry.sources)?
+                .into_iter()
+                .map(|item| unparsed(vec![item]))
+                .collect(),
         })
     }
 }
@@ -100,13 +103,17 @@ fn shared_types(manifest: &Manifest, kernels: &[&Items]) -> Result<String> {
         let kernel = &entry.request.name;
         for item in items.types.split_inclusive("\n\n").filter(|item| seen.insert(*item)) {
             let name = match syn::parse_str(item) {
-                Ok(syn::Item::Struct(syn::ItemStruct { ident, .. }) | syn::Item::Type(syn::ItemType { ident, .. })) => {
-                    Some(ident.to_string())
-                }
+                Ok(
+                    syn::Item::Struct(syn::ItemStruct { ident, .. })
+                    | syn::Item::Type(syn::ItemType { ident, .. }),
+                ) => Some(ident.to_string()),
                 _ => None,
             };
-            if let Some((name, first)) = name.and_then(|name| Some((name.clone(), owners.insert(name, kernel)?))) {
-                let error = Diagnostic::error(&kernel.location, format!("two kernels define `{name}` differently"));
+            if let Some((name, first)) =
+                name.and_then(|name| Some((name.clone(), owners.insert(name, kernel)?)))
+            {
+                let error =
+                    Diagnostic::error(&kernel.location, format!("two kernels define `{name}` differently"));
                 return Err(error.related(&first.location, "the other one").help("use two manifests").into());
             }
             text += item;

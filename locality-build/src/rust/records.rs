@@ -17,7 +17,9 @@ pub fn records(Generated { kernel, rewritten }: &Generated, sources: &Sources) -
     let entries = [&rewritten.original].into_iter().chain(&rewritten.variants);
     let records: BTreeMap<&str, &Record> = entries
         .flat_map(|entry| types_in(&entry.signature))
-        .filter_map(|ty| if let CType::Record(record) = ty { Some((record_name(record), record)) } else { None })
+        .filter_map(
+            |ty| if let CType::Record(record) = ty { Some((record_name(record), record)) } else { None },
+        )
         .collect();
     let Some(first) = records.values().next() else { return Ok(Vec::new()) };
     let mut items = bindings(&records, sources, rewritten.linkage.source).map_err(|help| {
@@ -26,7 +28,9 @@ pub fn records(Generated { kernel, rewritten }: &Generated, sources: &Sources) -
     })?;
     items.extend(records.iter().map(|(name, record)| {
         let (name, bytes) = (identifier(name), Literal::u32_unsuffixed(record.bytes));
-        let assertion = quote!(const _: () = assert!(size_of::<#name>() == #bytes););
+        let assertion = quote!(
+            const _: () = assert!(size_of::<#name>() == #bytes);
+        );
         syn::parse2(assertion).expect("this is an item")
     }));
     Ok(items)
@@ -37,7 +41,9 @@ type OrHelp<T> = std::result::Result<T, String>;
 #[cfg(not(feature = "bindgen"))]
 fn bindings(_: &BTreeMap<&str, &Record>, _: &Sources, _: usize) -> OrHelp<Vec<syn::Item>> {
     let version = env!("CARGO_PKG_VERSION");
-    Err(format!("in Cargo.toml, write `locality-build = {{ version = \"{version}\", features = [\"bindgen\"] }}`"))
+    Err(format!(
+        "in Cargo.toml, write `locality-build = {{ version = \"{version}\", features = [\"bindgen\"] }}`"
+    ))
 }
 
 #[cfg(feature = "bindgen")]

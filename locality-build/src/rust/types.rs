@@ -22,7 +22,11 @@ pub fn parameter_names(signature: &Signature) -> Vec<Ident> {
     for param in &signature.params {
         let mut name = param.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let is_anothers = |name: &str| name != param.name && signature.params.iter().any(|p| p.name == name);
-        while name.is_empty() || RESERVED.contains(&name.as_str()) || names.contains(&name) || is_anothers(&name) {
+        while name.is_empty()
+            || RESERVED.contains(&name.as_str())
+            || names.contains(&name)
+            || is_anothers(&name)
+        {
             name.push('_');
         }
         names.push(name);

@@ -40,17 +40,22 @@ pub fn raw_parts(param: &Param, name: &Ident) -> TokenStream {
         ParamKind::Slice { optional, .. } => (quote!(Parts::of), optional),
         ParamKind::Permutation => (quote!(Parts::of), false),
     };
-    if optional { quote!(let #name = #name.map_or(Parts::NULL, #parts);) } else { quote!(let #name = #parts(#name);) }
+    if optional {
+        quote!(let #name = #name.map_or(Parts::NULL, #parts);)
+    } else {
+        quote!(let #name = #parts(#name);)
+    }
 }
 
 /// Statements that call the version of `entry` that suits the CPU, once each slice is a `Parts`.
 pub fn call(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenStream {
     let Entry { name, signature, .. } = entry;
-    let words = signature.params.iter().zip(parameter_names(signature)).map(|(param, name)| match &param.kind {
-        ParamKind::Value(ty) => value_word(ty, &name),
-        ParamKind::Raw { .. } => quote!(Word { p: #name.cast() }),
-        ParamKind::Slice { .. } | ParamKind::Permutation => quote!(#name.address, #name.length),
-    });
+    let words =
+        signature.params.iter().zip(parameter_names(signature)).map(|(param, name)| match &param.kind {
+            ParamKind::Value(ty) => value_word(ty, &name),
+            ParamKind::Raw { .. } => quote!(Word { p: #name.cast() }),
+            ParamKind::Slice { .. } | ParamKind::Permutation => quote!(#name.address, #name.length),
+        });
     let isas: Vec<Ident> = entry.symbols.iter().map(|(isa, _)| format_ident!("{}", isa.name())).collect();
     let symbols = entry.symbols.iter().map(|(_, symbol)| symbol);
     let features = &generated.rewritten.features;
@@ -85,7 +90,9 @@ fn value_word(ty: &CType, name: &Ident) -> TokenStream {
         CType::Scalar(_) => quote!(Word { u: #name.into() }),
         CType::Usize(_) => quote!(Word { u: #name as u64 }),
         CType::Isize(_) => quote!(Word { i: #name as i64 }),
-        CType::Complex(_) | CType::Vector(_) | CType::Record(_) => quote!(Word { p: (&raw const #name).cast() }),
+        CType::Complex(_) | CType::Vector(_) | CType::Record(_) => {
+            quote!(Word { p: (&raw const #name).cast() })
+        }
     }
 }
 
@@ -128,5 +135,7 @@ fn passes_aggregates(signature: &Signature) -> bool {
         ParamKind::Value(ty) => Some(ty),
         _ => None,
     });
-    values.chain(&signature.result).any(|ty| matches!(ty, CType::Complex(_) | CType::Vector(_) | CType::Record(_)))
+    values
+        .chain(&signature.result)
+        .any(|ty| matches!(ty, CType::Complex(_) | CType::Vector(_) | CType::Record(_)))
 }
