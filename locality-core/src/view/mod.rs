@@ -1,1 +1,244 @@
 //! Views: how a buffer as the kernel sees it lies in the caller's memory.
+//!
+//! [`attach`] turns a variant's transforms into [`Views`] and leaves the kernel in its own indices,
+//! where it stays while it is scheduled and placed. [`view`] then defines each buffer's valid
+//! range and writes its view into every access.
+
+mod access;
+mod alias;
+mod attach;
+mod chain;
+mod code;
+mod divide;
+mod fault;
+mod formula;
+mod hoist;
+mod length;
+mod map;
+mod pack;
+mod path;
+mod probe;
+mod range;
+mod split;
+mod version;
+mod width;
+
+use std::collections::BTreeMap;
+
+pub use alias::{aliases_of, dispatch};
+pub use attach::attach;
+pub use formula::Scope;
+pub use length::lengths;
+pub use path::{Path, Step};
+pub use width::row_lengths;
+
+use crate::context::Context;
+use crate::diagnostic::Location;
+use crate::interface::Param;
+use crate::ir::{Binding, Block, BufferId, Expr, ExprKind, Program, StmtKind, VarId, rewrite_exprs, walk_stmts};
+use code::Code;
+use range::Range;
+
+/// Every view of one variant.
+#[derive(Clone, Debug, Default)]
+pub struct Views {
+    pub viewed: Vec<Viewed>,
+    /// Defines the strides, pitches and scales that the views use.
+    setup: Block,
+    /// The variant's parameters, bound to memory in place of the kernel's buffers.
+    params: Vec<(Param, Binding)>,
+}
+
+/// One of the kernel's slices that has transforms.
+#[derive(Clone, Debug)]
+pub struct Viewed {
+    pub buffer: BufferId,
+    /// Where the manifest first names it.
+    pub location: Location,
+    /// From the kernel outward; each looks into the next. A `map` is a view of its own, and each
+    /// run of other transforms is one.
+    pub stack: Vec<View>,
+    /// The other name of an `in_place` pair.
+    pub partner: Option<BufferId>,
+}
+
+/// A load and a store of `logical`, written in IR over `memory`.
+#[derive(Clone, Debug)]
+pub struct View {
+    pub logical: BufferId,
+    pub memory: BufferId,
+    /// Whether `memory` is the caller's slice, and not the next view.
+    pub is_last: bool,
+    /// `None` if `logical` is never read.
+    pub read: Option<Side>,
+    /// Its first reach is the element that is stored.
+    pub write: Option<Side>,
+    pub holes: Holes,
+    /// Whether reading an element gives what was last written to it.
+    pub round_trips: bool,
+    /// Whether `read` and `write` can fail inside the valid range, so that each use is checked.
+    pub checked: bool,
+}
+
+/// The variables that stand, in a [`Side`], for what each access supplies.
+#[derive(Clone, Copy, Debug)]
+pub struct Holes {
+    /// Which scalar of the element.
+    pub field: VarId,
+    pub stored: VarId,
+    /// The other part of the complex number that is stored.
+    pub other_part: VarId,
+}
+
+/// The value that is read, or that goes to memory.
+#[derive(Clone, Debug)]
+pub struct Side {
+    pub value: Expr,
+    pub reaches: Vec<Reach>,
+}
+
+/// An element that each access goes to.
+#[derive(Clone, Debug)]
+pub struct Reach {
+    /// `None` where only the index is used.
+    pub buffer: Option<BufferId>,
+    pub path: Path,
+    /// Stands for the end of the path in the side's value.
+    pub position: VarId,
+}
+
+impl View {
+    pub fn reaches(&self) -> impl Iterator<Item = &Reach> {
+        self.read.iter().chain(&self.write).flat_map(|side| &side.reaches)
+    }
+
+    /// Each reach, and whether it is the one that is stored to.
+    fn reaches_by_role(&self) -> impl Iterator<Item = (&Reach, bool)> {
+        let target = self.write.as_ref().map(|side| side.reaches[0].position);
+        self.reaches().map(move |reach| (reach, Some(reach.position) == target))
+    }
+
+    /// Whether a store needs both parts of a complex number at once.
+    pub fn stores_whole_elements(&self) -> bool {
+        self.write.as_ref().is_some_and(|side| side.value.uses(self.holes.other_part))
+    }
+}
+
+impl Viewed {
+    pub fn is_read(&self) -> bool {
+        self.stack[0].read.is_some()
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.stack[0].write.is_some()
+    }
+
+    pub fn is_checked(&self) -> bool {
+        self.stack.iter().any(|view| view.checked)
+    }
+
+    /// The caller's slice.
+    pub fn memory(&self) -> BufferId {
+        self.stack[self.stack.len() - 1].memory
+    }
+}
+
+impl Views {
+    pub fn of(&self, buffer: BufferId) -> Option<&Viewed> {
+        self.viewed.iter().find(|viewed| viewed.buffer == buffer)
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.viewed.iter().flat_map(|viewed| &viewed.stack).flat_map(View::reaches).map(|reach| &reach.path)
+    }
+
+    /// The row lengths that subscripts are divided by.
+    fn widths(&self) -> Vec<Expr> {
+        self.paths().flat_map(Path::grids).map(|grid| grid.width.symbolic.clone()).collect()
+    }
+}
+
+/// Writes the views into the program, which from then on accesses the caller's memory.
+pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
+    if views.viewed.is_empty() {
+        return;
+    }
+    let is_fast = context.isa.is_some();
+    for viewed in &views.viewed {
+        dispatch(program, viewed.buffer);
+    }
+    let mut top = views.setup.clone();
+    if is_fast {
+        // Divisions can then leave the loops that they are in.
+        let positive = Expr::all(views.widths().into_iter().map(|width| Expr::index(0).less(width)));
+        program.require(positive);
+    }
+    let mut ranges = BTreeMap::new();
+    for viewed in &views.viewed {
+        let needs_all = !is_fast || viewed.is_checked() || has_checks(program, viewed.buffer);
+        for view in viewed.stack.iter().rev() {
+            let range = valid_range(view, needs_all, program, context, &mut top);
+            ranges.insert(view.logical, range);
+        }
+    }
+    let mut prologue = top;
+    prologue.append(&mut program.prologue);
+    program.prologue = prologue;
+
+    for view in views.viewed.iter().flat_map(|viewed| &viewed.stack) {
+        access::fuse(program, view);
+        fault::translate(program, view);
+    }
+    define_ranges(program, views, &ranges);
+    program.params = views.params.clone();
+    if is_fast {
+        version::version_strides(program, views, context);
+        split::split_at_block_edges(program, &views.widths());
+    }
+}
+
+/// Appends code that finds the valid offsets of a view. Unless it `needs_all` of them, the closed
+/// form will do, since a call that it refuses goes on to the general version.
+fn valid_range(view: &View, needs_all: bool, program: &mut Program, context: &Context, out: &mut Block) -> Range {
+    let name = program[view.logical].name.clone();
+    let group = i64::from(program[view.logical].group);
+    let mut code = Code::new(program);
+    let mut range = Range::everything();
+    for (reach, is_target) in view.reaches_by_role() {
+        let target = reach.buffer.map_or(Range::everything(), |buffer| probe::elements(code.program, buffer, view));
+        range = range.intersect(range::preimage(&reach.path, target, is_target, &mut code));
+    }
+    range = range.defined(&name, &mut code);
+    if needs_all && !view.reaches_by_role().all(|(reach, is_target)| range::is_exact(&reach.path, is_target)) {
+        range = probe::extend(view, range, context.variant.strategy.value, &mut code);
+    }
+    if group > 1 {
+        range = range.map(|edge| code::clamp(edge, code::LIMIT / group) * Expr::index(group));
+    }
+    let range = Range { end: range.end.greater(range.begin.clone()), ..range }.defined(&name, &mut code);
+    out.append(&mut code.block);
+    range
+}
+
+fn has_checks(program: &Program, buffer: BufferId) -> bool {
+    let mut found = false;
+    for block in program.functions.iter().map(|function| &function.body).chain([&program.prologue]) {
+        walk_stmts(block, &mut |stmt| {
+            found |= matches!(&stmt.kind, StmtKind::Check(_, fault) if fault.buffer == Some(buffer));
+        });
+    }
+    found
+}
+
+fn define_ranges(program: &mut Program, views: &Views, ranges: &BTreeMap<BufferId, Range>) {
+    let mut replace = |expr: &Expr| match expr.kind() {
+        ExprKind::Begin(buffer) => ranges.get(buffer).map(|range| range.begin.clone()),
+        ExprKind::End(buffer) => ranges.get(buffer).map(|range| range.end.clone()),
+        ExprKind::Present(buffer) => {
+            views.of(*buffer).map(|viewed| Expr::new(ExprKind::Present(viewed.memory()), expr.ty(), expr.loc()))
+        }
+        _ => None,
+    };
+    rewrite_exprs(&mut program.prologue, &mut replace);
+    program.functions.iter_mut().for_each(|function| rewrite_exprs(&mut function.body, &mut replace));
+}

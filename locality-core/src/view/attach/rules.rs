@@ -1,0 +1,175 @@
+//! Which lists of transforms are refused, and which entries do nothing.
+
+use super::params::scaled_as;
+use super::*;
+
+/// The most operations that one access may become.
+const MOST_OPERATIONS: usize = 20_000;
+
+/// The warnings, if there is no error.
+pub fn check(program: &Program, transforms: &[Located<Transform>]) -> Result<Vec<Diagnostic>> {
+    if let Some(first) = transforms.first().filter(|_| calls_original(program)) {
+        let error = Diagnostic::error(&first.location, "this kernel cannot be analysed, so it cannot have transforms");
+        return Err(error.help("remove `unsafe: true` to see which line is in the way").into());
+    }
+    let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+    for (position, entry) in transforms.iter().enumerate() {
+        let found = names(program, entry).or_else(|| meaning(program, entry, &transforms[..position], transforms));
+        match found {
+            Some(error) => errors.push(error),
+            None => warnings.extend(has_no_effect(program, entry)),
+        }
+    }
+    if errors.is_empty() { Ok(warnings) } else { Err(errors) }
+}
+
+fn names(program: &Program, entry: &Located<Transform>) -> Option<Diagnostic> {
+    let buffers = &entry.value.buffers;
+    if buffers.is_empty() {
+        return Some(Diagnostic::error(&entry.location, "this transform names no buffer"));
+    }
+    buffers.iter().enumerate().find_map(|(position, name)| {
+        let error = |message: String| Diagnostic::error(&name.location, message).token(&name.value);
+        if buffers[..position].iter().any(|earlier| earlier.value == name.value) {
+            return Some(error(format!("`{}` is listed twice in one transform", name.value)));
+        }
+        let param = program.params.iter().find(|(param, _)| param.name == name.value);
+        let slices = program.params.iter().filter(|(param, _)| matches!(param.kind, ParamKind::Slice { .. }));
+        let slices = slices.map(|(param, _)| &param.name);
+        match param.map(|(param, _)| &param.kind) {
+            Some(ParamKind::Slice { .. }) => None,
+            Some(_) => Some(error(format!("`{}` is not a buffer", name.value)).suggest(&name.value, slices)),
+            None => Some(error(format!("the kernel has no buffer named `{}`", name.value)).suggest(&name.value, slices)),
+        }
+    })
+}
+
+fn lists(entry: &Located<Transform>, name: &Text) -> bool {
+    entry.value.buffers.iter().any(|listed| listed.value == name.value)
+}
+
+fn meaning(
+    program: &Program,
+    entry: &Located<Transform>,
+    earlier: &[Located<Transform>],
+    all: &[Located<Transform>],
+) -> Option<Diagnostic> {
+    use TransformKind::*;
+    let transform = &entry.value;
+    let element = |name: &Text| slice_named(&program.params, &name.value).map(|(_, element)| element);
+    if transform.kind == InPlace {
+        return in_place(program, entry, earlier, all);
+    }
+    transform.buffers.iter().find_map(|name| {
+        let error = |message: String| Diagnostic::error(&name.location, message).token(&name.value);
+        let (own, buffer) = (element(name)?, &name.value);
+        match &transform.kind {
+            Prescale { .. } | Postscale { .. } | PrescaleVector | PostscaleVector => match scaled_as(own) {
+                None => Some(
+                    error(format!("`{buffer}` cannot be scaled, since the kernel's elements are not floating-point"))
+                        .help("`map` takes any C expression; `convert` gives a floating-point kernel integer storage"),
+                ),
+                Some(_) if element(&transform.buffers[0]) != Some(own) => Some(
+                    error(format!("`{}` and `{buffer}` differ in type, so they cannot share a scale", transform.buffers[0].value))
+                        .help("give each an entry of its own"),
+                ),
+                Some(_) => None,
+            },
+            Convert { .. } if matches!(own, CType::Record(_) | CType::Vector(_) | CType::Scalar(Scalar::Bool)) => {
+                Some(error(format!("`{buffer}` cannot be converted, since its elements are not numbers")))
+            }
+            Map { .. } if matches!(own, CType::Record(_) | CType::Vector(_) | CType::Complex(_)) => {
+                Some(error(format!("`map` needs scalar elements, which `{buffer}` does not have")))
+            }
+            Map { read: None, write: None, .. } => {
+                Some(Diagnostic::error(&entry.location, "`map` needs `read`, `write` or both"))
+            }
+            Permute { group: 0 } => Some(Diagnostic::error(&entry.location, "`group` must be at least 1")),
+            Blockstride2d { .. } => {
+                let mixes_rows = |other: &&Located<Transform>| {
+                    let on_same_side = transform.only.zip(other.value.only).is_none_or(|(a, b)| a == b);
+                    on_same_side && lists(other, name) && matches!(other.value.kind, Permute { .. } | Blockstride { .. } | Map { .. })
+                };
+                earlier.iter().find(mixes_rows).map(|other| {
+                    error(format!("`blockstride_2d` comes too late to see the rows of `{buffer}`"))
+                        .related(&other.location, "after this, an index no longer tells its row")
+                        .help("list `blockstride_2d` first, or use `blockstride` and give the block")
+                })
+            }
+            _ => None,
+        }
+    })
+}
+
+fn in_place(
+    program: &Program,
+    entry: &Located<Transform>,
+    earlier: &[Located<Transform>],
+    all: &[Located<Transform>],
+) -> Option<Diagnostic> {
+    let error = |message: String| Diagnostic::error(&entry.location, message);
+    let [a, b] = entry.value.buffers.as_slice() else {
+        return Some(error("`in_place` takes two buffers".to_owned()).help("write `in_place: [src, dst]`"));
+    };
+    let is_paired = |other: &&Located<Transform>| other.value.kind == TransformKind::InPlace && (lists(other, a) || lists(other, b));
+    if let Some(other) = earlier.iter().find(is_paired) {
+        return Some(error("a buffer can be in only one `in_place` pair".to_owned()).related(&other.location, "the first pair"));
+    }
+    let storage = |name: &Text| {
+        let (buffer, element) = slice_named(&program.params, &name.value)?;
+        let converted = all.iter().rev().filter(|other| lists(other, name)).find_map(|other| match other.value.kind {
+            TransformKind::Convert { to } => Some(to),
+            _ => None,
+        });
+        let record = matches!(element, CType::Record(_)).then_some(element);
+        Some((program.is_written(buffer), (converted.unwrap_or(program[buffer].element), program[buffer].group, record)))
+    };
+    let ((a_is_written, a_storage), (b_is_written, b_storage)) = (storage(a)?, storage(b)?);
+    let (a, b) = (&a.value, &b.value);
+    if a_is_written && b_is_written {
+        return Some(error(format!("the kernel writes both `{a}` and `{b}`, so they cannot share a slice")));
+    }
+    (a_storage != b_storage).then(|| {
+        error(format!("`{a}` and `{b}` are stored as different types, so they cannot share a slice"))
+            .help("`convert` both to one type")
+    })
+}
+
+fn has_no_effect(program: &Program, entry: &Located<Transform>) -> Option<Diagnostic> {
+    use TransformKind::*;
+    let side = match &entry.value.kind {
+        Prescale { .. } | PrescaleVector | Map { write: None, .. } => Direction::Read,
+        Postscale { .. } | PostscaleVector | Map { read: None, .. } => Direction::Write,
+        _ => entry.value.only?,
+    };
+    let buffers = entry.value.buffers.iter().filter_map(|name| slice_named(&program.params, &name.value));
+    let (is_used, verb): (fn(&Program, BufferId) -> bool, _) = match side {
+        Direction::Read => (is_read, "reads"),
+        Direction::Write => (Program::is_written, "writes"),
+    };
+    let name = &entry.value.buffers[0];
+    (!buffers.into_iter().any(|(buffer, _)| is_used(program, buffer))).then(|| {
+        let message = format!("this transform has no effect, since the kernel never {verb} `{}`", name.value);
+        Diagnostic::warning(&name.location, message).token(&name.value)
+    })
+}
+
+/// Refuses a stack in which maps or complex scales, each using its input several times, multiply up.
+pub fn check_size(stack: &[View], location: &Location) -> Result<()> {
+    let mut operations = 1_usize;
+    for view in stack.iter().rev() {
+        let (inner, mut own) = (operations, 0);
+        for side in view.read.iter().chain(&view.write) {
+            side.value.contains(&mut |part| {
+                own += if matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == view.memory) { inner } else { 1 };
+                own > MOST_OPERATIONS
+            });
+        }
+        if own > MOST_OPERATIONS {
+            let message = format!("these transforms make each access more than {MOST_OPERATIONS} operations");
+            return Err(Diagnostic::error(location, message).help("merge some of them into one `map`").into());
+        }
+        operations = own;
+    }
+    Ok(())
+}

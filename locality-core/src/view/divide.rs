@@ -1,0 +1,97 @@
+//! Floor division of subscripts, symbolically where that can be done.
+
+use super::code::Code;
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Expr, ExprKind};
+
+/// Divides the subscripts of one access.
+pub struct Divider<'a, 'p> {
+    facts: &'a Facts,
+    /// Where dividends are given names, if they are.
+    names: Option<&'a mut Code<'p>>,
+    /// For the lanes of a vector: the divisions that were left for run time, as dividend and
+    /// divisor. Later lanes are taken to stay in the block of the first.
+    first_lanes: Option<Vec<(Poly, Poly)>>,
+    /// What must hold for that to be true.
+    pub conditions: Vec<Expr>,
+}
+
+impl<'a, 'p> Divider<'a, 'p> {
+    pub fn exact(facts: &'a Facts, names: Option<&'a mut Code<'p>>) -> Self {
+        Divider { facts, names, first_lanes: None, conditions: Vec::new() }
+    }
+
+    pub fn within_one_block(facts: &'a Facts) -> Self {
+        Divider { first_lanes: Some(Vec::new()), ..Divider::exact(facts, None) }
+    }
+
+    /// The quotient and the remainder, for a positive divisor.
+    pub fn divide(&mut self, dividend: Poly, divisor: &Poly) -> (Poly, Poly) {
+        if divisor.as_constant() == Some(1) {
+            return (dividend, Poly::default());
+        }
+        let (quotient, rest) = whole_part(&dividend, divisor);
+        for carry in [0, -1, 1] {
+            let remainder = rest.clone() - divisor.clone() * carry;
+            if self.is_remainder(&remainder, divisor) {
+                return (quotient + carry, remainder);
+            }
+        }
+        let (first, distance) = self.first_lane(rest, divisor);
+        let (first, by) = (first.to_expr(), divisor.to_expr());
+        let first = match &mut self.names {
+            Some(code) => code.define("at", first),
+            None => first,
+        };
+        let remainder = Poly::of(&first.clone().floor_mod(by.clone())) + distance;
+        if distance > 0 {
+            // Lanes ascend, so the last condition on a division implies those before it.
+            let column = first.clone().floor_mod(by.clone());
+            self.conditions.retain(|earlier| !earlier.contains(&mut |part| *part == column));
+            self.conditions.push(remainder.to_expr().less(by.clone()));
+        }
+        (quotient + Poly::of(&first.floor_div(by)), remainder)
+    }
+
+    fn is_remainder(&self, value: &Poly, divisor: &Poly) -> bool {
+        value.is_zero()
+            || (self.facts.proves(value) && self.facts.proves(&(divisor.clone() - value.clone() - 1)))
+    }
+
+    /// The dividend of an earlier lane, and how far past it `dividend` is.
+    fn first_lane(&mut self, dividend: Poly, divisor: &Poly) -> (Poly, i128) {
+        const SHORTEST_BLOCK: i128 = 8;
+        let is_short = divisor.as_constant().is_some_and(|block| block < SHORTEST_BLOCK);
+        let Some(earlier) = self.first_lanes.as_mut().filter(|_| !is_short) else {
+            return (dividend, 0);
+        };
+        let found = earlier.iter().filter(|(_, by)| by == divisor).find_map(|(first, _)| {
+            let distance = (dividend.clone() - first.clone()).as_constant()?;
+            (distance >= 0).then(|| (first.clone(), distance))
+        });
+        found.unwrap_or_else(|| {
+            earlier.push((dividend.clone(), divisor.clone()));
+            (dividend, 0)
+        })
+    }
+}
+
+/// `(quotient, rest)` with `dividend == quotient * divisor + rest`, and a small constant in `rest`.
+fn whole_part(dividend: &Poly, divisor: &Poly) -> (Poly, Poly) {
+    let (quotient, rest) = dividend.divide(divisor);
+    let carry = match divisor.as_constant() {
+        Some(by) if by > 0 && rest.as_constant().is_some() => rest.constant_term().div_euclid(by),
+        Some(by) if by > 0 => rest.constant_term() / by,
+        _ => 0,
+    };
+    (quotient + carry, rest - divisor.clone() * carry)
+}
+
+/// The dividend and divisor of a floor division or its remainder.
+pub fn as_division(expr: &Expr) -> Option<(&Expr, &Expr)> {
+    match expr.kind() {
+        ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, dividend, divisor) => Some((dividend, divisor)),
+        _ => None,
+    }
+}

@@ -1,0 +1,59 @@
+//! Turns a failed check of a logical offset into an error about the caller's arguments.
+
+use super::View;
+use super::code::{LIMIT, clamp};
+use super::probe::probe;
+use crate::interface::FaultKind;
+use crate::ir::{Block, Expr, Fault, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts};
+
+pub fn translate(program: &mut Program, view: &View) {
+    let prologue = std::mem::take(&mut program.prologue);
+    program.prologue = on_failure(prologue, view, &mut |offset, loc| diagnose(view, offset, loc, program));
+    // A body may have thousands of checks, so they share one diagnosis.
+    program.edit_bodies(|program, body| {
+        let (at, failed, done) = (program.new_var("outside", Scalar::I64), program.new_label(), program.new_label());
+        let mut first = None;
+        let mut body = on_failure(body, view, &mut |offset, loc| {
+            first = first.or(Some(loc));
+            vec![Stmt::assign(at, offset.cast(Scalar::I64), loc), StmtKind::Exit(failed).at(loc)]
+        });
+        let Some(loc) = first else { return body };
+        body.push(StmtKind::Exit(done).at(Loc::NONE));
+        let mut block = vec![Stmt::assign(at, Expr::zero(Scalar::I64), Loc::NONE), StmtKind::Labelled(failed, body).at(Loc::NONE)];
+        block.extend(diagnose(view, program.read(at).cast(Scalar::Index), loc, program));
+        vec![StmtKind::Labelled(done, block).at(Loc::NONE)]
+    });
+}
+
+/// Replaces each bounds check of the view by a branch to what `handle` makes of its offset.
+fn on_failure(block: Block, view: &View, handle: &mut dyn FnMut(Expr, Loc) -> Block) -> Block {
+    rewrite_stmts(block, &mut |mut stmt, out| {
+        if let StmtKind::Check(condition, fault) = &mut stmt.kind
+            && fault.buffer == Some(view.logical)
+        {
+            fault.buffer = Some(view.memory);
+            if let (FaultKind::OutOfBounds, Some(offset)) = (fault.kind, &fault.offset) {
+                stmt = Stmt::branch(!condition.clone(), handle(offset.clone(), stmt.loc), Vec::new(), stmt.loc);
+            }
+        }
+        out.push(stmt);
+    })
+}
+
+/// Code that fails with what is wrong with `offset` or, if that is itself in bounds, with the first
+/// invalid element on the way to it. If that is in bounds too, it overlaps an earlier one.
+fn diagnose(view: &View, offset: Expr, loc: Loc, program: &mut Program) -> Block {
+    let (begin, end) = (Expr::begin(view.logical), Expr::end(view.logical));
+    let edge = Expr::select(offset.clone().less(begin.clone()), begin - Expr::index(1), end);
+    let mut block = Block::new();
+    for scalar in [offset, edge] {
+        let element = program.new_var("element", Scalar::Index);
+        let group = Expr::index(program[view.logical].group.into());
+        block.push(Stmt::assign(element, clamp(scalar.floor_div(group), 2 * LIMIT), loc));
+        let check = |condition: Expr, fault: Fault| Stmt::check(condition, fault, loc);
+        block.extend(probe(view, &program.read(element), &check, program).0);
+    }
+    let kind = if view.write.is_some() { FaultKind::Overlap } else { FaultKind::Overflow };
+    block.push(Stmt::check(Expr::bool(false), Fault { kind, buffer: Some(view.memory), offset: None }, loc));
+    block
+}

@@ -1,0 +1,102 @@
+//! Infers the length of a buffer's rows from the kernel's subscripts.
+
+use std::collections::BTreeMap;
+
+use super::access::each_with_facts;
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Program, StmtKind};
+use crate::request::Text;
+
+/// The row length, in elements, of each slice that has one. `program` is the fast version.
+pub fn row_lengths(program: &Program) -> BTreeMap<BufferId, Expr> {
+    let mut subscripts: BTreeMap<BufferId, Vec<(Poly, Facts)>> = BTreeMap::new();
+    for function in &program.functions {
+        each_with_facts(&mut function.body.clone(), &Facts::at_entry(program), &mut |stmt, facts, _| {
+            let mut note = |buffer: BufferId, offset: &Expr| {
+                for target in program.targets(buffer).into_iter().filter(|_| !offset.ty().is_vector()) {
+                    subscripts.entry(target).or_default().push((Poly::of(offset), facts.clone()));
+                }
+            };
+            if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
+                note(*buffer, offset);
+            }
+            for expr in stmt.exprs() {
+                expr.walk(&mut |part| {
+                    if let ExprKind::Load(buffer, offset) = part.kind() {
+                        note(*buffer, offset);
+                    }
+                });
+            }
+        });
+    }
+    let slices = (0..program.buffers.len() as u32).map(BufferId).filter(|&id| program[id].kind == BufferKind::Slice);
+    let row_length = |buffer: BufferId| {
+        if let Some(declared) = program[buffer].row_length.as_ref().filter(|row| program.is_known_at_entry(row)) {
+            return Some((buffer, super::formula::to_index(declared)));
+        }
+        let scalars = infer(program, subscripts.get(&buffer)?)?;
+        let (elements, rest) = scalars.divide(&Poly::constant(program[buffer].group));
+        rest.is_zero().then(|| (buffer, elements.to_expr()))
+    };
+    slices.filter_map(row_length).collect()
+}
+
+pub fn unknown(name: &Text) -> Diagnostic {
+    let message = format!("cannot tell the row length of `{}` from the kernel's subscripts", name.value);
+    let help = format!("state it, as in `blockstride_2d: {{buffers: {}, width: w}}`", name.value);
+    Diagnostic::error(&name.location, message).token(&name.value).help(help)
+}
+
+/// What each varying factor of a subscript is multiplied by.
+fn slopes(program: &Program, subscript: &Poly) -> Vec<Poly> {
+    let mut slopes: BTreeMap<Vec<Expr>, Poly> = BTreeMap::new();
+    for (product, coefficient) in subscript.terms() {
+        let (fixed, varying): (Vec<Expr>, Vec<Expr>) = product.iter().cloned().partition(|atom| program.is_known_at_entry(atom));
+        if !varying.is_empty() {
+            let slope = slopes.entry(varying).or_default();
+            *slope = slope.clone() + Poly::term(fixed, coefficient);
+        }
+    }
+    slopes.into_values().collect()
+}
+
+fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
+
+/// `(factor, rest)` with `poly == ±factor * rest`, where the coefficients of `rest` share no factor.
+fn primitive(poly: &Poly) -> (i128, Poly) {
+    let factor = poly.terms().fold(0, |factor, (_, coefficient)| gcd(factor, coefficient));
+    let sign = poly.terms().max_by_key(|(product, _)| product.len()).map_or(1, |(_, leading)| leading.signum());
+    (factor, poly.divide(&Poly::constant(factor * sign)).0)
+}
+
+fn infer(program: &Program, subscripts: &[(Poly, Facts)]) -> Option<Poly> {
+    let each: Vec<Vec<Poly>> = subscripts.iter().map(|(subscript, _)| slopes(program, subscript)).collect();
+    let columns_fit = |row: &Poly| {
+        subscripts.iter().all(|(subscript, facts)| {
+            let (_, column) = subscript.divide(row);
+            [0, -1, 1].into_iter().any(|carry| {
+                let column = column.clone() - row.clone() * carry;
+                facts.proves(&column) && facts.proves(&(row.clone() - column - 1))
+            })
+        })
+    };
+    let symbolic = each.iter().flatten().filter(|slope| slope.as_constant().is_none());
+    let symbolic: Vec<(i128, Poly)> = symbolic.map(primitive).collect();
+    let Some((_, base)) = symbolic.first() else {
+        // With constant sizes, the rows are the largest step of a subscript that has two.
+        let steps = each.iter().filter(|slopes| slopes.len() > 1).flatten().filter_map(Poly::as_constant);
+        return steps.map(i128::abs).max().filter(|&row| row > 1).map(Poly::constant).filter(columns_fit);
+    };
+    if symbolic.iter().any(|(_, other)| other != base) {
+        return None;
+    }
+    // `2 * y * w` may be every other row of `w`, or each row of `2 * w`.
+    match symbolic.iter().fold(0, |factor, (own, _)| gcd(factor, *own)) {
+        1 => Some(base.clone()),
+        factor => [base.clone(), base.clone() * factor].into_iter().find(columns_fit),
+    }
+}
