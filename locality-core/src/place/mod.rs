@@ -1,1 +1,240 @@
 //! Decides which views are fused into the accesses and which go through scratch.
+//!
+//! A buffer is staged where fusing would change the meaning (`need`), where that is cheaper
+//! (`cost`), or on request. Its accesses then go to scratch, and loops that copy through the view
+//! fill it, either whole or in strips. `view` later treats those loops like any others.
+
+mod copy;
+mod cost;
+mod hazard;
+mod need;
+mod region;
+mod replay;
+mod sites;
+mod strips;
+mod whole;
+
+use std::collections::BTreeMap;
+
+use crate::analysis::facts::Facts;
+use crate::context::{Context, Topic};
+use crate::diagnostic::Result;
+use crate::ir::{Block, BufferId, Expr, Loc, Program, Stmt, StmtKind};
+use crate::request::Strategy;
+use crate::view::{Viewed, Views};
+use need::{Need, Relation};
+use region::Region;
+use sites::{sites, sites_in};
+
+/// What is settled once for a variant, on the kernel's own order of accesses.
+pub struct Plan<'a> {
+    views: &'a Views,
+    /// The fast version before it is scheduled.
+    kernel: &'a Program,
+    /// One past the greatest offset of each buffer that `bound` proved.
+    extents: &'a [(BufferId, Expr)],
+    /// Buffers whose own transforms cannot be fused.
+    needs: BTreeMap<BufferId, Need>,
+}
+
+pub fn plan<'a>(kernel: &'a Program, views: &'a Views, extents: &'a [(BufferId, Expr)], context: &Context) -> Result<Plan<'a>> {
+    let needs = views.viewed.iter().filter_map(|viewed| Some((viewed.buffer, need::own(kernel, viewed)?))).collect();
+    let plan = Plan { views, kernel, extents, needs };
+    let refusal = |viewed: &Viewed| Some(plan.need(kernel, viewed)?.refusal(kernel, viewed));
+    let is_fused = context.variant.strategy.value == Strategy::Fuse;
+    let errors: Vec<_> = views.viewed.iter().filter(|_| is_fused).filter_map(refusal).collect();
+    if errors.is_empty() { Ok(plan) } else { Err(errors) }
+}
+
+impl Plan<'_> {
+    /// Why `viewed` must be staged in `program`. The schedule keeps each buffer's own dependences,
+    /// but does not know that the names of an `in_place` pair share a slice.
+    fn need(&self, program: &Program, viewed: &Viewed) -> Option<Need> {
+        let destination = need::destination(self.views, viewed).filter(|written| !self.needs.contains_key(&written.buffer));
+        self.needs.get(&viewed.buffer).cloned().or_else(|| need::in_place(program, viewed, destination?))
+    }
+
+    /// What `viewed` can be staged over, if the arguments bound it.
+    fn extent(&self, program: &mut Program, viewed: &Viewed) -> Option<Region> {
+        let facts = Facts::at_entry(self.kernel);
+        let reached = region::region(&sites(self.kernel, viewed.buffer), 0, &|expr| facts.is_known_at_entry(expr));
+        if let Some((is_exact, reached)) = reached.and_then(|reached| Some((region::is_exact(&reached, self.kernel)?, reached))) {
+            program.require(is_exact);
+            return Some(reached);
+        }
+        let (_, end) = self.extents.iter().find(|(buffer, _)| *buffer == viewed.buffer)?;
+        Some(Region { begin: Expr::begin(viewed.buffer), end: end.clone() })
+    }
+}
+
+fn everything(viewed: &Viewed) -> Region {
+    Region { begin: Expr::begin(viewed.buffer), end: Expr::end(viewed.buffer) }
+}
+
+/// Stages the general version. What was proved of the fast one holds only for its arguments, so
+/// unless the variant may not allocate, this stages whatever could need it.
+pub fn place_general(program: &mut Program, plan: &Plan, context: &Context) {
+    for viewed in plan.views.viewed.iter().filter(|viewed| viewed.is_written()) {
+        let is_altered = viewed.is_read() && !viewed.stack.iter().all(|view| view.round_trips);
+        let could_need = is_altered || viewed.partner.is_some() || plan.needs.contains_key(&viewed.buffer);
+        if could_need && context.variant.strategy.value != Strategy::Fuse {
+            whole::stage(program, viewed, everything(viewed), None, Loc::NONE);
+        }
+    }
+}
+
+/// Stages the fast version for one instruction set.
+pub fn place(program: &mut Program, plan: &Plan, context: &mut Context) {
+    let strategy = context.variant.strategy.value;
+    if strategy == Strategy::Fuse && plan.views.viewed.iter().any(|viewed| plan.need(program, viewed).is_some()) {
+        // The kernel's own order is known to need no copy.
+        let extra = program.vars.split_off(plan.kernel.vars.len());
+        *program = plan.kernel.clone();
+        program.vars.extend(extra);
+    }
+    let mut placer = Placer { plan, context, in_strips: Vec::new(), whole: Vec::new() };
+    for viewed in &plan.views.viewed {
+        placer.choose(program, viewed);
+    }
+    let mut body = program.body().clone();
+    placer.strip_nests(program, &mut body, &Facts::at_entry(program));
+    *program.body_mut() = body;
+    for (viewed, region, loc) in placer.whole {
+        whole::stage(program, viewed, region, Some(plan.kernel), loc);
+    }
+}
+
+struct Placer<'a, 'c> {
+    plan: &'a Plan<'a>,
+    context: &'a mut Context<'c>,
+    /// Buffers that each nest may stage in strips, and whether one must since it is overwritten.
+    in_strips: Vec<(&'a Viewed, bool)>,
+    whole: Vec<(&'a Viewed, Region, Loc)>,
+}
+
+impl<'a> Placer<'a, '_> {
+    fn choose(&mut self, program: &mut Program, viewed: &'a Viewed) {
+        let name = program[viewed.buffer].name.clone();
+        let own = sites(program, viewed.buffer);
+        let Some(loc) = own.first().map(|site| site.stmt.loc) else { return };
+        let (repeated, reads) = (cost::repeated(program, viewed, &own), cost::accesses_per_element(&own));
+        drop(own);
+        let often = format!("each element is accessed about {reads:.0} times");
+        let strategy = self.context.variant.strategy.value;
+        let decision = match self.plan.need(program, viewed) {
+            Some(need) => self.stage_by_need(program, viewed, loc, need),
+            None if strategy == Strategy::Fuse => "is fused, as `strategy` asks".to_owned(),
+            None if viewed.is_checked() => "is fused, since its `map` is checked at each access".to_owned(),
+            None if strategy == Strategy::Stage && self.stage_whole(program, viewed, loc) => {
+                "is staged whole, as `strategy` asks".to_owned()
+            }
+            None if repeated > cost::STRIP && self.can_strip(program, viewed) => {
+                self.in_strips.push((viewed, false));
+                format!("is staged in strips that stay in cache: {often}")
+            }
+            None if repeated > cost::WHOLE && self.stage_whole(program, viewed, loc) => format!("is staged whole: {often}"),
+            None if repeated > cost::WHOLE => "is fused, since the arguments do not tell how much of it is used".to_owned(),
+            None => "is fused: a copy would cost more than it saves".to_owned(),
+        };
+        self.context.remark(Topic::Placement, program.location(loc), format!("`{name}` {decision}"));
+    }
+
+    fn stage_by_need(&mut self, program: &mut Program, viewed: &'a Viewed, loc: Loc, need: Need) -> String {
+        let reason = need.reason;
+        let Some(destination) = need::destination(self.plan.views, viewed) else {
+            let region = self.plan.extent(program, viewed).unwrap_or_else(|| everything(viewed));
+            self.whole.push((viewed, region, loc));
+            return format!("is staged whole: {reason}");
+        };
+        if self.can_roll(program, viewed, destination) {
+            self.in_strips.push((viewed, true));
+            return format!("is staged in rolling rows: {reason}");
+        }
+        if !viewed.is_checked() && self.stage_whole(program, viewed, loc) {
+            return format!("is staged whole: {reason}");
+        }
+        if self.whole.iter().all(|(staged, ..)| staged.buffer != destination.buffer) {
+            let region = self.plan.extent(program, destination).unwrap_or_else(|| everything(destination));
+            self.whole.push((destination, region, loc));
+        }
+        format!("is read in place, and the stores are staged whole: {reason}")
+    }
+
+    /// Stages a buffer if the copy is bounded by the arguments, or by the length of a permutation.
+    fn stage_whole(&mut self, program: &mut Program, viewed: &'a Viewed, loc: Loc) -> bool {
+        if self.whole.iter().any(|(staged, ..)| staged.buffer == viewed.buffer) {
+            return true;
+        }
+        let is_asked = self.context.variant.strategy.value == Strategy::Stage && viewed.is_written();
+        let extent = self.plan.extent(program, viewed);
+        let region = extent.or_else(|| (is_asked || viewed.starts_with_permutation()).then(|| everything(viewed)));
+        region.map(|region| self.whole.push((viewed, region, loc))).is_some()
+    }
+
+    /// Whether each nest that reads `viewed` much sweeps through it, and only one does.
+    fn can_strip(&self, program: &mut Program, viewed: &Viewed) -> bool {
+        let is_shared = need::destination(self.plan.views, viewed).is_some();
+        let mut nests = 0;
+        let mut sweeps = true;
+        each_nest(program.body(), &Facts::at_entry(program), &mut |nest, facts| {
+            let own = sites_in(program, std::slice::from_ref(nest), viewed.buffer, facts);
+            if cost::repeated(program, viewed, &own) > cost::STRIP {
+                nests += 1;
+                sweeps &= strips::window(program, nest, viewed.buffer, facts).is_some();
+            }
+        });
+        !viewed.is_written() && !is_shared && nests > 0 && sweeps && self.has_exact_extent(program, viewed)
+    }
+
+    /// Strips lie inside the whole extent, so they cannot overflow if it does not.
+    fn has_exact_extent(&self, program: &mut Program, viewed: &Viewed) -> bool {
+        self.plan.extent(program, viewed).is_some()
+    }
+
+    /// Whether one nest holds every access to an `in_place` pair, and its reads stay ahead.
+    fn can_roll(&self, program: &mut Program, source: &Viewed, destination: &Viewed) -> bool {
+        let count = |sites: Vec<sites::Site>| sites.len();
+        let all = count(sites(program, source.buffer)) + count(sites(program, destination.buffer));
+        let mut rolls = false;
+        each_nest(program.body(), &Facts::at_entry(program), &mut |nest, facts| {
+            let within = |viewed: &Viewed| count(sites_in(program, std::slice::from_ref(nest), viewed.buffer, facts));
+            let window = strips::window(program, nest, source.buffer, facts).filter(|_| within(source) + within(destination) == all);
+            rolls |= window.is_some_and(|window| strips::stays_ahead(program, nest, &window, destination.buffer, facts));
+        });
+        rolls && need::relation(source, destination) == Relation::Same && self.has_exact_extent(program, source)
+    }
+
+    fn strip_nests(&self, program: &mut Program, block: &mut Block, facts: &Facts) {
+        for mut stmt in std::mem::take(block) {
+            if !matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_)) {
+                let inner_facts: Vec<Facts> = (0..stmt.blocks().len()).map(|position| facts.inside(&stmt, position)).collect();
+                stmt.blocks_mut().into_iter().zip(inner_facts).for_each(|(inner, facts)| self.strip_nests(program, inner, &facts));
+            }
+            let window = |&(viewed, is_overwritten): &(&Viewed, bool)| {
+                let own = sites_in(program, std::slice::from_ref(&stmt), viewed.buffer, facts);
+                let is_wanted = is_overwritten || cost::repeated(program, viewed, &own) > cost::STRIP;
+                let window = strips::window(program, &stmt, viewed.buffer, facts).filter(|_| is_wanted)?;
+                Some(strips::Window { is_overwritten, ..window })
+            };
+            let is_nest = matches!(stmt.kind, StmtKind::For(_));
+            let windows: Vec<_> = self.in_strips.iter().filter(|_| is_nest).filter_map(window).collect();
+            match windows.is_empty() {
+                true => block.push(stmt),
+                false => block.extend(strips::stage(program, stmt, &windows, facts, &self.context.target.machine)),
+            }
+        }
+    }
+}
+
+/// Visits each outermost loop.
+fn each_nest(block: &[Stmt], facts: &Facts, visit: &mut dyn FnMut(&Stmt, &Facts)) {
+    for stmt in block {
+        if matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_)) {
+            visit(stmt, facts);
+            continue;
+        }
+        for (position, inner) in stmt.blocks().into_iter().enumerate() {
+            each_nest(inner, &facts.inside(stmt, position), visit);
+        }
+    }
+}

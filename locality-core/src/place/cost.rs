@@ -1,0 +1,89 @@
+//! Whether staging pays: what a view adds to each access, and how often an element is accessed.
+
+use std::collections::BTreeSet;
+
+use super::sites::Site;
+use super::strips::slope;
+use crate::analysis::poly::Poly;
+use crate::ir::{ExprKind, Program};
+use crate::view::{Step, Viewed, divides};
+
+// Costs are in units of one contiguous access in vector code.
+const OPERATION: f64 = 0.5;
+const STRIDE: f64 = 3.0;
+const DIVISION: f64 = 2.0;
+const PERMUTATION: f64 = 8.0;
+/// The price of a copy through scratch that stays in cache.
+pub const STRIP: f64 = 2.0;
+/// The price of a copy through scratch of any size.
+pub const WHOLE: f64 = 4.0;
+/// Stands for a count of iterations that is not known.
+const ITERATIONS: f64 = 8.0;
+
+/// What fusing costs beyond one trip through the view, for each element.
+pub fn repeated(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
+    (accesses_per_element(sites) - 1.0).max(0.0) * per_access(program, viewed, sites)
+}
+
+fn per_access(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
+    let is_divided = sites.iter().any(|site| site.offset.as_ref().is_none_or(|offset| divides(program, viewed, offset, &site.facts)));
+    let step = |step: &Step| match step {
+        Step::Offset(_) => 0.0,
+        Step::Stride(_) => STRIDE,
+        Step::Permute { .. } => PERMUTATION,
+        Step::Grid(grid) => f64::from(!grid.stride.is(1)) * STRIDE + f64::from(is_divided) * DIVISION,
+    };
+    let mut total = 0.0;
+    for side in viewed.stack.iter().filter_map(|view| view.read.as_ref()) {
+        total += side.reaches.iter().flat_map(|reach| &reach.path.steps).map(step).sum::<f64>();
+        total += side.reaches.len().saturating_sub(1) as f64;
+        side.value.walk(&mut |part| {
+            total += match part.kind() {
+                ExprKind::Call(..) => PERMUTATION,
+                ExprKind::Binary(..) if part.scalar().is_float() => OPERATION,
+                ExprKind::Cast(_) => 2.0 * OPERATION,
+                _ => 0.0,
+            };
+        });
+    }
+    total
+}
+
+/// An estimate of how often the kernel accesses one element.
+pub fn accesses_per_element(sites: &[Site]) -> f64 {
+    let mut seen = BTreeSet::new();
+    let distinct = sites.iter().filter(|site| {
+        let innermost = site.loops.last().copied().flatten().map(|counted| counted.var);
+        site.offset.is_none() || seen.insert((site.offset.clone(), site.is_store, innermost))
+    });
+    let (looped, straight): (Vec<&Site>, Vec<&Site>) = distinct.partition(|site| !site.loops.is_empty());
+    // A load and a store of one element are one trip each way.
+    let count = |is_store: bool| looped.iter().filter(|site| site.is_store == is_store).map(|site| visits(site)).sum::<f64>();
+    count(false).max(count(true)).max(f64::from(!straight.is_empty()))
+}
+
+/// How often one access reaches an element, on average over the elements that its loops sweep.
+fn visits(site: &Site) -> f64 {
+    let Some(offset) = &site.offset else { return ITERATIONS };
+    let (mut visits, mut slopes) = (f64::from(site.lanes), Vec::new());
+    for counted in &site.loops {
+        let Some(counted) = counted else {
+            visits *= if site.loops.len() > 1 { ITERATIONS } else { 1.0 };
+            continue;
+        };
+        let own = slope(offset, counted.var);
+        let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
+        let is_tile_loop = site.loops.iter().flatten().any(|inner| inner.start.uses(counted.var) && counted.step > 1);
+        if own.is_zero() && is_tile_loop {
+            continue;
+        }
+        if own.is_zero() || slopes.contains(&own) || slopes.contains(&-own.clone()) {
+            visits *= span.map_or(ITERATIONS, |span| (span as f64 / counted.step as f64).max(1.0));
+        } else {
+            visits /= counted.step as f64;
+            slopes.push(own);
+        }
+    }
+    let spacing = slopes.iter().filter_map(Poly::as_constant).map(i128::abs).min().unwrap_or(1);
+    visits / spacing as f64
+}

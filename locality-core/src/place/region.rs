@@ -1,0 +1,110 @@
+//! The interval of offsets that accesses stay within while loops run.
+
+use super::sites::Site;
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, VarId};
+
+/// The offsets from `low` to `high`, both included.
+#[derive(Clone)]
+pub struct Hull {
+    pub low: Poly,
+    pub high: Poly,
+}
+
+/// The offsets from `begin` up to `end`.
+#[derive(Clone)]
+pub struct Region {
+    pub begin: Expr,
+    pub end: Expr,
+}
+
+impl Site<'_> {
+    /// What the access reaches while all but the outermost `depth` of its loops run.
+    pub fn hull(&self, depth: usize) -> Option<Hull> {
+        let offset = self.offset.clone()?;
+        let mut hull = Hull { high: offset.clone() + i128::from(self.lanes - 1), low: offset };
+        for counted in self.loops[depth..].iter().rev().flatten() {
+            let values = values_of(counted);
+            hull = Hull {
+                low: extreme(&hull.low, counted.var, &values, false, &self.facts)?,
+                high: extreme(&hull.high, counted.var, &values, true, &self.facts)?,
+            };
+        }
+        Some(hull)
+    }
+}
+
+fn values_of(counted: &For) -> Hull {
+    let (low, step) = (Poly::of(&counted.start), Poly::constant(counted.step));
+    let steps = crate::analysis::facts::floor_div(&(Poly::of(&counted.end) - 1 - low.clone()), &step);
+    Hull { high: low.clone() + steps * step, low }
+}
+
+/// A bound on `poly`, from above if `greatest`, while `var` takes `values`.
+fn extreme(poly: &Poly, var: VarId, values: &Hull, greatest: bool, facts: &Facts) -> Option<Poly> {
+    let Some(atom) = poly.atoms().find(|atom| atom.uses(var)) else {
+        return Some(poly.clone());
+    };
+    let (slope, rest) = poly.divide(&Poly::of(atom));
+    if slope.uses(var) {
+        return None;
+    }
+    let rises = facts.proves(&slope);
+    if !rises && !facts.proves(&-slope.clone()) {
+        return None;
+    }
+    let upper = rises == greatest;
+    let of = |operand: &Expr| Some(extreme(&Poly::of(operand), var, values, upper, facts)?.to_expr());
+    let bound = match atom.kind() {
+        ExprKind::Var(_) if upper => values.high.clone(),
+        ExprKind::Var(_) => values.low.clone(),
+        ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => Poly::of(&Expr::binary(*op, of(a)?, of(b)?)),
+        ExprKind::Binary(BinaryOp::FloorDiv, a, by) if !by.uses(var) => Poly::of(&of(a)?.floor_div(by.clone())),
+        ExprKind::Binary(BinaryOp::FloorMod, _, by) if !by.uses(var) && upper => Poly::of(by) - 1,
+        ExprKind::Binary(BinaryOp::FloorMod, ..) if !upper => Poly::default(),
+        _ => return None,
+    };
+    Some(slope * bound + extreme(&rest, var, values, greatest, facts)?)
+}
+
+/// What `sites` reach while all but their outermost `depth` loops run, if that can be said with
+/// only what `is_available`.
+pub fn region(sites: &[Site], depth: usize, is_available: &dyn Fn(&Expr) -> bool) -> Option<Region> {
+    const MOST_BOUNDS: usize = 16;
+    let (mut lows, mut highs) = (Vec::new(), Vec::new());
+    for site in sites {
+        let hull = site.hull(depth)?;
+        keep_greatest(&mut lows, -hull.low);
+        keep_greatest(&mut highs, hull.high + 1);
+        if lows.len().max(highs.len()) > MOST_BOUNDS {
+            return None;
+        }
+    }
+    let begin = lows.into_iter().map(|low| (-low).to_expr()).reduce(Expr::lesser)?;
+    let end = highs.iter().map(Poly::to_expr).reduce(Expr::greater)?;
+    (is_available(&begin) && is_available(&end)).then_some(Region { begin, end })
+}
+
+fn keep_greatest(kept: &mut Vec<Poly>, new: Poly) {
+    let lead = |old: &Poly| (new.clone() - old.clone()).as_constant();
+    match kept.iter().position(|old| lead(old).is_some()) {
+        Some(similar) if lead(&kept[similar]) > Some(0) => kept[similar] = new,
+        Some(_) => {}
+        None => kept.push(new),
+    }
+}
+
+/// A condition on the arguments under which a region of the whole program is computed exactly. Its
+/// corners need not be accessed, so nothing else keeps them from overflowing.
+pub fn is_exact(region: &Region, program: &Program) -> Option<Expr> {
+    const FURTHEST: i128 = 1 << 61;
+    let facts = Facts::at_entry(program);
+    let mut conditions = Vec::new();
+    for edge in [&region.begin, &region.end] {
+        let edge = Poly::of(edge);
+        conditions.push(facts.sufficient(&(edge.clone() + FURTHEST))?);
+        conditions.push(facts.sufficient(&(-edge + FURTHEST))?);
+    }
+    Some(Expr::all(conditions))
+}

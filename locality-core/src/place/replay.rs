@@ -1,0 +1,145 @@
+//! Writes back exactly what was stored, by running the loops around the stores once more.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::copy::{Scratch, each_scalar};
+use super::hazard;
+use super::region::Region;
+use super::sites::sites_in;
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::ir::{Block, Expr, For, Label, Loc, Program, Stmt, StmtKind, VarId, walk_exprs, walk_stmts};
+
+/// Neighbouring stores become a loop from this many scalars.
+const SHORTEST_RUN: i128 = 16;
+/// The most statements that the copy may have.
+const MOST_STATEMENTS: usize = 64;
+
+/// `None` unless the arguments alone decide where `kernel` stores, and no store repeats itself.
+pub fn replay(kernel: &Program, scratch: &Scratch, program: &mut Program) -> Option<Block> {
+    let facts = Facts::at_entry(kernel);
+    let stores_elsewhere = kernel.functions[1..].iter().any(|function| {
+        sites_in(kernel, &function.body, scratch.viewed, &facts).iter().any(|site| site.is_store)
+    });
+    if stores_elsewhere {
+        return None;
+    }
+    let end = program.new_label();
+    let mut slicer = Slicer { kernel, scratch, program, facts: &facts, vars: BTreeMap::new(), labels: BTreeMap::new(), end };
+    let mut block = slicer.block(kernel.body())?;
+    block.pop_if(|last| last.kind == StmtKind::Exit(end));
+    let stores = sites_in(program, &block, scratch.viewed, &facts);
+    let repeats = |store| hazard::find(std::slice::from_ref(store), &|_| true).is_some();
+    let is_cheap = stores.len() <= MOST_STATEMENTS && !stores.iter().any(repeats);
+    is_cheap.then(|| vec![StmtKind::Labelled(end, block.clone()).at(scratch.loc)])
+}
+
+struct Slicer<'a> {
+    kernel: &'a Program,
+    scratch: &'a Scratch,
+    program: &'a mut Program,
+    facts: &'a Facts,
+    /// The copies of the enclosing loops' variables.
+    vars: BTreeMap<VarId, Expr>,
+    labels: BTreeMap<Label, Label>,
+    end: Label,
+}
+
+impl Slicer<'_> {
+    /// Whether `stmt` stores to the buffer, or can skip what follows it.
+    fn matters(&self, stmt: &Stmt) -> bool {
+        let mut matters = false;
+        walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
+            matters |= match &inner.kind {
+                StmtKind::Store { buffer, .. } => self.kernel.may_alias(*buffer, self.scratch.viewed),
+                StmtKind::Exit(label) => self.labels.contains_key(label),
+                kind => matches!(kind, StmtKind::Return(_)),
+            };
+        });
+        matters
+    }
+
+    /// The same value after the kernel has run, if it can be had.
+    fn again(&self, expr: &Expr) -> Option<Expr> {
+        let is_lost = |part: &Expr| part.as_var().is_some_and(|var| !self.vars.contains_key(&var)) && !self.facts.is_known_at_entry(part);
+        (self.facts.is_stable(expr) && !expr.contains(&mut |part| is_lost(part)))
+            .then(|| expr.rewrite(&mut |part| self.vars.get(&part.as_var()?).cloned()))
+    }
+
+    fn block(&mut self, block: &[Stmt]) -> Option<Block> {
+        let (mut out, mut stored) = (Block::new(), BTreeMap::new());
+        for stmt in block {
+            match &stmt.kind {
+                _ if !self.matters(stmt) => {}
+                StmtKind::Store { buffer, offset, value, mask: None } if *buffer == self.scratch.viewed && !offset.ty().is_vector() => {
+                    let offset = Poly::of(&self.again(offset)?);
+                    let first = offset.constant_term();
+                    let scalars: &mut BTreeSet<i128> = stored.entry(offset - first).or_default();
+                    scalars.extend(first..first + i128::from(value.ty().lanes));
+                }
+                _ => {
+                    self.flush(std::mem::take(&mut stored), &mut out);
+                    self.stmt(stmt, &mut out)?;
+                }
+            }
+        }
+        self.flush(stored, &mut out);
+        Some(out)
+    }
+
+    /// `stored` has, for each base offset, the distances from it that were stored to.
+    fn flush(&mut self, stored: BTreeMap<Poly, BTreeSet<i128>>, out: &mut Block) {
+        let scratch = self.scratch;
+        for (base, scalars) in stored {
+            let scalars: Vec<i128> = scalars.into_iter().collect();
+            for run in scalars.chunk_by(|a, b| a + 1 == *b) {
+                let at = |distance: i128| (base.clone() + distance).to_expr();
+                if (run.len() as i128) < SHORTEST_RUN {
+                    out.extend(run.iter().map(|&distance| scratch.scatter(at(distance), 1)));
+                    continue;
+                }
+                let region = Region { begin: at(run[0]), end: at(run[run.len() - 1] + 1) };
+                out.push(each_scalar(&region, 1, scratch.loc, self.program, &mut |at| scratch.scatter(at, 1)));
+            }
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt, out: &mut Block) -> Option<()> {
+        let kind = match &stmt.kind {
+            StmtKind::Return(_) => StmtKind::Exit(self.end),
+            StmtKind::Exit(label) => StmtKind::Exit(self.labels[label]),
+            StmtKind::Labelled(label, body) => {
+                let own = self.program.new_label();
+                self.labels.insert(*label, own);
+                StmtKind::Labelled(own, self.block(body)?)
+            }
+            StmtKind::If { condition, then, otherwise } => {
+                let (then, otherwise) = (self.block(then)?, self.block(otherwise)?);
+                // Whatever the data, both arms may store to the same elements.
+                if then == otherwise {
+                    out.extend(then);
+                    return Some(());
+                }
+                StmtKind::If { condition: self.again(condition)?, then, otherwise }
+            }
+            StmtKind::For(counted) => return self.counted(counted, stmt.loc).map(|copy| out.push(copy)),
+            _ => return None,
+        };
+        out.push(kind.at(self.scratch.loc));
+        Some(())
+    }
+
+    fn counted(&mut self, counted: &For, loc: Loc) -> Option<Stmt> {
+        let (start, end) = (self.again(&counted.start)?, self.again(&counted.end)?);
+        let var = self.program.new_var("copied", self.kernel[counted.var].ty);
+        self.vars.insert(counted.var, self.program.read(var));
+        let body = self.block(&counted.body)?;
+        let (mut is_used, mut exits) = (false, false);
+        walk_exprs(&body, &mut |expr| is_used |= expr.as_var() == Some(var));
+        walk_stmts(&body, &mut |stmt| exits |= matches!(stmt.kind, StmtKind::Exit(_)));
+        Some(match is_used {
+            true => For { step: counted.step, independent: !exits, ..For::new(var, start, end, body) }.at(loc),
+            false => Stmt::branch(start.less(end), body, Vec::new(), loc),
+        })
+    }
+}

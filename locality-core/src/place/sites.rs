@@ -1,0 +1,76 @@
+//! The accesses to one buffer, each with the loops around it.
+
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::ir::{BufferId, Expr, ExprKind, For, Program, Stmt, StmtKind};
+
+pub struct Site<'a> {
+    /// `None` for a gather or scatter, or through an alias.
+    pub offset: Option<Poly>,
+    pub lanes: u32,
+    pub is_store: bool,
+    /// Outermost first; `None` for a loop that is not counted, or for recursion.
+    pub loops: Vec<Option<&'a For>>,
+    pub facts: Facts,
+    pub stmt: &'a Stmt,
+}
+
+/// The accesses of the whole program, in the order in which a statement makes them.
+pub fn sites(program: &Program, buffer: BufferId) -> Vec<Site<'_>> {
+    let facts = Facts::at_entry(program);
+    let mut walk = Walk { program, buffer, loops: Vec::new(), found: Vec::new() };
+    for function in &program.functions {
+        walk.block(&function.body, &facts);
+        walk.loops = vec![None];
+    }
+    walk.found
+}
+
+/// The accesses of `block`, with only the loops inside it.
+pub fn sites_in<'a>(program: &'a Program, block: &'a [Stmt], buffer: BufferId, facts: &Facts) -> Vec<Site<'a>> {
+    let mut walk = Walk { program, buffer, loops: Vec::new(), found: Vec::new() };
+    walk.block(block, facts);
+    walk.found
+}
+
+struct Walk<'a> {
+    program: &'a Program,
+    buffer: BufferId,
+    loops: Vec<Option<&'a For>>,
+    found: Vec<Site<'a>>,
+}
+
+impl<'a> Walk<'a> {
+    fn block(&mut self, block: &'a [Stmt], facts: &Facts) {
+        for stmt in block {
+            for expr in stmt.exprs() {
+                expr.walk(&mut |part| {
+                    if let ExprKind::Load(buffer, offset) = part.kind() {
+                        self.note(*buffer, offset, part, false, stmt, facts);
+                    }
+                });
+            }
+            if let StmtKind::Store { buffer, offset, value, .. } = &stmt.kind {
+                self.note(*buffer, offset, value, true, stmt, facts);
+            }
+            let depth = self.loops.len();
+            match &stmt.kind {
+                StmtKind::For(counted) => self.loops.push(Some(counted)),
+                StmtKind::Loop(_) => self.loops.push(None),
+                _ => {}
+            }
+            for (position, inner) in stmt.blocks().into_iter().enumerate() {
+                self.block(inner, &facts.inside(stmt, position));
+            }
+            self.loops.truncate(depth);
+        }
+    }
+
+    fn note(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, is_store: bool, stmt: &'a Stmt, facts: &Facts) {
+        if self.program.may_alias(buffer, self.buffer) {
+            let offset = (buffer == self.buffer && !offset.ty().is_vector()).then(|| Poly::of(offset));
+            let (lanes, loops) = (value.ty().lanes, self.loops.clone());
+            self.found.push(Site { offset, lanes, is_store, loops, facts: facts.clone(), stmt });
+        }
+    }
+}
