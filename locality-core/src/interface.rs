@@ -130,6 +130,8 @@ pub struct Entry {
     pub math: Math,
     /// For a slice parameter, the length that it needs, in words or as an expression.
     pub lengths: Vec<(String, String)>,
+    /// For a buffer whose row length `blockstride_2d` may infer, that length as a C expression.
+    pub row_lengths: Vec<(String, String)>,
     pub remarks: Vec<Remark>,
 }
 

@@ -1,17 +1,22 @@
 //! The whole rewriter, as one list of stages.
 
+use std::collections::BTreeMap;
+
+use crate::analysis::verify::verify;
 use crate::bound::{Versions, bound};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::emit::{Symbols, emit};
 use crate::interface::{Entry, Linkage, Rewritten};
-use crate::ir::Program;
+use crate::ir::{BufferId, Expr, Program, walk_stmts};
 use crate::lower::lower;
-use crate::normalise::normalise;
+use crate::normalise::{fix, normalise};
 use crate::parse::parse;
+use crate::place::{Plan, place, place_general, plan};
 use crate::request::{Kernel, Target, Variant};
 use crate::schedule::{Loops, schedule};
 use crate::vectorise::vectorise;
+use crate::view::{Scope, Views, attach, lengths, row_lengths, view};
 
 /// The parser and the stages recurse over trees whose depth `parse` limits.
 const STACK_BYTES: usize = 512 << 20;
@@ -67,6 +72,45 @@ pub fn rewrite(kernel: &Kernel, target: &Target) -> Result<Rewritten> {
     })
 }
 
+/// A variant up to the point where the pipeline forks for each instruction set.
+pub struct Bounded {
+    pub fast: Program,
+    pub fast_views: Views,
+    pub general: Program,
+    pub general_views: Views,
+    /// One past the greatest offset of each buffer whose accesses are all proved.
+    pub needs: Vec<(BufferId, Expr)>,
+    pub row_lengths: BTreeMap<BufferId, Expr>,
+}
+
+/// Fixes a variant's parameters, makes it safe and attaches its views. `program` is from [`front_end`].
+pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
+    let (target, variant) = (context.target, context.variant);
+    let scope = Scope::new(&program, variant, target);
+    fix(&mut program, variant, target)?;
+    let Versions { mut fast, mut general, needs } = bound(program, context);
+    verified(&fast, "bound");
+    let row_lengths = row_lengths(&fast, &variant.transforms);
+    let mut attached =
+        |program| attach(program, &variant.transforms, &scope, &row_lengths, &mut context.warnings);
+    let (fast_views, general_views) = (attached(&mut fast)?, attached(&mut general)?);
+    Ok(Bounded { fast, fast_views, general, general_views, needs, row_lengths })
+}
+
+/// The fast version for the context's instruction set, ready for `emit`. Views stay attributes of
+/// their buffers until the loops are settled, since a viewed subscript is seldom affine.
+fn optimised(bounded: &Bounded, plan: &Plan, context: &mut Context) -> Result<Program> {
+    let mut program = bounded.fast.clone();
+    schedule(&mut program, context)?;
+    verified(&program, "schedule");
+    place(&mut program, plan, context);
+    view(&mut program, &bounded.fast_views, context);
+    verified(&program, "view");
+    vectorise(&mut program, context);
+    verified(&program, "vectorise");
+    Ok(program)
+}
+
 fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Context) -> Result<Entry> {
     let (target, variant) = (context.target, context.variant);
     let symbol = |version: &str| format!("{}{}_{version}", target.symbol_prefix, variant.name.value);
@@ -75,30 +119,53 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
         emit(program, &Symbols { own, general: &general_symbol, original: &original }, context)
     };
 
-    let Versions { fast, general, needs } = bound(program, context);
-    let lengths = needs.iter().map(|(buffer, need)| (fast[*buffer].name.clone(), fast.show(need))).collect();
+    let bounded = bounded(program, context)?;
+    let Bounded { fast, fast_views, needs, .. } = &bounded;
+    let plan = plan(fast, fast_views, needs, context)?;
+    let mut general = bounded.general.clone();
+    place_general(&mut general, &bounded.general_views, &plan, context);
+    view(&mut general, &bounded.general_views, context);
+    verified(&general, "view");
+
     let mut files = vec![finish(&general, &general_symbol, context)];
     let mut symbols = Vec::new();
-    for &isa in target.isas.iter().take(if as_written { 1 } else { usize::MAX }) {
+    let versions = if as_written || is_huge(fast) { 1 } else { target.isas.len() };
+    for &isa in target.isas.iter().take(versions) {
         context.isa = Some(isa);
-        let mut program = fast.clone();
-        if !as_written {
-            schedule(&mut program, context)?;
-            vectorise(&mut program, context);
-        }
         let own = symbol(isa.name());
-        files.push(finish(&program, &own, context));
+        files.push(match as_written {
+            true => finish(fast, &own, context),
+            false => finish(&optimised(&bounded, &plan, context)?, &own, context),
+        });
         symbols.push((isa, own));
     }
+    let shown = |(buffer, length): (&BufferId, &Expr)| (fast[*buffer].name.clone(), fast.show(length));
     Ok(Entry {
         name: variant.name.value.clone(),
         signature: general.signature(),
         symbols,
         files,
         math: variant.math,
-        lengths,
+        lengths: lengths(fast, fast_views, needs),
+        row_lengths: bounded.row_lengths.iter().map(shown).collect(),
         remarks: std::mem::take(&mut context.remarks),
     })
+}
+
+/// Whether a kernel takes the C compiler so long that it is built for one instruction set only.
+fn is_huge(program: &Program) -> bool {
+    const MOST_STATEMENTS: usize = 1500;
+    let mut statements = 0;
+    program.functions.iter().for_each(|function| walk_stmts(&function.body, &mut |_| statements += 1));
+    statements > MOST_STATEMENTS
+}
+
+/// With the `verify` feature, stops at the first stage that breaks an invariant of the IR.
+fn verified(program: &Program, stage: &str) {
+    if cfg!(feature = "verify") {
+        let faults = verify(program);
+        assert!(faults.is_empty(), "`{stage}` broke the IR:\n{}", faults.join("\n"));
+    }
 }
 
 fn sorted(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {

@@ -2,7 +2,10 @@
 
 use super::region::Region;
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Block, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
+use crate::ir::{
+    Block, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, rewrite_exprs,
+    rewrite_stmts,
+};
 
 /// Scratch memory that stands in for a viewed buffer.
 pub struct Scratch {
@@ -50,11 +53,14 @@ impl Scratch {
     /// Points the accesses of `block` at the scratch. Checks stay with the viewed buffer.
     pub fn redirect(&self, mut block: Block) -> Block {
         rewrite_exprs(&mut block, &mut |expr| match expr.kind() {
-            ExprKind::Load(buffer, at) if *buffer == self.viewed => Some(Expr::load(self.buffer, self.offset(at), expr.ty(), expr.loc())),
+            ExprKind::Load(buffer, at) if *buffer == self.viewed => {
+                Some(Expr::load(self.buffer, self.offset(at), expr.ty(), expr.loc()))
+            }
             _ => None,
         });
         rewrite_stmts(block, &mut |mut stmt, out| {
-            if let StmtKind::Store { buffer, offset, .. } | StmtKind::Prefetch { buffer, offset, .. } = &mut stmt.kind
+            if let StmtKind::Store { buffer, offset, .. } | StmtKind::Prefetch { buffer, offset, .. } =
+                &mut stmt.kind
                 && *buffer == self.viewed
             {
                 (*buffer, *offset) = (self.buffer, self.offset(offset));
@@ -65,7 +71,13 @@ impl Scratch {
 }
 
 /// A loop over the units of a region that starts and ends on one. `body` gets each unit's first offset.
-pub fn each_unit(region: &Region, unit: u32, loc: Loc, program: &mut Program, body: &mut dyn FnMut(Expr, &mut Program) -> Block) -> Stmt {
+pub fn each_unit(
+    region: &Region,
+    unit: u32,
+    loc: Loc,
+    program: &mut Program,
+    body: &mut dyn FnMut(Expr, &mut Program) -> Block,
+) -> Stmt {
     let var = program.new_var("copied", Scalar::Index);
     let unit = Expr::index(unit.into());
     let body = body(canonical(&(program.read(var) * unit.clone())), program);
@@ -74,7 +86,13 @@ pub fn each_unit(region: &Region, unit: u32, loc: Loc, program: &mut Program, bo
 }
 
 /// The same, with one statement for each scalar.
-pub fn each_scalar(region: &Region, unit: u32, loc: Loc, program: &mut Program, stmt: &mut dyn FnMut(Expr) -> Stmt) -> Stmt {
+pub fn each_scalar(
+    region: &Region,
+    unit: u32,
+    loc: Loc,
+    program: &mut Program,
+    stmt: &mut dyn FnMut(Expr) -> Stmt,
+) -> Stmt {
     const MOST_UNROLLED: u32 = 8;
     each_unit(region, unit, loc, program, &mut |first, program| {
         if unit <= MOST_UNROLLED {
@@ -82,7 +100,10 @@ pub fn each_scalar(region: &Region, unit: u32, loc: Loc, program: &mut Program, 
         }
         let field = program.new_var("field", Scalar::Index);
         let body = vec![stmt(first + program.read(field))];
-        vec![For { independent: true, ..For::new(field, Expr::index(0), Expr::index(unit.into()), body) }.at(loc)]
+        vec![
+            For { independent: true, ..For::new(field, Expr::index(0), Expr::index(unit.into()), body) }
+                .at(loc),
+        ]
     })
 }
 
@@ -91,7 +112,11 @@ pub fn valid_part(region: Region, buffer: BufferId, program: &Program) -> Region
     let group = Expr::index(program[buffer].group.into());
     let is_scalar = program[buffer].group == 1;
     let begin = region.begin.floor_div(group.clone()) * group.clone();
-    let end = if is_scalar { region.end } else { (region.end + group.clone() - Expr::index(1)).floor_div(group.clone()) * group };
+    let end = if is_scalar {
+        region.end
+    } else {
+        (region.end + group.clone() - Expr::index(1)).floor_div(group.clone()) * group
+    };
     let begin = begin.greater(Expr::begin(buffer)).lesser(Expr::end(buffer));
     Region { end: end.lesser(Expr::end(buffer)).greater(begin.clone()), begin }
 }

@@ -26,7 +26,9 @@ pub fn repeated(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
 }
 
 fn per_access(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
-    let is_divided = sites.iter().any(|site| site.offset.as_ref().is_none_or(|offset| divides(program, viewed, offset, &site.facts)));
+    let is_divided = sites
+        .iter()
+        .any(|site| site.offset.as_ref().is_none_or(|offset| divides(program, viewed, offset, &site.facts)));
     let step = |step: &Step| match step {
         Step::Offset(_) => 0.0,
         Step::Stride(_) => STRIDE,
@@ -58,7 +60,9 @@ pub fn accesses_per_element(sites: &[Site]) -> f64 {
     });
     let (looped, straight): (Vec<&Site>, Vec<&Site>) = distinct.partition(|site| !site.loops.is_empty());
     // A load and a store of one element are one trip each way.
-    let count = |is_store: bool| looped.iter().filter(|site| site.is_store == is_store).map(|site| visits(site)).sum::<f64>();
+    let count = |is_store: bool| {
+        looped.iter().filter(|site| site.is_store == is_store).map(|site| visits(site)).sum::<f64>()
+    };
     count(false).max(count(true)).max(f64::from(!straight.is_empty()))
 }
 
@@ -73,7 +77,8 @@ fn visits(site: &Site) -> f64 {
         };
         let own = slope(offset, counted.var);
         let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
-        let is_tile_loop = site.loops.iter().flatten().any(|inner| inner.start.uses(counted.var) && counted.step > 1);
+        let is_tile_loop =
+            site.loops.iter().flatten().any(|inner| inner.start.uses(counted.var) && counted.step > 1);
         if own.is_zero() && is_tile_loop {
             continue;
         }

@@ -13,7 +13,9 @@ const MOST_PAIRS: usize = 4096;
 /// A store, and an access for which `is_later` holds that may reach one of its elements after it.
 /// `sites` are in program order.
 pub fn find<'a>(sites: &[Site<'a>], is_later: &dyn Fn(&Site) -> bool) -> Option<(&'a Stmt, &'a Stmt)> {
-    let is_constant = |site: &Site| site.loops.is_empty() && site.offset.as_ref().is_some_and(|at| at.as_constant().is_some());
+    let is_constant = |site: &Site| {
+        site.loops.is_empty() && site.offset.as_ref().is_some_and(|at| at.as_constant().is_some())
+    };
     if sites.iter().all(is_constant) {
         return in_straight_line(sites, is_later);
     }
@@ -21,11 +23,15 @@ pub fn find<'a>(sites: &[Site<'a>], is_later: &dyn Fn(&Site) -> bool) -> Option<
     let later = sites.iter().enumerate().filter(|(_, site)| is_later(site));
     let pairs = stores.flat_map(|store| later.clone().map(move |access| (store, access)));
     pairs.enumerate().find_map(|(count, ((first, store), (second, access)))| {
-        (count >= MOST_PAIRS || may_follow(store, access, first < second)).then_some((store.stmt, access.stmt))
+        (count >= MOST_PAIRS || may_follow(store, access, first < second))
+            .then_some((store.stmt, access.stmt))
     })
 }
 
-fn in_straight_line<'a>(sites: &[Site<'a>], is_later: &dyn Fn(&Site) -> bool) -> Option<(&'a Stmt, &'a Stmt)> {
+fn in_straight_line<'a>(
+    sites: &[Site<'a>],
+    is_later: &dyn Fn(&Site) -> bool,
+) -> Option<(&'a Stmt, &'a Stmt)> {
     let mut stored = BTreeMap::new();
     for site in sites {
         let first = site.offset.as_ref().map_or(0, Poly::constant_term);
@@ -47,8 +53,11 @@ fn may_follow(store: &Site, access: &Site, is_written_first: bool) -> bool {
         // Two such loops cannot be told apart.
         (a, b) => a.is_none() && b.is_none(),
     };
-    let shared: Vec<Option<&For>> = store.loops.iter().zip(&access.loops).take_while(same).map(|(own, _)| *own).collect();
-    let is_carried = |(depth, counted): (usize, &Option<&For>)| !counted.is_some_and(|counted| moves_on(store, access, counted, depth));
+    let shared: Vec<Option<&For>> =
+        store.loops.iter().zip(&access.loops).take_while(same).map(|(own, _)| *own).collect();
+    let is_carried = |(depth, counted): (usize, &Option<&For>)| {
+        !counted.is_some_and(|counted| moves_on(store, access, counted, depth))
+    };
     shared.iter().enumerate().any(is_carried) || (is_written_first && !are_apart(store, access, shared.len()))
 }
 
@@ -57,15 +66,19 @@ fn hulls(store: &Site, access: &Site, depth: usize) -> Option<(Hull, Hull)> {
     let outer: BTreeSet<_> = store.loops[..depth].iter().flatten().map(|counted| counted.var).collect();
     let is_fixed = |atom: &Expr| {
         store.facts.is_stable(atom)
-            && !atom.contains(&mut |part| part.as_var().is_some_and(|var| !outer.contains(&var)) && !store.facts.is_known_at_entry(part))
+            && !atom.contains(&mut |part| {
+                part.as_var().is_some_and(|var| !outer.contains(&var)) && !store.facts.is_known_at_entry(part)
+            })
     };
-    let of = |site: &Site| site.hull(depth).filter(|hull| hull.low.atoms().chain(hull.high.atoms()).all(is_fixed));
+    let of =
+        |site: &Site| site.hull(depth).filter(|hull| hull.low.atoms().chain(hull.high.atoms()).all(is_fixed));
     Some((of(store)?, of(access)?))
 }
 
 fn are_apart(store: &Site, access: &Site, depth: usize) -> bool {
     hulls(store, access, depth).is_some_and(|(stored, reached)| {
-        store.facts.proves(&(reached.low - stored.high - 1)) || store.facts.proves(&(stored.low - reached.high - 1))
+        store.facts.proves(&(reached.low - stored.high - 1))
+            || store.facts.proves(&(stored.low - reached.high - 1))
     })
 }
 

@@ -37,8 +37,14 @@ pub struct Plan<'a> {
     needs: BTreeMap<BufferId, Need>,
 }
 
-pub fn plan<'a>(kernel: &'a Program, views: &'a Views, extents: &'a [(BufferId, Expr)], context: &Context) -> Result<Plan<'a>> {
-    let needs = views.viewed.iter().filter_map(|viewed| Some((viewed.buffer, need::own(kernel, viewed)?))).collect();
+pub fn plan<'a>(
+    kernel: &'a Program,
+    views: &'a Views,
+    extents: &'a [(BufferId, Expr)],
+    context: &Context,
+) -> Result<Plan<'a>> {
+    let needs =
+        views.viewed.iter().filter_map(|viewed| Some((viewed.buffer, need::own(kernel, viewed)?))).collect();
     let plan = Plan { views, kernel, extents, needs };
     let refusal = |viewed: &Viewed| Some(plan.need(kernel, viewed)?.refusal(kernel, viewed));
     let is_fused = context.variant.strategy.value == Strategy::Fuse;
@@ -50,15 +56,19 @@ impl Plan<'_> {
     /// Why `viewed` must be staged in `program`. The schedule keeps each buffer's own dependences,
     /// but does not know that the names of an `in_place` pair share a slice.
     fn need(&self, program: &Program, viewed: &Viewed) -> Option<Need> {
-        let destination = need::destination(self.views, viewed).filter(|written| !self.needs.contains_key(&written.buffer));
+        let destination =
+            need::destination(self.views, viewed).filter(|written| !self.needs.contains_key(&written.buffer));
         self.needs.get(&viewed.buffer).cloned().or_else(|| need::in_place(program, viewed, destination?))
     }
 
     /// What `viewed` can be staged over, if the arguments bound it.
     fn extent(&self, program: &mut Program, viewed: &Viewed) -> Option<Region> {
         let facts = Facts::at_entry(self.kernel);
-        let reached = region::region(&sites(self.kernel, viewed.buffer), 0, &|expr| facts.is_known_at_entry(expr));
-        if let Some((is_exact, reached)) = reached.and_then(|reached| Some((region::is_exact(&reached, self.kernel)?, reached))) {
+        let reached =
+            region::region(&sites(self.kernel, viewed.buffer), 0, &|expr| facts.is_known_at_entry(expr));
+        if let Some((is_exact, reached)) =
+            reached.and_then(|reached| Some((region::is_exact(&reached, self.kernel)?, reached)))
+        {
             program.require(is_exact);
             return Some(reached);
         }
@@ -73,8 +83,8 @@ fn everything(viewed: &Viewed) -> Region {
 
 /// Stages the general version. What was proved of the fast one holds only for its arguments, so
 /// unless the variant may not allocate, this stages whatever could need it.
-pub fn place_general(program: &mut Program, plan: &Plan, context: &Context) {
-    for viewed in plan.views.viewed.iter().filter(|viewed| viewed.is_written()) {
+pub fn place_general(program: &mut Program, views: &Views, plan: &Plan, context: &Context) {
+    for viewed in views.viewed.iter().filter(|viewed| viewed.is_written()) {
         let is_altered = viewed.is_read() && !viewed.stack.iter().all(|view| view.round_trips);
         let could_need = is_altered || viewed.partner.is_some() || plan.needs.contains_key(&viewed.buffer);
         if could_need && context.variant.strategy.value != Strategy::Fuse {
@@ -86,11 +96,12 @@ pub fn place_general(program: &mut Program, plan: &Plan, context: &Context) {
 /// Stages the fast version for one instruction set.
 pub fn place(program: &mut Program, plan: &Plan, context: &mut Context) {
     let strategy = context.variant.strategy.value;
-    if strategy == Strategy::Fuse && plan.views.viewed.iter().any(|viewed| plan.need(program, viewed).is_some()) {
+    if strategy == Strategy::Fuse
+        && plan.views.viewed.iter().any(|viewed| plan.need(program, viewed).is_some())
+    {
         // The kernel's own order is known to need no copy.
-        let extra = program.vars.split_off(plan.kernel.vars.len());
         *program = plan.kernel.clone();
-        program.vars.extend(extra);
+        context.remarks.retain(|remark| remark.topic != Topic::Step || remark.isa != context.isa);
     }
     let mut placer = Placer { plan, context, in_strips: Vec::new(), whole: Vec::new() };
     for viewed in &plan.views.viewed {
@@ -132,8 +143,12 @@ impl<'a> Placer<'a, '_> {
                 self.in_strips.push((viewed, false));
                 format!("is staged in strips that stay in cache: {often}")
             }
-            None if repeated > cost::WHOLE && self.stage_whole(program, viewed, loc) => format!("is staged whole: {often}"),
-            None if repeated > cost::WHOLE => "is fused, since the arguments do not tell how much of it is used".to_owned(),
+            None if repeated > cost::WHOLE && self.stage_whole(program, viewed, loc) => {
+                format!("is staged whole: {often}")
+            }
+            None if repeated > cost::WHOLE => {
+                "is fused, since the arguments do not tell how much of it is used".to_owned()
+            }
             None => "is fused: a copy would cost more than it saves".to_owned(),
         };
         self.context.remark(Topic::Placement, program.location(loc), format!("`{name}` {decision}"));
@@ -167,7 +182,8 @@ impl<'a> Placer<'a, '_> {
         }
         let is_asked = self.context.variant.strategy.value == Strategy::Stage && viewed.is_written();
         let extent = self.plan.extent(program, viewed);
-        let region = extent.or_else(|| (is_asked || viewed.starts_with_permutation()).then(|| everything(viewed)));
+        let region =
+            extent.or_else(|| (is_asked || viewed.starts_with_permutation()).then(|| everything(viewed)));
         region.map(|region| self.whole.push((viewed, region, loc))).is_some()
     }
 
@@ -197,18 +213,27 @@ impl<'a> Placer<'a, '_> {
         let all = count(sites(program, source.buffer)) + count(sites(program, destination.buffer));
         let mut rolls = false;
         each_nest(program.body(), &Facts::at_entry(program), &mut |nest, facts| {
-            let within = |viewed: &Viewed| count(sites_in(program, std::slice::from_ref(nest), viewed.buffer, facts));
-            let window = strips::window(program, nest, source.buffer, facts).filter(|_| within(source) + within(destination) == all);
-            rolls |= window.is_some_and(|window| strips::stays_ahead(program, nest, &window, destination.buffer, facts));
+            let within =
+                |viewed: &Viewed| count(sites_in(program, std::slice::from_ref(nest), viewed.buffer, facts));
+            let window = strips::window(program, nest, source.buffer, facts)
+                .filter(|_| within(source) + within(destination) == all);
+            rolls |= window
+                .is_some_and(|window| strips::stays_ahead(program, nest, &window, destination.buffer, facts));
         });
-        rolls && need::relation(source, destination) == Relation::Same && self.has_exact_extent(program, source)
+        rolls
+            && need::relation(source, destination) == Relation::Same
+            && self.has_exact_extent(program, source)
     }
 
     fn strip_nests(&self, program: &mut Program, block: &mut Block, facts: &Facts) {
         for mut stmt in std::mem::take(block) {
             if !matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_)) {
-                let inner_facts: Vec<Facts> = (0..stmt.blocks().len()).map(|position| facts.inside(&stmt, position)).collect();
-                stmt.blocks_mut().into_iter().zip(inner_facts).for_each(|(inner, facts)| self.strip_nests(program, inner, &facts));
+                let inner_facts: Vec<Facts> =
+                    (0..stmt.blocks().len()).map(|position| facts.inside(&stmt, position)).collect();
+                stmt.blocks_mut()
+                    .into_iter()
+                    .zip(inner_facts)
+                    .for_each(|(inner, facts)| self.strip_nests(program, inner, &facts));
             }
             let window = |&(viewed, is_overwritten): &(&Viewed, bool)| {
                 let own = sites_in(program, std::slice::from_ref(&stmt), viewed.buffer, facts);
@@ -220,7 +245,9 @@ impl<'a> Placer<'a, '_> {
             let windows: Vec<_> = self.in_strips.iter().filter(|_| is_nest).filter_map(window).collect();
             match windows.is_empty() {
                 true => block.push(stmt),
-                false => block.extend(strips::stage(program, stmt, &windows, facts, &self.context.target.machine)),
+                false => {
+                    block.extend(strips::stage(program, stmt, &windows, facts, &self.context.target.machine))
+                }
             }
         }
     }

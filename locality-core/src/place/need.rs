@@ -26,7 +26,8 @@ impl Need {
         let mut error = Diagnostic::error(&viewed.location, message).token(name);
         if let Some((store, later)) = self.accesses {
             error = error.related(&program.location(store), "this store");
-            error = error.related(&program.location(later), "may come before this access to the same element");
+            error =
+                error.related(&program.location(later), "may come before this access to the same element");
         }
         error.help("`strategy: auto` copies through scratch memory where that is needed")
     }
@@ -42,24 +43,31 @@ pub fn own(program: &Program, viewed: &Viewed) -> Option<Need> {
     }
     let sites = sites(program, viewed.buffer);
     if let Some(found) = hazard::find(&sites, &|site| !site.is_store) {
-        return Some(Need::new("the kernel reads what it wrote, which the view would change".to_owned(), Some(found)));
+        return Some(Need::new(
+            "the kernel reads what it wrote, which the view would change".to_owned(),
+            Some(found),
+        ));
     }
     let reads_elsewhere = viewed.stack.iter().any(|view| {
         let target = view.write.as_ref().map(|side| &side.reaches[0].path);
-        let mut loads = view.read.iter().flat_map(|side| &side.reaches).filter(|reach| reach.buffer == Some(view.memory));
+        let mut loads =
+            view.read.iter().flat_map(|side| &side.reaches).filter(|reach| reach.buffer == Some(view.memory));
         view.checked || loads.any(|reach| target != Some(&reach.path))
     });
     if viewed.is_read() && reads_elsewhere && !reads_come_first(&sites) {
         return Some(Need::new("its reads and its writes go to different places".to_owned(), None));
     }
     let found = hazard::find(&sites, &|site| site.is_store).filter(|_| accumulates(viewed));
-    found.map(|found| Need::new("the kernel writes an element twice, and `write` reads it".to_owned(), Some(found)))
+    found.map(|found| {
+        Need::new("the kernel writes an element twice, and `write` reads it".to_owned(), Some(found))
+    })
 }
 
 /// Whether a store reads the element that it replaces.
 pub fn accumulates(viewed: &Viewed) -> bool {
     viewed.stack.iter().any(|view| {
-        let is_load = |part: &Expr| matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == view.memory);
+        let is_load =
+            |part: &Expr| matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == view.memory);
         view.write.as_ref().is_some_and(|side| side.value.contains(&mut |part| is_load(part)))
     })
 }
@@ -69,7 +77,10 @@ fn reads_come_first(sites: &[Site]) -> bool {
     let first_store = sites.iter().position(|site| site.is_store).unwrap_or(sites.len());
     let (before, after) = sites.split_at(first_store);
     let outermost = |site: &Site| site.loops.first().map(|counted| counted.map(std::ptr::from_ref));
-    let share_a_loop = before.last().zip(after.first()).is_some_and(|(load, store)| outermost(load).is_some() && outermost(load) == outermost(store));
+    let share_a_loop = before
+        .last()
+        .zip(after.first())
+        .is_some_and(|(load, store)| outermost(load).is_some() && outermost(load) == outermost(store));
     let recurses = sites.iter().any(|site| site.loops.first().is_some_and(Option::is_none));
     !share_a_loop && !recurses && after.iter().all(|site| site.is_store)
 }
@@ -81,7 +92,10 @@ pub fn destination<'a>(views: &'a Views, source: &Viewed) -> Option<&'a Viewed> 
 
 /// What it needs that `source` is read as it was before the stores to `destination`.
 pub fn in_place(program: &Program, source: &Viewed, destination: &Viewed) -> Option<Need> {
-    let reason = format!("it shares its slice with `{}`, which may be written first", program[destination.buffer].name);
+    let reason = format!(
+        "it shares its slice with `{}`, which may be written first",
+        program[destination.buffer].name
+    );
     let merged = merged(program, source.buffer, destination.buffer);
     let sites = sites(&merged, destination.buffer);
     let is_source = |site: &Site| !site.is_store;
@@ -102,7 +116,9 @@ fn merged(program: &Program, source: BufferId, destination: BufferId) -> Program
     };
     for function in &mut merged.functions {
         rewrite_exprs(&mut function.body, &mut |expr| match expr.kind() {
-            ExprKind::Load(buffer, at) => swapped(*buffer).map(|other| Expr::load(other, at.clone(), expr.ty(), expr.loc())),
+            ExprKind::Load(buffer, at) => {
+                swapped(*buffer).map(|other| Expr::load(other, at.clone(), expr.ty(), expr.loc()))
+            }
             _ => None,
         });
     }
@@ -123,7 +139,11 @@ pub fn relation(source: &Viewed, destination: &Viewed) -> Relation {
     let path = |viewed: &Viewed, is_read: bool| {
         let mut paths = viewed.stack.iter().map(|view| {
             let side = if is_read { view.read.as_ref()? } else { view.write.as_ref()? };
-            let mut own = side.reaches.iter().filter(|reach| reach.buffer == Some(view.memory)).map(|reach| &reach.path);
+            let mut own = side
+                .reaches
+                .iter()
+                .filter(|reach| reach.buffer == Some(view.memory))
+                .map(|reach| &reach.path);
             let first = own.next().filter(|_| !view.checked)?;
             own.all(|other| other == first).then(|| first.steps.clone())
         });
@@ -145,7 +165,7 @@ pub fn relation(source: &Viewed, destination: &Viewed) -> Relation {
     let distance = channel(&mut read).zip(channel(&mut written)).map(|(a, b)| a - b);
     let spacing = |path: &Path| match path.steps.last()? {
         Step::Stride(stride) => stride.value.as_int(),
-        Step::Grid(grid) => grid.stride.value.as_int().filter(|&stride| grid.pitch.is_multiple_of(stride)),
+        Step::Grid(grid) => grid.stride.value.as_int().filter(|_| grid.pitch_in_strides),
         _ => None,
     };
     match (distance, spacing(&read), spacing(&written)) {

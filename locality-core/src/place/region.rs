@@ -59,8 +59,12 @@ fn extreme(poly: &Poly, var: VarId, values: &Hull, greatest: bool, facts: &Facts
     let bound = match atom.kind() {
         ExprKind::Var(_) if upper => values.high.clone(),
         ExprKind::Var(_) => values.low.clone(),
-        ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => Poly::of(&Expr::binary(*op, of(a)?, of(b)?)),
-        ExprKind::Binary(BinaryOp::FloorDiv, a, by) if !by.uses(var) => Poly::of(&of(a)?.floor_div(by.clone())),
+        ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => {
+            Poly::of(&Expr::binary(*op, of(a)?, of(b)?))
+        }
+        ExprKind::Binary(BinaryOp::FloorDiv, a, by) if !by.uses(var) => {
+            Poly::of(&of(a)?.floor_div(by.clone()))
+        }
         ExprKind::Binary(BinaryOp::FloorMod, _, by) if !by.uses(var) && upper => Poly::of(by) - 1,
         ExprKind::Binary(BinaryOp::FloorMod, ..) if !upper => Poly::default(),
         _ => return None,

@@ -25,7 +25,15 @@ pub fn replay(kernel: &Program, scratch: &Scratch, program: &mut Program) -> Opt
         return None;
     }
     let end = program.new_label();
-    let mut slicer = Slicer { kernel, scratch, program, facts: &facts, vars: BTreeMap::new(), labels: BTreeMap::new(), end };
+    let mut slicer = Slicer {
+        kernel,
+        scratch,
+        program,
+        facts: &facts,
+        vars: BTreeMap::new(),
+        labels: BTreeMap::new(),
+        end,
+    };
     let mut block = slicer.block(kernel.body())?;
     block.pop_if(|last| last.kind == StmtKind::Exit(end));
     let stores = sites_in(program, &block, scratch.viewed, &facts);
@@ -61,7 +69,10 @@ impl Slicer<'_> {
 
     /// The same value after the kernel has run, if it can be had.
     fn again(&self, expr: &Expr) -> Option<Expr> {
-        let is_lost = |part: &Expr| part.as_var().is_some_and(|var| !self.vars.contains_key(&var)) && !self.facts.is_known_at_entry(part);
+        let is_lost = |part: &Expr| {
+            part.as_var().is_some_and(|var| !self.vars.contains_key(&var))
+                && !self.facts.is_known_at_entry(part)
+        };
         (self.facts.is_stable(expr) && !expr.contains(&mut |part| is_lost(part)))
             .then(|| expr.rewrite(&mut |part| self.vars.get(&part.as_var()?).cloned()))
     }
@@ -71,7 +82,9 @@ impl Slicer<'_> {
         for stmt in block {
             match &stmt.kind {
                 _ if !self.matters(stmt) => {}
-                StmtKind::Store { buffer, offset, value, mask: None } if *buffer == self.scratch.viewed && !offset.ty().is_vector() => {
+                StmtKind::Store { buffer, offset, value, mask: None }
+                    if *buffer == self.scratch.viewed && !offset.ty().is_vector() =>
+                {
                     let offset = Poly::of(&self.again(offset)?);
                     let first = offset.constant_term();
                     let scalars: &mut BTreeSet<i128> = stored.entry(offset - first).or_default();
@@ -99,7 +112,9 @@ impl Slicer<'_> {
                     continue;
                 }
                 let region = Region { begin: at(run[0]), end: at(run[run.len() - 1] + 1) };
-                out.push(each_scalar(&region, 1, scratch.loc, self.program, &mut |at| scratch.scatter(at, 1)));
+                out.push(each_scalar(&region, 1, scratch.loc, self.program, &mut |at| {
+                    scratch.scatter(at, 1)
+                }));
             }
         }
     }
@@ -138,7 +153,9 @@ impl Slicer<'_> {
         walk_exprs(&body, &mut |expr| is_used |= expr.as_var() == Some(var));
         walk_stmts(&body, &mut |stmt| exits |= matches!(stmt.kind, StmtKind::Exit(_)));
         Some(match is_used {
-            true => For { step: counted.step, independent: !exits, ..For::new(var, start, end, body) }.at(loc),
+            true => {
+                For { step: counted.step, independent: !exits, ..For::new(var, start, end, body) }.at(loc)
+            }
             false => Stmt::branch(start.less(end), body, Vec::new(), loc),
         })
     }

@@ -27,7 +27,12 @@ pub fn sites(program: &Program, buffer: BufferId) -> Vec<Site<'_>> {
 }
 
 /// The accesses of `block`, with only the loops inside it.
-pub fn sites_in<'a>(program: &'a Program, block: &'a [Stmt], buffer: BufferId, facts: &Facts) -> Vec<Site<'a>> {
+pub fn sites_in<'a>(
+    program: &'a Program,
+    block: &'a [Stmt],
+    buffer: BufferId,
+    facts: &Facts,
+) -> Vec<Site<'a>> {
     let mut walk = Walk { program, buffer, loops: Vec::new(), found: Vec::new() };
     walk.block(block, facts);
     walk.found
@@ -66,7 +71,15 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn note(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, is_store: bool, stmt: &'a Stmt, facts: &Facts) {
+    fn note(
+        &mut self,
+        buffer: BufferId,
+        offset: &Expr,
+        value: &Expr,
+        is_store: bool,
+        stmt: &'a Stmt,
+        facts: &Facts,
+    ) {
         if self.program.may_alias(buffer, self.buffer) {
             let offset = (buffer == self.buffer && !offset.ty().is_vector()).then(|| Poly::of(offset));
             let (lanes, loops) = (value.ty().lanes, self.loops.clone());

@@ -5,7 +5,8 @@ use super::need::accumulates;
 use super::region::Region;
 use super::replay::replay;
 use crate::ir::{
-    Block, BufferId, BufferKind, Expr, ExprKind, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_exprs, rewrite_stmts,
+    Block, BufferId, BufferKind, Expr, ExprKind, FunctionId, Loc, Program, Scalar, Stmt, StmtKind,
+    rewrite_exprs, rewrite_stmts,
 };
 use crate::view::{Viewed, dispatch};
 
@@ -32,7 +33,8 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
     if after.is_none() && viewed.is_read() && viewed.stack.iter().all(|view| view.keeps_bits) {
         after = Some(vec![each_scalar(&region, group, loc, program, &mut |at| scratch.scatter(at, 1))]);
     }
-    let marks = after.is_none().then(|| program.new_buffer(format!("{name}_written"), Scalar::U8, BufferKind::Local));
+    let marks =
+        after.is_none().then(|| program.new_buffer(format!("{name}_written"), Scalar::U8, BufferKind::Local));
     top.extend(marks.map(|buffer| StmtKind::Allocate { buffer, length, zeroed: true }.at(loc)));
     program.prologue.extend(top);
 
@@ -46,7 +48,11 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
         body
     });
     if (viewed.is_read() && !is_lazy) || by_element {
-        let gather = if viewed.is_read() { scratch.gather(&region, group, program) } else { clear(&scratch, &region, program) };
+        let gather = if viewed.is_read() {
+            scratch.gather(&region, group, program)
+        } else {
+            clear(&scratch, &region, program)
+        };
         program.body_mut().insert(0, gather);
     }
     let marked = marks.map(|marks| vec![scatter_marked(&scratch, &region, marks, by_element, program)]);
@@ -55,7 +61,9 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
 
 fn clear(scratch: &Scratch, region: &Region, program: &mut Program) -> Stmt {
     let zero = Expr::zero(program[scratch.buffer].element);
-    each_scalar(region, 1, scratch.loc, program, &mut |at| Stmt::store(scratch.buffer, scratch.offset(&at), zero.clone(), scratch.loc))
+    each_scalar(region, 1, scratch.loc, program, &mut |at| {
+        Stmt::store(scratch.buffer, scratch.offset(&at), zero.clone(), scratch.loc)
+    })
 }
 
 fn mark_stores(program: &mut Program, body: Block, scratch: BufferId, marks: BufferId) -> Block {
@@ -102,7 +110,13 @@ fn load_lazily(body: &mut Block, scratch: &Scratch, marks: BufferId) {
     });
 }
 
-fn scatter_marked(scratch: &Scratch, region: &Region, marks: BufferId, by_element: bool, program: &mut Program) -> Stmt {
+fn scatter_marked(
+    scratch: &Scratch,
+    region: &Region,
+    marks: BufferId,
+    by_element: bool,
+    program: &mut Program,
+) -> Stmt {
     let group = program[scratch.viewed].group;
     each_unit(region, group, scratch.loc, program, &mut |first, _| {
         let at = |field: u32| first.clone() + Expr::index(field.into());
@@ -127,15 +141,22 @@ fn before_returning(program: &mut Program, after: Block) {
     let end = program.new_label();
     let mut body = rewrite_stmts(std::mem::take(program.body_mut()), &mut |stmt, out| match stmt.kind {
         StmtKind::Return(values) => {
-            out.extend(results.iter().zip(values).map(|(result, value)| Stmt::assign(*result, value, stmt.loc)));
+            out.extend(
+                results.iter().zip(values).map(|(result, value)| Stmt::assign(*result, value, stmt.loc)),
+            );
             out.push(StmtKind::Exit(end).at(stmt.loc));
         }
         _ => out.push(stmt),
     });
     body.pop_if(|last| last.kind == StmtKind::Exit(end));
-    let mut whole: Block = results.iter().map(|&result| Stmt::assign(result, Expr::zero(program[result].ty), Loc::NONE)).collect();
+    let mut whole: Block = results
+        .iter()
+        .map(|&result| Stmt::assign(result, Expr::zero(program[result].ty), Loc::NONE))
+        .collect();
     whole.push(StmtKind::Labelled(end, body).at(Loc::NONE));
     whole.extend(after);
-    whole.push(StmtKind::Return(results.into_iter().map(|result| program.read(result)).collect()).at(Loc::NONE));
+    whole.push(
+        StmtKind::Return(results.into_iter().map(|result| program.read(result)).collect()).at(Loc::NONE),
+    );
     *program.body_mut() = whole;
 }

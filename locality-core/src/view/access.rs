@@ -1,39 +1,30 @@
 //! Writes one view into the loads and stores of its buffer.
 
 use super::code::Code;
-use super::divide::Divider;
+use super::divide::{Divider, as_division};
 use super::formula::{Guard, guard};
 use super::hoist::{Hoist, hoist};
 use super::pack::{are_consecutive, pack};
-use super::{Side, Step, View};
+use super::{Side, Step, View, Viewed};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{Block, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind};
 
 /// Visits each statement, inner ones first, with what is known there. What the visitor appends to
 /// the block that it is given goes before the statement. Empty branches are dropped.
-pub fn each_with_facts(block: &mut Block, facts: &Facts, visit: &mut dyn FnMut(&mut Stmt, &Facts, &mut Block)) {
+pub fn each_with_facts(
+    block: &mut Block,
+    facts: &Facts,
+    visit: &mut dyn FnMut(&mut Stmt, &Facts, &mut Block),
+) {
     for mut stmt in std::mem::take(block) {
-        let assuming = |facts: &Facts, condition: Expr| {
-            let mut inner = facts.clone();
-            inner.assume(&condition);
-            inner
-        };
-        match &mut stmt.kind {
-            StmtKind::For(counted) => {
-                let mut inner = facts.clone();
-                inner.enter(counted);
-                each_with_facts(&mut counted.body, &inner, visit);
-            }
-            StmtKind::If { condition, then, otherwise } => {
-                each_with_facts(then, &assuming(facts, condition.clone()), visit);
-                each_with_facts(otherwise, &assuming(facts, !condition.clone()), visit);
-            }
-            StmtKind::Loop(body) | StmtKind::Labelled(_, body) => each_with_facts(body, facts, visit),
-            _ => {}
+        for position in 0..stmt.blocks().len() {
+            let inner = facts.inside(&stmt, position);
+            each_with_facts(stmt.blocks_mut().swap_remove(position), &inner, visit);
         }
         visit(&mut stmt, facts, block);
-        if !matches!(&stmt.kind, StmtKind::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty()) {
+        if !matches!(&stmt.kind, StmtKind::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty())
+        {
             block.push(stmt);
         }
     }
@@ -42,11 +33,13 @@ pub fn each_with_facts(block: &mut Block, facts: &Facts, visit: &mut dyn FnMut(&
 pub fn fuse(program: &mut Program, view: &View) {
     let at_entry = Facts::at_entry(program);
     let rewrite = |program: &mut Program, mut block: Block, facts: &Facts| {
-        each_with_facts(&mut block, facts, &mut |stmt, facts, out| Fuser::new(view, facts).stmt(stmt, program, out));
+        each_with_facts(&mut block, facts, &mut |stmt, facts, out| {
+            Fuser::new(view, facts).stmt(stmt, program, out)
+        });
         block
     };
     let prologue = std::mem::take(&mut program.prologue);
-    program.prologue = rewrite(program, prologue, &Facts::at_entry(program));
+    program.prologue = rewrite(program, prologue, &Facts::default());
     program.edit_bodies(|program, body| rewrite(program, body, &at_entry));
 }
 
@@ -68,7 +61,9 @@ impl<'a> Fuser<'a> {
     fn new(view: &'a View, facts: &'a Facts) -> Self {
         const MOST_NESTED_DIVISIONS: usize = 2;
         let divides = |step: &&Step| matches!(step, Step::Grid(_) | Step::Permute { group: 2.., .. });
-        let is_deep = view.reaches().any(|reach| reach.path.steps.iter().filter(divides).count() > MOST_NESTED_DIVISIONS);
+        let is_deep = view
+            .reaches()
+            .any(|reach| reach.path.steps.iter().filter(divides).count() > MOST_NESTED_DIVISIONS);
         Fuser { view, facts, takes_statements: view.checked || is_deep }
     }
 
@@ -76,7 +71,8 @@ impl<'a> Fuser<'a> {
         for expr in stmt.exprs_mut() {
             *expr = match self.takes_statements {
                 true => hoist(expr, self, program, out),
-                false => expr.rewrite(&mut |part| self.wants(part).then(|| self.replace(part.clone(), program, out))),
+                false => expr
+                    .rewrite(&mut |part| self.wants(part).then(|| self.replace(part.clone(), program, out))),
             };
         }
         match &stmt.kind {
@@ -102,17 +98,31 @@ impl<'a> Fuser<'a> {
     }
 
     /// Instantiates a side for each lane of an access. `stored` holds the lanes of a store.
-    fn lanes(&self, side: &Side, offsets: &[Poly], stored: &[Expr], divider: &mut Divider, group: u32) -> Vec<Lane> {
+    fn lanes(
+        &self,
+        side: &Side,
+        offsets: &[Poly],
+        stored: &[Expr],
+        divider: &mut Divider,
+        group: u32,
+    ) -> Vec<Lane> {
         let holes = self.view.holes;
         let lane = |(lane, offset): (usize, &Poly)| {
             let (element, field) = divider.divide(offset.clone(), &Poly::constant(group));
-            let positions: Vec<Poly> = side.reaches.iter().map(|reach| reach.path.apply(element.clone(), divider)).collect();
+            let positions: Vec<Poly> =
+                side.reaches.iter().map(|reach| reach.path.apply(element.clone(), divider)).collect();
             let value = side.value.rewrite(&mut |part| match *part.kind() {
                 ExprKind::Var(var) if var == holes.field => Some(field.to_expr()),
                 ExprKind::Var(var) if var == holes.stored => Some(stored[lane].clone()),
                 ExprKind::Var(var) if var == holes.other_part => Some(stored[lane ^ 1].clone()),
-                ExprKind::Var(var) => side.reaches.iter().position(|reach| reach.position == var).map(|at| positions[at].to_expr()),
-                ExprKind::Load(buffer, ref at) => Some(Expr::load(buffer, canonical(at), part.ty(), part.loc())),
+                ExprKind::Var(var) => side
+                    .reaches
+                    .iter()
+                    .position(|reach| reach.position == var)
+                    .map(|at| positions[at].to_expr()),
+                ExprKind::Load(buffer, ref at) => {
+                    Some(Expr::load(buffer, canonical(at), part.ty(), part.loc()))
+                }
                 _ => None,
             });
             let position = positions.first().cloned().unwrap_or_default();
@@ -122,7 +132,14 @@ impl<'a> Fuser<'a> {
     }
 
     /// The lanes of an access wherever they lie, after the statements that they need.
-    fn exact(&self, side: &Side, offsets: &[Poly], stored: &[Expr], program: &mut Program, out: &mut Block) -> Vec<Lane> {
+    fn exact(
+        &self,
+        side: &Side,
+        offsets: &[Poly],
+        stored: &[Expr],
+        program: &mut Program,
+        out: &mut Block,
+    ) -> Vec<Lane> {
         let group = program[self.view.logical].group;
         let mut code = Code::new(program);
         let mut divider = Divider::exact(self.facts, self.takes_statements.then_some(&mut code));
@@ -135,7 +152,13 @@ impl<'a> Fuser<'a> {
     }
 
     /// A condition that no block ends inside a vector, and the lanes where it holds.
-    fn unbroken(&self, side: &Side, offsets: &[Poly], stored: &[Expr], program: &Program) -> Option<(Expr, Vec<Lane>)> {
+    fn unbroken(
+        &self,
+        side: &Side,
+        offsets: &[Poly],
+        stored: &[Expr],
+        program: &Program,
+    ) -> Option<(Expr, Vec<Lane>)> {
         if offsets.len() == 1 || self.takes_statements {
             return None;
         }
@@ -144,12 +167,22 @@ impl<'a> Fuser<'a> {
         (!divider.conditions.is_empty()).then(|| (Expr::all(divider.conditions), lanes))
     }
 
-    fn store(&self, offset: &Expr, value: &Expr, mask: Option<&Expr>, loc: Loc, program: &mut Program, out: &mut Block) {
+    fn store(
+        &self,
+        offset: &Expr,
+        value: &Expr,
+        mask: Option<&Expr>,
+        loc: Loc,
+        program: &mut Program,
+        out: &mut Block,
+    ) {
         let Some(side) = &self.view.write else { return };
         let count = value.ty().lanes;
         let mut code = Code::new(program);
         // Every operand is evaluated before the first lane is stored.
-        let mut once = |name: &str, expr: &Expr, is_reused: bool| if is_reused { code.define(name, expr.clone()) } else { expr.clone() };
+        let mut once = |name: &str, expr: &Expr, is_reused: bool| {
+            if is_reused { code.define(name, expr.clone()) } else { expr.clone() }
+        };
         let offset = once("offset", offset, count > 1 && offset.reads_memory());
         let value = once("value", value, count > 1 || self.view.checked);
         let mask = mask.map(|mask| once("mask", mask, true));
@@ -161,7 +194,12 @@ impl<'a> Fuser<'a> {
                 let mut then = Block::new();
                 let lanes = self.exact(side, &offsets[lane..=lane], &stored[lane..=lane], program, &mut then);
                 self.store_lanes(&lanes, loc, program, &mut then);
-                out.push(Stmt::branch(mask.clone().lane(lane as u32).cast(Scalar::Bool), then, Vec::new(), loc));
+                out.push(Stmt::branch(
+                    mask.clone().lane(lane as u32).cast(Scalar::Bool),
+                    then,
+                    Vec::new(),
+                    loc,
+                ));
             }
             return;
         }
@@ -187,7 +225,11 @@ impl<'a> Fuser<'a> {
         let mut code = Code::new(program);
         let value = code.define("stored", value);
         out.append(&mut code.block);
-        out.extend((0..).zip(offsets).map(|(lane, at)| Stmt::store(self.view.memory, at, value.clone().lane(lane), loc)));
+        out.extend(
+            (0..)
+                .zip(offsets)
+                .map(|(lane, at)| Stmt::store(self.view.memory, at, value.clone().lane(lane), loc)),
+        );
     }
 }
 
@@ -219,4 +261,15 @@ fn lane_offsets(offset: &Expr, lanes: u32) -> Vec<Poly> {
         false => Poly::of(offset) + i128::from(lane),
     };
     (0..lanes).map(of_lane).collect()
+}
+
+/// Whether an access at `offset` is left with a division by a row length.
+pub fn divides(program: &Program, viewed: &Viewed, offset: &Poly, facts: &Facts) -> bool {
+    let mut divider = Divider::exact(facts, None);
+    let (element, _) = divider.divide(offset.clone(), &Poly::constant(program[viewed.buffer].group));
+    let mut grids = viewed.stack.iter().flat_map(View::reaches).flat_map(|reach| reach.path.grids());
+    let Some(first) = grids.next() else { return false };
+    let (row, _) = divider.divide(element, &Poly::of(&first.width.symbolic));
+    let is_division = |atom: &Expr| as_division(atom).is_some_and(|(_, by)| *by == first.width.symbolic);
+    row.atoms().any(is_division) || grids.any(|other| other.width != first.width)
 }

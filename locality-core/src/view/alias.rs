@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use crate::ir::{
-    Argument, Binding, BufferId, BufferKind, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind, VarId, rewrite_stmts,
+    Argument, Binding, BufferId, BufferKind, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind, VarId,
+    rewrite_stmts,
 };
 
 /// The aliases that may stand for `buffer`.
-pub fn aliases_of(program: &Program, buffer: BufferId) -> Vec<BufferId> {
+fn aliases_of(program: &Program, buffer: BufferId) -> Vec<BufferId> {
     let all = (0..program.buffers.len() as u32).map(BufferId);
-    all.filter(|&id| matches!(&program[id].kind, BufferKind::Alias(targets) if targets.contains(&buffer))).collect()
+    all.filter(|&id| matches!(&program[id].kind, BufferKind::Alias(targets) if targets.contains(&buffer)))
+        .collect()
 }
 
 /// Makes every access to `buffer` name it. Each alias that might stand for it gets a flag that says
@@ -26,15 +28,22 @@ pub fn dispatch(program: &mut Program, buffer: BufferId) {
     if flags.is_empty() {
         return;
     }
-    let dispatch = Dispatch { buffer, flags, params: program.functions.iter().map(|function| function.params.clone()).collect() };
+    let dispatch = Dispatch {
+        buffer,
+        flags,
+        params: program.functions.iter().map(|function| function.params.clone()).collect(),
+    };
     for function in &mut program.functions {
         let mut used = Vec::new();
-        let body = rewrite_stmts(std::mem::take(&mut function.body), &mut |stmt, out| dispatch.stmt(stmt, &mut used, out));
+        let body = rewrite_stmts(std::mem::take(&mut function.body), &mut |stmt, out| {
+            dispatch.stmt(stmt, &mut used, out)
+        });
         let passed: Vec<VarId> = function.params.iter().filter_map(|param| dispatch.flag_of(param)).collect();
         used.sort();
         used.dedup();
         let cleared = used.into_iter().filter(|flag| !passed.contains(flag));
-        function.body = cleared.map(|flag| Stmt::assign(flag, Expr::bool(false), Loc::NONE)).chain(body).collect();
+        function.body =
+            cleared.map(|flag| Stmt::assign(flag, Expr::bool(false), Loc::NONE)).chain(body).collect();
         function.params.extend(passed.into_iter().map(Binding::Var));
     }
 }
@@ -77,7 +86,11 @@ impl Dispatch {
             ExprKind::Load(alias, at) if self.flags.contains_key(alias) => {
                 (self.accesses_viewed(*alias), ExprKind::Load(self.buffer, at.clone()))
             }
-            ExprKind::Begin(alias) | ExprKind::End(alias) | ExprKind::Present(alias) if !self.flags.contains_key(alias) => return None,
+            ExprKind::Begin(alias) | ExprKind::End(alias) | ExprKind::Present(alias)
+                if !self.flags.contains_key(alias) =>
+            {
+                return None;
+            }
             ExprKind::Begin(alias) => (self.is_viewed(Some(*alias)), ExprKind::Begin(self.buffer)),
             ExprKind::End(alias) => (self.is_viewed(Some(*alias)), ExprKind::End(self.buffer)),
             ExprKind::Present(alias) => (self.is_viewed(Some(*alias)), ExprKind::Present(self.buffer)),
@@ -108,9 +121,14 @@ impl Dispatch {
             }
             StmtKind::Store { buffer: alias, offset, value, mask } if self.flags.contains_key(alias) => {
                 let (offset, value, mask) = (offset.clone(), value.clone(), mask.clone());
-                direct = Some((self.accesses_viewed(*alias), StmtKind::Store { buffer: self.buffer, offset, value, mask }));
+                direct = Some((
+                    self.accesses_viewed(*alias),
+                    StmtKind::Store { buffer: self.buffer, offset, value, mask },
+                ));
             }
-            StmtKind::Check(condition, fault) if fault.buffer.is_some_and(|alias| self.flags.contains_key(&alias)) => {
+            StmtKind::Check(condition, fault)
+                if fault.buffer.is_some_and(|alias| self.flags.contains_key(&alias)) =>
+            {
                 let mut own = fault.clone();
                 own.buffer = Some(self.buffer);
                 let failed = self.is_viewed(fault.buffer) & !condition.clone();

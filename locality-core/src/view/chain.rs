@@ -81,20 +81,30 @@ pub fn chain(ends: Ends, links: &[Link], types: &[Scalar], code: &mut Code) -> V
         let [scaled, _] = factors.iter().fold(stored, |parts, factor| factor.times(parts));
         Side { value: types.iter().fold(scaled, |value, &to| convert(value, to)), reaches }
     });
-    let round_trips = links.iter().all(|link| link.only.is_none()) && types.iter().all(|&to| holds_all(to, element));
+    let round_trips =
+        links.iter().all(|link| link.only.is_none()) && types.iter().all(|&to| holds_all(to, element));
+    let keeps_bits = round_trips && types.iter().all(|&to| to == element);
     let Ends { logical, memory, is_last, .. } = ends;
-    View { logical, memory, is_last, read, write, holes, round_trips, checked: false }
+    View { logical, memory, is_last, read, write, holes, round_trips, keeps_bits, checked: false }
 }
 
 /// The reaches of one side, memory first, and its scales in the order of the list.
-fn follow(ends: Ends, links: &[Link], side: Direction, holes: Holes, code: &mut Code) -> (Vec<Reach>, Vec<Scale>) {
+fn follow(
+    ends: Ends,
+    links: &[Link],
+    side: Direction,
+    holes: Holes,
+    code: &mut Code,
+) -> (Vec<Reach>, Vec<Scale>) {
     let (mut path, mut reaches, mut scales) = (Path::default(), Vec::new(), Vec::new());
     let is_complex = code.program[ends.logical].group == 2;
     for link in links.iter().filter(|link| link.only.is_none_or(|only| only == side)) {
         match &link.effect {
             Effect::Stride(by) => path.stride(by, code),
             Effect::Offset(by) => path.offset(by, code),
-            Effect::Permute { table, group } => path.steps.push(Step::Permute { table: *table, group: *group }),
+            Effect::Permute { table, group } => {
+                path.steps.push(Step::Permute { table: *table, group: *group })
+            }
             Effect::Blocks { width, pitch } => path.blocks(width.clone(), pitch.clone()),
             Effect::Rows { width, pitch } => path.rows(width.clone(), pitch.clone(), code),
             Effect::Scale(Factor::Real(value)) => scales.push(Scale::Real(value.clone())),
@@ -120,7 +130,10 @@ fn follow(ends: Ends, links: &[Link], side: Direction, holes: Holes, code: &mut 
 enum Scale {
     Real(Expr),
     /// The imaginary part has the sign with which it enters the part that is accessed.
-    Complex { real: Expr, imaginary: Expr },
+    Complex {
+        real: Expr,
+        imaginary: Expr,
+    },
 }
 
 impl Scale {
@@ -134,9 +147,10 @@ impl Scale {
     fn times(&self, [own, other]: Parts) -> Parts {
         match self.clone() {
             Scale::Real(real) => [real.clone() * own, real * other],
-            Scale::Complex { real, imaginary } => {
-                [real.clone() * own.clone() + imaginary.clone() * other.clone(), real * other - imaginary * own]
-            }
+            Scale::Complex { real, imaginary } => [
+                real.clone() * own.clone() + imaginary.clone() * other.clone(),
+                real * other - imaginary * own,
+            ],
         }
     }
 }

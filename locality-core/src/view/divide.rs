@@ -91,7 +91,9 @@ fn whole_part(dividend: &Poly, divisor: &Poly) -> (Poly, Poly) {
 /// The dividend and divisor of a floor division or its remainder.
 pub fn as_division(expr: &Expr) -> Option<(&Expr, &Expr)> {
     match expr.kind() {
-        ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, dividend, divisor) => Some((dividend, divisor)),
+        ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, dividend, divisor) => {
+            Some((dividend, divisor))
+        }
         _ => None,
     }
 }

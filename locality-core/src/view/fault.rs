@@ -11,7 +11,8 @@ pub fn translate(program: &mut Program, view: &View) {
     program.prologue = on_failure(prologue, view, &mut |offset, loc| diagnose(view, offset, loc, program));
     // A body may have thousands of checks, so they share one diagnosis.
     program.edit_bodies(|program, body| {
-        let (at, failed, done) = (program.new_var("outside", Scalar::I64), program.new_label(), program.new_label());
+        let (at, failed, done) =
+            (program.new_var("outside", Scalar::I64), program.new_label(), program.new_label());
         let mut first = None;
         let mut body = on_failure(body, view, &mut |offset, loc| {
             first = first.or(Some(loc));
@@ -19,7 +20,10 @@ pub fn translate(program: &mut Program, view: &View) {
         });
         let Some(loc) = first else { return body };
         body.push(StmtKind::Exit(done).at(Loc::NONE));
-        let mut block = vec![Stmt::assign(at, Expr::zero(Scalar::I64), Loc::NONE), StmtKind::Labelled(failed, body).at(Loc::NONE)];
+        let mut block = vec![
+            Stmt::assign(at, Expr::zero(Scalar::I64), Loc::NONE),
+            StmtKind::Labelled(failed, body).at(Loc::NONE),
+        ];
         block.extend(diagnose(view, program.read(at).cast(Scalar::Index), loc, program));
         vec![StmtKind::Labelled(done, block).at(Loc::NONE)]
     });
@@ -33,7 +37,8 @@ fn on_failure(block: Block, view: &View, handle: &mut dyn FnMut(Expr, Loc) -> Bl
         {
             fault.buffer = Some(view.memory);
             if let (FaultKind::OutOfBounds, Some(offset)) = (fault.kind, &fault.offset) {
-                stmt = Stmt::branch(!condition.clone(), handle(offset.clone(), stmt.loc), Vec::new(), stmt.loc);
+                stmt =
+                    Stmt::branch(!condition.clone(), handle(offset.clone(), stmt.loc), Vec::new(), stmt.loc);
             }
         }
         out.push(stmt);

@@ -98,7 +98,9 @@ pub fn checked_width(width: &Expr, code: &mut Code) -> Width {
     });
     if !is_safe {
         let terms = poly.terms().map(|(product, coefficient)| {
-            product.iter().fold(Expr::int(Scalar::I64, coefficient), |all, atom| all * atom.clone().cast(Scalar::I64))
+            product
+                .iter()
+                .fold(Expr::int(Scalar::I64, coefficient), |all, atom| all * atom.clone().cast(Scalar::I64))
         });
         let sum = terms.fold(Expr::zero(Scalar::I64), |sum, term| sum + term);
         guard(&sum, Guard::Index, code.program, &mut code.block);
@@ -114,10 +116,14 @@ pub fn checked_width(width: &Expr, code: &mut Code) -> Width {
 /// An integer whose signed arithmetic does not overflow, in the form that `bound` gives subscripts.
 pub fn to_index(expr: &Expr) -> Expr {
     match expr.kind() {
-        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), a, b) if expr.scalar().is_signed() => {
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), a, b)
+            if expr.scalar().is_signed() =>
+        {
             Expr::binary(*op, to_index(a), to_index(b))
         }
-        ExprKind::Cast(inner) if inner.scalar().is_signed() && expr.scalar() == Scalar::I64 => to_index(inner),
+        ExprKind::Cast(inner) if inner.scalar().is_signed() && expr.scalar() == Scalar::I64 => {
+            to_index(inner)
+        }
         _ => expr.clone().cast(Scalar::Index),
     }
 }
@@ -131,7 +137,9 @@ pub fn affine(subscript: &Expr, i: VarId, varies: &dyn Fn(&Expr) -> bool) -> Opt
     let of = |operand: &Expr| affine(operand, i, varies);
     match subscript.kind() {
         ExprKind::Var(var) if *var == i => Some((constant(1), constant(0))),
-        ExprKind::Unary(UnaryOp::Neg, a) => of(a).map(|(slope, rest)| (constant(0) - slope, constant(0) - rest)),
+        ExprKind::Unary(UnaryOp::Neg, a) => {
+            of(a).map(|(slope, rest)| (constant(0) - slope, constant(0) - rest))
+        }
         ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) => {
             let (a, b) = (of(a)?, of(b)?);
             Some((Expr::binary(*op, a.0, b.0), Expr::binary(*op, a.1, b.1)))

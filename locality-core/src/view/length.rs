@@ -29,7 +29,9 @@ pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> 
         let mut counts = vec![count];
         for view in viewed.stack.iter().take_while(|view| !view.checked) {
             let mut inner = Vec::new();
-            for (reach, count) in view.reaches().flat_map(|reach| counts.iter().map(move |count| (reach, count))) {
+            for (reach, count) in
+                view.reaches().flat_map(|reach| counts.iter().map(move |count| (reach, count)))
+            {
                 let mut count = count.clone();
                 for step in &reach.path.steps {
                     if let Step::Permute { table, group } = step {
@@ -49,7 +51,8 @@ pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> 
         }
     }
     let describe = |(buffer, lengths): (BufferId, Vec<String>)| {
-        let length = if lengths.len() == 1 { lengths.concat() } else { format!("max({})", lengths.join(", ")) };
+        let length =
+            if lengths.len() == 1 { lengths.concat() } else { format!("max({})", lengths.join(", ")) };
         (program[buffer].name.clone(), length)
     };
     lengths.into_iter().map(describe).collect()
@@ -89,10 +92,13 @@ fn divided(dividend: &Poly, divisor: &Poly) -> (Poly, Poly) {
 
 /// `expr` with the variables of the setup replaced by what they mean, less its saturation.
 fn in_parameters(expr: &Expr, views: &Views) -> Expr {
-    let is_limit = |operand: &Expr| operand.as_int().is_some_and(|value| value.abs() >= super::code::LIMIT.into());
+    let is_limit =
+        |operand: &Expr| operand.as_int().is_some_and(|value| value.abs() >= super::code::LIMIT.into());
     expr.rewrite(&mut |part| match part.kind() {
         ExprKind::Var(var) => views.setup.iter().find_map(|stmt| match &stmt.kind {
-            StmtKind::Assign(defined, value) if defined == var => Some(in_parameters(&unsaturated(value, &is_limit), views)),
+            StmtKind::Assign(defined, value) if defined == var => {
+                Some(in_parameters(&unsaturated(value, &is_limit), views))
+            }
             _ => None,
         }),
         _ => None,
@@ -101,8 +107,14 @@ fn in_parameters(expr: &Expr, views: &Views) -> Expr {
 
 fn unsaturated(expr: &Expr, is_limit: &dyn Fn(&Expr) -> bool) -> Expr {
     expr.rewrite(&mut |part| match part.kind() {
-        ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, value, limit) if is_limit(limit) => Some(value.clone()),
-        ExprKind::Select(test, _, exact) if matches!(test.kind(), ExprKind::Binary(BinaryOp::MulOverflows, ..)) => Some(exact.clone()),
+        ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, value, limit) if is_limit(limit) => {
+            Some(value.clone())
+        }
+        ExprKind::Select(test, _, exact)
+            if matches!(test.kind(), ExprKind::Binary(BinaryOp::MulOverflows, ..)) =>
+        {
+            Some(exact.clone())
+        }
         _ => None,
     })
 }

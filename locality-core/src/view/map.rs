@@ -59,6 +59,7 @@ pub fn map(ends: Ends, map: &Map, code: &mut Code) -> Result<View> {
         write: ends.is_written.then_some(write),
         holes,
         round_trips: false,
+        keeps_bits: false,
         checked: (ends.is_read && read_can_fail) || (ends.is_written && write_can_fail),
     })
 }
@@ -66,13 +67,15 @@ pub fn map(ends: Ends, map: &Map, code: &mut Code) -> Result<View> {
 /// The subscript and the value of `write:`.
 fn store(ends: Ends, text: &Text, scope: &Scope, known: Subscripts, code: &mut Code) -> Result<(Expr, Expr)> {
     let name = code.program[ends.logical].name.clone();
-    let refuse = |message: String, help: String| Err(Diagnostic::error(&text.location, message).help(help).into());
+    let refuse =
+        |message: String, help: String| Err(Diagnostic::error(&text.location, message).help(help).into());
     let stmt = lower::store(code.program, text, &scope.names, scope.target)?;
     let (offset, value) = match stmt.kind {
         StmtKind::Store { buffer, offset, value, .. } if buffer == ends.memory => (offset, value),
         _ => return refuse(format!("`write` must store to `{name}`"), format!("write `{name}[i] = value`")),
     };
-    let (offset, value) = (scope.without_fixed(code.program, offset)?, scope.without_fixed(code.program, value)?);
+    let (offset, value) =
+        (scope.without_fixed(code.program, offset)?, scope.without_fixed(code.program, value)?);
     let slope = affine(&offset, known.i, &|part| known.varies(part)).and_then(|(slope, _)| slope.as_int());
     if slope.is_none_or(|slope| slope == 0) {
         return refuse(

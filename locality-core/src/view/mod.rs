@@ -25,7 +25,8 @@ mod width;
 
 use std::collections::BTreeMap;
 
-pub use alias::{aliases_of, dispatch};
+pub use access::divides;
+pub use alias::dispatch;
 pub use attach::attach;
 pub use formula::Scope;
 pub use length::lengths;
@@ -35,7 +36,9 @@ pub use width::row_lengths;
 use crate::context::Context;
 use crate::diagnostic::Location;
 use crate::interface::Param;
-use crate::ir::{Binding, Block, BufferId, Expr, ExprKind, Program, StmtKind, VarId, rewrite_exprs, walk_stmts};
+use crate::ir::{
+    Binding, Block, BufferId, Expr, ExprKind, Program, StmtKind, VarId, rewrite_exprs, walk_stmts,
+};
 use code::Code;
 use range::Range;
 
@@ -76,6 +79,8 @@ pub struct View {
     pub holes: Holes,
     /// Whether reading an element gives what was last written to it.
     pub round_trips: bool,
+    /// Whether writing back what was read leaves memory as it was.
+    pub keeps_bits: bool,
     /// Whether `read` and `write` can fail inside the valid range, so that each use is checked.
     pub checked: bool,
 }
@@ -137,6 +142,11 @@ impl Viewed {
         self.stack.iter().any(|view| view.checked)
     }
 
+    /// Whether a permutation bounds the kernel's own indices.
+    pub fn starts_with_permutation(&self) -> bool {
+        self.stack[0].reaches().any(|reach| matches!(reach.path.steps.first(), Some(Step::Permute { .. })))
+    }
+
     /// The caller's slice.
     pub fn memory(&self) -> BufferId {
         self.stack[self.stack.len() - 1].memory
@@ -177,7 +187,8 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
     for viewed in &views.viewed {
         let needs_all = !is_fast || viewed.is_checked() || has_checks(program, viewed.buffer);
         for view in viewed.stack.iter().rev() {
-            let range = valid_range(view, needs_all, program, context, &mut top);
+            let range =
+                valid_range(view, needs_all, is_fast && viewed.partner.is_some(), program, context, &mut top);
             ranges.insert(view.logical, range);
         }
     }
@@ -198,18 +209,33 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
 }
 
 /// Appends code that finds the valid offsets of a view. Unless it `needs_all` of them, the closed
-/// form will do, since a call that it refuses goes on to the general version.
-fn valid_range(view: &View, needs_all: bool, program: &mut Program, context: &Context, out: &mut Block) -> Range {
+/// form will do, since a call that it refuses goes on to the general version. Where memory
+/// `is_shared` with another view, `place` relied on no two indices reaching one element.
+fn valid_range(
+    view: &View,
+    needs_all: bool,
+    is_shared: bool,
+    program: &mut Program,
+    context: &Context,
+    out: &mut Block,
+) -> Range {
     let name = program[view.logical].name.clone();
     let group = i64::from(program[view.logical].group);
     let mut code = Code::new(program);
     let mut range = Range::everything();
     for (reach, is_target) in view.reaches_by_role() {
-        let target = reach.buffer.map_or(Range::everything(), |buffer| probe::elements(code.program, buffer, view));
-        range = range.intersect(range::preimage(&reach.path, target, is_target, &mut code));
+        let target =
+            reach.buffer.map_or(Range::everything(), |buffer| probe::elements(code.program, buffer, view));
+        range = range.intersect(range::preimage(
+            &reach.path,
+            target,
+            is_target || (is_shared && !needs_all),
+            &mut code,
+        ));
     }
     range = range.defined(&name, &mut code);
-    if needs_all && !view.reaches_by_role().all(|(reach, is_target)| range::is_exact(&reach.path, is_target)) {
+    if needs_all && !view.reaches_by_role().all(|(reach, is_target)| range::is_exact(&reach.path, is_target))
+    {
         range = probe::extend(view, range, context.variant.strategy.value, &mut code);
     }
     if group > 1 {
@@ -234,9 +260,9 @@ fn define_ranges(program: &mut Program, views: &Views, ranges: &BTreeMap<BufferI
     let mut replace = |expr: &Expr| match expr.kind() {
         ExprKind::Begin(buffer) => ranges.get(buffer).map(|range| range.begin.clone()),
         ExprKind::End(buffer) => ranges.get(buffer).map(|range| range.end.clone()),
-        ExprKind::Present(buffer) => {
-            views.of(*buffer).map(|viewed| Expr::new(ExprKind::Present(viewed.memory()), expr.ty(), expr.loc()))
-        }
+        ExprKind::Present(buffer) => views
+            .of(*buffer)
+            .map(|viewed| Expr::new(ExprKind::Present(viewed.memory()), expr.ty(), expr.loc())),
         _ => None,
     };
     rewrite_exprs(&mut program.prologue, &mut replace);

@@ -19,6 +19,8 @@ pub struct Grid {
     pub width: Width,
     pub pitch: Amount,
     pub stride: Amount,
+    /// Whether `pitch` is known to be a multiple of `stride`.
+    pub pitch_in_strides: bool,
 }
 
 /// The length of a row. No index is valid unless it is positive.
@@ -80,7 +82,12 @@ impl Path {
     }
 
     pub fn blocks(&mut self, width: Width, pitch: Amount) {
-        self.steps.push(Step::Grid(Grid { width, pitch, stride: Amount::constant(1) }));
+        self.steps.push(Step::Grid(Grid {
+            width,
+            pitch,
+            stride: Amount::constant(1),
+            pitch_in_strides: true,
+        }));
     }
 
     /// Blocks that are the kernel's rows of `width`. An earlier stride joins the grid, which makes
@@ -96,7 +103,7 @@ impl Path {
         let (offset, stride) = (self.take_offset(), self.take_stride());
         let (columns, rest) = whole_strides(&offset, &stride, code);
         self.offset(&columns, code);
-        self.steps.push(Step::Grid(Grid { width, pitch, stride }));
+        self.steps.push(Step::Grid(Grid { width, pitch, pitch_in_strides: stride.is(1), stride }));
         self.offset(&rest, code);
     }
 
@@ -114,10 +121,6 @@ impl Path {
                 Poly::of(&table_entry(*table, entry.to_expr())) * i128::from(*group) + member
             }
         })
-    }
-
-    pub fn permutes(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step, Step::Permute { .. }))
     }
 
     pub fn grids(&self) -> impl Iterator<Item = &Grid> {

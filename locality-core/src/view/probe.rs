@@ -1,17 +1,20 @@
 //! Follows one index through a view at run time, in arithmetic that cannot overflow.
 
+use super::View;
 use super::code::{Amount, Code, HUGE, LIMIT, clamp, saturating_product};
 use super::path::{Path, Step, table_entry};
 use super::range::Range;
-use super::View;
 use crate::interface::FaultKind;
-use crate::ir::{Block, BufferId, BufferKind, Expr, Fault, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId};
+use crate::ir::{
+    Block, BufferId, BufferKind, Expr, Fault, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId,
+};
 use crate::request::Strategy;
 
 /// The valid elements of a buffer that `view` reaches.
 pub fn elements(program: &Program, buffer: BufferId, view: &View) -> Range {
     let is_view = buffer == view.memory && !view.is_last;
-    let scalars = Range { begin: if is_view { Expr::begin(buffer) } else { Expr::index(0) }, end: Expr::end(buffer) };
+    let scalars =
+        Range { begin: if is_view { Expr::begin(buffer) } else { Expr::index(0) }, end: Expr::end(buffer) };
     scalars.map(|edge| edge.floor_div(Expr::index(program[buffer].group.into())))
 }
 
@@ -79,7 +82,10 @@ impl Walk<'_> {
             Step::Permute { table, group } => {
                 let group = Expr::index((*group).into());
                 let entry = self.code.define("entry", at.clone().floor_div(group.clone()));
-                self.require(Range::up_to(Expr::end(*table)).holds(&entry), Fault::out_of_bounds(*table, entry.clone()));
+                self.require(
+                    Range::up_to(Expr::end(*table)).holds(&entry),
+                    Fault::out_of_bounds(*table, entry.clone()),
+                );
                 let start = saturating_product(table_entry(*table, entry), group.clone(), true);
                 let member = if group == Expr::index(1) { Expr::index(0) } else { at.floor_mod(group) };
                 self.pass((start + member).lesser(Expr::index(HUGE)))
@@ -90,13 +96,16 @@ impl Walk<'_> {
 
 /// Extends a range of valid elements one at a time, for as long as the next is valid too.
 pub fn extend(view: &View, known: Range, strategy: Strategy, code: &mut Code) -> Range {
-    let may_overlap = view.write.as_ref().is_some_and(|side| !side.reaches[0].path.steps.iter().all(is_one_to_one));
+    let may_overlap =
+        view.write.as_ref().is_some_and(|side| !side.reaches[0].path.steps.iter().all(is_one_to_one));
     let program = &mut *code.program;
     let [begin, end] = ["first", "past"].map(|name| program.new_var(name, Scalar::I64));
-    let marks = (may_overlap && strategy != Strategy::Fuse).then(|| program.new_buffer("reached", Scalar::U8, BufferKind::Heap));
+    let marks = (may_overlap && strategy != Strategy::Fuse)
+        .then(|| program.new_buffer("reached", Scalar::U8, BufferKind::Heap));
     let mut scan = Scan { view, program, begin, end, marks, apart: Expr::bool(true) };
     if may_overlap && marks.is_none() {
-        scan.apart = Expr::all(view.write.iter().flat_map(|side| &side.reaches[0].path.steps).map(keeps_apart));
+        scan.apart =
+            Expr::all(view.write.iter().flat_map(|side| &side.reaches[0].path.steps).map(keeps_apart));
     }
     let block = scan.run(known);
     code.block.extend(block);
@@ -116,7 +125,8 @@ fn keeps_apart(step: &Step) -> Expr {
         Step::Stride(stride) => moves(stride),
         Step::Grid(grid) => {
             let last_column = grid.width.amount.value.clone().greater(Expr::index(1)) - Expr::index(1);
-            moves(&grid.stride) & saturating_product(last_column, grid.stride.magnitude(), true).less(grid.pitch.magnitude())
+            moves(&grid.stride)
+                & saturating_product(last_column, grid.stride.magnitude(), true).less(grid.pitch.magnitude())
         }
     }
 }
@@ -179,7 +189,12 @@ impl Scan<'_> {
     fn probing(&mut self, element: Expr, label: Label) -> (Block, Option<Expr>) {
         let at = self.program.new_var("element", Scalar::Index);
         let mut block = vec![Stmt::assign(at, element.cast(Scalar::Index), Loc::NONE)];
-        let (tests, stored) = probe(self.view, &self.program.read(at), &|condition, _| exit_unless(condition, label), self.program);
+        let (tests, stored) = probe(
+            self.view,
+            &self.program.read(at),
+            &|condition, _| exit_unless(condition, label),
+            self.program,
+        );
         block.extend(tests);
         let memory = elements(self.program, self.view.memory, self.view);
         (block, stored.map(|stored| stored - memory.begin))
@@ -201,7 +216,11 @@ impl Scan<'_> {
         body.extend(tests);
         body.extend(stored.map(|stored| Stmt::store(marks, stored, Expr::int(Scalar::U8, 1), Loc::NONE)));
         body.push(Stmt::assign(next, self.program.read(next) + wide(1), Loc::NONE));
-        vec![allocate.at(Loc::NONE), Stmt::assign(next, self.program.read(self.begin), Loc::NONE), repeat(body, done)]
+        vec![
+            allocate.at(Loc::NONE),
+            Stmt::assign(next, self.program.read(self.begin), Loc::NONE),
+            repeat(body, done),
+        ]
     }
 
     fn grow(&mut self, edge: VarId, direction: i64) -> Block {
@@ -209,8 +228,11 @@ impl Scan<'_> {
             Step::Permute { table, .. } => Some(*table),
             _ => None,
         });
-        let most = |most: Expr, buffer: BufferId| most.greater(Expr::end(buffer).lesser(Expr::index(u32::MAX.into())));
-        let patience = tables.chain([self.view.memory]).fold(Expr::index(1), most) * Expr::index(Self::STEPS_PER_ELEMENT);
+        let most = |most: Expr, buffer: BufferId| {
+            most.greater(Expr::end(buffer).lesser(Expr::index(u32::MAX.into())))
+        };
+        let patience = tables.chain([self.view.memory]).fold(Expr::index(1), most)
+            * Expr::index(Self::STEPS_PER_ELEMENT);
         let (left, done) = (self.program.new_var("steps_left", Scalar::I64), self.program.new_label());
         let next = self.program.read(edge) + wide(direction.min(0));
         let is_empty = self.program.read(self.begin).equals(self.program.read(self.end));

@@ -6,8 +6,8 @@ use super::code::ceil_div;
 use super::divide::as_division;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
-    rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
+    assigned_vars, rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
 };
 
 /// A 5x5 stencil has 25.
@@ -46,7 +46,10 @@ fn divisions(counted: &For, widths: &[Expr], program: &mut Program) -> Vec<Divis
     // Blocks this short cost less to divide by, as constants, than to loop over.
     const SHORTEST_BLOCK: i128 = 4;
     let assigned = assigned_vars(&counted.body);
-    let changes = |expr: &Expr| expr.reads_memory() || expr.contains(&mut |part| part.as_var().is_some_and(|var| assigned.contains(&var)));
+    let changes = |expr: &Expr| {
+        expr.reads_memory()
+            || expr.contains(&mut |part| part.as_var().is_some_and(|var| assigned.contains(&var)))
+    };
     let mut found = BTreeSet::new();
     walk_exprs(&counted.body, &mut |expr| {
         if let Some((dividend, width)) = as_division(expr)
@@ -108,7 +111,8 @@ fn split(mut counted: For, loc: Loc, widths: &[Expr], program: &mut Program, out
     let moved = Poly::var(counted.var) - Poly::var(from);
     rewrite_exprs(&mut counted.body, &mut |expr| match expr.kind() {
         ExprKind::Binary(op @ (BinaryOp::FloorDiv | BinaryOp::FloorMod), dividend, width) => {
-            let division = divisions.iter().find(|found| found.dividend == *dividend && found.width == *width)?;
+            let division =
+                divisions.iter().find(|found| found.dividend == *dividend && found.width == *width)?;
             Some(match op {
                 BinaryOp::FloorDiv => program.read(division.row),
                 _ => (Poly::var(division.column) + division.slope.clone() * moved.clone()).to_expr(),
@@ -118,13 +122,26 @@ fn split(mut counted: For, loc: Loc, widths: &[Expr], program: &mut Program, out
     });
     tidy(&mut counted.body);
     // A division of a division has just become linear.
-    split(For { start: program.read(from), end: program.read(to), ..counted }, loc, widths, program, &mut piece);
+    split(
+        For { start: program.read(from), end: program.read(to), ..counted },
+        loc,
+        widths,
+        program,
+        &mut piece,
+    );
     out.push(StmtKind::Labelled(done, vec![StmtKind::Loop(piece).at(loc)]).at(loc));
 }
 
 /// Sets the quotient and remainder at the start of a piece. A dividend that moves by 1 is never
 /// more than a block past the last piece, so it is divided only once, before the loop.
-fn locate(division: &Division, counted: &For, from: VarId, program: &mut Program, before: &mut Block, piece: &mut Block) {
+fn locate(
+    division: &Division,
+    counted: &For,
+    from: VarId,
+    program: &mut Program,
+    before: &mut Block,
+    piece: &mut Block,
+) {
     let assign = |var: VarId, value: Expr| Stmt::assign(var, value, Loc::NONE);
     let at = |value: &Expr| canonical(&division.dividend.substitute(counted.var, value));
     let (dividend, width) = (at(&program.read(from)), division.width.clone());

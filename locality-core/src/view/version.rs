@@ -7,8 +7,8 @@ use super::split::tidy;
 use crate::analysis::poly::Poly;
 use crate::context::{Context, Topic};
 use crate::ir::{
-    Block, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts, walk_exprs,
-    walk_stmts,
+    Block, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
+    walk_exprs, walk_stmts,
 };
 
 /// The strides that get a version, the most useful first.
@@ -17,7 +17,8 @@ const STRIDES: [i64; 4] = [1, 2, 3, 4];
 const BUDGET: usize = 6000;
 
 pub fn version_strides(program: &mut Program, views: &Views, context: &mut Context) {
-    let strides: BTreeSet<VarId> = views.paths().flat_map(|path| path.strides()).filter_map(|stride| stride.value.as_var()).collect();
+    let strides: BTreeSet<VarId> =
+        views.paths().flat_map(|path| path.strides()).filter_map(|stride| stride.value.as_var()).collect();
     if strides.is_empty() {
         return;
     }
@@ -44,7 +45,9 @@ fn size(block: &[Stmt]) -> usize {
 fn only_vector_loop(counted: &For) -> Option<&For> {
     let mut inner = counted.body.iter().filter(|stmt| {
         let mut has_loop = false;
-        walk_stmts(std::slice::from_ref(*stmt), &mut |stmt| has_loop |= matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_)));
+        walk_stmts(std::slice::from_ref(*stmt), &mut |stmt| {
+            has_loop |= matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_))
+        });
         has_loop
     });
     match (counted.mode, inner.next().map(|stmt| &stmt.kind), inner.next()) {
@@ -115,9 +118,12 @@ impl Versions<'_, '_> {
         self.context.remark(Topic::Version, program.location(nest.loc), text);
         let general = nest.clone();
         for case in cases.iter().rev() {
-            let values: BTreeMap<VarId, Expr> = strides.iter().copied().zip(case.iter().map(|&value| Expr::index(value))).collect();
-            let condition = Expr::all(values.iter().map(|(&stride, value)| program.read(stride).equals(value.clone())));
-            *nest = Stmt::branch(condition, specialise(&general, values, program), vec![nest.clone()], nest.loc);
+            let values: BTreeMap<VarId, Expr> =
+                strides.iter().copied().zip(case.iter().map(|&value| Expr::index(value))).collect();
+            let condition =
+                Expr::all(values.iter().map(|(&stride, value)| program.read(stride).equals(value.clone())));
+            *nest =
+                Stmt::branch(condition, specialise(&general, values, program), vec![nest.clone()], nest.loc);
         }
     }
 }
@@ -137,7 +143,9 @@ fn specialise(nest: &Stmt, mut values: BTreeMap<VarId, Expr>, program: &mut Prog
                 values.insert(counted.var, program.read(own));
                 counted.var = own;
             }
-            StmtKind::Labelled(label, _) | StmtKind::Exit(label) => *label = labels.get(label).copied().unwrap_or(*label),
+            StmtKind::Labelled(label, _) | StmtKind::Exit(label) => {
+                *label = labels.get(label).copied().unwrap_or(*label)
+            }
             _ => {}
         }
         out.push(stmt);

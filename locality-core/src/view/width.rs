@@ -3,14 +3,25 @@
 use std::collections::BTreeMap;
 
 use super::access::each_with_facts;
+use super::attach::slice_named;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::diagnostic::Diagnostic;
-use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Program, StmtKind};
-use crate::request::Text;
+use crate::diagnostic::{Diagnostic, Located};
+use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind};
+use crate::request::{Text, Transform, TransformKind};
 
-/// The row length, in elements, of each slice that has one. `program` is the fast version.
-pub fn row_lengths(program: &Program) -> BTreeMap<BufferId, Expr> {
+/// The row length, in elements, of each slice that has one and for which `blockstride_2d` states
+/// none. `program` is the fast version.
+pub fn row_lengths(program: &Program, transforms: &[Located<Transform>]) -> BTreeMap<BufferId, Expr> {
+    let unstated = transforms
+        .iter()
+        .filter(|entry| matches!(entry.value.kind, TransformKind::Blockstride2d { width: None, .. }));
+    let names = unstated.flat_map(|entry| &entry.value.buffers);
+    let slices: Vec<BufferId> =
+        names.filter_map(|name| Some(slice_named(&program.params, &name.value)?.0)).collect();
+    if slices.is_empty() {
+        return BTreeMap::new();
+    }
     let mut subscripts: BTreeMap<BufferId, Vec<(Poly, Facts)>> = BTreeMap::new();
     for function in &program.functions {
         each_with_facts(&mut function.body.clone(), &Facts::at_entry(program), &mut |stmt, facts, _| {
@@ -31,16 +42,17 @@ pub fn row_lengths(program: &Program) -> BTreeMap<BufferId, Expr> {
             }
         });
     }
-    let slices = (0..program.buffers.len() as u32).map(BufferId).filter(|&id| program[id].kind == BufferKind::Slice);
     let row_length = |buffer: BufferId| {
-        if let Some(declared) = program[buffer].row_length.as_ref().filter(|row| program.is_known_at_entry(row)) {
+        if let Some(declared) =
+            program[buffer].row_length.as_ref().filter(|row| program.is_known_at_entry(row))
+        {
             return Some((buffer, super::formula::to_index(declared)));
         }
         let scalars = infer(program, subscripts.get(&buffer)?)?;
         let (elements, rest) = scalars.divide(&Poly::constant(program[buffer].group));
         rest.is_zero().then(|| (buffer, elements.to_expr()))
     };
-    slices.filter_map(row_length).collect()
+    slices.into_iter().filter_map(row_length).collect()
 }
 
 pub fn unknown(name: &Text) -> Diagnostic {
@@ -53,7 +65,8 @@ pub fn unknown(name: &Text) -> Diagnostic {
 fn slopes(program: &Program, subscript: &Poly) -> Vec<Poly> {
     let mut slopes: BTreeMap<Vec<Expr>, Poly> = BTreeMap::new();
     for (product, coefficient) in subscript.terms() {
-        let (fixed, varying): (Vec<Expr>, Vec<Expr>) = product.iter().cloned().partition(|atom| program.is_known_at_entry(atom));
+        let (fixed, varying): (Vec<Expr>, Vec<Expr>) =
+            product.iter().cloned().partition(|atom| program.is_known_at_entry(atom));
         if !varying.is_empty() {
             let slope = slopes.entry(varying).or_default();
             *slope = slope.clone() + Poly::term(fixed, coefficient);
@@ -69,7 +82,8 @@ fn gcd(a: i128, b: i128) -> i128 {
 /// `(factor, rest)` with `poly == ±factor * rest`, where the coefficients of `rest` share no factor.
 fn primitive(poly: &Poly) -> (i128, Poly) {
     let factor = poly.terms().fold(0, |factor, (_, coefficient)| gcd(factor, coefficient));
-    let sign = poly.terms().max_by_key(|(product, _)| product.len()).map_or(1, |(_, leading)| leading.signum());
+    let sign =
+        poly.terms().max_by_key(|(product, _)| product.len()).map_or(1, |(_, leading)| leading.signum());
     (factor, poly.divide(&Poly::constant(factor * sign)).0)
 }
 

@@ -1,6 +1,7 @@
 //! What is known of `Index` values at a point of a program, and what follows from it.
 
 mod condition;
+mod inside;
 mod prove;
 mod range;
 mod simplify;

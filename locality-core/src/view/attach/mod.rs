@@ -10,7 +10,9 @@ use super::path::Width;
 use super::{View, Viewed, Views, width};
 use crate::diagnostic::{Diagnostic, Located, Location, Result};
 use crate::interface::{CType, Param, ParamKind};
-use crate::ir::{Binding, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, StmtKind, walk_exprs, walk_stmts};
+use crate::ir::{
+    Binding, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, StmtKind, walk_exprs, walk_stmts,
+};
 use crate::lower;
 use crate::request::{Direction, Text, Transform, TransformKind};
 
@@ -48,7 +50,8 @@ pub fn attach<'a>(
     warnings.extend(rules::check(program, transforms)?);
     let own = program.params.clone();
     let mut attach = Attach { code: Code::new(program), scope, row_lengths, own, chains: BTreeMap::new() };
-    let errors: Vec<_> = transforms.iter().filter_map(|transform| attach.add(transform).err()).flatten().collect();
+    let errors: Vec<_> =
+        transforms.iter().filter_map(|transform| attach.add(transform).err()).flatten().collect();
     if !errors.is_empty() {
         return Err(errors);
     }
@@ -56,9 +59,11 @@ pub fn attach<'a>(
 }
 
 /// The slice parameter of this name, with its element type.
-fn slice_named<'a>(params: &'a [(Param, Binding)], name: &str) -> Option<(BufferId, &'a CType)> {
+pub fn slice_named<'a>(params: &'a [(Param, Binding)], name: &str) -> Option<(BufferId, &'a CType)> {
     params.iter().find_map(|(param, binding)| match (&param.kind, binding) {
-        (ParamKind::Slice { element, .. }, Binding::Buffer(buffer)) if param.name == name => Some((*buffer, element)),
+        (ParamKind::Slice { element, .. }, Binding::Buffer(buffer)) if param.name == name => {
+            Some((*buffer, element))
+        }
         _ => None,
     })
 }
@@ -67,7 +72,8 @@ fn is_read(program: &Program, buffer: BufferId) -> bool {
     let mut found = false;
     for block in program.functions.iter().map(|function| &function.body).chain([&program.prologue]) {
         walk_exprs(block, &mut |expr| {
-            found = found || matches!(expr.kind(), ExprKind::Load(loaded, _) if program.may_alias(*loaded, buffer));
+            found = found
+                || matches!(expr.kind(), ExprKind::Load(loaded, _) if program.may_alias(*loaded, buffer));
         });
     }
     found
@@ -76,7 +82,8 @@ fn is_read(program: &Program, buffer: BufferId) -> bool {
 impl<'a> Attach<'a, '_> {
     fn add(&mut self, entry: &'a Located<Transform>) -> Result<()> {
         let transform = &entry.value;
-        let named = transform.buffers.iter().filter_map(|name| Some((name, slice_named(&self.own, &name.value)?.0)));
+        let named =
+            transform.buffers.iter().filter_map(|name| Some((name, slice_named(&self.own, &name.value)?.0)));
         let named: Vec<(&Text, BufferId)> = named.collect();
         for (name, buffer) in &named {
             self.chains.entry(*buffer).or_insert_with(|| Chain {
@@ -89,12 +96,24 @@ impl<'a> Attach<'a, '_> {
         }
         let buffers: Vec<BufferId> = named.iter().map(|(_, buffer)| *buffer).collect();
         let (effect, only) = match &transform.kind {
-            TransformKind::Prescale { value } => (self.scale(entry, "prescale", value)?, Some(Direction::Read)),
-            TransformKind::Postscale { value } => (self.scale(entry, "postscale", value)?, Some(Direction::Write)),
-            TransformKind::PrescaleVector => (self.scale_vector(entry, "prescale_vector")?, Some(Direction::Read)),
-            TransformKind::PostscaleVector => (self.scale_vector(entry, "postscale_vector")?, Some(Direction::Write)),
-            TransformKind::Stride { value } => (Effect::Stride(self.amount(entry, "stride", value)?), transform.only),
-            TransformKind::Offset { value } => (Effect::Offset(self.amount(entry, "offset", value)?), transform.only),
+            TransformKind::Prescale { value } => {
+                (self.scale(entry, "prescale", value)?, Some(Direction::Read))
+            }
+            TransformKind::Postscale { value } => {
+                (self.scale(entry, "postscale", value)?, Some(Direction::Write))
+            }
+            TransformKind::PrescaleVector => {
+                (self.scale_vector(entry, "prescale_vector")?, Some(Direction::Read))
+            }
+            TransformKind::PostscaleVector => {
+                (self.scale_vector(entry, "postscale_vector")?, Some(Direction::Write))
+            }
+            TransformKind::Stride { value } => {
+                (Effect::Stride(self.amount(entry, "stride", value)?), transform.only)
+            }
+            TransformKind::Offset { value } => {
+                (Effect::Offset(self.amount(entry, "offset", value)?), transform.only)
+            }
             TransformKind::Permute { group } => {
                 (Effect::Permute { table: self.permutation(entry)?, group: *group }, transform.only)
             }
@@ -124,7 +143,8 @@ impl<'a> Attach<'a, '_> {
                 return Ok(());
             }
         };
-        let changes_nothing = matches!(&effect, Effect::Scale(Factor::Real(scale)) if scale.as_float() == Some(1.0));
+        let changes_nothing =
+            matches!(&effect, Effect::Scale(Factor::Real(scale)) if scale.as_float() == Some(1.0));
         for buffer in buffers.into_iter().filter(|_| !changes_nothing) {
             self.chain(buffer).last_run.push(Link { effect: effect.clone(), only });
         }
@@ -172,7 +192,8 @@ impl<'a> Attach<'a, '_> {
     fn finish(mut self) -> Result<Views> {
         let mut viewed: Vec<Viewed> = Vec::new();
         for (buffer, chain) in std::mem::take(&mut self.chains) {
-            let shared = viewed.iter().find(|earlier| Some(earlier.buffer) == chain.partner).map(Viewed::memory);
+            let shared =
+                viewed.iter().find(|earlier| Some(earlier.buffer) == chain.partner).map(Viewed::memory);
             let storage = chain.types.last().copied().unwrap_or(self.code.program[buffer].element);
             let memory = shared.unwrap_or_else(|| self.buffer_like(buffer, storage));
             let stack = self.stack(buffer, memory, &chain)?;
@@ -191,12 +212,14 @@ impl<'a> Attach<'a, '_> {
 
     fn stack(&mut self, buffer: BufferId, memory: BufferId, links: &Chain) -> Result<Vec<View>> {
         let program = &*self.code.program;
-        let (is_read, is_written, element) = (is_read(program, buffer), program.is_written(buffer), program[buffer].element);
+        let (is_read, is_written, element) =
+            (is_read(program, buffer), program.is_written(buffer), program[buffer].element);
         let mut ends = Ends { logical: buffer, memory, is_last: false, is_read, is_written };
         let mut stack = Vec::new();
         let mut push = |view: View, ends: &mut Ends| {
             let mut values = view.read.iter().chain(&view.write).map(|side| &side.value);
-            let is_load = |part: &Expr| matches!(part.kind(), ExprKind::Load(loaded, _) if *loaded == view.memory);
+            let is_load =
+                |part: &Expr| matches!(part.kind(), ExprKind::Load(loaded, _) if *loaded == view.memory);
             ends.is_read = values.any(|value| value.contains(&mut |part| is_load(part)));
             ends.logical = view.memory;
             stack.push(view);
@@ -209,7 +232,12 @@ impl<'a> Attach<'a, '_> {
             ends.memory = self.buffer_like(buffer, element);
             push(map(ends, mapping, &mut self.code)?, &mut ends);
         }
-        stack.push(chain(Ends { memory, is_last: true, ..ends }, &links.last_run, &links.types, &mut self.code));
+        stack.push(chain(
+            Ends { memory, is_last: true, ..ends },
+            &links.last_run,
+            &links.types,
+            &mut self.code,
+        ));
         rules::check_size(&stack, &links.location)?;
         Ok(stack)
     }

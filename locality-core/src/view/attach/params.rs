@@ -8,7 +8,8 @@ impl Attach<'_, '_> {
         let transform = &entry.value;
         let name = match &transform.name {
             Some(given) => {
-                let adds_two = matches!(transform.kind, TransformKind::Blockstride { block: None, pitch: None });
+                let adds_two =
+                    matches!(transform.kind, TransformKind::Blockstride { block: None, pitch: None });
                 let name = if adds_two { format!("{}_{role}", given.value) } else { given.value.clone() };
                 if self.count_named(&name) > 0 {
                     return Err(taken(given, &name));
@@ -25,7 +26,9 @@ impl Attach<'_, '_> {
         };
         let program = &mut *self.code.program;
         let binding = match &kind {
-            ParamKind::Value(CType::Scalar(scalar) | CType::Usize(scalar)) => Binding::Var(program.new_var(&name, *scalar)),
+            ParamKind::Value(CType::Scalar(scalar) | CType::Usize(scalar)) => {
+                Binding::Var(program.new_var(&name, *scalar))
+            }
             ParamKind::Value(element) | ParamKind::Slice { element, .. } => {
                 let (scalar, group) = scaled_as(element).expect("only numbers are scaled");
                 let buffer = program.new_buffer(&name, scalar, BufferKind::Slice);
@@ -51,7 +54,12 @@ impl Attach<'_, '_> {
         Ok(name)
     }
 
-    pub(super) fn amount(&mut self, entry: &Located<Transform>, role: &str, value: &Option<Text>) -> Result<Amount> {
+    pub(super) fn amount(
+        &mut self,
+        entry: &Located<Transform>,
+        role: &str,
+        value: &Option<Text>,
+    ) -> Result<Amount> {
         if let Some(text) = value {
             return self.scope.amount(role, text, &mut self.code);
         }
@@ -78,10 +86,17 @@ impl Attach<'_, '_> {
         first.expect("the names were checked").1.clone()
     }
 
-    pub(super) fn scale(&mut self, entry: &Located<Transform>, role: &str, value: &Option<Text>) -> Result<Effect> {
+    pub(super) fn scale(
+        &mut self,
+        entry: &Located<Transform>,
+        role: &str,
+        value: &Option<Text>,
+    ) -> Result<Effect> {
         let element = self.element(entry);
         Ok(Effect::Scale(match (value, scaled_as(&element)) {
-            (Some(text), Some((scalar, _))) => Factor::Real(self.scope.scale(text, scalar, &mut self.code)?),
+            (Some(text), Some((scalar, _))) => {
+                Factor::Real(self.scope.scale(text, scalar, &mut self.code)?)
+            }
             _ => match self.add_param(entry, role, ParamKind::Value(element))? {
                 Binding::Var(var) => Factor::Real(self.code.program.read(var)),
                 Binding::Buffer(number) => Factor::Complex(number),

@@ -9,12 +9,16 @@ const MOST_OPERATIONS: usize = 20_000;
 /// The warnings, if there is no error.
 pub fn check(program: &Program, transforms: &[Located<Transform>]) -> Result<Vec<Diagnostic>> {
     if let Some(first) = transforms.first().filter(|_| calls_original(program)) {
-        let error = Diagnostic::error(&first.location, "this kernel cannot be analysed, so it cannot have transforms");
+        let error = Diagnostic::error(
+            &first.location,
+            "this kernel cannot be analysed, so it cannot have transforms",
+        );
         return Err(error.help("remove `unsafe: true` to see which line is in the way").into());
     }
     let (mut errors, mut warnings) = (Vec::new(), Vec::new());
     for (position, entry) in transforms.iter().enumerate() {
-        let found = names(program, entry).or_else(|| meaning(program, entry, &transforms[..position], transforms));
+        let found =
+            names(program, entry).or_else(|| meaning(program, entry, &transforms[..position], transforms));
         match found {
             Some(error) => errors.push(error),
             None => warnings.extend(has_no_effect(program, entry)),
@@ -39,7 +43,10 @@ fn names(program: &Program, entry: &Located<Transform>) -> Option<Diagnostic> {
         match param.map(|(param, _)| &param.kind) {
             Some(ParamKind::Slice { .. }) => None,
             Some(_) => Some(error(format!("`{}` is not a buffer", name.value)).suggest(&name.value, slices)),
-            None => Some(error(format!("the kernel has no buffer named `{}`", name.value)).suggest(&name.value, slices)),
+            None => Some(
+                error(format!("the kernel has no buffer named `{}`", name.value))
+                    .suggest(&name.value, slices),
+            ),
         }
     })
 }
@@ -111,18 +118,27 @@ fn in_place(
     let [a, b] = entry.value.buffers.as_slice() else {
         return Some(error("`in_place` takes two buffers".to_owned()).help("write `in_place: [src, dst]`"));
     };
-    let is_paired = |other: &&Located<Transform>| other.value.kind == TransformKind::InPlace && (lists(other, a) || lists(other, b));
+    let is_paired = |other: &&Located<Transform>| {
+        other.value.kind == TransformKind::InPlace && (lists(other, a) || lists(other, b))
+    };
     if let Some(other) = earlier.iter().find(is_paired) {
-        return Some(error("a buffer can be in only one `in_place` pair".to_owned()).related(&other.location, "the first pair"));
+        return Some(
+            error("a buffer can be in only one `in_place` pair".to_owned())
+                .related(&other.location, "the first pair"),
+        );
     }
     let storage = |name: &Text| {
         let (buffer, element) = slice_named(&program.params, &name.value)?;
-        let converted = all.iter().rev().filter(|other| lists(other, name)).find_map(|other| match other.value.kind {
-            TransformKind::Convert { to } => Some(to),
-            _ => None,
-        });
+        let converted =
+            all.iter().rev().filter(|other| lists(other, name)).find_map(|other| match other.value.kind {
+                TransformKind::Convert { to } => Some(to),
+                _ => None,
+            });
         let record = matches!(element, CType::Record(_)).then_some(element);
-        Some((program.is_written(buffer), (converted.unwrap_or(program[buffer].element), program[buffer].group, record)))
+        Some((
+            program.is_written(buffer),
+            (converted.unwrap_or(program[buffer].element), program[buffer].group, record),
+        ))
     };
     let ((a_is_written, a_storage), (b_is_written, b_storage)) = (storage(a)?, storage(b)?);
     let (a, b) = (&a.value, &b.value);
@@ -161,13 +177,19 @@ pub fn check_size(stack: &[View], location: &Location) -> Result<()> {
         let (inner, mut own) = (operations, 0);
         for side in view.read.iter().chain(&view.write) {
             side.value.contains(&mut |part| {
-                own += if matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == view.memory) { inner } else { 1 };
+                own += if matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == view.memory) {
+                    inner
+                } else {
+                    1
+                };
                 own > MOST_OPERATIONS
             });
         }
         if own > MOST_OPERATIONS {
             let message = format!("these transforms make each access more than {MOST_OPERATIONS} operations");
-            return Err(Diagnostic::error(location, message).help("merge some of them into one `map`").into());
+            return Err(Diagnostic::error(location, message)
+                .help("merge some of them into one `map`")
+                .into());
         }
         operations = own;
     }
