@@ -14,7 +14,7 @@ use crate::normalise::{fix, normalise};
 use crate::parse::parse;
 use crate::place::{Plan, place, place_general, plan};
 use crate::request::{Kernel, Target, Variant};
-use crate::schedule::{Loops, schedule};
+use crate::schedule::{Loops, Session, schedule};
 use crate::vectorise::vectorise;
 use crate::view::{Scope, Views, attach, lengths, row_lengths, view};
 
@@ -95,6 +95,13 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
         |program| attach(program, &variant.transforms, &scope, &row_lengths, &mut context.warnings);
     let (fast_views, general_views) = (attached(&mut fast)?, attached(&mut general)?);
     Ok(Bounded { fast, fast_views, general, general_views, needs, row_lengths })
+}
+
+/// A variant as loop steps first see it, on the lowest instruction set.
+pub fn counted_loops<'a>(kernel: &Kernel, target: &'a Target, variant: &'a Variant) -> Result<Session<'a>> {
+    let mut context = Context::new(target, variant);
+    let fast = bounded(front_end(kernel, target)?.0, &mut context)?.fast;
+    Ok(Session::new(fast, target, variant, context.isa()))
 }
 
 /// The fast version for the context's instruction set, ready for `emit`. Views stay attributes of
