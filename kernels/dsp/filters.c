@@ -83,10 +83,3 @@ void scale_q15(const int16_t *src, int16_t gain, int16_t *dst, uint32_t n)
         blocks--;
     }
 }
-
-/* `x` is preceded by one sample of the block before. */
-void difference(const float *x, float *y, int n)
-{
-    for (int i = 0; i < n; i++)
-        y[i] = x[i] - 0.97f * x[i - 1];
-}

@@ -54,13 +54,17 @@ impl Selection {
             }
             manifest.retain(|other| other == name);
         }
-        let folder = tempfile::Builder::new().prefix("locality-").tempdir();
-        let folder = folder.map_err(|why| error(format!("cannot make a temporary folder: {why}")))?;
-        Ok(Workspace { project: Project::new(manifest, options, folder.path())?, _folder: folder })
+        Workspace::new(manifest, options)
     }
 }
 
 impl Workspace {
+    pub fn new(manifest: Manifest, options: &Options) -> Result<Workspace> {
+        let folder = tempfile::Builder::new().prefix("locality-").tempdir();
+        let folder = folder.map_err(|why| error(format!("cannot make a temporary folder: {why}")))?;
+        Ok(Workspace { project: Project::new(manifest, options, folder.path())?, _folder: folder })
+    }
+
     /// Rewrites the kernels and prints their warnings.
     pub fn generate(&self) -> Result<Vec<Generated>> {
         console::progress("rewriting");

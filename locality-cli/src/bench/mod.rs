@@ -2,7 +2,7 @@
 
 mod tune;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use locality_build::tool::{Options, Project};
 use locality_core::diagnostic::Result;
@@ -10,9 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::console::{self, BAD, GOOD, HEADING};
-use crate::harness::{
-    Case, Data, Function, Purpose, Recipe, Timed, cpu_isas, memory_bandwidth, race, show_seconds,
-};
+use crate::harness::{Function, Purpose, cpu_isas, large_case, memory_bandwidth, race, show_seconds};
 use crate::selection::{Scalars, Selection, error};
 
 /// Past every cache.
@@ -85,7 +83,12 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn measure(function: &Function, args: &Args, bandwidth: f64, project: &mut Project) -> Result<Row> {
-    let (case, isa) = (large_case(function, &args.scalars.set)?, function.best_isa());
+    let case = large_case(function, &args.scalars.set, ENOUGH_BYTES, ENOUGH_TIME).map_err(|why| {
+        let help =
+            "give scalars that the kernel accepts, with `sizes: {n: 4096}` in the manifest or `--set n=4096`";
+        error(format!("no input was found for `{}`: {why}", function.name())).help(help)
+    })?;
+    let isa = function.best_isa();
     case.verify(isa).map_err(|wrong| error(wrong).help("`locality check` looks for a smaller case"))?;
     let times = race(&mut [&mut case.version(isa), &mut case.copy_then_call()], BUDGET);
     Ok(Row {
@@ -104,42 +107,6 @@ fn measure(function: &Function, args: &Args, bandwidth: f64, project: &mut Proje
             vec![]
         },
     })
-}
-
-/// The first case that is large enough to time, or the largest that the kernel takes.
-fn large_case<'a>(function: &'a Function, values: &[(String, f64)]) -> Result<Case<'a>> {
-    let (mut largest, mut refusal) = (None::<Case>, None);
-    for size in std::iter::successors(Some(16), |size| Some(size * 3 / 2)).take_while(|size| *size < 1 << 28)
-    {
-        let case = |data| function.case(&Recipe { size, seed: 0, data, values: values.to_vec() });
-        match case(Data::Signed).or_else(|_| case(Data::Small)) {
-            Ok(case) if largest.as_ref().is_some_and(|last| last.bytes() == case.bytes()) => break,
-            Ok(case) => {
-                let is_enough =
-                    case.bytes() >= ENOUGH_BYTES || time_once(case.copy_then_call()) >= ENOUGH_TIME;
-                largest = Some(case);
-                if is_enough {
-                    break;
-                }
-            }
-            Err(_) if largest.is_some() || size > 1000 => break,
-            Err(why) => refusal = Some(why),
-        }
-    }
-    largest.ok_or_else(|| {
-        let why = refusal.map(|why| why.to_string()).unwrap_or_default();
-        let help =
-            "give scalars that the kernel accepts, with `sizes: {n: 4096}` in the manifest or `--set n=4096`";
-        error(format!("no input was found for `{}`: {why}", function.name())).help(help).into()
-    })
-}
-
-/// The second of two runs, since the first touches new pages.
-fn time_once(mut timed: impl Timed) -> Duration {
-    timed.run();
-    let start = Instant::now();
-    timed.run();
-    start.elapsed()
 }
 
 fn print(row: &Row, width: usize) {

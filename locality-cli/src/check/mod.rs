@@ -43,7 +43,13 @@ pub fn run(args: &Args) -> Result<()> {
     };
     for (done, function) in library.functions.iter().enumerate() {
         console::progress(format!("[{}/{}] checking {}", done + 1, library.functions.len(), function.name()));
-        record(survey.run(function));
+        let mut verdict = survey.run(function);
+        // An original that indexes before its slices can be called only through a variant's `offset`.
+        let has_variants = library.functions.iter().any(|it| it.kernel == verdict.name && !it.is_original());
+        if verdict.status == Status::Unchecked && has_variants {
+            verdict.status = Status::Skipped;
+        }
+        record(verdict);
     }
     for (kernel, reason) in &library.skipped {
         record(Verdict::skipped(kernel, reason));

@@ -32,11 +32,9 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// The manifest's `sizes:` fill in what `recipe` does not set.
-    pub fn new(function: &'a Function, recipe: &Recipe) -> Result<Case<'a>, Refusal> {
+    pub(super) fn new(function: &'a Function, recipe: &Recipe) -> Result<Case<'a>, Refusal> {
         let original = &function.original;
-        let values = function.sizes.iter().chain(&recipe.values).cloned().collect();
-        let (arguments, extents) = probe(function, &Recipe { values, ..recipe.clone() })?;
+        let (arguments, extents) = probe(function, recipe)?;
         let mut traffic: Vec<Traffic> = extents.iter().map(all_of).collect();
         let staged = |traffic: &[Traffic]| {
             let mut staging = Staging::new(&function.reference, arguments.placed(Placement::Start), &extents);

@@ -8,7 +8,7 @@ use locality_core::machine::Isa;
 use super::arguments::Arguments;
 use super::call::{Compiled, Fault, call};
 use super::case::Case;
-use super::probe::Refusal;
+use super::probe::{Refusal, probe};
 use super::recipe::Recipe;
 use super::reference::Reference;
 use super::reference::tracer::Tracer;
@@ -76,7 +76,12 @@ impl Function {
         unsafe { call(self.version(isa), &arguments.words(), self.is_threaded) }
     }
 
-    /// Seeded arguments and their expected result.
+    /// Seeded arguments that it accepts. The manifest's `sizes:` fill in what `recipe` does not set.
+    pub fn seeded(&self, recipe: &Recipe) -> Result<Arguments, Refusal> {
+        probe(self, recipe).map(|(arguments, _)| arguments)
+    }
+
+    /// The same arguments, with their expected result.
     pub fn case(&self, recipe: &Recipe) -> Result<Case<'_>, Refusal> {
         Case::new(self, recipe)
     }

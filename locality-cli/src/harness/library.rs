@@ -17,8 +17,9 @@ use super::reference::{Plan, Reference, source};
 /// What a library is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// The gather and scatter loops are not optimised, so they compile at once.
+    /// The gather and scatter loops compile at once, and signed arithmetic wraps in the untouched original.
     Checking,
+    /// Both are as fast as a user would have them.
     Timing,
 }
 
@@ -44,7 +45,7 @@ impl Library {
                 None => kernels.push(Planned::new(kernel)?),
             }
         }
-        let mut files: Vec<CFile> = kernels.iter().flat_map(|it| project.c_files(it.generated)).collect();
+        let mut files: Vec<CFile> = kernels.iter().flat_map(|it| it.plain_files(project, purpose)).collect();
         files.extend(kernels.iter().map(|kernel| kernel.reference_file(purpose)));
         let plain_files = files.len();
         files.extend(kernels.iter().flat_map(|kernel| kernel.traced_files(project)));
@@ -93,6 +94,15 @@ impl<'a> Planned<'a> {
         Ok(Planned { generated, plans: variants.zip(entries).map(plan).collect::<Result<_>>()? })
     }
 
+    fn plain_files(&self, project: &Project, purpose: Purpose) -> Vec<CFile> {
+        let mut files = project.c_files(self.generated);
+        if purpose == Purpose::Checking {
+            let untouched = &mut files[..self.generated.kernel.sources.len()];
+            untouched.iter_mut().for_each(|file| file.flags.push("-fwrapv".to_owned()));
+        }
+        files
+    }
+
     fn reference_file(&self, purpose: Purpose) -> CFile {
         let functions =
             self.plans.iter().map(|(entry, plan, _)| source::source(plan, &reference_prefix(entry)));
@@ -108,7 +118,7 @@ impl<'a> Planned<'a> {
     }
 
     fn traced_files(&self, project: &Project) -> Vec<CFile> {
-        let mut files = project.c_files(self.generated);
+        let mut files = self.plain_files(project, Purpose::Checking);
         files.truncate(if self.is_traced() { self.generated.kernel.sources.len() } else { 0 });
         files.iter_mut().for_each(|file| file.flags.extend(tracer::COMPILE_FLAGS.map(String::from)));
         files

@@ -28,6 +28,7 @@ mod probe;
 mod random;
 mod recipe;
 mod reference;
+mod sizing;
 mod timing;
 
 pub use arguments::{Argument, Arguments, is_written};
@@ -42,4 +43,5 @@ pub use library::{Library, Purpose};
 pub use probe::Refusal;
 pub use random::Random;
 pub use recipe::{Data, Recipe};
+pub use sizing::large_case;
 pub use timing::{Timed, geometric_mean, memory_bandwidth, race, show_seconds};

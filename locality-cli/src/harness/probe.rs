@@ -28,6 +28,8 @@ pub enum Refusal {
 
 /// Arguments, and for each view a range of indices that the original stays within.
 pub(super) fn probe(function: &Function, recipe: &Recipe) -> Result<(Arguments, Vec<Range<i64>>), Refusal> {
+    let values = function.sizes.iter().chain(&recipe.values).cloned().collect();
+    let recipe = &Recipe { values, ..recipe.clone() };
     let views = &function.reference.plan.views;
     let mut probe = Probe { function, recipe, extents: vec![0..0; views.len()] };
     let mut times_short = vec![0; views.len()];

@@ -205,7 +205,7 @@ fn share_a_slice(variant: &Variant, a: &str, b: &str) -> bool {
 
 /// The one fact that is taken from the rewriter, since only an analysis of the C can give it.
 fn inferred_width(entry: &Entry, buffer: &str) -> Result<Quantity, String> {
-    let found = entry.lengths.iter().filter(|_| false).find(|(name, _)| name == buffer);
+    let found = entry.row_lengths.iter().find(|(name, _)| name == buffer);
     let missing = || format!("`{}` does not say how long a row of `{buffer}` is", entry.name);
     found.map(|(_, width)| Quantity::Given(width.clone())).ok_or_else(missing)
 }

@@ -1,0 +1,139 @@
+//! `locality check` and `locality bench`, run as a user runs them.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const SOURCE: &str = "
+#include <assert.h>
+#include <math.h>
+void wave(const float *x, float *y, int n) { for (int i = 0; i < n; i++) y[i] = sinf(x[i]); }
+int picky(int key) { assert(key == 4242); return 1; }
+";
+
+const MANIFEST: &str = "
+kernels:
+  wave:
+    source: wave.c
+    variants:
+      wave_strided:
+        transforms:
+          - stride: x
+  picky:
+    source: wave.c
+";
+
+struct Folder(TempDir);
+
+struct Run {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Folder {
+    fn new() -> Folder {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        folder.write("wave.c", SOURCE);
+        folder.write("kernels.yaml", MANIFEST);
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn run(&self, arguments: &str) -> Run {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_locality"));
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        if self.0.path().join("faulty-cc").exists() {
+            command.env("CC", self.0.path().join("faulty-cc"));
+        }
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    /// From now on, the compiler makes the variant call `function` where it should call `sinf`.
+    fn break_variant(&self, function: &str) {
+        let script = format!(
+            "#!/bin/sh\ncase \"$*\" in *_wave_strided_*) exec cc -Dsinf={function} \"$@\";; esac\nexec cc \"$@\"\n"
+        );
+        self.write("faulty-cc", &script);
+        std::fs::set_permissions(self.0.path().join("faulty-cc"), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+}
+
+impl Run {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
+    }
+}
+
+#[test]
+fn check_asks_for_a_scalar_that_it_cannot_guess() {
+    let folder = Folder::new();
+    let run = folder.run("check");
+    assert_eq!(run.code, 1);
+    assert!(run.stdout.contains("ok wave_strided: "), "{}{}", run.stdout, run.stderr);
+    assert!(run.stdout.contains("unchecked picky: ") && run.stderr.contains("`sizes: "));
+    assert!(!(run.stdout + &run.stderr).contains('\x1b'), "a pipe gets no colour");
+
+    assert_eq!(folder.run("check picky --set key=4242").code, 0);
+    folder.write("kernels.yaml", &format!("{MANIFEST}    sizes: {{key: 4242}}\n"));
+    let json = folder.run("check kernels.yaml picky --json").json();
+    assert_eq!((&json["passed"], &json["functions"][0]["status"]), (&true.into(), &"passed".into()));
+}
+
+#[test]
+fn check_reports_a_variant_that_is_wrong() {
+    let folder = Folder::new();
+    folder.break_variant("cosf");
+    let run = folder.run("check wave");
+    assert_eq!(run.code, 1);
+    assert!(run.stdout.contains("ok wave: "), "{}{}", run.stdout, run.stderr);
+    assert!(run.stdout.contains("FAILED wave_strided: wave_strided(x[1], y[1], n=1, "), "{}", run.stdout);
+    assert!(run.stdout.contains("y[0] is "), "{}", run.stdout);
+    assert_eq!(folder.run("bench wave_strided --set n=100").code, 1, "a wrong variant is not timed");
+}
+
+#[test]
+fn check_outlives_a_variant_that_crashes() {
+    let folder = Folder::new();
+    folder.break_variant("abort");
+    let run = folder.run("check wave --json");
+    let variant = &run.json()["functions"][1];
+    assert_eq!((run.code, &variant["status"]), (1, &"failed".into()));
+    assert!(variant["detail"].as_str().unwrap().contains("crashed"));
+}
+
+#[test]
+fn mistakes_are_named_and_have_their_own_status() {
+    let folder = Folder::new();
+    for (arguments, code, message) in [
+        ("check wave_stride", 1, "did you mean `wave_strided`?"),
+        ("check picky --set kye=1", 1, "did you mean `key`?"),
+        ("check missing.yaml", 1, "missing.yaml"),
+        ("bench --set n", 2, "expected NAME=VALUE"),
+        ("bench --set n=many", 2, "`many` is not a number"),
+    ] {
+        let run = folder.run(arguments);
+        assert!(run.code == code && run.stderr.contains(message), "{arguments}: {} {}", run.code, run.stderr);
+    }
+}
+
+#[test]
+fn bench_times_the_given_sizes_and_other_strategies() {
+    let json = Folder::new().run("bench wave_strided --set n=1000,x_stride=2 --tune --json").json();
+    let variant = &json["functions"][1];
+    assert_eq!(variant["arguments"], "(x[1999], y[1000], n=1000, x_stride=2)");
+    assert_eq!(variant["bytes"], 4 * 2999);
+    for key in ["seconds", "copy_then_call_seconds", "speedup", "bandwidth_share"] {
+        assert!(variant[key].as_f64().unwrap() > 0.0, "{key}");
+    }
+    let tried: Vec<&str> =
+        variant["tuning"].as_array().unwrap().iter().filter_map(|it| it["lines"][0].as_str()).collect();
+    assert!(tried.iter().any(|line| line.starts_with("strategy: ")), "{tried:?}");
+}

@@ -1,0 +1,43 @@
+//! A slice of exactly the needed length is accepted, and one element less is refused.
+
+use locality_core::context::Topic;
+use locality_tests::harness::{Case, Data, Function, Recipe, isolate, with_threads};
+
+use crate::subject::seed;
+
+/// Their loads are compiler builtins, which tracing does not see.
+const UNTRACEABLE: [&str; 3] = ["sse_contrast", "split_stereo", "mixed_dot"];
+
+pub fn are_exact(function: &Function) -> Result<(), String> {
+    let mut result = Ok(());
+    let cases = [(1, Data::Signed), (13, Data::Signed), (19, Data::Small)];
+    let check = |(size, data)| match function.case(&Recipe::new(size, seed()).data(data)) {
+        Ok(case) => are_exact_in(function, &case),
+        Err(_) => Ok(()),
+    };
+    let ended = isolate(
+        |child| child.send(&with_threads(2, || cases.into_iter().try_for_each(check))),
+        |found| result = found,
+    );
+    ended.map_err(|death| format!("with short slices, it {death}")).and(result)
+}
+
+fn are_exact_in(function: &Function, case: &Case) -> Result<(), String> {
+    let touched = case.touched_lengths().filter(|_| !UNTRACEABLE.contains(&function.kernel.as_str()));
+    let is_proved = function.entry.remarks.iter().all(|remark| remark.topic != Topic::Check);
+    for isa in function.isas() {
+        for shortest in case.verify_lengths(isa)? {
+            let wrong = |what: String| {
+                Err(format!("{} on {}: `{}` {what}", case.arguments, isa.name(), shortest.name))
+            };
+            let touched = touched.iter().flatten().find(|(name, _)| *name == shortest.name);
+            if let Some((_, touched)) = touched.filter(|(_, touched)| *touched < shortest.len) {
+                return wrong(format!("must have {} elements, though {touched} are touched", shortest.len));
+            }
+            if is_proved && shortest.writes_first {
+                return wrong(format!("is refused at {} elements only after a write", shortest.len - 1));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! Every kernel of `kernels/`, as written and under seeded transforms: the bits of gather, call and
+//! scatter, exact lengths, and no harm from hostile arguments.
+//!
+//! | variable | effect |
+//! |---|---|
+//! | `LOCALITY_FULL=1` | every kernel under every transform on every ISA, in place of a sample |
+//! | `LOCALITY_CHAINS=N` | this many random chains for each kernel |
+//! | `LOCALITY_SEED=N` | other chains and other arguments |
+//! | `KERNEL=NAME,...` | only these kernels |
+
+mod chains;
+mod hostile;
+mod lengths;
+mod sanitizers;
+mod subject;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use locality_cli::check::{Status, Survey};
+use locality_tests::harness::{Data, Function};
+use locality_tests::{assert_none, cache, quick_survey};
+use subject::Subject;
+
+/// Everything that is wrong with the first function that is wrong in any way.
+fn examine(function: &Function) -> Result<(), String> {
+    let survey = Survey { data: vec![Data::Signed, Data::Small, Data::Extreme], ..quick_survey() };
+    let verdict = survey.run(function);
+    if verdict.status != Status::Passed {
+        return Err(format!("{:?}: {}", verdict.status, verdict.detail.unwrap_or_default()));
+    }
+    lengths::are_exact(function)?;
+    hostile::odd_scalars_agree(function)?;
+    hostile::survives(function)
+}
+
+/// Builds each sampled variant of each kernel on its own, so that a failure names one.
+fn failures(subjects: &[Subject], examine: fn(&Function) -> Result<(), String>) -> Vec<String> {
+    let mut failures = Vec::new();
+    for subject in subjects {
+        for variant in [None].into_iter().chain(subject.sampled_variants().into_iter().map(Some)) {
+            let run = || subject.build(variant.as_deref())?.map_or(Ok(()), |function| examine(&function));
+            if let Err(failure) = catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err("panicked".to_owned())) {
+                let shown = variant.as_deref().unwrap_or("as written");
+                failures.push(format!("{} {shown}\n    {}", subject.name(), failure.trim_end()));
+                eprintln!("{}", failures[failures.len() - 1]);
+                if variant.is_none() {
+                    break;
+                }
+            }
+        }
+    }
+    failures
+}
+
+fn check(manifest: &Path) {
+    assert_none(&failures(&Subject::all(manifest), examine));
+}
+
+macro_rules! folders {
+    ($($folder:ident)*) => {$(
+        #[test]
+        fn $folder() {
+            check(&locality_kernels::manifest(stringify!($folder)));
+        }
+    )*};
+}
+
+folders!(classic blas codec dsp image neural pitfalls);
+
+#[test]
+fn straight_line() {
+    check(&locality_kernels::generate(&cache().join("straight-line")).unwrap());
+}
+
+#[test]
+fn a_chain_of_forty_transforms() {
+    let subject = Subject::named(&locality_kernels::manifest("classic"), "filter3x3");
+    let function = subject.build(Some(&chains::forty())).unwrap().unwrap();
+    assert_eq!(examine(&function), Ok(()));
+}

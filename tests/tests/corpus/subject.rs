@@ -1,0 +1,104 @@
+//! One kernel of the corpus, and the variants to try on it.
+
+use std::path::Path;
+
+use locality_build::tool::{Manifest, Options, Project, render};
+use locality_core::interface::Signature;
+use locality_core::pipeline::{front_end, on_deep_stack};
+use locality_core::request::{Strategy, Variant};
+use locality_tests::harness::{Function, Library, Purpose, Random, cpu_isas};
+use locality_tests::{built, project, setting};
+
+use crate::chains::Chains;
+
+/// Their size or running time makes them too slow for anything but the full run.
+const HEAVY: [&str; 2] = ["fft512", "fft_1m"];
+
+pub struct Subject {
+    /// Of this kernel alone.
+    manifest: Manifest,
+    /// For the compiler.
+    pub flags: Vec<String>,
+}
+
+pub fn is_full_run() -> bool {
+    setting("LOCALITY_FULL", 0) > 0
+}
+
+pub fn seed() -> u64 {
+    setting("LOCALITY_SEED", 1)
+}
+
+impl Subject {
+    pub fn named(manifest: &Path, name: &str) -> Subject {
+        let mut manifest = built(Manifest::load(manifest));
+        manifest.retain(|other| other == name);
+        Subject { manifest, flags: Vec::new() }
+    }
+
+    pub fn all(manifest: &Path) -> Vec<Subject> {
+        let is_wanted = |name: &str| match std::env::var("KERNEL") {
+            Ok(wanted) => wanted.split(',').any(|wanted| wanted == name),
+            Err(_) => is_full_run() || !HEAVY.contains(&name),
+        };
+        let names = built(Manifest::load(manifest)).kernels.into_iter().map(|it| it.request.name.value);
+        names.filter(|name| is_wanted(name)).map(|name| Subject::named(manifest, &name)).collect()
+    }
+
+    pub fn name(&self) -> &str {
+        &self.manifest.kernels[0].request.name.value
+    }
+
+    /// Each as a YAML map in flow style.
+    pub fn sampled_variants(&self) -> Vec<String> {
+        let Some(signature) = self.signature() else { return Vec::new() };
+        let sizes = &self.manifest.kernels[0].sizes[self.name()];
+        let sizes = sizes.iter().map(|(name, value)| (name.value.clone(), value.value.clone())).collect();
+        let mut chains = Chains { signature, sizes, random: Random::named(seed(), self.name()) };
+        let mut variants = if is_full_run() { chains.each_transform() } else { Vec::new() };
+        variants.extend((0..setting("LOCALITY_CHAINS", 1)).map(|_| chains.random_variant()));
+        variants
+    }
+
+    fn signature(&self) -> Option<Signature> {
+        let project = self.project(None);
+        let kernel = project.preprocess(&self.manifest.kernels[0]).ok()?;
+        on_deep_stack(|| front_end(&kernel, &project.target).ok().map(|(program, _)| program.signature()))
+    }
+
+    /// With the one variant, named `variant`. A sample builds it for one ISA, chosen by the seed.
+    pub fn project(&self, variant: Option<&str>) -> Project {
+        let mut manifest = self.manifest.clone();
+        let kernel = &mut manifest.kernels[0];
+        kernel.request.variants = variant.map(parse_variant).into_iter().collect();
+        kernel.sizes.insert("variant".to_owned(), kernel.sizes[self.name()].clone());
+        let mut isas = cpu_isas();
+        if let Some(variant) = variant.filter(|_| !is_full_run()) {
+            let chosen = Random::named(seed(), &format!("{}{variant}", self.name())).pick(&isas);
+            isas.retain(|isa| *isa == chosen);
+        }
+        project(manifest, &Options { isas: Some(isas), flags: self.flags.clone(), ..Options::default() })
+    }
+
+    /// The variant, or else the original. There is none if this CPU cannot run it, or if
+    /// `strategy: fuse` is refused, as it must be for some views.
+    pub fn build(&self, variant: Option<&str>) -> Result<Option<Function>, String> {
+        let project = self.project(variant);
+        let variants = &project.manifest.kernels[0].request.variants;
+        let fused = variants.iter().map(|it| &it.strategy).find(|it| it.value == Strategy::Fuse);
+        match Library::build(&project, Purpose::Checking) {
+            Ok(mut library) => Ok(library.functions.pop()),
+            Err(errors)
+                if fused.is_some_and(|it| errors.iter().all(|error| error.location == it.location)) =>
+            {
+                Ok(None)
+            }
+            Err(errors) => Err(render(&errors, false)),
+        }
+    }
+}
+
+fn parse_variant(yaml: &str) -> Variant {
+    let text = format!("kernels: {{kernel: {{source: kernel.c, variants: {{variant: {yaml}}}}}}}");
+    built(Manifest::parse(&text, "variant.yaml")).kernels.remove(0).request.variants.remove(0)
+}
