@@ -34,7 +34,7 @@ impl Code {
     }
 }
 
-/// Marks a `Call` with no operands that stands for a C variable with no counterpart in the IR.
+/// Marks a `Call` with no operands that stands for C with no counterpart in the IR.
 const VERBATIM: &str = "=";
 
 /// An integer in the narrowest type that C gives it, which may be narrower than `scalar`.
@@ -68,7 +68,7 @@ impl Emitter<'_> {
         self.names.get(self.program, Named::Var(var))
     }
 
-    /// A C variable of our own, for use in an expression.
+    /// A C variable or call of our own, for use in an expression.
     pub fn verbatim(name: &str, ty: Type) -> Expr {
         Expr::new(ExprKind::Call(format!("{VERBATIM}{name}").into(), Vec::new()), ty, Loc::NONE)
     }
@@ -83,7 +83,7 @@ impl Emitter<'_> {
             ExprKind::Int(value) => integer(*value, ty.scalar),
             ExprKind::Float(bits) => float(f64::from_bits(*bits), ty.scalar),
             ExprKind::Var(var) => Code(self.var(*var), Binds::Atom),
-            ExprKind::Load(buffer, offset) if offset.ty().is_vector() => self.gather(*buffer, offset, ty),
+            ExprKind::Load(buffer, offset) if offset.ty().is_vector() => self.load_lanes(*buffer, offset, None, ty),
             ExprKind::Load(buffer, offset) => self.element(*buffer, offset, ty),
             ExprKind::Begin(_) => self.expr(&Expr::index(0)),
             ExprKind::End(buffer) => Code(self.end(*buffer), Binds::Atom),
@@ -177,10 +177,11 @@ impl Emitter<'_> {
         stem: &str,
         result: Type,
         operands: &[&Expr],
-        value: impl FnOnce(&[Expr]) -> Expr,
+        value: impl FnOnce(&mut Self, &[Expr]) -> Expr,
     ) -> Code {
         self.helper(stem, result, operands, |this, parameters| {
-            format!("return {};", this.loose(&value(parameters)))
+            let value = value(this, parameters);
+format!("return {};", this.loose(&value))
         })
     }
 

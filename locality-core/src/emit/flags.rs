@@ -26,7 +26,8 @@ const MOST_STATEMENTS_FAST: [(usize, &str); 2] = [(10_000, "-O3"), (usize::MAX, 
 /// and no inexact library call worked out by the compiler, whose result may differ from libm's.
 pub fn exact_flags() -> Vec<String> {
     // `pow` stays a builtin because compilers turn `pow(x, 2)` into a product, as generated code does.
-    let unfolded = INEXACT.iter().filter(|name| **name != "pow");
+    // Compilers swap the operands of `fmin` and `fmax`, which decides the sign of a zero.
+    let unfolded = INEXACT.iter().filter(|name| **name != "pow").chain(&["fmin", "fmax"]);
     let unfolded = unfolded.flat_map(|name| ["", "f"].map(|suffix| format!("-fno-builtin-{name}{suffix}")));
     SEMANTICS.into_iter().chain(["-ffp-contract=off"]).map(str::to_owned).chain(unfolded).collect()
 }

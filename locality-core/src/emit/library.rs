@@ -2,7 +2,8 @@
 
 use super::Emitter;
 use super::expr::{Binds, Code};
-use crate::ir::{Expr, Scalar, Type};
+use super::vector::with_sign;
+use crate::ir::{Expr, ExprKind, Loc, Scalar, Type};
 
 /// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
 /// constant may get other bits than the library does.
@@ -20,7 +21,14 @@ impl Emitter<'_> {
         let bare = name.trim_start_matches("__builtin_");
         let root = if ty.scalar == Scalar::F32 { bare.strip_suffix('f').unwrap_or(bare) } else { bare };
         if root == "pow" && operands[1].as_float() == Some(2.0) {
-            return self.formula("square", ty, &[&operands[0]], |p| p[0].clone() * p[0].clone());
+            return self.formula("square", ty, &[&operands[0]], |_, p| p[0].clone() * p[0].clone());
+        }
+        if let Some(code) = self.exact_function(root, operands, ty) {
+            return code;
+        }
+        if ty.is_vector() {
+            let call = |lanes: &[Expr]| Expr::new(ExprKind::Call(name.into(), lanes.to_vec()), ty.scalar, Loc::NONE);
+            return self.each_lane(root, ty, &operands.iter().collect::<Vec<_>>(), call);
         }
         if !name.starts_with("__builtin_") {
             let types: Vec<String> = operands.iter().map(|operand| self.prelude.ty(operand.ty())).collect();
@@ -34,6 +42,32 @@ impl Emitter<'_> {
             .map(|operand| if is_inexact { self.hidden(operand) } else { self.expr(operand).0 })
             .collect();
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
+    }
+
+    /// Inline code for the functions whose result C fixes, where the compilers would make a call.
+    fn exact_function(&mut self, root: &str, operands: &[Expr], ty: Type) -> Option<Code> {
+        let all: Vec<&Expr> = operands.iter().collect();
+        Some(match root {
+            "fmin" | "fmax" => self.formula(root, ty, &all, |_, p| {
+                let (a, b) = (p[0].clone(), p[1].clone());
+                let extreme = if root == "fmin" { a.clone().lesser(b.clone()) } else { a.clone().greater(b.clone()) };
+                Expr::select(b.clone().equals(b), extreme, a)
+            }),
+            _ if !ty.is_vector() => return None,
+            "floor" => self.x86_round(1, all[0])?,
+            "ceil" => self.x86_round(2, all[0])?,
+            "trunc" => self.x86_round(3, all[0])?,
+            "round" => {
+                let below_half = if ty.scalar == Scalar::F32 { 0.5f32.next_down().into() } else { 0.5f64.next_down() };
+                let name = if ty.scalar == Scalar::F32 { "truncf" } else { "trunc" };
+                self.formula(root, ty, &all, |_, p| {
+                    let nudged = p[0].clone() + with_sign(Expr::float(ty.scalar, below_half).splat(ty.lanes), p[0].clone());
+                    Expr::new(ExprKind::Call(name.into(), vec![nudged]), ty, Loc::NONE)
+                })
+            }
+            "copysign" => self.formula(root, ty, &all, |_, p| with_sign(p[0].clone(), p[1].clone())),
+            _ => return None,
+        })
     }
 
     /// A float that the compiler cannot see is a constant, but can still move out of a loop.

@@ -11,6 +11,7 @@ mod stmt;
 mod storage;
 mod uses;
 mod vector;
+mod x86;
 
 use std::collections::BTreeSet;
 

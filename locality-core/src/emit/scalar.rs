@@ -82,7 +82,7 @@ impl Emitter<'_> {
             UnaryOp::Not if ty.scalar == Scalar::Bool => self.negation(operand),
             UnaryOp::Not => Self::narrowed(self.prefix("~", operand), ty),
             UnaryOp::Neg => Self::narrowed(self.prefix("-", operand), ty),
-            UnaryOp::Abs if !ty.scalar.is_float() => self.formula("abs", ty, &[operand], |p| {
+            UnaryOp::Abs if !ty.scalar.is_float() => self.formula("abs", ty, &[operand], |_, p| {
                 Expr::select(
                     p[0].clone().less(Expr::zero(ty)),
                     Expr::unary(UnaryOp::Neg, p[0].clone()),
@@ -101,9 +101,7 @@ impl Emitter<'_> {
         match condition.kind() {
             ExprKind::Binary(op, a, b) if a.scalar().is_integer() => match op {
                 BinaryOp::Lt | BinaryOp::Le => {
-                    let Code(text, binds) =
-                        self.joined(if *op == BinaryOp::Lt { ">=" } else { ">" }, *op, a, b);
-                    Code(text, binds)
+self.joined(if *op == BinaryOp::Lt { ">=" } else { ">" }, *op, a, b)
                 }
                 BinaryOp::Eq => self.binary(BinaryOp::Ne, a, b),
                 BinaryOp::Ne => self.binary(BinaryOp::Eq, a, b),
@@ -141,10 +139,10 @@ impl Emitter<'_> {
         let ty = left.ty();
         let power = right.as_int().filter(|value| value.count_ones() == 1 && *value > 0);
         match (op, power) {
-            (Min, _) => self.formula("min", ty, &[left, right], |p| {
+            (Min, _) => self.formula("min", ty, &[left, right], |_, p| {
                 Expr::select(p[0].clone().less(p[1].clone()), p[0].clone(), p[1].clone())
             }),
-            (Max, _) => self.formula("max", ty, &[left, right], |p| {
+            (Max, _) => self.formula("max", ty, &[left, right], |_, p| {
                 Expr::select(p[1].clone().less(p[0].clone()), p[0].clone(), p[1].clone())
             }),
             (FloorDiv, Some(power)) => self.operator(Shr, left, &constant(ty, power.ilog2().into())),
@@ -164,7 +162,9 @@ impl Emitter<'_> {
 
     fn floored(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
         let (ty, is_division) = (left.ty(), op == BinaryOp::FloorDiv);
-        self.formula(if is_division { "floor_div" } else { "floor_mod" }, ty, &[left, right], |p| {
+        // An `Index` expression may be evaluated ahead of the test that makes its divisor positive.
+        let right = &right.clone().greater(constant(ty, 1));
+        self.formula(if is_division { "floor_div" } else { "floor_mod" }, ty, &[left, right], |_, p| {
             let [quotient, rest] =
                 [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
             let (truncated, step) =

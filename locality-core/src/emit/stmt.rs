@@ -5,7 +5,7 @@ use super::expr::Binds;
 use super::names::string_literal;
 use super::uses::is_outlined;
 use crate::interface::FaultKind;
-use crate::ir::{Block, BufferId, Expr, Fault, For, Label, Loc, Scalar, Stmt, StmtKind};
+use crate::ir::{Block, BufferId, Expr, Fault, For, Label, Loc, LoopMode, Scalar, Stmt, StmtKind};
 
 fn fault_name(kind: FaultKind) -> &'static str {
     match kind {
@@ -132,10 +132,14 @@ impl Emitter<'_> {
         let (var, start) = (self.var(counted.var), self.loose(&counted.start));
         let end = self.loose_within(&counted.end, Binds::Shift);
         let step = if counted.step == 1 { format!("{var}++") } else { format!("{var} += {}", counted.step) };
-        if counted.independent && counted.body.iter().all(|stmt| stmt.blocks().is_empty()) {
-            self.line("LC_INDEPENDENT");
-        }
-        self.loop_body(&format!("for (int64_t {var} = {start}; {var} < {end}; {step})"), &counted.body, ends);
+        let is_innermost = counted.body.iter().all(|stmt| stmt.blocks().is_empty());
+        let (hint, barrier) = match counted.mode {
+            LoopMode::Vector { registers: 0 } => ("LC_FEW ", ", LC_STAY_SCALAR"),
+            _ if counted.independent && is_innermost => ("LC_INDEPENDENT ", ""),
+            _ => ("", ""),
+        };
+        let head = format!("{hint}for (int64_t {var} = {start}; {var} < {end}; {step}{barrier})");
+        self.loop_body(&head, &counted.body, ends);
     }
 
     fn loop_body(&mut self, head: &str, body: &Block, breaks: Option<Label>) {

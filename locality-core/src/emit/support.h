@@ -5,12 +5,20 @@
 #define LC_INLINE static inline __attribute__((always_inline, unused))
 #define LC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* Stands before a loop in which no iteration touches memory that another writes. */
+/* LC_INDEPENDENT stands before a loop in which no iteration touches memory that another writes,
+   and LC_FEW before one that is too short to unroll or vectorise. */
 #ifdef __clang__
 #define LC_INDEPENDENT
+#define LC_FEW _Pragma("clang loop unroll(disable) vectorize(disable)")
+#define LC_STAY_SCALAR (void)0
+#define LC_OPERAND(value) "v"(value)
 #else
 #define LC_INDEPENDENT _Pragma("GCC ivdep")
+#define LC_FEW _Pragma("GCC unroll 1")
+#define LC_STAY_SCALAR ({ __asm__(""); })
+#define LC_OPERAND(value) "vm"(value)
 #endif
+#define LC_BYTES(address, count) (*(struct { char bytes[count]; } *)(address))
 
 typedef union { void *p; size_t n; int64_t i; uint64_t u; float f; double d; } lc_word;
 

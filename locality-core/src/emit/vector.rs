@@ -1,50 +1,58 @@
-//! Operations on vectors, in the compilers' generic vector extensions.
+//! Operations on vectors, in the compilers' generic extensions unless x86 has something better.
 
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::{scalar_name, tag};
+use super::scalar::constant;
+use super::x86::packed;
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Loc, Scalar, Type, UnaryOp};
+
+/// The float in every lane of a constant.
+fn uniform_float(expr: &Expr) -> Option<f64> {
+    expr.clone().lane(0).as_float()
+}
+
+/// Whether every lane is a number from `least` to `greatest`, by the clamps around it.
+fn is_clamped(expr: &Expr, least: f64, greatest: f64) -> bool {
+    let is_inside = |bound: &Expr| uniform_float(bound).is_some_and(|value| (least..=greatest).contains(&value));
+    match expr.kind() {
+        ExprKind::Unary(UnaryOp::RoundEven, inner) => is_clamped(inner, least, greatest),
+        ExprKind::Binary(BinaryOp::Min, inner, high) if is_inside(high) => {
+            matches!(inner.kind(), ExprKind::Binary(BinaryOp::Max, _, low) if is_inside(low))
+        }
+        _ => false,
+    }
+}
+
+/// `size` with the sign bit of `sign`.
+pub fn with_sign(size: Expr, sign: Expr) -> Expr {
+    let (ty, bits) = (size.ty(), size.ty().mask());
+    let sign_bit = constant(bits, bits.scalar.range().0);
+    ((size.bitcast(bits) & constant(bits, bits.scalar.range().1)) | (sign.bitcast(bits) & sign_bit)).bitcast(ty)
+}
+
+/// Adding a power of two with no fraction bits left rounds as the CPU does: to even.
+fn round_even(value: &Expr) -> Expr {
+    let ty = value.ty();
+    let (size, whole) = (Expr::unary(UnaryOp::Abs, value.clone()), constant(ty, 1 << if ty.scalar == Scalar::F32 { 23 } else { 52 }));
+    let rounded = with_sign(size.clone() + whole.clone() - whole.clone(), value.clone());
+    Expr::select(size.less(whole), rounded, value.clone())
+}
 
 impl Emitter<'_> {
     pub fn vector_operation(&mut self, expr: &Expr) -> Code {
         let ty = expr.ty();
         let name = self.prelude.ty(ty);
         match expr.kind() {
-            ExprKind::Unary(UnaryOp::Neg, operand) => self.prefix("-", operand),
-            ExprKind::Unary(UnaryOp::Not, operand) => self.prefix("~", operand),
-            ExprKind::Unary(op, operand) => {
-                self.each_lane(&format!("{op:?}").to_lowercase(), ty, &[operand], |p| {
-                    Expr::unary(*op, p[0].clone())
-                })
-            }
+            ExprKind::Unary(op, operand) => self.vector_unary(*op, operand),
             ExprKind::Binary(op, left, right) if op.is_test() => self.operator(*op, left, right).cast(&name),
+            ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), left, right) => {
+                self.x86_extreme(*op, left, right).unwrap_or_else(|| self.binary(*op, left, right))
+            }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
-            ExprKind::Cast(operand)
-                if operand.scalar().is_float() && !ty.scalar.is_float() || ty.scalar == Scalar::Bool =>
-            {
-                self.each_lane(&format!("to_{}", ty.scalar.name()), ty, &[operand], |p| {
-                    p[0].clone().cast(ty.scalar)
-                })
-            }
-            ExprKind::Cast(operand) => {
-                Code(format!("__builtin_convertvector({}, {name})", self.loose(operand)), Binds::Atom)
-            }
-            ExprKind::Select(condition, then, otherwise) if !condition.ty().is_vector() => {
-                let [condition, then, otherwise] =
-                    [condition, then, otherwise].map(|part| self.within(part, Binds::Or));
-                Code(format!("{condition} ? {then} : {otherwise}"), Binds::Choice)
-            }
-            ExprKind::Select(mask, then, otherwise) => {
-                self.formula("select", ty, &[mask, then, otherwise], |p| {
-                    let [mask, then, otherwise] = [0, 1, 2].map(|at| p[at].clone().bitcast(ty.mask()));
-                    (Expr::binary(
-                        BinaryOp::Xor,
-                        otherwise.clone(),
-                        mask & Expr::binary(BinaryOp::Xor, then, otherwise),
-                    ))
-                    .bitcast(ty)
-                })
-            }
+            ExprKind::Cast(operand) => self.vector_cast(operand, ty),
+            ExprKind::Select(mask, then, otherwise) if mask.ty().is_vector() => self.blend(mask, then, otherwise),
+            ExprKind::Select(..) => self.scalar_operation(expr),
             ExprKind::Splat(value) => self.helper(&format!("splat{}", ty.lanes), ty, &[value], |_, _| {
                 format!("return ({name}){{{}}};", vec!["a"; ty.lanes as usize].join(", "))
             }),
@@ -52,69 +60,141 @@ impl Emitter<'_> {
                 let lanes: Vec<String> = lanes.iter().map(|lane| self.loose(lane)).collect();
                 Code(format!("({name}){{{}}}", lanes.join(", ")), Binds::Prefix)
             }
-            ExprKind::Shuffle(a, b, lanes) => {
-                let lanes: String = lanes.iter().map(|lane| format!(", {lane}")).collect();
-                Code(
-                    format!("__builtin_shufflevector({}, {}{lanes})", self.loose(a), self.loose(b)),
-                    Binds::Atom,
-                )
-            }
+            ExprKind::Shuffle(a, b, lanes) => self.shuffle(a, b, lanes, ty),
             _ => unreachable!("pointers end at `normalise`"),
         }
     }
 
+    fn vector_unary(&mut self, op: UnaryOp, operand: &Expr) -> Code {
+        let ty = operand.ty();
+        match op {
+            UnaryOp::Neg => self.prefix("-", operand),
+            UnaryOp::Not => self.prefix("~", operand),
+            UnaryOp::Abs => self.formula("abs", ty, &[operand], |_, p| match ty.scalar {
+                Scalar::F32 | Scalar::F64 => {
+                    (p[0].clone().bitcast(ty.mask()) & constant(ty.mask(), ty.mask().scalar.range().1)).bitcast(ty)
+                }
+                scalar if scalar.is_signed() => p[0].clone().greater(Expr::unary(UnaryOp::Neg, p[0].clone())),
+                _ => p[0].clone(),
+            }),
+            UnaryOp::Sqrt if self.is_register(ty) => {
+                self.instruction(&format!("sqrt{}", packed(ty.scalar)), None, ty, &[operand])
+            }
+            UnaryOp::Sqrt => self.each_lane("sqrt", ty, &[operand], |p| Expr::unary(op, p[0].clone())),
+            UnaryOp::RoundEven => {
+                let rounded = self.x86_round(0, operand);
+                rounded.unwrap_or_else(|| self.formula("round_even", ty, &[operand], |_, p| round_even(&p[0])))
+            }
+        }
+    }
+
+    fn vector_cast(&mut self, operand: &Expr, to: Type) -> Code {
+        let from = operand.ty();
+        let (least, greatest) = to.scalar.range();
+        if to.scalar == Scalar::Bool {
+            return self.each_lane("truth", to, &[operand], |p| p[0].clone().cast(to.scalar));
+        }
+        if from.scalar.is_float() && !to.scalar.is_float() && !is_clamped(operand, least as f64, (greatest / 2) as f64) {
+            return self.saturate_lanes(operand, to);
+        }
+        if let ExprKind::Unary(UnaryOp::RoundEven, unrounded) = operand.kind()
+            && to.scalar == Scalar::I32
+            && let Some(code) = self.x86_convert(unrounded, to, true)
+        {
+            return code;
+        }
+        self.convert(operand, to)
+    }
+
+    /// Converts lanes whose values fit, or integers that wrap.
+    fn convert(&mut self, operand: &Expr, to: Type) -> Code {
+        let special = self.x86_convert(operand, to, false).or_else(|| self.sse2_narrow(operand, to));
+        special.unwrap_or_else(|| {
+            Code(format!("__builtin_convertvector({}, {})", self.loose(operand), self.prelude.ty(to)), Binds::Atom)
+        })
+    }
+
+    fn saturate_lanes(&mut self, operand: &Expr, to: Type) -> Code {
+        let (from, (least, greatest)) = (operand.ty(), to.scalar.range());
+        self.formula(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, p| {
+            let (value, past) = (p[0].clone(), constant(from, greatest + 1));
+            let raised = value.clone().greater(constant(from, least)).bitcast(from.mask());
+            // NaN and what is too large become zero here, and the second is then put right.
+            let fitting = (raised & value.clone().less(past.clone())).bitcast(from);
+            let converted = Self::verbatim(&this.convert(&fitting, to).0, to);
+            converted | (past.at_most(value).cast(to.mask().scalar).bitcast(to) & constant(to, greatest))
+        })
+    }
+
+    fn blend(&mut self, mask: &Expr, then: &Expr, otherwise: &Expr) -> Code {
+        let ty = then.ty();
+        if let (ExprKind::Load(buffer, offset), true) = (then.kind(), *otherwise == Expr::zero(ty)) {
+            let address = (!offset.ty().is_vector()).then(|| self.address(*buffer, offset).0);
+            let masked = address.and_then(|address| self.x86_masked_load(&address, mask, ty));
+            return masked.unwrap_or_else(|| self.load_lanes(*buffer, offset, Some(mask), ty));
+        }
+        self.formula("select", ty, &[&mask.clone().bitcast(ty.mask()), then, otherwise], |_, p| {
+            let [mask, then, otherwise] = [0, 1, 2].map(|at| p[at].clone().bitcast(ty.mask()));
+            ((mask.clone() & then) | (!mask & otherwise)).bitcast(ty)
+        })
+    }
+
+    fn shuffle(&mut self, a: &Expr, b: &Expr, lanes: &[u32], ty: Type) -> Code {
+        let is_join = ty.lanes == 2 * a.ty().lanes && lanes.iter().copied().eq(0..ty.lanes);
+        if is_join && let Some(joined) = self.x86_join(a, b, ty) {
+            return joined;
+        }
+        let lanes: String = lanes.iter().map(|lane| format!(", {lane}")).collect();
+        Code(format!("__builtin_shufflevector({}, {}{lanes})", self.loose(a), self.loose(b)), Binds::Atom)
+    }
+
     /// Applies a scalar operation to each lane.
-    fn each_lane(
-        &mut self,
-        stem: &str,
-        ty: Type,
-        operands: &[&Expr],
-        operation: impl Fn(&[Expr]) -> Expr,
-    ) -> Code {
-        self.formula(stem, ty, operands, |vectors| {
-            let lane =
-                |lane| operation(&vectors.iter().map(|vector| vector.clone().lane(lane)).collect::<Vec<_>>());
+    pub fn each_lane(&mut self, stem: &str, ty: Type, operands: &[&Expr], operation: impl Fn(&[Expr]) -> Expr) -> Code {
+        self.formula(stem, ty, operands, |_, vectors| {
+            let lane = |lane| operation(&vectors.iter().map(|vector| vector.clone().lane(lane)).collect::<Vec<_>>());
             Expr::new(ExprKind::Vector((0..ty.lanes).map(lane).collect()), ty, Loc::NONE)
         })
     }
 
-    pub fn gather(&mut self, buffer: BufferId, offsets: &Expr, ty: Type) -> Code {
-        let name = format!("lc_gather_{}_{}", ty.scalar.name(), tag(offsets.ty()));
-        let (vector, index) = (self.prelude.ty(ty), self.prelude.ty(offsets.ty()));
-        let lanes: Vec<String> = (0..ty.lanes).map(|lane| format!("p[at[{lane}]]")).collect();
-        let head = format!("{vector} {name}(const {} *p, {index} at)", scalar_name(ty.scalar));
-        self.define(&name, &head, &format!("return ({vector}){{{}}};", lanes.join(", ")));
-        Code(format!("{name}({}, {})", self.pointer(buffer), self.loose(offsets)), Binds::Atom)
+    /// For an access made lane by lane: the end of the helper's name, its parameters after the
+    /// pointer, their values, and the head of the statement that runs for lane `k` at `at_k`.
+    fn lane_access(&mut self, offset: &Expr, mask: Option<&Expr>, ty: Type) -> [String; 4] {
+        let mut name = format!("{}_at_{}", tag(ty), tag(offset.ty()));
+        let (mut parameters, mut values) = (format!("{} at", self.prelude.ty(offset.ty())), self.loose(offset));
+        let mut each = format!("for (int k = 0; k < {}; k++)", ty.lanes);
+        if let Some(mask) = mask {
+            name += &format!("_if_{}", tag(mask.ty()));
+            parameters += &format!(", {} mask", self.prelude.ty(mask.ty()));
+            values += &format!(", {}", self.loose(mask));
+            each += " if (mask[k])";
+        }
+        [name, parameters, values, each]
     }
 
-    /// A masked store or a scatter.
-    pub fn store_lanes(
-        &mut self,
-        buffer: BufferId,
-        offset: &Expr,
-        value: &Expr,
-        mask: Option<&Expr>,
-    ) -> String {
-        let ty = value.ty();
-        let mask = mask.cloned().unwrap_or(Expr::int(ty.mask().scalar, -1).splat(ty.lanes));
-        let name = format!("lc_store_{}_{}_{}", tag(offset.ty()), tag(ty), tag(mask.ty()));
-        let [index, vector, mask_type] = [offset.ty(), ty, mask.ty()].map(|ty| self.prelude.ty(ty));
-        let head = format!(
-            "void {name}({} *p, {index} at, {vector} value, {mask_type} mask)",
-            scalar_name(ty.scalar)
-        );
+    /// A gather or a masked load.
+    pub fn load_lanes(&mut self, buffer: BufferId, offset: &Expr, mask: Option<&Expr>, ty: Type) -> Code {
+        let [name, parameters, values, each] = self.lane_access(offset, mask, ty);
+        let (name, vector) = (format!("lc_load_{name}"), self.prelude.ty(ty));
+        let head = format!("{vector} {name}(const {} *p, {parameters})", scalar_name(ty.scalar));
         let at = if offset.ty().is_vector() { "at[k]" } else { "at + k" };
-        self.define(
-            &name,
-            &head,
-            &format!("for (int k = 0; k < {}; k++) if (mask[k]) p[{at}] = value[k];", ty.lanes),
-        );
-        format!(
-            "{name}({}, {}, {}, {})",
-            self.pointer(buffer),
-            self.loose(offset),
-            self.loose(value),
-            self.loose(&mask)
-        )
+        self.define(&name, &head, &format!("{vector} r = {{0}};\n{each} r[k] = p[{at}];\nreturn r;"));
+        Code(format!("{name}({}, {values})", self.pointer(buffer)), Binds::Atom)
+    }
+
+    /// A scatter or a masked store.
+    pub fn store_lanes(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, mask: Option<&Expr>) -> String {
+        let ty = value.ty();
+        if let (Some(mask), false) = (mask, offset.ty().is_vector()) {
+            let address = self.address(buffer, offset).0;
+            if let Some(store) = self.x86_masked_store(&address, value, mask) {
+                return store;
+            }
+        }
+        let [name, parameters, values, each] = self.lane_access(offset, mask, ty);
+        let (name, vector) = (format!("lc_store_{name}"), self.prelude.ty(ty));
+        let head = format!("void {name}({} *p, {parameters}, {vector} value)", scalar_name(ty.scalar));
+        let at = if offset.ty().is_vector() { "at[k]" } else { "at + k" };
+        self.define(&name, &head, &format!("{each} p[{at}] = value[k];"));
+        format!("{name}({}, {values}, {})", self.pointer(buffer), self.loose(value))
     }
 }

@@ -1,6 +1,129 @@
-//! Turns loops into explicit vector code.
+//! Turns loops into explicit vector code with the same results.
+//!
+//! Consecutive iterations go into the lanes of a vector, and any inner loops run in lockstep. The
+//! widest value of a loop fills one register; integers narrower than 32 bits are held extended to
+//! 32, and conditions as masks. A loop that gains nothing is left for the C compiler.
 
-use crate::context::Context;
-use crate::ir::Program;
+mod cost;
+mod groups;
+mod memory;
+mod prepare;
+mod reduction;
+mod shuffle;
+mod stages;
+mod strided;
+mod values;
+mod variables;
+mod widen;
 
-pub fn vectorise(_program: &mut Program, _context: &mut Context) {}
+use crate::context::{Context, Topic};
+use crate::ir::{Block, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_stmts};
+use variables::{Vars, exposed};
+
+/// Why a loop stays scalar, as the end of a sentence.
+type Obstacle = &'static str;
+
+/// What vector code does for a piece of a program.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Gain {
+    None,
+    /// Some of the work still goes lane by lane, so an outer loop may do better.
+    Partial,
+    Full,
+}
+
+pub fn vectorise(program: &mut Program, context: &mut Context) {
+    program.edit_bodies(|program, body| Walk { program, context }.block(body, &Vars::new(), &Vars::new()).0);
+}
+
+struct Walk<'a, 'c> {
+    program: &'a mut Program,
+    context: &'a mut Context<'c>,
+}
+
+fn has_loop(block: &[Stmt]) -> bool {
+    let mut found = false;
+    walk_stmts(block, &mut |stmt| found |= matches!(stmt.kind, StmtKind::For(_)));
+    found
+}
+
+impl Walk<'_, '_> {
+    /// Goes backward, so as to know which variables are read later: `after` the block, or
+    /// `after_exit` from it.
+    fn block(&mut self, block: Block, after: &Vars, after_exit: &Vars) -> (Block, Gain) {
+        if !has_loop(&block) {
+            return (block, Gain::None);
+        }
+        let (mut live, mut reversed, mut gain) = (after.clone(), Block::new(), Gain::None);
+        for stmt in block.into_iter().rev() {
+            let (read, assigned) = (exposed(std::slice::from_ref(&stmt)), stmt.defined_vars().to_vec());
+            let may_exit = matches!(stmt.kind, StmtKind::Exit(_)) || !stmt.blocks().is_empty();
+            let (replacement, own) = self.stmt(stmt, &live, after_exit);
+            reversed.extend(replacement.into_iter().rev());
+            gain = gain.max(own);
+            assigned.iter().for_each(|var| _ = live.remove(var));
+            live.extend(read);
+            if may_exit {
+                live.extend(after_exit);
+            }
+        }
+        reversed.reverse();
+        (reversed, gain)
+    }
+
+    fn stmt(&mut self, mut stmt: Stmt, after: &Vars, after_exit: &Vars) -> (Block, Gain) {
+        let (mut inside, mut inside_exit) = (None, None);
+        match &stmt.kind {
+            StmtKind::For(counted) => return self.counted_loop(counted, stmt.loc, after, after_exit),
+            StmtKind::Loop(body) => inside = Some(&(after | after_exit) | &exposed(body)),
+            StmtKind::Labelled(..) => inside_exit = Some(after | after_exit),
+            _ => {}
+        }
+        let (after, after_exit) = (inside.as_ref().unwrap_or(after), inside_exit.as_ref().unwrap_or(after_exit));
+        let mut gain = Gain::None;
+        for inner in stmt.blocks_mut() {
+            let (block, own) = self.block(std::mem::take(inner), after, after_exit);
+            (*inner, gain) = (block, gain.max(own));
+        }
+        (vec![stmt], gain)
+    }
+
+    /// A loop that asks for lanes gets them if it can. Otherwise inner loops come first.
+    fn counted_loop(&mut self, counted: &For, loc: Loc, after: &Vars, after_exit: &Vars) -> (Block, Gain) {
+        let is_asked = matches!(counted.mode, LoopMode::Vector { .. });
+        if is_asked && let Some((block, _)) = self.attempt(counted, loc, after, Gain::None) {
+            return (block, Gain::Full);
+        }
+        let first_remark = self.context.remarks.len();
+        let inside = after | &exposed(&counted.body);
+        let (body, gain) = self.block(counted.body.clone(), &inside, after_exit);
+        let inner_remarks = first_remark..self.context.remarks.len();
+        if counted.mode == LoopMode::Plain
+            && gain < Gain::Full
+            && let Some(vectorised) = self.attempt(counted, loc, after, gain)
+        {
+            self.context.remarks.drain(inner_remarks);
+            return vectorised;
+        }
+        (vec![For { body, ..counted.clone() }.at(loc)], gain)
+    }
+
+    /// Vector code for the loop, if that does better than `rival`.
+    fn attempt(&mut self, counted: &For, loc: Loc, after: &Vars, rival: Gain) -> Option<(Block, Gain)> {
+        let (known_vars, name) = (self.program.vars.len(), self.program[counted.var].name.clone());
+        let location = self.program.location(loc);
+        match stages::vector_loop(self.program, self.context, counted, loc, after) {
+            Ok(done) if done.gain > rival => {
+                self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
+                return Some((done.block, done.gain));
+            }
+            Err(obstacle) if counted.mode != LoopMode::Plain || !has_loop(&counted.body) => {
+                let text = format!("loop `{name}` is left to the C compiler, since {obstacle}");
+                self.context.remark(Topic::Vector, location, text);
+            }
+            _ => {}
+        }
+        self.program.vars.truncate(known_vars);
+        None
+    }
+}

@@ -1,0 +1,208 @@
+//! Moves the fields of a record together: the parts of a complex number, the channels of a pixel,
+//! or neighbours in a row when the lanes lie a row apart.
+//!
+//! A load fetches all the fields that it can and keeps them; a store waits for its fellows. Both
+//! last until control flow, or an access that may touch the same element.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Obstacle;
+use super::memory::{Record, Stride, split_field};
+use super::shuffle::{join, piece, transpose};
+use super::values::{held, wrapped};
+use super::widen::Widener;
+use crate::analysis::poly::Poly;
+use crate::ir::{BufferId, Expr, ExprKind, Stmt};
+use crate::machine::Isa;
+
+/// The lanes of each field.
+pub type Fields = BTreeMap<i128, Expr>;
+
+/// By record and register.
+#[derive(Default)]
+pub struct Groups {
+    loaded: BTreeMap<(Record, u32), Fields>,
+    waiting: BTreeMap<(Record, u32), Fields>,
+}
+
+/// How much of each row is moved at once when lanes lie a row apart. Filling a register from two
+/// rows takes a load, which saves a round of shuffles.
+pub fn row_piece_bytes(isa: Isa) -> u32 {
+    (isa.vector_bytes() / 2).max(16)
+}
+
+impl Widener<'_> {
+    /// Writes the stores that wait for the records that `chosen` picks.
+    fn flush(&mut self, chosen: impl Fn(&Self, &Record) -> bool) -> Result<(), Obstacle> {
+        let current = self.register;
+        let keys: Vec<(Record, u32)> = self.groups.waiting.keys().filter(|(record, _)| chosen(self, record)).cloned().collect();
+        for key in keys {
+            let fields = self.groups.waiting.remove(&key).unwrap_or_default();
+            self.register = key.1;
+            self.write_fields(&key.0, fields, None)?;
+        }
+        self.register = current;
+        Ok(())
+    }
+
+    /// Writes every waiting store and forgets every loaded value.
+    pub fn settle(&mut self) -> Result<(), Obstacle> {
+        self.groups.loaded.clear();
+        self.flush(|_, _| true)
+    }
+
+    /// Writes the waiting stores that the loads in a scalar expression may see.
+    pub fn before_reading(&mut self, expr: &Expr) -> Result<(), Obstacle> {
+        self.flush(|this, (stored, _)| {
+            expr.contains(&mut |part| matches!(part.kind(), ExprKind::Load(from, _) if this.program.may_alias(*from, *stored)))
+        })
+    }
+
+    /// Whether an access to `record` may meet a field of another record. With `is_tracked`, its own
+    /// fields are told apart by their numbers.
+    fn may_meet(&self, record: &Record, other: &Record, is_tracked: bool) -> bool {
+        self.program.may_alias(record.0, other.0) && !(is_tracked && record == other)
+    }
+
+    pub fn load_field(&mut self, buffer: BufferId, offset: &Expr, guard: Option<Expr>) -> Result<Expr, Obstacle> {
+        let (record, field) = split_field(buffer, offset);
+        let (key, is_tracked) = ((record.clone(), self.register), guard.is_none() && self.is_stable(offset));
+        if let Some(value) = self.groups.loaded.get(&key).and_then(|fields| fields.get(&field)) {
+            return Ok(value.clone());
+        }
+        self.flush(|this, other| this.may_meet(&record, other, is_tracked))?;
+        let mut fellows = if is_tracked { self.known_fields(&record) } else { BTreeSet::new() };
+        fellows.insert(field);
+        let mut fields = self.read_fields(&record, field, &fellows, guard)?;
+        if !is_tracked || matches!(fields[&field].kind(), ExprKind::Load(..)) {
+            return Ok(fields[&field].clone());
+        }
+        let name = format!("{}_v", self.program[buffer].name);
+        fields.values_mut().for_each(|value| *value = self.named(&name, value.clone()));
+        let loaded = self.groups.loaded.entry(key).or_default();
+        fields.into_iter().for_each(|(field, value)| _ = loaded.entry(field).or_insert(value));
+        Ok(loaded[&field].clone())
+    }
+
+    pub fn store_field(&mut self, buffer: BufferId, offset: &Expr, value: Expr, guard: Option<Expr>) -> Result<(), Obstacle> {
+        let (record, field) = split_field(buffer, offset);
+        let is_spread = matches!(self.stride(offset), Stride::Far(_) | Stride::Near(..=-2 | 2..));
+        let waits = is_spread && guard.is_none() && self.is_stable(offset);
+        let name = format!("{}_v", self.program[buffer].name);
+        let value = if waits { self.named(&name, value) } else { value };
+        self.flush(|this, other| this.may_meet(&record, other, waits))?;
+        let mut loaded = std::mem::take(&mut self.groups.loaded);
+        // Other registers hold other iterations, which touch other elements.
+        loaded.retain(|(other, register), _| *register != self.register || !self.may_meet(&record, other, waits));
+        self.groups.loaded = loaded;
+        if !waits {
+            return self.write_fields(&record, Fields::from([(field, value)]), guard);
+        }
+        let (key, as_loaded) = ((record, self.register), wrapped(value.clone(), self.program[buffer].element));
+        self.groups.loaded.entry(key.clone()).or_default().insert(field, as_loaded);
+        self.groups.waiting.entry(key).or_default().insert(field, value);
+        Ok(())
+    }
+
+    /// Reads `field`, and those of its `fellows` that come with it for little more.
+    fn read_fields(&mut self, record: &Record, field: i128, fellows: &BTreeSet<i128>, guard: Option<Expr>) -> Result<Fields, Obstacle> {
+        let element = self.program[record.0].element;
+        let mask = self.mask(guard, self.holder(element));
+        match self.stride(&record.1.to_expr()) {
+            Stride::Near(step) if self.shuffles_loads(element, step) => {
+                let (width, first) = (i128::from(step.abs()), fellows.first().copied().unwrap_or(field));
+                let start = field - (field - first) % width;
+                return self.read_near(record, step, &fellows.range(start..start + width).copied().collect::<Vec<_>>(), mask);
+            }
+            Stride::Near(_) | Stride::Far(_) if mask.is_none() => {
+                let start = (i128::MIN..=field).rev().take_while(|at| fellows.contains(at)).last().unwrap_or(field);
+                for count in self.piece_lengths(record) {
+                    let start = field - (field - start) % i128::from(count);
+                    if fellows.range(start..start + i128::from(count)).count() == count as usize {
+                        return Ok(self.read_rows(record, start, count));
+                    }
+                }
+            }
+            _ => {}
+        }
+        let load = Expr::load(record.0, (record.1.clone() + field).to_expr(), element, self.loc);
+        Ok(Fields::from([(field, self.each_lane(&load)?)]))
+    }
+
+    fn write_fields(&mut self, record: &Record, mut fields: Fields, guard: Option<Expr>) -> Result<(), Obstacle> {
+        let element = self.program[record.0].element;
+        let mask = self.mask(guard, self.holder(element));
+        let stride = self.stride(&record.1.to_expr());
+        while let Some(&first) = fields.keys().next() {
+            let among = |count: i128| fields.range(first..first + count).count();
+            let in_row = self.piece_lengths(record).find(|count| among((*count).into()) == *count as usize);
+            let mut take = |count: i128| {
+                let rest = fields.split_off(&(first + count));
+                std::mem::replace(&mut fields, rest)
+            };
+            match (&stride, in_row) {
+                (Stride::Near(step), _) if self.shuffles_stores(element, *step) => {
+                    let taken = take(step.abs().into());
+                    if taken.len() == step.unsigned_abs() as usize || self.plan.isa == Isa::Avx512 {
+                        self.write_near(record, *step, taken, mask.clone())?;
+                    } else {
+                        self.write_lanes(record, taken, &mask)?;
+                    }
+                }
+                (Stride::Near(_) | Stride::Far(_), Some(count)) if mask.is_none() && element.bytes() >= 4 => {
+                    self.write_rows(record, take(count.into()))?;
+                }
+                _ => self.write_lanes(record, take(1), &mask)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The numbers of neighbours that can be moved from each row at once, best first.
+    fn piece_lengths(&self, record: &Record) -> impl Iterator<Item = u32> + use<> {
+        let (size, lanes) = (held(self.program[record.0].element).bytes(), self.lanes);
+        let most = row_piece_bytes(self.plan.isa);
+        [32, 16].into_iter().filter(move |bytes| *bytes <= most).map(move |bytes| bytes / size).filter(move |count| *count <= lanes)
+    }
+
+    fn read_rows(&mut self, record: &Record, first: i128, count: u32) -> Fields {
+        let element = self.program[record.0].element;
+        let mut rows = Vec::new();
+        for row in 0..count {
+            let pieces = (row..self.lanes).step_by(count as usize).map(|lane| {
+                let at = self.offset_in_lane(&(record.1.clone() + first), lane);
+                Expr::load(record.0, at.to_expr(), element.lanes(count), self.loc).cast(held(element))
+            });
+            let joined = join(pieces.collect());
+            rows.push(self.named("rows", joined));
+        }
+        (first..).zip(transpose(rows, &mut |value| self.named("zipped", value))).collect()
+    }
+
+    fn write_rows(&mut self, record: &Record, fields: Fields) -> Result<(), Obstacle> {
+        let (count, first) = (fields.len() as u32, fields.keys().next().copied().unwrap_or(0));
+        let rows = transpose(fields.into_values().collect(), &mut |value| self.named("zipped", value));
+        for lane in 0..self.lanes {
+            let at = self.offset_in_lane(&(record.1.clone() + first), lane);
+            self.write(record.0, &at, piece(&rows[(lane % count) as usize], lane / count * count, count), None)?;
+        }
+        Ok(())
+    }
+
+    fn write_lanes(&mut self, record: &Record, fields: Fields, mask: &Option<Expr>) -> Result<(), Obstacle> {
+        if mask.is_some() {
+            return Err("a condition guards a scattered store");
+        }
+        self.is_partial = true;
+        let element = self.program[record.0].element;
+        let named: Vec<(Poly, Expr)> =
+            fields.into_iter().map(|(field, value)| (record.1.clone() + field, self.named("stored", value))).collect();
+        for lane in 0..self.lanes {
+            for (offset, value) in &named {
+                let at = self.in_lane(&offset.to_expr(), lane);
+                self.out.push(Stmt::store(record.0, at, value.clone().lane(lane).cast(element), self.loc));
+            }
+        }
+        Ok(())
+    }
+}

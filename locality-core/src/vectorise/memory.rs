@@ -1,0 +1,227 @@
+//! Loads and stores: how their lanes lie in memory, and which lanes may be touched.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Obstacle;
+use super::values::{constants, held};
+use super::variables::{Vars, uses_any};
+use super::widen::Widener;
+use crate::analysis::poly::Poly;
+use crate::ir::{
+    BinaryOp, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, Type, VarId, walk_exprs,
+    walk_stmts,
+};
+use crate::machine::Isa;
+
+/// Up to this stride, whole vectors are moved and shuffled.
+const MOST_NEAR_STRIDE: i128 = 8;
+
+/// How an offset moves from one lane to the next.
+pub enum Stride {
+    Same,
+    Near(i32),
+    /// By a large step, or one known only at run time.
+    Far(Poly),
+    Irregular,
+}
+
+/// A buffer, and an offset without its constant term. That term names a field of the record which
+/// each lane has there.
+pub type Record = (BufferId, Poly);
+
+/// The fields that are accessed in each record.
+pub type Known = BTreeMap<Record, BTreeSet<i128>>;
+
+pub fn stride(offset: &Expr, var: VarId, varying: &Vars) -> Stride {
+    let poly = Poly::of(offset);
+    let is_irregular = poly.atoms().any(|atom| atom.as_var() != Some(var) && uses_any(atom, varying));
+    match poly.linear_in(var).filter(|_| !is_irregular) {
+        None => Stride::Irregular,
+        Some((slope, _)) => match slope.as_constant() {
+            Some(0) => Stride::Same,
+            Some(step) if step.abs() <= MOST_NEAR_STRIDE => Stride::Near(step as i32),
+            _ => Stride::Far(slope),
+        },
+    }
+}
+
+/// Whether some operands of this node are evaluated only under a condition.
+pub fn is_lazy(expr: &Expr) -> bool {
+    match expr.kind() {
+        ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => expr.scalar() == Scalar::Bool,
+        kind => matches!(kind, ExprKind::Select(..)),
+    }
+}
+
+pub fn each_access(block: &[Stmt], visit: &mut dyn FnMut(BufferId, &Expr)) {
+    walk_stmts(block, &mut |stmt| {
+        if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
+            visit(*buffer, offset);
+        }
+    });
+    walk_exprs(block, &mut |part| {
+        if let ExprKind::Load(buffer, offset) = part.kind() {
+            visit(*buffer, offset);
+        }
+    });
+}
+
+/// The buffers, aliases too, whose contents the block may change.
+pub fn stored_buffers(program: &Program, block: &[Stmt]) -> BTreeSet<BufferId> {
+    let (mut direct, mut stored) = (BTreeSet::new(), BTreeSet::new());
+    walk_stmts(block, &mut |stmt| {
+        if let StmtKind::Store { buffer, .. } = stmt.kind {
+            direct.insert(buffer);
+        }
+    });
+    each_access(block, &mut |buffer, _| {
+        stored.extend(direct.iter().any(|other| program.may_alias(buffer, *other)).then_some(buffer));
+    });
+    stored
+}
+
+type Accesses = BTreeSet<(BufferId, Expr)>;
+
+/// Adds the loads that every evaluation of `expr` makes.
+fn sure_loads(expr: &Expr, found: &mut Accesses) {
+    match expr.kind() {
+        ExprKind::Select(condition, then, otherwise) => {
+            let mut arms = [Accesses::new(), Accesses::new()];
+            [then, otherwise].into_iter().zip(&mut arms).for_each(|(arm, loads)| sure_loads(arm, loads));
+            found.extend(&arms[0] & &arms[1]);
+            sure_loads(condition, found);
+        }
+        ExprKind::Binary(_, first, _) if is_lazy(expr) => sure_loads(first, found),
+        kind => {
+            if let ExprKind::Load(buffer, offset) = kind {
+                found.insert((*buffer, offset.clone()));
+            }
+            expr.for_each_operand(&mut |operand| sure_loads(operand, found));
+        }
+    }
+}
+
+fn sure_accesses(block: &[Stmt]) -> Accesses {
+    let mut found = Accesses::new();
+    for stmt in block {
+        stmt.exprs().into_iter().for_each(|expr| sure_loads(expr, &mut found));
+        match &stmt.kind {
+            StmtKind::Store { buffer, offset, .. } => _ = found.insert((*buffer, offset.clone())),
+            StmtKind::If { then, otherwise, .. } => found.extend(&sure_accesses(then) & &sure_accesses(otherwise)),
+            _ => {}
+        }
+    }
+    found
+}
+
+pub fn split_field(buffer: BufferId, offset: &Expr) -> (Record, i128) {
+    let poly = Poly::of(offset);
+    let field = poly.constant_term();
+    ((buffer, poly - field), field)
+}
+
+impl Widener<'_> {
+    pub fn stride(&self, offset: &Expr) -> Stride {
+        stride(offset, self.plan.var, &self.plan.varying)
+    }
+
+    /// Whether an offset means the same element wherever it stands in an iteration.
+    pub fn is_stable(&self, offset: &Expr) -> bool {
+        !uses_any(offset, &self.assigned)
+            && !offset.contains(&mut |part| matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from)))
+    }
+
+    pub fn accesses_of(&self, block: &[Stmt]) -> Known {
+        let mut known = Known::new();
+        for (buffer, offset) in sure_accesses(block).iter().filter(|(_, offset)| self.is_stable(offset)) {
+            let (record, field) = split_field(*buffer, offset);
+            known.entry(record).or_default().insert(field);
+        }
+        known
+    }
+
+    /// The fields of a record that every lane accesses, whatever the conditions say.
+    pub fn known_fields(&self, record: &Record) -> BTreeSet<i128> {
+        self.known.iter().filter_map(|known| known.get(record)).flatten().copied().collect()
+    }
+
+    pub fn is_always_accessed(&self, buffer: BufferId, offset: &Expr) -> bool {
+        if let (BufferKind::Table(values), Some(at)) = (&self.program[buffer].kind, offset.as_int()) {
+            return (0..values.len() as i128).contains(&at);
+        }
+        let (record, field) = split_field(buffer, offset);
+        self.known_fields(&record).contains(&field)
+    }
+
+    /// The lanes in use that also pass `guard`, as a mask for values of `ty`; `None` for all.
+    pub fn mask(&self, guard: Option<Expr>, ty: Type) -> Option<Expr> {
+        let ty = ty.mask();
+        let in_use = self.remaining.clone().map(|count| constants(ty, i128::from).less(count.cast(ty.scalar).splat(ty.lanes)));
+        in_use.into_iter().chain(guard.map(|guard| guard.cast(ty.scalar))).reduce(|a, b| a & b)
+    }
+
+    /// Whether the CPU can load and store `ty` under a mask.
+    pub fn can_mask(&self, ty: Type) -> bool {
+        ty.bytes() >= 16 && (self.plan.isa == Isa::Avx512 || (self.plan.isa == Isa::Avx2 && ty.scalar.bytes() >= 4))
+    }
+
+    /// Consecutive elements.
+    pub fn read(&self, buffer: BufferId, at: &Poly, ty: Type, mask: Option<Expr>) -> Result<Expr, Obstacle> {
+        let load = Expr::load(buffer, at.to_expr(), ty, self.loc);
+        match mask {
+            None => Ok(load),
+            Some(mask) if self.can_mask(ty) => Ok(Expr::select(mask, load, Expr::zero(ty))),
+            Some(_) => Err("this CPU has no masked load for it"),
+        }
+    }
+
+    pub fn write(&mut self, buffer: BufferId, at: &Poly, value: Expr, mask: Option<Expr>) -> Result<(), Obstacle> {
+        if mask.is_some() && !self.can_mask(value.ty()) {
+            return Err("this CPU has no masked store for it");
+        }
+        self.push(StmtKind::Store { buffer, offset: at.to_expr(), value, mask });
+        Ok(())
+    }
+
+    /// The offset of one lane of the current register.
+    pub fn offset_in_lane(&mut self, offset: &Poly, lane: u32) -> Poly {
+        Poly::of(&self.in_lane(&offset.to_expr(), lane))
+    }
+
+    pub fn load(&mut self, buffer: BufferId, offset: &Expr, scalar: Scalar) -> Result<Expr, Obstacle> {
+        if scalar != self.program[buffer].element || held(scalar).bytes() > self.plan.widest {
+            return Err(super::values::TOO_WIDE);
+        }
+        let guard = self.guard().filter(|_| !self.is_always_accessed(buffer, offset));
+        if guard.is_some() && !self.may_speculate(offset) {
+            return Err("a condition guards a read that finds an offset");
+        }
+        self.before_reading(offset)?;
+        self.load_field(buffer, offset, guard)
+    }
+
+    pub fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr) -> Result<(), Obstacle> {
+        let element = self.program[buffer].element;
+        if value.scalar() != element || element == Scalar::Bool || matches!(self.stride(offset), Stride::Same) {
+            return Err("a store has no vector form");
+        }
+        if self.guard().is_some() && !self.may_speculate(offset) {
+            return Err("a condition guards a read that finds an offset");
+        }
+        // Only the low bytes of a lane are stored, so they need not be cut out first.
+        let mut value = match value.kind() {
+            ExprKind::Cast(wide) if element.bytes() < 4 && wide.scalar().is_integer() && wide.scalar() != Scalar::Index => {
+                self.value(wide)?.cast(Scalar::I32)
+            }
+            _ => self.value(value)?,
+        };
+        let mut guard = self.guard();
+        let is_masked_well = self.plan.isa == Isa::Avx512 && matches!(self.stride(offset), Stride::Near(_));
+        if !is_masked_well && let Some(mask) = guard.take_if(|_| self.is_always_accessed(buffer, offset)) {
+            let old = self.load(buffer, offset, element)?;
+            value = self.blend(mask, value, old);
+        }
+        self.before_reading(offset)?;
+        self.store_field(buffer, offset, value, guard)
+    }
+}

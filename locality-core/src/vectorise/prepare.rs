@@ -1,0 +1,187 @@
+//! Scalar rewrites of a loop body that lay its accesses bare.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::memory::{Stride, stored_buffers, stride};
+use super::variables::{Vars, uses_any};
+use super::{Obstacle, has_loop};
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{
+    Block, BufferId, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
+    rewrite_stmts, substitute, walk_exprs, walk_stmts,
+};
+
+const MOST_UNROLLED_TRIPS: i128 = 9;
+const MOST_UNROLLED_NODES: usize = 2_500;
+/// A larger body would take the C compiler too long in all its widths.
+const MOST_BODY_NODES: usize = 8_000;
+const MOST_FORWARDED_NODES: usize = 60;
+
+pub fn nodes(block: &[Stmt]) -> usize {
+    let mut count = 0;
+    walk_exprs(block, &mut |_| count += 1);
+    count
+}
+
+/// The number of iterations, if it is a constant.
+pub fn trips(counted: &For) -> Option<i128> {
+    let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant()?;
+    Some((span.max(0) + i128::from(counted.step) - 1) / i128::from(counted.step))
+}
+
+/// Refuses bodies with anything but scalar assignments, stores, branches and counted loops.
+pub fn check_shape(body: &[Stmt]) -> Result<(), Obstacle> {
+    let mut obstacle = None;
+    walk_stmts(body, &mut |stmt| {
+        obstacle = obstacle.or(match &stmt.kind {
+            StmtKind::For(counted) if counted.mode == LoopMode::Parallel => Some("it holds a parallel loop"),
+            StmtKind::Assign(..) | StmtKind::Store { mask: None, .. } | StmtKind::If { .. } => None,
+            StmtKind::For(_) | StmtKind::Prefetch { .. } => None,
+            StmtKind::Check(..) => Some("it holds a run-time check"),
+            StmtKind::Loop(_) | StmtKind::Labelled(..) | StmtKind::Exit(_) | StmtKind::Return(_) => {
+                Some("its iterations take different ways out")
+            }
+            _ => Some("it calls, prints or allocates"),
+        });
+    });
+    walk_exprs(body, &mut |part| obstacle = obstacle.or(part.ty().is_vector().then_some("it is vector code already")));
+    obstacle.or((nodes(body) > MOST_BODY_NODES).then_some("its body is too large")).map_or(Ok(()), Err)
+}
+
+/// The same loop with a step of 1.
+pub fn with_unit_step(program: &mut Program, counted: &For) -> For {
+    if counted.step == 1 {
+        return counted.clone();
+    }
+    let var = program.new_var(program[counted.var].name.clone(), Scalar::Index);
+    let step = Expr::index(counted.step);
+    let mut body = counted.body.clone();
+    substitute(&mut body, counted.var, &(counted.start.clone() + step.clone() * program.read(var)));
+    let end = match trips(counted) {
+        Some(count) => Expr::int(Scalar::Index, count),
+        None => canonical(&(counted.end.clone() - counted.start.clone() + Expr::index(counted.step - 1)).floor_div(step)),
+    };
+    For { var, start: Expr::index(0), end, step: 1, body, ..*counted }
+}
+
+/// The body once for each of `count` iterations from `first`.
+fn copies(counted: &For, first: &Expr, count: i64) -> Block {
+    let copy = |number| {
+        let mut body = counted.body.clone();
+        substitute(&mut body, counted.var, &(first.clone() + Expr::index(number * counted.step)));
+        body
+    };
+    (0..count).flat_map(copy).collect()
+}
+
+pub fn unroll_short_loops(body: Block) -> Block {
+    rewrite_stmts(body, &mut |stmt, out| match &stmt.kind {
+        StmtKind::For(inner) if !has_loop(&inner.body) => match trips(inner) {
+            Some(count) if count <= MOST_UNROLLED_TRIPS && count as usize * nodes(&inner.body) <= MOST_UNROLLED_NODES => {
+                out.extend(copies(inner, &inner.start, count as i64));
+            }
+            _ => out.push(stmt),
+        },
+        _ => out.push(stmt),
+    })
+}
+
+/// Unrolls inner loops that walk along rows while the lanes of `var` lie a row apart, so that
+/// pieces of `piece_bytes` can be read from each row and transposed.
+pub fn unroll_along_rows(program: &Program, body: Block, var: VarId, varying: &Vars, piece_bytes: u32) -> Block {
+    rewrite_stmts(body, &mut |stmt, out| {
+        let StmtKind::For(inner) = &stmt.kind else { return out.push(stmt) };
+        let mut count = 0;
+        super::memory::each_access(&inner.body, &mut |buffer, offset| {
+            let along = Poly::of(offset).linear_in(inner.var).and_then(|(slope, _)| slope.as_constant());
+            if matches!(stride(offset, var, varying), Stride::Far(_)) && along.is_some_and(|slope| slope.abs() == 1) {
+                count = count.max(i64::from(piece_bytes / program[buffer].element.bytes().max(4)));
+            }
+        });
+        if count == 0 || inner.step != 1 || has_loop(&inner.body) || count as usize * nodes(&inner.body) > MOST_UNROLLED_NODES {
+            return out.push(stmt);
+        }
+        let span = (inner.end.clone() - inner.start.clone()).greater(Expr::index(0));
+        let rest = canonical(&(inner.end.clone() - span.floor_mod(Expr::index(count))));
+        let body = copies(inner, &program.read(inner.var), count);
+        out.push(For { end: rest.clone(), step: count, body, ..inner.clone() }.at(stmt.loc));
+        if rest != inner.end {
+            out.push(For { start: rest, mode: LoopMode::Vector { registers: 0 }, ..inner.clone() }.at(stmt.loc));
+        }
+    })
+}
+
+/// Where both branches end by storing to one element, stores once after them instead.
+pub fn merge_branch_stores(program: &mut Program, body: Block) -> Block {
+    rewrite_stmts(body, &mut |mut stmt, out| {
+        let mut merged = Block::new();
+        while let StmtKind::If { then, otherwise, .. } = &mut stmt.kind {
+            let last_store = |block: &Block| block.iter().rposition(|stmt| matches!(stmt.kind, StmtKind::Store { .. }));
+            let (Some(a), Some(b)) = (last_store(then), last_store(otherwise)) else { break };
+            let (first, second) = (then[a].kind.clone(), otherwise[b].kind.clone());
+            let (StmtKind::Store { buffer, offset, value, .. }, StmtKind::Store { buffer: other, offset: at, value: or, .. }) = (first, second) else {
+                break;
+            };
+            let mut later = then[a + 1..].iter().chain(&otherwise[b + 1..]);
+            let is_movable = later.all(|stmt| {
+                matches!(&stmt.kind, StmtKind::Assign(var, value) if !value.reads_memory() && !offset.uses(*var))
+            });
+            if (buffer, &offset, value.ty()) != (other, &at, or.ty()) || !is_movable {
+                break;
+            }
+            let chosen = program.new_var(format!("{}_new", program[buffer].name), value.ty());
+            (then[a].kind, otherwise[b].kind) = (StmtKind::Assign(chosen, value), StmtKind::Assign(chosen, or));
+            merged.push(Stmt::store(buffer, offset, program.read(chosen), stmt.loc));
+        }
+        out.push(stmt);
+        out.extend(merged.into_iter().rev());
+    })
+}
+
+/// Writes integer variables out in the offsets that use them, and makes those canonical.
+pub fn forward_offsets(program: &Program, body: &mut Block) {
+    Forward { stored: stored_buffers(program, body), values: BTreeMap::new() }.block(body);
+}
+
+#[derive(Clone)]
+struct Forward {
+    stored: BTreeSet<BufferId>,
+    values: BTreeMap<VarId, Expr>,
+}
+
+impl Forward {
+    fn forget(&mut self, vars: &Vars) {
+        self.values.retain(|var, value| !vars.contains(var) && !uses_any(value, vars));
+    }
+
+    fn in_full(&self, expr: &Expr) -> Expr {
+        expr.rewrite(&mut |part| part.as_var().and_then(|var| self.values.get(&var).cloned()))
+    }
+
+    fn in_offsets(&self, expr: &Expr) -> Expr {
+        match expr.scalar() {
+            Scalar::Index => canonical(&self.in_full(expr)),
+            _ => expr.map_operands(&mut |operand| self.in_offsets(operand)),
+        }
+    }
+
+    fn block(&mut self, block: &mut Block) {
+        for stmt in block {
+            let assigned = assigned_vars(std::slice::from_ref(stmt));
+            stmt.exprs_mut().into_iter().for_each(|expr| *expr = self.in_offsets(expr));
+            let defined = match &stmt.kind {
+                StmtKind::Assign(var, value) if value.scalar().is_integer() => Some((*var, self.in_full(value))),
+                _ => None,
+            };
+            self.forget(&assigned);
+            stmt.blocks_mut().into_iter().for_each(|inner| self.clone().block(inner));
+            if let Some((var, value)) = defined {
+                let is_changed = |part: &Expr| matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from));
+                let is_small = nodes(&[Stmt::assign(var, value.clone(), Loc::NONE)]) <= MOST_FORWARDED_NODES;
+                if is_small && !value.uses(var) && !value.contains(&mut |part| is_changed(part)) {
+                    self.values.insert(var, value);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Variables that carry a value from one iteration to the next.
+//!
+//! Sums and the like are kept in every lane and combined at the end, where the order cannot show.
+//! For a float minimum it shows only in NaN and the sign of zero, so probes watch for those, and the
+//! scalar loop starts over if they matter. Any other recurrence runs lane by lane, in order.
+
+use super::Obstacle;
+use super::variables::{Vars, exposed};
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars, rewrite_stmts,
+    walk_stmts,
+};
+
+pub struct Reduction {
+    pub var: VarId,
+    pub op: BinaryOp,
+}
+
+/// What shows whether a float minimum or maximum depended on the order of its operands.
+pub struct Probes {
+    pub watched: VarId,
+    /// The least of the operands' bits as integers, which is that of -0.0 if one was seen.
+    pub least_bits: VarId,
+    /// Their sum, which is NaN if one was seen. A form that ignores NaN has none.
+    pub sum: Option<VarId>,
+}
+
+#[derive(Default)]
+pub struct Carried {
+    pub reductions: Vec<Reduction>,
+    pub probes: Vec<Probes>,
+    pub in_order: Vars,
+}
+
+impl Reduction {
+    /// What each lane starts from, given the variable's value before the loop.
+    pub fn start(&self, before: Expr) -> Expr {
+        let scalar = before.scalar();
+        match self.op {
+            BinaryOp::Add if scalar.is_float() => Expr::float(scalar, -0.0),
+            BinaryOp::Add | BinaryOp::Xor => Expr::zero(scalar),
+            BinaryOp::Mul => Expr::int(Scalar::I32, 1).cast(scalar),
+            _ => before,
+        }
+    }
+}
+
+impl Probes {
+    /// Starts the probes from the watched variable's own value.
+    pub fn start(&self, program: &Program) -> Vec<(VarId, Expr)> {
+        let value = program.read(self.watched);
+        let bits = (self.least_bits, value.clone().bitcast(program[self.least_bits].ty));
+        self.sum.map(|sum| (sum, value)).into_iter().chain([bits]).collect()
+    }
+
+    /// Whether the order cannot have mattered, given each variable's `total`.
+    pub fn is_clear(&self, total: impl Fn(VarId) -> Expr) -> Expr {
+        let (result, bits) = (total(self.watched), total(self.least_bits));
+        let differs = |a, b| Expr::binary(BinaryOp::Ne, a, b);
+        let negative_zero = Expr::int(bits.scalar(), bits.scalar().range().0);
+        let zero_is_sure = differs(result.clone(), Expr::zero(result.ty())) | differs(bits, negative_zero);
+        Expr::all(self.sum.map(|sum| total(sum).equals(total(sum)))) & zero_is_sure
+    }
+}
+
+/// Classifies what `body` carries, and adds the probes to it.
+pub fn find(program: &mut Program, body: &mut Block, may_reorder: bool, may_repeat: bool) -> Result<Carried, Obstacle> {
+    let mut carried = Carried::default();
+    for var in &exposed(body) & &assigned_vars(body) {
+        let scalar = program[var].ty.scalar;
+        let updates = updates(body, var);
+        let all = |test: &dyn Fn(&Expr) -> bool| updates.as_ref().is_some_and(|values| values.iter().all(test));
+        let ops: &[BinaryOp] = match scalar {
+            _ if scalar.is_integer() => &[BinaryOp::Add, BinaryOp::Mul, BinaryOp::And, BinaryOp::Or, BinaryOp::Xor],
+            _ if scalar.is_float() && may_reorder => &[BinaryOp::Add, BinaryOp::Mul],
+            _ => &[],
+        };
+        let is_extreme = |op: &BinaryOp| all(&|value| extreme(value, var).is_some_and(|found| found.op == *op));
+        let extreme = [BinaryOp::Min, BinaryOp::Max].into_iter().find(is_extreme);
+        if let Some(&op) = ops.iter().find(|op| all(&|value| accumulates(value, var, **op))) {
+            carried.reductions.push(Reduction { var, op });
+        } else if let Some(op) = extreme.filter(|_| may_repeat || scalar.is_integer()) {
+            add_extreme(program, body, Reduction { var, op }, &mut carried);
+        } else if is_simple_recurrence(body, var) {
+            carried.in_order.insert(var);
+        } else {
+            return Err("a variable carries a value from one iteration to the next");
+        }
+    }
+    Ok(carried)
+}
+
+/// The values assigned to `var`, if nothing else reads it.
+fn updates(body: &[Stmt], var: VarId) -> Option<Vec<Expr>> {
+    let mut values = Some(Vec::new());
+    walk_stmts(body, &mut |stmt| match &stmt.kind {
+        StmtKind::Assign(assigned, value) if *assigned == var => values.iter_mut().for_each(|all| all.push(value.clone())),
+        _ if stmt.exprs().iter().any(|expr| expr.uses(var)) => values = None,
+        _ => {}
+    });
+    values
+}
+
+/// Whether `value` is `var` combined by `op` with values that do not depend on it.
+fn accumulates(value: &Expr, var: VarId, op: BinaryOp) -> bool {
+    let combines = |own: &Expr, other: &Expr| !other.uses(var) && accumulates(own, var, op);
+    match value.kind() {
+        ExprKind::Var(found) => *found == var,
+        ExprKind::Binary(found, a, b) if *found == op => combines(a, b) || combines(b, a),
+        ExprKind::Binary(BinaryOp::Sub, a, b) if op == BinaryOp::Add => combines(a, b),
+        ExprKind::Select(condition, a, b) => combines(a, condition) && accumulates(b, var, op),
+        // Wrapping arithmetic may be done in a wider type and cut down again.
+        ExprKind::Cast(inner) if inner.scalar().is_integer() && value.scalar().is_integer() => {
+            let is_narrower = |part: &Expr| part.as_var() == Some(var) && part.ty().bytes() > value.ty().bytes();
+            !inner.contains(&mut |part| is_narrower(part)) && accumulates(inner, var, op)
+        }
+        _ => false,
+    }
+}
+
+/// An update that keeps the lesser or the greater of a variable and `operand`.
+struct Extreme {
+    op: BinaryOp,
+    operand: Expr,
+    /// A NaN operand is passed over, and a NaN in the variable stays.
+    ignores_nan: bool,
+}
+
+/// An integer without the conversions that cannot change its value.
+fn unextended(expr: &Expr) -> &Expr {
+    match expr.kind() {
+        ExprKind::Cast(inner) if inner.scalar().is_integer() && expr.scalar().is_integer() => {
+            let ((low, high), (least, greatest)) = (inner.scalar().range(), expr.scalar().range());
+            if least <= low && high <= greatest { unextended(inner) } else { expr }
+        }
+        _ => expr,
+    }
+}
+
+fn extreme(value: &Expr, var: VarId) -> Option<Extreme> {
+    let (op, first, second, is_strict) = match value.kind() {
+        ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => (*op, a, b, true),
+        ExprKind::Call(name, operands) => match name.trim_start_matches("__builtin_") {
+            "fmin" | "fminf" => (BinaryOp::Min, &operands[0], &operands[1], false),
+            "fmax" | "fmaxf" => (BinaryOp::Max, &operands[0], &operands[1], false),
+            _ => return None,
+        },
+        ExprKind::Select(condition, then, otherwise) => {
+            let (test, then, otherwise) = match condition.kind() {
+                ExprKind::Unary(UnaryOp::Not, test) => (test, otherwise, then),
+                _ => (condition, then, otherwise),
+            };
+            let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, low, high) = test.kind() else { return None };
+            let [low, high, a, b] = [low, high, then, otherwise].map(unextended);
+            let op = if (a, b) == (low, high) { BinaryOp::Min } else { (a == high && b == low).then_some(BinaryOp::Max)? };
+            (op, then, otherwise, true)
+        }
+        ExprKind::Cast(inner) if value.scalar().is_integer() => {
+            let found = extreme(inner, var)?;
+            let operand = unextended(&found.operand).clone();
+            return (operand.ty() == value.ty()).then_some(Extreme { operand, ..found });
+        }
+        _ => return None,
+    };
+    let is_var = |expr: &Expr| unextended(expr).as_var() == Some(var);
+    let (operand, ignores_nan) = if is_var(second) { (first, is_strict) } else { is_var(first).then_some((second, false))? };
+    (!operand.uses(var)).then(|| Extreme { op, operand: operand.clone(), ignores_nan })
+}
+
+/// Puts every update of a minimum or maximum in one form, with probes where it is a float.
+fn add_extreme(program: &mut Program, body: &mut Block, reduction: Reduction, carried: &mut Carried) {
+    let (var, ty, name) = (reduction.var, program[reduction.var].ty, program[reduction.var].name.clone());
+    let forms = updates(body, var).unwrap_or_default();
+    let ignores_nan = forms.iter().filter_map(|value| extreme(value, var)).all(|found| found.ignores_nan);
+    let probes = ty.scalar.is_float().then(|| Probes {
+        watched: var,
+        least_bits: program.new_var(format!("{name}_bits"), Scalar::integer(ty.bytes(), true)),
+        sum: (!ignores_nan).then(|| program.new_var(format!("{name}_nan"), ty)),
+    });
+    let mut reductions = vec![reduction];
+    if let Some(probes) = &probes {
+        reductions.push(Reduction { var: probes.least_bits, op: BinaryOp::Min });
+        reductions.extend(probes.sum.map(|var| Reduction { var, op: BinaryOp::Add }));
+    }
+    *body = rewrite_stmts(std::mem::take(body), &mut |stmt, out| match &stmt.kind {
+        StmtKind::Assign(assigned, value) if *assigned == var => {
+            let item = program.new_var("item", ty);
+            out.extend(extreme(value, var).map(|found| Stmt::assign(item, found.operand, stmt.loc)));
+            for Reduction { var, op } in &reductions {
+                let operand = program.read(item).bitcast(program[*var].ty);
+                out.push(Stmt::assign(*var, Expr::binary(*op, operand, program.read(*var)), stmt.loc));
+            }
+        }
+        _ => out.push(stmt),
+    });
+    carried.reductions.extend(reductions);
+    carried.probes.extend(probes);
+}
+
+/// Whether one statement of the body itself assigns `var`, and nothing before that reads it.
+fn is_simple_recurrence(body: &[Stmt], var: VarId) -> bool {
+    let Some(at) = body.iter().position(|stmt| matches!(stmt.kind, StmtKind::Assign(found, _) if found == var)) else {
+        return false;
+    };
+    let (before, after) = (&body[..at], &body[at + 1..]);
+    let moves_address = |part: &Expr| matches!(part.kind(), ExprKind::Load(_, offset) if offset.uses(var));
+    !exposed(before).contains(&var)
+        && !assigned_vars(before).contains(&var)
+        && !assigned_vars(after).contains(&var)
+        && !body[at].exprs()[0].contains(&mut |part| moves_address(part))
+}

@@ -1,0 +1,312 @@
+//! One loop as a series of stages, each of which takes what the wider ones before it left: several
+//! registers at a time, one register, and then a masked vector, or narrower ones and scalars.
+
+use super::cost::cost;
+use super::groups::row_piece_bytes;
+use super::memory::{Stride, each_access, stored_buffers, stride};
+use super::reduction::{self, Carried};
+use super::shuffle::{piece, shuffle};
+use super::values::{TOO_WIDE, held};
+use super::variables::{Vars, always_assigned, exposed, prune, varying};
+use super::widen::{Plan, Vectors, Widener};
+use super::{Gain, Obstacle, has_loop, prepare};
+use crate::analysis::poly::{Poly, canonical};
+use crate::context::Context;
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, VarId, assigned_vars, walk_exprs,
+};
+use crate::machine::Isa;
+use crate::request::Math;
+
+/// Enough independent chains of additions to hide their latency.
+const CHAINS: u32 = 4;
+/// A body with more nodes than this has enough work in flight in one register.
+const MOST_CHAINED_NODES: usize = 150;
+/// The cost, as `cost` counts, of waiting for one step of a recurrence.
+const RECURRENCE_COST: f64 = 9.0;
+/// Vector code must promise at most this share of the scalar time.
+const WORTHWHILE: f64 = 0.8;
+
+pub struct Vectorised {
+    pub block: Block,
+    pub gain: Gain,
+    /// How it runs, in words.
+    pub shape: String,
+}
+
+/// The body at one width.
+struct Stage {
+    body: Block,
+    iterations: u32,
+    narrowest: u32,
+    is_partial: bool,
+}
+
+struct Builder<'a> {
+    program: &'a mut Program,
+    counted: For,
+    plan: Plan,
+    carried: Carried,
+    accumulators: Vectors,
+    /// The variables that matter outside the vector body.
+    kept: Vars,
+    reads_own_stores: bool,
+    /// The number of iterations, which is not negative.
+    count: Expr,
+}
+
+/// `after` holds the variables that are read after the loop.
+pub fn vector_loop(program: &mut Program, context: &Context, counted: &For, loc: Loc, after: &Vars) -> Result<Vectorised, Obstacle> {
+    if !counted.independent {
+        return Err("an iteration may touch memory that another writes");
+    }
+    prepare::check_shape(&counted.body)?;
+    let counted = prepare::with_unit_step(program, counted);
+    let mut builder = Builder::new(program, context, counted, loc, after)?;
+    match builder.build() {
+        Err(TOO_WIDE) => {
+            builder.plan.widest = 8;
+            builder.build()
+        }
+        outcome => outcome,
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn new(program: &'a mut Program, context: &Context, counted: For, loc: Loc, after: &Vars) -> Result<Self, Obstacle> {
+        let mut body = prepare::unroll_short_loops(counted.body.clone());
+        prepare::forward_offsets(program, &mut body);
+        let mut body = prepare::merge_branch_stores(program, body);
+        prune(&mut body, after);
+
+        let (stored, mut reads_own_stores) = (stored_buffers(program, &body), false);
+        walk_exprs(&body, &mut |part| reads_own_stores |= matches!(part.kind(), ExprKind::Load(from, _) if stored.contains(from)));
+        let carried = reduction::find(program, &mut body, context.variant.math == Math::Fast, !reads_own_stores)?;
+        let kept: Vars = carried.reductions.iter().map(|found| found.var).chain(carried.in_order.iter().copied()).collect();
+        let outliving = &(after & &assigned_vars(&body)) - &kept;
+        if !outliving.is_subset(&always_assigned(&body)) {
+            return Err("only some iterations assign a variable that is read after it");
+        }
+        let varying = varying(&body, kept.iter().copied().chain([counted.var]).collect());
+        let mut body = prepare::unroll_along_rows(program, body, counted.var, &varying, row_piece_bytes(context.isa()));
+        prepare::forward_offsets(program, &mut body);
+
+        let kept = &kept | &outliving;
+        let plan = Plan { isa: context.isa(), var: counted.var, body, loc, varying, in_order: carried.in_order.clone(), outliving, widest: 4 };
+        let count = canonical(&(counted.end.clone() - counted.start.clone()).greater(Expr::index(0)));
+        Ok(Builder { program, counted, plan, carried, accumulators: Vectors::new(), kept, reads_own_stores, count })
+    }
+
+    fn is_asked(&self) -> bool {
+        self.counted.mode != LoopMode::Plain
+    }
+
+    /// The lanes and registers of the widest stage.
+    fn shape(&self) -> Result<(u32, u32), Obstacle> {
+        let is_latency_bound = !self.carried.reductions.is_empty() || has_loop(&self.plan.body);
+        let registers = match self.counted.mode {
+            LoopMode::Vector { registers } => registers.max(1),
+            _ if is_latency_bound && self.carried.in_order.is_empty() && prepare::nodes(&self.plan.body) <= MOST_CHAINED_NODES => {
+                if self.carried.reductions.len() > 3 { CHAINS / 2 } else { CHAINS }
+            }
+            _ => 1,
+        };
+        let lanes = self.plan.isa.vector_bytes() / self.plan.widest;
+        match prepare::trips(&self.counted) {
+            Some(count) if count < (16 / self.plan.widest).into() || (count < 8 && !self.is_asked() && count.count_ones() > 1) => {
+                Err("it has too few iterations")
+            }
+            Some(count) => {
+                let lanes = lanes.min(1 << count.ilog2().min(8));
+                Ok((lanes, (count / i128::from(lanes)).min(registers.into()) as u32))
+            }
+            None => Ok((lanes, registers)),
+        }
+    }
+
+    fn stage(&mut self, lanes: u32, registers: u32, remaining: Option<Expr>) -> Result<Stage, Obstacle> {
+        let mut widener = Widener::new(self.program, &self.plan, lanes, registers, &self.accumulators);
+        widener.remaining = remaining;
+        let mut body = widener.body()?;
+        prune(&mut body, &self.accumulators.values().chain(&self.kept).copied().collect());
+        Ok(Stage { body, iterations: lanes * registers, narrowest: widener.narrowest, is_partial: widener.is_partial })
+    }
+
+    fn build(&mut self) -> Result<Vectorised, Obstacle> {
+        let (lanes, mut registers) = self.shape()?;
+        let mut start = self.start_reductions(lanes, registers)?;
+        let single = self.stage(lanes, 1, None)?;
+        if !self.is_asked() {
+            self.check_worth(&single)?;
+            if single.is_partial && registers > 1 {
+                registers = 1;
+                start = self.start_reductions(lanes, 1)?;
+            }
+        }
+        let (narrowest, is_partial) = (single.narrowest, single.is_partial);
+        let mut out = Block::new();
+        if self.count.as_int().is_none() {
+            let count = self.program.new_var(format!("{}_count", self.program[self.counted.var].name), Scalar::Index);
+            out.push(Stmt::assign(count, std::mem::replace(&mut self.count, self.program.read(count)), self.plan.loc));
+        }
+        let mut loops = Block::new();
+        let mut wider = None;
+        if registers > 1 {
+            let stage = self.stage(lanes, registers, None)?;
+            loops.push(self.stage_loop(stage, None));
+            wider = Some(lanes * registers);
+        }
+        if wider.is_none_or(|wider| self.may_leave(wider, lanes)) {
+            loops.push(self.stage_loop(single, wider));
+        }
+        if self.carried.reductions.is_empty() {
+            out.extend(loops);
+            out.extend(self.tail(lanes, narrowest, is_partial));
+        } else {
+            out.extend(self.with_reductions([start, loops].concat(), lanes, registers));
+        }
+        let shape = if registers > 1 { format!("in {registers} vectors of {lanes} lanes") } else { format!("in {lanes} lanes") };
+        Ok(Vectorised { block: out, gain: if is_partial { Gain::Partial } else { Gain::Full }, shape })
+    }
+
+    fn check_worth(&self, single: &Stage) -> Result<(), Obstacle> {
+        let (mut has_floats, mut has_narrow, mut is_contiguous) = (false, false, !has_loop(&self.plan.body));
+        walk_exprs(&self.plan.body, &mut |part| has_floats |= part.scalar().is_float());
+        each_access(&self.plan.body, &mut |buffer, offset| {
+            has_narrow |= self.program[buffer].element.bytes() < 4;
+            is_contiguous &= matches!(stride(offset, self.plan.var, &self.plan.varying), Stride::Same | Stride::Near(1));
+        });
+        if (has_narrow && !has_floats && is_contiguous) || single.narrowest * single.iterations < 16 {
+            return Err("it packs such narrow values more tightly");
+        }
+        let floor = if self.carried.in_order.is_empty() { 0.0 } else { RECURRENCE_COST };
+        let scalar = (1.0 + cost(&self.counted.body, self.plan.isa)).max(floor);
+        let vector = ((1.0 + cost(&single.body, self.plan.isa)) / f64::from(single.iterations)).max(floor);
+        if vector <= WORTHWHILE * scalar { Ok(()) } else { Err("lanes would gain too little") }
+    }
+
+    /// How many iterations stages of `width` leave.
+    fn left_by(&self, width: u32) -> Expr {
+        self.count.clone().floor_mod(Expr::index(width.into()))
+    }
+
+    /// The first iteration that stages of `width` leave.
+    fn first_left_by(&self, width: u32) -> Expr {
+        canonical(&(self.counted.end.clone() - self.left_by(width)))
+    }
+
+    /// Whether stages of `width` may leave `at_least` so many iterations.
+    fn may_leave(&self, width: u32, at_least: u32) -> bool {
+        let span = Poly::of(&self.counted.end) - Poly::of(&self.counted.start);
+        let is_fixed = span.terms().all(|(atoms, factor)| atoms.is_empty() || factor % i128::from(width) == 0);
+        !is_fixed || span.constant_term().rem_euclid(width.into()) >= at_least.into()
+    }
+
+    fn stage_loop(&self, stage: Stage, wider: Option<u32>) -> Stmt {
+        let start = wider.map_or(self.counted.start.clone(), |wider| self.first_left_by(wider));
+        let end = canonical(&(self.counted.end.clone() - Expr::index(i64::from(stage.iterations) - 1)));
+        let mode = if wider.is_some() { LoopMode::Vector { registers: 0 } } else { LoopMode::Plain };
+        For { step: stage.iterations.into(), mode, ..For::new(self.counted.var, start, end, stage.body) }.at(self.plan.loc)
+    }
+
+    /// `stage`, run once under `condition` on the first iterations that stages of `width` leave.
+    fn once(&self, condition: Expr, width: u32, stage: Stage) -> Stmt {
+        let first = Stmt::assign(self.counted.var, self.first_left_by(width), self.plan.loc);
+        Stmt::branch(condition, [vec![first], stage.body].concat(), Block::new(), self.plan.loc)
+    }
+
+    fn scalar_loop(&self, start: Expr) -> Stmt {
+        For { start, mode: LoopMode::Vector { registers: 0 }, ..self.counted.clone() }.at(self.plan.loc)
+    }
+
+    /// The iterations that whole vectors leave.
+    fn tail(&mut self, lanes: u32, narrowest: u32, is_partial: bool) -> Block {
+        let is_heavy = has_loop(&self.plan.body);
+        // A load cannot take its value from a masked store that is still on its way to the cache.
+        let may_mask = self.plan.isa == Isa::Avx512 && self.kept.is_empty() && (is_heavy || !self.reads_own_stores);
+        let left = self.left_by(lanes);
+        if may_mask && self.may_leave(lanes, 1) && let Ok(stage) = self.stage(lanes, 1, Some(left.clone())) {
+            return vec![self.once(Expr::index(0).less(left), lanes, stage)];
+        }
+        let (mut out, mut width) = (Block::new(), lanes);
+        while width / 2 * narrowest >= 16 && (is_heavy || !is_partial) {
+            if self.may_leave(width, width / 2) {
+                let Ok(stage) = self.stage(width / 2, 1, None) else { break };
+                out.push(self.once(Expr::index((width / 2).into()).at_most(self.left_by(width)), width, stage));
+            }
+            width /= 2;
+        }
+        out.extend(self.may_leave(width, 1).then(|| self.scalar_loop(self.first_left_by(width))));
+        out
+    }
+
+    fn start_reductions(&mut self, lanes: u32, registers: u32) -> Result<Block, Obstacle> {
+        let probes = self.carried.probes.iter().flat_map(|probes| probes.start(self.program));
+        let mut out: Block = probes.map(|(var, value)| Stmt::assign(var, value, self.plan.loc)).collect();
+        self.accumulators.clear();
+        for reduction in &self.carried.reductions {
+            let start = reduction.start(self.program.read(reduction.var));
+            let start = start.clone().cast(held(start.scalar())).splat(lanes);
+            if start.scalar().bytes() > self.plan.widest {
+                return Err(TOO_WIDE);
+            }
+            for register in 0..registers {
+                let vector = self.program.new_var(format!("{}_v{register}", self.program[reduction.var].name), start.ty());
+                self.accumulators.insert((reduction.var, register), vector);
+                out.push(Stmt::assign(vector, start.clone(), self.plan.loc));
+            }
+        }
+        Ok(out)
+    }
+
+    fn named(&mut self, like: VarId, suffix: &str, value: Expr, out: &mut Block) -> Expr {
+        let var = self.program.new_var(format!("{}_{suffix}", self.program[like].name), value.ty());
+        out.push(Stmt::assign(var, value, self.plan.loc));
+        self.program.read(var)
+    }
+
+    /// The value of a reduction over all its lanes and the variable itself.
+    fn total(&mut self, var: VarId, op: BinaryOp, registers: u32, out: &mut Block) -> Expr {
+        let vectors = (0..registers).map(|register| self.program.read(self.accumulators[&(var, register)]));
+        let mut value = vectors.reduce(|a, b| Expr::binary(op, a, b)).unwrap_or(self.program.read(var));
+        for half in (0..value.ty().lanes.ilog2()).rev().map(|power| 1 << power) {
+            let whole = self.named(var, "part", value, out);
+            value = match whole.ty().bytes() {
+                ..=16 => Expr::binary(op, whole.clone(), shuffle(&whole, &whole, (0..whole.ty().lanes).map(|lane| lane ^ half))),
+                _ => Expr::binary(op, piece(&whole, 0, half), piece(&whole, half, half)),
+            };
+        }
+        let before = self.program.read(var);
+        self.named(var, "total", Expr::binary(op, value.lane(0).cast(before.scalar()), before), out)
+    }
+
+    /// Runs the vector loops if there is work for them, and then the scalar loop: on what they
+    /// leave, or from the start if a probe says that the order mattered.
+    fn with_reductions(&mut self, loops: Block, lanes: u32, registers: u32) -> Block {
+        let (loc, mut out, mut vector) = (self.plan.loc, Block::new(), Block::new());
+        let resume = self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
+        out.push(Stmt::assign(resume, self.counted.start.clone().cast(Scalar::I64), loc));
+        let mut restore = Block::new();
+        for var in self.carried.in_order.clone() {
+            restore.push(Stmt::assign(var, self.named(var, "before", self.program.read(var), &mut vector), loc));
+        }
+        vector.extend(loops);
+        let reductions: Vec<(VarId, BinaryOp)> = self.carried.reductions.iter().map(|found| (found.var, found.op)).collect();
+        let totals: std::collections::BTreeMap<VarId, Expr> =
+            reductions.into_iter().map(|(var, op)| (var, self.total(var, op, registers, &mut vector))).collect();
+        let own = exposed(&self.counted.body);
+        let mut accept: Block = totals.iter().filter(|(var, _)| own.contains(var)).map(|(var, total)| Stmt::assign(*var, total.clone(), loc)).collect();
+        accept.push(Stmt::assign(resume, self.first_left_by(lanes).cast(Scalar::I64), loc));
+        if self.carried.probes.is_empty() {
+            vector.extend(accept);
+        } else {
+            let is_clear = Expr::all(self.carried.probes.iter().map(|probes| probes.is_clear(|var| totals[&var].clone())));
+            vector.push(Stmt::branch(is_clear, accept, restore, loc));
+        }
+        // Combining the lanes takes about as long as this many scalar iterations.
+        let enough = if self.is_asked() || self.count.as_int().is_some() { lanes } else { lanes.max(16) };
+        out.push(Stmt::branch(Expr::index(enough.into()).at_most(self.count.clone()), vector, Block::new(), loc));
+        out.push(self.scalar_loop(self.program.read(resume).cast(Scalar::Index)));
+        out
+    }
+}

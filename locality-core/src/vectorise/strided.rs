@@ -1,0 +1,204 @@
+//! Accesses whose lanes lie a few elements apart, as whole vectors and shuffles. Nothing before the
+//! first element or after the last is read, and nothing in between is written.
+
+use super::Obstacle;
+use super::groups::Fields;
+use super::memory::Record;
+use super::shuffle::{join, pick, piece, shuffle};
+use super::values::{constants, in_each_lane, wrapped};
+use super::widen::Widener;
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type};
+use crate::machine::Isa;
+
+/// The elements from the lowest that any lane touches to the highest.
+struct Span {
+    buffer: BufferId,
+    element: Scalar,
+    start: Poly,
+    lanes: u32,
+    step: i32,
+    /// The fields in use, counted from the first.
+    fields: Vec<u32>,
+}
+
+impl Span {
+    /// Where a lane's field lies.
+    fn position(&self, lane: u32, field: u32) -> u32 {
+        self.step.unsigned_abs() * if self.step < 0 { self.lanes - 1 - lane } else { lane } + field
+    }
+
+    /// The lane that uses a position, and which of `fields` it is.
+    fn owner(&self, position: u32) -> Option<(usize, u32)> {
+        let (record, field) = (position / self.step.unsigned_abs(), position % self.step.unsigned_abs());
+        let field = self.fields.iter().position(|used| *used == field).filter(|_| record < self.lanes)?;
+        Some((field, if self.step < 0 { self.lanes - 1 - record } else { record }))
+    }
+
+    fn length(&self) -> u32 {
+        self.step.unsigned_abs() * (self.lanes - 1) + self.fields[self.fields.len() - 1] + 1
+    }
+
+    /// The elements that fill the register of one vector of lanes.
+    fn chunk(&self) -> Type {
+        self.element.lanes(self.lanes * self.element.bytes().max(4) / self.element.bytes())
+    }
+
+    /// The mask of the chunk at `first`: the elements in use, of the lanes in `mask`.
+    fn chunk_mask(&self, first: u32, mask: Option<&Expr>) -> Option<Expr> {
+        let ty = self.chunk().mask();
+        let owners: Vec<Option<(usize, u32)>> = (first..first + ty.lanes).map(|at| self.owner(at)).collect();
+        let in_use = owners.contains(&None).then(|| constants(ty, |at| -i128::from(owners[at as usize].is_some())));
+        let spread = mask.map(|mask| match mask.kind() {
+            // The first so many lanes are the first so many records.
+            ExprKind::Binary(BinaryOp::Lt, steps, count) if self.step > 0 && *steps == constants(steps.ty(), i128::from) => {
+                let records = constants(ty, |at| ((first + at) / self.step.unsigned_abs()).into());
+                Some(records.less(count.clone().lane(0).cast(ty.scalar).splat(ty.lanes)))
+            }
+            _ if self.element.bytes() < 4 => self.fits_lanes().then(|| self.pack(mask.clone()).bitcast(ty)),
+            _ => Some(pick(std::slice::from_ref(mask), &owners.iter().map(|owner| owner.map(|(_, lane)| (0, lane))).collect::<Vec<_>>())),
+        });
+        spread.flatten().into_iter().chain(in_use).reduce(|a, b| a & b)
+    }
+
+    /// Whether each record of narrow elements fits in a 32-bit lane, in rising order.
+    fn fits_lanes(&self) -> bool {
+        self.step > 0 && self.step.unsigned_abs() * self.element.bytes() <= 4
+    }
+
+    /// Closes the gaps between records that lie in 32-bit lanes: first within each 16 bytes, as far
+    /// as a byte shuffle reaches, and then between them.
+    fn pack(&self, records: Expr) -> Expr {
+        let (size, words) = (self.step.unsigned_abs() * self.element.bytes(), records.ty());
+        let bytes = records.bitcast(Scalar::U8.lanes(words.bytes()));
+        let from = |at: u32| if at % 16 < 4 * size { at / 16 * 16 + at % 16 / size * 4 + at % 16 % size } else { at };
+        let close = shuffle(&bytes, &bytes, (0..words.bytes()).map(from)).bitcast(words);
+        shuffle(&close, &close, (0..words.lanes).map(|at| (at / size * 4 + at % size) % words.lanes))
+    }
+}
+
+impl Widener<'_> {
+    fn has_byte_shuffles(&self) -> bool {
+        self.plan.isa >= Isa::Avx2 && self.lanes >= 4
+    }
+
+    /// Whether shuffles load at this stride faster than single elements would.
+    pub fn shuffles_loads(&self, element: Scalar, step: i32) -> bool {
+        match element.bytes() {
+            _ if step == 1 => true,
+            1 | 2 => self.has_byte_shuffles() && step.unsigned_abs() * element.bytes() <= 16,
+            _ => step.unsigned_abs() <= (self.lanes / 2).max(if self.lanes < 4 { 2 } else { 4 }),
+        }
+    }
+
+    pub fn shuffles_stores(&self, element: Scalar, step: i32) -> bool {
+        self.shuffles_loads(element, step) && (element.bytes() >= 4 || (1..=4 / element.bytes() as i32).contains(&step))
+    }
+
+    fn span(&mut self, record: &Record, step: i32, fields: &[i128]) -> Span {
+        let lowest_lane = if step < 0 { self.lanes - 1 } else { 0 };
+        Span {
+            buffer: record.0,
+            element: self.program[record.0].element,
+            start: self.offset_in_lane(&(record.1.clone() + fields[0]), lowest_lane),
+            lanes: self.lanes,
+            step,
+            fields: fields.iter().map(|field| (field - fields[0]) as u32).collect(),
+        }
+    }
+
+    pub fn read_near(&mut self, record: &Record, step: i32, fields: &[i128], mask: Option<Expr>) -> Result<Fields, Obstacle> {
+        let span = self.span(record, step, fields);
+        let (element, holder) = (span.element, self.holder(span.element));
+        if step == 1 && (mask.is_none() || element.bytes() >= 4) {
+            let value = self.read(span.buffer, &span.start, element.lanes(self.lanes), mask)?;
+            return Ok(Fields::from([(fields[0], value.cast(holder.scalar))]));
+        }
+        if mask.is_some() && element.bytes() < 4 && !span.fits_lanes() {
+            return Err("this CPU has no masked load for it");
+        }
+        let (chunks, positions) = self.read_chunks(&span, mask)?;
+        let chunks: Vec<Expr> = chunks.into_iter().map(|chunk| self.named("chunk", chunk.bitcast(holder))).collect();
+        let per_lane = span.chunk().lanes / self.lanes;
+        let field_of = |field: &u32| {
+            // Where the field of each lane is found among all the elements that were read.
+            let found = |lane| positions.iter().position(|at| *at == span.position(lane, *field)).unwrap_or(0) as u32;
+            let wanted: Vec<_> = (0..self.lanes).map(|lane| found(lane) / per_lane).map(|at| Some(((at / self.lanes) as usize, at % self.lanes))).collect();
+            let mut value = pick(&chunks, &wanted);
+            if (0..self.lanes).any(|lane| found(lane) % per_lane != 0) {
+                let counts = constants(holder, |lane| (found(lane) % per_lane * element.bits()).into());
+                value = Expr::binary(BinaryOp::Shr, value, counts);
+            }
+            wrapped(value, element)
+        };
+        Ok(fields.iter().copied().zip(span.fields.iter().map(field_of)).collect())
+    }
+
+    /// Registers that cover the span, and the position in it of each of their elements.
+    fn read_chunks(&mut self, span: &Span, mask: Option<Expr>) -> Result<(Vec<Expr>, Vec<u32>), Obstacle> {
+        let (ty, length) = (span.chunk(), span.length());
+        let load = |first: u32, ty, mask| self.read(span.buffer, &(span.start.clone() + i128::from(first)), ty, mask);
+        let firsts = (0..length).step_by(ty.lanes as usize);
+        if mask.is_some() || (length < ty.lanes && self.plan.isa == Isa::Avx512) {
+            let chunks = firsts.map(|first| load(first, ty, span.chunk_mask(first, mask.as_ref())));
+            return Ok((chunks.collect::<Result<_, _>>()?, (0..length).collect()));
+        }
+        // The last load ends with the span, and so overlaps the one before.
+        let size = ty.lanes.min(1 << length.ilog2());
+        let firsts: Vec<u32> = (0..length.max(ty.lanes)).step_by(size as usize).map(|first| first.min(length - size)).collect();
+        let mut chunks = firsts.iter().map(|first| load(*first, span.element.lanes(size), None)).collect::<Result<Vec<_>, _>>()?;
+        let piece_bytes = size * span.element.bytes();
+        if size < ty.lanes && piece_bytes < 16 {
+            let word = Scalar::integer(piece_bytes, false);
+            let words: Vec<Expr> = chunks.into_iter().map(|chunk| chunk.bitcast(word)).collect();
+            chunks = vec![Expr::new(ExprKind::Vector(words), word.lanes(ty.lanes / size), self.loc)];
+        } else if size < ty.lanes {
+            chunks = vec![join(chunks)];
+        }
+        Ok((chunks, firsts.iter().flat_map(|first| *first..first + size).collect()))
+    }
+
+    pub fn write_near(&mut self, record: &Record, step: i32, fields: Fields, mask: Option<Expr>) -> Result<(), Obstacle> {
+        let span = self.span(record, step, &fields.keys().copied().collect::<Vec<_>>());
+        let mut values: Vec<Expr> = fields.into_values().collect();
+        if span.element.bytes() < 4 && self.has_byte_shuffles() {
+            return self.write_narrow(&span, values, mask);
+        }
+        if step == 1 {
+            return self.write(span.buffer, &span.start, values.remove(0).cast(span.element), mask);
+        }
+        let values: Vec<Expr> = values.into_iter().map(|value| self.named("stored", value)).collect();
+        for first in (0..span.length()).step_by(self.lanes as usize) {
+            let owners: Vec<_> = (first..first + self.lanes).map(|at| span.owner(at)).collect();
+            let at = span.start.clone() + i128::from(first);
+            self.write(span.buffer, &at, pick(&values, &owners), span.chunk_mask(first, mask.as_ref()))?;
+        }
+        Ok(())
+    }
+
+    fn write_narrow(&mut self, span: &Span, values: Vec<Expr>, mask: Option<Expr>) -> Result<(), Obstacle> {
+        let (element, is_alone) = (span.element, values.len() == 1);
+        let placed = values.into_iter().zip(&span.fields).map(|(value, field)| {
+            let value = if is_alone { value } else { wrapped(value, Scalar::integer(element.bytes(), false)) };
+            let count = in_each_lane(value.ty(), field * element.bits());
+            if *field == 0 { value } else { Expr::binary(BinaryOp::Shl, value, count) }
+        });
+        let records = placed.reduce(|a, b| a | b).ok_or("nothing is stored")?;
+        let records = self.named("records", records);
+        let packed = self.named("packed", span.pack(records));
+        if mask.is_some() || span.fields.len() < span.step as usize || (span.step == 3 && self.plan.isa == Isa::Avx512) {
+            return self.write(span.buffer, &span.start, packed.bitcast(span.chunk()), span.chunk_mask(0, mask.as_ref()));
+        }
+        let (per_word, mut done) = (4 / element.bytes(), 0);
+        while done < span.length() {
+            let count = 1 << (span.length() - done).ilog2();
+            let part = match count * element.bytes() {
+                8 => packed.clone().bitcast(Scalar::U64.lanes(self.lanes / 2)).lane(done / per_word / 2),
+                _ => piece(&packed, done / per_word, count / per_word),
+            };
+            self.write(span.buffer, &(span.start.clone() + i128::from(done)), part.bitcast(element.lanes(count)), None)?;
+            done += count;
+        }
+        Ok(())
+    }
+}

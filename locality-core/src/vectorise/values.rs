@@ -1,0 +1,292 @@
+//! Expressions, for many iterations at once.
+
+use super::Obstacle;
+use super::memory::{Stride, is_lazy};
+use super::widen::Widener;
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, UnaryOp};
+
+pub const TOO_WIDE: Obstacle = "a value does not fit its lanes";
+
+/// Functions of libm with exact results that `emit` has vector forms of.
+const VECTOR_FUNCTIONS: [&str; 7] = ["fmin", "fmax", "floor", "ceil", "trunc", "round", "copysign"];
+
+/// The type of the lane that holds a number.
+pub fn held(scalar: Scalar) -> Scalar {
+    match scalar {
+        Scalar::Index => Scalar::I64,
+        _ if scalar.bytes() < 4 => Scalar::I32,
+        _ => scalar,
+    }
+}
+
+/// An integer vector with `value(lane)` in each lane.
+pub fn constants(ty: Type, value: impl Fn(u32) -> i128) -> Expr {
+    Expr::new(ExprKind::Vector((0..ty.lanes).map(|lane| Expr::int(ty.scalar, value(lane))).collect()), ty, Loc::NONE)
+}
+
+pub fn in_each_lane(ty: Type, value: impl Into<i128>) -> Expr {
+    Expr::int(ty.scalar, value).splat(ty.lanes)
+}
+
+/// 32-bit lanes brought back into the range of `scalar`, if that is narrower.
+pub fn wrapped(value: Expr, scalar: Scalar) -> Expr {
+    let ty = value.ty();
+    match scalar {
+        Scalar::U8 | Scalar::U16 => value & in_each_lane(ty, scalar.range().1),
+        Scalar::I8 | Scalar::I16 => {
+            let spare = in_each_lane(ty, 32 - scalar.bits());
+            Expr::binary(BinaryOp::Shr, Expr::binary(BinaryOp::Shl, value, spare.clone()), spare)
+        }
+        _ => value,
+    }
+}
+
+pub fn has_vector_form(name: &str) -> bool {
+    let name = name.trim_start_matches("__builtin_");
+    VECTOR_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
+}
+
+/// Whether an integer division could trap. `Index` divisions are total.
+fn may_trap(expr: &Expr) -> bool {
+    matches!(expr.kind(), ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
+        if expr.scalar().is_integer() && divisor.as_int().is_none_or(|value| value <= 0))
+}
+
+impl Widener<'_> {
+    /// The lanes of `expr` in the current register. A `Bool` is a mask of any width.
+    pub fn value(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
+        let value = self.any_width(expr)?;
+        self.narrowest = self.narrowest.min(value.scalar().bytes());
+        if value.scalar().bytes() > self.plan.widest { Err(TOO_WIDE) } else { Ok(value) }
+    }
+
+    fn any_width(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
+        let (scalar, ty) = (expr.scalar(), self.holder(expr.scalar()));
+        if !self.is_varying(expr) {
+            self.uniform(expr)?;
+            return Ok(self.spread_ready(expr.clone()).splat(self.lanes));
+        }
+        if let Some(counted) = self.progression(expr, Scalar::I64) {
+            return Ok(counted);
+        }
+        match expr.kind() {
+            ExprKind::Var(var) => {
+                let vector = self.vector_of(*var);
+                Ok(self.program.read(vector))
+            }
+            ExprKind::Load(buffer, offset) if scalar != Scalar::Bool => self.load(*buffer, offset, scalar),
+            ExprKind::Unary(op, operand) => {
+                let value = Expr::unary(*op, self.value(operand)?);
+                Ok(wrapped(value, scalar))
+            }
+            ExprKind::Binary(BinaryOp::And, a, b) if is_lazy(expr) => self.both(a, b),
+            ExprKind::Binary(BinaryOp::Or, a, b) if is_lazy(expr) => Ok(!self.both(&!a.clone(), &!b.clone())?),
+            ExprKind::Binary(op, a, b) => self.binary(*op, a, b, expr),
+            ExprKind::Cast(operand) => self.cast(operand, scalar),
+            ExprKind::Bitcast(operand) if scalar != Scalar::Bool => Ok(wrapped(self.value(operand)?.bitcast(ty), scalar)),
+            ExprKind::Select(condition, then, otherwise) => self.select(condition, then, otherwise),
+            ExprKind::Call(name, operands) => {
+                let operands = operands.iter().map(|operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
+                if has_vector_form(name) {
+                    return Ok(Expr::new(ExprKind::Call(name.clone(), operands), ty, expr.loc()));
+                }
+                Ok(self.call_in_each_lane(expr, operands))
+            }
+            _ => Err("it has an operation with no vector form"),
+        }
+    }
+
+    /// A scalar as one lane of its vector.
+    pub fn spread_ready(&self, value: Expr) -> Expr {
+        let lane = value.clone().cast(self.holder(value.scalar()).scalar);
+        if value.scalar() == Scalar::Bool { Expr::unary(UnaryOp::Neg, lane) } else { lane }
+    }
+
+    /// Makes sure that a value which all lanes share can be worked out here.
+    pub fn uniform(&mut self, expr: &Expr) -> Result<(), Obstacle> {
+        if self.guard().is_some() && !self.may_speculate(expr) {
+            return Err("a condition guards a read that all its iterations share");
+        }
+        self.before_reading(expr)
+    }
+
+    /// Whether `expr` is harmless in lanes that would not evaluate it.
+    pub fn may_speculate(&self, expr: &Expr) -> bool {
+        !expr.contains(&mut |part| match part.kind() {
+            ExprKind::Load(buffer, offset) => !self.is_always_accessed(*buffer, offset),
+            _ => may_trap(part),
+        })
+    }
+
+    /// `expr` as a scalar, for one lane of the current register.
+    pub fn in_lane(&mut self, expr: &Expr, lane: u32) -> Expr {
+        let iteration = Expr::index((self.register * self.lanes + lane).into());
+        canonical(&expr.rewrite(&mut |part| match part.as_var()? {
+            var if var == self.plan.var => Some(part.clone() + iteration.clone()),
+            var if self.plan.varying.contains(&var) => {
+                let vector = self.vector_of(var);
+                Some(self.program.read(vector).lane(lane).cast(part.scalar()))
+            }
+            _ => None,
+        }))
+    }
+
+    /// An `Index` that moves by equal steps, in lanes of `scalar`, where it may wrap.
+    fn progression(&mut self, expr: &Expr, scalar: Scalar) -> Option<Expr> {
+        if expr.scalar() != Scalar::Index || expr.reads_memory() {
+            return None;
+        }
+        let ty = scalar.lanes(self.lanes);
+        let steps = match self.stride(expr) {
+            Stride::Near(step) => constants(ty, |lane| i128::from(lane) * i128::from(step)),
+            Stride::Far(step) => constants(ty, i128::from) * step.to_expr().cast(scalar).splat(self.lanes),
+            Stride::Same | Stride::Irregular => return None,
+        };
+        Some(self.in_lane(expr, 0).cast(scalar).splat(self.lanes) + steps)
+    }
+
+    /// A comparison of `Index` values that drift apart by small steps, in lanes of any width.
+    fn index_test(&mut self, op: BinaryOp, a: &Expr, b: &Expr) -> Option<Expr> {
+        const FAR: i64 = 1 << 30;
+        let gap = (a.scalar() == Scalar::Index).then(|| (Poly::of(b) - Poly::of(a)).to_expr())?;
+        let (Stride::Near(step), false) = (self.stride(&gap), gap.reads_memory()) else { return None };
+        let ty = self.holder(Scalar::Bool);
+        let first = self.in_lane(&gap, 0).greater(Expr::index(-FAR)).lesser(Expr::index(FAR));
+        let steps = constants(ty, |lane| -i128::from(lane) * i128::from(step));
+        Some(Expr::binary(op, steps, first.cast(ty.scalar).splat(self.lanes)))
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: &Expr, b: &Expr, whole: &Expr) -> Result<Expr, Obstacle> {
+        use BinaryOp::*;
+        let scalar = a.scalar();
+        if may_trap(whole) || matches!(op, FloorDiv | FloorMod | AddOverflows | SubOverflows | MulOverflows) {
+            return self.each_lane(whole);
+        }
+        if let Some(mask) = op.is_test().then(|| self.index_test(op, a, b)).flatten() {
+            return Ok(mask);
+        }
+        let (a, b) = (self.value(a)?, self.value(b)?);
+        let b = b.cast(a.scalar());
+        Ok(match op {
+            _ if scalar == Scalar::Bool && !matches!(op, Xor | Eq | Ne) => return Err("it does arithmetic on truth values"),
+            Shl | Shr if scalar.bytes() < 4 => {
+                let count = b & in_each_lane(a.ty(), scalar.bits() - 1);
+                wrapped(Expr::binary(op, a, count), scalar)
+            }
+            Add | Sub | Mul => wrapped(Expr::binary(op, a, b), scalar),
+            _ => Expr::binary(op, a, b),
+        })
+    }
+
+    /// The scalar expression once for each lane.
+    pub fn each_lane(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
+        if self.remaining.is_some() || (self.guard().is_some() && !self.may_speculate(expr)) {
+            return Err("a condition guards a division or a scattered read");
+        }
+        self.before_reading(expr)?;
+        self.is_partial = true;
+        let lanes = (0..self.lanes).map(|lane| self.in_lane(expr, lane)).collect::<Vec<_>>();
+        let lanes = lanes.into_iter().map(|lane| self.spread_ready(lane)).collect();
+        Ok(Expr::new(ExprKind::Vector(lanes), self.holder(expr.scalar()), expr.loc()))
+    }
+
+    fn call_in_each_lane(&mut self, call: &Expr, operands: Vec<Expr>) -> Expr {
+        self.is_partial = true;
+        let operands: Vec<Expr> = operands.into_iter().map(|operand| self.named("operands", operand)).collect();
+        let lanes = (0..self.lanes).map(|lane| {
+            let mut vectors = operands.iter();
+            self.spread_ready(call.map_operands(&mut |scalar| {
+                vectors.next().map_or(scalar.clone(), |vector| vector.clone().lane(lane).cast(scalar.scalar()))
+            }))
+        });
+        Expr::new(ExprKind::Vector(lanes.collect()), self.holder(call.scalar()), call.loc())
+    }
+
+    fn cast(&mut self, operand: &Expr, to: Scalar) -> Result<Expr, Obstacle> {
+        let (from, lane) = (operand.scalar(), held(to));
+        if to.is_integer() && let Some(counted) = self.progression(operand, lane) {
+            return Ok(wrapped(counted, to));
+        }
+        if from.is_float() && to.is_integer() && to.bytes() < 4 {
+            return self.saturate(operand, to);
+        }
+        let value = self.value(operand)?;
+        let ((low, high), (least, greatest)) = (from.range(), to.range());
+        Ok(match (from, to) {
+            (_, Scalar::Bool) => Expr::binary(BinaryOp::Ne, value.clone(), Expr::zero(value.ty())),
+            (Scalar::Bool, _) => {
+                let one = Expr::int(Scalar::I32, 1).cast(lane).splat(self.lanes);
+                let bits = one.ty().mask();
+                (value.cast(bits.scalar) & one.clone().bitcast(bits)).bitcast(one.ty())
+            }
+            _ if least <= low && high <= greatest => value.cast(lane),
+            _ => wrapped(value.cast(lane), to),
+        })
+    }
+
+    /// A float as a narrow integer. Clamping comes before rounding, which then merges with the
+    /// conversion.
+    fn saturate(&mut self, operand: &Expr, to: Scalar) -> Result<Expr, Obstacle> {
+        let (is_rounded, unrounded) = match operand.kind() {
+            ExprKind::Unary(UnaryOp::RoundEven, inner) => (true, inner),
+            _ => (false, operand),
+        };
+        let mut value = self.value(unrounded)?;
+        if to.is_signed() {
+            let named = self.named("number", value);
+            let is_number = named.clone().equals(named.clone());
+            value = (named.clone().bitcast(is_number.ty()) & is_number).bitcast(named.ty());
+        }
+        let [least, greatest] =
+            [to.range().0, to.range().1].map(|bound| Expr::float(operand.scalar(), bound as f64).splat(self.lanes));
+        let clamped = value.greater(least).lesser(greatest);
+        Ok(if is_rounded { Expr::unary(UnaryOp::RoundEven, clamped) } else { clamped }.cast(Scalar::I32))
+    }
+
+    /// `expr`, of which only the lanes in `mask` matter.
+    fn value_where(&mut self, mask: &Expr, expr: &Expr) -> Result<Expr, Obstacle> {
+        let (outer, register) = (self.guard(), self.register as usize);
+        let mask = mask.clone().cast(self.holder(Scalar::Bool).scalar);
+        self.guards[register] = outer.clone().into_iter().chain([mask]).reduce(|a, b| a & b);
+        let value = self.value(expr);
+        self.guards[register] = outer;
+        value
+    }
+
+    /// The mask of a condition, in a variable if it is to guard the reads of `guarded`.
+    fn condition(&mut self, condition: &Expr, guarded: &[&Expr]) -> Result<Expr, Obstacle> {
+        let mask = self.value(condition)?;
+        Ok(if guarded.iter().all(|expr| self.may_speculate(expr)) { mask } else { self.named("holds", mask) })
+    }
+
+    fn both(&mut self, a: &Expr, b: &Expr) -> Result<Expr, Obstacle> {
+        let a = self.condition(a, &[b])?;
+        let b = self.value_where(&a, b)?.cast(a.scalar());
+        Ok(a & b)
+    }
+
+    fn select(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Result<Expr, Obstacle> {
+        if !self.is_varying(condition) {
+            self.uniform(condition)?;
+            let ty = self.holder(then.scalar());
+            let chosen = self.program.new_var("chosen", ty);
+            let mut arm = |expr| {
+                self.nested(|this| this.value(expr).map(|value| this.push(StmtKind::Assign(chosen, value.cast(ty.scalar)))))
+            };
+            let branch = Stmt::branch(condition.clone(), arm(then)?, arm(otherwise)?, condition.loc());
+            self.out.push(branch);
+            return Ok(self.program.read(chosen));
+        }
+        let mask = self.condition(condition, &[then, otherwise])?;
+        let (then, otherwise) = (self.value_where(&mask, then)?, self.value_where(&!mask.clone(), otherwise)?);
+        let otherwise = otherwise.cast(then.scalar());
+        Ok(self.blend(mask, then, otherwise))
+    }
+
+    pub fn blend(&mut self, mask: Expr, then: Expr, otherwise: Expr) -> Expr {
+        // A choice between a load and zero would be a masked load, which only some CPUs do well.
+        let then = if matches!(then.kind(), ExprKind::Load(..)) { self.named("loaded", then) } else { then };
+        Expr::select(mask.cast(then.ty().mask().scalar), then, otherwise)
+    }
+}

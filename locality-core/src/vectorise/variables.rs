@@ -1,0 +1,84 @@
+//! How values flow through the variables of a loop.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::ir::{Block, Expr, Stmt, StmtKind, VarId, walk_exprs};
+
+pub type Vars = BTreeSet<VarId>;
+
+pub fn uses_any(expr: &Expr, vars: &Vars) -> bool {
+    expr.contains(&mut |part| part.as_var().is_some_and(|var| vars.contains(&var)))
+}
+
+/// The variables that `block` may read before it assigns them.
+pub fn exposed(block: &[Stmt]) -> Vars {
+    let mut found = Vars::new();
+    scan(block, &mut Vars::new(), &mut found);
+    found
+}
+
+/// The variables that every run through `block` assigns, if it has no exits.
+pub fn always_assigned(block: &[Stmt]) -> Vars {
+    scan(block, &mut Vars::new(), &mut Vars::new())
+}
+
+/// Returns what `block` surely assigns beyond `assigned`, which it leaves as it was.
+fn scan(block: &[Stmt], assigned: &mut Vars, found: &mut Vars) -> Vars {
+    let mut added = Vars::new();
+    for stmt in block {
+        for expr in stmt.exprs() {
+            expr.walk(&mut |part| found.extend(part.as_var().filter(|var| !assigned.contains(var))));
+        }
+        let mut own: Vars = stmt.defined_vars().iter().copied().filter(|var| assigned.insert(*var)).collect();
+        let inner: Vec<Vars> = stmt.blocks().into_iter().map(|inner| scan(inner, assigned, found)).collect();
+        if let [then, otherwise] = &inner[..] {
+            own = then & otherwise;
+            assigned.extend(&own);
+        }
+        added.extend(own);
+    }
+    added.iter().for_each(|var| _ = assigned.remove(var));
+    added
+}
+
+/// `seeds` and every variable whose value differs between lanes because theirs do.
+pub fn varying(body: &[Stmt], seeds: Vars) -> Vars {
+    fn spread(block: &[Stmt], is_guarded: bool, varying: &mut Vars) {
+        for stmt in block {
+            let depends = is_guarded || stmt.exprs().into_iter().any(|expr| uses_any(expr, varying));
+            if let (StmtKind::Assign(var, _), true) = (&stmt.kind, depends) {
+                varying.insert(*var);
+            }
+            stmt.blocks().into_iter().for_each(|inner| spread(inner, depends, varying));
+        }
+    }
+    let mut varying = seeds;
+    loop {
+        let before = varying.len();
+        spread(body, false, &mut varying);
+        if varying.len() == before {
+            return varying;
+        }
+    }
+}
+
+/// Drops assignments to variables that nothing in `block` reads, other than those in `keep`.
+pub fn prune(block: &mut Block, keep: &Vars) {
+    fn sweep(block: &mut Block, keep: &Vars, reads: &mut BTreeMap<VarId, usize>) {
+        block.reverse();
+        block.retain_mut(|stmt| match &stmt.kind {
+            StmtKind::Assign(var, value) if !keep.contains(var) && reads.get(var).is_none_or(|count| *count == 0) => {
+                value.walk(&mut |part| part.as_var().into_iter().for_each(|read| *reads.entry(read).or_insert(1) -= 1));
+                false
+            }
+            _ => {
+                stmt.blocks_mut().into_iter().for_each(|inner| sweep(inner, keep, reads));
+                true
+            }
+        });
+        block.reverse();
+    }
+    let mut reads = BTreeMap::new();
+    walk_exprs(block, &mut |part| part.as_var().into_iter().for_each(|var| *reads.entry(var).or_insert(0) += 1));
+    sweep(block, keep, &mut reads);
+}
