@@ -58,7 +58,8 @@ impl Emitter<'_> {
             }),
             ExprKind::Vector(lanes) => {
                 let lanes: Vec<String> = lanes.iter().map(|lane| self.loose(lane)).collect();
-                Code(format!("({name}){{{}}}", lanes.join(", ")), Binds::Prefix)
+                // The outer brackets keep the commas inside one argument of a macro.
+                Code(format!("(({name}){{{}}})", lanes.join(", ")), Binds::Atom)
             }
             ExprKind::Shuffle(a, b, lanes) => self.shuffle(a, b, lanes, ty),
             _ => unreachable!("pointers end at `normalise`"),
@@ -144,8 +145,24 @@ impl Emitter<'_> {
         if is_join && let Some(joined) = self.x86_join(a, b, ty) {
             return joined;
         }
-        let lanes: String = lanes.iter().map(|lane| format!(", {lane}")).collect();
-        Code(format!("__builtin_shufflevector({}, {}{lanes})", self.loose(a), self.loose(b)), Binds::Atom)
+        let (count, first) = (a.ty().lanes, lanes[0]);
+        if ty.lanes == count {
+            let (mask, single) = (self.prelude.ty(ty.mask()), a == b);
+            let lanes: String = lanes.iter().map(|lane| format!(", {}", if single { lane % count } else { *lane })).collect();
+            let (name, b) = if single { ("LC_PERMUTE", String::new()) } else { ("LC_SHUFFLE", format!(", {}", self.loose(b))) };
+            return Code(format!("{name}({mask}, {}{b}{lanes})", self.loose(a)), Binds::Atom);
+        }
+        if ty.lanes < count && first < count && first % ty.lanes == 0 && lanes.iter().copied().eq(first..first + ty.lanes) {
+            let (whole, part, at) = (self.prelude.ty(a.ty()), self.prelude.ty(ty), first / ty.lanes);
+            return self.helper(&format!("lanes_{first}_to_{}", first + ty.lanes - 1), ty, &[a], |_, _| {
+                format!("return ((union {{ {whole} whole; {part} parts[{}]; }}){{a}}).parts[{at}];", count / ty.lanes)
+            });
+        }
+        let stem: String = lanes.iter().map(|lane| format!("_{lane}")).collect();
+        self.formula(&format!("pick{stem}"), ty, &[a, b], |_, p| {
+            let picked = lanes.iter().map(|lane| p[(lane / count) as usize].clone().lane(lane % count));
+            Expr::new(ExprKind::Vector(picked.collect()), ty, Loc::NONE)
+        })
     }
 
     /// Applies a scalar operation to each lane.
