@@ -37,7 +37,7 @@ use crate::context::Context;
 use crate::diagnostic::Location;
 use crate::interface::Param;
 use crate::ir::{
-    Binding, Block, BufferId, Expr, ExprKind, Program, StmtKind, VarId, rewrite_exprs, walk_stmts,
+    Binding, Block, BufferId, Expr, ExprKind, Program, StmtKind, VarId, rewrite_exprs, rewrite_stmts, walk_stmts,
 };
 use code::Code;
 use range::Range;
@@ -206,6 +206,31 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
         version::version_strides(program, views, context);
         split::split_at_block_edges(program, &views.widths());
     }
+}
+
+/// Writes each view's formula into every access and nothing more, as the thesis does. All checks
+/// go, so the result is safe only for slices that are long enough.
+pub fn paste(program: &mut Program, views: &Views) {
+    program.prologue.splice(0..0, views.setup.clone());
+    let mut ranges = BTreeMap::new();
+    for viewed in &views.viewed {
+        dispatch(program, viewed.buffer);
+        for view in &viewed.stack {
+            access::fuse(program, view);
+            ranges.insert(view.logical, Range::everything());
+        }
+    }
+    let unchecked = |block: Block| {
+        rewrite_stmts(block, &mut |stmt, out| {
+            if !matches!(stmt.kind, StmtKind::Check(..) | StmtKind::Require(_)) {
+                out.push(stmt);
+            }
+        })
+    };
+    program.prologue = unchecked(std::mem::take(&mut program.prologue));
+    program.edit_bodies(|_, body| unchecked(body));
+    define_ranges(program, views, &ranges);
+    program.params = views.params.clone();
 }
 
 /// Appends code that finds the valid offsets of a view. Unless it `needs_all` of them, the closed
