@@ -37,7 +37,8 @@ use crate::context::Context;
 use crate::diagnostic::Location;
 use crate::interface::Param;
 use crate::ir::{
-    Binding, Block, BufferId, Expr, ExprKind, Program, StmtKind, VarId, rewrite_exprs, rewrite_stmts, walk_stmts,
+    Binding, Block, BufferId, Expr, ExprKind, Program, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
+    walk_stmts,
 };
 use code::Code;
 use range::Range;

@@ -23,14 +23,21 @@ pub fn peer(kernel: &Kernel, view: View, size: Size) -> Option<Box<dyn FnMut()>>
     }
 }
 
-fn on_windows(w: usize, h: usize, run: impl Fn(ArrayView2<u8>, ArrayViewMut2<u8>) + 'static) -> Box<dyn FnMut()> {
+fn on_windows(
+    w: usize,
+    h: usize,
+    run: impl Fn(ArrayView2<u8>, ArrayViewMut2<u8>) + 'static,
+) -> Box<dyn FnMut()> {
     let pitch = w + GAP as usize;
     let src: Vec<u8> = (0..pitch * h).map(|i| (i * 37 % 251) as u8).collect();
     let mut dst = src.clone();
     Box::new(move || {
         let shape = (h, w).strides((pitch, 1));
         let fits = "the window lies inside the image";
-        run(ArrayView2::from_shape(shape, &src).expect(fits), ArrayViewMut2::from_shape(shape, black_box(&mut dst)).expect(fits));
+        run(
+            ArrayView2::from_shape(shape, &src).expect(fits),
+            ArrayViewMut2::from_shape(shape, black_box(&mut dst)).expect(fits),
+        );
     })
 }
 

@@ -54,7 +54,10 @@ pub const FRESH: &[Kernel] = &[
     image("sobel", "fresh/image.c", FLOAT_IMAGE),
     image("erode", "fresh/image.c", FLOAT_IMAGE),
     image("halve", "fresh/image.c", FLOAT_IMAGE),
-    Kernel { writes: &["y"], ..reduction("fir", "fresh/signal.c", &[("n", [12_000, 10_000_000]), ("count", [12, 12])]) },
+    Kernel {
+        writes: &["y"],
+        ..reduction("fir", "fresh/signal.c", &[("n", [12_000, 10_000_000]), ("count", [12, 12])])
+    },
     Kernel { writes: &["x"], ..reduction("normalise_peak", "fresh/signal.c", FLOATS) },
 ];
 
@@ -71,8 +74,15 @@ pub enum View {
 }
 
 impl View {
-    pub const ALL: [View; 7] =
-        [View::Scale, View::VectorScale, View::Stride, View::Permute, View::Blockstride, View::Window, View::ByteWindow];
+    pub const ALL: [View; 7] = [
+        View::Scale,
+        View::VectorScale,
+        View::Stride,
+        View::Permute,
+        View::Blockstride,
+        View::Window,
+        View::ByteWindow,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -119,7 +129,9 @@ impl Kernel {
     /// The kernel's entry of a manifest, with a variant for each of `views`.
     pub fn manifest(&self, views: &[View]) -> String {
         let source = locality_kernels::path(self.source);
-        let variants = views.iter().map(|&view| format!("      {}: {{transforms: [{}]}}\n", self.variant(view), self.transforms(view)));
+        let variants = views.iter().map(|&view| {
+            format!("      {}: {{transforms: [{}]}}\n", self.variant(view), self.transforms(view))
+        });
         format!("  {}:\n    source: {source:?}\n    variants:\n{}", self.name, variants.collect::<String>())
     }
 
@@ -132,8 +144,13 @@ impl Kernel {
         let width = if self.has_rows { String::new() } else { format!(", width: {FLAT_WIDTH}") };
         let window = entry("blockstride_2d", &all, &format!(", name: pitch{width}"));
         let entries = match view {
-            View::Scale => vec![entry("prescale", self.reads, ", name: gain_in"), entry("postscale", self.writes, ", name: gain_out")],
-            View::VectorScale => vec![entry("prescale_vector", self.reads, ""), entry("postscale_vector", self.writes, "")],
+            View::Scale => vec![
+                entry("prescale", self.reads, ", name: gain_in"),
+                entry("postscale", self.writes, ", name: gain_out"),
+            ],
+            View::VectorScale => {
+                vec![entry("prescale_vector", self.reads, ""), entry("postscale_vector", self.writes, "")]
+            }
             View::Stride => vec![entry("stride", &all, ", name: stride")],
             View::Permute => all.iter().map(|buffer| entry("permute", &[buffer], "")).collect(),
             View::Blockstride => vec![entry("blockstride", &all, ", name: blocks")],
@@ -162,6 +179,9 @@ impl Kernel {
             .set("blocks_block", BLOCK)
             .set("blocks_pitch", BLOCK + GAP)
             .set("pitch", row + GAP);
-        self.sizes.iter().enumerate().fold(views, |recipe, (position, (name, _))| recipe.set(name, self.size(position, size)))
+        self.sizes
+            .iter()
+            .enumerate()
+            .fold(views, |recipe, (position, (name, _))| recipe.set(name, self.size(position, size)))
     }
 }

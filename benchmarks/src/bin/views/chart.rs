@@ -5,7 +5,8 @@ use std::fmt::Write;
 /// A view, with the geometric mean speed-up of ours and of the thesis's method.
 pub type Bars = (&'static str, [f64; 2]);
 
-const SERIES: [(&str, &str); 2] = [("locality", "#2563eb"), ("index formula pasted into each access", "#9ca3af")];
+const SERIES: [(&str, &str); 2] =
+    [("locality", "#2563eb"), ("index formula pasted into each access", "#9ca3af")];
 const WIDTH: f64 = 720.0;
 const LEFT: f64 = 110.0;
 const TOP: f64 = 66.0;
@@ -29,17 +30,38 @@ pub fn svg(rows: &[Bars], caption: &str) -> String {
         line(format!("<text x=\"{}\" y=\"48\">{label}</text>", left + 17.0));
     }
     let even = x(1.0);
-    line(format!("<path d=\"M{even:.1} {}V{bottom}\" stroke=\"#374151\" stroke-dasharray=\"3 3\"/>", TOP - 6.0));
-    line(format!("<text x=\"{even:.1}\" y=\"{}\" text-anchor=\"middle\">copy-then-call</text>", bottom + 13.0));
+    line(format!(
+        "<path d=\"M{even:.1} {}V{bottom}\" stroke=\"#374151\" stroke-dasharray=\"3 3\"/>",
+        TOP - 6.0
+    ));
+    line(format!(
+        "<text x=\"{even:.1}\" y=\"{}\" text-anchor=\"middle\">copy-then-call</text>",
+        bottom + 13.0
+    ));
     for (row, (view, bars)) in rows.iter().enumerate() {
         let top = TOP + ROW * row as f64;
-        line(format!("<text x=\"{}\" y=\"{}\" text-anchor=\"end\">{view}</text>", LEFT - 8.0, top + BAR + 4.0));
+        line(format!(
+            "<text x=\"{}\" y=\"{}\" text-anchor=\"end\">{view}</text>",
+            LEFT - 8.0,
+            top + BAR + 4.0
+        ));
         for (position, (ratio, (_, colour))) in bars.iter().zip(SERIES).enumerate() {
             let (y, end) = (top + (BAR + 1.0) * position as f64, x(*ratio));
-            line(format!("<rect x=\"{LEFT}\" y=\"{y}\" width=\"{:.1}\" height=\"{BAR}\" fill=\"{colour}\"/>", end - LEFT));
-            line(format!("<text x=\"{:.1}\" y=\"{}\">{ratio:.2}x</text>", end.max(even) + 5.0, y + BAR - 3.0));
+            line(format!(
+                "<rect x=\"{LEFT}\" y=\"{y}\" width=\"{:.1}\" height=\"{BAR}\" fill=\"{colour}\"/>",
+                end - LEFT
+            ));
+            line(format!(
+                "<text x=\"{:.1}\" y=\"{}\">{ratio:.2}x</text>",
+                end.max(even) + 5.0,
+                y + BAR - 3.0
+            ));
         }
     }
-    line(format!("<text x=\"16\" y=\"{}\" fill=\"#4b5563\">{}</text>", height - 10.0, caption.replace(['<', '&'], " ")));
+    line(format!(
+        "<text x=\"16\" y=\"{}\" fill=\"#4b5563\">{}</text>",
+        height - 10.0,
+        caption.replace(['<', '&'], " ")
+    ));
     out + "</svg>\n"
 }
