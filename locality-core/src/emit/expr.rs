@@ -83,7 +83,9 @@ impl Emitter<'_> {
             ExprKind::Int(value) => integer(*value, ty.scalar),
             ExprKind::Float(bits) => float(f64::from_bits(*bits), ty.scalar),
             ExprKind::Var(var) => Code(self.var(*var), Binds::Atom),
-            ExprKind::Load(buffer, offset) if offset.ty().is_vector() => self.load_lanes(*buffer, offset, None, ty),
+            ExprKind::Load(buffer, offset) if offset.ty().is_vector() => {
+                self.load_lanes(*buffer, offset, None, ty)
+            }
             ExprKind::Load(buffer, offset) => self.element(*buffer, offset, ty),
             ExprKind::Begin(_) => self.expr(&Expr::index(0)),
             ExprKind::End(buffer) => Code(self.end(*buffer), Binds::Atom),
@@ -181,7 +183,7 @@ impl Emitter<'_> {
     ) -> Code {
         self.helper(stem, result, operands, |this, parameters| {
             let value = value(this, parameters);
-format!("return {};", this.loose(&value))
+            format!("return {};", this.loose(&value))
         })
     }
 

@@ -27,7 +27,8 @@ impl Emitter<'_> {
             return code;
         }
         if ty.is_vector() {
-            let call = |lanes: &[Expr]| Expr::new(ExprKind::Call(name.into(), lanes.to_vec()), ty.scalar, Loc::NONE);
+            let call =
+                |lanes: &[Expr]| Expr::new(ExprKind::Call(name.into(), lanes.to_vec()), ty.scalar, Loc::NONE);
             return self.each_lane(root, ty, &operands.iter().collect::<Vec<_>>(), call);
         }
         if !name.starts_with("__builtin_") {
@@ -50,7 +51,8 @@ impl Emitter<'_> {
         Some(match root {
             "fmin" | "fmax" => self.formula(root, ty, &all, |_, p| {
                 let (a, b) = (p[0].clone(), p[1].clone());
-                let extreme = if root == "fmin" { a.clone().lesser(b.clone()) } else { a.clone().greater(b.clone()) };
+                let extreme =
+                    if root == "fmin" { a.clone().lesser(b.clone()) } else { a.clone().greater(b.clone()) };
                 Expr::select(b.clone().equals(b), extreme, a)
             }),
             _ if !ty.is_vector() => return None,
@@ -58,10 +60,12 @@ impl Emitter<'_> {
             "ceil" => self.x86_round(2, all[0])?,
             "trunc" => self.x86_round(3, all[0])?,
             "round" => {
-                let below_half = if ty.scalar == Scalar::F32 { 0.5f32.next_down().into() } else { 0.5f64.next_down() };
+                let below_half =
+                    if ty.scalar == Scalar::F32 { 0.5f32.next_down().into() } else { 0.5f64.next_down() };
                 let name = if ty.scalar == Scalar::F32 { "truncf" } else { "trunc" };
                 self.formula(root, ty, &all, |_, p| {
-                    let nudged = p[0].clone() + with_sign(Expr::float(ty.scalar, below_half).splat(ty.lanes), p[0].clone());
+                    let nudged = p[0].clone()
+                        + with_sign(Expr::float(ty.scalar, below_half).splat(ty.lanes), p[0].clone());
                     Expr::new(ExprKind::Call(name.into(), vec![nudged]), ty, Loc::NONE)
                 })
             }

@@ -101,7 +101,7 @@ impl Emitter<'_> {
         match condition.kind() {
             ExprKind::Binary(op, a, b) if a.scalar().is_integer() => match op {
                 BinaryOp::Lt | BinaryOp::Le => {
-self.joined(if *op == BinaryOp::Lt { ">=" } else { ">" }, *op, a, b)
+                    self.joined(if *op == BinaryOp::Lt { ">=" } else { ">" }, *op, a, b)
                 }
                 BinaryOp::Eq => self.binary(BinaryOp::Ne, a, b),
                 BinaryOp::Ne => self.binary(BinaryOp::Eq, a, b),

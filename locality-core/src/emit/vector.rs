@@ -14,7 +14,8 @@ fn uniform_float(expr: &Expr) -> Option<f64> {
 
 /// Whether every lane is a number from `least` to `greatest`, by the clamps around it.
 fn is_clamped(expr: &Expr, least: f64, greatest: f64) -> bool {
-    let is_inside = |bound: &Expr| uniform_float(bound).is_some_and(|value| (least..=greatest).contains(&value));
+    let is_inside =
+        |bound: &Expr| uniform_float(bound).is_some_and(|value| (least..=greatest).contains(&value));
     match expr.kind() {
         ExprKind::Unary(UnaryOp::RoundEven, inner) => is_clamped(inner, least, greatest),
         ExprKind::Binary(BinaryOp::Min, inner, high) if is_inside(high) => {
@@ -28,13 +29,17 @@ fn is_clamped(expr: &Expr, least: f64, greatest: f64) -> bool {
 pub fn with_sign(size: Expr, sign: Expr) -> Expr {
     let (ty, bits) = (size.ty(), size.ty().mask());
     let sign_bit = constant(bits, bits.scalar.range().0);
-    ((size.bitcast(bits) & constant(bits, bits.scalar.range().1)) | (sign.bitcast(bits) & sign_bit)).bitcast(ty)
+    ((size.bitcast(bits) & constant(bits, bits.scalar.range().1)) | (sign.bitcast(bits) & sign_bit))
+        .bitcast(ty)
 }
 
 /// Adding a power of two with no fraction bits left rounds as the CPU does: to even.
 fn round_even(value: &Expr) -> Expr {
     let ty = value.ty();
-    let (size, whole) = (Expr::unary(UnaryOp::Abs, value.clone()), constant(ty, 1 << if ty.scalar == Scalar::F32 { 23 } else { 52 }));
+    let (size, whole) = (
+        Expr::unary(UnaryOp::Abs, value.clone()),
+        constant(ty, 1 << if ty.scalar == Scalar::F32 { 23 } else { 52 }),
+    );
     let rounded = with_sign(size.clone() + whole.clone() - whole.clone(), value.clone());
     Expr::select(size.less(whole), rounded, value.clone())
 }
@@ -51,7 +56,9 @@ impl Emitter<'_> {
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Cast(operand) => self.vector_cast(operand, ty),
-            ExprKind::Select(mask, then, otherwise) if mask.ty().is_vector() => self.blend(mask, then, otherwise),
+            ExprKind::Select(mask, then, otherwise) if mask.ty().is_vector() => {
+                self.blend(mask, then, otherwise)
+            }
             ExprKind::Select(..) => self.scalar_operation(expr),
             ExprKind::Splat(value) => self.helper(&format!("splat{}", ty.lanes), ty, &[value], |_, _| {
                 format!("return ({name}){{{}}};", vec!["a"; ty.lanes as usize].join(", "))
@@ -72,9 +79,9 @@ impl Emitter<'_> {
             UnaryOp::Neg => self.prefix("-", operand),
             UnaryOp::Not => self.prefix("~", operand),
             UnaryOp::Abs => self.formula("abs", ty, &[operand], |_, p| match ty.scalar {
-                Scalar::F32 | Scalar::F64 => {
-                    (p[0].clone().bitcast(ty.mask()) & constant(ty.mask(), ty.mask().scalar.range().1)).bitcast(ty)
-                }
+                Scalar::F32 | Scalar::F64 => (p[0].clone().bitcast(ty.mask())
+                    & constant(ty.mask(), ty.mask().scalar.range().1))
+                .bitcast(ty),
                 scalar if scalar.is_signed() => p[0].clone().greater(Expr::unary(UnaryOp::Neg, p[0].clone())),
                 _ => p[0].clone(),
             }),
@@ -84,7 +91,8 @@ impl Emitter<'_> {
             UnaryOp::Sqrt => self.each_lane("sqrt", ty, &[operand], |p| Expr::unary(op, p[0].clone())),
             UnaryOp::RoundEven => {
                 let rounded = self.x86_round(0, operand);
-                rounded.unwrap_or_else(|| self.formula("round_even", ty, &[operand], |_, p| round_even(&p[0])))
+                rounded
+                    .unwrap_or_else(|| self.formula("round_even", ty, &[operand], |_, p| round_even(&p[0])))
             }
         }
     }
@@ -95,7 +103,10 @@ impl Emitter<'_> {
         if to.scalar == Scalar::Bool {
             return self.each_lane("truth", to, &[operand], |p| p[0].clone().cast(to.scalar));
         }
-        if from.scalar.is_float() && !to.scalar.is_float() && !is_clamped(operand, least as f64, (greatest / 2) as f64) {
+        if from.scalar.is_float()
+            && !to.scalar.is_float()
+            && !is_clamped(operand, least as f64, (greatest / 2) as f64)
+        {
             return self.saturate_lanes(operand, to);
         }
         if let ExprKind::Unary(UnaryOp::RoundEven, unrounded) = operand.kind()
@@ -111,7 +122,10 @@ impl Emitter<'_> {
     fn convert(&mut self, operand: &Expr, to: Type) -> Code {
         let special = self.x86_convert(operand, to, false).or_else(|| self.sse2_narrow(operand, to));
         special.unwrap_or_else(|| {
-            Code(format!("__builtin_convertvector({}, {})", self.loose(operand), self.prelude.ty(to)), Binds::Atom)
+            Code(
+                format!("__builtin_convertvector({}, {})", self.loose(operand), self.prelude.ty(to)),
+                Binds::Atom,
+            )
         })
     }
 
@@ -148,14 +162,26 @@ impl Emitter<'_> {
         let (count, first) = (a.ty().lanes, lanes[0]);
         if ty.lanes == count {
             let (mask, single) = (self.prelude.ty(ty.mask()), a == b);
-            let lanes: String = lanes.iter().map(|lane| format!(", {}", if single { lane % count } else { *lane })).collect();
-            let (name, b) = if single { ("LC_PERMUTE", String::new()) } else { ("LC_SHUFFLE", format!(", {}", self.loose(b))) };
+            let lanes: String =
+                lanes.iter().map(|lane| format!(", {}", if single { lane % count } else { *lane })).collect();
+            let (name, b) = if single {
+                ("LC_PERMUTE", String::new())
+            } else {
+                ("LC_SHUFFLE", format!(", {}", self.loose(b)))
+            };
             return Code(format!("{name}({mask}, {}{b}{lanes})", self.loose(a)), Binds::Atom);
         }
-        if ty.lanes < count && first < count && first % ty.lanes == 0 && lanes.iter().copied().eq(first..first + ty.lanes) {
+        if ty.lanes < count
+            && first < count
+            && first % ty.lanes == 0
+            && lanes.iter().copied().eq(first..first + ty.lanes)
+        {
             let (whole, part, at) = (self.prelude.ty(a.ty()), self.prelude.ty(ty), first / ty.lanes);
             return self.helper(&format!("lanes_{first}_to_{}", first + ty.lanes - 1), ty, &[a], |_, _| {
-                format!("return ((union {{ {whole} whole; {part} parts[{}]; }}){{a}}).parts[{at}];", count / ty.lanes)
+                format!(
+                    "return ((union {{ {whole} whole; {part} parts[{}]; }}){{a}}).parts[{at}];",
+                    count / ty.lanes
+                )
             });
         }
         let stem: String = lanes.iter().map(|lane| format!("_{lane}")).collect();
@@ -166,9 +192,16 @@ impl Emitter<'_> {
     }
 
     /// Applies a scalar operation to each lane.
-    pub fn each_lane(&mut self, stem: &str, ty: Type, operands: &[&Expr], operation: impl Fn(&[Expr]) -> Expr) -> Code {
+    pub fn each_lane(
+        &mut self,
+        stem: &str,
+        ty: Type,
+        operands: &[&Expr],
+        operation: impl Fn(&[Expr]) -> Expr,
+    ) -> Code {
         self.formula(stem, ty, operands, |_, vectors| {
-            let lane = |lane| operation(&vectors.iter().map(|vector| vector.clone().lane(lane)).collect::<Vec<_>>());
+            let lane =
+                |lane| operation(&vectors.iter().map(|vector| vector.clone().lane(lane)).collect::<Vec<_>>());
             Expr::new(ExprKind::Vector((0..ty.lanes).map(lane).collect()), ty, Loc::NONE)
         })
     }
@@ -177,7 +210,8 @@ impl Emitter<'_> {
     /// pointer, their values, and the head of the statement that runs for lane `k` at `at_k`.
     fn lane_access(&mut self, offset: &Expr, mask: Option<&Expr>, ty: Type) -> [String; 4] {
         let mut name = format!("{}_at_{}", tag(ty), tag(offset.ty()));
-        let (mut parameters, mut values) = (format!("{} at", self.prelude.ty(offset.ty())), self.loose(offset));
+        let (mut parameters, mut values) =
+            (format!("{} at", self.prelude.ty(offset.ty())), self.loose(offset));
         let mut each = format!("for (int k = 0; k < {}; k++)", ty.lanes);
         if let Some(mask) = mask {
             name += &format!("_if_{}", tag(mask.ty()));
@@ -199,7 +233,13 @@ impl Emitter<'_> {
     }
 
     /// A scatter or a masked store.
-    pub fn store_lanes(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, mask: Option<&Expr>) -> String {
+    pub fn store_lanes(
+        &mut self,
+        buffer: BufferId,
+        offset: &Expr,
+        value: &Expr,
+        mask: Option<&Expr>,
+    ) -> String {
         let ty = value.ty();
         if let (Some(mask), false) = (mask, offset.ty().is_vector()) {
             let address = self.address(buffer, offset).0;

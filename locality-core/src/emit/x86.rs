@@ -41,7 +41,13 @@ impl Emitter<'_> {
     }
 
     /// A function that is one instruction on registers, with an optional immediate operand.
-    pub fn instruction(&mut self, mnemonic: &str, immediate: Option<u32>, result: Type, operands: &[&Expr]) -> Code {
+    pub fn instruction(
+        &mut self,
+        mnemonic: &str,
+        immediate: Option<u32>,
+        result: Type,
+        operands: &[&Expr],
+    ) -> Code {
         let stem = immediate.map_or(mnemonic.to_owned(), |value| format!("{mnemonic}_{value}"));
         let stem = if result == operands[0].ty() { stem } else { format!("{stem}_{}", result.scalar.name()) };
         let immediate = immediate.map(|value| format!("${value}, ")).unwrap_or_default();
@@ -53,7 +59,9 @@ impl Emitter<'_> {
                 _ => ("%2, %0", r#""0"(a), "v"(b)"#),
             };
             let ty = this.prelude.ty(result);
-            format!(r#"{ty} r; __asm__("{prefix}{mnemonic} {immediate}{places}" : "=v"(r) : {inputs}); return r;"#)
+            format!(
+                r#"{ty} r; __asm__("{prefix}{mnemonic} {immediate}{places}" : "=v"(r) : {inputs}); return r;"#
+            )
         })
     }
 
@@ -63,7 +71,9 @@ impl Emitter<'_> {
         let mnemonic = match ty.scalar {
             _ if !self.is_register(ty) => return None,
             Scalar::F32 | Scalar::F64 => format!("{name}{}", packed(ty.scalar)),
-            Scalar::U8 | Scalar::I16 => format!("p{name}{}", if ty.scalar == Scalar::U8 { "ub" } else { "sw" }),
+            Scalar::U8 | Scalar::I16 => {
+                format!("p{name}{}", if ty.scalar == Scalar::U8 { "ub" } else { "sw" })
+            }
             scalar if self.isa == Isa::Avx512 || (self.isa == Isa::Avx2 && scalar.bytes() < 8) => {
                 format!("p{name}{}{}", if scalar.is_signed() { 's' } else { 'u' }, size_letter(scalar))
             }
@@ -112,11 +122,17 @@ impl Emitter<'_> {
         let (name, ty) = (format!("lc_load_{}_as_{}", tag(from), tag(to)), self.prelude.ty(to));
         let body = if self.has_avx() {
             let (mnemonic, bytes) = (extension(from.scalar, to.scalar), from.bytes());
-            format!(r#"{ty} r; __asm__("v{mnemonic} %1, %0" : "=v"(r) : "m"(LC_BYTES(p, {bytes}))); return r;"#)
+            format!(
+                r#"{ty} r; __asm__("v{mnemonic} %1, %0" : "=v"(r) : "m"(LC_BYTES(p, {bytes}))); return r;"#
+            )
         } else if to.scalar == Scalar::I32 {
             // Each value is copied all over its lane, and then shifted down.
             let load = if from.bytes() == 4 { r"movd %1, %0\n\tpunpcklbw %0, %0" } else { "movq %1, %0" };
-            let shift = format!("psr{}d ${}", if from.scalar.is_signed() { 'a' } else { 'l' }, 32 - from.scalar.bits());
+            let shift = format!(
+                "psr{}d ${}",
+                if from.scalar.is_signed() { 'a' } else { 'l' },
+                32 - from.scalar.bits()
+            );
             let (text, bytes) = (format!(r"{load}\n\tpunpcklwd %0, %0\n\t{shift}, %0"), from.bytes());
             format!(r#"{ty} r; __asm__("{text}" : "=v"(r) : "m"(LC_BYTES(p, {bytes}))); return r;"#)
         } else {
@@ -137,7 +153,10 @@ impl Emitter<'_> {
             let mut value = shifted(BinaryOp::Shr, shifted(BinaryOp::Shl, p[0].clone()));
             for mnemonic in ["packssdw", "packsswb"].into_iter().take(3 - to.scalar.bytes() as usize) {
                 let zero = Expr::zero(value.ty());
-                value = Self::verbatim(&this.instruction(mnemonic, None, value.ty(), &[&value, &zero]).0, value.ty());
+                value = Self::verbatim(
+                    &this.instruction(mnemonic, None, value.ty(), &[&value, &zero]).0,
+                    value.ty(),
+                );
             }
             let whole = Scalar::integer(to.bytes(), false);
             value.bitcast(whole.lanes(16 / to.bytes())).lane(0).bitcast(to)
@@ -166,7 +185,10 @@ impl Emitter<'_> {
         let (letter, name) = (size_letter(ty.scalar), self.prelude.ty(result));
         match mask.kind() {
             ExprKind::Vector(lanes) if lanes.iter().all(|lane| lane.as_int().is_some()) => {
-                let bits = lanes.iter().rev().fold(0u64, |bits, lane| bits << 1 | u64::from(lane.as_int() != Some(0)));
+                let bits = lanes
+                    .iter()
+                    .rev()
+                    .fold(0u64, |bits, lane| bits << 1 | u64::from(lane.as_int() != Some(0)));
                 format!("{bits:#x}u")
             }
             ExprKind::Binary(BinaryOp::And, a, b) => format!("{} & {}", self.mask_bits(a), self.mask_bits(b)),
@@ -198,7 +220,9 @@ impl Emitter<'_> {
             Isa::Avx512 => (format!("vmovdqu{} %1, %0%{{%2%}}%{{z%}}", ty.scalar.bits()), "Yk"),
             _ => (format!("vmaskmov{} %1, %2, %0", packed(ty.scalar)), "v"),
         };
-        let body = format!(r#"{vector} r; __asm__("{text}" : "=v"(r) : "m"(LC_BYTES(p, {bytes})), "{place}"(mask)); return r;"#);
+        let body = format!(
+            r#"{vector} r; __asm__("{text}" : "=v"(r) : "m"(LC_BYTES(p, {bytes})), "{place}"(mask)); return r;"#
+        );
         self.define(&name, &format!("{vector} {name}(const void *p, {mask_type} mask)"), &body);
         Some(Code(format!("{name}({address}, {mask})"), Binds::Atom))
     }
@@ -211,7 +235,8 @@ impl Emitter<'_> {
             Isa::Avx512 => (format!("vmovdqu{} %1, %0%{{%2%}}", ty.scalar.bits()), "Yk"),
             _ => (format!("vmaskmov{} %1, %2, %0", packed(ty.scalar)), "v"),
         };
-        let body = format!(r#"__asm__("{text}" : "+m"(LC_BYTES(p, {bytes})) : "v"(value), "{place}"(mask));"#);
+        let body =
+            format!(r#"__asm__("{text}" : "+m"(LC_BYTES(p, {bytes})) : "v"(value), "{place}"(mask));"#);
         self.define(&name, &format!("void {name}(void *p, {vector} value, {mask_type} mask)"), &body);
         Some(format!("{name}({address}, {}, {mask})", self.loose(value)))
     }

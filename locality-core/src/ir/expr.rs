@@ -39,7 +39,8 @@ pub enum ExprKind {
     Cast(Expr),
     /// The same bytes as another type.
     Bitcast(Expr),
-    /// The condition is a `Bool`, or a mask as wide as the values.
+    /// The condition is a `Bool`, or a mask as wide as the values. A vector `Select` of a `Load`
+    /// and zero reads only the chosen lanes.
     Select(Expr, Expr, Expr),
     /// A pure function of the C library, a compiler builtin or a SIMD intrinsic, by its C name.
     Call(Arc<str>, Vec<Expr>),

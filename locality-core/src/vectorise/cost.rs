@@ -20,7 +20,8 @@ pub fn cost(block: &[Stmt], isa: Isa) -> f64 {
             StmtKind::If { then, otherwise, .. } => 3.0 + cost(then, isa).max(cost(otherwise, isa)),
             StmtKind::For(inner) if inner.mode == (LoopMode::Vector { registers: 0 }) => 1.0,
             StmtKind::For(inner) => {
-                (1.0 + cost(&inner.body, isa)) * trips(inner).map_or(USUAL_TRIPS / inner.step as f64, |count| count as f64)
+                (1.0 + cost(&inner.body, isa))
+                    * trips(inner).map_or(USUAL_TRIPS / inner.step as f64, |count| count as f64)
             }
             _ => 0.0,
         }
@@ -34,19 +35,47 @@ fn expr_cost(expr: &Expr, isa: Isa, seen: &mut BTreeSet<Expr>) -> f64 {
     let is_long = |expr: &Expr| expr.scalar().is_integer() && expr.scalar().bytes() == 8;
     let own = match expr.kind() {
         ExprKind::Load(..) if !seen.insert(expr.clone()) => return 0.0,
-        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..) if expr.scalar() == Scalar::Index => 0.0,
-        ExprKind::Cast(from) if !expr.ty().is_vector() && from.scalar().is_integer() && expr.scalar().is_integer() => 0.0,
-        ExprKind::Cast(from) if isa < Isa::Avx512 && from.scalar().is_float() != expr.scalar().is_float() && (is_long(from) || is_long(expr)) => 3.0 * lanes,
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)
+            if expr.scalar() == Scalar::Index =>
+        {
+            0.0
+        }
+        ExprKind::Cast(from)
+            if !expr.ty().is_vector() && from.scalar().is_integer() && expr.scalar().is_integer() =>
+        {
+            0.0
+        }
+        ExprKind::Cast(from)
+            if isa < Isa::Avx512
+                && from.scalar().is_float() != expr.scalar().is_float()
+                && (is_long(from) || is_long(expr)) =>
+        {
+            3.0 * lanes
+        }
         ExprKind::Cast(from) if from.scalar().is_float() && expr.scalar().is_integer() => 4.0,
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if is_long(expr) => 6.0 * lanes,
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) | ExprKind::Unary(UnaryOp::Sqrt, _) => 10.0,
         ExprKind::Binary(_, a, _) if isa < Isa::Avx2 && is_long(a) => lanes,
-        ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count) if isa < Isa::Avx2 && !matches!(count.kind(), ExprKind::Splat(_)) => 2.0 * lanes,
-        ExprKind::Call(name, _) if has_vector_form(name) => if isa < Isa::Avx2 { 3.0 * lanes } else { 2.0 },
+        ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count)
+            if isa < Isa::Avx2 && !matches!(count.kind(), ExprKind::Splat(_)) =>
+        {
+            2.0 * lanes
+        }
+        ExprKind::Call(name, _) if has_vector_form(name) => {
+            if isa < Isa::Avx2 {
+                3.0 * lanes
+            } else {
+                2.0
+            }
+        }
         ExprKind::Call(..) => 40.0,
         ExprKind::Select(..) => 2.0,
         ExprKind::Vector(values) => values.iter().filter(|value| value.as_int().is_none()).count() as f64,
-        ExprKind::Load(..) | ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Cast(_) | ExprKind::Lane(..) => 1.0,
+        ExprKind::Load(..)
+        | ExprKind::Unary(..)
+        | ExprKind::Binary(..)
+        | ExprKind::Cast(_)
+        | ExprKind::Lane(..) => 1.0,
         ExprKind::Shuffle(a, b, _) if a == b => return 1.0 + expr_cost(a, isa, seen),
         ExprKind::Shuffle(..) => 1.0,
         _ => 0.0,

@@ -35,7 +35,8 @@ impl Widener<'_> {
     /// Writes the stores that wait for the records that `chosen` picks.
     fn flush(&mut self, chosen: impl Fn(&Self, &Record) -> bool) -> Result<(), Obstacle> {
         let current = self.register;
-        let keys: Vec<(Record, u32)> = self.groups.waiting.keys().filter(|(record, _)| chosen(self, record)).cloned().collect();
+        let keys: Vec<(Record, u32)> =
+            self.groups.waiting.keys().filter(|(record, _)| chosen(self, record)).cloned().collect();
         for key in keys {
             let fields = self.groups.waiting.remove(&key).unwrap_or_default();
             self.register = key.1;
@@ -64,7 +65,12 @@ impl Widener<'_> {
         self.program.may_alias(record.0, other.0) && !(is_tracked && record == other)
     }
 
-    pub fn load_field(&mut self, buffer: BufferId, offset: &Expr, guard: Option<Expr>) -> Result<Expr, Obstacle> {
+    pub fn load_field(
+        &mut self,
+        buffer: BufferId,
+        offset: &Expr,
+        guard: Option<Expr>,
+    ) -> Result<Expr, Obstacle> {
         let (record, field) = split_field(buffer, offset);
         let (key, is_tracked) = ((record.clone(), self.register), guard.is_none() && self.is_stable(offset));
         if let Some(value) = self.groups.loaded.get(&key).and_then(|fields| fields.get(&field)) {
@@ -84,7 +90,13 @@ impl Widener<'_> {
         Ok(loaded[&field].clone())
     }
 
-    pub fn store_field(&mut self, buffer: BufferId, offset: &Expr, value: Expr, guard: Option<Expr>) -> Result<(), Obstacle> {
+    pub fn store_field(
+        &mut self,
+        buffer: BufferId,
+        offset: &Expr,
+        value: Expr,
+        guard: Option<Expr>,
+    ) -> Result<(), Obstacle> {
         let (record, field) = split_field(buffer, offset);
         let is_spread = matches!(self.stride(offset), Stride::Far(_) | Stride::Near(..=-2 | 2..));
         let waits = is_spread && guard.is_none() && self.is_stable(offset);
@@ -93,29 +105,44 @@ impl Widener<'_> {
         self.flush(|this, other| this.may_meet(&record, other, waits))?;
         let mut loaded = std::mem::take(&mut self.groups.loaded);
         // Other registers hold other iterations, which touch other elements.
-        loaded.retain(|(other, register), _| *register != self.register || !self.may_meet(&record, other, waits));
+        loaded.retain(|(other, register), _| {
+            *register != self.register || !self.may_meet(&record, other, waits)
+        });
         self.groups.loaded = loaded;
         if !waits {
             return self.write_fields(&record, Fields::from([(field, value)]), guard);
         }
-        let (key, as_loaded) = ((record, self.register), wrapped(value.clone(), self.program[buffer].element));
+        let (key, as_loaded) =
+            ((record, self.register), wrapped(value.clone(), self.program[buffer].element));
         self.groups.loaded.entry(key.clone()).or_default().insert(field, as_loaded);
         self.groups.waiting.entry(key).or_default().insert(field, value);
         Ok(())
     }
 
     /// Reads `field`, and those of its `fellows` that come with it for little more.
-    fn read_fields(&mut self, record: &Record, field: i128, fellows: &BTreeSet<i128>, guard: Option<Expr>) -> Result<Fields, Obstacle> {
+    fn read_fields(
+        &mut self,
+        record: &Record,
+        field: i128,
+        fellows: &BTreeSet<i128>,
+        guard: Option<Expr>,
+    ) -> Result<Fields, Obstacle> {
         let element = self.program[record.0].element;
         let mask = self.mask(guard, self.holder(element));
         match self.stride(&record.1.to_expr()) {
             Stride::Near(step) if self.shuffles_loads(element, step) => {
                 let (width, first) = (i128::from(step.abs()), fellows.first().copied().unwrap_or(field));
                 let start = field - (field - first) % width;
-                return self.read_near(record, step, &fellows.range(start..start + width).copied().collect::<Vec<_>>(), mask);
+                return self.read_near(
+                    record,
+                    step,
+                    &fellows.range(start..start + width).copied().collect::<Vec<_>>(),
+                    mask,
+                );
             }
             Stride::Near(_) | Stride::Far(_) if mask.is_none() => {
-                let start = (i128::MIN..=field).rev().take_while(|at| fellows.contains(at)).last().unwrap_or(field);
+                let start =
+                    (i128::MIN..=field).rev().take_while(|at| fellows.contains(at)).last().unwrap_or(field);
                 for count in self.piece_lengths(record) {
                     let start = field - (field - start) % i128::from(count);
                     if fellows.range(start..start + i128::from(count)).count() == count as usize {
@@ -129,7 +156,12 @@ impl Widener<'_> {
         Ok(Fields::from([(field, self.each_lane(&load)?)]))
     }
 
-    fn write_fields(&mut self, record: &Record, mut fields: Fields, guard: Option<Expr>) -> Result<(), Obstacle> {
+    fn write_fields(
+        &mut self,
+        record: &Record,
+        mut fields: Fields,
+        guard: Option<Expr>,
+    ) -> Result<(), Obstacle> {
         let element = self.program[record.0].element;
         let mask = self.mask(guard, self.holder(element));
         let stride = self.stride(&record.1.to_expr());
@@ -162,7 +194,11 @@ impl Widener<'_> {
     fn piece_lengths(&self, record: &Record) -> impl Iterator<Item = u32> + use<> {
         let (size, lanes) = (held(self.program[record.0].element).bytes(), self.lanes);
         let most = row_piece_bytes(self.plan.isa);
-        [32, 16].into_iter().filter(move |bytes| *bytes <= most).map(move |bytes| bytes / size).filter(move |count| *count <= lanes)
+        [32, 16]
+            .into_iter()
+            .filter(move |bytes| *bytes <= most)
+            .map(move |bytes| bytes / size)
+            .filter(move |count| *count <= lanes)
     }
 
     fn read_rows(&mut self, record: &Record, first: i128, count: u32) -> Fields {
@@ -184,7 +220,12 @@ impl Widener<'_> {
         let rows = transpose(fields.into_values().collect(), &mut |value| self.named("zipped", value));
         for lane in 0..self.lanes {
             let at = self.offset_in_lane(&(record.1.clone() + first), lane);
-            self.write(record.0, &at, piece(&rows[(lane % count) as usize], lane / count * count, count), None)?;
+            self.write(
+                record.0,
+                &at,
+                piece(&rows[(lane % count) as usize], lane / count * count, count),
+                None,
+            )?;
         }
         Ok(())
     }
@@ -195,8 +236,10 @@ impl Widener<'_> {
         }
         self.is_partial = true;
         let element = self.program[record.0].element;
-        let named: Vec<(Poly, Expr)> =
-            fields.into_iter().map(|(field, value)| (record.1.clone() + field, self.named("stored", value))).collect();
+        let named: Vec<(Poly, Expr)> = fields
+            .into_iter()
+            .map(|(field, value)| (record.1.clone() + field, self.named("stored", value)))
+            .collect();
         for lane in 0..self.lanes {
             for (offset, value) in &named {
                 let at = self.in_lane(&offset.to_expr(), lane);

@@ -107,7 +107,9 @@ fn sure_accesses(block: &[Stmt]) -> Accesses {
         stmt.exprs().into_iter().for_each(|expr| sure_loads(expr, &mut found));
         match &stmt.kind {
             StmtKind::Store { buffer, offset, .. } => _ = found.insert((*buffer, offset.clone())),
-            StmtKind::If { then, otherwise, .. } => found.extend(&sure_accesses(then) & &sure_accesses(otherwise)),
+            StmtKind::If { then, otherwise, .. } => {
+                found.extend(&sure_accesses(then) & &sure_accesses(otherwise))
+            }
             _ => {}
         }
     }
@@ -128,7 +130,9 @@ impl Widener<'_> {
     /// Whether an offset means the same element wherever it stands in an iteration.
     pub fn is_stable(&self, offset: &Expr) -> bool {
         !uses_any(offset, &self.assigned)
-            && !offset.contains(&mut |part| matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from)))
+            && !offset.contains(
+                &mut |part| matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from)),
+            )
     }
 
     pub fn accesses_of(&self, block: &[Stmt]) -> Known {
@@ -156,13 +160,17 @@ impl Widener<'_> {
     /// The lanes in use that also pass `guard`, as a mask for values of `ty`; `None` for all.
     pub fn mask(&self, guard: Option<Expr>, ty: Type) -> Option<Expr> {
         let ty = ty.mask();
-        let in_use = self.remaining.clone().map(|count| constants(ty, i128::from).less(count.cast(ty.scalar).splat(ty.lanes)));
+        let in_use = self
+            .remaining
+            .clone()
+            .map(|count| constants(ty, i128::from).less(count.cast(ty.scalar).splat(ty.lanes)));
         in_use.into_iter().chain(guard.map(|guard| guard.cast(ty.scalar))).reduce(|a, b| a & b)
     }
 
     /// Whether the CPU can load and store `ty` under a mask.
     pub fn can_mask(&self, ty: Type) -> bool {
-        ty.bytes() >= 16 && (self.plan.isa == Isa::Avx512 || (self.plan.isa == Isa::Avx2 && ty.scalar.bytes() >= 4))
+        ty.bytes() >= 16
+            && (self.plan.isa == Isa::Avx512 || (self.plan.isa == Isa::Avx2 && ty.scalar.bytes() >= 4))
     }
 
     /// Consecutive elements.
@@ -175,7 +183,13 @@ impl Widener<'_> {
         }
     }
 
-    pub fn write(&mut self, buffer: BufferId, at: &Poly, value: Expr, mask: Option<Expr>) -> Result<(), Obstacle> {
+    pub fn write(
+        &mut self,
+        buffer: BufferId,
+        at: &Poly,
+        value: Expr,
+        mask: Option<Expr>,
+    ) -> Result<(), Obstacle> {
         if mask.is_some() && !self.can_mask(value.ty()) {
             return Err("this CPU has no masked store for it");
         }
@@ -202,7 +216,8 @@ impl Widener<'_> {
 
     pub fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr) -> Result<(), Obstacle> {
         let element = self.program[buffer].element;
-        if value.scalar() != element || element == Scalar::Bool || matches!(self.stride(offset), Stride::Same) {
+        if value.scalar() != element || element == Scalar::Bool || matches!(self.stride(offset), Stride::Same)
+        {
             return Err("a store has no vector form");
         }
         if self.guard().is_some() && !self.may_speculate(offset) {
@@ -210,7 +225,9 @@ impl Widener<'_> {
         }
         // Only the low bytes of a lane are stored, so they need not be cut out first.
         let mut value = match value.kind() {
-            ExprKind::Cast(wide) if element.bytes() < 4 && wide.scalar().is_integer() && wide.scalar() != Scalar::Index => {
+            ExprKind::Cast(wide)
+                if element.bytes() < 4 && wide.scalar().is_integer() && wide.scalar() != Scalar::Index =>
+            {
                 self.value(wide)?.cast(Scalar::I32)
             }
             _ => self.value(value)?,

@@ -79,7 +79,8 @@ impl Walk<'_, '_> {
             StmtKind::Labelled(..) => inside_exit = Some(after | after_exit),
             _ => {}
         }
-        let (after, after_exit) = (inside.as_ref().unwrap_or(after), inside_exit.as_ref().unwrap_or(after_exit));
+        let (after, after_exit) =
+            (inside.as_ref().unwrap_or(after), inside_exit.as_ref().unwrap_or(after_exit));
         let mut gain = Gain::None;
         for inner in stmt.blocks_mut() {
             let (block, own) = self.block(std::mem::take(inner), after, after_exit);

@@ -7,8 +7,8 @@
 use super::Obstacle;
 use super::variables::{Vars, exposed};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars, rewrite_stmts,
-    walk_stmts,
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
+    rewrite_stmts, walk_stmts,
 };
 
 pub struct Reduction {
@@ -64,18 +64,27 @@ impl Probes {
 }
 
 /// Classifies what `body` carries, and adds the probes to it.
-pub fn find(program: &mut Program, body: &mut Block, may_reorder: bool, may_repeat: bool) -> Result<Carried, Obstacle> {
+pub fn find(
+    program: &mut Program,
+    body: &mut Block,
+    may_reorder: bool,
+    may_repeat: bool,
+) -> Result<Carried, Obstacle> {
     let mut carried = Carried::default();
     for var in &exposed(body) & &assigned_vars(body) {
         let scalar = program[var].ty.scalar;
         let updates = updates(body, var);
-        let all = |test: &dyn Fn(&Expr) -> bool| updates.as_ref().is_some_and(|values| values.iter().all(test));
+        let all =
+            |test: &dyn Fn(&Expr) -> bool| updates.as_ref().is_some_and(|values| values.iter().all(test));
         let ops: &[BinaryOp] = match scalar {
-            _ if scalar.is_integer() => &[BinaryOp::Add, BinaryOp::Mul, BinaryOp::And, BinaryOp::Or, BinaryOp::Xor],
+            _ if scalar.is_integer() => {
+                &[BinaryOp::Add, BinaryOp::Mul, BinaryOp::And, BinaryOp::Or, BinaryOp::Xor]
+            }
             _ if scalar.is_float() && may_reorder => &[BinaryOp::Add, BinaryOp::Mul],
             _ => &[],
         };
-        let is_extreme = |op: &BinaryOp| all(&|value| extreme(value, var).is_some_and(|found| found.op == *op));
+        let is_extreme =
+            |op: &BinaryOp| all(&|value| extreme(value, var).is_some_and(|found| found.op == *op));
         let extreme = [BinaryOp::Min, BinaryOp::Max].into_iter().find(is_extreme);
         if let Some(&op) = ops.iter().find(|op| all(&|value| accumulates(value, var, **op))) {
             carried.reductions.push(Reduction { var, op });
@@ -94,7 +103,9 @@ pub fn find(program: &mut Program, body: &mut Block, may_reorder: bool, may_repe
 fn updates(body: &[Stmt], var: VarId) -> Option<Vec<Expr>> {
     let mut values = Some(Vec::new());
     walk_stmts(body, &mut |stmt| match &stmt.kind {
-        StmtKind::Assign(assigned, value) if *assigned == var => values.iter_mut().for_each(|all| all.push(value.clone())),
+        StmtKind::Assign(assigned, value) if *assigned == var => {
+            values.iter_mut().for_each(|all| all.push(value.clone()))
+        }
         _ if stmt.exprs().iter().any(|expr| expr.uses(var)) => values = None,
         _ => {}
     });
@@ -111,7 +122,8 @@ fn accumulates(value: &Expr, var: VarId, op: BinaryOp) -> bool {
         ExprKind::Select(condition, a, b) => combines(a, condition) && accumulates(b, var, op),
         // Wrapping arithmetic may be done in a wider type and cut down again.
         ExprKind::Cast(inner) if inner.scalar().is_integer() && value.scalar().is_integer() => {
-            let is_narrower = |part: &Expr| part.as_var() == Some(var) && part.ty().bytes() > value.ty().bytes();
+            let is_narrower =
+                |part: &Expr| part.as_var() == Some(var) && part.ty().bytes() > value.ty().bytes();
             !inner.contains(&mut |part| is_narrower(part)) && accumulates(inner, var, op)
         }
         _ => false,
@@ -152,7 +164,11 @@ fn extreme(value: &Expr, var: VarId) -> Option<Extreme> {
             };
             let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, low, high) = test.kind() else { return None };
             let [low, high, a, b] = [low, high, then, otherwise].map(unextended);
-            let op = if (a, b) == (low, high) { BinaryOp::Min } else { (a == high && b == low).then_some(BinaryOp::Max)? };
+            let op = if (a, b) == (low, high) {
+                BinaryOp::Min
+            } else {
+                (a == high && b == low).then_some(BinaryOp::Max)?
+            };
             (op, then, otherwise, true)
         }
         ExprKind::Cast(inner) if value.scalar().is_integer() => {
@@ -163,7 +179,8 @@ fn extreme(value: &Expr, var: VarId) -> Option<Extreme> {
         _ => return None,
     };
     let is_var = |expr: &Expr| unextended(expr).as_var() == Some(var);
-    let (operand, ignores_nan) = if is_var(second) { (first, is_strict) } else { is_var(first).then_some((second, false))? };
+    let (operand, ignores_nan) =
+        if is_var(second) { (first, is_strict) } else { is_var(first).then_some((second, false))? };
     (!operand.uses(var)).then(|| Extreme { op, operand: operand.clone(), ignores_nan })
 }
 
@@ -199,7 +216,9 @@ fn add_extreme(program: &mut Program, body: &mut Block, reduction: Reduction, ca
 
 /// Whether one statement of the body itself assigns `var`, and nothing before that reads it.
 fn is_simple_recurrence(body: &[Stmt], var: VarId) -> bool {
-    let Some(at) = body.iter().position(|stmt| matches!(stmt.kind, StmtKind::Assign(found, _) if found == var)) else {
+    let Some(at) =
+        body.iter().position(|stmt| matches!(stmt.kind, StmtKind::Assign(found, _) if found == var))
+    else {
         return false;
     };
     let (before, after) = (&body[..at], &body[at + 1..]);

@@ -19,7 +19,8 @@ pub fn piece(vector: &Expr, first: u32, count: u32) -> Expr {
 /// Vectors of one type end to end; there are a power of two of them.
 pub fn join(mut pieces: Vec<Expr>) -> Expr {
     while pieces.len() > 1 {
-        pieces = pieces.chunks(2).map(|pair| shuffle(&pair[0], &pair[1], 0..2 * pair[0].ty().lanes)).collect();
+        pieces =
+            pieces.chunks(2).map(|pair| shuffle(&pair[0], &pair[1], 0..2 * pair[0].ty().lanes)).collect();
     }
     pieces.remove(0)
 }
@@ -27,11 +28,14 @@ pub fn join(mut pieces: Vec<Expr>) -> Expr {
 /// A vector whose lanes come from the `(source, lane)` that `wanted` names, or from anywhere.
 pub fn pick(sources: &[Expr], wanted: &[Option<(usize, u32)>]) -> Expr {
     let count = wanted.len() as u32;
-    let mut used = (0..sources.len()).filter(|source| wanted.iter().flatten().any(|(from, _)| from == source));
+    let mut used =
+        (0..sources.len()).filter(|source| wanted.iter().flatten().any(|(from, _)| from == source));
     let first = used.next().unwrap_or(0);
     // Where each lane that has been picked so far lies in `result`.
-    let mut places: Vec<u32> =
-        (0..count).zip(wanted).map(|(own, want)| want.filter(|(from, _)| *from == first).map_or(own, |(_, lane)| lane)).collect();
+    let mut places: Vec<u32> = (0..count)
+        .zip(wanted)
+        .map(|(own, want)| want.filter(|(from, _)| *from == first).map_or(own, |(_, lane)| lane))
+        .collect();
     let mut result = sources[first].clone();
     for source in used {
         let lanes = wanted.iter().zip(&places).map(|(want, place)| match want {
@@ -50,7 +54,8 @@ pub fn transpose(mut rows: Vec<Expr>, name: &mut dyn FnMut(Expr) -> Expr) -> Vec
     let (side, lanes) = (rows.len() as u32, rows[0].ty().lanes);
     for _ in 0..side.ilog2() {
         let zip = |row: u32| {
-            let from = |lane: u32| lane % 2 * lanes + lane / side * side + row % 2 * side / 2 + lane % side / 2;
+            let from =
+                |lane: u32| lane % 2 * lanes + lane / side * side + row % 2 * side / 2 + lane % side / 2;
             shuffle(&rows[(row / 2) as usize], &rows[(row / 2 + side / 2) as usize], (0..lanes).map(from))
         };
         rows = (0..side).map(zip).map(&mut *name).collect();

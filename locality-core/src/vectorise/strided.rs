@@ -48,15 +48,21 @@ impl Span {
     fn chunk_mask(&self, first: u32, mask: Option<&Expr>) -> Option<Expr> {
         let ty = self.chunk().mask();
         let owners: Vec<Option<(usize, u32)>> = (first..first + ty.lanes).map(|at| self.owner(at)).collect();
-        let in_use = owners.contains(&None).then(|| constants(ty, |at| -i128::from(owners[at as usize].is_some())));
+        let in_use =
+            owners.contains(&None).then(|| constants(ty, |at| -i128::from(owners[at as usize].is_some())));
         let spread = mask.map(|mask| match mask.kind() {
             // The first so many lanes are the first so many records.
-            ExprKind::Binary(BinaryOp::Lt, steps, count) if self.step > 0 && *steps == constants(steps.ty(), i128::from) => {
+            ExprKind::Binary(BinaryOp::Lt, steps, count)
+                if self.step > 0 && *steps == constants(steps.ty(), i128::from) =>
+            {
                 let records = constants(ty, |at| ((first + at) / self.step.unsigned_abs()).into());
                 Some(records.less(count.clone().lane(0).cast(ty.scalar).splat(ty.lanes)))
             }
             _ if self.element.bytes() < 4 => self.fits_lanes().then(|| self.pack(mask.clone()).bitcast(ty)),
-            _ => Some(pick(std::slice::from_ref(mask), &owners.iter().map(|owner| owner.map(|(_, lane)| (0, lane))).collect::<Vec<_>>())),
+            _ => Some(pick(
+                std::slice::from_ref(mask),
+                &owners.iter().map(|owner| owner.map(|(_, lane)| (0, lane))).collect::<Vec<_>>(),
+            )),
         });
         spread.flatten().into_iter().chain(in_use).reduce(|a, b| a & b)
     }
@@ -71,7 +77,9 @@ impl Span {
     fn pack(&self, records: Expr) -> Expr {
         let (size, words) = (self.step.unsigned_abs() * self.element.bytes(), records.ty());
         let bytes = records.bitcast(Scalar::U8.lanes(words.bytes()));
-        let from = |at: u32| if at % 16 < 4 * size { at / 16 * 16 + at % 16 / size * 4 + at % 16 % size } else { at };
+        let from = |at: u32| {
+            if at % 16 < 4 * size { at / 16 * 16 + at % 16 / size * 4 + at % 16 % size } else { at }
+        };
         let close = shuffle(&bytes, &bytes, (0..words.bytes()).map(from)).bitcast(words);
         shuffle(&close, &close, (0..words.lanes).map(|at| (at / size * 4 + at % size) % words.lanes))
     }
@@ -92,7 +100,8 @@ impl Widener<'_> {
     }
 
     pub fn shuffles_stores(&self, element: Scalar, step: i32) -> bool {
-        self.shuffles_loads(element, step) && (element.bytes() >= 4 || (1..=4 / element.bytes() as i32).contains(&step))
+        self.shuffles_loads(element, step)
+            && (element.bytes() >= 4 || (1..=4 / element.bytes() as i32).contains(&step))
     }
 
     fn span(&mut self, record: &Record, step: i32, fields: &[i128]) -> Span {
@@ -107,7 +116,13 @@ impl Widener<'_> {
         }
     }
 
-    pub fn read_near(&mut self, record: &Record, step: i32, fields: &[i128], mask: Option<Expr>) -> Result<Fields, Obstacle> {
+    pub fn read_near(
+        &mut self,
+        record: &Record,
+        step: i32,
+        fields: &[i128],
+        mask: Option<Expr>,
+    ) -> Result<Fields, Obstacle> {
         let span = self.span(record, step, fields);
         let (element, holder) = (span.element, self.holder(span.element));
         if step == 1 && (mask.is_none() || element.bytes() >= 4) {
@@ -118,12 +133,17 @@ impl Widener<'_> {
             return Err("this CPU has no masked load for it");
         }
         let (chunks, positions) = self.read_chunks(&span, mask)?;
-        let chunks: Vec<Expr> = chunks.into_iter().map(|chunk| self.named("chunk", chunk.bitcast(holder))).collect();
+        let chunks: Vec<Expr> =
+            chunks.into_iter().map(|chunk| self.named("chunk", chunk.bitcast(holder))).collect();
         let per_lane = span.chunk().lanes / self.lanes;
         let field_of = |field: &u32| {
             // Where the field of each lane is found among all the elements that were read.
-            let found = |lane| positions.iter().position(|at| *at == span.position(lane, *field)).unwrap_or(0) as u32;
-            let wanted: Vec<_> = (0..self.lanes).map(|lane| found(lane) / per_lane).map(|at| Some(((at / self.lanes) as usize, at % self.lanes))).collect();
+            let found =
+                |lane| positions.iter().position(|at| *at == span.position(lane, *field)).unwrap_or(0) as u32;
+            let wanted: Vec<_> = (0..self.lanes)
+                .map(|lane| found(lane) / per_lane)
+                .map(|at| Some(((at / self.lanes) as usize, at % self.lanes)))
+                .collect();
             let mut value = pick(&chunks, &wanted);
             if (0..self.lanes).any(|lane| found(lane) % per_lane != 0) {
                 let counts = constants(holder, |lane| (found(lane) % per_lane * element.bits()).into());
@@ -137,7 +157,9 @@ impl Widener<'_> {
     /// Registers that cover the span, and the position in it of each of their elements.
     fn read_chunks(&mut self, span: &Span, mask: Option<Expr>) -> Result<(Vec<Expr>, Vec<u32>), Obstacle> {
         let (ty, length) = (span.chunk(), span.length());
-        let load = |first: u32, ty, mask| self.read(span.buffer, &(span.start.clone() + i128::from(first)), ty, mask);
+        let load = |first: u32, ty, mask| {
+            self.read(span.buffer, &(span.start.clone() + i128::from(first)), ty, mask)
+        };
         let firsts = (0..length).step_by(ty.lanes as usize);
         if mask.is_some() || (length < ty.lanes && self.plan.isa == Isa::Avx512) {
             let chunks = firsts.map(|first| load(first, ty, span.chunk_mask(first, mask.as_ref())));
@@ -145,8 +167,12 @@ impl Widener<'_> {
         }
         // The last load ends with the span, and so overlaps the one before.
         let size = ty.lanes.min(1 << length.ilog2());
-        let firsts: Vec<u32> = (0..length.max(ty.lanes)).step_by(size as usize).map(|first| first.min(length - size)).collect();
-        let mut chunks = firsts.iter().map(|first| load(*first, span.element.lanes(size), None)).collect::<Result<Vec<_>, _>>()?;
+        let firsts: Vec<u32> =
+            (0..length.max(ty.lanes)).step_by(size as usize).map(|first| first.min(length - size)).collect();
+        let mut chunks = firsts
+            .iter()
+            .map(|first| load(*first, span.element.lanes(size), None))
+            .collect::<Result<Vec<_>, _>>()?;
         let piece_bytes = size * span.element.bytes();
         if size < ty.lanes && piece_bytes < 16 {
             let word = Scalar::integer(piece_bytes, false);
@@ -158,7 +184,13 @@ impl Widener<'_> {
         Ok((chunks, firsts.iter().flat_map(|first| *first..first + size).collect()))
     }
 
-    pub fn write_near(&mut self, record: &Record, step: i32, fields: Fields, mask: Option<Expr>) -> Result<(), Obstacle> {
+    pub fn write_near(
+        &mut self,
+        record: &Record,
+        step: i32,
+        fields: Fields,
+        mask: Option<Expr>,
+    ) -> Result<(), Obstacle> {
         let span = self.span(record, step, &fields.keys().copied().collect::<Vec<_>>());
         let mut values: Vec<Expr> = fields.into_values().collect();
         if span.element.bytes() < 4 && self.has_byte_shuffles() {
@@ -179,15 +211,24 @@ impl Widener<'_> {
     fn write_narrow(&mut self, span: &Span, values: Vec<Expr>, mask: Option<Expr>) -> Result<(), Obstacle> {
         let (element, is_alone) = (span.element, values.len() == 1);
         let placed = values.into_iter().zip(&span.fields).map(|(value, field)| {
-            let value = if is_alone { value } else { wrapped(value, Scalar::integer(element.bytes(), false)) };
+            let value =
+                if is_alone { value } else { wrapped(value, Scalar::integer(element.bytes(), false)) };
             let count = in_each_lane(value.ty(), field * element.bits());
             if *field == 0 { value } else { Expr::binary(BinaryOp::Shl, value, count) }
         });
         let records = placed.reduce(|a, b| a | b).ok_or("nothing is stored")?;
         let records = self.named("records", records);
         let packed = self.named("packed", span.pack(records));
-        if mask.is_some() || span.fields.len() < span.step as usize || (span.step == 3 && self.plan.isa == Isa::Avx512) {
-            return self.write(span.buffer, &span.start, packed.bitcast(span.chunk()), span.chunk_mask(0, mask.as_ref()));
+        if mask.is_some()
+            || span.fields.len() < span.step as usize
+            || (span.step == 3 && self.plan.isa == Isa::Avx512)
+        {
+            return self.write(
+                span.buffer,
+                &span.start,
+                packed.bitcast(span.chunk()),
+                span.chunk_mask(0, mask.as_ref()),
+            );
         }
         let (per_word, mut done) = (4 / element.bytes(), 0);
         while done < span.length() {
@@ -196,7 +237,12 @@ impl Widener<'_> {
                 8 => packed.clone().bitcast(Scalar::U64.lanes(self.lanes / 2)).lane(done / per_word / 2),
                 _ => piece(&packed, done / per_word, count / per_word),
             };
-            self.write(span.buffer, &(span.start.clone() + i128::from(done)), part.bitcast(element.lanes(count)), None)?;
+            self.write(
+                span.buffer,
+                &(span.start.clone() + i128::from(done)),
+                part.bitcast(element.lanes(count)),
+                None,
+            )?;
             done += count;
         }
         Ok(())

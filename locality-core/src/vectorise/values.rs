@@ -22,7 +22,11 @@ pub fn held(scalar: Scalar) -> Scalar {
 
 /// An integer vector with `value(lane)` in each lane.
 pub fn constants(ty: Type, value: impl Fn(u32) -> i128) -> Expr {
-    Expr::new(ExprKind::Vector((0..ty.lanes).map(|lane| Expr::int(ty.scalar, value(lane))).collect()), ty, Loc::NONE)
+    Expr::new(
+        ExprKind::Vector((0..ty.lanes).map(|lane| Expr::int(ty.scalar, value(lane))).collect()),
+        ty,
+        Loc::NONE,
+    )
 }
 
 pub fn in_each_lane(ty: Type, value: impl Into<i128>) -> Expr {
@@ -81,13 +85,18 @@ impl Widener<'_> {
                 Ok(wrapped(value, scalar))
             }
             ExprKind::Binary(BinaryOp::And, a, b) if is_lazy(expr) => self.both(a, b),
-            ExprKind::Binary(BinaryOp::Or, a, b) if is_lazy(expr) => Ok(!self.both(&!a.clone(), &!b.clone())?),
+            ExprKind::Binary(BinaryOp::Or, a, b) if is_lazy(expr) => {
+                Ok(!self.both(&!a.clone(), &!b.clone())?)
+            }
             ExprKind::Binary(op, a, b) => self.binary(*op, a, b, expr),
             ExprKind::Cast(operand) => self.cast(operand, scalar),
-            ExprKind::Bitcast(operand) if scalar != Scalar::Bool => Ok(wrapped(self.value(operand)?.bitcast(ty), scalar)),
+            ExprKind::Bitcast(operand) if scalar != Scalar::Bool => {
+                Ok(wrapped(self.value(operand)?.bitcast(ty), scalar))
+            }
             ExprKind::Select(condition, then, otherwise) => self.select(condition, then, otherwise),
             ExprKind::Call(name, operands) => {
-                let operands = operands.iter().map(|operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
+                let operands =
+                    operands.iter().map(|operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
                 if has_vector_form(name) {
                     return Ok(Expr::new(ExprKind::Call(name.clone(), operands), ty, expr.loc()));
                 }
@@ -169,7 +178,9 @@ impl Widener<'_> {
         let (a, b) = (self.value(a)?, self.value(b)?);
         let b = b.cast(a.scalar());
         Ok(match op {
-            _ if scalar == Scalar::Bool && !matches!(op, Xor | Eq | Ne) => return Err("it does arithmetic on truth values"),
+            _ if scalar == Scalar::Bool && !matches!(op, Xor | Eq | Ne) => {
+                return Err("it does arithmetic on truth values");
+            }
             Shl | Shr if scalar.bytes() < 4 => {
                 let count = b & in_each_lane(a.ty(), scalar.bits() - 1);
                 wrapped(Expr::binary(op, a, count), scalar)
@@ -193,11 +204,14 @@ impl Widener<'_> {
 
     fn call_in_each_lane(&mut self, call: &Expr, operands: Vec<Expr>) -> Expr {
         self.is_partial = true;
-        let operands: Vec<Expr> = operands.into_iter().map(|operand| self.named("operands", operand)).collect();
+        let operands: Vec<Expr> =
+            operands.into_iter().map(|operand| self.named("operands", operand)).collect();
         let lanes = (0..self.lanes).map(|lane| {
             let mut vectors = operands.iter();
             self.spread_ready(call.map_operands(&mut |scalar| {
-                vectors.next().map_or(scalar.clone(), |vector| vector.clone().lane(lane).cast(scalar.scalar()))
+                vectors
+                    .next()
+                    .map_or(scalar.clone(), |vector| vector.clone().lane(lane).cast(scalar.scalar()))
             }))
         });
         Expr::new(ExprKind::Vector(lanes.collect()), self.holder(call.scalar()), call.loc())
@@ -205,7 +219,9 @@ impl Widener<'_> {
 
     fn cast(&mut self, operand: &Expr, to: Scalar) -> Result<Expr, Obstacle> {
         let (from, lane) = (operand.scalar(), held(to));
-        if to.is_integer() && let Some(counted) = self.progression(operand, lane) {
+        if to.is_integer()
+            && let Some(counted) = self.progression(operand, lane)
+        {
             return Ok(wrapped(counted, to));
         }
         if from.is_float() && to.is_integer() && to.bytes() < 4 {
@@ -238,8 +254,8 @@ impl Widener<'_> {
             let is_number = named.clone().equals(named.clone());
             value = (named.clone().bitcast(is_number.ty()) & is_number).bitcast(named.ty());
         }
-        let [least, greatest] =
-            [to.range().0, to.range().1].map(|bound| Expr::float(operand.scalar(), bound as f64).splat(self.lanes));
+        let [least, greatest] = [to.range().0, to.range().1]
+            .map(|bound| Expr::float(operand.scalar(), bound as f64).splat(self.lanes));
         let clamped = value.greater(least).lesser(greatest);
         Ok(if is_rounded { Expr::unary(UnaryOp::RoundEven, clamped) } else { clamped }.cast(Scalar::I32))
     }
@@ -272,14 +288,17 @@ impl Widener<'_> {
             let ty = self.holder(then.scalar());
             let chosen = self.program.new_var("chosen", ty);
             let mut arm = |expr| {
-                self.nested(|this| this.value(expr).map(|value| this.push(StmtKind::Assign(chosen, value.cast(ty.scalar)))))
+                self.nested(|this| {
+                    this.value(expr).map(|value| this.push(StmtKind::Assign(chosen, value.cast(ty.scalar))))
+                })
             };
             let branch = Stmt::branch(condition.clone(), arm(then)?, arm(otherwise)?, condition.loc());
             self.out.push(branch);
             return Ok(self.program.read(chosen));
         }
         let mask = self.condition(condition, &[then, otherwise])?;
-        let (then, otherwise) = (self.value_where(&mask, then)?, self.value_where(&!mask.clone(), otherwise)?);
+        let (then, otherwise) =
+            (self.value_where(&mask, then)?, self.value_where(&!mask.clone(), otherwise)?);
         let otherwise = otherwise.cast(then.scalar());
         Ok(self.blend(mask, then, otherwise))
     }

@@ -67,8 +67,12 @@ pub fn prune(block: &mut Block, keep: &Vars) {
     fn sweep(block: &mut Block, keep: &Vars, reads: &mut BTreeMap<VarId, usize>) {
         block.reverse();
         block.retain_mut(|stmt| match &stmt.kind {
-            StmtKind::Assign(var, value) if !keep.contains(var) && reads.get(var).is_none_or(|count| *count == 0) => {
-                value.walk(&mut |part| part.as_var().into_iter().for_each(|read| *reads.entry(read).or_insert(1) -= 1));
+            StmtKind::Assign(var, value)
+                if !keep.contains(var) && reads.get(var).is_none_or(|count| *count == 0) =>
+            {
+                value.walk(&mut |part| {
+                    part.as_var().into_iter().for_each(|read| *reads.entry(read).or_insert(1) -= 1)
+                });
                 false
             }
             _ => {
@@ -79,6 +83,8 @@ pub fn prune(block: &mut Block, keep: &Vars) {
         block.reverse();
     }
     let mut reads = BTreeMap::new();
-    walk_exprs(block, &mut |part| part.as_var().into_iter().for_each(|var| *reads.entry(var).or_insert(0) += 1));
+    walk_exprs(block, &mut |part| {
+        part.as_var().into_iter().for_each(|var| *reads.entry(var).or_insert(0) += 1)
+    });
     sweep(block, keep, &mut reads);
 }

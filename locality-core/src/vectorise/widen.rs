@@ -7,7 +7,9 @@ use super::groups::Groups;
 use super::memory::{Known, stored_buffers};
 use super::values::held;
 use super::variables::{Vars, uses_any};
-use crate::ir::{Block, BufferId, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, Type, VarId, walk_stmts};
+use crate::ir::{
+    Block, BufferId, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, Type, VarId, walk_stmts,
+};
 use crate::machine::Isa;
 
 /// What is known of a loop before any of its widths is written.
@@ -60,7 +62,13 @@ pub struct Widener<'a> {
 
 impl<'a> Widener<'a> {
     /// `accumulators` are the vectors that live on across iterations.
-    pub fn new(program: &'a mut Program, plan: &'a Plan, lanes: u32, registers: u32, accumulators: &Vectors) -> Self {
+    pub fn new(
+        program: &'a mut Program,
+        plan: &'a Plan,
+        lanes: u32,
+        registers: u32,
+        accumulators: &Vectors,
+    ) -> Self {
         let mut assigned = Vars::new();
         walk_stmts(&plan.body, &mut |stmt| {
             if let StmtKind::Assign(var, _) = stmt.kind {
@@ -118,7 +126,8 @@ impl<'a> Widener<'a> {
 
     /// The vector type that holds a scalar in this loop.
     pub fn holder(&self, scalar: Scalar) -> Type {
-        if scalar == Scalar::Bool { Scalar::integer(self.plan.widest, true) } else { held(scalar) }.lanes(self.lanes)
+        if scalar == Scalar::Bool { Scalar::integer(self.plan.widest, true) } else { held(scalar) }
+            .lanes(self.lanes)
     }
 
     /// The vector of a varying variable in the current register.
@@ -133,7 +142,10 @@ impl<'a> Widener<'a> {
     }
 
     /// What `write` adds, as a block of its own that shares no loaded or waiting value with others.
-    pub fn nested(&mut self, write: impl FnOnce(&mut Self) -> Result<(), Obstacle>) -> Result<Block, Obstacle> {
+    pub fn nested(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> Result<(), Obstacle>,
+    ) -> Result<Block, Obstacle> {
         self.settle()?;
         let outer = std::mem::take(&mut self.out);
         write(self)?;
@@ -141,7 +153,10 @@ impl<'a> Widener<'a> {
         Ok(std::mem::replace(&mut self.out, outer))
     }
 
-    fn each_register(&mut self, mut write: impl FnMut(&mut Self) -> Result<(), Obstacle>) -> Result<(), Obstacle> {
+    fn each_register(
+        &mut self,
+        mut write: impl FnMut(&mut Self) -> Result<(), Obstacle>,
+    ) -> Result<(), Obstacle> {
         (0..self.registers).try_for_each(|register| {
             self.register = register;
             write(self)
@@ -174,7 +189,8 @@ impl<'a> Widener<'a> {
             }
             StmtKind::If { condition, then, otherwise } => {
                 self.uniform(condition)?;
-                let [then, otherwise] = [self.nested(|this| this.block(then))?, self.nested(|this| this.block(otherwise))?];
+                let [then, otherwise] =
+                    [self.nested(|this| this.block(then))?, self.nested(|this| this.block(otherwise))?];
                 self.out.push(Stmt::branch(condition.clone(), then, otherwise, stmt.loc));
             }
             StmtKind::For(inner) => {
@@ -213,7 +229,10 @@ impl<'a> Widener<'a> {
         })?;
         for (block, is_then) in [(then, true), (otherwise, false)] {
             let masks = masks.iter().map(|mask| if is_then { mask.clone() } else { !mask.clone() });
-            self.guards = masks.zip(&outer).map(|(mask, outer)| outer.clone().into_iter().chain([mask]).reduce(|a, b| a & b)).collect();
+            self.guards = masks
+                .zip(&outer)
+                .map(|(mask, outer)| outer.clone().into_iter().chain([mask]).reduce(|a, b| a & b))
+                .collect();
             self.block(block)?;
         }
         self.guards = outer;
@@ -229,19 +248,31 @@ impl<'a> Widener<'a> {
         for lane in 0..self.lanes {
             let mut scalar = update.clone();
             for (stand_in, vector) in &operands {
-                scalar = scalar.substitute(*stand_in, &vector.clone().lane(lane).cast(self.program[*stand_in].ty.scalar));
+                scalar = scalar.substitute(
+                    *stand_in,
+                    &vector.clone().lane(lane).cast(self.program[*stand_in].ty.scalar),
+                );
             }
             self.push(StmtKind::Assign(var, scalar));
             let result = self.spread_ready(self.program.read(var));
             results.push(self.named(&self.program[var].name.clone(), result));
         }
         let vector = self.vector_of(var);
-        self.push(StmtKind::Assign(vector, Expr::new(ExprKind::Vector(results), self.program[vector].ty, self.loc)));
+        self.push(StmtKind::Assign(
+            vector,
+            Expr::new(ExprKind::Vector(results), self.program[vector].ty, self.loc),
+        ));
         Ok(())
     }
 
     /// `expr` with a stand-in for each largest varying part that does not use `var`.
-    fn split_operands(&mut self, var: VarId, expr: &Expr, is_lazy: bool, operands: &mut Vec<(VarId, Expr)>) -> Result<Expr, Obstacle> {
+    fn split_operands(
+        &mut self,
+        var: VarId,
+        expr: &Expr,
+        is_lazy: bool,
+        operands: &mut Vec<(VarId, Expr)>,
+    ) -> Result<Expr, Obstacle> {
         if !self.is_varying(expr) {
             return self.uniform(expr).map(|()| expr.clone());
         }

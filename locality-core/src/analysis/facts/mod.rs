@@ -83,11 +83,8 @@ impl Facts {
     }
 
     /// Records that the prologue defines `var`.
-    pub fn declare_at_entry(&mut self, var: VarId, range: Range) {
-        if !self.entry_vars.contains(&var) {
-            Arc::make_mut(&mut self.entry_vars).insert(var);
-            Arc::make_mut(&mut self.ranges).insert(var, range);
-        }
+    pub fn declare_at_entry(&mut self, var: VarId) {
+        Arc::make_mut(&mut self.entry_vars).insert(var);
     }
 
     /// Adds what follows from the assignment of an `Index` variable.

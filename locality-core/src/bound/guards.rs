@@ -1,0 +1,180 @@
+//! What the proofs have asked of the arguments, and the code that tests it at the entry.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::analysis::facts::{Condition, Facts, Shield};
+use crate::analysis::poly::Poly;
+use crate::ir::{Block, BufferId, BufferKind, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt, StmtKind};
+
+/// Past this many tests at the entry, further checks stay where they are.
+const MOST_GUARDS: usize = 200;
+
+/// What a guard is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    /// Integers have their mathematical values, and assertions hold.
+    Arithmetic,
+    /// Accesses stay inside this buffer.
+    Range(BufferId),
+}
+
+/// An access that is sure to happen, given the arithmetic guards and `conditions`.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    pub buffer: BufferId,
+    pub conditions: Vec<Expr>,
+    /// One past its offset.
+    pub end: Poly,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Guards {
+    /// Each condition matters only where its premises, the branches that lead to it, hold.
+    conditions: BTreeMap<(Purpose, Vec<Expr>), Condition>,
+    witnesses: Vec<Witness>,
+}
+
+impl Guards {
+    /// Adds a condition, unless it is `Never` or there are too many. Tells whether it did.
+    pub fn add(&mut self, purpose: Purpose, premises: &[Expr], condition: Condition) -> bool {
+        let width =
+            |condition: &Condition| if let Condition::All(parts) = condition { parts.len() } else { 1 };
+        match condition {
+            Condition::Always => true,
+            Condition::Never => false,
+            _ if self.conditions.values().map(width).sum::<usize>() >= MOST_GUARDS => false,
+            _ => {
+                let all = self.conditions.entry((purpose, premises.to_vec())).or_insert(Condition::Always);
+                *all = std::mem::replace(all, Condition::Always).and(|| condition);
+                true
+            }
+        }
+    }
+
+    pub fn add_witness(&mut self, new: Witness) {
+        for old in self
+            .witnesses
+            .iter_mut()
+            .filter(|old| old.buffer == new.buffer && old.conditions == new.conditions)
+        {
+            match new.end.exceeds(&old.end) {
+                Some(1..) => return *old = new,
+                Some(_) => return,
+                None => {}
+            }
+        }
+        if self.witnesses.len() < MOST_GUARDS {
+            self.witnesses.push(new);
+        }
+    }
+
+    /// The guards as tests that must run in order.
+    fn tests(&self, facts: &Facts, shield: &mut Shield, wanted: impl Fn(Purpose) -> bool) -> Vec<Expr> {
+        let mut tests: Vec<Expr> = Vec::new();
+        for ((_, premises), condition) in self.conditions.iter().filter(|((purpose, _), _)| wanted(*purpose))
+        {
+            let applies = Expr::all(premises.iter().cloned());
+            shield.cover(&applies, facts);
+            let parts = condition.clone().into_parts(true);
+            let parts: Vec<Expr> = parts.iter().map(|part| part.to_expr(facts, shield)).collect();
+            tests.extend(shield.take_tests());
+            let parts = if premises.is_empty() { parts } else { vec![!applies | Expr::all(parts)] };
+            for part in parts {
+                if !tests.contains(&part) {
+                    tests.push(part);
+                }
+            }
+        }
+        tests
+    }
+
+    /// The prologue of the fast version.
+    pub fn requirements(&self, facts: &Facts) -> Block {
+        let tests = self.tests(facts, &mut Shield::default(), |_| true);
+        tests.into_iter().map(|test| StmtKind::Require(test).at(Loc::NONE)).collect()
+    }
+
+    /// Code that refuses a short slice at once, and with the length that it needs.
+    pub fn length_checks(&self, program: &mut Program, facts: &Facts) -> Block {
+        let mut shield = Shield::default();
+        let mut tests = self.tests(facts, &mut shield, |purpose| purpose == Purpose::Arithmetic);
+        let mut checks = Block::new();
+        for buffer in self.witnesses.iter().map(|witness| witness.buffer).collect::<BTreeSet<_>>() {
+            let witnesses: Vec<&Witness> =
+                self.witnesses.iter().filter(|witness| witness.buffer == buffer).collect();
+            let ends = witnesses.iter().map(|witness| {
+                let happens = Expr::all(witness.conditions.iter().cloned());
+                Expr::select(happens, witness.end.to_expr(), Expr::end(buffer))
+            });
+            let Some(greatest) = ends.inspect(|end| shield.cover(end, facts)).reduce(Expr::greater) else {
+                continue;
+            };
+            let var = program.new_var(format!("{}_needed", program[buffer].name), Scalar::Index);
+            let (needed, loc) = (program.read(var), witnesses[0].loc);
+            let fault = Fault::out_of_bounds(buffer, needed.clone() - Expr::index(1));
+            checks.extend([
+                Stmt::assign(var, greatest, loc),
+                Stmt::check(needed.at_most(Expr::end(buffer)), fault, loc),
+            ]);
+        }
+        tests.extend(shield.take_tests());
+        if checks.is_empty() || tests.is_empty() {
+            return checks;
+        }
+        vec![Stmt::branch(Expr::all(tests), checks, Block::new(), Loc::NONE)]
+    }
+
+    /// The length that the guards ask of each slice but those that are still `checked`.
+    pub fn needs(&self, program: &Program, checked: &BTreeSet<BufferId>) -> Vec<(BufferId, Expr)> {
+        let slices = (0..program.buffers.len() as u32).map(BufferId);
+        let slices =
+            slices.filter(|buffer| program[*buffer].kind == BufferKind::Slice && !checked.contains(buffer));
+        let need = |buffer: BufferId| {
+            let mut needs = Vec::new();
+            for ((_, premises), condition) in
+                self.conditions.iter().filter(|(key, _)| key.0 == Purpose::Range(buffer))
+            {
+                if let Some(need) = least_end(condition, buffer) {
+                    needs.push(Expr::select(Expr::all(premises.iter().cloned()), need, Expr::index(0)));
+                }
+            }
+            needs.into_iter().reduce(Expr::greater).unwrap_or(Expr::index(0))
+        };
+        slices.map(|buffer| (buffer, need(buffer))).collect()
+    }
+}
+
+/// The least end of `buffer` that keeps a true condition true; `None` if any does.
+fn least_end(condition: &Condition, buffer: BufferId) -> Option<Expr> {
+    let end = Expr::end(buffer);
+    match condition {
+        Condition::AtLeastZero(poly) => {
+            let (slope, rest) = poly.divide(&Poly::of(&end));
+            match slope.as_constant() {
+                _ if !poly.atoms().any(|atom| atom.contains(&mut |part| *part == end)) => None,
+                Some(scale @ 1..) if rest.atoms().all(|atom| !matches!(atom.kind(), ExprKind::End(_))) => {
+                    Some((-rest + (scale - 1)).to_expr().floor_div(Expr::int(Scalar::Index, scale)))
+                }
+                _ => Some(end),
+            }
+        }
+        Condition::All(parts) => {
+            parts.iter().filter_map(|part| least_end(part, buffer)).reduce(Expr::greater)
+        }
+        Condition::Any(parts) if parts.iter().any(|part| least_end(part, buffer).is_some()) => {
+            let alternatives = parts.iter().map(|part| {
+                let need = least_end(part, buffer);
+                match (part, need) {
+                    (Condition::AtLeastZero(_), Some(need)) => need,
+                    (_, need) => {
+                        let holds = part.to_expr(&Facts::default(), &mut Shield::default());
+                        Expr::select(holds, need.unwrap_or(Expr::index(0)), end.clone())
+                    }
+                }
+            });
+            alternatives.reduce(Expr::lesser)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,201 @@
+//! Decides what to ask of the arguments, and which checks that lets go.
+
+use super::Walker;
+use super::integers::exact_range;
+use super::scope::Turn;
+use crate::analysis::facts::{Condition, at_least_zero};
+use crate::analysis::poly::{Poly, canonical};
+use crate::bound::checks::{as_access, bounds_check, within};
+use crate::bound::guards::{Purpose, Witness};
+use crate::interface::FaultKind;
+use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Fault, Loc, Scalar, Stmt, UnaryOp};
+
+/// A guard against overflow that keeps a size under this would turn ordinary calls away.
+const ORDINARY_SIZE: i128 = 1 << 12;
+
+/// Drops the alternatives that ordinary calls fail, which would send them all the slow way: those
+/// that hold only where every size is under `size`.
+fn plausible(condition: Condition, size: i128) -> Condition {
+    condition.map(&|poly| {
+        let is_begin = |atom: &Expr| matches!(atom.kind(), ExprKind::Begin(_));
+        let usual = poly.map_atoms(&mut |atom| is_begin(atom).then(Poly::default));
+        let grows = usual.terms().any(|(product, coefficient)| coefficient > 0 && !product.is_empty());
+        let least = if usual.as_constant().is_some() { 0 } else { size };
+        if grows || usual.constant_term() >= least { Condition::AtLeastZero(poly) } else { Condition::Never }
+    })
+}
+
+impl Walker<'_> {
+    /// Whether `value` lies in the range of a type, with a guard if need be.
+    pub(super) fn fits(&mut self, value: &Poly, scalar: Scalar) -> bool {
+        let (least, greatest) = exact_range(scalar);
+        let range = self.scope.facts.range(&value.to_expr());
+        let is_representable = value.terms().all(|(_, coefficient)| i64::try_from(coefficient).is_ok());
+        let mut goals = Vec::new();
+        if range.0 < least || !is_representable {
+            goals.push(value.clone() - least);
+        }
+        if range.1 > greatest || !is_representable {
+            goals.push(-value.clone() + greatest);
+        }
+        if scalar.bytes() < 4 {
+            // Narrow types are there to wrap.
+            return self.is_trial || goals.iter().all(|goal| self.scope.facts.proves(goal));
+        }
+        self.ensure_all(&goals)
+    }
+
+    /// Whether every goal is at least zero, with a guard if need be.
+    pub(super) fn ensure_all(&mut self, goals: &[Poly]) -> bool {
+        self.is_trial
+            || self.ensure(Purpose::Arithmetic, goals, |condition| plausible(condition, ORDINARY_SIZE))
+    }
+
+    fn ensure(&mut self, purpose: Purpose, goals: &[Poly], filter: impl Fn(Condition) -> Condition) -> bool {
+        let open = goals.iter().filter(|goal| !self.scope.has_proof(purpose, goal));
+        let condition =
+            open.fold(Condition::Always, |all, goal| all.and(|| filter(self.scope.facts.condition(goal))));
+        let holds = self.guards.add(purpose, &self.scope.premises, condition);
+        if holds {
+            goals.iter().for_each(|goal| self.scope.add_proof(purpose, goal.clone()));
+        }
+        holds
+    }
+
+    /// Emits what is left of a check.
+    pub(super) fn check(&mut self, stmt: &Stmt, condition: &Expr, fault: &Fault) {
+        if self.is_trial {
+            return;
+        }
+        if let Some((buffer, offset, lanes)) = as_access(stmt) {
+            return self.access(buffer, offset, lanes, stmt.loc);
+        }
+        if let ExprKind::Unary(UnaryOp::Not, test) = condition.kind()
+            && let ExprKind::Binary(op, left, right) = test.kind()
+            && let Some(result) = self.exact_result(*op, left, right)
+        {
+            return self.overflow(&result, left.scalar(), condition, stmt.loc);
+        }
+        let condition = self.expr(condition);
+        let guard = plausible(self.condition_for(&condition, true), 1);
+        if !self.guards.add(Purpose::Arithmetic, &self.scope.premises, guard) {
+            let fault =
+                Fault { offset: fault.offset.as_ref().map(|offset| self.expr(offset)), ..fault.clone() };
+            self.out.push(Stmt::check(condition.clone(), fault, stmt.loc));
+        }
+        self.scope.is_reachable = condition != Expr::bool(false);
+        self.scope.facts.assume(&condition);
+    }
+
+    /// The mathematical result of the operation that an overflow test is about.
+    fn exact_result(&mut self, test: BinaryOp, left: &Expr, right: &Expr) -> Option<Poly> {
+        let apply = match test {
+            BinaryOp::AddOverflows => std::ops::Add::add,
+            BinaryOp::SubOverflows => std::ops::Sub::sub,
+            BinaryOp::MulOverflows => std::ops::Mul::mul,
+            _ => return None,
+        };
+        Some(apply(self.exact(left)?, self.exact(right)?))
+    }
+
+    fn overflow(&mut self, result: &Poly, scalar: Scalar, condition: &Expr, loc: Loc) {
+        if self.fits(result, scalar) {
+            return;
+        }
+        let (least, greatest) = scalar.range();
+        let condition = if scalar.bytes() == 8 {
+            self.expr(condition)
+        } else {
+            self.scope.add_proof(Purpose::Arithmetic, result.clone() - least);
+            self.scope.add_proof(Purpose::Arithmetic, -result.clone() + greatest);
+            within(Expr::int(Scalar::Index, least), result.to_expr(), Expr::int(Scalar::Index, greatest))
+        };
+        self.out.push(Stmt::check(condition, FaultKind::Overflow, loc));
+    }
+
+    fn access(&mut self, buffer: BufferId, offset: &Expr, lanes: i64, loc: Loc) {
+        let (begin, offset, end) = (self.begin(buffer), self.value(offset), self.end(buffer));
+        let past = offset.clone() + i128::from(lanes);
+        let is_sure = self.witness(buffer, &past, loc);
+        let goals = [offset.clone() - begin.clone(), end.clone() - past];
+        let purpose = Purpose::Range(buffer);
+        // Only an `offset` view lets a sure access lie before the start; for others, no guard can.
+        let may_be_negative = is_sure && self.viewed.contains(&buffer);
+        let filter = |condition| if may_be_negative { condition } else { plausible(condition, 1) };
+        // The guards must tell how much of each slice is used, and an alias hides which it is.
+        let is_direct = !matches!(self.program[buffer].kind, BufferKind::Alias(_));
+        if (is_direct || goals.iter().all(|goal| self.scope.has_proof(purpose, goal)))
+            && self.ensure(purpose, &goals, filter)
+        {
+            return;
+        }
+        if goals.iter().flat_map(Poly::atoms).all(|atom| self.scope.facts.is_stable(atom)) {
+            goals.into_iter().for_each(|goal| self.scope.add_proof(purpose, goal));
+        }
+        self.out.push(bounds_check(buffer, [begin, offset, end].map(|poly| poly.to_expr()), lanes, loc));
+    }
+
+    /// Records the iteration in which an access reaches furthest, if the arguments alone decide
+    /// that it happens. Tells whether they do.
+    fn witness(&mut self, buffer: BufferId, past: &Poly, loc: Loc) -> bool {
+        let Some(path) = self.scope.path.as_ref().filter(|_| self.program[buffer].kind == BufferKind::Slice)
+        else {
+            return false;
+        };
+        let (mut end, mut conditions) = (past.clone(), Vec::new());
+        for turn in path.iter().rev() {
+            match turn {
+                Turn::Test(test) => conditions.push(test.clone()),
+                Turn::Loop { var, first, last } => {
+                    let slope = end.divide(&Poly::var(*var)).0;
+                    let falls = !slope.is_zero() && slope.terms().all(|(_, coefficient)| coefficient < 0);
+                    let value = if falls { first } else { last };
+                    end = end.substitute(*var, value);
+                    for test in conditions.iter_mut().filter(|test| test.uses(*var)) {
+                        *test = canonical(&test.substitute(*var, &value.to_expr()));
+                    }
+                    conditions.push(at_least_zero(&(last.clone() - first.clone())));
+                }
+            }
+        }
+        conditions.retain(|test| *test != Expr::bool(true));
+        conditions.reverse();
+        let is_sure =
+            conditions.iter().chain(end.atoms()).all(|expr| self.scope.facts.is_known_at_entry(expr));
+        if is_sure {
+            self.guards.add_witness(Witness { buffer, conditions, end, loc });
+        }
+        is_sure
+    }
+
+    /// A condition on the arguments under which a translated test has the value `holds`.
+    fn condition_for(&self, test: &Expr, holds: bool) -> Condition {
+        use BinaryOp::{And, Eq, Le, Lt, Ne, Or};
+        let facts = &self.scope.facts;
+        match (test.kind(), holds) {
+            (ExprKind::Int(value), _) if (*value != 0) == holds => Condition::Always,
+            (ExprKind::Int(_), _) => Condition::Never,
+            _ if facts.is_known_at_entry(test) => {
+                Condition::Holds(if holds { test.clone() } else { !test.clone() })
+            }
+            (ExprKind::Unary(UnaryOp::Not, inner), _) => self.condition_for(inner, !holds),
+            (ExprKind::Binary(And, a, b), true) | (ExprKind::Binary(Or, a, b), false) => {
+                self.condition_for(a, holds).and(|| self.condition_for(b, holds))
+            }
+            (ExprKind::Binary(And | Or, a, b), _) => {
+                self.condition_for(a, holds).or(|| self.condition_for(b, holds))
+            }
+            (ExprKind::Binary(op, left, right), _) if left.ty() == Scalar::Index.into() => {
+                let gap = Poly::of(right) - Poly::of(left);
+                match (op, holds) {
+                    (Lt, true) => facts.condition(&(gap - 1)),
+                    (Le, true) => facts.condition(&gap),
+                    (Lt, false) => facts.condition(&-gap),
+                    (Le, false) | (Ne, true) | (Eq, false) => facts.condition(&(-gap - 1)),
+                    _ => Condition::Never,
+                }
+            }
+            _ => Condition::Never,
+        }
+    }
+}

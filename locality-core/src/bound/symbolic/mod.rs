@@ -1,0 +1,74 @@
+//! Runs the checked program on symbols. Integers that address memory become polynomials in the
+//! arguments and loop counters; loops become counted; checks that follow from a guard go.
+//!
+//! A polynomial equals its C value modulo the width of the C type. Wherever C would look at the
+//! value itself (to widen, compare or divide it) it must first be shown to fit that type.
+
+mod discharge;
+mod effects;
+mod integers;
+mod loops;
+mod scope;
+mod statements;
+mod values;
+
+use std::collections::BTreeSet;
+
+pub use effects::Effects;
+
+use super::addressing::Addressing;
+use super::guards::Guards;
+use crate::analysis::facts::Facts;
+use crate::ir::{Block, BufferId, Program};
+use scope::Scope;
+
+struct Walker<'a> {
+    program: &'a mut Program,
+    addressing: &'a Addressing,
+    viewed: &'a BTreeSet<BufferId>,
+    guards: Guards,
+    scope: Scope,
+    /// The statements of the block being built.
+    out: Block,
+    /// Guessing how a loop's variables move: all arithmetic counts as exact, and nothing is kept.
+    is_trial: bool,
+    /// Inside an operand that may not be evaluated, so that it cannot be computed beforehand.
+    is_lazy: bool,
+}
+
+/// Rewrites the program into one that is equal to it wherever the returned guards hold.
+pub fn prove(program: &mut Program, addressing: &Addressing, viewed: &BTreeSet<BufferId>) -> Guards {
+    let facts = Facts::at_entry(program);
+    let mut walker = Walker {
+        program,
+        addressing,
+        viewed,
+        guards: Guards::default(),
+        scope: Scope::new(facts.clone(), true),
+        out: Block::new(),
+        is_trial: false,
+        is_lazy: false,
+    };
+    for function in 0..walker.program.functions.len() {
+        let body = std::mem::take(&mut walker.program.functions[function].body);
+        walker.scope = Scope::new(facts.clone(), function == 0);
+        walker.program.functions[function].body = walker.collect(|walker| walker.statements(&body));
+    }
+    walker.guards
+}
+
+impl Walker<'_> {
+    /// The statements that `work` emits.
+    fn collect(&mut self, work: impl FnOnce(&mut Self)) -> Block {
+        let outer = std::mem::take(&mut self.out);
+        work(self);
+        std::mem::replace(&mut self.out, outer)
+    }
+
+    /// Runs `work` in a copy of the scope, and returns its result and that copy.
+    fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Scope) {
+        let outer = self.scope.clone();
+        let result = work(self);
+        (result, std::mem::replace(&mut self.scope, outer))
+    }
+}

@@ -1,0 +1,123 @@
+//! What the walk knows at one point of the program.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::Effects;
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::bound::guards::Purpose;
+use crate::ir::{BufferId, Expr, Program, VarId};
+
+/// How much of each list is remembered, which keeps long straight-line code linear.
+const MOST_SNAPSHOTS: usize = 32;
+const MOST_PROOFS: usize = 96;
+const MOST_VALUES: usize = 256;
+
+/// One decision on the way from the entry.
+#[derive(Clone)]
+pub enum Turn {
+    Test(Expr),
+    Loop { var: VarId, first: Poly, last: Poly },
+}
+
+#[derive(Clone)]
+pub struct Scope {
+    pub facts: Facts,
+    /// The values of integer variables, modulo their widths.
+    pub values: BTreeMap<VarId, Rc<Poly>>,
+    /// The values of `Bool` variables.
+    pub tests: BTreeMap<VarId, Expr>,
+    /// The lengths of buffers other than slices.
+    pub ends: BTreeMap<BufferId, Poly>,
+    /// Expressions that are no polynomials, with the `Index` variables that hold their values.
+    snapshots: Vec<(Expr, VarId)>,
+    /// Polynomials that a guard or a check has shown to be at least zero. They are no facts, as
+    /// a bound such as `i <= INT_MAX` would lead later proofs to hopeless guards.
+    proofs: Vec<Rc<(Purpose, Poly)>>,
+    /// Conditions on the arguments without which this point is not reached.
+    pub premises: Vec<Expr>,
+    /// All that decides whether this point is reached, where that is known.
+    pub path: Option<Vec<Turn>>,
+    pub is_reachable: bool,
+}
+
+impl Scope {
+    pub fn new(facts: Facts, is_entry: bool) -> Scope {
+        Scope {
+            facts,
+            values: BTreeMap::new(),
+            tests: BTreeMap::new(),
+            ends: BTreeMap::new(),
+            snapshots: Vec::new(),
+            proofs: Vec::new(),
+            premises: Vec::new(),
+            path: is_entry.then(Vec::new),
+            is_reachable: true,
+        }
+    }
+
+    /// Goes on where `condition` holds.
+    pub fn assume(&mut self, condition: &Expr) {
+        self.facts.assume(condition);
+        let required = crate::bound::addressing::conjuncts(&!condition.clone())
+            .into_iter()
+            .filter(|(test, _)| self.facts.is_known_at_entry(test) && test.as_int().is_none())
+            .map(|(test, holds)| if holds { test.clone() } else { !test.clone() })
+            .collect::<Vec<Expr>>();
+        self.premises.extend(required);
+        match &mut self.path {
+            Some(path) if self.facts.is_stable(condition) => path.push(Turn::Test(condition.clone())),
+            path => *path = None,
+        }
+    }
+
+    pub fn set(&mut self, var: VarId, value: Poly) {
+        if self.values.len() >= MOST_VALUES {
+            self.values.pop_last();
+        }
+        self.values.insert(var, Rc::new(value));
+    }
+
+    pub fn value(&self, var: VarId) -> Option<Poly> {
+        self.values.get(&var).map(|value| Poly::clone(value))
+    }
+
+    /// Drops what code with these effects may have changed.
+    pub fn forget(&mut self, program: &Program, effects: &Effects) {
+        for var in &effects.assigned {
+            self.values.remove(var);
+            self.tests.remove(var);
+        }
+        self.ends.retain(|buffer, _| !effects.resize(program, *buffer));
+        self.snapshots.retain(|(expr, _)| !effects.change(program, expr));
+    }
+
+    pub fn snapshot_of(&self, expr: &Expr) -> Option<VarId> {
+        self.snapshots.iter().rev().find(|(held, _)| held == expr).map(|(_, var)| *var)
+    }
+
+    pub fn add_snapshot(&mut self, expr: Expr, var: VarId) {
+        push_bounded(&mut self.snapshots, (expr, var), MOST_SNAPSHOTS);
+    }
+
+    pub fn has_proof(&self, purpose: Purpose, goal: &Poly) -> bool {
+        self.proofs
+            .iter()
+            .rev()
+            .any(|proof| proof.0 == purpose && goal.exceeds(&proof.1).is_some_and(|by| by >= 0))
+    }
+
+    pub fn add_proof(&mut self, purpose: Purpose, goal: Poly) {
+        if !self.has_proof(purpose, &goal) {
+            push_bounded(&mut self.proofs, Rc::new((purpose, goal)), MOST_PROOFS);
+        }
+    }
+}
+
+fn push_bounded<T>(list: &mut Vec<T>, item: T, most: usize) {
+    if list.len() >= most {
+        list.remove(0);
+    }
+    list.push(item);
+}
