@@ -4,11 +4,13 @@
 //! widest value of a loop fills one register; integers narrower than 32 bits are held extended to
 //! 32, and conditions as masks. A loop that gains nothing is left for the C compiler.
 
+mod borders;
 mod cost;
 mod groups;
 mod memory;
 mod prepare;
 mod reduction;
+mod reroll;
 mod shuffle;
 mod stages;
 mod strided;
@@ -33,12 +35,19 @@ enum Gain {
 }
 
 pub fn vectorise(program: &mut Program, context: &mut Context) {
-    program.edit_bodies(|program, body| Walk { program, context }.block(body, &Vars::new(), &Vars::new()).0);
+    program.edit_bodies(|program, body| {
+        if !has_loop(&body) {
+            return body;
+        }
+        let body = borders::split_borders(program, body);
+        Walk { program, context, splats: reroll::splat_vars(&body) }.block(body, &Vars::new(), &Vars::new()).0
+    });
 }
 
 struct Walk<'a, 'c> {
     program: &'a mut Program,
     context: &'a mut Context<'c>,
+    splats: Vars,
 }
 
 fn has_loop(block: &[Stmt]) -> bool {
@@ -74,7 +83,8 @@ impl Walk<'_, '_> {
     fn stmt(&mut self, mut stmt: Stmt, after: &Vars, after_exit: &Vars) -> (Block, Gain) {
         let (mut inside, mut inside_exit) = (None, None);
         match &stmt.kind {
-            StmtKind::For(counted) => return self.counted_loop(counted, stmt.loc, after, after_exit),
+            StmtKind::For(counted) if counted.mode == LoopMode::Few => return (vec![stmt], Gain::None),
+ StmtKind::For(counted) => return self.counted_loop(counted, stmt.loc, after, after_exit),
             StmtKind::Loop(body) => inside = Some(&(after | after_exit) | &exposed(body)),
             StmtKind::Labelled(..) => inside_exit = Some(after | after_exit),
             _ => {}
@@ -113,7 +123,9 @@ impl Walk<'_, '_> {
     fn attempt(&mut self, counted: &For, loc: Loc, after: &Vars, rival: Gain) -> Option<(Block, Gain)> {
         let (known_vars, name) = (self.program.vars.len(), self.program[counted.var].name.clone());
         let location = self.program.location(loc);
-        match stages::vector_loop(self.program, self.context, counted, loc, after) {
+        let unit = prepare::with_unit_step(self.program, counted);
+        let unit = reroll::reroll(self.program, &unit, &self.splats, after).unwrap_or(unit);
+        match stages::vector_loop(self.program, self.context, unit, loc, after) {
             Ok(done) if done.gain > rival => {
                 self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
                 return Some((done.block, done.gain));

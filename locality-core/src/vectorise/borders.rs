@@ -1,0 +1,195 @@
+//! Splits the borders off a loop that clamps, guards or wraps its subscripts, so that its interior
+//! has plain ones. Which side of a test is the interior is a guess, on which only speed depends.
+
+use std::collections::BTreeMap;
+
+use super::memory::{Stride, each_access, stride};
+use super::prepare::{check_shape, forward_offsets, trips};
+use super::variables::{Vars, uses_any};
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
+};
+
+/// A shorter loop is all border.
+const FEWEST_TRIPS: i128 = 16;
+
+/// Splits the outermost loops that walk along a row and have borders.
+pub fn split_borders(program: &mut Program, block: Block) -> Block {
+    let mut out = Block::new();
+    for mut stmt in block {
+        if let StmtKind::For(counted) = &stmt.kind
+            && let Some(pieces) = split(program, counted, stmt.loc)
+        {
+            out.extend(pieces);
+            continue;
+        }
+        stmt.blocks_mut().into_iter().for_each(|inner| *inner = split_borders(program, std::mem::take(inner)));
+        out.push(stmt);
+    }
+    out
+}
+
+fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
+    let is_long = trips(counted).is_none_or(|count| count >= FEWEST_TRIPS);
+    if !counted.independent || counted.step != 1 || counted.mode == LoopMode::Parallel || !is_long {
+        return None;
+    }
+    check_shape(&counted.body).ok()?;
+    let mut body = counted.body.clone();
+    forward_offsets(program, &mut body);
+    let mut interior = Interior { program, counted, changing: assigned_vars(&body), inner: Vec::new(), limits: BTreeMap::new() };
+    let body = interior.block(body);
+    let limits = interior.limits;
+    let (mut near, mut far) = (0, 0);
+    each_access(&body, &mut |_, offset| match stride(offset, counted.var, &Vars::from([counted.var])) {
+        Stride::Near(_) => near += 1,
+        Stride::Far(_) => far += 1,
+        _ => {}
+    });
+    if limits.is_empty() || near <= far {
+        return None;
+    }
+
+    let side = |side: Side| limits.iter().filter(move |((of, _), _)| *of == side).map(|((_, base), at)| (base.clone() + *at).to_expr());
+    let [first, past] = ["first", "past"].map(|name| program.new_var(format!("{}_{name}", program[counted.var].name), Scalar::Index));
+    let (start, end) = (counted.start.clone(), counted.end.clone());
+    let first_value = side(Side::Low).fold(start.clone(), |all, next| all.greater(next.lesser(end.clone())));
+    let past_value = side(Side::High).fold(end.clone(), Expr::lesser).greater(program.read(first));
+    let border = |start, end| For { start, end, mode: LoopMode::Few, ..counted.clone() }.at(loc);
+    let mut out = vec![Stmt::assign(first, canonical(&first_value), loc), Stmt::assign(past, canonical(&past_value), loc)];
+    out.extend(side(Side::Low).next().map(|_| border(start, program.read(first))));
+    out.push(For { start: program.read(first), end: program.read(past), body, ..counted.clone() }.at(loc));
+    out.extend(side(Side::High).next().map(|_| border(program.read(past), end)));
+    Some(out)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Side {
+    Low,
+    High,
+}
+
+struct Interior<'a> {
+    program: &'a Program,
+    counted: &'a For,
+    /// What the body assigns.
+    changing: Vars,
+    /// The enclosing inner loops, each with its first and last value.
+    inner: Vec<(VarId, Poly, Poly)>,
+    /// The interior starts at or after each low limit and ends before each high one. A limit is a
+    /// polynomial and a constant to add to it.
+    limits: BTreeMap<(Side, Poly), i128>,
+}
+
+impl Interior<'_> {
+    fn block(&mut self, block: Block) -> Block {
+        let mut out = Block::new();
+        for mut stmt in block {
+            let is_loop = matches!(stmt.kind, StmtKind::For(_));
+            for expr in stmt.exprs_mut() {
+                *expr = canonical(&expr.rewrite(&mut |part| self.resolve(part, is_loop)));
+            }
+            let depth = self.inner.len();
+            match &mut stmt.kind {
+                StmtKind::If { condition, then, otherwise } if condition.as_int().is_some() => {
+                    let taken = if condition.as_int() == Some(0) { otherwise } else { then };
+                    out.extend(self.block(std::mem::take(taken)));
+                    continue;
+                }
+                StmtKind::For(inner) => self.inner.push((inner.var, Poly::of(&inner.start), Poly::of(&inner.end) - 1)),
+                _ => {}
+            }
+            stmt.blocks_mut().into_iter().for_each(|inner| *inner = self.block(std::mem::take(inner)));
+            self.inner.truncate(depth);
+            out.push(stmt);
+        }
+        out
+    }
+
+    /// What an expression is throughout the interior.
+    fn resolve(&mut self, expr: &Expr, is_loop_bound: bool) -> Option<Expr> {
+        use BinaryOp::*;
+        let ExprKind::Binary(op, a, b) = expr.kind() else { return None };
+        let var = self.counted.var;
+        if a.scalar() != Scalar::Index || !expr.uses(var) || expr.reads_memory() {
+            return None;
+        }
+        let gap = Poly::of(b) - Poly::of(a);
+        match op {
+            Lt => self.decide(gap - 1).map(Expr::bool),
+            Le => self.decide(gap).map(Expr::bool),
+            Eq | Ne => self.decide_apart(gap).then(|| Expr::bool(*op == Ne)),
+            Min | Max => {
+                let a_wins = if *op == Min { gap } else { -gap };
+                let is_a = match (a.uses(var), b.uses(var)) {
+                    (true, false) if !is_loop_bound => self.assume(a_wins).then_some(true),
+                    (false, true) if !is_loop_bound => self.assume(-a_wins).then_some(false),
+                    _ => self.decide(a_wins),
+                };
+                is_a.map(|is_a| if is_a { a } else { b }.clone())
+            }
+            Rem | FloorMod if !b.uses(var) => {
+                let (_, rest) = Poly::of(a).divide(&Poly::of(b));
+                let conditions = [Poly::of(a), rest.clone(), Poly::of(b) - rest.clone() - 1];
+                let wraps_once = conditions.iter().all(|condition| self.limit(condition).is_some())
+                    && self.side_of(&Poly::of(b)) == Some(Side::High);
+                (wraps_once && conditions.into_iter().all(|condition| self.assume(condition))).then(|| rest.to_expr())
+            }
+            _ => None,
+        }
+    }
+
+    /// The limit on the loop's variable that makes `goal >= 0` in every inner iteration.
+    fn limit(&self, goal: &Poly) -> Option<(Side, Poly)> {
+        let mut least = goal.clone();
+        for (var, first, last) in self.inner.iter().rev() {
+            let (slope, _) = least.linear_in(*var)?;
+            least = least.substitute(*var, if slope.as_constant()? >= 0 { first } else { last });
+        }
+        let (slope, rest) = least.linear_in(self.counted.var)?;
+        let slope = slope.as_constant().filter(|slope| *slope != 0)?;
+        if rest.atoms().any(|atom| uses_any(atom, &self.changing) || atom.reads_memory()) {
+            return None;
+        }
+        let whole = Poly::of(&rest.to_expr().floor_div(Expr::int(Scalar::Index, slope.abs())));
+        Some(if slope > 0 { (Side::Low, -whole) } else { (Side::High, whole + 1) })
+    }
+
+    /// Narrows the interior to where `goal >= 0`, if that can be done.
+    fn assume(&mut self, goal: Poly) -> bool {
+        let Some((side, at)) = self.limit(&goal) else { return false };
+        let constant = at.constant_term();
+        let known = self.limits.entry((side, at - constant)).or_insert(constant);
+        *known = if side == Side::Low { constant.max(*known) } else { constant.min(*known) };
+        true
+    }
+
+    /// The end of the loop that a value of its variable seems to lie near.
+    fn side_of(&self, at: &Poly) -> Option<Side> {
+        let (start, end) = (&self.counted.start, &self.counted.end);
+        if let (Some(at), Some(start), Some(end)) = (at.as_constant(), start.as_int(), end.as_int()) {
+            return Some(if 2 * at < start + end { Side::Low } else { Side::High });
+        }
+        let is_in_end = |atom: &Expr| atom.contains(&mut |part| part.as_var().is_some_and(|var| end.uses(var) && !start.uses(var)));
+        if at.terms().any(|(atoms, factor)| factor > 0 && atoms.iter().any(is_in_end)) {
+            return Some(Side::High);
+        }
+        // A limit that moves with an outer loop is a diagonal, with much work on both sides.
+        at.atoms().all(|atom| self.program.is_known_at_entry(atom)).then_some(Side::Low)
+    }
+
+    /// Assumes `goal >= 0` if the iterations where it fails look like a border.
+    fn assume_if_border(&mut self, goal: Poly) -> bool {
+        self.limit(&goal).is_some_and(|(side, at)| self.side_of(&at) == Some(side)) && self.assume(goal)
+    }
+
+    /// Whether `goal >= 0` in the interior.
+    fn decide(&mut self, goal: Poly) -> Option<bool> {
+        if self.assume_if_border(goal.clone()) { Some(true) } else { self.assume_if_border(-goal - 1).then_some(false) }
+    }
+
+    fn decide_apart(&mut self, gap: Poly) -> bool {
+        self.assume_if_border(gap.clone() - 1) || self.assume_if_border(-gap - 1)
+    }
+}

@@ -1,0 +1,176 @@
+//! Turns a kernel's own vector loop back into a scalar one, where every lane does the same thing,
+//! so that it can take wider vectors.
+
+use std::collections::BTreeMap;
+
+use super::memory::{each_access, stored_buffers};
+use super::variables::{Vars, exposed};
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars, walk_exprs,
+    walk_stmts,
+};
+
+/// The vector variables that have one value in all their lanes.
+pub fn splat_vars(body: &[Stmt]) -> Vars {
+    let mut verdicts = BTreeMap::new();
+    let mut counts: BTreeMap<VarId, usize> = BTreeMap::new();
+    walk_stmts(body, &mut |stmt| stmt.defined_vars().iter().for_each(|var| *counts.entry(*var).or_default() += 1));
+    walk_stmts(body, &mut |stmt| {
+        if let StmtKind::Assign(var, value) = &stmt.kind
+            && value.ty().is_vector()
+        {
+            let is_even = is_splat(value, &|read| verdicts.get(&read) == Some(&true) && counts[&read] == 1);
+            *verdicts.entry(*var).or_insert(true) &= is_even;
+        }
+    });
+    verdicts.into_iter().filter_map(|(var, is_even)| is_even.then_some(var)).collect()
+}
+
+fn is_splat(expr: &Expr, is_splat_var: &dyn Fn(VarId) -> bool) -> bool {
+    match expr.kind() {
+        ExprKind::Splat(_) => true,
+        ExprKind::Var(var) => is_splat_var(*var),
+        ExprKind::Vector(lanes) => lanes.iter().all(|lane| *lane == lanes[0]),
+        ExprKind::Unary(_, a) | ExprKind::Cast(a) => is_splat(a, is_splat_var),
+        ExprKind::Bitcast(a) => a.ty().lanes == expr.ty().lanes && is_splat(a, is_splat_var),
+        ExprKind::Binary(_, a, b) => is_splat(a, is_splat_var) && is_splat(b, is_splat_var),
+        _ => false,
+    }
+}
+
+/// The loop with one iteration for each lane of each of its own. Its step must be 1.
+pub fn reroll(program: &mut Program, counted: &For, splats: &Vars, after: &Vars) -> Option<For> {
+    let mut lanes = 1;
+    walk_exprs(&counted.body, &mut |part| lanes = lanes.max(part.ty().lanes));
+    let assigned = assigned_vars(&counted.body);
+    if lanes == 1 || !assigned.is_disjoint(&(after | &exposed(&counted.body))) {
+        return None;
+    }
+    let scalars = assigned.iter().map(|var| (*var, program.new_var(program[*var].name.clone(), program[*var].ty.scalar))).collect();
+    let mut views = Lanes { program, lanes, scalars, splats, lane: 0 };
+    let bodies = (0..lanes).map(|lane| views.body(&counted.body, lane)).collect::<Option<Vec<Block>>>()?;
+
+    let var = program.new_var(program[counted.var].name.clone(), Scalar::Index);
+    let body = map_offsets(&bodies[0], &mut |offset| {
+        let (slope, rest) = offset.linear_in(counted.var)?;
+        let (each, left) = slope.divide(&Poly::constant(lanes));
+        left.is_zero().then(|| each * Poly::var(var) + rest)
+    })?;
+    let is_alike = (0..).zip(&bodies).all(|(lane, own)| {
+        let at = Poly::var(counted.var) * i128::from(lanes) + lane;
+        map_offsets(&body, &mut |offset| Some(offset.substitute(var, &at))).as_ref() == Some(own)
+    });
+    let (stored, mut places, mut is_in_place) = (stored_buffers(program, &body), BTreeMap::new(), true);
+    each_access(&body, &mut |buffer, offset| {
+        let is_alone = stored.iter().all(|other| *other == buffer || !program.may_alias(*other, buffer));
+        is_in_place &= !stored.contains(&buffer) || (is_alone && offset.uses(var) && places.entry(buffer).or_insert(offset.clone()) == offset);
+    });
+    let [start, end] = [&counted.start, &counted.end].map(|bound| canonical(&(Expr::index(lanes.into()) * bound.clone())));
+    (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then(|| For { var, start, end, body, ..*counted })
+}
+
+/// `body` with each outermost `Index` expression replaced.
+fn map_offsets(body: &Block, replace: &mut dyn FnMut(Poly) -> Option<Poly>) -> Option<Block> {
+    fn map(expr: &Expr, replace: &mut dyn FnMut(Poly) -> Option<Poly>, is_done: &mut bool) -> Expr {
+        if expr.scalar() != Scalar::Index {
+            return expr.map_operands(&mut |operand| map(operand, replace, is_done));
+        }
+        let poly = Poly::of(expr);
+        let new = replace(poly.clone()).or_else(|| {
+            // An offset that is itself read from memory moves inside its atoms.
+            let mut is_inside = true;
+            let inside = poly.map_atoms(&mut |atom| {
+                is_inside &= atom.as_var().is_none();
+                Some(Poly::of(&atom.map_operands(&mut |operand| map(operand, replace, is_done))))
+            });
+            Some(inside).filter(|_| is_inside || poly.atoms().any(Expr::reads_memory))
+        });
+        *is_done &= new.is_some();
+        new.map_or(expr.clone(), |new| new.to_expr())
+    }
+    let (mut body, mut is_done) = (body.clone(), true);
+    body.iter_mut().flat_map(Stmt::exprs_mut).for_each(|expr| *expr = map(expr, replace, &mut is_done));
+    is_done.then_some(body)
+}
+
+/// Looks at vector code one lane at a time.
+struct Lanes<'a> {
+    program: &'a Program,
+    lanes: u32,
+    /// The scalar that stands for each variable of the body.
+    scalars: BTreeMap<VarId, VarId>,
+    splats: &'a Vars,
+    lane: u32,
+}
+
+impl Lanes<'_> {
+    fn body(&mut self, mut body: &[Stmt], lane: u32) -> Option<Block> {
+        self.lane = lane;
+        let mut out = Block::new();
+        while let Some(first) = body.first() {
+            // A vector that was stored in pieces is a scalar store for each lane.
+            let is_piece = matches!(&first.kind, StmtKind::Store { value, .. } if !value.ty().is_vector());
+            let (own, rest) = body.split_at_checked(if is_piece { self.lanes as usize } else { 1 })?;
+            let stmt = if is_piece { &own[lane as usize] } else { first };
+            let kind = match &stmt.kind {
+                StmtKind::Assign(var, value) if !is_piece => StmtKind::Assign(self.scalars[var], self.of(value)?),
+                StmtKind::Store { buffer, offset, value, mask: None } if value.ty().is_vector() != is_piece => {
+                    let offset = if is_piece { self.of(offset)? } else { self.offset(offset)? };
+                    StmtKind::Store { buffer: *buffer, offset, value: self.of(value)?, mask: None }
+                }
+                StmtKind::Prefetch { .. } if !is_piece => {
+                    body = rest;
+                    continue;
+                }
+                _ => return None,
+            };
+            out.push(kind.at(first.loc));
+            body = rest;
+        }
+        Some(out)
+    }
+
+    fn offset(&self, offset: &Expr) -> Option<Expr> {
+        let own = self.of(offset)?.cast(Scalar::Index);
+        Some(canonical(&if offset.ty().is_vector() { own } else { own + Expr::index(self.lane.into()) }))
+    }
+
+    fn of(&self, expr: &Expr) -> Option<Expr> {
+        let (scalar, is_vector) = (expr.scalar(), expr.ty().is_vector());
+        if is_vector && expr.ty().lanes != self.lanes {
+            return None;
+        }
+        Some(match expr.kind() {
+            ExprKind::Var(var) if self.scalars.contains_key(var) => self.program.read(self.scalars[var]),
+            ExprKind::Var(var) if is_vector => self.splats.contains(var).then(|| expr.clone().lane(0))?,
+            ExprKind::Lane(vector, lane) if *lane == self.lane => self.of(vector)?,
+            ExprKind::Lane(..) | ExprKind::Shuffle(..) => return None,
+            ExprKind::Bitcast(operand) if operand.ty().lanes != expr.ty().lanes => return None,
+            _ if !is_vector => {
+                let mut is_done = true;
+                let mapped = expr.map_operands(&mut |operand| {
+                    let own = self.of(operand).filter(|_| !operand.ty().is_vector());
+                    is_done &= own.is_some();
+                    own.unwrap_or(operand.clone())
+                });
+                is_done.then(|| canonical(&mapped))?
+            }
+            ExprKind::Load(buffer, offset) => Expr::load(*buffer, self.offset(offset)?, scalar, expr.loc()),
+            ExprKind::Splat(value) => self.of(value)?,
+            ExprKind::Vector(values) => self.of(&values[self.lane as usize])?,
+            ExprKind::Unary(op, operand) => Expr::unary(*op, self.of(operand)?),
+            ExprKind::Binary(op, a, b) => {
+                let value = Expr::binary(*op, self.of(a)?, self.of(b)?);
+                if op.is_test() { Expr::unary(UnaryOp::Neg, value.cast(scalar)) } else { value }
+            }
+            ExprKind::Cast(operand) => self.of(operand)?.cast(scalar),
+            ExprKind::Bitcast(operand) => self.of(operand)?.bitcast(scalar),
+            ExprKind::Select(mask, then, otherwise) if mask.ty().is_vector() => {
+                let holds = Expr::binary(BinaryOp::Ne, self.of(mask)?, Expr::zero(mask.scalar()));
+                Expr::select(holds, self.of(then)?, self.of(otherwise)?)
+            }
+            _ => return None,
+        })
+    }
+}
