@@ -8,7 +8,8 @@ use super::prepare::{check_shape, forward_offsets, trips};
 use super::variables::{Vars, uses_any};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
+    assigned_vars,
 };
 
 /// A shorter loop is all border.
@@ -24,7 +25,9 @@ pub fn split_borders(program: &mut Program, block: Block) -> Block {
             out.extend(pieces);
             continue;
         }
-        stmt.blocks_mut().into_iter().for_each(|inner| *inner = split_borders(program, std::mem::take(inner)));
+        stmt.blocks_mut()
+            .into_iter()
+            .for_each(|inner| *inner = split_borders(program, std::mem::take(inner)));
         out.push(stmt);
     }
     out
@@ -38,7 +41,13 @@ fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
     check_shape(&counted.body).ok()?;
     let mut body = counted.body.clone();
     forward_offsets(program, &mut body);
-    let mut interior = Interior { program, counted, changing: assigned_vars(&body), inner: Vec::new(), limits: BTreeMap::new() };
+    let mut interior = Interior {
+        program,
+        counted,
+        changing: assigned_vars(&body),
+        inner: Vec::new(),
+        limits: BTreeMap::new(),
+    };
     let body = interior.block(body);
     let limits = interior.limits;
     let (mut near, mut far) = (0, 0);
@@ -51,13 +60,23 @@ fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
         return None;
     }
 
-    let side = |side: Side| limits.iter().filter(move |((of, _), _)| *of == side).map(|((_, base), at)| (base.clone() + *at).to_expr());
-    let [first, past] = ["first", "past"].map(|name| program.new_var(format!("{}_{name}", program[counted.var].name), Scalar::Index));
+    let side = |side: Side| {
+        limits
+            .iter()
+            .filter(move |((of, _), _)| *of == side)
+            .map(|((_, base), at)| (base.clone() + *at).to_expr())
+    };
+    let [first, past] = ["first", "past"]
+        .map(|name| program.new_var(format!("{}_{name}", program[counted.var].name), Scalar::Index));
     let (start, end) = (counted.start.clone(), counted.end.clone());
     let first_value = side(Side::Low).fold(start.clone(), |all, next| all.greater(next.lesser(end.clone())));
     let past_value = side(Side::High).fold(end.clone(), Expr::lesser).greater(program.read(first));
-    let border = |start, end| For { start, end, mode: LoopMode::Few, ..counted.clone() }.at(loc);
-    let mut out = vec![Stmt::assign(first, canonical(&first_value), loc), Stmt::assign(past, canonical(&past_value), loc)];
+    let border =
+        |start, end| For { start, end, mode: LoopMode::Vector { registers: 0 }, ..counted.clone() }.at(loc);
+    let mut out = vec![
+        Stmt::assign(first, canonical(&first_value), loc),
+        Stmt::assign(past, canonical(&past_value), loc),
+    ];
     out.extend(side(Side::Low).next().map(|_| border(start, program.read(first))));
     out.push(For { start: program.read(first), end: program.read(past), body, ..counted.clone() }.at(loc));
     out.extend(side(Side::High).next().map(|_| border(program.read(past), end)));
@@ -97,7 +116,9 @@ impl Interior<'_> {
                     out.extend(self.block(std::mem::take(taken)));
                     continue;
                 }
-                StmtKind::For(inner) => self.inner.push((inner.var, Poly::of(&inner.start), Poly::of(&inner.end) - 1)),
+                StmtKind::For(inner) => {
+                    self.inner.push((inner.var, Poly::of(&inner.start), Poly::of(&inner.end) - 1))
+                }
                 _ => {}
             }
             stmt.blocks_mut().into_iter().for_each(|inner| *inner = self.block(std::mem::take(inner)));
@@ -134,7 +155,8 @@ impl Interior<'_> {
                 let conditions = [Poly::of(a), rest.clone(), Poly::of(b) - rest.clone() - 1];
                 let wraps_once = conditions.iter().all(|condition| self.limit(condition).is_some())
                     && self.side_of(&Poly::of(b)) == Some(Side::High);
-                (wraps_once && conditions.into_iter().all(|condition| self.assume(condition))).then(|| rest.to_expr())
+                (wraps_once && conditions.into_iter().all(|condition| self.assume(condition)))
+                    .then(|| rest.to_expr())
             }
             _ => None,
         }
@@ -171,7 +193,9 @@ impl Interior<'_> {
         if let (Some(at), Some(start), Some(end)) = (at.as_constant(), start.as_int(), end.as_int()) {
             return Some(if 2 * at < start + end { Side::Low } else { Side::High });
         }
-        let is_in_end = |atom: &Expr| atom.contains(&mut |part| part.as_var().is_some_and(|var| end.uses(var) && !start.uses(var)));
+        let is_in_end = |atom: &Expr| {
+            atom.contains(&mut |part| part.as_var().is_some_and(|var| end.uses(var) && !start.uses(var)))
+        };
         if at.terms().any(|(atoms, factor)| factor > 0 && atoms.iter().any(is_in_end)) {
             return Some(Side::High);
         }
@@ -186,7 +210,11 @@ impl Interior<'_> {
 
     /// Whether `goal >= 0` in the interior.
     fn decide(&mut self, goal: Poly) -> Option<bool> {
-        if self.assume_if_border(goal.clone()) { Some(true) } else { self.assume_if_border(-goal - 1).then_some(false) }
+        if self.assume_if_border(goal.clone()) {
+            Some(true)
+        } else {
+            self.assume_if_border(-goal - 1).then_some(false)
+        }
     }
 
     fn decide_apart(&mut self, gap: Poly) -> bool {

@@ -7,8 +7,8 @@ use super::variables::{Vars, uses_any};
 use super::{Obstacle, has_loop};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    Block, BufferId, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
-    rewrite_stmts, substitute, walk_exprs, walk_stmts,
+    Block, BufferId, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
+    assigned_vars, rewrite_stmts, substitute, walk_exprs, walk_stmts,
 };
 
 const MOST_UNROLLED_TRIPS: i128 = 9;
@@ -55,7 +55,8 @@ pub fn check_shape(body: &[Stmt]) -> Result<(), Obstacle> {
 
 /// Whether `expr` does more with vectors than take a lane from one that the loop leaves alone.
 fn has_vectors(expr: &Expr, assigned: &Vars) -> bool {
-    if matches!(expr.kind(), ExprKind::Lane(vector, _) if vector.as_var().is_some_and(|var| !assigned.contains(&var))) {
+    if matches!(expr.kind(), ExprKind::Lane(vector, _) if vector.as_var().is_some_and(|var| !assigned.contains(&var)))
+    {
         return false;
     }
     let mut found = expr.ty().is_vector();
@@ -88,7 +89,9 @@ pub fn with_unit_step(program: &mut Program, counted: &For) -> For {
     substitute(&mut body, counted.var, &(counted.start.clone() + step.clone() * program.read(var)));
     let end = match trips(counted) {
         Some(count) => Expr::int(Scalar::Index, count),
-        None => canonical(&(counted.end.clone() - counted.start.clone() + Expr::index(counted.step - 1)).floor_div(step)),
+        None => canonical(
+            &(counted.end.clone() - counted.start.clone() + Expr::index(counted.step - 1)).floor_div(step),
+        ),
     };
     For { var, start: Expr::index(0), end, step: 1, body, ..*counted }
 }
@@ -106,7 +109,10 @@ fn copies(counted: &For, first: &Expr, count: i64) -> Block {
 pub fn unroll_short_loops(body: Block) -> Block {
     rewrite_stmts(body, &mut |stmt, out| match &stmt.kind {
         StmtKind::For(inner) if !has_loop(&inner.body) => match trips(inner) {
-            Some(count) if count <= MOST_UNROLLED_TRIPS && count as usize * nodes(&inner.body) <= MOST_UNROLLED_NODES => {
+            Some(count)
+                if count <= MOST_UNROLLED_TRIPS
+                    && count as usize * nodes(&inner.body) <= MOST_UNROLLED_NODES =>
+            {
                 out.extend(copies(inner, &inner.start, count as i64));
             }
             _ => out.push(stmt),
@@ -117,17 +123,29 @@ pub fn unroll_short_loops(body: Block) -> Block {
 
 /// Unrolls inner loops that walk along rows while the lanes of `var` lie a row apart, so that
 /// pieces of `piece_bytes` can be read from each row and transposed.
-pub fn unroll_along_rows(program: &Program, body: Block, var: VarId, varying: &Vars, piece_bytes: u32) -> Block {
+pub fn unroll_along_rows(
+    program: &Program,
+    body: Block,
+    var: VarId,
+    varying: &Vars,
+    piece_bytes: u32,
+) -> Block {
     rewrite_stmts(body, &mut |stmt, out| {
         let StmtKind::For(inner) = &stmt.kind else { return out.push(stmt) };
         let mut count = 0;
         super::memory::each_access(&inner.body, &mut |buffer, offset| {
             let along = Poly::of(offset).linear_in(inner.var).and_then(|(slope, _)| slope.as_constant());
-            if matches!(stride(offset, var, varying), Stride::Far(_)) && along.is_some_and(|slope| slope.abs() == 1) {
+            if matches!(stride(offset, var, varying), Stride::Far(_))
+                && along.is_some_and(|slope| slope.abs() == 1)
+            {
                 count = count.max(i64::from(piece_bytes / program[buffer].element.bytes().max(4)));
             }
         });
-        if count == 0 || inner.step != 1 || has_loop(&inner.body) || count as usize * nodes(&inner.body) > MOST_UNROLLED_NODES {
+        if count == 0
+            || inner.step != 1
+            || has_loop(&inner.body)
+            || count as usize * nodes(&inner.body) > MOST_UNROLLED_NODES
+        {
             return out.push(stmt);
         }
         let span = (inner.end.clone() - inner.start.clone()).greater(Expr::index(0));
@@ -135,7 +153,9 @@ pub fn unroll_along_rows(program: &Program, body: Block, var: VarId, varying: &V
         let body = copies(inner, &program.read(inner.var), count);
         out.push(For { end: rest.clone(), step: count, body, ..inner.clone() }.at(stmt.loc));
         if rest != inner.end {
-            out.push(For { start: rest, mode: LoopMode::Vector { registers: 0 }, ..inner.clone() }.at(stmt.loc));
+            out.push(
+                For { start: rest, mode: LoopMode::Vector { registers: 0 }, ..inner.clone() }.at(stmt.loc),
+            );
         }
     })
 }
@@ -145,10 +165,15 @@ pub fn merge_branch_stores(program: &mut Program, body: Block) -> Block {
     rewrite_stmts(body, &mut |mut stmt, out| {
         let mut merged = Block::new();
         while let StmtKind::If { then, otherwise, .. } = &mut stmt.kind {
-            let last_store = |block: &Block| block.iter().rposition(|stmt| matches!(stmt.kind, StmtKind::Store { .. }));
+            let last_store =
+                |block: &Block| block.iter().rposition(|stmt| matches!(stmt.kind, StmtKind::Store { .. }));
             let (Some(a), Some(b)) = (last_store(then), last_store(otherwise)) else { break };
             let (first, second) = (then[a].kind.clone(), otherwise[b].kind.clone());
-            let (StmtKind::Store { buffer, offset, value, .. }, StmtKind::Store { buffer: other, offset: at, value: or, .. }) = (first, second) else {
+            let (
+                StmtKind::Store { buffer, offset, value, .. },
+                StmtKind::Store { buffer: other, offset: at, value: or, .. },
+            ) = (first, second)
+            else {
                 break;
             };
             let mut later = then[a + 1..].iter().chain(&otherwise[b + 1..]);
@@ -159,7 +184,8 @@ pub fn merge_branch_stores(program: &mut Program, body: Block) -> Block {
                 break;
             }
             let chosen = program.new_var(format!("{}_new", program[buffer].name), value.ty());
-            (then[a].kind, otherwise[b].kind) = (StmtKind::Assign(chosen, value), StmtKind::Assign(chosen, or));
+            (then[a].kind, otherwise[b].kind) =
+                (StmtKind::Assign(chosen, value), StmtKind::Assign(chosen, or));
             merged.push(Stmt::store(buffer, offset, program.read(chosen), stmt.loc));
         }
         out.push(stmt);
@@ -199,7 +225,9 @@ impl Forward {
             let assigned = assigned_vars(std::slice::from_ref(stmt));
             stmt.exprs_mut().into_iter().for_each(|expr| *expr = self.in_offsets(expr));
             let defined = match &stmt.kind {
-                StmtKind::Assign(var, value) if value.scalar().is_integer() => Some((*var, self.in_full(value))),
+                StmtKind::Assign(var, value) if value.scalar().is_integer() => {
+                    Some((*var, self.in_full(value)))
+                }
                 _ => None,
             };
             self.forget(&assigned);

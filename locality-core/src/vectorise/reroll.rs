@@ -7,15 +7,17 @@ use super::memory::{each_access, stored_buffers};
 use super::variables::{Vars, exposed};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars, walk_exprs,
-    walk_stmts,
+    BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
+    walk_exprs, walk_stmts,
 };
 
 /// The vector variables that have one value in all their lanes.
 pub fn splat_vars(body: &[Stmt]) -> Vars {
     let mut verdicts = BTreeMap::new();
     let mut counts: BTreeMap<VarId, usize> = BTreeMap::new();
-    walk_stmts(body, &mut |stmt| stmt.defined_vars().iter().for_each(|var| *counts.entry(*var).or_default() += 1));
+    walk_stmts(body, &mut |stmt| {
+        stmt.defined_vars().iter().for_each(|var| *counts.entry(*var).or_default() += 1)
+    });
     walk_stmts(body, &mut |stmt| {
         if let StmtKind::Assign(var, value) = &stmt.kind
             && value.ty().is_vector()
@@ -47,7 +49,10 @@ pub fn reroll(program: &mut Program, counted: &For, splats: &Vars, after: &Vars)
     if lanes == 1 || !assigned.is_disjoint(&(after | &exposed(&counted.body))) {
         return None;
     }
-    let scalars = assigned.iter().map(|var| (*var, program.new_var(program[*var].name.clone(), program[*var].ty.scalar))).collect();
+    let scalars = assigned
+        .iter()
+        .map(|var| (*var, program.new_var(program[*var].name.clone(), program[*var].ty.scalar)))
+        .collect();
     let mut views = Lanes { program, lanes, scalars, splats, lane: 0 };
     let bodies = (0..lanes).map(|lane| views.body(&counted.body, lane)).collect::<Option<Vec<Block>>>()?;
 
@@ -64,10 +69,18 @@ pub fn reroll(program: &mut Program, counted: &For, splats: &Vars, after: &Vars)
     let (stored, mut places, mut is_in_place) = (stored_buffers(program, &body), BTreeMap::new(), true);
     each_access(&body, &mut |buffer, offset| {
         let is_alone = stored.iter().all(|other| *other == buffer || !program.may_alias(*other, buffer));
-        is_in_place &= !stored.contains(&buffer) || (is_alone && offset.uses(var) && places.entry(buffer).or_insert(offset.clone()) == offset);
+        is_in_place &= !stored.contains(&buffer)
+            || (is_alone && offset.uses(var) && places.entry(buffer).or_insert(offset.clone()) == offset);
     });
-    let [start, end] = [&counted.start, &counted.end].map(|bound| canonical(&(Expr::index(lanes.into()) * bound.clone())));
-    (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then(|| For { var, start, end, body, ..*counted })
+    let [start, end] =
+        [&counted.start, &counted.end].map(|bound| canonical(&(Expr::index(lanes.into()) * bound.clone())));
+    (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then(|| For {
+        var,
+        start,
+        end,
+        body,
+        ..*counted
+    })
 }
 
 /// `body` with each outermost `Index` expression replaced.
@@ -114,8 +127,12 @@ impl Lanes<'_> {
             let (own, rest) = body.split_at_checked(if is_piece { self.lanes as usize } else { 1 })?;
             let stmt = if is_piece { &own[lane as usize] } else { first };
             let kind = match &stmt.kind {
-                StmtKind::Assign(var, value) if !is_piece => StmtKind::Assign(self.scalars[var], self.of(value)?),
-                StmtKind::Store { buffer, offset, value, mask: None } if value.ty().is_vector() != is_piece => {
+                StmtKind::Assign(var, value) if !is_piece => {
+                    StmtKind::Assign(self.scalars[var], self.of(value)?)
+                }
+                StmtKind::Store { buffer, offset, value, mask: None }
+                    if value.ty().is_vector() != is_piece =>
+                {
                     let offset = if is_piece { self.of(offset)? } else { self.offset(offset)? };
                     StmtKind::Store { buffer: *buffer, offset, value: self.of(value)?, mask: None }
                 }

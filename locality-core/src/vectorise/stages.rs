@@ -13,7 +13,8 @@ use super::{Gain, Obstacle, has_loop, prepare};
 use crate::analysis::poly::{Poly, canonical};
 use crate::context::Context;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, VarId, assigned_vars, walk_exprs,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, VarId, assigned_vars,
+    walk_exprs,
 };
 use crate::machine::Isa;
 use crate::request::Math;
@@ -56,12 +57,18 @@ struct Builder<'a> {
 }
 
 /// The loop's step must be 1. `after` holds the variables that are read after the loop.
-pub fn vector_loop(program: &mut Program, context: &Context, counted: For, loc: Loc, after: &Vars) -> Result<Vectorised, Obstacle> {
+pub fn vector_loop(
+    program: &mut Program,
+    context: &Context,
+    counted: For,
+    loc: Loc,
+    after: &Vars,
+) -> Result<Vectorised, Obstacle> {
     if !counted.independent {
         return Err("an iteration may touch memory that another writes");
     }
     prepare::check_shape(&counted.body)?;
-    
+
     let mut builder = Builder::new(program, context, counted, loc, after)?;
     match builder.build() {
         Err(TOO_WIDE) => {
@@ -73,28 +80,62 @@ pub fn vector_loop(program: &mut Program, context: &Context, counted: For, loc: 
 }
 
 impl<'a> Builder<'a> {
-    fn new(program: &'a mut Program, context: &Context, counted: For, loc: Loc, after: &Vars) -> Result<Self, Obstacle> {
-        let mut body = prepare::unroll_short_loops(prepare::anchor_windows(program, counted.body.clone(), counted.var));
+    fn new(
+        program: &'a mut Program,
+        context: &Context,
+        counted: For,
+        loc: Loc,
+        after: &Vars,
+    ) -> Result<Self, Obstacle> {
+        let mut body =
+            prepare::unroll_short_loops(prepare::anchor_windows(program, counted.body.clone(), counted.var));
         prepare::forward_offsets(program, &mut body);
         let mut body = prepare::merge_branch_stores(program, body);
         prune(&mut body, after);
 
         let (stored, mut reads_own_stores) = (stored_buffers(program, &body), false);
-        walk_exprs(&body, &mut |part| reads_own_stores |= matches!(part.kind(), ExprKind::Load(from, _) if stored.contains(from)));
-        let carried = reduction::find(program, &mut body, context.variant.math == Math::Fast, !reads_own_stores)?;
-        let kept: Vars = carried.reductions.iter().map(|found| found.var).chain(carried.in_order.iter().copied()).collect();
+        walk_exprs(&body, &mut |part| {
+            reads_own_stores |= matches!(part.kind(), ExprKind::Load(from, _) if stored.contains(from))
+        });
+        let carried =
+            reduction::find(program, &mut body, context.variant.math == Math::Fast, !reads_own_stores)?;
+        let kept: Vars = carried
+            .reductions
+            .iter()
+            .map(|found| found.var)
+            .chain(carried.in_order.iter().copied())
+            .collect();
         let outliving = &(after & &assigned_vars(&body)) - &kept;
         if !outliving.is_subset(&always_assigned(&body)) {
             return Err("only some iterations assign a variable that is read after it");
         }
         let varying = varying(&body, kept.iter().copied().chain([counted.var]).collect());
-        let mut body = prepare::unroll_along_rows(program, body, counted.var, &varying, row_piece_bytes(context.isa()));
+        let mut body =
+            prepare::unroll_along_rows(program, body, counted.var, &varying, row_piece_bytes(context.isa()));
         prepare::forward_offsets(program, &mut body);
 
         let kept = &kept | &outliving;
-        let plan = Plan { isa: context.isa(), var: counted.var, body, loc, varying, in_order: carried.in_order.clone(), outliving, widest: 4 };
+        let plan = Plan {
+            isa: context.isa(),
+            var: counted.var,
+            body,
+            loc,
+            varying,
+            in_order: carried.in_order.clone(),
+            outliving,
+            widest: 4,
+        };
         let count = canonical(&(counted.end.clone() - counted.start.clone()).greater(Expr::index(0)));
-        Ok(Builder { program, counted, plan, carried, accumulators: Vectors::new(), kept, reads_own_stores, count })
+        Ok(Builder {
+            program,
+            counted,
+            plan,
+            carried,
+            accumulators: Vectors::new(),
+            kept,
+            reads_own_stores,
+            count,
+        })
     }
 
     fn is_asked(&self) -> bool {
@@ -106,14 +147,20 @@ impl<'a> Builder<'a> {
         let is_latency_bound = !self.carried.reductions.is_empty() || has_loop(&self.plan.body);
         let registers = match self.counted.mode {
             LoopMode::Vector { registers } => registers.max(1),
-            _ if is_latency_bound && self.carried.in_order.is_empty() && prepare::nodes(&self.plan.body) <= MOST_CHAINED_NODES => {
+            _ if is_latency_bound
+                && self.carried.in_order.is_empty()
+                && prepare::nodes(&self.plan.body) <= MOST_CHAINED_NODES =>
+            {
                 if self.carried.reductions.len() > 3 { CHAINS / 2 } else { CHAINS }
             }
             _ => 1,
         };
         let lanes = self.plan.isa.vector_bytes() / self.plan.widest;
         match prepare::trips(&self.counted) {
-            Some(count) if count < (16 / self.plan.widest).into() || (count < 8 && !self.is_asked() && count.count_ones() > 1) => {
+            Some(count)
+                if count < (16 / self.plan.widest).into()
+                    || (count < 8 && !self.is_asked() && count.count_ones() > 1) =>
+            {
                 Err("it has too few iterations")
             }
             Some(count) => {
@@ -129,7 +176,12 @@ impl<'a> Builder<'a> {
         widener.remaining = remaining;
         let mut body = widener.body()?;
         prune(&mut body, &self.accumulators.values().chain(&self.kept).copied().collect());
-        Ok(Stage { body, iterations: lanes * registers, narrowest: widener.narrowest, is_partial: widener.is_partial })
+        Ok(Stage {
+            body,
+            iterations: lanes * registers,
+            narrowest: widener.narrowest,
+            is_partial: widener.is_partial,
+        })
     }
 
     fn build(&mut self) -> Result<Vectorised, Obstacle> {
@@ -146,8 +198,13 @@ impl<'a> Builder<'a> {
         let (narrowest, is_partial) = (single.narrowest, single.is_partial);
         let mut out = Block::new();
         if self.count.as_int().is_none() {
-            let count = self.program.new_var(format!("{}_count", self.program[self.counted.var].name), Scalar::Index);
-            out.push(Stmt::assign(count, std::mem::replace(&mut self.count, self.program.read(count)), self.plan.loc));
+            let count =
+                self.program.new_var(format!("{}_count", self.program[self.counted.var].name), Scalar::Index);
+            out.push(Stmt::assign(
+                count,
+                std::mem::replace(&mut self.count, self.program.read(count)),
+                self.plan.loc,
+            ));
         }
         let mut loops = Block::new();
         let mut wider = None;
@@ -165,7 +222,11 @@ impl<'a> Builder<'a> {
         } else {
             out.extend(self.with_reductions([start, loops].concat(), lanes, registers));
         }
-        let shape = if registers > 1 { format!("in {registers} vectors of {lanes} lanes") } else { format!("in {lanes} lanes") };
+        let shape = if registers > 1 {
+            format!("in {registers} vectors of {lanes} lanes")
+        } else {
+            format!("in {lanes} lanes")
+        };
         Ok(Vectorised { block: out, gain: if is_partial { Gain::Partial } else { Gain::Full }, shape })
     }
 
@@ -174,7 +235,8 @@ impl<'a> Builder<'a> {
         walk_exprs(&self.plan.body, &mut |part| has_floats |= part.scalar().is_float());
         each_access(&self.plan.body, &mut |buffer, offset| {
             has_narrow |= self.program[buffer].element.bytes() < 4;
-            is_contiguous &= matches!(stride(offset, self.plan.var, &self.plan.varying), Stride::Same | Stride::Near(1));
+            is_contiguous &=
+                matches!(stride(offset, self.plan.var, &self.plan.varying), Stride::Same | Stride::Near(1));
         });
         if (has_narrow && !has_floats && is_contiguous) || single.narrowest * single.iterations < 16 {
             return Err("it packs such narrow values more tightly");
@@ -198,7 +260,8 @@ impl<'a> Builder<'a> {
     /// Whether stages of `width` may leave `at_least` so many iterations.
     fn may_leave(&self, width: u32, at_least: u32) -> bool {
         let span = Poly::of(&self.counted.end) - Poly::of(&self.counted.start);
-        let is_fixed = span.terms().all(|(atoms, factor)| atoms.is_empty() || factor % i128::from(width) == 0);
+        let is_fixed =
+            span.terms().all(|(atoms, factor)| atoms.is_empty() || factor % i128::from(width) == 0);
         !is_fixed || span.constant_term().rem_euclid(width.into()) >= at_least.into()
     }
 
@@ -206,7 +269,8 @@ impl<'a> Builder<'a> {
         let start = wider.map_or(self.counted.start.clone(), |wider| self.first_left_by(wider));
         let end = canonical(&(self.counted.end.clone() - Expr::index(i64::from(stage.iterations) - 1)));
         let mode = if wider.is_some() { LoopMode::Vector { registers: 0 } } else { LoopMode::Plain };
-        For { step: stage.iterations.into(), mode, ..For::new(self.counted.var, start, end, stage.body) }.at(self.plan.loc)
+        For { step: stage.iterations.into(), mode, ..For::new(self.counted.var, start, end, stage.body) }
+            .at(self.plan.loc)
     }
 
     /// `stage`, run once under `condition` on the first iterations that stages of `width` leave.
@@ -223,16 +287,24 @@ impl<'a> Builder<'a> {
     fn tail(&mut self, lanes: u32, narrowest: u32, is_partial: bool) -> Block {
         let is_heavy = has_loop(&self.plan.body);
         // A load cannot take its value from a masked store that is still on its way to the cache.
-        let may_mask = self.plan.isa == Isa::Avx512 && self.kept.is_empty() && (is_heavy || !self.reads_own_stores);
+        let may_mask =
+            self.plan.isa == Isa::Avx512 && self.kept.is_empty() && (is_heavy || !self.reads_own_stores);
         let left = self.left_by(lanes);
-        if may_mask && self.may_leave(lanes, 1) && let Ok(stage) = self.stage(lanes, 1, Some(left.clone())) {
+        if may_mask
+            && self.may_leave(lanes, 1)
+            && let Ok(stage) = self.stage(lanes, 1, Some(left.clone()))
+        {
             return vec![self.once(Expr::index(0).less(left), lanes, stage)];
         }
         let (mut out, mut width) = (Block::new(), lanes);
         while width / 2 * narrowest >= 16 && (is_heavy || !is_partial) {
             if self.may_leave(width, width / 2) {
                 let Ok(stage) = self.stage(width / 2, 1, None) else { break };
-                out.push(self.once(Expr::index((width / 2).into()).at_most(self.left_by(width)), width, stage));
+                out.push(self.once(
+                    Expr::index((width / 2).into()).at_most(self.left_by(width)),
+                    width,
+                    stage,
+                ));
             }
             width /= 2;
         }
@@ -251,7 +323,9 @@ impl<'a> Builder<'a> {
                 return Err(TOO_WIDE);
             }
             for register in 0..registers {
-                let vector = self.program.new_var(format!("{}_v{register}", self.program[reduction.var].name), start.ty());
+                let vector = self
+                    .program
+                    .new_var(format!("{}_v{register}", self.program[reduction.var].name), start.ty());
                 self.accumulators.insert((reduction.var, register), vector);
                 out.push(Stmt::assign(vector, start.clone(), self.plan.loc));
             }
@@ -272,7 +346,11 @@ impl<'a> Builder<'a> {
         for half in (0..value.ty().lanes.ilog2()).rev().map(|power| 1 << power) {
             let whole = self.named(var, "part", value, out);
             value = match whole.ty().bytes() {
-                ..=16 => Expr::binary(op, whole.clone(), shuffle(&whole, &whole, (0..whole.ty().lanes).map(|lane| lane ^ half))),
+                ..=16 => Expr::binary(
+                    op,
+                    whole.clone(),
+                    shuffle(&whole, &whole, (0..whole.ty().lanes).map(|lane| lane ^ half)),
+                ),
                 _ => Expr::binary(op, piece(&whole, 0, half), piece(&whole, half, half)),
             };
         }
@@ -284,28 +362,47 @@ impl<'a> Builder<'a> {
     /// leave, or from the start if a probe says that the order mattered.
     fn with_reductions(&mut self, loops: Block, lanes: u32, registers: u32) -> Block {
         let (loc, mut out, mut vector) = (self.plan.loc, Block::new(), Block::new());
-        let resume = self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
+        let resume =
+            self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
         out.push(Stmt::assign(resume, self.counted.start.clone().cast(Scalar::I64), loc));
         let mut restore = Block::new();
         for var in self.carried.in_order.clone() {
-            restore.push(Stmt::assign(var, self.named(var, "before", self.program.read(var), &mut vector), loc));
+            restore.push(Stmt::assign(
+                var,
+                self.named(var, "before", self.program.read(var), &mut vector),
+                loc,
+            ));
         }
         vector.extend(loops);
-        let reductions: Vec<(VarId, BinaryOp)> = self.carried.reductions.iter().map(|found| (found.var, found.op)).collect();
-        let totals: std::collections::BTreeMap<VarId, Expr> =
-            reductions.into_iter().map(|(var, op)| (var, self.total(var, op, registers, &mut vector))).collect();
+        let reductions: Vec<(VarId, BinaryOp)> =
+            self.carried.reductions.iter().map(|found| (found.var, found.op)).collect();
+        let totals: std::collections::BTreeMap<VarId, Expr> = reductions
+            .into_iter()
+            .map(|(var, op)| (var, self.total(var, op, registers, &mut vector)))
+            .collect();
         let own = exposed(&self.counted.body);
-        let mut accept: Block = totals.iter().filter(|(var, _)| own.contains(var)).map(|(var, total)| Stmt::assign(*var, total.clone(), loc)).collect();
+        let mut accept: Block = totals
+            .iter()
+            .filter(|(var, _)| own.contains(var))
+            .map(|(var, total)| Stmt::assign(*var, total.clone(), loc))
+            .collect();
         accept.push(Stmt::assign(resume, self.first_left_by(lanes).cast(Scalar::I64), loc));
         if self.carried.probes.is_empty() {
             vector.extend(accept);
         } else {
-            let is_clear = Expr::all(self.carried.probes.iter().map(|probes| probes.is_clear(|var| totals[&var].clone())));
+            let is_clear = Expr::all(
+                self.carried.probes.iter().map(|probes| probes.is_clear(|var| totals[&var].clone())),
+            );
             vector.push(Stmt::branch(is_clear, accept, restore, loc));
         }
         // Combining the lanes takes about as long as this many scalar iterations.
         let enough = if self.is_asked() || self.count.as_int().is_some() { lanes } else { lanes.max(16) };
-        out.push(Stmt::branch(Expr::index(enough.into()).at_most(self.count.clone()), vector, Block::new(), loc));
+        out.push(Stmt::branch(
+            Expr::index(enough.into()).at_most(self.count.clone()),
+            vector,
+            Block::new(),
+            loc,
+        ));
         out.push(self.scalar_loop(self.program.read(resume).cast(Scalar::Index)));
         out
     }
