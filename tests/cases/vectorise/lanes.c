@@ -1,0 +1,180 @@
+/* One loop for each thing that the vectoriser does. `n` takes every tail length. */
+#include <emmintrin.h>
+#include <math.h>
+#include <stdint.h>
+
+void arithmetic(const float *x, const double *d, float *y, double *e, int *k, float a, int n) {
+    for (int i = 0; i < n; i++) y[i] = sqrtf(fabsf(x[i])) / a - x[i] * (float)i;
+    for (int i = 0; i < n; i++) e[i] = d[i] * x[i] + k[i];
+    for (int i = 0; i < n; i++) k[i] = (k[i] >> (i & 7)) + k[i] / 7 + (k[i] > 3) - (int)(x[i] * 1e9f);
+    for (int i = 0; i < n; i++) y[i] += 0.1 * y[i];
+}
+
+void rounding(const float *x, const double *d, float *y, double *e, int n) {
+    for (int i = 0; i < n; i++) {
+        float v = 4 * x[i];
+        y[5 * n + i] = floorf(v) + 2 * ceilf(v);
+    }
+    for (int i = 0; i < n; i++) y[i] = roundf(4 * x[i]);
+    for (int i = 0; i < n; i++) y[n + i] = rintf(4 * x[i]);
+    for (int i = 0; i < n; i++) y[2 * n + i] = copysignf(fminf(fmaxf(x[i], 0), 0.5f), x[n - 1 - i]);
+    for (int i = 0; i < n; i++) e[i] = trunc(9 * d[i]) + round(d[i]);
+}
+
+void narrowing(const float *x, uint8_t *a, int8_t *b, uint16_t *c, int16_t *d, uint32_t *e, int n) {
+    for (int i = 0; i < n; i++) {
+        float v = fabsf(x[i]);
+        a[i] = (uint8_t)rintf(v * 250);
+        b[i] = (int8_t)(x[i] * 120);
+        c[i] = (uint16_t)(v * 60000);
+        d[i] = (int16_t)rintf(x[i] * 30000);
+        e[i] = (uint32_t)(v * 4e9f);
+    }
+}
+
+void widening(const uint8_t *a, const int8_t *b, const uint16_t *c, const int16_t *d, float *y, double *e, int n) {
+    for (int i = 0; i < n; i++) y[i] = a[i] + 0.5f * b[i] + (int8_t)(c[i] + d[i]);
+    for (int i = 0; i < n; i++) e[i] = a[i] * 0.1 + d[i];
+}
+
+void branches(const float *x, const float *z, float *y, float *w, int *k, int n) {
+    for (int i = 0; i < n; i++)
+        if (x[i] > 0) y[i] = z[i] * x[i];
+    for (int i = 0; i < n; i++) {
+        float v = x[i];
+        if (v < -0.5f) { v = -v; k[i] = 1; } else if (v < 0.5f && z[i] > 0) { v *= v; k[i] = 2; } else k[i] = i;
+        w[i] = n > 20 ? v : z[i];
+    }
+    for (int i = 0; i < n; i++)
+        if (x[i] < 0.25f) w[2 * i] = x[i];
+}
+
+void strides(const float *x, const double *d, float *y, float *z, double *e, int n) {
+    for (int i = 0; i < n; i++) y[3 * i] = x[2 * i] + x[3 * i + 1] * x[4 * i] - x[7 * i];
+    for (int i = 0; i < n; i++) z[2 * (n - 1 - i)] = x[3 * (n - 1 - i)];
+    for (int i = 0; i < n; i++) e[4 * i] = d[2 * i] - d[3 * i];
+}
+
+void records(const float *x, float *y, double *e, int n) {
+    for (int i = 0; i < n; i++) {
+        float re = y[2 * i], im = y[2 * i + 1];
+        y[2 * i] = re * x[2 * i] - im * x[2 * i + 1];
+        y[2 * i + 1] = re * x[2 * i + 1] + im * x[2 * i];
+    }
+    for (int i = 0; i < n; i++)
+        for (int c = 0; c < 3; c++) e[3 * i + c] = e[3 * i + 2 - c] * 2 + 1;
+}
+
+void channels(const uint8_t *p, const int16_t *s, float *y, uint8_t *a, uint8_t *b, uint8_t *c, int16_t *t, int n) {
+    for (int i = 0; i < n; i++) y[i] = p[2 * i] + 0.5f * p[3 * i] - p[4 * i + 1] + s[2 * i];
+    for (int i = 0; i < n; i++) y[n + i] = 0.5f * p[5 * i] + s[3 * i] + p[n - 1 - i];
+    for (int i = 0; i < n; i++) {
+        a[2 * i] = p[3 * i] + p[3 * i + 2];
+        b[3 * i] = p[3 * i + 1] * 3;
+        c[4 * i] = p[i];
+        t[2 * i] = s[i] - p[i];
+    }
+}
+
+void pixels(const uint8_t *p, uint8_t *rgb, uint8_t *rgba, int16_t *stereo, int n) {
+    for (int i = 0; i < n; i++) {
+        for (int c = 0; c < 3; c++) rgb[3 * i + c] = p[4 * i + 2 - c] + c;
+        for (int c = 0; c < 4; c++) rgba[4 * i + c] ^= p[3 * i + c % 3];
+        stereo[2 * i] = p[i] - 128;
+        stereo[2 * i + 1] = -stereo[2 * i];
+    }
+}
+
+void scattered(const float *x, const uint8_t *at, const float *table, float *y, int inc, int n) {
+    for (int i = 0; i < n; i++) y[i] = sqrtf(fabsf(x[i * inc] + table[at[i]])) / 3;
+}
+
+void extremes(const float *x, const double *d, float *y, double *e, int n) {
+    float low = x[0], high = x[0], last = 0.5f, top = 0;
+    double least = 0;
+    for (int i = 0; i < n; i++) {
+        if (x[i] < low) low = x[i];
+        if (x[i] > high) high = x[i];
+    }
+    for (int i = 0; i < n; i++) last = last < fabsf(x[i]) * x[n + i] ? last : fabsf(x[i]) * x[n + i];
+    for (int i = 0; i < n; i++) top = fmaxf(top, x[i] > 0 ? -x[i] : x[i] * 0);
+    for (int i = 0; i < n; i++) least = d[i] * d[i] * d[n + i] * 0 <= least ? d[i] * d[i] * d[n + i] * 0 : least;
+    y[0] = low, y[1] = high, y[2] = last, y[3] = top, e[0] = least;
+}
+
+void integer_sums(const int *k, const float *x, const uint8_t *p, int64_t *out, int n) {
+    int sum = 5, count = 0, most = -3;
+    unsigned bits = 1;
+    int64_t total = 0;
+    uint8_t darkest = 200;
+    for (int i = 0; i < n; i++) {
+        sum += k[i] * 3;
+        if (x[i] > 0) count++;
+        if (k[i] > most) most = k[i];
+    }
+    for (int i = 0; i < n; i++) {
+        bits ^= k[i];
+        if (p[3 * i] < darkest) darkest = p[3 * i];
+    }
+    for (int i = 0; i < n; i++) total -= k[i];
+    out[0] = sum, out[1] = count, out[2] = most, out[3] = bits, out[4] = total, out[5] = darkest;
+}
+
+float in_order(const float *x, float *y, int n) {
+    float sum = 0, level = 0, last = 0;
+    for (int i = 0; i < n; i++) sum += sqrtf(fabsf(x[i])) / (x[i] * x[i] + 1);
+    for (int i = 0; i < n; i++) {
+        level = 0.5f * level + x[i] / 3;
+        y[i] = sqrtf(fabsf(level));
+    }
+    for (int i = 0; i < n; i++) y[n + i] = last = x[i] * 2;
+    return sum + last;
+}
+
+void rows(const float *a, const double *b, const uint8_t *p, const float *x, float *y, double *e, int n) {
+    for (int i = 0; i < n; i++) {
+        float sum = 0;
+        for (int k = 0; k < n; k++) sum += a[i * n + k] * x[k] + p[i * n + k];
+        y[i] = sum;
+    }
+    for (int i = 0; i < n; i++) {
+        double sum = 0;
+        for (int k = 0; k < n; k++) e[i * n + k] = sum += b[i * n + k];
+    }
+}
+
+void taps(const float *x, const float *h, float *y, int n) {
+    for (int i = 0; i < n; i++) {
+        float sum = 0;
+        for (int k = 0; k < n / 4; k++) sum += x[i + k] * h[k];
+        y[i] = sum;
+    }
+}
+
+void borders(const float *x, float *y, float *z, float *w, int n) {
+    for (int i = 0; i < n; i++) {
+        float sum = 0;
+        for (int k = -2; k <= 2; k++) {
+            int at = i + k;
+            if (at < 0) at = 0;
+            if (at > n - 1) at = n - 1;
+            sum += x[at];
+        }
+        y[i] = sum;
+    }
+    for (int i = 0; i < n; i++) {
+        float sum = 0;
+        for (int k = -n / 8; k <= n / 8; k++)
+            if (i + k >= 0 && i + k < n) sum += x[i + k];
+        z[i] = sum;
+    }
+    for (int i = 0; i < n; i++) w[i] = x[(i + 1) % n] - x[(i + n - 1) % n] + (i == 0 ? 1 : x[i - 1]);
+}
+
+void own_vectors(const float *x, float *y, float a, int n) {
+    __m128 scale = _mm_set1_ps(a);
+    for (int i = 0; i + 4 <= n; i += 4) {
+        __m128 v = _mm_max_ps(_mm_mul_ps(_mm_loadu_ps(x + i), scale), _mm_setzero_ps());
+        _mm_storeu_ps(y + i, _mm_add_ps(_mm_and_ps(_mm_cmplt_ps(v, scale), v), _mm_loadu_ps(y + i)));
+    }
+}

@@ -1,0 +1,50 @@
+//! Vector code gives the bits of the scalar loop, at every tail length and on every ISA.
+
+use locality_core::context::Topic;
+use locality_core::machine::Isa;
+use locality_tests::harness::{Data, Function, Recipe};
+use locality_tests::{Snippet, assert_none, built, expect_file};
+
+const SOURCE: &str = include_str!("../cases/vectorise/lanes.c");
+
+/// Every function of the source, or those whose name contains `$CASE`, with its loops as written.
+fn snippet() -> Snippet {
+    let wanted = std::env::var("CASE").unwrap_or_default();
+    let heads = SOURCE.lines().filter(|line| line.starts_with(char::is_alphabetic));
+    let names = heads.filter_map(|head| head.split(['(', ' ']).nth(1)).filter(|name| name.contains(&wanted));
+    let entry = |name| format!("  {name}: {{source: kernel.c, variants: {{{name}_lanes: {{loops: none}}}}}}\n");
+    Snippet::new(SOURCE, &format!("kernels:\n{}", names.map(entry).collect::<String>()))
+}
+
+fn first_failure(function: &Function) -> Option<String> {
+    let sizes = (0..=35).chain([63, 64, 65, 87, 131]);
+    sizes.flat_map(|n| [(n, Data::Signed), (n, Data::Extreme)]).find_map(|(n, data)| {
+        let recipe = Recipe::new(n, n as u64).set("n", n as f64).data(data);
+        let outcome = function.case(&recipe).map_err(|refusal| format!("{refusal:?}"));
+        let outcome = outcome.and_then(|case| function.isas().into_iter().try_for_each(|isa| case.verify(isa)));
+        outcome.err().map(|why| format!("{} at n = {n} on {data:?} data: {why}", function.name()))
+    })
+}
+
+#[test]
+fn every_tail_length_has_the_same_bits() {
+    let library = snippet().library();
+    let variants = library.functions.iter().filter(|function| !function.is_original());
+    assert_none(&variants.filter_map(first_failure).collect::<Vec<_>>());
+}
+
+/// Shows that the loops above do run in lanes.
+#[test]
+fn remarks_say_which_loops_run_in_lanes() {
+    let mut text = String::new();
+    for generated in built(snippet().isas(&Isa::X86).generate()) {
+        let variant = &generated.rewritten.variants[0];
+        let mut remarks: Vec<_> = variant.remarks.iter().filter(|remark| remark.topic == Topic::Vector).collect();
+        remarks.sort_by_key(|remark| (remark.location.line, remark.isa));
+        text += &format!("{}\n", variant.name);
+        for remark in remarks {
+            text += &format!("  {:>3} {:<6} {}\n", remark.location.line, remark.isa.map_or("", Isa::name), remark.text);
+        }
+    }
+    expect_file("cases/vectorise/lanes.remarks", &text);
+}
