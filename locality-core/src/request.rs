@@ -75,6 +75,9 @@ pub struct Variant {
     pub math: Math,
     pub strategy: Located<Strategy>,
     pub threads: bool,
+    /// Memory between the elements of a view may be another thread's, so it is never stored to,
+    /// not even with the value that it has.
+    pub shares_gaps: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,6 +2,8 @@
 
 mod docs;
 mod records;
+#[cfg(test)]
+mod tests;
 mod types;
 mod wrapper;
 

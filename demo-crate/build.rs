@@ -1,0 +1,3 @@
+fn main() {
+    locality_build::build("kernels.yaml");
+}

@@ -1,0 +1,102 @@
+//! The support code, compiled as a user's crate compiles it, against stand-ins for the C.
+
+#[path = "support.rs"]
+mod support;
+#[path = "threads.rs"]
+mod threads;
+
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use locality_core::interface::FaultKind;
+use support::*;
+
+const ISAS: &[Feature] = &[("low", || true), ("middle", || true), ("high", || false)];
+
+/// Sums a slice, or fails with the status in its first word.
+unsafe extern "C" fn sum(context: *mut Context, words: *const Word) -> c_int {
+    unsafe {
+        let [status, address, length, result] = *words.cast::<[Word; 4]>();
+        if status.i != 0 {
+            let fault = Fault { subject: c"x".as_ptr(), place: c"sum.c:3".as_ptr(), needed: 9, given: 8 };
+            (*context).fault.write(fault);
+        } else if !address.p.is_null() {
+            *result.p.cast_mut().cast() = std::slice::from_raw_parts(address.p.cast::<i32>(), length.n).iter().sum::<i32>();
+        } else {
+            *result.p.cast_mut().cast() = -1;
+        }
+        status.i as c_int
+    }
+}
+
+fn call(function: &Function, status: i64, x: Parts) -> Result<i32, Error> {
+    unsafe { function.call(Pool::SERIAL, [Word { i: status }, x.address, x.length, Word::RESULT]) }
+}
+
+#[test]
+fn a_call_gives_the_result() {
+    let function = Function::new("sum", &[sum], &[]);
+    assert_eq!(call(&function, 0, Parts::of(&[1, 2, 3])), Ok(6));
+    assert_eq!(call(&function, 0, Parts::of_mut(&mut [4, 5])), Ok(9));
+    assert_eq!(call(&function, 0, Parts::NULL), Ok(-1));
+    let x = Parts::of(&[7, 8]);
+    assert_eq!(unsafe { call_unchecked::<i32, 4>(sum, [Word { u: 0 }, x.address, x.length, Word::RESULT]) }, 15);
+}
+
+#[test]
+fn an_error_names_the_kernel_the_parameter_and_both_lengths() {
+    let error = call(&Function::new("sum", &[sum], &[]), 1, Parts::NULL).unwrap_err();
+    assert_eq!(error.to_string(), "sum: `x` needs a length of at least 9, but has 8 (at sum.c:3)");
+    assert_eq!((error.kernel(), error.parameter(), error.needed(), error.given()), ("sum", Some("x"), 9, 8));
+    let before = error.with_counts(-1, 8).to_string();
+    assert_eq!(before, "sum: index -2 is before the start of `x`, of length 8 (at sum.c:3)");
+}
+
+#[test]
+fn each_status_is_the_kind_of_the_same_name() {
+    use FaultKind::*;
+    let function = Function::new("sum", &[sum], &[]);
+    for fault in [OutOfBounds, Overlap, Overflow, Division, Assertion, Abort, Allocation, MissingReturn, InvalidPointer, Stack] {
+        let kind = call(&function, fault as i64, Parts::NULL).unwrap_err().kind();
+        assert_eq!(format!("{kind:?}"), format!("{fault:?}"));
+    }
+}
+
+#[test]
+fn a_missing_cpu_feature_is_an_error_on_every_call() {
+    let function = Function::new("sum", &[sum], &[("avx", || true), ("avx9", || false)]);
+    for _ in 0..2 {
+        let error = call(&function, 0, Parts::NULL).unwrap_err();
+        assert_eq!(error.to_string(), "sum: the kernel needs avx9, which this CPU lacks");
+    }
+}
+
+#[test]
+fn the_environment_lowers_the_isa_and_never_raises_it() {
+    assert_eq!(["", "low", " LOW", "middle", "high", "other"].map(best_level), [1, 0, 0, 1, 1, 1]);
+    assert_eq!(isa(), "middle");
+}
+
+#[test]
+fn a_permutation_is_a_bijection() {
+    assert_eq!(Permutation::new(vec![2, 0, 1]).unwrap().as_slice(), [2, 0, 1]);
+    assert!(Permutation::new(Vec::new()).unwrap().is_empty());
+    let refusal = |table| Permutation::new(table).unwrap_err().to_string();
+    assert_eq!(refusal(vec![1, 1]), "Permutation::new: the table needs each of 0..2 once, but 1 is repeated");
+    assert_eq!(refusal(vec![0, 2]), "Permutation::new: the table needs each of 0..2 once, but 2 is out of range");
+}
+
+#[test]
+fn parallel_for_runs_each_task_once_on_the_current_pool() {
+    unsafe extern "C" fn task(data: *mut c_void, k: usize) {
+        assert_eq!(rayon::current_num_threads(), 3);
+        unsafe { &*data.cast::<[AtomicUsize; 50]>() }[k].fetch_add(1, Ordering::Relaxed);
+    }
+    let runs = [const { AtomicUsize::new(0) }; 50];
+    rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap().install(|| {
+        let pool = threads::pool();
+        assert_eq!(pool.threads, 3);
+        unsafe { pool.parallel_for.unwrap()(runs.len(), task, (&raw const runs).cast_mut().cast()) };
+    });
+    assert_eq!(runs.map(AtomicUsize::into_inner), [1; 50]);
+}
