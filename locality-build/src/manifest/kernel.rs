@@ -14,6 +14,8 @@ use crate::files::digest;
 pub const KERNEL_KEYS: [&str; 8] =
     ["source", "function", "variants", "optional", "unsafe", "include_dirs", "defines", "sizes"];
 pub const VARIANT_KEYS: [&str; 7] = ["transforms", "fixed", "loops", "math", "strategy", "threads", "sizes"];
+pub const MATH_MODES: [(&str, Math); 2] = [("exact", Math::Exact), ("fast", Math::Fast)];
+pub const STRATEGIES: [(&str, Strategy); 3] = [("auto", Strategy::Auto), ("fuse", Strategy::Fuse), ("stage", Strategy::Stage)];
 
 /// What the top of the manifest gives to its kernels, and a kernel to its variants.
 #[derive(Clone)]
@@ -123,12 +125,10 @@ fn variant(reader: &mut Reader, name: &Text, fields: &Fields) -> Variant {
         variant.loops = steps::loops(reader, node).unwrap_or_default();
     }
     if let Some(node) = fields.get("math") {
-        let modes = [("exact", Math::Exact), ("fast", Math::Fast)];
-        variant.math = reader.choice("math mode", node, &modes).unwrap_or_default();
+        variant.math = reader.choice("math mode", node, &MATH_MODES).unwrap_or_default();
     }
     if let Some(node) = fields.get("strategy") {
-        let strategies = [("auto", Strategy::Auto), ("fuse", Strategy::Fuse), ("stage", Strategy::Stage)];
-        let value = reader.choice("strategy", node, &strategies).unwrap_or_default();
+        let value = reader.choice("strategy", node, &STRATEGIES).unwrap_or_default();
         variant.strategy = Located { value, location: node.location.clone() };
     }
     variant

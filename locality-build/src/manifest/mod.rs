@@ -3,7 +3,11 @@
 mod kernel;
 mod machine;
 mod reader;
+#[cfg(test)]
+mod schema;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod transform;
 mod yaml;
 

@@ -7,16 +7,22 @@ use locality_core::schedule::{self, Loops, Step};
 use super::reader::Reader;
 use super::yaml::{Node, Value};
 
+pub const MODES: [(&str, Loops); 3] = [("auto", Loops::Auto), ("none", Loops::None), ("sica", Loops::Sica)];
+
+/// The keys of a `loops:` that differs by ISA.
+pub fn isas() -> Vec<(&'static str, Option<Isa>)> {
+    let isas = Isa::X86.into_iter().chain([Isa::Portable]).map(|isa| (isa.name(), Some(isa)));
+    isas.chain([("default", None)]).collect()
+}
+
 pub fn loops(reader: &mut Reader, node: &Node) -> Option<Loops> {
     let Value::Map(entries) = &node.value else { return for_one_isa(reader, node) };
-    let isas = Isa::X86.into_iter().chain([Isa::Portable]).map(|isa| (isa.name(), Some(isa)));
-    let isas: Vec<_> = isas.chain([("default", None)]).collect();
     let mut choices = Vec::new();
     for (key, node) in entries {
         if Step::KEYS.contains(&key.value.as_str()) {
             let error = Diagnostic::error(&key.location, "steps go in a list");
             reader.error(error.help("put `- ` before each step"));
-        } else if let Some(isa) = reader.named("ISA", key, &isas) {
+        } else if let Some(isa) = reader.named("ISA", key, &isas()) {
             choices.extend(for_one_isa(reader, node).map(|loops| (isa, loops)));
         }
     }
@@ -28,10 +34,7 @@ fn for_one_isa(reader: &mut Reader, node: &Node) -> Option<Loops> {
         Value::List(steps) => {
             Some(Loops::Steps(steps.iter().filter_map(|node| step(reader, node)).collect()))
         }
-        Value::Text(_) => {
-            let modes = [("auto", Loops::Auto), ("none", Loops::None), ("sica", Loops::Sica)];
-            reader.choice("value of `loops`", node, &modes)
-        }
+        Value::Text(_) => reader.choice("value of `loops`", node, &MODES),
         _ => reader.expected("`auto`, `none`, `sica` or a list of steps", node),
     }
 }

@@ -23,10 +23,12 @@ pub const TRANSFORMS: [(&str, &[&str]); 12] = [
     ("in_place", &["buffers", "name"]),
 ];
 
-const STORED_TYPES: [Scalar; 8] =
+pub const DIRECTIONS: [(&str, Direction); 2] = [("read", Direction::Read), ("write", Direction::Write)];
+
+pub const STORED_TYPES: [Scalar; 8] =
     [Scalar::U8, Scalar::I8, Scalar::U16, Scalar::I16, Scalar::U32, Scalar::I32, Scalar::F32, Scalar::F64];
 
-const MOST_GROUP: i64 = 1 << 16;
+pub const MOST_GROUP: i64 = 1 << 16;
 
 pub fn transform(reader: &mut Reader, node: &Node) -> Option<Located<Transform>> {
     let (name, body) = reader.single("transform", node)?;
@@ -47,8 +49,7 @@ pub fn transform(reader: &mut Reader, node: &Node) -> Option<Located<Transform>>
     let buffers = reader.required(&fields, "buffers").map(|node| buffers(reader, node));
     let parameter =
         fields.get("name").and_then(|node| reader.text(node)).and_then(|name| reader.identifier(name));
-    let directions = [("read", Direction::Read), ("write", Direction::Write)];
-    let only = fields.get("only").and_then(|node| reader.choice("direction", node, &directions));
+    let only = fields.get("only").and_then(|node| reader.choice("direction", node, &DIRECTIONS));
     let kind = kind(reader, name, &fields)?;
     let value = Transform { kind, buffers: buffers?, name: parameter, only };
     Some(Located { value, location: name.location.clone() })

@@ -82,7 +82,7 @@ fn without_tabs(text: &str, file: &Arc<str>, errors: &mut Vec<Diagnostic>) -> St
             );
         }
         spaced += &indent.replace('\t', "  ");
-        spaced += rest;
+        spaced += &rest.replace('\t', " ");
     }
     spaced
 }

@@ -90,7 +90,8 @@ fn a_permutation_is_a_bijection() {
 fn parallel_for_runs_each_task_once_on_the_current_pool() {
     unsafe extern "C" fn task(data: *mut c_void, k: usize) {
         assert_eq!(rayon::current_num_threads(), 3);
-        unsafe { &*data.cast::<[AtomicUsize; 50]>() }[k].fetch_add(1, Ordering::Relaxed);
+        let runs = unsafe { &*data.cast::<[AtomicUsize; 50]>() };
+        runs[k].fetch_add(1, Ordering::Relaxed);
     }
     let runs = [const { AtomicUsize::new(0) }; 50];
     rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap().install(|| {
