@@ -8,9 +8,10 @@ use std::{env, fmt};
 use locality_core::diagnostic::{self, Diagnostic, Located, Location};
 use locality_core::request::IslUse;
 
+use crate::companion::companion;
 use crate::files::{digest, write_atomically};
 use crate::incremental;
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, Switch};
 use crate::project::{Options, Project};
 use crate::report::render;
 
@@ -134,9 +135,14 @@ impl Builder {
 
     fn load(&self) -> diagnostic::Result<Manifest> {
         let mut manifest = Manifest::load(&self.manifest)?;
+        let takes_arrays = is_on(&manifest.ndarray);
         for kernel in &mut manifest.kernels {
             kernel.sources.include_dirs.extend(self.include_dirs.iter().cloned().map(Located::nowhere));
             kernel.sources.defines.extend(self.defines.clone());
+            let variants = &mut kernel.request.variants;
+            if takes_arrays {
+                variants.extend(variants.iter().filter_map(companion).collect::<Vec<_>>());
+            }
         }
         Ok(manifest)
     }
@@ -156,6 +162,16 @@ impl Builder {
         Err(Diagnostic::error(&Location::default(), message)
             .help("give one another with `Builder::name`")
             .into())
+    }
+}
+
+/// Cargo keeps a separate `OUT_DIR` for each set of features.
+fn is_on(switch: &Switch) -> bool {
+    match switch {
+        Switch::Feature(name) => {
+            env::var_os(format!("CARGO_FEATURE_{}", name.to_uppercase().replace('-', "_"))).is_some()
+        }
+        _ => *switch == Switch::On,
     }
 }
 

@@ -26,6 +26,7 @@
 #![warn(missing_docs)]
 
 mod builder;
+mod companion;
 mod files;
 mod incremental;
 mod jobs;

@@ -16,7 +16,7 @@ use crate::place::{Plan, place, place_general, plan};
 use crate::request::{Kernel, Target, Variant};
 use crate::schedule::{Loops, Session, schedule};
 use crate::vectorise::vectorise;
-use crate::view::{Scope, Views, attach, lengths, row_lengths, view};
+use crate::view::{Scope, Views, attach, confine, lengths, row_lengths, view};
 
 /// The parser and the stages recurse over trees whose depth `parse` limits.
 const STACK_BYTES: usize = 512 << 20;
@@ -91,8 +91,13 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
     let Versions { mut fast, mut general, needs } = bound(program, context);
     verified(&fast, "bound");
     let row_lengths = row_lengths(&fast, &variant.transforms);
-    let mut attached =
-        |program| attach(program, &variant.transforms, &scope, &row_lengths, &mut context.warnings);
+    let mut attached = |program: &mut Program| -> Result<Views> {
+        let mut views = attach(program, &variant.transforms, &scope, &row_lengths, &mut context.warnings)?;
+        if variant.shares_gaps {
+            confine(program, &mut views, target);
+        }
+        Ok(views)
+    };
     let (fast_views, general_views) = (attached(&mut fast)?, attached(&mut general)?);
     Ok(Bounded { fast, fast_views, general, general_views, needs, row_lengths })
 }

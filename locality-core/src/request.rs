@@ -76,7 +76,7 @@ pub struct Variant {
     pub strategy: Located<Strategy>,
     pub threads: bool,
     /// Memory between the elements of a view may be another thread's, so it is never stored to,
-    /// not even with the value that it has.
+    /// not even with the value that it has. Each such view also takes its rows and columns.
     pub shares_gaps: bool,
 }
 

@@ -15,7 +15,8 @@ pub const KERNEL_KEYS: [&str; 8] =
     ["source", "function", "variants", "optional", "unsafe", "include_dirs", "defines", "sizes"];
 pub const VARIANT_KEYS: [&str; 7] = ["transforms", "fixed", "loops", "math", "strategy", "threads", "sizes"];
 pub const MATH_MODES: [(&str, Math); 2] = [("exact", Math::Exact), ("fast", Math::Fast)];
-pub const STRATEGIES: [(&str, Strategy); 3] = [("auto", Strategy::Auto), ("fuse", Strategy::Fuse), ("stage", Strategy::Stage)];
+pub const STRATEGIES: [(&str, Strategy); 3] =
+    [("auto", Strategy::Auto), ("fuse", Strategy::Fuse), ("stage", Strategy::Stage)];
 
 /// What the top of the manifest gives to its kernels, and a kernel to its variants.
 #[derive(Clone)]

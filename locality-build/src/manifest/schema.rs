@@ -12,7 +12,9 @@ fn key(name: &str) -> Value {
     let (mut schema, description) = match name {
         "kernels" => (named(reference("kernel")), "The C functions, by their names in Rust."),
         "include_dirs" => (reference("texts"), "Folders of headers, relative to this file."),
-        "defines" => (named(json!({"type": ["string", "number", "boolean", "null"]})), "Macros for the preprocessor."),
+        "defines" => {
+            (named(json!({"type": ["string", "number", "boolean", "null"]})), "Macros for the preprocessor.")
+        }
         "sizes" => (named(json!({"type": "number"})), "Scalar arguments for the `locality` command."),
         "machine" => (object(&machine::KEYS, &[]), "Cache sizes, in place of the build machine's."),
         "ndarray" => (reference("switch"), "Also generate functions that take ndarray views."),
@@ -24,7 +26,10 @@ fn key(name: &str) -> Value {
         "variants" => (named(reference("variant")), "The functions to generate, by name."),
         "optional" => (reference("texts"), "Pointers that may be NULL. They become Option."),
         "unsafe" => (json!({"type": "boolean"}), "Generate an unsafe fn for C that cannot be made safe."),
-        "transforms" => (json!({"type": ["array", "null"], "items": reference("transform")}), "From the kernel outward to memory."),
+        "transforms" => (
+            json!({"type": ["array", "null"], "items": reference("transform")}),
+            "From the kernel outward to memory.",
+        ),
         "fixed" => (named(reference("text")), "Scalar parameters to make constants."),
         "loops" => (loops(), "How to restructure the loops."),
         "math" => (one_of(&MATH_MODES), "`fast` allows reassociation and fused multiply-add."),
@@ -35,7 +40,9 @@ fn key(name: &str) -> Value {
         "only" => (one_of(&DIRECTIONS), "Apply it to the gather or the scatter alone."),
         "value" | "block" | "pitch" => (reference("text"), "A C expression, in place of a parameter."),
         "width" => (reference("text"), "The kernel's row length, where it cannot be inferred."),
-        "group" => (json!({"type": "integer", "minimum": 1, "maximum": MOST_GROUP}), "Elements that move together."),
+        "group" => {
+            (json!({"type": "integer", "minimum": 1, "maximum": MOST_GROUP}), "Elements that move together.")
+        }
         "to" => (json!({"enum": STORED_TYPES.map(|to| to.name())}), "The type in memory."),
         "read" => (reference("text"), "A C expression for element `i`."),
         "write" => (reference("text"), "A C assignment that stores `value` as element `i`."),
@@ -55,7 +62,8 @@ fn one_of<T>(choices: &[(&str, T)]) -> Value {
 }
 
 fn closed<'a>(properties: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    let properties: Map<_, _> = properties.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect();
+    let properties: Map<_, _> =
+        properties.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect();
     json!({"type": "object", "properties": properties, "additionalProperties": false})
 }
 

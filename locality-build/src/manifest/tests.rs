@@ -124,7 +124,8 @@ fn past_a_limit_it_is_refused() {
 
 #[test]
 fn a_generated_manifest_of_thousands_of_kernels_is_within_the_limits() {
-    let kernel = |k| format!("  f{k}: {{source: f.c, variants: {{g{k}: {{transforms: [stride: [x, y]]}}}}}}\n");
+    let kernel =
+        |k| format!("  f{k}: {{source: f.c, variants: {{g{k}: {{transforms: [stride: [x, y]]}}}}}}\n");
     let text = format!("kernels:\n{}", (0..3000).map(kernel).collect::<String>());
     assert_eq!(Manifest::parse(&text, "k.yaml").unwrap().names().count(), 6000);
 }
@@ -133,8 +134,30 @@ fn a_generated_manifest_of_thousands_of_kernels_is_within_the_limits() {
 #[test]
 fn no_damaged_manifest_makes_the_reader_or_its_messages_panic() {
     const PIECES: [&str; 24] = [
-        "[", "]", "{", "}", ": ", ",", "- ", "\n", "\r", "\t", "  ", "&a ", "*a", "<<: ", "? ", "'", "\"", "|", "#",
-        "!!x ", "é漢", "\u{feff}", "---\n", "99999999999999999999",
+        "[",
+        "]",
+        "{",
+        "}",
+        ": ",
+        ",",
+        "- ",
+        "\n",
+        "\r",
+        "\t",
+        "  ",
+        "&a ",
+        "*a",
+        "<<: ",
+        "? ",
+        "'",
+        "\"",
+        "|",
+        "#",
+        "!!x ",
+        "é漢",
+        "\u{feff}",
+        "---\n",
+        "99999999999999999999",
     ];
     let mut state = 1u64;
     let mut below = |limit: usize| {

@@ -21,10 +21,23 @@ pub fn function(kernel: &Kernel, entry: &Entry) -> TokenStream {
     text += "\n\n# Errors\n\n\
              If a slice is too short, or the kernel would do what C leaves undefined. Where the lengths\n\
              follow from the scalar arguments, they are checked before anything is written.";
+    attributes(&with_safety(text, kernel))
+}
+
+/// For the function in `arrays`.
+pub fn with_arrays(kernel: &Kernel, variant: &str) -> TokenStream {
+    let text = format!(
+        "The variant `{variant}`, with its strides and pitches read from array views.\n\n# Errors\n\n\
+         As for the variant, and if a view has too few rows or columns, or a negative stride."
+    );
+    attributes(&with_safety(text, kernel))
+}
+
+fn with_safety(mut text: String, kernel: &Kernel) -> String {
     if kernel.is_unsafe {
         text += "\n\n# Safety\n\nThe kernel is marked `unsafe: true`. The arguments must be valid for its C.";
     }
-    attributes(&text)
+    text
 }
 
 fn meaning(variant: &Variant) -> String {
@@ -66,7 +79,7 @@ fn code(text: &str) -> String {
     format!("`{}`", words.join(" ").replace('`', "'").replace('|', "\\|"))
 }
 
-pub fn attributes(text: &str) -> TokenStream {
+fn attributes(text: &str) -> TokenStream {
     let lines = text.lines().map(|line| format!(" {line}").trim_end().to_owned());
     quote!(#(#[doc = #lines])*)
 }

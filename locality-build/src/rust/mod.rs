@@ -1,5 +1,6 @@
-//! The generated Rust module. `support.rs` and `threads.rs` are copied into it as text.
+//! The generated Rust module. `support.rs`, `strided.rs` and `threads.rs` are copied into it as text.
 
+mod arrays;
 mod docs;
 mod records;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use locality_core::machine::Isa;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use crate::companion::principal;
 use crate::manifest::{KernelEntry, Manifest, Switch};
 use crate::project::{Generated, Project};
 
@@ -44,19 +46,22 @@ pub struct Items {
 impl Items {
     pub fn new(project: &Project, entry: &KernelEntry, generated: &Generated) -> Result<Items> {
         let rewritten = &generated.rewritten;
-        let functions = [&rewritten.original].into_iter().chain(&rewritten.variants).map(|function| {
-            let threads = entry.threads.get(&function.name).unwrap_or(&Switch::Off);
-            formatted(wrapper::wrapper(generated, function, threads))
-        });
-        Ok(Items {
-            functions: functions.collect(),
-            sys: formatted(wrapper::raw_declaration(generated, &project.target)),
-            arrays: String::new(),
-            types: records::records(generated, &entry.sources)?
-                .into_iter()
-                .map(|item| unparsed(vec![item]))
-                .collect(),
-        })
+        let sys = formatted(wrapper::raw_declaration(generated, &project.target));
+        let types = records::records(generated, &entry.sources)?.into_iter().map(|item| unparsed(vec![item]));
+        let mut items = Items { sys, types: types.collect(), ..Items::default() };
+        let threads = |name: &str| entry.threads.get(name).unwrap_or(&Switch::Off);
+        for function in [&rewritten.original].into_iter().chain(&rewritten.variants) {
+            match principal(&function.name) {
+                Some(name) => {
+                    items.arrays += &formatted(arrays::wrapper(generated, name, function, threads(name)))
+                }
+                None => {
+                    items.functions +=
+                        &formatted(wrapper::wrapper(generated, function, threads(&function.name)))
+                }
+            }
+        }
+        Ok(items)
     }
 }
 
@@ -66,6 +71,13 @@ pub fn module(Project { manifest, target, .. }: &Project, kernels: &[&Items]) ->
     let mut body = format!("{IMPORTS}\n{}", joined(|items| &items.functions));
     body += "/// The raw declaration of each original, compiled from the untouched source.\n";
     body += &inline_module("pub mod sys", &format!("use super::*;\n\n{}", joined(|items| &items.sys)));
+    let arrays = joined(|items| &items.arrays);
+    if let Some(condition) = any_of([&manifest.ndarray]) {
+        body += "/// The variants that also take `ndarray` views.\n";
+        let arrays = format!("use super::strided::Strided;\nuse super::*;\n\n{arrays}");
+        body += &inline_module(&format!("{condition}pub mod arrays"), &arrays);
+        body += &inline_module(&format!("{condition}mod strided"), include_str!("strided.rs"));
+    }
     let types = shared_types(manifest, kernels)?;
     if !types.is_empty() {
         body += "pub use self::types::*;\n\n/// The C structs that kernels take.\n#[allow(missing_docs)]\n";

@@ -35,8 +35,10 @@ pub enum ErrorKind {
     UnsupportedCpu,
     /// A table is not a bijection of `0..len`.
     NotAPermutation,
-    /// An array view has a shape or strides that the variant cannot take.
-    Layout,
+    /// An array view has too few rows or columns.
+    Shape,
+    /// An array view runs backwards.
+    NegativeStride,
 }
 
 /// The kind for each status of the C code, from 1.
@@ -59,14 +61,19 @@ pub struct Error {
     kind: ErrorKind,
     kernel: &'static str,
     parameter: &'static str,
-    /// The line of C, the missing CPU feature, or the part of a layout that is wrong.
+    /// The line of C, the missing CPU feature, or what is wrong with an entry of a table.
     detail: &'static str,
     needed: i64,
     given: i64,
 }
 
 impl Error {
-    pub(super) fn new(kind: ErrorKind, kernel: &'static str, parameter: &'static str, detail: &'static str) -> Self {
+    pub(super) fn new(
+        kind: ErrorKind,
+        kernel: &'static str,
+        parameter: &'static str,
+        detail: &'static str,
+    ) -> Self {
         Error { kind, kernel, parameter, detail, needed: 0, given: 0 }
     }
 
@@ -113,21 +120,30 @@ impl fmt::Display for Error {
                 let index = i128::from(needed) - 1;
                 write!(out, "index {index} is before the start of `{parameter}`, of length {given}")
             }
-            ErrorKind::Overlap => write!(out, "two indices of the written view of `{parameter}` reach one element"),
+            ErrorKind::Overlap => {
+                write!(out, "two indices of the written view of `{parameter}` reach one element")
+            }
             ErrorKind::Overflow => out.write_str("a subscript or loop bound overflows"),
             ErrorKind::Division => out.write_str("integer division by zero, or of MIN by -1"),
             ErrorKind::Assertion => out.write_str("an assertion failed"),
             ErrorKind::Abort => out.write_str("the kernel aborted"),
             ErrorKind::Allocation => out.write_str("scratch memory could not be allocated"),
             ErrorKind::MissingReturn => out.write_str("the kernel ended without returning a value"),
-            ErrorKind::InvalidPointer if parameter.is_empty() => out.write_str("a pointer is NULL, freed or dangling"),
+            ErrorKind::InvalidPointer if parameter.is_empty() => {
+                out.write_str("a pointer is NULL, freed or dangling")
+            }
             ErrorKind::InvalidPointer => write!(out, "`{parameter}` is NULL, freed or dangling"),
             ErrorKind::Stack => out.write_str("recursion went too deep"),
-            ErrorKind::UnsupportedCpu => return write!(out, "the kernel needs {detail}, which this CPU lacks"),
+            ErrorKind::UnsupportedCpu => {
+                return write!(out, "the kernel needs {detail}, which this CPU lacks");
+            }
             ErrorKind::NotAPermutation => {
                 return write!(out, "the table needs each of 0..{needed} once, but {given} is {detail}");
             }
-            ErrorKind::Layout => return write!(out, "`{parameter}` needs {detail} {needed}, but has {given}"),
+            ErrorKind::Shape => {
+                write!(out, "`{parameter}` has {needed} x {given} elements, too few for these arguments")
+            }
+            ErrorKind::NegativeStride => write!(out, "`{parameter}` has a negative stride"),
         }?;
         if detail.is_empty() { Ok(()) } else { write!(out, " (at {detail})") }
     }
@@ -214,6 +230,7 @@ impl Word {
 }
 
 /// A slice as two words.
+#[derive(Clone, Copy)]
 pub(super) struct Parts {
     pub(super) address: Word,
     pub(super) length: Word,
@@ -296,7 +313,11 @@ pub(super) struct Function {
 }
 
 impl Function {
-    pub(super) const fn new(name: &'static str, versions: &'static [Version], features: &'static [Feature]) -> Self {
+    pub(super) const fn new(
+        name: &'static str,
+        versions: &'static [Version],
+        features: &'static [Feature],
+    ) -> Self {
         Function { name, versions, features, chosen: OnceLock::new() }
     }
 
@@ -304,7 +325,11 @@ impl Function {
     ///
     /// `words` must be the function's arguments followed by [`Word::RESULT`], and `R` its result.
     #[inline(always)]
-    pub(super) unsafe fn call<R, const N: usize>(&self, pool: Pool, mut words: [Word; N]) -> Result<R, Error> {
+    pub(super) unsafe fn call<R, const N: usize>(
+        &self,
+        pool: Pool,
+        mut words: [Word; N],
+    ) -> Result<R, Error> {
         let version = match self.chosen.get() {
             Some(version) => *version,
             None => self.choose()?,

@@ -1,5 +1,7 @@
 //! The support code, compiled as a user's crate compiles it, against stand-ins for the C.
 
+#[path = "strided.rs"]
+mod strided;
 #[path = "support.rs"]
 mod support;
 #[path = "threads.rs"]
@@ -21,7 +23,8 @@ unsafe extern "C" fn sum(context: *mut Context, words: *const Word) -> c_int {
             let fault = Fault { subject: c"x".as_ptr(), place: c"sum.c:3".as_ptr(), needed: 9, given: 8 };
             (*context).fault.write(fault);
         } else if !address.p.is_null() {
-            *result.p.cast_mut().cast() = std::slice::from_raw_parts(address.p.cast::<i32>(), length.n).iter().sum::<i32>();
+            *result.p.cast_mut().cast() =
+                std::slice::from_raw_parts(address.p.cast::<i32>(), length.n).iter().sum::<i32>();
         } else {
             *result.p.cast_mut().cast() = -1;
         }
@@ -40,7 +43,10 @@ fn a_call_gives_the_result() {
     assert_eq!(call(&function, 0, Parts::of_mut(&mut [4, 5])), Ok(9));
     assert_eq!(call(&function, 0, Parts::NULL), Ok(-1));
     let x = Parts::of(&[7, 8]);
-    assert_eq!(unsafe { call_unchecked::<i32, 4>(sum, [Word { u: 0 }, x.address, x.length, Word::RESULT]) }, 15);
+    assert_eq!(
+        unsafe { call_unchecked::<i32, 4>(sum, [Word { u: 0 }, x.address, x.length, Word::RESULT]) },
+        15
+    );
 }
 
 #[test]
@@ -56,7 +62,18 @@ fn an_error_names_the_kernel_the_parameter_and_both_lengths() {
 fn each_status_is_the_kind_of_the_same_name() {
     use FaultKind::*;
     let function = Function::new("sum", &[sum], &[]);
-    for fault in [OutOfBounds, Overlap, Overflow, Division, Assertion, Abort, Allocation, MissingReturn, InvalidPointer, Stack] {
+    for fault in [
+        OutOfBounds,
+        Overlap,
+        Overflow,
+        Division,
+        Assertion,
+        Abort,
+        Allocation,
+        MissingReturn,
+        InvalidPointer,
+        Stack,
+    ] {
         let kind = call(&function, fault as i64, Parts::NULL).unwrap_err().kind();
         assert_eq!(format!("{kind:?}"), format!("{fault:?}"));
     }
@@ -83,7 +100,10 @@ fn a_permutation_is_a_bijection() {
     assert!(Permutation::new(Vec::new()).unwrap().is_empty());
     let refusal = |table| Permutation::new(table).unwrap_err().to_string();
     assert_eq!(refusal(vec![1, 1]), "Permutation::new: the table needs each of 0..2 once, but 1 is repeated");
-    assert_eq!(refusal(vec![0, 2]), "Permutation::new: the table needs each of 0..2 once, but 2 is out of range");
+    assert_eq!(
+        refusal(vec![0, 2]),
+        "Permutation::new: the table needs each of 0..2 once, but 2 is out of range"
+    );
 }
 
 #[test]
@@ -100,4 +120,22 @@ fn parallel_for_runs_each_task_once_on_the_current_pool() {
         unsafe { pool.parallel_for.unwrap()(runs.len(), task, (&raw const runs).cast_mut().cast()) };
     });
     assert_eq!(runs.map(AtomicUsize::into_inner), [1; 50]);
+}
+
+#[test]
+fn a_view_spans_its_first_to_its_last_element() {
+    use ndarray::{Array2, s};
+    use strided::Strided;
+    let layout = |it: Strided| [unsafe { it.parts.length.n }, it.rows, it.columns, it.pitch, it.stride];
+    let mut array = Array2::<f32>::zeros((6, 10));
+    assert_eq!(Strided::of(array.slice(s![1..4, 2..8;2])).map(layout), Some([25, 3, 3, 10, 2]));
+    assert_eq!(Strided::of(array.slice(s![1..4, 2..7]).t()).map(layout), Some([25, 5, 3, 1, 10]));
+    assert_eq!(Strided::of_mut(array.column_mut(3)).map(layout), Some([51, 1, 6, 51, 10]));
+    assert_eq!(Strided::of(array.slice(s![2..2, ..])).map(layout), Some(layout(Strided::NONE)));
+    assert_eq!(Strided::of(array.slice(s![..;-1, ..])).map(layout), None);
+    assert_eq!(strided::backwards("f", "x").to_string(), "f: `x` has a negative stride");
+
+    let short = call(&Function::new("sum", &[sum], &[]), 1, Parts::NULL).unwrap_err();
+    let error = strided::in_shapes(short, &[("x", Strided::of(array.view()).unwrap())]);
+    assert_eq!(error.to_string(), "sum: `x` has 6 x 10 elements, too few for these arguments");
 }

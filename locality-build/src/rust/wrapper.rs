@@ -16,16 +16,16 @@ use crate::project::Generated;
 /// The function for the safe original or a variant.
 pub fn wrapper(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenStream {
     let Entry { name, signature, .. } = entry;
-    let (name, names) = (identifier(name), parameter_names(signature));
+    let (function, names) = (identifier(name), parameter_names(signature));
     let types = signature.params.iter().map(safe_type);
     let raw_parts = signature.params.iter().zip(&names).map(|(param, name)| raw_parts(param, name));
-    let call = call(generated, entry, threads);
+    let call = call(generated, name, entry, threads);
     let (docs, result) = (docs::function(&generated.kernel, entry), result_type(signature));
     let safety = generated.kernel.is_unsafe.then(|| quote!(unsafe));
     quote! {
         #docs
         #[inline]
-        pub #safety fn #name(#(#names: #types),*) -> Result<#result, Error> {
+        pub #safety fn #function(#(#names: #types),*) -> Result<#result, Error> {
             #(#raw_parts)*
             #call
         }
@@ -48,8 +48,8 @@ pub fn raw_parts(param: &Param, name: &Ident) -> TokenStream {
 }
 
 /// Statements that call the version of `entry` that suits the CPU, once each slice is a `Parts`.
-pub fn call(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenStream {
-    let Entry { name, signature, .. } = entry;
+pub fn call(generated: &Generated, name: &str, entry: &Entry, threads: &Switch) -> TokenStream {
+    let signature = &entry.signature;
     let words =
         signature.params.iter().zip(parameter_names(signature)).map(|(param, name)| match &param.kind {
             ParamKind::Value(ty) => value_word(ty, &name),

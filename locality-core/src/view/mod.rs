@@ -19,6 +19,7 @@ mod pack;
 mod path;
 mod probe;
 mod range;
+mod shape;
 mod split;
 mod version;
 mod width;
@@ -31,6 +32,7 @@ pub use attach::attach;
 pub use formula::Scope;
 pub use length::lengths;
 pub use path::{Path, Step};
+pub use shape::confine;
 pub use width::row_lengths;
 
 use crate::context::Context;
@@ -64,6 +66,8 @@ pub struct Viewed {
     pub stack: Vec<View>,
     /// The other name of an `in_place` pair.
     pub partner: Option<BufferId>,
+    /// If it is set, only offsets in `0..end` can be valid, whatever the slice holds.
+    end: Option<Expr>,
 }
 
 /// A load and a store of `logical`, written in IR over `memory`.
@@ -190,7 +194,7 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
         for view in viewed.stack.iter().rev() {
             let range =
                 valid_range(view, needs_all, is_fast && viewed.partner.is_some(), program, context, &mut top);
-            ranges.insert(view.logical, range);
+            ranges.insert(view.logical, shape::confined(range, viewed));
         }
     }
     let mut prologue = top;
