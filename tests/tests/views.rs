@@ -1,0 +1,6 @@
+//! Transforms: their messages, signatures, placement and edge cases.
+
+#[test]
+fn cases() {
+    locality_tests::run_cases("views");
+}
