@@ -90,7 +90,7 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
     fix(&mut program, variant, target)?;
     let Versions { mut fast, mut general, needs } = bound(program, context);
     verified(&fast, "bound");
-    let row_lengths = row_lengths(&fast, &variant.transforms);
+    let row_lengths = row_lengths(&fast, &general, &variant.transforms);
     let mut attached = |program: &mut Program| -> Result<Views> {
         let mut views = attach(program, &variant.transforms, &scope, &row_lengths, &mut context.warnings)?;
         if variant.shares_gaps {

@@ -39,7 +39,7 @@ use crate::context::Context;
 use crate::diagnostic::Location;
 use crate::interface::Param;
 use crate::ir::{
-    Binding, Block, BufferId, Expr, ExprKind, Program, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
+    Binding, Block, BufferId, Expr, ExprKind, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
     walk_stmts,
 };
 use code::Code;
@@ -197,9 +197,7 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
             ranges.insert(view.logical, shape::confined(range, viewed));
         }
     }
-    let mut prologue = top;
-    prologue.append(&mut program.prologue);
-    program.prologue = prologue;
+    insert_setup(program, views, top);
 
     for view in views.viewed.iter().flat_map(|viewed| &viewed.stack) {
         access::fuse(program, view);
@@ -216,7 +214,7 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
 /// Writes each view's formula into every access and nothing more, as the thesis does. All checks
 /// go, so the result is safe only for slices that are long enough.
 pub fn paste(program: &mut Program, views: &Views) {
-    program.prologue.splice(0..0, views.setup.clone());
+    insert_setup(program, views, views.setup.clone());
     let mut ranges = BTreeMap::new();
     for viewed in &views.viewed {
         dispatch(program, viewed.buffer);
@@ -236,6 +234,14 @@ pub fn paste(program: &mut Program, views: &Views) {
     program.edit_bodies(|_, body| unchecked(body));
     define_ranges(program, views, &ranges);
     program.params = views.params.clone();
+}
+
+/// Puts `setup` in the prologue: after the sizes that it may read, and before any use of a range.
+fn insert_setup(program: &mut Program, views: &Views, setup: Block) {
+    let mut is_range = |part: &Expr| matches!(part.kind(), ExprKind::Begin(buffer) | ExprKind::End(buffer) if views.of(*buffer).is_some());
+    let is_size = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if !value.contains(&mut is_range));
+    let position = program.prologue.iter().take_while(is_size).count();
+    program.prologue.splice(position..position, setup);
 }
 
 /// Appends code that finds the valid offsets of a view. Unless it `needs_all` of them, the closed

@@ -11,8 +11,8 @@ use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind};
 use crate::request::{Text, Transform, TransformKind};
 
 /// The row length, in elements, of each slice that has one and for which `blockstride_2d` states
-/// none. `program` is the fast version.
-pub fn row_lengths(program: &Program, transforms: &[Located<Transform>]) -> BTreeMap<BufferId, Expr> {
+/// none. `program` is the fast version, and the lengths hold in `general` too.
+pub fn row_lengths(program: &Program, general: &Program, transforms: &[Located<Transform>]) -> BTreeMap<BufferId, Expr> {
     let unstated = transforms
         .iter()
         .filter(|entry| matches!(entry.value.kind, TransformKind::Blockstride2d { width: None, .. }));
@@ -42,13 +42,14 @@ pub fn row_lengths(program: &Program, transforms: &[Located<Transform>]) -> BTre
             }
         });
     }
-    let row_length = |buffer: BufferId| {
+    let sizes = Facts::at_entry(general);
+let row_length = |buffer: BufferId| {
         if let Some(declared) =
-            program[buffer].row_length.as_ref().filter(|row| program.is_known_at_entry(row))
+            program[buffer].row_length.as_ref().filter(|row| sizes.is_known_at_entry(row))
         {
             return Some((buffer, super::formula::to_index(declared)));
         }
-        let scalars = infer(program, subscripts.get(&buffer)?)?;
+        let scalars = infer(&sizes, subscripts.get(&buffer)?)?;
         let (elements, rest) = scalars.divide(&Poly::constant(program[buffer].group));
         rest.is_zero().then(|| (buffer, elements.to_expr()))
     };
@@ -62,11 +63,11 @@ pub fn unknown(name: &Text) -> Diagnostic {
 }
 
 /// What each varying factor of a subscript is multiplied by.
-fn slopes(program: &Program, subscript: &Poly) -> Vec<Poly> {
+fn slopes(sizes: &Facts, subscript: &Poly) -> Vec<Poly> {
     let mut slopes: BTreeMap<Vec<Expr>, Poly> = BTreeMap::new();
     for (product, coefficient) in subscript.terms() {
         let (fixed, varying): (Vec<Expr>, Vec<Expr>) =
-            product.iter().cloned().partition(|atom| program.is_known_at_entry(atom));
+            product.iter().cloned().partition(|atom| sizes.is_known_at_entry(atom));
         if !varying.is_empty() {
             let slope = slopes.entry(varying).or_default();
             *slope = slope.clone() + Poly::term(fixed, coefficient);
@@ -87,8 +88,8 @@ fn primitive(poly: &Poly) -> (i128, Poly) {
     (factor, poly.divide(&Poly::constant(factor * sign)).0)
 }
 
-fn infer(program: &Program, subscripts: &[(Poly, Facts)]) -> Option<Poly> {
-    let each: Vec<Vec<Poly>> = subscripts.iter().map(|(subscript, _)| slopes(program, subscript)).collect();
+fn infer(sizes: &Facts, subscripts: &[(Poly, Facts)]) -> Option<Poly> {
+    let each: Vec<Vec<Poly>> = subscripts.iter().map(|(subscript, _)| slopes(sizes, subscript)).collect();
     let columns_fit = |row: &Poly| {
         subscripts.iter().all(|(subscript, facts)| {
             let (_, column) = subscript.divide(row);
