@@ -239,7 +239,8 @@ pub fn paste(program: &mut Program, views: &Views) {
 /// Puts `setup` in the prologue: after the sizes that it may read, and before any use of a range.
 fn insert_setup(program: &mut Program, views: &Views, setup: Block) {
     let mut is_range = |part: &Expr| matches!(part.kind(), ExprKind::Begin(buffer) | ExprKind::End(buffer) if views.of(*buffer).is_some());
-    let is_size = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if !value.contains(&mut is_range));
+    let is_size =
+        |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if !value.contains(&mut is_range));
     let position = program.prologue.iter().take_while(is_size).count();
     program.prologue.splice(position..position, setup);
 }

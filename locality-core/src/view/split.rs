@@ -81,9 +81,9 @@ impl Division {
 /// Runs the loop in pieces, in each of which every division has one quotient.
 fn split(mut counted: For, loc: Loc, widths: &[Expr], program: &mut Program, out: &mut Block) {
     let is_worthwhile = match counted.mode {
-        LoopMode::Plain => !has_loops(&counted.body),
         LoopMode::Vector { .. } => true,
         LoopMode::Parallel => false,
+        _ => !has_loops(&counted.body),
     };
     let divisions = if is_worthwhile { divisions(&counted, widths, program) } else { Vec::new() };
     if divisions.is_empty() {

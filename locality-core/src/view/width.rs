@@ -12,7 +12,11 @@ use crate::request::{Text, Transform, TransformKind};
 
 /// The row length, in elements, of each slice that has one and for which `blockstride_2d` states
 /// none. `program` is the fast version, and the lengths hold in `general` too.
-pub fn row_lengths(program: &Program, general: &Program, transforms: &[Located<Transform>]) -> BTreeMap<BufferId, Expr> {
+pub fn row_lengths(
+    program: &Program,
+    general: &Program,
+    transforms: &[Located<Transform>],
+) -> BTreeMap<BufferId, Expr> {
     let unstated = transforms
         .iter()
         .filter(|entry| matches!(entry.value.kind, TransformKind::Blockstride2d { width: None, .. }));
@@ -43,9 +47,8 @@ pub fn row_lengths(program: &Program, general: &Program, transforms: &[Located<T
         });
     }
     let sizes = Facts::at_entry(general);
-let row_length = |buffer: BufferId| {
-        if let Some(declared) =
-            program[buffer].row_length.as_ref().filter(|row| sizes.is_known_at_entry(row))
+    let row_length = |buffer: BufferId| {
+        if let Some(declared) = program[buffer].row_length.as_ref().filter(|row| sizes.is_known_at_entry(row))
         {
             return Some((buffer, super::formula::to_index(declared)));
         }

@@ -197,7 +197,13 @@ impl<'a> Attach<'a, '_> {
             let storage = chain.types.last().copied().unwrap_or(self.code.program[buffer].element);
             let memory = shared.unwrap_or_else(|| self.buffer_like(buffer, storage));
             let stack = self.stack(buffer, memory, &chain)?;
-            viewed.push(Viewed { buffer, location: chain.location, stack, partner: chain.partner, end: None });
+            viewed.push(Viewed {
+                buffer,
+                location: chain.location,
+                stack,
+                partner: chain.partner,
+                end: None,
+            });
         }
         let params = params::rebound(self.code.program, &viewed);
         Ok(Views { viewed, setup: self.code.block, params })
