@@ -110,6 +110,12 @@ impl Poly {
         self.terms.is_empty()
     }
 
+    /// Whether no coefficient is larger than `limit` and every product was small enough to expand.
+    pub fn is_within(&self, limit: i128) -> bool {
+        self.terms.values().all(|coefficient| coefficient.abs() <= limit)
+            && !self.atoms().any(|atom| matches!(atom.kind(), ExprKind::Binary(BinaryOp::Mul, ..)))
+    }
+
     /// Whether `var` occurs, inside an atom too.
     pub fn uses(&self, var: VarId) -> bool {
         self.atoms().any(|atom| atom.uses(var))

@@ -120,6 +120,8 @@ pub enum LoopMode {
     /// In order, or in vector lanes where `vectorise` finds that legal and worthwhile.
     #[default]
     Plain,
+    /// In order, and so few that they are not worth unrolling or vectorising: a remainder.
+    Few,
     /// In the lanes of this many registers at once, with any inner loops in lockstep.
     Vector { registers: u32 },
     /// On several threads. A variable that the body assigns, or a buffer that it allocates, is

@@ -82,6 +82,7 @@ impl Condition {
             Condition::Never => return Expr::bool(false),
             Condition::All(parts) => return Expr::all(parts.iter().map(|part| part.to_expr(facts, shield))),
             Condition::Any(parts) => return Expr::any(parts.iter().map(|part| part.to_expr(facts, shield))),
+            Condition::AtLeastZero(poly) if !poly.is_within(LARGEST_CONSTANT) => return Expr::bool(false),
             Condition::AtLeastZero(poly) => at_least_zero(poly),
             Condition::Holds(test) => test.clone(),
         };
@@ -100,6 +101,9 @@ pub struct Shield {
 
 /// No slice is this long, so limiting a term to it loses no call that matters.
 const LARGEST_TERM: i128 = 1 << 54;
+/// With one length, below 2^62, such a constant and so many terms still fit in 64 bits.
+const LARGEST_CONSTANT: i128 = 3 << 60;
+const MOST_TERMS: usize = 60;
 
 impl Shield {
     pub fn cover(&mut self, expr: &Expr, facts: &Facts) {
@@ -119,17 +123,17 @@ impl Shield {
         if sizes.iter().fold(0, |sum: i128, size| sum.saturating_add(*size)) <= i128::from(i64::MAX) {
             return;
         }
-        if sizes.len() > 256 {
+        if sizes.len() > MOST_TERMS || poly.constant_term().abs() > LARGEST_CONSTANT {
             return self.push(Expr::bool(false));
         }
-        // One length may stay as it is: the limited terms add up to less than it may be.
+
         let is_length = |(product, coefficient): (&[Expr], i128)| {
             coefficient.abs() == 1
                 && matches!(product, [atom] if matches!(atom.kind(), ExprKind::Begin(_) | ExprKind::End(_)))
         };
         let exempt = poly.terms().position(is_length);
         for (at, (product, coefficient)) in poly.terms().enumerate() {
-            if sizes[at] > LARGEST_TERM && Some(at) != exempt {
+            if sizes[at] > LARGEST_TERM && Some(at) != exempt && !product.is_empty() {
                 self.limit(product, LARGEST_TERM / coefficient.abs(), facts);
             }
         }

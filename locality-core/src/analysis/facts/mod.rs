@@ -35,6 +35,8 @@ pub struct Facts {
     ranges: Arc<BTreeMap<VarId, Range>>,
     /// Each is at least zero.
     known: Vec<Arc<Poly>>,
+    /// How many cases a proof has split into on the way here.
+    cases: u32,
 }
 
 impl Facts {
@@ -123,6 +125,8 @@ impl Facts {
                 self.assume_at_least_zero(gap.clone());
                 self.assume_at_least_zero(-gap);
             }
+            // An inequation takes a proof, which may split into cases and come back here.
+            _ if self.cases > 1 => {}
             (Eq, false) | (Ne, true) if self.proves(&gap) => self.assume_at_least_zero(gap - 1),
             (Eq, false) | (Ne, true) if self.proves(&-gap.clone()) => self.assume_at_least_zero(-gap - 1),
             _ => {}

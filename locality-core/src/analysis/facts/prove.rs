@@ -36,7 +36,7 @@ impl Prover {
         if let Some(value) = goal.as_constant() {
             return if value >= 0 { Condition::Always } else { Condition::Never };
         }
-        if goal.terms().any(|(_, coefficient)| coefficient.abs() > LARGEST_COEFFICIENT) {
+        if !goal.is_within(LARGEST_COEFFICIENT) {
             return Condition::Never;
         }
         let goal = goal.tightened();
@@ -74,7 +74,7 @@ impl Prover {
         let is_last = split.goal.atoms().all(|atom| atom == split.atom || facts.is_known_at_entry(atom));
         if is_last || !split.may_ask {
             // Both ends, so that a negative increment is as good as a positive one.
-            let (low, high) = (bounds(facts, split, 1), bounds(facts, split, -1));
+            let (low, high) = (self.bounds(facts, split, 1), self.bounds(facts, split, -1));
             let mut at_any = |bounds: Vec<Poly>| {
                 let whole = bounds.iter().filter_map(|bound| solved(bound, split.atom));
                 whole.fold(Condition::Never, |any, value| {
@@ -91,7 +91,7 @@ impl Prover {
 
     fn at_bound(&mut self, facts: &Facts, split: &Split, sign: i128) -> Condition {
         let mut any = Condition::Never;
-        for bound in bounds(facts, split, sign) {
+        for bound in self.bounds(facts, split, sign) {
             let scale = bound.divide(&Poly::of(split.atom)).0.constant_term().abs();
             // The goal is whole, so scaling it leaves `scale - 1` of slack.
             let next = split.goal.clone() * scale + (scale - 1) - split.slope.clone() * sign * bound.clone();
@@ -129,6 +129,7 @@ impl Prover {
         };
         let mut case = |test: Expr, value: &Expr| {
             let mut facts = facts.clone();
+            facts.cases += 1;
             facts.assume(&test);
             let proof =
                 self.goal(&facts, split.goal.replace_atom(split.atom, &Poly::of(value)), split.may_ask);
@@ -149,6 +150,57 @@ impl Prover {
         let proof = self.goal(facts, next, split.may_ask);
         self.used.truncate(depth);
         proof
+    }
+}
+
+impl Prover {
+    /// Facts in which the atom has a constant coefficient of this sign: lower bounds for 1.
+    fn bounds(&mut self, facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
+        let atom = Poly::of(split.atom);
+        let mut bounds = facts_about(facts, split.atom);
+        bounds.retain(|fact| fact.divide(&atom).0.as_constant().is_some_and(|slope| slope.signum() == sign));
+        bounds.extend(self.quotient_bounds(facts, split, sign));
+        let (least, greatest) = facts.range(split.atom);
+        let extreme = if sign > 0 { least } else { greatest };
+        let is_length = split.goal.atoms().any(|atom| matches!(atom.kind(), ExprKind::End(_)));
+        let widest = match split.slope.as_constant() {
+            _ if !is_length => WIDEST_DATA,
+            Some(_) => WIDEST_TABLE,
+            None => 1,
+        };
+        let by_type = (atom - extreme) * sign;
+        let is_implied = bounds.iter().any(|bound| by_type.exceeds(bound).is_some_and(|by| by >= 0));
+        if !is_implied && (!split.may_ask || extreme.abs() <= widest) {
+            bounds.push(by_type);
+        }
+        bounds
+    }
+
+    /// A quotient rises with its dividend, so a bound on that gives one that is still whole.
+    fn quotient_bounds(&mut self, facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
+        let ExprKind::Binary(BinaryOp::FloorDiv, dividend, divisor) = split.atom.kind() else {
+            return Vec::new();
+        };
+        let (own, dividend) = (Poly::of(split.atom), Poly::of(dividend));
+        let Some(inner) = innermost(facts, &dividend) else { return Vec::new() };
+        let slope = dividend.divide(&Poly::of(inner)).0;
+        let direction = [1, -1]
+            .into_iter()
+            .find(|direction| self.goal(facts, slope.clone() * *direction, false) == Condition::Always);
+        let Some(direction) = direction.filter(|_| !facts.is_known_at_entry(inner) || !split.may_ask) else {
+            return Vec::new();
+        };
+        if self.steps == 0 {
+            return Vec::new();
+        }
+        self.steps -= 1;
+        let part = Split { goal: &dividend, atom: inner, slope, may_ask: split.may_ask };
+        let values =
+            self.bounds(facts, &part, sign * direction).into_iter().filter_map(|bound| solved(&bound, inner));
+        let dividends = values.map(|value| part.replaced(&value)).filter(|bound| bound.is_within(1 << 62));
+        let quotients = dividends.map(|bound| floor_div(&bound, &Poly::of(divisor)));
+        let quotients = quotients.filter(|quotient| quotient.atoms().all(|atom| atom != split.atom));
+        quotients.map(|quotient| (own.clone() - quotient) * sign).collect()
     }
 }
 
@@ -174,28 +226,6 @@ fn order<'a>(facts: &Facts, atom: &'a Expr) -> (u32, u32, &'a Expr) {
 fn solved(bound: &Poly, atom: &Expr) -> Option<Poly> {
     let (slope, rest) = bound.divide(&Poly::of(atom));
     slope.as_constant().filter(|slope| slope.abs() == 1).map(|slope| rest * -slope)
-}
-
-/// Facts in which the atom has a constant coefficient of this sign: lower bounds for 1.
-fn bounds(facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
-    let atom = Poly::of(split.atom);
-    let mut bounds = facts_about(facts, split.atom);
-    bounds.retain(|fact| fact.divide(&atom).0.as_constant().is_some_and(|slope| slope.signum() == sign));
-    bounds.extend(quotient_bounds(facts, split, sign));
-    let (least, greatest) = facts.range(split.atom);
-    let extreme = if sign > 0 { least } else { greatest };
-    let is_length = split.goal.atoms().any(|atom| matches!(atom.kind(), ExprKind::End(_)));
-    let widest = match split.slope.as_constant() {
-        _ if !is_length => WIDEST_DATA,
-        Some(_) => WIDEST_TABLE,
-        None => 1,
-    };
-    let by_type = (atom - extreme) * sign;
-    let is_implied = bounds.iter().any(|bound| by_type.exceeds(bound).is_some_and(|by| by >= 0));
-    if !is_implied && (!split.may_ask || extreme.abs() <= widest) {
-        bounds.push(by_type);
-    }
-    bounds
 }
 
 /// The facts whose innermost atom this is, and those that its operator gives.
@@ -224,22 +254,4 @@ fn facts_about(facts: &Facts, atom: &Expr) -> Vec<Poly> {
         }
     }
     about
-}
-
-/// A quotient rises with its dividend, so a bound on that gives one that is still whole.
-fn quotient_bounds(facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
-    let ExprKind::Binary(BinaryOp::FloorDiv, dividend, divisor) = split.atom.kind() else {
-        return Vec::new();
-    };
-    let (own, dividend) = (Poly::of(split.atom), Poly::of(dividend));
-    let Some(inner) = innermost(facts, &dividend) else { return Vec::new() };
-    let slope = dividend.divide(&Poly::of(inner)).0;
-    let direction = [1, -1].into_iter().find(|direction| facts.proves(&(slope.clone() * *direction)));
-    let Some(direction) = direction.filter(|_| !facts.is_known_at_entry(inner) || !split.may_ask) else {
-        return Vec::new();
-    };
-    let part = Split { goal: &dividend, atom: inner, slope, may_ask: split.may_ask };
-    let values = bounds(facts, &part, sign * direction).into_iter().filter_map(|bound| solved(&bound, inner));
-    let quotients = values.map(|value| floor_div(&part.replaced(&value), &Poly::of(divisor)));
-    quotients.map(|quotient| (own.clone() - quotient) * sign).collect()
 }

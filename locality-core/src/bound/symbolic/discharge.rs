@@ -30,7 +30,7 @@ impl Walker<'_> {
     pub(super) fn fits(&mut self, value: &Poly, scalar: Scalar) -> bool {
         let (least, greatest) = exact_range(scalar);
         let range = self.scope.facts.range(&value.to_expr());
-        let is_representable = value.terms().all(|(_, coefficient)| i64::try_from(coefficient).is_ok());
+        let is_representable = value.is_within(i64::MAX.into());
         let mut goals = Vec::new();
         if range.0 < least || !is_representable {
             goals.push(value.clone() - least);
