@@ -1,38 +1,77 @@
 //! lang-c's tree to the IR, with C's conversions made explicit.
+//!
+//! Only what the kernel reaches is lowered. Side effects become statements and everything else
+//! stays a pure expression. Pointers remain, for `normalise` to resolve.
 
-use crate::diagnostic::Result;
+mod call;
+mod complex;
+mod convert;
+mod declare;
+mod declarator;
+mod entry;
+mod expr;
+mod goto;
+mod initialiser;
+mod library;
+mod literal;
+mod manifest;
+mod names;
+mod operator;
+mod record;
+mod sequence;
+mod state;
+mod stmt;
+mod switch;
+mod types;
+mod usage;
+mod value;
+
+use crate::diagnostic::{Diagnostic, Result};
 use crate::interface::Linkage;
-use crate::ir::{Binding, Expr, Program, Stmt};
-use crate::parse::Parsed;
-use crate::request::{Kernel, Target, Text};
+use crate::ir::{Loc, Program};
+use crate::parse::{ItemId, NameKind, Parsed};
+use crate::request::{Kernel, Target};
+pub use manifest::{expression, parameter, store};
+use state::Lowerer;
 
-pub fn lower(_parsed: &Parsed, _kernel: &Kernel, _target: &Target) -> Result<(Program, Linkage)> {
-    Err(Vec::new())
+/// Lowers the kernel's function and all that it calls.
+pub fn lower(mut parsed: Parsed, kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)> {
+    let entry = find_entry(&parsed, kernel)?;
+    let linkage = Linkage { source: entry.source, defined: external_definitions(&parsed) };
+    parsed.add_text(library::IN_C, Loc::NONE);
+    let empty = || Program { files: parsed.files().to_vec(), ..Program::default() };
+    let program = match Lowerer::new(&parsed, target, empty()).whole_kernel(entry, kernel) {
+        Err(_) if kernel.is_unsafe => Lowerer::new(&parsed, target, empty()).opaque_kernel(entry, kernel),
+        lowered => lowered,
+    };
+    Ok((program?, linkage))
 }
 
-/// A C expression from the manifest, over the names in `scope`. A subscript of a buffer becomes a
-/// `Load` at an `I64` offset. With `in_double`, every operand is first converted to `double`.
-pub fn expression(
-    _program: &mut Program,
-    _text: &Text,
-    _scope: &[(String, Binding)],
-    _in_double: bool,
-    _target: &Target,
-) -> Result<Expr> {
-    Err(Vec::new())
+/// Every name that the user's own files define, with its item.
+fn definitions<'a>(parsed: &'a Parsed) -> impl Iterator<Item = (&'a str, NameKind, ItemId)> {
+    parsed.sources.iter().enumerate().flat_map(|(source, unit)| {
+        let own = unit.items.iter().enumerate().filter(|(_, item)| !item.in_system_header);
+        own.flat_map(move |(index, item)| {
+            let defined = item.names.iter().filter(|(_, kind)| kind.is_definition());
+            defined.map(move |&(name, kind)| (name, kind, ItemId { source, index }))
+        })
+    })
 }
 
-/// A C assignment to an element from the manifest, as one `Store`.
-pub fn store(
-    _program: &mut Program,
-    _text: &Text,
-    _scope: &[(String, Binding)],
-    _target: &Target,
-) -> Result<Stmt> {
-    Err(Vec::new())
+fn find_entry(parsed: &Parsed, kernel: &Kernel) -> Result<ItemId> {
+    let wanted = &kernel.function;
+    let functions = || definitions(parsed).filter(|(_, kind, _)| *kind == NameKind::Function);
+    let found = functions().filter(|(name, ..)| *name == wanted.value).map(|(.., id)| id);
+    found.min_by_key(|id| parsed.item(*id).is_static).ok_or_else(|| {
+        let message = format!("the source does not define a function `{}`", wanted.value);
+        let known = functions().map(|(name, ..)| name);
+        Diagnostic::error(&wanted.location, message).suggest(&wanted.value, known).into()
+    })
 }
 
-/// A C parameter declaration from the manifest, such as `float gain`, added to the program's.
-pub fn parameter(_program: &mut Program, _text: &Text, _target: &Target) -> Result<Binding> {
-    Err(Vec::new())
+fn external_definitions(parsed: &Parsed) -> Vec<String> {
+    let is_static = |name, source| parsed.declarations(source, name).any(|id| parsed.item(id).is_static);
+    let external = definitions(parsed).filter(|(name, _, id)| !is_static(*name, id.source));
+    let names: std::collections::BTreeSet<&str> = external.map(|(name, ..)| name).collect();
+    names.into_iter().map(str::to_owned).collect()
 }

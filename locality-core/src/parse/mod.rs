@@ -1,11 +1,149 @@
 //! Preprocessed text to lang-c's tree.
+//!
+//! A source is only cut into its top-level declarations and indexed by the names that they
+//! declare. Each is parsed when `lower` first asks for it, so neither the system's headers nor the
+//! rest of the user's file need be C that lang-c takes.
 
-use crate::diagnostic::Result;
+mod items;
+mod limits;
+mod tokens;
+mod tree;
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::ir::Loc;
 use crate::request::Kernel;
+pub(crate) use items::{Item, NameKind};
+pub(crate) use tokens::unescape;
+use tokens::{Files, Token};
+pub(crate) use tree::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, REAL_PART, Tree};
 
-/// The parsed sources of one kernel.
-pub struct Parsed {}
+/// The sources of one kernel, indexed by name.
+#[derive(Default)]
+pub struct Parsed<'a> {
+    pub(crate) sources: Vec<Source<'a>>,
+    files: Files,
+}
 
-pub fn parse(_kernel: &Kernel) -> Result<Parsed> {
-    Ok(Parsed {})
+/// One translation unit.
+pub(crate) struct Source<'a> {
+    tokens: Vec<Token<'a>>,
+    pub items: Vec<Item<'a>>,
+    /// The items that declare each object, function, typedef and enumerator.
+    names: HashMap<&'a str, Vec<usize>>,
+    /// The item that defines each struct, union and enum.
+    tags: HashMap<&'a str, usize>,
+    /// For each item, its tree with and without a function's body.
+    trees: Vec<[OnceCell<Box<Result<Tree>>>; 2]>,
+    pub is_from_clang: bool,
+}
+
+/// A top-level declaration of one of the sources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ItemId {
+    pub source: usize,
+    pub index: usize,
+}
+
+/// Indexes the kernel's sources.
+pub fn parse(kernel: &Kernel) -> Result<Parsed<'_>> {
+    let mut parsed = Parsed::default();
+    for text in &kernel.sources {
+        if text.len() > limits::SOURCE_BYTES {
+            let megabytes = limits::SOURCE_BYTES >> 20;
+            let message = format!("a source of this kernel is over {megabytes} MiB after preprocessing");
+            return Err(Diagnostic::error(&kernel.name.location, message).into());
+        }
+        let lexed = tokens::lex(text, &mut parsed.files);
+        let items = items::split(&lexed, &parsed.files);
+        parsed.sources.push(Source::new(lexed, items));
+    }
+    Ok(parsed)
+}
+
+impl<'a> Parsed<'a> {
+    /// Adds C that no file holds, all of it said to be at `loc`.
+    pub(crate) fn add_text(&mut self, text: &'a str, loc: Loc) {
+        let mut files = Files::default();
+        let mut lexed = tokens::lex(text, &mut files);
+        let items = items::split(&lexed, &files);
+        lexed.tokens.iter_mut().for_each(|token| token.loc = loc);
+        self.sources.push(Source::new(lexed, items));
+    }
+
+    /// The paths that a [`Loc`] refers to.
+    pub(crate) fn files(&self) -> &[Arc<str>] {
+        &self.files.names
+    }
+
+    pub(crate) fn item(&self, id: ItemId) -> &Item<'a> {
+        &self.sources[id.source].items[id.index]
+    }
+
+    /// The items of a source that declare `name`, in order.
+    pub(crate) fn declarations(&self, source: usize, name: &str) -> impl Iterator<Item = ItemId> {
+        let indices = self.sources[source].names.get(name).map_or(&[][..], Vec::as_slice);
+        indices.iter().map(move |&index| ItemId { source, index })
+    }
+
+    /// The item of a source that defines a struct, union or enum.
+    pub(crate) fn tag(&self, source: usize, name: &str) -> Option<ItemId> {
+        self.sources[source].tags.get(name).map(|&index| ItemId { source, index })
+    }
+
+    pub(crate) fn tree(&self, id: ItemId) -> Result<&Tree> {
+        self.cached_tree(id, true)
+    }
+
+    /// The tree of an item, where a function has an empty body.
+    pub(crate) fn head(&self, id: ItemId) -> Result<&Tree> {
+        self.cached_tree(id, false)
+    }
+
+    fn cached_tree(&self, id: ItemId, with_body: bool) -> Result<&Tree> {
+        let cell = &self.sources[id.source].trees[id.index][usize::from(with_body)];
+        let tree = cell.get_or_init(|| Box::new(tree::parse_item(self, id, with_body)));
+        tree.as_ref().as_ref().map_err(Clone::clone)
+    }
+
+    /// Where an item starts.
+    pub(crate) fn start(&self, id: ItemId) -> Loc {
+        self.sources[id.source].tokens[self.item(id).tokens.start].loc
+    }
+
+    /// The first place where the user's code assigns to `name` or to a part of it, in one item or
+    /// in the whole source. It goes by spelling alone, and does not see writes through pointers.
+    pub(crate) fn assignment_to(&self, name: &str, id: ItemId, whole_source: bool) -> Option<Loc> {
+        let source = &self.sources[id.source];
+        let items = if whole_source { &source.items[..] } else { &source.items[id.index..=id.index] };
+        items.iter().filter(|item| !item.in_system_header).find_map(|item| {
+            items::assignment_to(name, &source.tokens[item.body?..item.tokens.end])
+        })
+    }
+
+    fn error(&self, loc: Loc, message: impl Into<String>) -> Diagnostic {
+        let file = self.files.names.get(loc.file as usize).cloned().unwrap_or_default();
+        Diagnostic::error(&Location { file, line: loc.line, column: 0 }, message)
+    }
+}
+
+impl<'a> Source<'a> {
+    fn new(lexed: tokens::Lexed<'a>, items: Vec<Item<'a>>) -> Self {
+        let (mut names, mut tags) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        for (index, item) in items.iter().enumerate() {
+            item.names.iter().for_each(|(name, _)| names.entry(*name).or_default().push(index));
+            tags.extend(item.tags.iter().map(|tag| (*tag, index)));
+        }
+        let trees = items.iter().map(|_| Default::default()).collect();
+        Source { tokens: lexed.tokens, items, names, tags, trees, is_from_clang: lexed.is_from_clang }
+    }
+
+    /// Whether `name` is a typedef of an item before this one.
+    fn is_type_before(&self, name: &str, item: usize) -> bool {
+        let first = self.names.get(name).map(|indices| indices[0]);
+        first.is_some_and(|index| index < item && self.items[index].kind_of(name) == Some(NameKind::Type))
+    }
 }

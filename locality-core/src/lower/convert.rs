@@ -1,0 +1,183 @@
+//! C's conversions.
+
+use super::state::Lowerer;
+use super::types::Ty;
+use super::value::{Value, advance};
+use crate::diagnostic::Result;
+use crate::ir::{BinaryOp, Expr, ExprKind, Scalar};
+
+/// The integer promotions.
+pub fn promoted(scalar: Scalar) -> Scalar {
+    if scalar.bytes() < 4 { Scalar::I32 } else { scalar }
+}
+
+/// The usual arithmetic conversions.
+pub fn common(a: Scalar, b: Scalar) -> Scalar {
+    let rank = |scalar: &Scalar| (scalar.is_float(), scalar.bytes(), scalar.is_unsigned());
+    std::cmp::max_by_key(promoted(a), promoted(b), rank)
+}
+
+/// Whether a scalar or a pointer differs from zero.
+pub fn is_nonzero(expr: Expr) -> Expr {
+    match expr.kind() {
+        _ if expr.scalar() == Scalar::Bool => expr,
+        ExprKind::Cast(inner) if inner.scalar() == Scalar::Bool => inner.clone(),
+        ExprKind::Float(_) => expr.cast(Scalar::Bool),
+        ExprKind::Null => Expr::bool(false),
+        _ => {
+            let zero = Expr::zero(expr.ty());
+            Expr::binary(BinaryOp::Ne, expr, zero)
+        }
+    }
+}
+
+/// The opposite of a condition.
+pub fn negate(condition: Expr) -> Expr {
+    match condition.kind().clone() {
+        ExprKind::Binary(BinaryOp::Ne, a, b) => a.equals(b),
+        ExprKind::Binary(BinaryOp::Eq, a, b) => Expr::binary(BinaryOp::Ne, a, b),
+        _ => !condition,
+    }
+}
+
+/// Converts a scalar, skipping an earlier conversion that changed no value.
+pub fn cast(expr: Expr, to: Scalar) -> Expr {
+    let is_whole = |scalar: Scalar| scalar.is_integer() || scalar == Scalar::Bool;
+    match expr.kind() {
+        _ if to == Scalar::Bool => is_nonzero(expr),
+        ExprKind::Cast(inner) if is_whole(inner.scalar()) && expr.scalar().is_integer() && to.is_integer() => {
+            let ((least, greatest), (low, high)) = (inner.scalar().range(), expr.scalar().range());
+            if low <= least && greatest <= high { inner.clone().cast(to) } else { expr.cast(to) }
+        }
+        _ => expr.cast(to),
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    /// The conversion that a cast or an assignment makes.
+    pub fn convert(&mut self, value: Value<'a>, to: &Ty) -> Result<Value<'a>> {
+        let number = to.single().filter(|ty| ty.scalar != Scalar::Pointer);
+        let scalar = number.filter(|ty| !ty.is_vector()).map(|ty| ty.scalar);
+        Ok(match (value, to, scalar) {
+            (_, Ty::Void, _) => Value::Void,
+            (value @ Value::Extended(_), to, _) if value.ty() == *to => value,
+            (_, Ty::Unsupported(what), _) => return self.unsupported(what),
+            (Value::Extended(constant), ..) => {
+                return self.convert(Value::Number(Expr::float(Scalar::F64, constant)), to);
+            }
+            (value, _, Some(Scalar::Bool)) => Value::Number(self.truth(value)?),
+            (Value::Number(from), _, Some(to)) if !from.ty().is_vector() => Value::Number(cast(from, to)),
+            (Value::Number(from), Ty::Number(to), _) if from.ty().bytes() == to.bytes() => {
+                Value::Number(from.bitcast(*to))
+            }
+            (Value::Number(from), Ty::Complex(part), _) if !from.ty().is_vector() => {
+                Value::Complex(from.cast(*part), Expr::zero(*part))
+            }
+            (Value::Number(from), Ty::Pointer(pointee), _) if from.scalar().is_integer() => {
+                Value::Pointer(self.pointer_from_integer(from)?, (**pointee).clone())
+            }
+            (Value::Complex(real, _), _, Some(to)) => Value::Number(real.cast(to)),
+            (Value::Complex(real, imaginary), Ty::Complex(part), _) => {
+                Value::Complex(real.cast(*part), imaginary.cast(*part))
+            }
+            (Value::Pointer(pointer, _), Ty::Pointer(pointee), _) => {
+                self.note_pointee(&pointer, pointee);
+                Value::Pointer(pointer, (**pointee).clone())
+            }
+            (Value::Pointer(pointer, _), _, Some(to)) if to.is_integer() => {
+                Value::Number(Expr::new(ExprKind::AddressBits(pointer), Scalar::U64, self.frame.loc).cast(to))
+            }
+            (value @ Value::Function(_), to, _) if to.is_function_pointer() => value,
+            // Each source has its own copy of a header's struct.
+            (Value::Record(pointer, from), Ty::Record(to), _)
+                if self.records[from.0].spelling() == self.records[to.0].spelling() =>
+            {
+                Value::Record(pointer, *to)
+            }
+            (value, ..) => {
+                return self.fail(format!("cannot convert {} to {}", self.describe(&value.ty()), self.describe(to)));
+            }
+        })
+    }
+
+    /// Gives a new allocation the element type that it is first used as.
+    pub fn note_pointee(&mut self, pointer: &Expr, pointee: &Ty) {
+        if let ExprKind::Address(buffer) = *pointer.kind()
+            && *pointee != Ty::Void
+            && self.untyped.remove(&buffer)
+        {
+            self.shape_buffer(buffer, pointee);
+        }
+    }
+
+    /// Takes zero, and arithmetic on one pointer's address, which is how code aligns a pointer.
+    fn pointer_from_integer(&mut self, integer: Expr) -> Result<Expr> {
+        if integer.as_int() == Some(0) {
+            return Ok(Expr::zero(Scalar::Pointer));
+        }
+        let mut origin = None;
+        integer.walk(&mut |part| {
+            if let ExprKind::AddressBits(pointer) = part.kind() {
+                origin.get_or_insert((part.clone(), pointer.clone()));
+            }
+        });
+        let Some((bits, pointer)) = origin.filter(|_| !integer.ty().is_vector()) else {
+            return Err(self.refusal("a pointer made from an integer cannot be made safe").into());
+        };
+        Ok(advance(pointer, (integer.cast(Scalar::U64) - bits).cast(Scalar::I64), 1))
+    }
+
+    /// A value as a condition.
+    pub fn truth(&self, value: Value<'a>) -> Result<Expr> {
+        match value {
+            Value::Number(expr) | Value::Pointer(expr, _) if !expr.ty().is_vector() => Ok(is_nonzero(expr)),
+            Value::Complex(real, imaginary) => Ok(is_nonzero(real) | is_nonzero(imaginary)),
+            Value::Function(_) => Ok(Expr::bool(true)),
+            other => self.mismatch("a condition", &other),
+        }
+    }
+
+    /// A value that must be a real scalar.
+    pub fn scalar(&self, value: Value<'a>) -> Result<Expr> {
+        match value {
+            Value::Number(expr) if !expr.ty().is_vector() => Ok(expr),
+            other => self.mismatch("a number", &other),
+        }
+    }
+
+    /// A value that must be an integer, promoted.
+    pub fn integer(&self, value: Value<'a>) -> Result<Expr> {
+        match value {
+            Value::Number(expr) if !expr.ty().is_vector() && !expr.scalar().is_float() => {
+                let to = promoted(expr.scalar());
+                Ok(cast(expr, to))
+            }
+            other => self.mismatch("an integer", &other),
+        }
+    }
+
+    /// A value that must be a pointer, and the type that it points at.
+    pub fn pointer(&self, value: Value<'a>) -> Result<(Expr, Ty)> {
+        match value {
+            Value::Pointer(pointer, pointee) => Ok((pointer, pointee)),
+            Value::Number(zero) if zero.as_int() == Some(0) => Ok((Expr::zero(Scalar::Pointer), Ty::Void)),
+            other => self.mismatch("a pointer", &other),
+        }
+    }
+
+    /// A value converted to a scalar, as an argument is.
+    pub fn number_as(&mut self, value: Value<'a>, to: Scalar) -> Result<Expr> {
+        if matches!(value, Value::Pointer(..)) {
+            return self.mismatch("a number", &value);
+        }
+        let converted = self.convert(value, &to.into())?;
+        self.scalar(converted)
+    }
+
+    pub fn mismatch<T>(&self, expected: &str, found: &Value<'a>) -> Result<T> {
+        match found.ty() {
+            Ty::Unsupported(what) => self.unsupported(what),
+            ty => self.fail(format!("expected {expected}, found {}", self.describe(&ty))),
+        }
+    }
+}

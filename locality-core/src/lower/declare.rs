@@ -1,0 +1,266 @@
+//! Declarations of objects and types.
+
+use lang_c::ast::{CompoundLiteral, Declaration, InitDeclarator, Initializer, StorageClassSpecifier};
+use lang_c::span::Node;
+
+use super::declarator::{INFERRED, Specifiers};
+use super::initialiser::Contents;
+use super::names::Symbol;
+use super::state::Lowerer;
+use super::types::Ty;
+use super::value::{Place, Storage, Value, address, displace, is_constant};
+use crate::diagnostic::Result;
+use crate::ir::{BufferId, BufferKind, Expr, Scalar, Stmt, StmtKind, VarId};
+
+/// The most scalars in a constant table.
+const TABLE_SCALARS: u64 = 1 << 24;
+
+impl<'a> Lowerer<'a> {
+    pub fn declaration(&mut self, declaration: &'a Node<Declaration>) -> Result<()> {
+        let specifiers = self.at(declaration.span, |this| this.specifiers(&declaration.node.specifiers))?;
+        declaration.node.declarators.iter().try_for_each(|one| {
+            self.at(one.span, |this| this.completing(|this| this.declare(&specifiers, &one.node)))
+        })
+    }
+
+    pub fn declare(&mut self, specifiers: &Specifiers<'a>, node: &'a InitDeclarator) -> Result<()> {
+        use StorageClassSpecifier::*;
+        let declared = self.declared(specifiers, Some(&node.declarator))?;
+        let (Some(name), ty) = (declared.name, declared.ty) else { return Ok(()) };
+        let initialiser = node.initializer.as_ref().map(|initialiser| &initialiser.node);
+        match (specifiers.storage, initialiser) {
+            (Some(Typedef), _) => {
+                if let Ty::Record(id) = ty {
+                    self.records[id.0].alias.get_or_insert(name);
+                }
+                self.bind(name, Symbol::Type(ty));
+                Ok(())
+            }
+            // The name is found at file scope when it is used.
+            (Some(Extern), None) => Ok(()),
+            _ if ty == Ty::Function => Ok(()),
+            (storage, _) if self.frame.scopes.is_empty() || matches!(storage, Some(Static | ThreadLocal)) => {
+                self.check_unchanging(name, declared.is_const, storage == Some(&Static), initialiser.is_some())?;
+                self.declare_static(name, ty, initialiser)
+            }
+            (_, Some(Initializer::Expression(value))) if ty == INFERRED || ty.is_function_pointer() => {
+                let value = self.value(value)?;
+                self.define(name, &if ty == INFERRED { value.ty() } else { ty }, value)
+            }
+            _ => self.declare_local(name, ty, declared.is_const, initialiser),
+        }
+    }
+
+    /// An object that outlives the call must be `const`, or be private, initialised and never assigned.
+    fn check_unchanging(&self, name: &str, is_const: bool, is_private: bool, has_value: bool) -> Result<()> {
+        if is_const {
+            return Ok(());
+        }
+        let assignment = self.parsed.assignment_to(name, self.frame.item, self.frame.scopes.is_empty());
+        if is_private && has_value && assignment.is_none() {
+            return Ok(());
+        }
+        Err(self.mutable_global(name, assignment).into())
+    }
+
+    fn declare_static(&mut self, name: &'a str, mut ty: Ty, initialiser: Option<&'a Initializer>) -> Result<()> {
+        let (mut contents, effects) = self.nested(|this| match initialiser {
+            Some(initialiser) => this.contents(&mut ty, initialiser),
+            None => Ok(Contents::new()),
+        })?;
+        if !effects.is_empty() || !are_constant(&mut contents) {
+            return Err(self.refusal(format!("the value of `{name}` is not a constant")).token(name).into());
+        }
+        let is_scalar = !matches!(ty, Ty::Array(..) | Ty::Record(_)) && ty.single().is_none_or(|ty| !ty.is_vector());
+        let storage = match contents.pop_if(|_| is_scalar) {
+            Some((_, value)) => Storage::Constant(value),
+            None => Storage::Memory(address(self.constant_object(name, &ty, contents)?)),
+        };
+        self.bind(name, Symbol::Object(Place { ty, storage }));
+        Ok(())
+    }
+
+    /// Memory that holds these constants throughout the call.
+    pub fn constant_object(&mut self, name: &str, ty: &Ty, contents: Contents<'a>) -> Result<BufferId> {
+        let buffer = self.new_buffer(name, ty, BufferKind::Local);
+        if self.holds_pointers(ty) {
+            let ((), filling) = self.nested(|this| this.fill(buffer, ty, contents))?;
+            self.setup.extend(filling);
+            return Ok(buffer);
+        }
+        let element = self.program[buffer].element;
+        let length = self.constant_size_of(ty)? / u64::from(element.bytes());
+        if length > TABLE_SCALARS {
+            return self.unsupported(&format!("a constant table of more than {TABLE_SCALARS} scalars"));
+        }
+        let mut table = vec![Expr::zero(element); length as usize];
+        for (offset, value) in contents {
+            let parts = self.flatten(value)?.into_iter().flat_map(|part| split(part, element));
+            let start = (offset / u64::from(element.bytes())) as usize;
+            table.iter_mut().skip(start).zip(parts).for_each(|(slot, part)| *slot = part);
+        }
+        self.program[buffer].kind = BufferKind::Table(table);
+        Ok(buffer)
+    }
+
+    /// Allocates an object and stores its contents.
+    fn fill(&mut self, buffer: BufferId, ty: &Ty, contents: Contents<'a>) -> Result<()> {
+        self.allocate(buffer, self.size_of(ty)?);
+        let mut written_to = 0;
+        for (offset, mut value) in contents {
+            let is_zero = value.exprs_mut().iter().all(|expr| **expr == Expr::zero(expr.ty()));
+            let ty = value.ty();
+            if !is_zero || offset < written_to || ty.is_function_pointer() {
+                written_to = written_to.max(offset + self.constant_size_of(&ty)?);
+                self.store(&Place::memory(displace(address(buffer), offset), ty), value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a local cannot be held in variables.
+    pub fn needs_memory(&self, name: &str, ty: &Ty) -> bool {
+        let usage = &self.frame.usage;
+        match ty {
+            Ty::Array(..) | Ty::Record(_) => true,
+            Ty::Number(ty) if ty.is_vector() && usage.subscripted.contains(name) => true,
+            _ => usage.addressed.contains(name),
+        }
+    }
+
+    /// Binds a name to the variables that hold its parts.
+    pub fn bind_vars(&mut self, name: &'a str, ty: Ty, vars: &[VarId]) -> Result<Place<'a>> {
+        let storage = match *vars {
+            [var] => Storage::Var(var),
+            [real, imaginary] => Storage::Pair(real, imaginary),
+            _ => return self.fail(format!("`{name}` cannot have the type `void`")),
+        };
+        if !self.frame.usage.assigned.contains(name) {
+            self.unchanging.extend(vars);
+        }
+        let place = Place { ty, storage };
+        self.bind(name, Symbol::Object(place.clone()));
+        Ok(place)
+    }
+
+    /// A new local with this value.
+    pub fn define(&mut self, name: &'a str, ty: &Ty, value: Value<'a>) -> Result<()> {
+        let value = self.convert(value, ty)?;
+        if ty.is_function_pointer() {
+            if self.frame.usage.assigned.contains(name) || self.frame.usage.addressed.contains(name) {
+                return self.variable_function_pointer();
+            }
+            self.bind(name, Symbol::Value(value));
+            return Ok(());
+        }
+        let place = if self.needs_memory(name, ty) {
+            let buffer = self.bind_buffer(name, ty);
+            self.allocate(buffer, self.size_of(ty)?);
+            Place::memory(address(buffer), ty.clone())
+        } else {
+            let vars = self.part_vars(name, ty)?;
+            self.bind_vars(name, ty.clone(), &vars)?
+        };
+        self.store(&place, value)
+    }
+
+    fn bind_buffer(&mut self, name: &'a str, ty: &Ty) -> BufferId {
+        let buffer = self.new_buffer(name, ty, BufferKind::Local);
+        self.bind(name, Symbol::Object(Place::memory(address(buffer), ty.clone())));
+        buffer
+    }
+
+    fn declare_local(&mut self, name: &'a str, ty: Ty, is_const: bool, initialiser: Option<&'a Initializer>) -> Result<()> {
+        if self.needs_memory(name, &ty) {
+            return self.declare_in_memory(name, ty, is_const, initialiser);
+        }
+        let vars = self.part_vars(name, &ty)?;
+        let place = self.bind_vars(name, ty.clone(), &vars)?;
+        let zero = |var: &VarId| Stmt::assign(*var, Expr::zero(self.program[*var].ty), self.frame.loc);
+        let zeroing: Vec<Stmt> = vars.iter().map(zero).collect();
+        self.note_zeroing(zeroing.clone());
+        let Some(initialiser) = initialiser else {
+            self.frame.out.extend(zeroing);
+            return Ok(());
+        };
+        let (mut value, effects) = self.nested(|this| this.single_initialiser(&ty, initialiser))?;
+        // As in `int x = x;`.
+        let reads_itself = |expr: &Expr| expr.as_var().is_some_and(|var| vars.contains(&var));
+        let mut is_circular = value.exprs_mut().iter().any(|expr| expr.contains(&mut |part| reads_itself(part)));
+        crate::ir::walk_exprs(&effects, &mut |part| is_circular |= reads_itself(part));
+        self.frame.out.extend(zeroing.into_iter().filter(|_| is_circular).chain(effects));
+        match &value {
+            Value::Number(number) if is_const && number.as_int().is_some() => {
+                self.bind(name, Symbol::Object(Place { ty, storage: Storage::Constant(value) }));
+                Ok(())
+            }
+            _ => self.store(&place, value),
+        }
+    }
+
+    fn declare_in_memory(
+        &mut self,
+        name: &'a str,
+        mut ty: Ty,
+        is_const: bool,
+        initialiser: Option<&'a Initializer>,
+    ) -> Result<()> {
+        let mut buffer = self.bind_buffer(name, &ty);
+        let contents = initialiser.map(|initialiser| self.contents(&mut ty, initialiser)).transpose()?;
+        let mut contents = contents.unwrap_or_default();
+        if is_const && initialiser.is_some() && !self.holds_pointers(&ty) && are_constant(&mut contents) {
+            buffer = self.constant_object(name, &ty, contents)?;
+        } else {
+            let length = self.size_of(&ty)?;
+            // C forbids a jump into the scope of an array whose length is not a constant.
+            if length.as_int().is_some() {
+                self.note_zeroing(vec![StmtKind::Allocate { buffer, length, zeroed: true }.at(self.frame.loc)]);
+            }
+            self.fill(buffer, &ty, contents)?;
+        }
+        self.bind(name, Symbol::Object(Place::memory(address(buffer), ty)));
+        Ok(())
+    }
+
+    /// Keeps what zeroes a new object, unless no jump can pass over its declaration.
+    fn note_zeroing(&mut self, zeroing: Vec<Stmt>) {
+        let is_always_reached = self.frame.scopes.len() == 1 && self.frame.jumps.named.is_empty();
+        if self.frame.usage.has_labels && !is_always_reached {
+            self.scope().zeroing.extend(zeroing);
+        }
+    }
+
+    pub fn compound_literal(&mut self, literal: &'a CompoundLiteral) -> Result<Place<'a>> {
+        let mut ty = self.type_name(&literal.type_name.node)?;
+        let contents = self.listed_contents(&mut ty, &literal.initializer_list)?;
+        if ty.single().is_some_and(|ty| ty.is_vector()) {
+            return Ok(Place { storage: Storage::Constant(self.vector_of(&ty, contents)?), ty });
+        }
+        if self.frame.scopes.is_empty() {
+            return Ok(Place::memory(address(self.constant_object("literal", &ty, contents)?), ty));
+        }
+        let buffer = self.new_buffer("literal", &ty, BufferKind::Local);
+        self.fill(buffer, &ty, contents)?;
+        Ok(Place::memory(address(buffer), ty))
+    }
+}
+
+fn are_constant(contents: &mut Contents) -> bool {
+    contents.iter_mut().all(|(_, value)| {
+        !matches!(value, Value::Record(..)) && value.exprs_mut().into_iter().all(|expr| is_constant(expr))
+    })
+}
+
+/// A constant as scalars of a table: its own type, or bytes in little-endian order.
+fn split(constant: Expr, element: Scalar) -> Vec<Expr> {
+    if constant.ty().is_vector() {
+        return (0..constant.ty().lanes).flat_map(|lane| split(constant.clone().lane(lane), element)).collect();
+    }
+    let bits = match (constant.scalar(), constant.as_float()) {
+        (scalar, _) if scalar == element => return vec![constant],
+        (Scalar::F32, Some(value)) => (value as f32).to_bits().into(),
+        (_, Some(value)) => value.to_bits().into(),
+        (_, None) => constant.as_int().unwrap_or(0),
+    };
+    (0..constant.ty().bytes()).map(|byte| Expr::int(element, bits >> (8 * byte))).collect()
+}

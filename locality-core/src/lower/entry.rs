@@ -1,0 +1,148 @@
+//! The kernel's own function: its signature as Rust sees it, and how its parameters arrive.
+
+use super::call::Parameter;
+use super::state::Lowerer;
+use super::types::Ty;
+use super::value::{Place, Value, address};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::interface::{CType, Param, ParamKind, Record};
+use crate::ir::{Binding, Block, BufferKind, Function, Program, Scalar, StmtKind};
+use crate::parse::ItemId;
+use crate::request::Kernel;
+
+impl<'a> Lowerer<'a> {
+    pub fn whole_kernel(mut self, item: ItemId, kernel: &Kernel) -> Result<Program> {
+        self.frame = self.function_frame(item, self.parsed.tree(item)?);
+        self.entry_head(kernel, false)?;
+        let body = self.function_body();
+        let mut errors = body.as_ref().err().cloned().unwrap_or_default();
+        errors.extend(self.helper_bodies());
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        self.setup.extend(body?);
+        *self.program.body_mut() = self.setup;
+        Ok(self.program)
+    }
+
+    /// An `unsafe` kernel of which only the signature is known.
+    pub fn opaque_kernel(mut self, item: ItemId, kernel: &Kernel) -> Result<Program> {
+        self.frame = self.function_frame(item, self.parsed.head(item)?);
+        self.entry_head(kernel, true)?;
+        *self.program.body_mut() = vec![StmtKind::CallOriginal.at(self.frame.loc)];
+        Ok(self.program)
+    }
+
+    fn entry_head(&mut self, kernel: &Kernel, is_opaque: bool) -> Result<()> {
+        self.program.functions.push(Function::default());
+        self.function_head(|this, parameter| {
+            let optional = kernel.optional.iter().any(|name| name.value == parameter.name);
+            this.entry_parameter(parameter, optional, is_opaque).map(drop)
+        })?;
+        self.check_optional(kernel)?;
+        let result = self.frame.result.clone();
+        if self.holds_pointers(&result) && !is_opaque {
+            return Err(self.refusal("a kernel that returns a pointer cannot be made safe").into());
+        }
+        self.program.result = (result != Ty::Void).then(|| self.crossing(&result)).transpose()?;
+        let results = self.parts(&result)?.into_iter().map(|(_, ty)| ty).collect();
+        let name = self.frame.function_name.to_owned();
+        self.program.functions[0] = Function { name, params: Vec::new(), results, body: Block::new() };
+        Ok(())
+    }
+
+    fn check_optional(&self, kernel: &Kernel) -> Result<()> {
+        let params = self.program.params.iter().map(|(param, _)| param);
+        let pointers: Vec<&str> =
+            params.filter(|param| !matches!(param.kind, ParamKind::Value(_))).map(|param| &*param.name).collect();
+        let unknown = kernel.optional.iter().filter(|name| !pointers.contains(&name.value.as_str()));
+        let errors: Vec<Diagnostic> = unknown
+            .map(|name| {
+                let message = format!("`{}` has no pointer parameter `{}`", kernel.function.value, name.value);
+                Diagnostic::error(&name.location, message).suggest(&name.value, &pointers)
+            })
+            .collect();
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
+    /// Adds a parameter to the program's, and binds its name.
+    pub fn entry_parameter(&mut self, parameter: Parameter<'a>, optional: bool, is_opaque: bool) -> Result<Binding> {
+        let Parameter { name, ty, .. } = &parameter;
+        let (kind, binding) = match ty {
+            Ty::Pointer(pointee) => match self.slice_element(name, pointee) {
+                Ok(element) => {
+                    let kind = ParamKind::Slice { element, written: !parameter.has_const_base, optional };
+                    (kind, self.receive_slice(name, ty, pointee)?)
+                }
+                Err(_) if is_opaque => (self.raw_pointer(ty), Binding::Var(self.program.new_var(*name, Scalar::U64))),
+                Err(errors) => return Err(errors),
+            },
+            _ if self.holds_pointers(ty) && !is_opaque => return Err(self.unknown_lengths(name).into()),
+            _ => (ParamKind::Value(self.crossing(ty)?), self.receive_value(name, ty)?),
+        };
+        self.program.params.push((Param { name: (*name).to_owned(), kind }, binding));
+        Ok(binding)
+    }
+
+    fn unknown_lengths(&self, name: &str) -> Diagnostic {
+        self.refusal(format!("`{name}` holds pointers whose lengths are unknown, so it cannot be made safe")).token(name)
+    }
+
+    fn slice_element(&self, name: &str, pointee: &Ty) -> Result<CType> {
+        match pointee.innermost() {
+            Ty::Void => Ok(CType::Scalar(Scalar::U8)),
+            Ty::Function => self.variable_function_pointer(),
+            element if self.holds_pointers(element) => Err(self.unknown_lengths(name).into()),
+            element => self.crossing(element),
+        }
+    }
+
+    fn receive_slice(&mut self, name: &'a str, ty: &Ty, pointee: &Ty) -> Result<Binding> {
+        let buffer = self.new_buffer(name, pointee, BufferKind::Slice);
+        if let Ty::Array(..) = pointee {
+            let (elements, _) = self.extent(pointee)?;
+            self.program[buffer].row_length = Some(elements).filter(|row| self.program.is_known_at_entry(row));
+        }
+        self.define(name, ty, Value::Pointer(address(buffer), pointee.clone()))?;
+        Ok(Binding::Buffer(buffer))
+    }
+
+    fn receive_value(&mut self, name: &'a str, ty: &Ty) -> Result<Binding> {
+        if ty.single().is_some_and(|ty| !ty.is_vector()) {
+            return Ok(Binding::Var(self.receive_in_vars(name, ty)?[0]));
+        }
+        let buffer = self.new_buffer(name, ty, BufferKind::Slice);
+        let value = self.load(&Place::memory(address(buffer), ty.clone()))?;
+        self.define(name, ty, value)?;
+        Ok(Binding::Buffer(buffer))
+    }
+
+    fn raw_pointer(&self, mut ty: &Ty) -> ParamKind {
+        let mut depth = 0;
+        while let Ty::Pointer(pointee) = ty {
+            (ty, depth) = (pointee.innermost(), depth + 1);
+        }
+        ParamKind::Raw { element: self.crossing(ty).ok(), depth }
+    }
+
+    /// The type as it crosses to Rust.
+    fn crossing(&self, ty: &Ty) -> Result<CType> {
+        Ok(match ty {
+            Ty::Number(ty) if ty.is_vector() => CType::Vector(*ty),
+            Ty::Number(ty) => CType::Scalar(ty.scalar),
+            Ty::Size(scalar) if scalar.is_signed() => CType::Isize(*scalar),
+            Ty::Size(scalar) => CType::Usize(*scalar),
+            Ty::Complex(part) => CType::Complex(*part),
+            Ty::Pointer(_) => CType::Scalar(Scalar::Pointer),
+            Ty::Record(id) => {
+                let lanes = |(offset, ty): (u32, crate::ir::Type)| {
+                    (0..ty.lanes).map(move |lane| (offset + lane * ty.scalar.bytes(), ty.scalar))
+                };
+                let (layout, scalars) = (self.layout(*id)?, self.parts(ty)?.into_iter().flat_map(lanes).collect());
+                let name = self.records[id.0].spelling();
+                CType::Record(Record { name, bytes: layout.bytes, align: layout.align, scalars })
+            }
+            other => return self.unsupported(&self.describe(other)),
+        })
+    }
+}

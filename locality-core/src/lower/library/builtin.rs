@@ -1,0 +1,87 @@
+//! Functions that end the call, hints to the compiler, and functions of integers.
+
+use super::Outcome;
+use crate::diagnostic::Result;
+use crate::interface::FaultKind;
+use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
+use crate::lower::expr::Ast;
+use crate::lower::state::Lowerer;
+use crate::lower::value::{Value, is_constant};
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn builtin_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
+        Ok(Some(match (name, arguments) {
+            ("__assert_fail" | "__assert" | "__assert_rtn" | "__assert_func" | "__assert2" | "_assert" | "_wassert", _) => {
+                self.check(Expr::bool(false), FaultKind::Assertion);
+                Value::Void
+            }
+            ("abort" | "exit" | "_Exit" | "_exit" | "quick_exit" | "trap" | "unreachable", _) => {
+                self.check(Expr::bool(false), FaultKind::Abort);
+                Value::Void
+            }
+            ("prefetch" | "_mm_prefetch" | "assume", _) => {
+                arguments.iter().try_for_each(|argument| self.effect(argument))?;
+                Value::Void
+            }
+            // It gives a `long`, but a condition is best left as it is.
+            ("expect" | "expect_with_probability", [value, _, ..]) => self.value(value)?,
+            ("assume_aligned", [pointer, _, ..]) => self.value(pointer)?,
+            ("constant_p", [operand]) => {
+                let mut value = self.unevaluated(|this| this.value(operand))?;
+                Value::int(value.exprs_mut().into_iter().all(|expr| is_constant(expr)))
+            }
+            ("choose_expr", [condition, then, otherwise]) => {
+                let chosen = if self.integer_constant(condition)? != 0 { then } else { otherwise };
+                self.value(chosen)?
+            }
+            ("add_overflow", _) => self.checked(name, [BinaryOp::Add, BinaryOp::AddOverflows], arguments)?,
+            ("sub_overflow", _) => self.checked(name, [BinaryOp::Sub, BinaryOp::SubOverflows], arguments)?,
+            ("mul_overflow", _) => self.checked(name, [BinaryOp::Mul, BinaryOp::MulOverflows], arguments)?,
+            _ => return self.integer_call(name, arguments),
+        }))
+    }
+
+    fn checked(&mut self, name: &str, [op, overflows]: [BinaryOp; 2], arguments: &'a [Ast]) -> Result<Value<'a>> {
+        let [a, b, result] = self.exactly(name, arguments)?;
+        let (a, b, (result, pointee)) = (self.integer(a)?, self.integer(b)?, self.pointer(result)?);
+        let fits = |operand: &Expr, scalar: Scalar| {
+            operand.scalar() == scalar || operand.as_int().is_some_and(|value| scalar.wrap(value) == value)
+        };
+        let scalar = pointee.single().filter(|ty| !ty.is_vector()).map(|ty| ty.scalar);
+        let Some(scalar) = scalar.filter(|scalar| scalar.is_integer() && fits(&a, *scalar) && fits(&b, *scalar)) else {
+            return self.unsupported(&format!("`__builtin_{name}` on mixed types"));
+        };
+        let (a, b) = (self.share(a.cast(scalar)), self.share(b.cast(scalar)));
+        let unsigned = Scalar::integer(scalar.bytes(), false);
+        self.store_through(result, Expr::binary(op, a.clone().cast(unsigned), b.clone().cast(unsigned)).cast(scalar));
+        Ok(Value::Number(Expr::binary(overflows, a, b)))
+    }
+
+    fn integer_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
+        let base = if name.ends_with("abs") { name.trim_start_matches('l') } else { name.trim_end_matches('l') };
+        let bytes = [4, self.target.long_bytes, 8][(name.len() - base.len()).min(2)];
+        let operand_type = match base {
+            "abs" | "ffs" => Scalar::integer(bytes, true),
+            "imaxabs" => Scalar::I64,
+            "clz" | "ctz" | "popcount" | "parity" => Scalar::integer(bytes, false),
+            "bswap16" => Scalar::U16,
+            "bswap32" => Scalar::U32,
+            "bswap64" => Scalar::U64,
+            _ => return Ok(None),
+        };
+        let [operand] = self.exactly(name, arguments)?;
+        let operand = self.number_as(operand, operand_type)?;
+        let builtin = format!("__builtin_{name}");
+        Ok(Some(Value::Number(match base {
+            "abs" | "imaxabs" => Expr::unary(UnaryOp::Abs, operand),
+            // C leaves them undefined at zero.
+            "clz" | "ctz" => {
+                let operand = self.share(operand);
+                let (is_zero, width) = (operand.clone().equals(Expr::zero(operand_type)), operand_type.bits());
+                Expr::select(is_zero, Expr::int(Scalar::I32, width), self.pure_call(&builtin, vec![operand], Scalar::I32))
+            }
+            "ffs" | "popcount" | "parity" => self.pure_call(&builtin, vec![operand], Scalar::I32),
+            _ => self.pure_call(&builtin, vec![operand], operand_type),
+        })))
+    }
+}

@@ -1,0 +1,40 @@
+//! The functions of the C library and of the compiler that a kernel may call.
+
+mod builtin;
+mod math;
+mod memory;
+mod print;
+
+use super::expr::Ast;
+use super::state::Lowerer;
+use super::value::{Callee, Value};
+use crate::diagnostic::Result;
+use crate::ir::{Expr, ExprKind, Type};
+
+/// Those that are written in C, as one more source that the kernel links with.
+pub const IN_C: &str = include_str!("library.c");
+
+/// What a family of functions gives: `None` for a name that is not one of them.
+type Outcome<'a> = Result<Option<Value<'a>>>;
+
+impl<'a> Lowerer<'a> {
+    pub fn library_call(&mut self, callee: Callee<'a>, arguments: &'a [Ast]) -> Outcome<'a> {
+        let name = callee.name.strip_prefix("__builtin_").unwrap_or(callee.name);
+        let families = [Self::math_call, Self::memory_call, Self::builtin_call, Self::print_call];
+        for family in families {
+            if let Some(result) = family(self, name, arguments)? {
+                return Ok(Some(result));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The values of exactly `N` arguments.
+    fn exactly<const N: usize>(&mut self, name: &str, arguments: &'a [Ast]) -> Result<[Value<'a>; N]> {
+        self.arguments(arguments)?.try_into().or_else(|_| self.wrong_count(name, N, arguments.len()))
+    }
+
+    fn pure_call(&self, name: &str, operands: Vec<Expr>, result: impl Into<Type>) -> Expr {
+        Expr::new(ExprKind::Call(name.into(), operands), result, self.frame.loc)
+    }
+}

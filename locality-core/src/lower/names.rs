@@ -1,0 +1,154 @@
+//! Scopes, and names at file scope, which are lowered on first use and found as a linker would.
+
+use std::collections::{BTreeSet, HashMap};
+
+use lang_c::ast::ExternalDeclaration;
+
+use super::declarator::declared_name;
+use super::state::Lowerer;
+use super::types::Ty;
+use super::value::{Callee, Place, Value};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::ir::Block;
+use crate::parse::{ItemId, NameKind};
+
+/// How many declarations at file scope may wait on one another.
+const DECLARATION_DEPTH: usize = 1000;
+
+#[derive(Clone)]
+pub enum Symbol<'a> {
+    Type(Ty),
+    Object(Place<'a>),
+    /// An enumerator or a function.
+    Value(Value<'a>),
+}
+
+#[derive(Default)]
+pub struct Scope<'a> {
+    symbols: HashMap<&'a str, Symbol<'a>>,
+    pub tags: HashMap<&'a str, Ty>,
+    /// Zeroes the scope's objects, for a jump that passes over their declarations.
+    pub zeroing: Block,
+}
+
+impl<'a> Lowerer<'a> {
+    /// The innermost scope.
+    pub fn scope(&mut self) -> &mut Scope<'a> {
+        self.frame.scopes.last_mut().unwrap_or(&mut self.file_scopes[self.frame.item.source])
+    }
+
+    pub fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.frame.scopes.push(Scope::default());
+        let result = work(self);
+        self.frame.scopes.pop();
+        result
+    }
+
+    pub fn bind(&mut self, name: &'a str, symbol: Symbol<'a>) {
+        self.scope().symbols.insert(name, symbol);
+    }
+
+    pub fn find(&mut self, name: &'a str) -> Result<Option<Symbol<'a>>> {
+        match self.frame.scopes.iter().rev().find_map(|scope| scope.symbols.get(name)) {
+            Some(symbol) => Ok(Some(symbol.clone())),
+            None => self.find_in_file(self.frame.item.source, name),
+        }
+    }
+
+    pub fn find_in_file(&mut self, source: usize, name: &'a str) -> Result<Option<Symbol<'a>>> {
+        if let Some(symbol) = self.file_scopes[source].symbols.get(name) {
+            return Ok(Some(symbol.clone()));
+        }
+        let Some((kind, item)) = self.best_declaration(source, name) else { return Ok(None) };
+        let symbol = match kind {
+            NameKind::Prototype | NameKind::Function => {
+                Symbol::Value(Value::Function(Callee { name, item: Some(item) }))
+            }
+            _ if item.source != source => return self.find_in_file(item.source, name),
+            NameKind::ExternObject | NameKind::Object => return Err(self.mutable_global(name, None).into()),
+            _ => {
+                self.lower_declaration_of(name, item)?;
+                return Ok(self.file_scopes[source].symbols.get(name).cloned());
+            }
+        };
+        self.file_scopes[source].symbols.insert(name, symbol.clone());
+        Ok(Some(symbol))
+    }
+
+    /// The declaration that says most about a name: the source's own, or else another's definition.
+    fn best_declaration(&self, source: usize, name: &str) -> Option<(NameKind, ItemId)> {
+        let parsed = self.parsed;
+        let best_in = |source| {
+            let kinds = parsed.declarations(source, name).filter_map(|id| Some((parsed.item(id).kind_of(name)?, id)));
+            kinds.min_by_key(|(kind, _)| std::cmp::Reverse(*kind))
+        };
+        let own = best_in(source);
+        if own.is_some_and(|(kind, _)| kind > NameKind::Object) {
+            return own;
+        }
+        let is_external = |source: &usize| !parsed.declarations(*source, name).any(|id| parsed.item(id).is_static);
+        let others = (0..parsed.sources.len()).filter(|other| is_external(&source) && is_external(other));
+        let links = |(kind, _): &(NameKind, ItemId)| {
+            *kind == NameKind::Function || (*kind == NameKind::InitialisedObject && own.is_some())
+        };
+        others.filter_map(best_in).find(links).or(own)
+    }
+
+    fn lower_declaration_of(&mut self, name: &'a str, item: ItemId) -> Result<()> {
+        if self.resolving.len() > DECLARATION_DEPTH || self.resolving.contains(&(item.source, name)) {
+            return self.fail(format!("`{name}` is defined through itself, or through too many other names"));
+        }
+        self.resolving.push((item.source, name));
+        let lowered = self.lower_item(item, Some(name));
+        self.resolving.pop();
+        lowered
+    }
+
+    /// Lowers an item's specifiers, and its declarator of `name` if it has one.
+    fn lower_item(&mut self, item: ItemId, name: Option<&str>) -> Result<()> {
+        let tree = self.parsed.head(item)?;
+        let (specifiers, declarators) = match &tree.declaration {
+            ExternalDeclaration::Declaration(one) => (&one.node.specifiers, &one.node.declarators[..]),
+            ExternalDeclaration::FunctionDefinition(function) => (&function.node.specifiers, &[][..]),
+            ExternalDeclaration::StaticAssert(_) => return Ok(()),
+        };
+        let own = declarators.iter().find(|one| declared_name(&one.node.declarator.node) == name);
+        let lowered = self.within(self.frame_for(item, tree), |this| {
+            let specifiers = this.specifiers(specifiers)?;
+            own.map_or(Ok(()), |one| this.at(one.span, |this| this.declare(&specifiers, &one.node)))
+        });
+        lowered.map(drop)
+    }
+
+    /// The struct, union or enum with this tag.
+    pub fn find_tag(&mut self, tag: &'a str) -> Result<Option<Ty>> {
+        let source = self.frame.item.source;
+        let mut scopes = self.frame.scopes.iter().rev().chain([&self.file_scopes[source]]);
+        if let Some(ty) = scopes.find_map(|scope| scope.tags.get(tag)) {
+            return Ok(Some(ty.clone()));
+        }
+        if let Some(item) = self.parsed.tag(source, tag).filter(|item| self.searched_for_tags.insert(*item)) {
+            self.lower_item(item, None)?;
+        }
+        Ok(self.file_scopes[source].tags.get(tag).cloned())
+    }
+
+    /// The refusal of an object that outlives the call and may change.
+    pub fn mutable_global(&self, name: &str, written_at: Option<crate::ir::Loc>) -> Diagnostic {
+        let mut error = self.refusal(format!("`{name}` is a mutable global, which cannot be made safe")).token(name);
+        error.help.insert(0, "declare it `const` with its value, or pass it as a parameter".to_owned());
+        match written_at.filter(|loc| *loc != self.frame.loc) {
+            Some(loc) => error.related(&self.program.location(loc), "it is assigned here"),
+            None => error,
+        }
+    }
+
+    pub fn unknown_name(&self, name: &str) -> Diagnostic {
+        let locals = self.frame.scopes.iter().flat_map(|scope| scope.symbols.keys().copied());
+        let items = self.parsed.sources[self.frame.item.source].items.iter().filter(|item| !item.in_system_header);
+        let values = items.flat_map(|item| &item.names).filter(|(_, kind)| *kind != NameKind::Type);
+        let globals = values.map(|(name, _)| *name).filter(|name| !name.starts_with("__") && !name.starts_with("M_"));
+        let known: BTreeSet<&str> = locals.chain(globals).collect();
+        self.error(format!("cannot find `{name}` in this scope")).suggest(name, known)
+    }
+}

@@ -1,0 +1,201 @@
+//! Tokens, each on the line of the user's file that the preprocessor's line markers give it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::ir::Loc;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub text: &'a str,
+    pub loc: Loc,
+    /// An identifier or a keyword.
+    pub is_word: bool,
+}
+
+impl Token<'_> {
+    /// 1 for an opening bracket of any shape, and -1 for a closing one.
+    pub fn nesting(&self) -> i32 {
+        match self.text.as_bytes()[0] {
+            b'(' | b'[' | b'{' => 1,
+            b')' | b']' | b'}' => -1,
+            _ => 0,
+        }
+    }
+}
+
+/// The position after the bracket that closes the one at `open`, or after the last token.
+pub fn after_group(tokens: &[Token], open: usize) -> usize {
+    let (mut depth, mut at) = (0, open);
+    while at < tokens.len() {
+        depth += tokens[at].nesting();
+        at += 1;
+        if depth <= 0 {
+            break;
+        }
+    }
+    at
+}
+
+/// The files that line markers have named.
+#[derive(Default)]
+pub struct Files {
+    pub names: Vec<Arc<str>>,
+    is_system: Vec<bool>,
+    numbers: HashMap<Arc<str>, u32>,
+}
+
+impl Files {
+    pub fn is_system(&self, file: u32) -> bool {
+        self.is_system.get(file as usize) == Some(&true)
+    }
+
+    fn number(&mut self, name: Arc<str>) -> u32 {
+        *self.numbers.entry(name.clone()).or_insert_with(|| {
+            self.names.push(name);
+            self.is_system.push(false);
+            self.names.len() as u32 - 1
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Lexed<'a> {
+    pub tokens: Vec<Token<'a>>,
+    /// Each `#pragma pack`: the token that it stands before, and whether it starts packing.
+    pub packing: Vec<(usize, bool)>,
+    pub is_from_clang: bool,
+}
+
+pub fn lex<'a>(text: &'a str, files: &mut Files) -> Lexed<'a> {
+    let text = text.trim_start_matches('\u{feff}');
+    let bytes = text.as_bytes();
+    let mut lexed = Lexed::default();
+    let mut loc = Loc { file: 0, line: 1 };
+    let mut at = 0;
+    while at < bytes.len() {
+        match bytes[at] {
+            b'\n' => (at, loc.line) = (at + 1, loc.line.wrapping_add(1)),
+            b' ' | b'\t' | b'\r' | b'\x0b' | b'\x0c' => at += 1,
+            b'#' => {
+                let end = text[at..].find('\n').map_or(text.len(), |length| at + length);
+                directive(text[at + 1..end].trim(), &mut loc, files, &mut lexed);
+                at = end;
+            }
+            _ => {
+                let (end, is_word) = token_end(bytes, at);
+                lexed.tokens.push(Token { text: &text[at..end], loc, is_word });
+                at = end;
+            }
+        }
+    }
+    lexed
+}
+
+/// Follows a line marker, `# LINE "FILE" FLAGS`, or notes a pragma that changes the meaning of C.
+fn directive(line: &str, loc: &mut Loc, files: &mut Files, lexed: &mut Lexed) {
+    if let Some(pragma) = line.strip_prefix("pragma") {
+        if let Some(arguments) = pragma.trim_start().strip_prefix("pack") {
+            lexed.packing.push((lexed.tokens.len(), arguments.contains(|c: char| c.is_ascii_digit())));
+        }
+        return;
+    }
+    let Some((number, rest)) = line.split_once('"') else { return };
+    let (Ok(number), Some((name, flags))) = (number.trim().parse::<u32>(), rest.rsplit_once('"')) else {
+        return;
+    };
+    lexed.is_from_clang |= name == "<command line>";
+    let name = String::from_utf8_lossy(&super::unescape(name)).into();
+    // The newline that ends the marker brings the count up to `number`.
+    *loc = Loc { file: files.number(name), line: number.wrapping_sub(1) };
+    // Flag 3 without flag 1 also marks a system macro that is expanded in the user's file.
+    if flags.contains('1') && flags.contains('3') {
+        files.is_system[loc.file as usize] = true;
+    }
+}
+
+fn token_end(bytes: &[u8], start: usize) -> (usize, bool) {
+    match bytes[start..] {
+        [b'"' | b'\'', ..] => (quoted_end(bytes, start), false),
+        [b'L' | b'u' | b'U', b'"' | b'\'', ..] => (quoted_end(bytes, start + 1), false),
+        [b'u', b'8', b'"', ..] => (quoted_end(bytes, start + 2), false),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (number_end(bytes, start), false),
+        [first, ..] if is_word_byte(first) => {
+            let mut end = start;
+            while end < bytes.len() && is_word_byte(bytes[end]) {
+                end += 1;
+            }
+            (end, true)
+        }
+        [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] | [b'.', b'.', b'.', ..] => (start + 3, false),
+        [b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'=' | b'!', b'=', ..]
+        | [b'+', b'+', ..]
+        | [b'-', b'-' | b'>', ..]
+        | [b'&', b'&', ..]
+        | [b'|', b'|', ..]
+        | [b'<', b'<', ..]
+        | [b'>', b'>', ..] => (start + 2, false),
+        _ => (start + 1, false),
+    }
+}
+
+/// A backslash starts a universal character name.
+fn is_word_byte(byte: u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'\\' | 0x80..)
+}
+
+fn number_end(bytes: &[u8], start: usize) -> usize {
+    let mut end = start + 1;
+    while let Some(&byte) = bytes.get(end) {
+        let is_sign = matches!((bytes[end - 1], byte), (b'e' | b'E' | b'p' | b'P', b'+' | b'-'));
+        if !(is_word_byte(byte) || byte == b'.' || is_sign) {
+            break;
+        }
+        end += 1;
+    }
+    end
+}
+
+/// A literal that is never closed ends with its line.
+fn quoted_end(bytes: &[u8], open: usize) -> usize {
+    let mut end = open + 1;
+    while end < bytes.len() && bytes[end] != b'\n' {
+        if bytes[end] == bytes[open] {
+            return end + 1;
+        }
+        end += if bytes[end] == b'\\' { 2 } else { 1 };
+    }
+    end.min(bytes.len())
+}
+
+/// The bytes that the inside of a C string or character literal stands for.
+pub fn unescape(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        bytes.extend(plain.bytes());
+        let Some(letter) = escape.chars().next() else { return bytes };
+        let (digits, radix, most) = match letter {
+            '0'..='7' => (escape, 8, 3),
+            'x' => (&escape[1..], 16, usize::MAX),
+            'u' => (&escape[1..], 16, 4),
+            'U' => (&escape[1..], 16, 8),
+            _ => {
+                let control = "abtnvfr".find(letter).map(|position| char::from(7 + position as u8));
+                let character = if letter == 'e' { '\x1b' } else { control.unwrap_or(letter) };
+                bytes.extend(character.to_string().bytes());
+                rest = &escape[letter.len_utf8()..];
+                continue;
+            }
+        };
+        let length = digits.chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
+        let value = u32::from_str_radix(&digits[..length], radix).unwrap_or(0);
+        match letter {
+            'u' | 'U' => bytes.extend(char::from_u32(value).unwrap_or('?').to_string().bytes()),
+            _ => bytes.push(value as u8),
+        }
+        rest = &digits[length..];
+    }
+    bytes.extend(rest.bytes());
+    bytes
+}

@@ -1,0 +1,167 @@
+//! Parses one item with lang-c, after respelling the extensions that it does not know.
+
+use std::collections::BTreeSet;
+
+use lang_c::ast::ExternalDeclaration;
+use lang_c::driver::{Config, SyntaxError, parse_preprocessed};
+use lang_c::span::Span;
+
+use super::items::{Word, classify};
+use super::tokens::{Token, after_group};
+use super::{ItemId, NameKind, Parsed, limits};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::ir::Loc;
+
+/// `__real__ z` is parsed as `*(REAL_PART) z`, which binds the same way and can be assigned to.
+pub const REAL_PART: &str = "__real_part";
+pub const IMAGINARY_PART: &str = "__imaginary_part";
+/// Parsed as a typedef name.
+pub const AUTO_TYPE: &str = "__auto_type";
+/// The identifier that `__func__` and its like become.
+pub const FUNCTION_NAME: &str = "__function_name";
+
+/// The attributes that change what a program means. The rest are dropped.
+const KEPT_ATTRIBUTES: [&str; 6] = ["vector_size", "ext_vector_type", "mode", "packed", "aligned", "cleanup"];
+
+/// One parsed item.
+pub struct Tree {
+    pub declaration: ExternalDeclaration,
+    /// The offset in the parsed text where each line starts.
+    lines: Vec<(usize, Loc)>,
+}
+
+impl Tree {
+    /// The line on which a node starts.
+    pub fn loc(&self, span: Span) -> Loc {
+        self.lines[self.lines.partition_point(|(offset, _)| *offset <= span.start).saturating_sub(1)].1
+    }
+}
+
+/// The text that lang-c is given.
+#[derive(Default)]
+struct Spelling<'a> {
+    text: String,
+    /// Each token that was written, with its offset.
+    tokens: Vec<(usize, Token<'a>)>,
+}
+
+pub fn parse_item(parsed: &Parsed, id: ItemId, with_body: bool) -> Result<Tree> {
+    let (source, item) = (&parsed.sources[id.source], parsed.item(id));
+    let omitted_body = item.body.filter(|_| !with_body);
+    let tokens = &source.tokens[item.tokens.start..omitted_body.unwrap_or(item.tokens.end)];
+    if let Some((loc, limit)) = limits::excess(tokens) {
+        return Err(parsed.error(loc, limit).help("split it with variables or helper functions").into());
+    }
+    let words: BTreeSet<&str> = tokens.iter().filter(|token| token.is_word).map(|token| token.text).collect();
+    let is_type = |word: &&str| source.is_type_before(word, id.index) && item.kind_of(word).is_none();
+    let built_in = [REAL_PART, IMAGINARY_PART, AUTO_TYPE, "__int128", "__int128_t", "__uint128_t", "__float128"];
+    let types: Vec<&str> = words.into_iter().filter(is_type).chain(built_in).collect();
+
+    let mut spelling = Spelling { text: format!("typedef int {};", types.join(",")), tokens: Vec::new() };
+    spelling.write_all(tokens);
+    if omitted_body.is_some() {
+        spelling.text += "{}";
+    }
+    let mut lines = vec![(0, tokens[0].loc)];
+    lines.extend(spelling.tokens.iter().map(|(offset, token)| (*offset, token.loc)));
+    lines.dedup_by_key(|(_, loc)| *loc);
+    match parse_preprocessed(&Config::with_clang(), spelling.text) {
+        Ok(mut parse) => {
+            let last = parse.unit.0.pop().expect("the text starts with a typedef");
+            Ok(Tree { declaration: last.node, lines })
+        }
+        Err(error) => Err(syntax_error(parsed, id, &spelling.tokens, &error).into()),
+    }
+}
+
+impl<'a> Spelling<'a> {
+    fn write(&mut self, text: &str, token: Token<'a>) {
+        self.text.push(' ');
+        self.tokens.push((self.text.len(), token));
+        self.text += text;
+    }
+
+    fn write_all(&mut self, tokens: &[Token<'a>]) {
+        let mut at = 0;
+        while let Some(&token) = tokens.get(at) {
+            at += 1;
+            match token.text {
+                text if !token.is_word => self.write(text, token),
+                "__extension__" | "__cdecl" => {}
+                "__attribute__" | "__attribute" | "__declspec" => {
+                    let end = after_group(tokens, at);
+                    self.write_attributes(&tokens[at..end]);
+                    at = end;
+                }
+                "__real__" | "__real" => self.write(&format!("*({REAL_PART})"), token),
+                "__imag__" | "__imag" => self.write(&format!("*({IMAGINARY_PART})"), token),
+                "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => self.write(FUNCTION_NAME, token),
+                "__thread" => self.write("_Thread_local", token),
+                "__const__" => self.write("const", token),
+                text if !text.is_ascii() || text.contains(['$', '\\']) => {
+                    let escape = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+                    let ascii: String = text.escape_default().map(escape).collect();
+                    self.write(&ascii, token);
+                }
+                text => self.write(text, token),
+            }
+        }
+    }
+
+    fn write_attributes(&mut self, group: &[Token<'a>]) {
+        let mut at = 2;
+        while let Some(&token) = group.get(at) {
+            let has_arguments = group.get(at + 1).is_some_and(|next| next.text == "(");
+            let end = if has_arguments { after_group(group, at + 1) } else { at + 1 };
+            let name = token.text.trim_matches('_');
+            if KEPT_ATTRIBUTES.contains(&name) {
+                self.write(&format!("__attribute__(({name}"), token);
+                self.write_all(&group[at + 1..end]);
+                self.text += "))";
+            }
+            at = end;
+        }
+    }
+}
+
+fn syntax_error(parsed: &Parsed, id: ItemId, written: &[(usize, Token)], error: &SyntaxError) -> Diagnostic {
+    // Where a word is wrong, lang-c has already read to its end.
+    let at = written.partition_point(|(offset, _)| *offset <= error.offset).saturating_sub(1);
+    let Some(&(_, found)) = written.get(at) else {
+        return parsed.error(parsed.start(id), "expected a declaration");
+    };
+    if let Some(name) = unknown_type(parsed, id, &written[at.saturating_sub(2)..written.len().min(at + 2)]) {
+        let items = parsed.sources[id.source].items.iter().flat_map(|item| &item.names);
+        let typedefs = items.filter(|(_, kind)| *kind == NameKind::Type).map(|(name, _)| *name);
+        let keywords = ["void", "char", "short", "int", "long", "float", "double", "unsigned", "const"];
+        let error = parsed.error(name.loc, format!("unknown type name `{}`", name.text));
+        let error = error.suggest(name.text, typedefs.chain(keywords));
+        return if error.help.is_empty() { error.help("include the header that declares it") } else { error };
+    }
+    let previous = written[at.saturating_sub(1)].1;
+    if error.offset >= error.source.len() {
+        let message = "the file ends inside this declaration";
+        return parsed.error(parsed.start(id), message).help("a `}` or `;` is missing");
+    }
+    match [";", ")", "]"].into_iter().find(|sign| error.expected.contains(sign) && found.text != *sign) {
+        Some(sign) if previous.nesting() <= 0 && previous.text != ";" => {
+            parsed.error(previous.loc, format!("expected `{sign}` before `{}`", found.text)).token(previous.text)
+        }
+        _ => parsed.error(found.loc, format!("unexpected `{}`", found.text)).token(found.text),
+    }
+}
+
+/// Among the tokens around an error, a name that stands where only a type could.
+fn unknown_type<'a>(parsed: &Parsed, id: ItemId, near: &[(usize, Token<'a>)]) -> Option<Token<'a>> {
+    const STATEMENTS: [&str; 7] = ["return", "else", "do", "case", "goto", "break", "continue"];
+    near.windows(2).map(|pair| (pair[0].1, pair[1].1)).find_map(|(name, next)| {
+        let is_unknown = name.is_word
+            && classify(name.text) == Word::Identifier
+            && !STATEMENTS.contains(&name.text)
+            && parsed.declarations(id.source, name.text).next().is_none();
+        let is_in_head = parsed.item(id).body.is_none_or(|body| {
+            name.text.as_ptr() < parsed.sources[id.source].tokens[body].text.as_ptr()
+        });
+        (is_unknown && name.loc == next.loc && (next.is_word || (next.text == "*" && is_in_head))).then_some(name)
+    })
+}
