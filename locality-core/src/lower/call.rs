@@ -1,8 +1,8 @@
 //! Functions: their heads, their bodies and calls of them.
 
 use lang_c::ast::{
-    CallExpression, DeclarationSpecifier, Declarator, DerivedDeclarator, Ellipsis, Expression, ExternalDeclaration,
-    FunctionDefinition, Statement,
+    CallExpression, DeclarationSpecifier, Declarator, DerivedDeclarator, Ellipsis, Expression,
+    ExternalDeclaration, FunctionDefinition, Statement,
 };
 use lang_c::span::{Node, Span};
 
@@ -39,7 +39,7 @@ pub struct Parameter<'a> {
     /// An array or a function has become a pointer.
     pub ty: Ty,
     pub is_named: bool,
-    pub is_const: bool,
+
     /// Whether the specifiers have `const`, which for a pointer is about what it points at.
     pub has_const_base: bool,
 }
@@ -61,7 +61,9 @@ impl<'a> Lowerer<'a> {
         Frame {
             scopes: vec![Scope::default()],
             usage: function.map(|function| Usage::of(&function.statement)).unwrap_or_default(),
-            function_name: function.and_then(|function| declared_name(&function.declarator.node)).unwrap_or_default(),
+            function_name: function
+                .and_then(|function| declared_name(&function.declarator.node))
+                .unwrap_or_default(),
             ..self.frame_for(item, tree)
         }
     }
@@ -71,7 +73,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Sets the frame's result type, and gives `receive` each parameter while the earlier ones are in scope.
-    pub fn function_head(&mut self, mut receive: impl FnMut(&mut Self, Parameter<'a>) -> Result<()>) -> Result<()> {
+    pub fn function_head(
+        &mut self,
+        mut receive: impl FnMut(&mut Self, Parameter<'a>) -> Result<()>,
+    ) -> Result<()> {
         let function = self.definition()?;
         let mut steps = derivations(&function.declarator.node);
         let syntax: Vec<ParameterSyntax> = match steps.pop() {
@@ -80,11 +85,14 @@ impl<'a> Lowerer<'a> {
             }
             Some(DerivedDeclarator::Function(list)) => {
                 let parameters = list.node.parameters.iter();
-                parameters.map(|one| (&one.node.specifiers[..], one.node.declarator.as_ref(), one.span)).collect()
+                parameters
+                    .map(|one| (&one.node.specifiers[..], one.node.declarator.as_ref(), one.span))
+                    .collect()
             }
-            Some(DerivedDeclarator::KRFunction(names)) => {
-                names.iter().map(|name| self.old_style_parameter(function, &name.node.name)).collect::<Result<_>>()?
-            }
+            Some(DerivedDeclarator::KRFunction(names)) => names
+                .iter()
+                .map(|name| self.old_style_parameter(function, &name.node.name))
+                .collect::<Result<_>>()?,
             _ => return self.fail("expected a list of parameters"),
         };
         let base = self.specifiers(&function.specifiers)?.ty;
@@ -98,7 +106,11 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn old_style_parameter(&self, function: &'a FunctionDefinition, name: &str) -> Result<ParameterSyntax<'a>> {
+    fn old_style_parameter(
+        &self,
+        function: &'a FunctionDefinition,
+        name: &str,
+    ) -> Result<ParameterSyntax<'a>> {
         let found = function.declarations.iter().find_map(|declaration| {
             let mut declarators = declaration.node.declarators.iter().map(|one| &one.node.declarator);
             let own = declarators.find(|declarator| declared_name(&declarator.node) == Some(name))?;
@@ -120,7 +132,7 @@ impl<'a> Lowerer<'a> {
             other => other,
         };
         let name = declared.name.unwrap_or("unnamed");
-        Ok(Parameter { name, ty, is_named: declared.name.is_some(), is_const: declared.is_const, has_const_base: specifiers.is_const })
+        Ok(Parameter { name, ty, is_named: declared.name.is_some(), has_const_base: specifiers.is_const })
     }
 
     /// Binds a parameter whose parts arrive in new variables.
@@ -144,8 +156,10 @@ impl<'a> Lowerer<'a> {
         }
         let jumps = std::mem::take(&mut self.frame.jumps);
         if let Some((name, (_, loc, _))) = jumps.named.iter().find(|(_, (.., is_defined))| !is_defined) {
-            let defined = jumps.named.iter().filter(|(_, (.., is_defined))| *is_defined).map(|(name, _)| name);
-            let error = Diagnostic::error(&self.program.location(*loc), format!("there is no label `{name}`"));
+            let defined =
+                jumps.named.iter().filter(|(_, (.., is_defined))| *is_defined).map(|(name, _)| name);
+            let error =
+                Diagnostic::error(&self.program.location(*loc), format!("there is no label `{name}`"));
             return Err(error.suggest(name, defined).into());
         }
         let mut body = jumps.zeroing;
@@ -198,7 +212,8 @@ impl<'a> Lowerer<'a> {
                 self.call_helper(id, callee.name, values)
             }
             Some(_) => {
-                let message = format!("the body of `{}` is unknown, so a call of it cannot be made safe", callee.name);
+                let message =
+                    format!("the body of `{}` is unknown, so a call of it cannot be made safe", callee.name);
                 let mut error = self.refusal(message).token(callee.name);
                 error.help.insert(0, "list the file that defines it under `source`".to_owned());
                 Err(error.into())
@@ -209,7 +224,8 @@ impl<'a> Lowerer<'a> {
 
     /// C leaves the order open. It is the one that the compiler of the original uses.
     pub fn arguments(&mut self, nodes: &'a [Ast]) -> Result<Vec<Value<'a>>> {
-        let is_backward = !self.parsed.sources[0].is_from_clang && self.target.isas.first() != Some(&Isa::Portable);
+        let is_backward =
+            !self.parsed.sources[0].is_from_clang && self.target.isas.first() != Some(&Isa::Portable);
         let mut order: Vec<&Ast> = nodes.iter().collect();
         let mut values = Vec::new();
         if is_backward {
@@ -231,7 +247,8 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn call_helper(&mut self, item: ItemId, name: &str, values: Vec<Value<'a>>) -> Result<Value<'a>> {
-        let functions = values.iter().map(|value| if let Value::Function(callee) = value { Some(*callee) } else { None });
+        let functions =
+            values.iter().map(|value| if let Value::Function(callee) = value { Some(*callee) } else { None });
         let key = (item, functions.collect::<Vec<_>>());
         let mut instance = match self.instances.remove(&key) {
             Some(instance) => instance,
@@ -286,7 +303,12 @@ impl<'a> Lowerer<'a> {
         let results = self.parts(&instance.result)?.into_iter().map(|(_, ty)| ty).collect();
         if let Reach::Named(frame, vars) = std::mem::replace(&mut instance.state, Reach::Called(id)) {
             let params = vars.into_iter().map(Binding::Var).collect();
-            self.program.functions.push(Function { name: name.to_owned(), params, results, body: Block::new() });
+            self.program.functions.push(Function {
+                name: name.to_owned(),
+                params,
+                results,
+                body: Block::new(),
+            });
             self.pending.push((id, *frame));
         }
         Ok(Some(id))

@@ -25,7 +25,8 @@ impl<'a> Lowerer<'a> {
         let zero = || Expr::zero(scalar);
         let (real, imaginary) = match (op, b, d) {
             (Eq | Ne, b, d) => {
-                let equal = arithmetic(Eq, a, c) & arithmetic(Eq, b.unwrap_or_else(zero), d.unwrap_or_else(zero));
+                let equal =
+                    arithmetic(Eq, a, c) & arithmetic(Eq, b.unwrap_or_else(zero), d.unwrap_or_else(zero));
                 return Ok(Value::from_truth(if op == Eq { equal } else { !equal }));
             }
             (Add | Sub, Some(b), Some(d)) => (arithmetic(op, a, c), arithmetic(op, b, d)),

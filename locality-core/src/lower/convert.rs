@@ -45,7 +45,9 @@ pub fn cast(expr: Expr, to: Scalar) -> Expr {
     let is_whole = |scalar: Scalar| scalar.is_integer() || scalar == Scalar::Bool;
     match expr.kind() {
         _ if to == Scalar::Bool => is_nonzero(expr),
-        ExprKind::Cast(inner) if is_whole(inner.scalar()) && expr.scalar().is_integer() && to.is_integer() => {
+        ExprKind::Cast(inner)
+            if is_whole(inner.scalar()) && expr.scalar().is_integer() && to.is_integer() =>
+        {
             let ((least, greatest), (low, high)) = (inner.scalar().range(), expr.scalar().range());
             if low <= least && greatest <= high { inner.clone().cast(to) } else { expr.cast(to) }
         }
@@ -95,7 +97,11 @@ impl<'a> Lowerer<'a> {
                 Value::Record(pointer, *to)
             }
             (value, ..) => {
-                return self.fail(format!("cannot convert {} to {}", self.describe(&value.ty()), self.describe(to)));
+                return self.fail(format!(
+                    "cannot convert {} to {}",
+                    self.describe(&value.ty()),
+                    self.describe(to)
+                ));
             }
         })
     }

@@ -2,8 +2,8 @@
 
 use lang_c::ast::{
     ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Expression, Extension,
-    PointerQualifier, SpecifierQualifier, StorageClassSpecifier, TS18661FloatFormat, TS18661FloatType, TypeName,
-    TypeOf, TypeQualifier, TypeSpecifier,
+    PointerQualifier, SpecifierQualifier, StorageClassSpecifier, TS18661FloatFormat, TS18661FloatType,
+    TypeName, TypeOf, TypeQualifier, TypeSpecifier,
 };
 use lang_c::span::Node;
 
@@ -43,7 +43,10 @@ pub fn attribute<'a>(extensions: &[&'a Extension], name: &str) -> Option<&'a [No
 }
 
 /// The attributes that apply to one declarator.
-pub fn attributes<'a>(specifiers: &Specifiers<'a>, declarator: Option<&'a Node<Declarator>>) -> Vec<&'a Extension> {
+pub fn attributes<'a>(
+    specifiers: &Specifiers<'a>,
+    declarator: Option<&'a Node<Declarator>>,
+) -> Vec<&'a Extension> {
     let own = declarator.iter().flat_map(|declarator| &declarator.node.extensions);
     specifiers.extensions.iter().copied().chain(own.map(|extension| &extension.node)).collect()
 }
@@ -60,8 +63,8 @@ pub fn declared_name(declarator: &Declarator) -> Option<&str> {
 /// right, then the same for what is in brackets.
 pub fn derivations(declarator: &Declarator) -> Vec<&DerivedDeclarator> {
     let own = declarator.derived.iter().map(|derived| &derived.node);
-    let (mut steps, suffixes): (Vec<_>, Vec<_>) =
-        own.partition(|derived| matches!(derived, DerivedDeclarator::Pointer(_) | DerivedDeclarator::Block(_)));
+    let (mut steps, suffixes): (Vec<_>, Vec<_>) = own
+        .partition(|derived| matches!(derived, DerivedDeclarator::Pointer(_) | DerivedDeclarator::Block(_)));
     steps.extend(suffixes.into_iter().rev());
     if let DeclaratorKind::Declarator(inner) = &declarator.kind.node {
         steps.extend(derivations(&inner.node));
@@ -79,7 +82,9 @@ impl<'a> Lowerer<'a> {
                 DeclarationSpecifier::TypeQualifier(qualifier) => {
                     specifiers.is_const |= qualifier.node == TypeQualifier::Const;
                 }
-                DeclarationSpecifier::Extension(list) => specifiers.extensions.extend(list.iter().map(|e| &e.node)),
+                DeclarationSpecifier::Extension(list) => {
+                    specifiers.extensions.extend(list.iter().map(|e| &e.node))
+                }
                 DeclarationSpecifier::Function(_) | DeclarationSpecifier::Alignment(_) => {}
             }
         }
@@ -93,7 +98,9 @@ impl<'a> Lowerer<'a> {
         for node in nodes {
             match &node.node {
                 SpecifierQualifier::TypeSpecifier(ty) => types.push(&ty.node),
-                SpecifierQualifier::Extension(list) => specifiers.extensions.extend(list.iter().map(|e| &e.node)),
+                SpecifierQualifier::Extension(list) => {
+                    specifiers.extensions.extend(list.iter().map(|e| &e.node))
+                }
                 SpecifierQualifier::TypeQualifier(_) => {}
             }
         }
@@ -128,7 +135,8 @@ impl<'a> Lowerer<'a> {
     fn arithmetic_type(&self, types: &[&TypeSpecifier]) -> Ty {
         use TypeSpecifier::*;
         let has = |wanted: TypeSpecifier| types.contains(&&wanted);
-        let binary = |width| TS18661Float(TS18661FloatType { format: TS18661FloatFormat::BinaryInterchange, width });
+        let binary =
+            |width| TS18661Float(TS18661FloatType { format: TS18661FloatFormat::BinaryInterchange, width });
         let float = |scalar| if has(Complex) { Ty::Complex(scalar) } else { Ty::from(scalar) };
         let bytes = match types.iter().filter(|ty| ***ty == Long).count() {
             _ if has(Float) || has(binary(32)) => return float(Scalar::F32),
@@ -149,11 +157,10 @@ impl<'a> Lowerer<'a> {
 
     fn typedef(&mut self, name: &'a str) -> Result<Ty> {
         Ok(match (name, self.find(name)?) {
-            ("size_t" | "uintptr_t" | "ptrdiff_t" | "intptr_t" | "ssize_t", Some(Symbol::Type(Ty::Number(ty))))
-                if ty.scalar.is_integer() && ty.bytes() == self.target.pointer_bytes =>
-            {
-                Ty::Size(ty.scalar)
-            }
+            (
+                "size_t" | "uintptr_t" | "ptrdiff_t" | "intptr_t" | "ssize_t",
+                Some(Symbol::Type(Ty::Number(ty))),
+            ) if ty.scalar.is_integer() && ty.bytes() == self.target.pointer_bytes => Ty::Size(ty.scalar),
             (_, Some(Symbol::Type(ty))) => ty,
             (AUTO_TYPE, _) => INFERRED,
             ("__builtin_va_list", _) => Ty::Unsupported("a variable argument list"),
@@ -173,7 +180,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The type that `steps` make of `ty`, and whether it is `const`.
-    pub fn derive(&mut self, mut ty: Ty, mut is_const: bool, steps: &[&'a DerivedDeclarator]) -> Result<(Ty, bool)> {
+    pub fn derive(
+        &mut self,
+        mut ty: Ty,
+        mut is_const: bool,
+        steps: &[&'a DerivedDeclarator],
+    ) -> Result<(Ty, bool)> {
         for step in steps {
             ty = match step {
                 DerivedDeclarator::Pointer(qualifiers) | DerivedDeclarator::Block(qualifiers) => {

@@ -40,7 +40,12 @@ impl<'a> Lowerer<'a> {
             (Some(Extern), None) => Ok(()),
             _ if ty == Ty::Function => Ok(()),
             (storage, _) if self.frame.scopes.is_empty() || matches!(storage, Some(Static | ThreadLocal)) => {
-                self.check_unchanging(name, declared.is_const, storage == Some(&Static), initialiser.is_some())?;
+                self.check_unchanging(
+                    name,
+                    declared.is_const,
+                    storage == Some(&Static),
+                    initialiser.is_some(),
+                )?;
                 self.declare_static(name, ty, initialiser)
             }
             (_, Some(Initializer::Expression(value))) if ty == INFERRED || ty.is_function_pointer() => {
@@ -63,7 +68,12 @@ impl<'a> Lowerer<'a> {
         Err(self.mutable_global(name, assignment).into())
     }
 
-    fn declare_static(&mut self, name: &'a str, mut ty: Ty, initialiser: Option<&'a Initializer>) -> Result<()> {
+    fn declare_static(
+        &mut self,
+        name: &'a str,
+        mut ty: Ty,
+        initialiser: Option<&'a Initializer>,
+    ) -> Result<()> {
         let (mut contents, effects) = self.nested(|this| match initialiser {
             Some(initialiser) => this.contents(&mut ty, initialiser),
             None => Ok(Contents::new()),
@@ -71,7 +81,8 @@ impl<'a> Lowerer<'a> {
         if !effects.is_empty() || !are_constant(&mut contents) {
             return Err(self.refusal(format!("the value of `{name}` is not a constant")).token(name).into());
         }
-        let is_scalar = !matches!(ty, Ty::Array(..) | Ty::Record(_)) && ty.single().is_none_or(|ty| !ty.is_vector());
+        let is_scalar =
+            !matches!(ty, Ty::Array(..) | Ty::Record(_)) && ty.single().is_none_or(|ty| !ty.is_vector());
         let storage = match contents.pop_if(|_| is_scalar) {
             Some((_, value)) => Storage::Constant(value),
             None => Storage::Memory(address(self.constant_object(name, &ty, contents)?)),
@@ -170,7 +181,13 @@ impl<'a> Lowerer<'a> {
         buffer
     }
 
-    fn declare_local(&mut self, name: &'a str, ty: Ty, is_const: bool, initialiser: Option<&'a Initializer>) -> Result<()> {
+    fn declare_local(
+        &mut self,
+        name: &'a str,
+        ty: Ty,
+        is_const: bool,
+        initialiser: Option<&'a Initializer>,
+    ) -> Result<()> {
         if self.needs_memory(name, &ty) {
             return self.declare_in_memory(name, ty, is_const, initialiser);
         }
@@ -186,7 +203,8 @@ impl<'a> Lowerer<'a> {
         let (mut value, effects) = self.nested(|this| this.single_initialiser(&ty, initialiser))?;
         // As in `int x = x;`.
         let reads_itself = |expr: &Expr| expr.as_var().is_some_and(|var| vars.contains(&var));
-        let mut is_circular = value.exprs_mut().iter().any(|expr| expr.contains(&mut |part| reads_itself(part)));
+        let mut is_circular =
+            value.exprs_mut().iter().any(|expr| expr.contains(&mut |part| reads_itself(part)));
         crate::ir::walk_exprs(&effects, &mut |part| is_circular |= reads_itself(part));
         self.frame.out.extend(zeroing.into_iter().filter(|_| is_circular).chain(effects));
         match &value {
@@ -214,7 +232,9 @@ impl<'a> Lowerer<'a> {
             let length = self.size_of(&ty)?;
             // C forbids a jump into the scope of an array whose length is not a constant.
             if length.as_int().is_some() {
-                self.note_zeroing(vec![StmtKind::Allocate { buffer, length, zeroed: true }.at(self.frame.loc)]);
+                self.note_zeroing(vec![
+                    StmtKind::Allocate { buffer, length, zeroed: true }.at(self.frame.loc),
+                ]);
             }
             self.fill(buffer, &ty, contents)?;
         }
@@ -254,7 +274,9 @@ fn are_constant(contents: &mut Contents) -> bool {
 /// A constant as scalars of a table: its own type, or bytes in little-endian order.
 fn split(constant: Expr, element: Scalar) -> Vec<Expr> {
     if constant.ty().is_vector() {
-        return (0..constant.ty().lanes).flat_map(|lane| split(constant.clone().lane(lane), element)).collect();
+        return (0..constant.ty().lanes)
+            .flat_map(|lane| split(constant.clone().lane(lane), element))
+            .collect();
     }
     let bits = match (constant.scalar(), constant.as_float()) {
         (scalar, _) if scalar == element => return vec![constant],

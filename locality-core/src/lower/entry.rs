@@ -53,12 +53,15 @@ impl<'a> Lowerer<'a> {
 
     fn check_optional(&self, kernel: &Kernel) -> Result<()> {
         let params = self.program.params.iter().map(|(param, _)| param);
-        let pointers: Vec<&str> =
-            params.filter(|param| !matches!(param.kind, ParamKind::Value(_))).map(|param| &*param.name).collect();
+        let pointers: Vec<&str> = params
+            .filter(|param| !matches!(param.kind, ParamKind::Value(_)))
+            .map(|param| &*param.name)
+            .collect();
         let unknown = kernel.optional.iter().filter(|name| !pointers.contains(&name.value.as_str()));
         let errors: Vec<Diagnostic> = unknown
             .map(|name| {
-                let message = format!("`{}` has no pointer parameter `{}`", kernel.function.value, name.value);
+                let message =
+                    format!("`{}` has no pointer parameter `{}`", kernel.function.value, name.value);
                 Diagnostic::error(&name.location, message).suggest(&name.value, &pointers)
             })
             .collect();
@@ -66,7 +69,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Adds a parameter to the program's, and binds its name.
-    pub fn entry_parameter(&mut self, parameter: Parameter<'a>, optional: bool, is_opaque: bool) -> Result<Binding> {
+    pub fn entry_parameter(
+        &mut self,
+        parameter: Parameter<'a>,
+        optional: bool,
+        is_opaque: bool,
+    ) -> Result<Binding> {
         let Parameter { name, ty, .. } = &parameter;
         let (kind, binding) = match ty {
             Ty::Pointer(pointee) => match self.slice_element(name, pointee) {
@@ -74,7 +82,9 @@ impl<'a> Lowerer<'a> {
                     let kind = ParamKind::Slice { element, written: !parameter.has_const_base, optional };
                     (kind, self.receive_slice(name, ty, pointee)?)
                 }
-                Err(_) if is_opaque => (self.raw_pointer(ty), Binding::Var(self.program.new_var(*name, Scalar::U64))),
+                Err(_) if is_opaque => {
+                    (self.raw_pointer(ty), Binding::Var(self.program.new_var(*name, Scalar::U64)))
+                }
                 Err(errors) => return Err(errors),
             },
             _ if self.holds_pointers(ty) && !is_opaque => return Err(self.unknown_lengths(name).into()),
@@ -85,7 +95,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn unknown_lengths(&self, name: &str) -> Diagnostic {
-        self.refusal(format!("`{name}` holds pointers whose lengths are unknown, so it cannot be made safe")).token(name)
+        self.refusal(format!("`{name}` holds pointers whose lengths are unknown, so it cannot be made safe"))
+            .token(name)
     }
 
     fn slice_element(&self, name: &str, pointee: &Ty) -> Result<CType> {
@@ -101,7 +112,8 @@ impl<'a> Lowerer<'a> {
         let buffer = self.new_buffer(name, pointee, BufferKind::Slice);
         if let Ty::Array(..) = pointee {
             let (elements, _) = self.extent(pointee)?;
-            self.program[buffer].row_length = Some(elements).filter(|row| self.program.is_known_at_entry(row));
+            self.program[buffer].row_length =
+                Some(elements).filter(|row| self.program.is_known_at_entry(row));
         }
         self.define(name, ty, Value::Pointer(address(buffer), pointee.clone()))?;
         Ok(Binding::Buffer(buffer))
@@ -138,7 +150,8 @@ impl<'a> Lowerer<'a> {
                 let lanes = |(offset, ty): (u32, crate::ir::Type)| {
                     (0..ty.lanes).map(move |lane| (offset + lane * ty.scalar.bytes(), ty.scalar))
                 };
-                let (layout, scalars) = (self.layout(*id)?, self.parts(ty)?.into_iter().flat_map(lanes).collect());
+                let (layout, scalars) =
+                    (self.layout(*id)?, self.parts(ty)?.into_iter().flat_map(lanes).collect());
                 let name = self.records[id.0].spelling();
                 CType::Record(Record { name, bytes: layout.bytes, align: layout.align, scalars })
             }

@@ -1,9 +1,9 @@
 //! Expressions, by their syntax.
 
 use lang_c::ast::{
-    BinaryOperator, BinaryOperatorExpression, Expression, GenericAssociation, GenericSelection, MemberExpression,
-    MemberOperator, OffsetMember, OffsetOfExpression, SpecifierQualifier, TypeSpecifier, UnaryOperator,
-    UnaryOperatorExpression,
+    BinaryOperator, BinaryOperatorExpression, Expression, GenericAssociation, GenericSelection,
+    MemberExpression, MemberOperator, OffsetMember, OffsetOfExpression, SpecifierQualifier, TypeSpecifier,
+    UnaryOperator, UnaryOperatorExpression,
 };
 use lang_c::span::Node;
 
@@ -38,7 +38,9 @@ impl<'a> Lowerer<'a> {
         })?;
         let is_leaf = matches!(node.node, Expression::Identifier(_) | Expression::Constant(_));
         match value {
-            Value::Number(number) if is_leaf && self.frame.is_in_double => Ok(Value::Number(number.cast(Scalar::F64))),
+            Value::Number(number) if is_leaf && self.frame.is_in_double => {
+                Ok(Value::Number(number.cast(Scalar::F64)))
+            }
             value => Ok(value),
         }
     }
@@ -79,7 +81,9 @@ impl<'a> Lowerer<'a> {
             Expression::StringLiteral(pieces) => {
                 return Ok(Operand::Place(self.string_object(self.string_bytes(&pieces.node)?)));
             }
-            Expression::CompoundLiteral(literal) => return self.compound_literal(&literal.node).map(Operand::Place),
+            Expression::CompoundLiteral(literal) => {
+                return self.compound_literal(&literal.node).map(Operand::Place);
+            }
             Expression::BinaryOperator(binary) => self.binary_expression(&binary.node),
             Expression::Constant(constant) => self.constant(&constant.node),
             Expression::Call(call) => self.call(&call.node),
@@ -101,7 +105,9 @@ impl<'a> Lowerer<'a> {
         match expression {
             Expression::SizeOfTy(of) => self.type_name(&of.node.0.node).and_then(|ty| self.size_of(&ty)),
             Expression::SizeOfVal(of) => self.type_of(&of.node.0).and_then(|ty| self.size_of(&ty)),
-            Expression::AlignOf(of) => self.type_name(&of.node.0.node).and_then(|ty| self.align_of(&ty)).map(count),
+            Expression::AlignOf(of) => {
+                self.type_name(&of.node.0.node).and_then(|ty| self.align_of(&ty)).map(count)
+            }
             Expression::OffsetOf(of) => self.offset_of(&of.node),
             _ => unreachable!("every other expression has its own case"),
         }
@@ -113,7 +119,9 @@ impl<'a> Lowerer<'a> {
         let mut offset = count(first);
         for step in &expression.designator.node.members {
             let (bytes, inner) = match (&step.node, &ty) {
-                (OffsetMember::Member(name), _) => self.member(&ty, &name.node.name).map(|(at, ty)| (count(at), ty))?,
+                (OffsetMember::Member(name), _) => {
+                    self.member(&ty, &name.node.name).map(|(at, ty)| (count(at), ty))?
+                }
                 (OffsetMember::Index(index), Ty::Array(element, _)) => {
                     (count(self.integer_constant(index)?) * self.size_of(element)?, (**element).clone())
                 }
@@ -128,7 +136,9 @@ impl<'a> Lowerer<'a> {
         match self.find(name)? {
             Some(Symbol::Object(place)) => Ok(Operand::Place(place)),
             Some(Symbol::Value(value)) => Ok(Operand::Value(value)),
-            None if name == FUNCTION_NAME => Ok(Operand::Place(self.string_object(self.frame.function_name.into()))),
+            None if name == FUNCTION_NAME => {
+                Ok(Operand::Place(self.string_object(self.frame.function_name.into())))
+            }
             Some(Symbol::Type(_)) | None => Err(self.unknown_name(name).into()),
         }
     }
@@ -146,7 +156,9 @@ impl<'a> Lowerer<'a> {
 
     fn subscript(&mut self, base: &'a Ast, index: &'a Ast) -> Result<Operand<'a>> {
         let base = match self.at(base.span, |this| this.operand(&base.node))? {
-            Operand::Place(Place { ty: Ty::Number(ty), storage: Storage::Memory(pointer) }) if ty.is_vector() => {
+            Operand::Place(Place { ty: Ty::Number(ty), storage: Storage::Memory(pointer) })
+                if ty.is_vector() =>
+            {
                 Value::Pointer(pointer, ty.scalar.into())
             }
             Operand::Place(place) => self.load(&place)?,
@@ -162,7 +174,9 @@ impl<'a> Lowerer<'a> {
         self.frame.is_in_double = was_in_double;
         match (base, index?) {
             (base @ Value::Number(_), Value::Number(_)) => self.mismatch("an array or a pointer", &base),
-            (base, index) => self.binary(BinaryOp::Add, base, index).and_then(|element| self.dereference(element)),
+            (base, index) => {
+                self.binary(BinaryOp::Add, base, index).and_then(|element| self.dereference(element))
+            }
         }
     }
 

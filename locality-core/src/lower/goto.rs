@@ -105,7 +105,10 @@ impl Lift {
         let inner = program.new_label();
         block[at] = mark(inner, loc);
         *block = retarget(std::mem::take(block), self.label, inner);
-        block.insert(0, Stmt::branch(program.read(self.flag), vec![StmtKind::Exit(inner).at(loc)], Block::new(), loc));
+        block.insert(
+            0,
+            Stmt::branch(program.read(self.flag), vec![StmtKind::Exit(inner).at(loc)], Block::new(), loc),
+        );
         true
     }
 

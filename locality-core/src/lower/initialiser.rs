@@ -86,7 +86,12 @@ impl<'a> Lowerer<'a> {
         Ok(reached)
     }
 
-    fn add_item(&mut self, path: &mut Vec<Cursor>, item: &'a InitializerListItem, contents: &mut Contents<'a>) -> Result<()> {
+    fn add_item(
+        &mut self,
+        path: &mut Vec<Cursor>,
+        item: &'a InitializerListItem,
+        contents: &mut Contents<'a>,
+    ) -> Result<()> {
         self.designate(path, &item.designation)?;
         while path.len() > 1 && self.next_member(path)?.is_none() {
             path.pop();
@@ -99,7 +104,11 @@ impl<'a> Lowerer<'a> {
                 let value = self.sequenced(expression)?;
                 // Without braces, the value belongs to the first member that can take it.
                 while self.add_string(&ty, offset, expression, contents)?.is_none() {
-                    if !is_aggregate(&ty) || (is_aggregate(&value.ty()) && !matches!(ty, Ty::Array(..)) && self.convert(value.clone(), &ty).is_ok()) {
+                    if !is_aggregate(&ty)
+                        || (is_aggregate(&value.ty())
+                            && !matches!(ty, Ty::Array(..))
+                            && self.convert(value.clone(), &ty).is_ok())
+                    {
                         contents.push((offset, self.convert(value, &ty)?));
                         break;
                     }
@@ -121,7 +130,9 @@ impl<'a> Lowerer<'a> {
                 self.enter_member(path)?;
             }
             let positions = match (&designator.node, &path[path.len() - 1].ty) {
-                (Designator::Index(index), Ty::Array(..)) => vec![self.integer_constant(index)?.clamp(0, 1 << 40) as usize],
+                (Designator::Index(index), Ty::Array(..)) => {
+                    vec![self.integer_constant(index)?.clamp(0, 1 << 40) as usize]
+                }
                 (Designator::Member(name), Ty::Record(id)) => self.field_path(*id, &name.node.name)?,
                 (Designator::Range(_), _) => return self.unsupported("a range in an initialiser"),
                 _ => return self.fail("this designator does not fit the type"),
@@ -168,7 +179,13 @@ impl<'a> Lowerer<'a> {
     }
 
     /// If this is a string for an array of characters, adds it and tells its length.
-    fn add_string(&self, ty: &Ty, offset: u64, expression: &Ast, contents: &mut Contents<'a>) -> Result<Option<u64>> {
+    fn add_string(
+        &self,
+        ty: &Ty,
+        offset: u64,
+        expression: &Ast,
+        contents: &mut Contents<'a>,
+    ) -> Result<Option<u64>> {
         let (Ty::Array(element, length), Expression::StringLiteral(pieces)) = (ty, &expression.node) else {
             return Ok(None);
         };

@@ -1,6 +1,8 @@
 //! Constants and string literals.
 
-use lang_c::ast::{Constant, Float, FloatBase, FloatFormat, Integer, IntegerBase, IntegerSize, StringLiteral};
+use lang_c::ast::{
+    Constant, Float, FloatBase, FloatFormat, Integer, IntegerBase, IntegerSize, StringLiteral,
+};
 
 use super::state::Lowerer;
 use super::types::{Ty, count};
@@ -39,7 +41,11 @@ impl<'a> Lowerer<'a> {
             IntegerSize::LongLong => 8,
         };
         let is_allowed = |scalar: &Scalar| {
-            let has_sign = if integer.suffix.unsigned { scalar.is_unsigned() } else { scalar.is_signed() || radix != 10 };
+            let has_sign = if integer.suffix.unsigned {
+                scalar.is_unsigned()
+            } else {
+                scalar.is_signed() || radix != 10
+            };
             has_sign && scalar.bytes() >= least_bytes && i128::from(value) <= scalar.range().1
         };
         let scalar = [Scalar::I32, Scalar::U32, Scalar::I64].into_iter().find(is_allowed);
@@ -100,8 +106,11 @@ fn hexadecimal(text: &str, scalar: Scalar) -> Option<f64> {
     for digit in whole.chars().chain(fraction.chars()) {
         let digit = u128::from(digit.to_digit(16)?);
         // Far past the precision, a digit matters only by not being zero.
-        (mantissa, exponent) =
-            if mantissa >> 100 == 0 { (mantissa << 4 | digit, exponent) } else { (mantissa | digit.min(1), exponent + 4) };
+        (mantissa, exponent) = if mantissa >> 100 == 0 {
+            (mantissa << 4 | digit, exponent)
+        } else {
+            (mantissa | digit.min(1), exponent + 4)
+        };
     }
     let (precision, least_exponent) = if scalar == Scalar::F32 { (24, -149) } else { (53, -1074) };
     let bits = i64::from(128 - mantissa.leading_zeros());

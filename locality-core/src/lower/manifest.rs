@@ -42,14 +42,21 @@ pub fn expression(
 }
 
 /// A C assignment to an element from the manifest, as one `Store`.
-pub fn store(program: &mut Program, text: &Text, scope: &[(String, Binding)], target: &Target) -> Result<Stmt> {
+pub fn store(
+    program: &mut Program,
+    text: &Text,
+    scope: &[(String, Binding)],
+    target: &Target,
+) -> Result<Stmt> {
     with_function(program, text, &as_body(text), scope, target, |this| {
         this.effect(this.only_expression()?)?;
         let [Stmt { kind: StmtKind::StoreThrough { pointer, value }, loc }] = &this.frame.out[..] else {
             return this.fail("expected one assignment to an element, such as `dst[i] = value`");
         };
         let target = this.with_loads(&this.deref(pointer.clone(), value.ty()))?;
-        let ExprKind::Load(buffer, offset) = target.kind() else { unreachable!("every `Deref` became a `Load`") };
+        let ExprKind::Load(buffer, offset) = target.kind() else {
+            unreachable!("every `Deref` became a `Load`")
+        };
         Ok(Stmt::store(*buffer, offset.clone(), this.with_loads(value)?, *loc))
     })
 }
@@ -118,7 +125,9 @@ impl<'a> Lowerer<'a> {
                 Binding::Var(var) => {
                     Symbol::Object(Place { ty: Ty::Number(self.program[var].ty), storage: Storage::Var(var) })
                 }
-                Binding::Buffer(buffer) => Symbol::Value(Value::Pointer(address(buffer), self.program[buffer].element.into())),
+                Binding::Buffer(buffer) => {
+                    Symbol::Value(Value::Pointer(address(buffer), self.program[buffer].element.into()))
+                }
             };
             self.bind(name, symbol);
         }

@@ -6,8 +6,8 @@
 mod call;
 mod complex;
 mod convert;
-mod declare;
 mod declarator;
+mod declare;
 mod entry;
 mod expr;
 mod goto;
@@ -28,20 +28,20 @@ mod value;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::interface::Linkage;
-use crate::ir::{Loc, Program};
+use crate::ir::Program;
 use crate::parse::{ItemId, NameKind, Parsed};
 use crate::request::{Kernel, Target};
 pub use manifest::{expression, parameter, store};
 use state::Lowerer;
 
 /// Lowers the kernel's function and all that it calls.
-pub fn lower(mut parsed: Parsed, kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)> {
-    let entry = find_entry(&parsed, kernel)?;
-    let linkage = Linkage { source: entry.source, defined: external_definitions(&parsed) };
-    parsed.add_text(library::IN_C, Loc::NONE);
+pub fn lower(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)> {
+    let entry = find_entry(parsed, kernel)?;
+    let linkage = Linkage { source: entry.source, defined: external_definitions(parsed) };
+
     let empty = || Program { files: parsed.files().to_vec(), ..Program::default() };
-    let program = match Lowerer::new(&parsed, target, empty()).whole_kernel(entry, kernel) {
-        Err(_) if kernel.is_unsafe => Lowerer::new(&parsed, target, empty()).opaque_kernel(entry, kernel),
+    let program = match Lowerer::new(parsed, target, empty()).whole_kernel(entry, kernel) {
+        Err(_) if kernel.is_unsafe => Lowerer::new(parsed, target, empty()).opaque_kernel(entry, kernel),
         lowered => lowered,
     };
     Ok((program?, linkage))

@@ -79,14 +79,16 @@ impl<'a> Lowerer<'a> {
     fn best_declaration(&self, source: usize, name: &str) -> Option<(NameKind, ItemId)> {
         let parsed = self.parsed;
         let best_in = |source| {
-            let kinds = parsed.declarations(source, name).filter_map(|id| Some((parsed.item(id).kind_of(name)?, id)));
+            let kinds =
+                parsed.declarations(source, name).filter_map(|id| Some((parsed.item(id).kind_of(name)?, id)));
             kinds.min_by_key(|(kind, _)| std::cmp::Reverse(*kind))
         };
         let own = best_in(source);
         if own.is_some_and(|(kind, _)| kind > NameKind::Object) {
             return own;
         }
-        let is_external = |source: &usize| !parsed.declarations(*source, name).any(|id| parsed.item(id).is_static);
+        let is_external =
+            |source: &usize| !parsed.declarations(*source, name).any(|id| parsed.item(id).is_static);
         let others = (0..parsed.sources.len()).filter(|other| is_external(&source) && is_external(other));
         let links = |(kind, _): &(NameKind, ItemId)| {
             *kind == NameKind::Function || (*kind == NameKind::InitialisedObject && own.is_some())
@@ -123,8 +125,8 @@ impl<'a> Lowerer<'a> {
     /// The struct, union or enum with this tag.
     pub fn find_tag(&mut self, tag: &'a str) -> Result<Option<Ty>> {
         let source = self.frame.item.source;
-        let mut scopes = self.frame.scopes.iter().rev().chain([&self.file_scopes[source]]);
-        if let Some(ty) = scopes.find_map(|scope| scope.tags.get(tag)) {
+        let local = self.frame.scopes.iter().rev().find_map(|scope| scope.tags.get(tag));
+        if let Some(ty) = local.or(self.file_scopes[source].tags.get(tag)) {
             return Ok(Some(ty.clone()));
         }
         if let Some(item) = self.parsed.tag(source, tag).filter(|item| self.searched_for_tags.insert(*item)) {
@@ -135,7 +137,8 @@ impl<'a> Lowerer<'a> {
 
     /// The refusal of an object that outlives the call and may change.
     pub fn mutable_global(&self, name: &str, written_at: Option<crate::ir::Loc>) -> Diagnostic {
-        let mut error = self.refusal(format!("`{name}` is a mutable global, which cannot be made safe")).token(name);
+        let mut error =
+            self.refusal(format!("`{name}` is a mutable global, which cannot be made safe")).token(name);
         error.help.insert(0, "declare it `const` with its value, or pass it as a parameter".to_owned());
         match written_at.filter(|loc| *loc != self.frame.loc) {
             Some(loc) => error.related(&self.program.location(loc), "it is assigned here"),
@@ -145,9 +148,10 @@ impl<'a> Lowerer<'a> {
 
     pub fn unknown_name(&self, name: &str) -> Diagnostic {
         let locals = self.frame.scopes.iter().flat_map(|scope| scope.symbols.keys().copied());
-        let items = self.parsed.sources[self.frame.item.source].items.iter().filter(|item| !item.in_system_header);
+        let items =
+            self.parsed.sources[self.frame.item.source].items.iter().filter(|item| !item.in_system_header);
         let values = items.flat_map(|item| &item.names).filter(|(_, kind)| *kind != NameKind::Type);
-        let globals = values.map(|(name, _)| *name).filter(|name| !name.starts_with("__") && !name.starts_with("M_"));
+        let globals = values.map(|(name, _)| *name);
         let known: BTreeSet<&str> = locals.chain(globals).collect();
         self.error(format!("cannot find `{name}` in this scope")).suggest(name, known)
     }

@@ -100,11 +100,12 @@ impl<'a> Lowerer<'a> {
         use Value::*;
         match (left, right) {
             (Number(left), Number(right)) => self.numeric(op, left, right),
-            (left @ Complex(..), right @ (Complex(..) | Number(_))) | (left @ Number(_), right @ Complex(..)) => {
-                self.complex_binary(op, left, right)
-            }
+            (left @ Complex(..), right @ (Complex(..) | Number(_)))
+            | (left @ Number(_), right @ Complex(..)) => self.complex_binary(op, left, right),
             // A function is never null.
-            (Function(_), Pointer(..) | Number(_)) | (Pointer(..) | Number(_), Function(_)) if op.is_test() => {
+            (Function(_), Pointer(..) | Number(_)) | (Pointer(..) | Number(_), Function(_))
+                if op.is_test() =>
+            {
                 Ok(Value::int(op == BinaryOp::Ne))
             }
             (left @ Pointer(..), right) | (left, right @ Pointer(..)) if op.is_test() => {
@@ -113,10 +114,13 @@ impl<'a> Lowerer<'a> {
             }
             (Pointer(left, pointee), Pointer(right, _)) if op == BinaryOp::Sub => {
                 let (items, bytes) = self.extent(&pointee)?;
-                let distance = Expr::new(ExprKind::Distance(left, right, bytes.max(1)), Scalar::I64, self.frame.loc);
+                let distance =
+                    Expr::new(ExprKind::Distance(left, right, bytes.max(1)), Scalar::I64, self.frame.loc);
                 Ok(Number(Expr::binary(BinaryOp::Div, distance, items).cast(self.size_type(true))))
             }
-            (Pointer(pointer, pointee), steps) | (steps, Pointer(pointer, pointee)) if op == BinaryOp::Add => {
+            (Pointer(pointer, pointee), steps) | (steps, Pointer(pointer, pointee))
+                if op == BinaryOp::Add =>
+            {
                 self.step_pointer(pointer, pointee, self.steps(steps)?)
             }
             (Pointer(pointer, pointee), steps) if op == BinaryOp::Sub => {

@@ -132,7 +132,9 @@ impl<'a> Lowerer<'a> {
             }
             declarators.push(declarator.node.declarator.as_ref());
         }
-        if declarators.is_empty() && matches!(specifiers.ty, Ty::Record(id) if self.records[id.0].tag.is_none()) {
+        if declarators.is_empty()
+            && matches!(specifiers.ty, Ty::Record(id) if self.records[id.0].tag.is_none())
+        {
             declarators.push(None);
         }
         let mut fields = Vec::new();

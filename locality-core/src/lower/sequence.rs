@@ -54,7 +54,10 @@ impl<'a> Lowerer<'a> {
         let lower = |this: &mut Self| match &node.node {
             Expression::Comma(list) => list.iter().try_for_each(|one| this.effect(one)),
             Expression::UnaryOperator(unary)
-                if matches!(unary.node.operator.node, PostIncrement | PostDecrement | PreIncrement | PreDecrement) =>
+                if matches!(
+                    unary.node.operator.node,
+                    PostIncrement | PostDecrement | PreIncrement | PreDecrement
+                ) =>
             {
                 this.increment(&unary.node, false).map(drop)
             }
@@ -132,7 +135,8 @@ impl<'a> Lowerer<'a> {
             return step(self, old, is_used);
         }
         if let Storage::Var(_) = place.storage {
-            let ((_, increment), _) = self.with_deferred(|this| this.nested(|this| step(this, old.clone(), false)))?;
+            let ((_, increment), _) =
+                self.with_deferred(|this| this.nested(|this| step(this, old.clone(), false)))?;
             self.frame.deferred.extend(increment);
             return Ok(old);
         }
@@ -161,7 +165,11 @@ impl<'a> Lowerer<'a> {
         let result = self.program.new_var("holds", left.ty());
         self.emit(StmtKind::Assign(result, left));
         effects.push(Stmt::assign(result, right, self.frame.loc));
-        self.branch(if is_and { self.read(result) } else { negate(self.read(result)) }, effects, Block::new());
+        self.branch(
+            if is_and { self.read(result) } else { negate(self.read(result)) },
+            effects,
+            Block::new(),
+        );
         Ok(Value::from_truth(self.read(result)))
     }
 

@@ -12,8 +12,8 @@ use super::types::Ty;
 use super::usage::Usage;
 use super::value::Callee;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::ir::{Block, BufferId, Expr, Loc, Program, Scalar, StmtKind, VarId};
 use crate::interface::FaultKind;
+use crate::ir::{Block, BufferId, Expr, Loc, Program, Scalar, StmtKind, VarId};
 use crate::parse::{ItemId, Parsed, Tree};
 use crate::request::Target;
 
@@ -42,7 +42,6 @@ pub struct Lowerer<'a> {
 }
 
 /// The state for one top-level declaration or function.
-#[derive(Default)]
 pub struct Frame<'a> {
     pub item: ItemId,
     pub tree: Option<&'a Tree>,
@@ -62,6 +61,25 @@ pub struct Frame<'a> {
     pub result: Ty,
     pub usage: Usage<'a>,
     pub jumps: Jumps<'a>,
+}
+
+impl Default for Frame<'_> {
+    fn default() -> Self {
+        Frame {
+            item: ItemId::default(),
+            tree: None,
+            loc: Loc::NONE,
+            scopes: Vec::new(),
+            out: Block::new(),
+            deferred: Block::new(),
+            is_unevaluated: false,
+            is_in_double: false,
+            function_name: "",
+            result: Ty::Void,
+            usage: Usage::default(),
+            jumps: Jumps::default(),
+        }
+    }
 }
 
 impl<'a> Lowerer<'a> {
@@ -140,7 +158,8 @@ impl<'a> Lowerer<'a> {
 
     /// An error for valid C that cannot be made safe, or is not taken.
     pub fn refusal(&self, message: impl Into<String>) -> Diagnostic {
-        self.error(message).help("`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is")
+        self.error(message)
+            .help("`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is")
     }
 
     pub fn unsupported<T>(&self, what: &str) -> Result<T> {

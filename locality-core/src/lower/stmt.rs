@@ -56,8 +56,12 @@ impl<'a> Lowerer<'a> {
             Statement::Expression(expression) => expression.iter().try_for_each(|one| this.effect(one)),
             Statement::If(node) => this.if_statement(&node.node),
             Statement::For(node) => this.scoped(|this| this.for_statement(&node.node)),
-            Statement::While(node) => this.repeat(Some(&node.node.expression), true, &node.node.statement, None),
-            Statement::DoWhile(node) => this.repeat(Some(&node.node.expression), false, &node.node.statement, None),
+            Statement::While(node) => {
+                this.repeat(Some(&node.node.expression), true, &node.node.statement, None)
+            }
+            Statement::DoWhile(node) => {
+                this.repeat(Some(&node.node.expression), false, &node.node.statement, None)
+            }
             Statement::Switch(node) => this.switch(&node.node),
             Statement::Labeled(node) => {
                 this.label(&node.node.label.node)?;
@@ -97,7 +101,8 @@ impl<'a> Lowerer<'a> {
             arms[constant as usize] = None;
             return arms.into_iter().flatten().try_for_each(|arm| self.statement(arm));
         }
-        let [then, otherwise] = arms.map(|arm| self.nested(|this| arm.map_or(Ok(()), |arm| this.statement(arm))));
+        let [then, otherwise] =
+            arms.map(|arm| self.nested(|this| arm.map_or(Ok(()), |arm| this.statement(arm))));
         self.branch(condition, then?.1, otherwise?.1);
         Ok(())
     }
@@ -138,7 +143,12 @@ impl<'a> Lowerer<'a> {
             let shared = broken.filter(|_| increments.is_empty());
             let out = shared.unwrap_or_else(|| self.program.new_label());
             if condition != Expr::bool(true) {
-                testing.push(Stmt::branch(negate(condition), vec![StmtKind::Exit(out).at(loc)], Block::new(), loc));
+                testing.push(Stmt::branch(
+                    negate(condition),
+                    vec![StmtKind::Exit(out).at(loc)],
+                    Block::new(),
+                    loc,
+                ));
             }
             testing.extend(increments.clone());
             let (mut first, second) = if tests_first { (testing, iteration) } else { (iteration, testing) };
@@ -165,7 +175,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The statements of `work`, and the label that a `break` among them exits.
-    pub fn breakable(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<(Block, Option<Label>)> {
+    pub fn breakable(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<(Block, Option<Label>)> {
         let label = self.program.new_label();
         self.frame.jumps.breaks.push((label, false));
         let lowered = self.nested(work);
@@ -180,7 +193,11 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn leave(&mut self, keyword: &str, targets: for<'j> fn(&'j mut Jumps) -> &'j mut Vec<(Label, bool)>) -> Result<()> {
+    fn leave(
+        &mut self,
+        keyword: &str,
+        targets: for<'j> fn(&'j mut Jumps) -> &'j mut Vec<(Label, bool)>,
+    ) -> Result<()> {
         let Some((label, is_used)) = targets(&mut self.frame.jumps).last_mut() else {
             return Err(self.error(format!("`{keyword}` outside a loop")).token(keyword).into());
         };
@@ -191,7 +208,11 @@ impl<'a> Lowerer<'a> {
     }
 
     fn named_label(&mut self, name: &'a str) -> &mut (Label, Loc, bool) {
-        self.frame.jumps.named.entry(name).or_insert_with(|| (self.program.new_label(), self.frame.loc, false))
+        self.frame
+            .jumps
+            .named
+            .entry(name)
+            .or_insert_with(|| (self.program.new_label(), self.frame.loc, false))
     }
 
     fn label(&mut self, label: &'a ast::Label) -> Result<()> {

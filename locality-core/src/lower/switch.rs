@@ -34,7 +34,8 @@ impl<'a> Lowerer<'a> {
         } else {
             let jump = |label| vec![StmtKind::Exit(label).at(self.frame.loc)];
             let tests = cases.tests.into_iter();
-            let dispatch = tests.map(|(label, test)| Stmt::branch(test, jump(label), Block::new(), self.frame.loc));
+            let dispatch =
+                tests.map(|(label, test)| Stmt::branch(test, jump(label), Block::new(), self.frame.loc));
             dispatch.chain(jump(cases.default.unwrap_or(end))).chain(body).collect()
         };
         self.emit_labelled(exits_to(&whole, end).then_some(end), whole);
@@ -59,7 +60,11 @@ impl<'a> Lowerer<'a> {
             None => cases.default = Some(label),
             Some([low, high]) => {
                 let subject = || cases.subject.clone();
-                let test = if low == high { subject().equals(low) } else { low.at_most(subject()) & subject().at_most(high) };
+                let test = if low == high {
+                    subject().equals(low)
+                } else {
+                    low.at_most(subject()) & subject().at_most(high)
+                };
                 let earlier = cases.tests.pop_if(|(own, _)| *own == label);
                 cases.tests.push((label, earlier.map_or(Expr::bool(false), |(_, earlier)| earlier) | test));
             }
@@ -91,5 +96,7 @@ fn has_separate_arms(body: &[Stmt], cases: &Cases) -> bool {
     let mut marks = 0;
     walk_stmts(body, &mut |stmt| marks += usize::from(marked(stmt).is_some()));
     let starts: Vec<usize> = (0..body.len()).filter(|&at| marked(&body[at]).is_some()).collect();
-    marks == own.len() && starts.len() == marks && starts.iter().skip(1).all(|&at| !falls_through(&body[..at]))
+    marks == own.len()
+        && starts.len() == marks
+        && starts.iter().skip(1).all(|&at| !falls_through(&body[..at]))
 }

@@ -118,7 +118,9 @@ pub fn displace(pointer: Expr, bytes: impl Into<i128>) -> Expr {
 
 pub fn is_constant(expr: &Expr) -> bool {
     use ExprKind::*;
-    !expr.contains(&mut |part| !matches!(part.kind(), Int(_) | Float(_) | Null | Address(_) | Advance(..) | Splat(_)))
+    !expr.contains(&mut |part| {
+        !matches!(part.kind(), Int(_) | Float(_) | Null | Address(_) | Advance(..) | Splat(_))
+    })
 }
 
 impl<'a> Lowerer<'a> {
@@ -186,12 +188,16 @@ impl<'a> Lowerer<'a> {
     pub fn load(&mut self, place: &Place<'a>) -> Result<Value<'a>> {
         let pointer = match &place.storage {
             Storage::Var(var) => return Ok(Value::single(self.read(*var), &place.ty)),
-            Storage::Pair(real, imaginary) => return Ok(Value::Complex(self.read(*real), self.read(*imaginary))),
+            Storage::Pair(real, imaginary) => {
+                return Ok(Value::Complex(self.read(*real), self.read(*imaginary)));
+            }
             Storage::Constant(value) => return Ok(value.clone()),
             Storage::Memory(pointer) => pointer.clone(),
         };
         Ok(match (&place.ty, place.ty.single()) {
-            (ty, _) if ty.is_function_pointer() || *ty == Ty::Function => return self.variable_function_pointer(),
+            (ty, _) if ty.is_function_pointer() || *ty == Ty::Function => {
+                return self.variable_function_pointer();
+            }
             (ty, Some(single)) => Value::single(self.deref(pointer, single), ty),
             (Ty::Array(element, _), _) => Value::Pointer(pointer, (**element).clone()),
             (Ty::Record(id), _) => Value::Record(pointer, *id),
@@ -205,7 +211,9 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn variable_function_pointer<T>(&self) -> Result<T> {
-        Err(self.refusal("this function pointer is not a constant, so the code that it calls is unknown").into())
+        Err(self
+            .refusal("this function pointer is not a constant, so the code that it calls is unknown")
+            .into())
     }
 
     /// Stores a value that already has the place's type.

@@ -63,21 +63,22 @@ pub(super) enum Word {
 pub(super) fn classify(word: &str) -> Word {
     match word.trim_matches('_') {
         _ if !word.starts_with('_') => match word {
-            "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "unsigned" => Word::Type,
+            "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "unsigned" => {
+                Word::Type
+            }
             "struct" | "union" | "enum" => Word::Tag,
             "typeof" => Word::TypeOf,
             "asm" => Word::Attribute,
-            "typedef" | "extern" | "static" | "inline" | "const" | "volatile" | "restrict" | "register" | "auto" => {
-                Word::Qualifier
-            }
+            "typedef" | "extern" | "static" | "inline" | "const" | "volatile" | "restrict" | "register"
+            | "auto" => Word::Qualifier,
             _ => Word::Identifier,
         },
-        "Bool" | "Complex" | "complex" | "signed" | "int128" | "int128_t" | "uint128_t" | "float128" | "fp16"
-        | "bf16" | "builtin_va_list" | "auto_type" => Word::Type,
+        "Bool" | "Complex" | "complex" | "signed" | "int128" | "int128_t" | "uint128_t" | "float128"
+        | "fp16" | "bf16" | "builtin_va_list" | "auto_type" => Word::Type,
         "typeof" => Word::TypeOf,
         "attribute" | "asm" | "declspec" | "Alignas" | "Static_assert" => Word::Attribute,
-        "extension" | "inline" | "const" | "volatile" | "restrict" | "thread" | "Thread_local" | "Noreturn"
-        | "Atomic" | "Nonnull" | "Nullable" | "cdecl" => Word::Qualifier,
+        "extension" | "inline" | "const" | "volatile" | "restrict" | "thread" | "Thread_local"
+        | "Noreturn" | "Atomic" | "Nonnull" | "Nullable" | "cdecl" => Word::Qualifier,
         rest if rest.starts_with("Float") => Word::Type,
         _ => Word::Identifier,
     }
@@ -194,14 +195,17 @@ impl<'a> Scanner<'_, 'a> {
     fn declarator(&mut self, name: &'a str, object_kind: NameKind) -> bool {
         let is_bracketed = self.at >= 2 && self.text(self.at - 2) == "(" && self.text(self.at) == ")";
         let is_function = self.text(self.at + usize::from(is_bracketed)) == "(";
-        let mut kind = if is_function && object_kind != NameKind::Type { NameKind::Prototype } else { object_kind };
+        let mut kind =
+            if is_function && object_kind != NameKind::Type { NameKind::Prototype } else { object_kind };
         // In the old style, declarations of the parameters stand between the list and the body.
         let mut is_old_style = false;
         while self.at < self.tokens.len() && kind != NameKind::Function {
             match self.text(self.at) {
                 "," | ";" if !is_old_style => break,
                 "=" if kind != NameKind::Type => kind = NameKind::InitialisedObject,
-                "{" if kind == NameKind::Prototype => (kind, self.item.body) = (NameKind::Function, Some(self.at)),
+                "{" if kind == NameKind::Prototype => {
+                    (kind, self.item.body) = (NameKind::Function, Some(self.at))
+                }
                 "(" if kind == NameKind::Prototype => is_old_style |= self.is_old_style_list(),
                 _ => {}
             }

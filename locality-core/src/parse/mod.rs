@@ -48,7 +48,7 @@ pub(crate) struct ItemId {
     pub index: usize,
 }
 
-/// Indexes the kernel's sources.
+/// Indexes the kernel's sources, and last the functions of the C library that are written in C here.
 pub fn parse(kernel: &Kernel) -> Result<Parsed<'_>> {
     let mut parsed = Parsed::default();
     for text in &kernel.sources {
@@ -61,6 +61,7 @@ pub fn parse(kernel: &Kernel) -> Result<Parsed<'_>> {
         let items = items::split(&lexed, &parsed.files);
         parsed.sources.push(Source::new(lexed, items));
     }
+    parsed.add_text(include_str!("library.c"), Loc::NONE);
     Ok(parsed)
 }
 
@@ -69,7 +70,8 @@ impl<'a> Parsed<'a> {
     pub(crate) fn add_text(&mut self, text: &'a str, loc: Loc) {
         let mut files = Files::default();
         let mut lexed = tokens::lex(text, &mut files);
-        let items = items::split(&lexed, &files);
+        let mut items = items::split(&lexed, &files);
+        items.iter_mut().for_each(|item| item.in_system_header = true);
         lexed.tokens.iter_mut().for_each(|token| token.loc = loc);
         self.sources.push(Source::new(lexed, items));
     }
@@ -119,9 +121,10 @@ impl<'a> Parsed<'a> {
     pub(crate) fn assignment_to(&self, name: &str, id: ItemId, whole_source: bool) -> Option<Loc> {
         let source = &self.sources[id.source];
         let items = if whole_source { &source.items[..] } else { &source.items[id.index..=id.index] };
-        items.iter().filter(|item| !item.in_system_header).find_map(|item| {
-            items::assignment_to(name, &source.tokens[item.body?..item.tokens.end])
-        })
+        items
+            .iter()
+            .filter(|item| !item.in_system_header)
+            .find_map(|item| items::assignment_to(name, &source.tokens[item.body?..item.tokens.end]))
     }
 
     fn error(&self, loc: Loc, message: impl Into<String>) -> Diagnostic {

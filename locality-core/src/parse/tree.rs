@@ -54,7 +54,8 @@ pub fn parse_item(parsed: &Parsed, id: ItemId, with_body: bool) -> Result<Tree> 
     }
     let words: BTreeSet<&str> = tokens.iter().filter(|token| token.is_word).map(|token| token.text).collect();
     let is_type = |word: &&str| source.is_type_before(word, id.index) && item.kind_of(word).is_none();
-    let built_in = [REAL_PART, IMAGINARY_PART, AUTO_TYPE, "__int128", "__int128_t", "__uint128_t", "__float128"];
+    let built_in =
+        [REAL_PART, IMAGINARY_PART, AUTO_TYPE, "__int128", "__int128_t", "__uint128_t", "__float128"];
     let types: Vec<&str> = words.into_iter().filter(is_type).chain(built_in).collect();
 
     let mut spelling = Spelling { text: format!("typedef int {};", types.join(",")), tokens: Vec::new() };
@@ -144,9 +145,9 @@ fn syntax_error(parsed: &Parsed, id: ItemId, written: &[(usize, Token)], error: 
         return parsed.error(parsed.start(id), message).help("a `}` or `;` is missing");
     }
     match [";", ")", "]"].into_iter().find(|sign| error.expected.contains(sign) && found.text != *sign) {
-        Some(sign) if previous.nesting() <= 0 && previous.text != ";" => {
-            parsed.error(previous.loc, format!("expected `{sign}` before `{}`", found.text)).token(previous.text)
-        }
+        Some(sign) if previous.nesting() <= 0 && previous.text != ";" => parsed
+            .error(previous.loc, format!("expected `{sign}` before `{}`", found.text))
+            .token(previous.text),
         _ => parsed.error(found.loc, format!("unexpected `{}`", found.text)).token(found.text),
     }
 }
@@ -159,9 +160,11 @@ fn unknown_type<'a>(parsed: &Parsed, id: ItemId, near: &[(usize, Token<'a>)]) ->
             && classify(name.text) == Word::Identifier
             && !STATEMENTS.contains(&name.text)
             && parsed.declarations(id.source, name.text).next().is_none();
-        let is_in_head = parsed.item(id).body.is_none_or(|body| {
-            name.text.as_ptr() < parsed.sources[id.source].tokens[body].text.as_ptr()
-        });
-        (is_unknown && name.loc == next.loc && (next.is_word || (next.text == "*" && is_in_head))).then_some(name)
+        let is_in_head = parsed
+            .item(id)
+            .body
+            .is_none_or(|body| name.text.as_ptr() < parsed.sources[id.source].tokens[body].text.as_ptr());
+        (is_unknown && name.loc == next.loc && (next.is_word || (next.text == "*" && is_in_head)))
+            .then_some(name)
     })
 }

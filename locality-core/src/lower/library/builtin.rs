@@ -11,7 +11,11 @@ use crate::lower::value::{Value, is_constant};
 impl<'a> Lowerer<'a> {
     pub(super) fn builtin_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
         Ok(Some(match (name, arguments) {
-            ("__assert_fail" | "__assert" | "__assert_rtn" | "__assert_func" | "__assert2" | "_assert" | "_wassert", _) => {
+            (
+                "__assert_fail" | "__assert" | "__assert_rtn" | "__assert_func" | "__assert2" | "_assert"
+                | "_wassert",
+                _,
+            ) => {
                 self.check(Expr::bool(false), FaultKind::Assertion);
                 Value::Void
             }
@@ -41,24 +45,35 @@ impl<'a> Lowerer<'a> {
         }))
     }
 
-    fn checked(&mut self, name: &str, [op, overflows]: [BinaryOp; 2], arguments: &'a [Ast]) -> Result<Value<'a>> {
+    fn checked(
+        &mut self,
+        name: &str,
+        [op, overflows]: [BinaryOp; 2],
+        arguments: &'a [Ast],
+    ) -> Result<Value<'a>> {
         let [a, b, result] = self.exactly(name, arguments)?;
         let (a, b, (result, pointee)) = (self.integer(a)?, self.integer(b)?, self.pointer(result)?);
         let fits = |operand: &Expr, scalar: Scalar| {
             operand.scalar() == scalar || operand.as_int().is_some_and(|value| scalar.wrap(value) == value)
         };
         let scalar = pointee.single().filter(|ty| !ty.is_vector()).map(|ty| ty.scalar);
-        let Some(scalar) = scalar.filter(|scalar| scalar.is_integer() && fits(&a, *scalar) && fits(&b, *scalar)) else {
+        let Some(scalar) =
+            scalar.filter(|scalar| scalar.is_integer() && fits(&a, *scalar) && fits(&b, *scalar))
+        else {
             return self.unsupported(&format!("`__builtin_{name}` on mixed types"));
         };
         let (a, b) = (self.share(a.cast(scalar)), self.share(b.cast(scalar)));
         let unsigned = Scalar::integer(scalar.bytes(), false);
-        self.store_through(result, Expr::binary(op, a.clone().cast(unsigned), b.clone().cast(unsigned)).cast(scalar));
+        self.store_through(
+            result,
+            Expr::binary(op, a.clone().cast(unsigned), b.clone().cast(unsigned)).cast(scalar),
+        );
         Ok(Value::Number(Expr::binary(overflows, a, b)))
     }
 
     fn integer_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
-        let base = if name.ends_with("abs") { name.trim_start_matches('l') } else { name.trim_end_matches('l') };
+        let base =
+            if name.ends_with("abs") { name.trim_start_matches('l') } else { name.trim_end_matches('l') };
         let bytes = [4, self.target.long_bytes, 8][(name.len() - base.len()).min(2)];
         let operand_type = match base {
             "abs" | "ffs" => Scalar::integer(bytes, true),
@@ -77,8 +92,13 @@ impl<'a> Lowerer<'a> {
             // C leaves them undefined at zero.
             "clz" | "ctz" => {
                 let operand = self.share(operand);
-                let (is_zero, width) = (operand.clone().equals(Expr::zero(operand_type)), operand_type.bits());
-                Expr::select(is_zero, Expr::int(Scalar::I32, width), self.pure_call(&builtin, vec![operand], Scalar::I32))
+                let (is_zero, width) =
+                    (operand.clone().equals(Expr::zero(operand_type)), operand_type.bits());
+                Expr::select(
+                    is_zero,
+                    Expr::int(Scalar::I32, width),
+                    self.pure_call(&builtin, vec![operand], Scalar::I32),
+                )
             }
             "ffs" | "popcount" | "parity" => self.pure_call(&builtin, vec![operand], Scalar::I32),
             _ => self.pure_call(&builtin, vec![operand], operand_type),

@@ -14,8 +14,11 @@ use crate::lower::value::Value;
 /// its complex type, `i` is `int`, `l` is `long` and `q` is `long long`. An `f` after a name gives
 /// the function of `float`.
 const FUNCTIONS: [(&str, &str); 11] = [
-    ("x:x", "acos asin atan cos sin tan acosh asinh atanh cosh sinh tanh exp exp2 exp10 expm1 log log2 log10 \
-             log1p logb sqrt cbrt fabs erf erfc tgamma lgamma ceil floor trunc round rint nearbyint j0 j1 y0 y1"),
+    (
+        "x:x",
+        "acos asin atan cos sin tan acosh asinh atanh cosh sinh tanh exp exp2 exp10 expm1 log log2 log10 \
+             log1p logb sqrt cbrt fabs erf erfc tgamma lgamma ceil floor trunc round rint nearbyint j0 j1 y0 y1",
+    ),
     ("x:xx", "atan2 pow hypot fmod remainder copysign nextafter fdim fmax fmin"),
     ("x:xxx", "fma"),
     ("x:xi", "ldexp scalbn"),
@@ -24,12 +27,18 @@ const FUNCTIONS: [(&str, &str); 11] = [
     ("l:x", "lrint lround"),
     ("q:x", "llrint llround"),
     ("x:z", "creal cimag cabs carg"),
-    ("z:z", "conj cproj cexp clog csqrt csin ccos ctan casin cacos catan csinh ccosh ctanh casinh cacosh catanh"),
+    (
+        "z:z",
+        "conj cproj cexp clog csqrt csin ccos ctan casin cacos catan csinh ccosh ctanh casinh cacosh catanh",
+    ),
     ("z:zz", "cpow"),
 ];
 
 fn signature(name: &str) -> Option<&'static str> {
-    FUNCTIONS.iter().find(|(_, names)| names.split(' ').any(|known| known == name)).map(|(signature, _)| *signature)
+    FUNCTIONS
+        .iter()
+        .find(|(_, names)| names.split(' ').any(|known| known == name))
+        .map(|(signature, _)| *signature)
 }
 
 impl<'a> Lowerer<'a> {
@@ -64,7 +73,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn math_operands(&mut self, name: &str, letters: &str, scalar: Scalar, arguments: &'a [Ast]) -> Result<Vec<Expr>> {
+    fn math_operands(
+        &mut self,
+        name: &str,
+        letters: &str,
+        scalar: Scalar,
+        arguments: &'a [Ast],
+    ) -> Result<Vec<Expr>> {
         if letters.len() != arguments.len() {
             return self.wrong_count(name, letters.len(), arguments.len());
         }
@@ -87,6 +102,8 @@ impl<'a> Lowerer<'a> {
             "fabs" => exactly(UnaryOp::Abs, f64::abs),
             "sqrt" => exactly(UnaryOp::Sqrt, f64::sqrt),
             "rint" | "nearbyint" => exactly(UnaryOp::RoundEven, f64::round_ties_even),
+            // Compilers make this product of it, whose rounding may differ from the library's.
+            "pow" if operand(1).as_float() == Some(2.0) => operand(0) * operand(0),
             "creal" => operand(0),
             "cimag" => operand(1),
             "cabs" => self.pure_call(&name.replace(base, "hypot"), operands, scalar),
@@ -119,7 +136,8 @@ impl<'a> Lowerer<'a> {
         let takes_complex = |name: &&&str| signature(name).is_some_and(|signature| signature.contains('z'));
         let mut of_double = names.iter().filter(|name| signature(name).is_some());
         let chosen = of_double.clone().find(|name| takes_complex(name) == is_complex).or(of_double.next());
-        let name = chosen.map(|name| format!("{name}{}", if is_double { "" } else { "f" })).unwrap_or_default();
+        let name =
+            chosen.map(|name| format!("{name}{}", if is_double { "" } else { "f" })).unwrap_or_default();
         let result = self.math_call(&name, &arguments[names.len()..])?;
         result.map_or_else(|| self.unsupported("this function of `<tgmath.h>`"), Ok)
     }
@@ -128,16 +146,21 @@ impl<'a> Lowerer<'a> {
     fn classification(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
         use BinaryOp::{Le, Lt, Ne};
         let count = match name {
-            "isnan" | "isnanf" | "isinf" | "isinff" | "isinf_sign" | "isfinite" | "finite" | "finitef" | "isnormal"
-            | "signbit" | "signbitf" => 1,
-            "isless" | "islessequal" | "isgreater" | "isgreaterequal" | "islessgreater" | "isunordered" | "complex" => 2,
+            "isnan" | "isnanf" | "isinf" | "isinff" | "isinf_sign" | "isfinite" | "finite" | "finitef"
+            | "isnormal" | "signbit" | "signbitf" => 1,
+            "isless" | "islessequal" | "isgreater" | "isgreaterequal" | "islessgreater" | "isunordered"
+            | "complex" => 2,
             "fpclassify" => 6,
             _ => return Ok(None),
         };
         if arguments.len() != count {
             return self.wrong_count(name, count, arguments.len());
         }
-        let values = self.arguments(arguments)?.into_iter().map(|value| self.scalar(value)).collect::<Result<Vec<_>>>()?;
+        let values = self
+            .arguments(arguments)?
+            .into_iter()
+            .map(|value| self.scalar(value))
+            .collect::<Result<Vec<_>>>()?;
         let scalar = values.iter().fold(Scalar::F32, |all, next| common(all, next.scalar()));
         let x = values[if count == 2 { 0 } else { count - 1 }].clone().cast(scalar);
         let y = values[count - 1].clone().cast(scalar);

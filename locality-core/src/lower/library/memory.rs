@@ -30,7 +30,10 @@ impl<'a> Lowerer<'a> {
             "calloc" => {
                 let [items, each] = self.exactly(name, arguments)?;
                 let (items, each) = (self.byte_count(items)?, self.byte_count(each)?);
-                self.check(!Expr::binary(BinaryOp::MulOverflows, items.clone(), each.clone()), FaultKind::Allocation);
+                self.check(
+                    !Expr::binary(BinaryOp::MulOverflows, items.clone(), each.clone()),
+                    FaultKind::Allocation,
+                );
                 self.allocation(Value::Number(items * each))?
             }
             "posix_memalign" => return self.allocate_through(arguments).map(Some),

@@ -11,9 +11,6 @@ use super::value::{Callee, Value};
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprKind, Type};
 
-/// Those that are written in C, as one more source that the kernel links with.
-pub const IN_C: &str = include_str!("library.c");
-
 /// What a family of functions gives: `None` for a name that is not one of them.
 type Outcome<'a> = Result<Option<Value<'a>>>;
 

@@ -23,14 +23,17 @@ impl<'a> Lowerer<'a> {
             ("printf", [format, values @ ..]) | ("__printf_chk", [_, format, values @ ..]) => {
                 (false, self.format(format)?, values)
             }
-            ("fprintf", [stream, format, values @ ..]) | ("__fprintf_chk", [stream, _, format, values @ ..]) => {
+            ("fprintf", [stream, format, values @ ..])
+            | ("__fprintf_chk", [stream, _, format, values @ ..]) => {
                 (self.is_stderr(stream)?, self.format(format)?, values)
             }
             ("puts", [_]) => (false, b"%s\n".to_vec(), arguments),
             ("perror", [_]) => (true, b"%s\n".to_vec(), arguments),
             ("putchar", [_]) => (false, b"%c".to_vec(), arguments),
             ("fputs", [text, stream]) => (self.is_stderr(stream)?, b"%s".to_vec(), from_ref(text)),
-            ("fputc" | "putc", [letter, stream]) => (self.is_stderr(stream)?, b"%c".to_vec(), from_ref(letter)),
+            ("fputc" | "putc", [letter, stream]) => {
+                (self.is_stderr(stream)?, b"%c".to_vec(), from_ref(letter))
+            }
             ("fflush", [_]) => return Ok(Some(Value::int(0))),
             _ => return Ok(None),
         };
@@ -79,7 +82,8 @@ impl<'a> Lowerer<'a> {
         let span_of = |text: &[u8], set: &[u8]| text.iter().take_while(|byte| set.contains(byte)).count();
         let (flags, text) = text.split_at(span_of(text, b"-+ #0123456789.*"));
         let (length, text) = text.split_at(span_of(text, b"hljzt"));
-        let mut next = |this: &Self| values.next().map_or_else(|| this.fail("the format needs more arguments"), Ok);
+        let mut next =
+            |this: &Self| values.next().map_or_else(|| this.fail("the format needs more arguments"), Ok);
         for _ in flags.iter().filter(|flag| **flag == b'*') {
             let width = self.number_as(next(self)?.0, Scalar::I32)?;
             output.values.push(width);
