@@ -1,7 +1,8 @@
 //! Why a step was not applied.
 
-use crate::analysis::dependence::Dependence;
+use crate::analysis::dependence::{Access, Dependence};
 use crate::diagnostic::{Diagnostic, Location};
+use crate::ir::Program;
 
 /// The result of trying a step.
 pub type Outcome<T = ()> = Result<T, Refusal>;
@@ -20,10 +21,51 @@ impl Refusal {
     pub fn because(reason: impl Into<String>) -> Refusal {
         Diagnostic::error(&Location::default(), reason).into()
     }
+
+    /// The reason, in one line.
+    pub fn describe(&self, program: &Program) -> String {
+        match self {
+            Refusal::Breaks(dependence) => format!("it would break the {}", dependence.show(program)),
+            Refusal::NoIsl => "isl is not installed".to_owned(),
+            Refusal::Other(diagnostic) => diagnostic.message.clone(),
+        }
+    }
+
+    /// The reason with the source lines that show it, but without a location of its own.
+    pub fn to_diagnostic(&self, program: &Program) -> Diagnostic {
+        let bare = Diagnostic::error(&Location::default(), self.describe(program));
+        match self {
+            Refusal::Breaks(dependence) => with_accesses(bare, dependence, program),
+            Refusal::NoIsl => bare,
+            Refusal::Other(diagnostic) => (**diagnostic).clone(),
+        }
+    }
+}
+
+/// Points at both ends of a dependence.
+pub(super) fn with_accesses(
+    diagnostic: Diagnostic,
+    dependence: &Dependence,
+    program: &Program,
+) -> Diagnostic {
+    let label = |access: &Access, when: &str| {
+        let verb = if access.is_write { "written" } else { "read" };
+        format!("`{}` is {verb} here {when}", access.show(program))
+    };
+    let Dependence { source, sink, .. } = dependence;
+    diagnostic
+        .related(&program.location(source.loc), label(source, "first"))
+        .related(&program.location(sink.loc), label(sink, "later"))
 }
 
 impl From<Diagnostic> for Refusal {
     fn from(diagnostic: Diagnostic) -> Refusal {
         Refusal::Other(Box::new(diagnostic))
+    }
+}
+
+impl From<Dependence> for Refusal {
+    fn from(dependence: Dependence) -> Refusal {
+        Refusal::Breaks(Box::new(dependence))
     }
 }

@@ -1,12 +1,15 @@
 //! A program on its way through a list of steps.
 
-use super::{Outcome, Step};
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::{Outcome, Refusal, Step, tidy};
 use crate::analysis::dependence::Site;
 use crate::context::Topic;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::ir::{Loc, Program};
 use crate::machine::Isa;
-use crate::request::{Target, Variant};
+use crate::request::{Strategy, Target, Variant};
 
 /// A program with the steps that made it. To try something out, work on a clone.
 #[derive(Clone)]
@@ -15,12 +18,20 @@ pub struct Session<'a> {
     pub target: &'a Target,
     pub variant: &'a Variant,
     pub isa: Isa,
+    /// The operations that isl may spend on one question.
+    pub budget: u32,
     pub(super) remarks: Vec<(Topic, Loc, String)>,
+    /// Whether this session or a clone of it has asked for isl in vain.
+    pub(super) missed_isl: Rc<Cell<bool>>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(program: Program, target: &'a Target, variant: &'a Variant, isa: Isa) -> Self {
-        Session { program, target, variant, isa, remarks: Vec::new() }
+    /// Gives each loop a name of its own, and each use of a variable that stands alone a variable.
+    pub fn new(mut program: Program, target: &'a Target, variant: &'a Variant, isa: Isa) -> Self {
+        tidy::name_loops(&mut program, &|_, _| ());
+        tidy::rename_scalars(&mut program);
+        let budget = crate::analysis::isl::BUDGET;
+        Session { program, target, variant, isa, budget, remarks: Vec::new(), missed_isl: Rc::default() }
     }
 
     /// Applies a step and returns the names that are new, in program order. A refusal leaves the
@@ -28,14 +39,33 @@ impl<'a> Session<'a> {
     pub fn apply(&mut self, step: impl Into<Step>) -> Outcome<Vec<String>> {
         let (step, before) = (step.into(), self.loop_names());
         let mut trial = self.clone();
-        step.rewrite(&mut trial)?;
+        if let Err(refusal) = step.rewrite(&mut trial) {
+            return Err(self.adopt(refusal, &trial.program));
+        }
+        let loc = tidy::after_step(&mut trial.program, self.program.body());
         *self = trial;
-        self.remark(Topic::Step, Loc::NONE, step.to_string());
+        self.remark(Topic::Step, loc, step.to_string());
         Ok(self.loop_names().into_iter().filter(|name| !before.contains(name)).collect())
+    }
+
+    /// A refusal that can be shown with this program, though a trial has variables that it lacks.
+    fn adopt(&self, refusal: Refusal, trial: &Program) -> Refusal {
+        let has_grown =
+            trial.vars.len() > self.program.vars.len() || trial.buffers.len() > self.program.buffers.len();
+        if has_grown && matches!(refusal, Refusal::Breaks(_)) {
+            refusal.to_diagnostic(trial).into()
+        } else {
+            refusal
+        }
     }
 
     pub fn remark(&mut self, topic: Topic, loc: Loc, text: impl Into<String>) {
         self.remarks.push((topic, loc, text.into()));
+    }
+
+    /// Whether a step may add scratch memory.
+    pub fn may_allocate(&self) -> bool {
+        self.variant.strategy.value != Strategy::Fuse
     }
 
     /// Every counted loop, in program order.
@@ -50,8 +80,13 @@ impl<'a> Session<'a> {
     /// The loop with this name.
     pub fn find(&self, name: &str) -> Outcome<Site> {
         self.loops().into_iter().find(|site| site.name(&self.program) == name).ok_or_else(|| {
-            let unknown = Diagnostic::error(&Location::default(), format!("there is no loop `{name}`"));
-            unknown.suggest(name, self.loop_names()).into()
+            let message = format!("there is no counted loop `{name}`");
+            Diagnostic::error(&Location::default(), message).suggest(name, self.loop_names()).into()
         })
+    }
+
+    /// A refusal that points at a source line.
+    pub fn refuse(&self, reason: impl Into<String>, loc: Loc, label: &str) -> Refusal {
+        Diagnostic::error(&Location::default(), reason).related(&self.program.location(loc), label).into()
     }
 }

@@ -53,8 +53,11 @@ fn is_plain(text: &str) -> bool {
 }
 
 impl Value {
-    /// The value of each of `keys` in a map that has no others.
+    /// The value of each of `keys` in a map that has no others. A bare name is the first.
     pub(super) fn fields<const N: usize>(&self, keys: [&str; N]) -> Parsed<[Option<&Value>; N]> {
+        if let Value::Text(_) = self {
+            return Ok(std::array::from_fn(|at| (at == 0).then_some(self)));
+        }
         let Value::Map(entries) = self else {
             return expected(&format!("a map with the keys `{}`", keys.join("`, `")), self);
         };

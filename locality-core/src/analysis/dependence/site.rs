@@ -1,12 +1,13 @@
-//! Where statements stand in the entry's body.
+//! Where statements stand in a program.
 
 use std::ops::Range;
 
-use crate::ir::{Block, For, Program, Stmt, StmtKind};
+use crate::ir::{Block, For, FunctionId, Program, Stmt, StmtKind};
 
-/// Consecutive statements of one block of the entry. It is stale once the program changes.
+/// Consecutive statements of one block. It is stale once the program changes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Site {
+    function: FunctionId,
     /// For each enclosing statement, its position in its block and which of its blocks to enter.
     path: Vec<(usize, usize)>,
     first: usize,
@@ -16,7 +17,15 @@ pub struct Site {
 impl Site {
     /// The whole body of the entry.
     pub fn everything(program: &Program) -> Site {
-        Site { path: Vec::new(), first: 0, end: program.body().len() }
+        Site::body_of(program, FunctionId::ENTRY)
+    }
+
+    pub fn body_of(program: &Program, function: FunctionId) -> Site {
+        Site { function, path: Vec::new(), first: 0, end: program[function].body.len() }
+    }
+
+    pub fn function(&self) -> FunctionId {
+        self.function
     }
 
     /// Each statement in here that passes `test`, at any depth, in program order.
@@ -50,13 +59,23 @@ impl Site {
 
     /// Other statements of the same block.
     pub fn with_range(&self, range: Range<usize>) -> Site {
-        Site { path: self.path.clone(), first: range.start, end: range.end }
+        Site { function: self.function, path: self.path.clone(), first: range.start, end: range.end }
+    }
+
+    /// These statements and those that follow them in their block.
+    pub fn and_rest(&self, program: &Program) -> Site {
+        self.with_range(self.first..self.parent(program).len())
     }
 
     /// All of one block of the first statement: 0 for a body or `then`, 1 for `else`.
     pub fn block(&self, program: &Program, block: usize) -> Site {
         let end = self.stmt(program).blocks()[block].len();
-        Site { path: [&self.path[..], &[(self.first, block)]].concat(), first: 0, end }
+        Site {
+            function: self.function,
+            path: [&self.path[..], &[(self.first, block)]].concat(),
+            first: 0,
+            end,
+        }
     }
 
     /// The body of the loop here.
@@ -67,7 +86,10 @@ impl Site {
     /// The enclosing statements, outermost first, each with the number of the block that leads here.
     pub fn ancestors(&self) -> impl DoubleEndedIterator<Item = (Site, usize)> + '_ {
         self.path.iter().enumerate().map(|(depth, &(at, block))| {
-            (Site { path: self.path[..depth].to_vec(), first: at, end: at + 1 }, block)
+            (
+                Site { function: self.function, path: self.path[..depth].to_vec(), first: at, end: at + 1 },
+                block,
+            )
         })
     }
 
@@ -82,12 +104,20 @@ impl Site {
         let depth = self.path.iter().zip(&other.path).take_while(|(a, b)| a == b).count();
         let [a, b] =
             [self, other].map(|site| site.path.get(depth).map_or(site.range(), |&(at, _)| at..at + 1));
-        Site { path: self.path[..depth].to_vec(), first: a.start.min(b.start), end: a.end.max(b.end) }
+        Site {
+            function: self.function,
+            path: self.path[..depth].to_vec(),
+            first: a.start.min(b.start),
+            end: a.end.max(b.end),
+        }
+    }
+
+    fn parent<'a>(&self, program: &'a Program) -> &'a Block {
+        self.path.iter().fold(&program[self.function].body, |block, &(at, inner)| block[at].blocks()[inner])
     }
 
     pub fn stmts<'a>(&self, program: &'a Program) -> &'a [Stmt] {
-        let block = self.path.iter().fold(program.body(), |block, &(at, inner)| block[at].blocks()[inner]);
-        &block[self.range()]
+        &self.parent(program)[self.range()]
     }
 
     /// The first statement.
@@ -115,10 +145,22 @@ impl Site {
 
     /// Puts `block` in the place of these statements.
     pub fn replace(&self, program: &mut Program, block: Block) {
-        let mut parent = program.body_mut();
+        self.parent_mut(program).splice(self.range(), block);
+    }
+
+    /// The loop here, to change it in place.
+    pub fn counted_mut<'a>(&self, program: &'a mut Program) -> &'a mut For {
+        match &mut self.parent_mut(program)[self.first].kind {
+            StmtKind::For(counted) => counted,
+            _ => unreachable!("the site of a loop"),
+        }
+    }
+
+    fn parent_mut<'a>(&self, program: &'a mut Program) -> &'a mut Block {
+        let mut parent = &mut program[self.function].body;
         for &(at, inner) in &self.path {
             parent = parent[at].blocks_mut().swap_remove(inner);
         }
-        parent.splice(self.range(), block);
+        parent
     }
 }

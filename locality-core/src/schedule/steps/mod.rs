@@ -1,10 +1,38 @@
 //! The catalogue. A step is a struct with a [`Syntax`] and a [`Rewrite`], and one line below.
 
+mod affine;
+mod align;
+mod distribute;
+mod expand;
+mod fuse;
+mod interchange;
+mod node_split;
+mod parts;
+mod pipeline;
 mod reverse;
+mod skew;
+mod split;
+mod tile;
+mod unimodular;
+mod wavefront;
 
 use std::fmt;
 
+pub use affine::Affine;
+pub use align::Align;
+pub use distribute::Distribute;
+pub use expand::Expand;
+pub use fuse::Fuse;
+pub use interchange::Interchange;
+pub use node_split::NodeSplit;
+pub use parts::{iteration, last_iteration, name_loads, require_plain, require_positive};
+pub use pipeline::Pipeline;
 pub use reverse::Reverse;
+pub use skew::{Shift, Skew};
+pub use split::{Peel, Split};
+pub use tile::{StripMine, Tile};
+pub use unimodular::Unimodular;
+pub use wavefront::Wavefront;
 
 use super::syntax::mistake;
 use super::{Outcome, Parsed, Session, Syntax, Value};
@@ -61,5 +89,21 @@ macro_rules! catalogue {
 }
 
 catalogue! {
+    "interchange" Interchange,
     "reverse" Reverse,
+    "skew" Skew,
+    "shift" Shift,
+    "unimodular" Unimodular,
+    "affine" Affine,
+    "wavefront" Wavefront,
+    "strip_mine" StripMine,
+    "tile" Tile,
+    "distribute" Distribute,
+    "fuse" Fuse,
+    "align" Align,
+    "peel" Peel,
+    "split" Split,
+    "node_split" NodeSplit,
+    "expand" Expand,
+    "pipeline" Pipeline,
 }

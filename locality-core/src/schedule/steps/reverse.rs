@@ -1,10 +1,12 @@
 //! `reverse: j`
 
-use super::Rewrite;
+use super::{Rewrite, iteration, last_iteration};
+use crate::analysis::dependence::Order;
+use crate::ir::{Expr, For};
 use crate::schedule::syntax::syntax;
-use crate::schedule::{Outcome, Refusal, Session};
+use crate::schedule::{Outcome, Session};
 
-/// Runs a loop backwards.
+/// Runs a loop backwards. Its variable still counts up, between the same bounds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reverse(pub String);
 
@@ -12,7 +14,13 @@ syntax!(Reverse);
 
 impl Rewrite for Reverse {
     fn rewrite(&self, session: &mut Session) -> Outcome {
-        session.find(&self.0)?;
-        Err(Refusal::because("the dependences are not known"))
+        let site = session.find(&self.0)?;
+        let var = session.program.read(site.counted(&session.program).var);
+        let order = Order::of(site.clone(), site.body(&session.program), vec![Expr::index(0) - var.clone()]);
+        session.rearrange(&order, |session, _| {
+            let counted = site.counted(&session.program);
+            let body = iteration(counted, &(counted.start.clone() + last_iteration(counted) - var));
+            Ok(vec![For { body, ..counted.clone() }.at(site.stmt(&session.program).loc)])
+        })
     }
 }

@@ -1,0 +1,256 @@
+//! Recovers the rows and columns of flat offsets such as `i * ld + j`.
+//!
+//! If every column lies in `0..ld`, two offsets are equal exactly when their rows and their columns
+//! are. That is proved where possible, and otherwise asked of the arguments.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Access, Place, Region};
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::ir::{Expr, ExprKind, Program, Scalar, VarId};
+
+/// A smaller constant factor interleaves channels sooner than it separates rows.
+const LEAST_ROW: i128 = 8;
+const MOST_STRIDES: usize = 4;
+const MOST_DIMENSIONS: usize = 6;
+
+/// For each access of a region, its position in each dimension, outermost first.
+#[derive(Clone, Debug, Default)]
+pub struct Subscripts {
+    /// Empty where the offset is unknown. Accesses that may meet have equally many otherwise.
+    pub of_access: Vec<Vec<Poly>>,
+    /// What the arguments must meet for these to be right.
+    pub assumptions: Vec<Expr>,
+}
+
+impl Subscripts {
+    /// The offsets as they are.
+    pub(super) fn flat(region: &Region) -> Subscripts {
+        let known = |access: &Access| {
+            let offset = access.offset.as_ref().filter(|offset| offset.scalar() == Scalar::Index);
+            offset
+                .filter(|offset| region.is_function_of(offset, &access.loops))
+                .map(Poly::of)
+                .into_iter()
+                .collect()
+        };
+        Subscripts { of_access: region.accesses.iter().map(known).collect(), assumptions: Vec::new() }
+    }
+
+    pub fn of(region: &Region, may_assume: bool) -> Subscripts {
+        let mut subscripts = Subscripts::flat(region);
+        for members in classes(region, &subscripts) {
+            let outer = region.outer.iter().filter_map(|guard| guard.counter());
+            let inner = members.iter().flat_map(|at| region.accesses[*at].loops.iter().copied());
+            let splitter = Splitter {
+                program: region.program,
+                counters: outer.chain(inner).collect(),
+                facts: facts_of(region, &members),
+            };
+            let offsets: Vec<Poly> = members.iter().map(|at| subscripts.of_access[*at][0].clone()).collect();
+            let shape = splitter.shape(offsets, may_assume, 1);
+            for (position, at) in members.into_iter().enumerate() {
+                subscripts.of_access[at] = shape.dimensions.iter().map(|all| all[position].clone()).collect();
+            }
+            subscripts.assumptions.extend(shape.assumptions);
+        }
+        subscripts
+    }
+}
+
+/// The accesses with known offsets, in groups that share no storage.
+fn classes(region: &Region, flat: &Subscripts) -> Vec<Vec<usize>> {
+    let mut classes: Vec<(BTreeSet<Place>, Vec<usize>)> = Vec::new();
+    for (at, access) in region.accesses.iter().enumerate().filter(|(at, _)| !flat.of_access[*at].is_empty()) {
+        let mut own = (BTreeSet::from([access.place]), vec![at]);
+        let meets = |class: &mut (BTreeSet<Place>, _)| {
+            class.0.iter().any(|place| region.may_share(*place, access.place))
+        };
+        for (places, members) in classes.extract_if(.., meets) {
+            own.0.extend(places);
+            own.1.splice(0..0, members);
+        }
+        classes.push(own);
+    }
+    classes.into_iter().map(|(_, members)| members).collect()
+}
+
+/// What is known at each of these accesses. Neighbours mostly share it.
+fn facts_of(region: &Region, members: &[usize]) -> Vec<Arc<Facts>> {
+    let mut all: Vec<Arc<Facts>> = Vec::new();
+    for (position, at) in members.iter().enumerate() {
+        let guards = &region.accesses[*at].guards;
+        let same =
+            members[..position].iter().rposition(|old| Arc::ptr_eq(&region.accesses[*old].guards, guards));
+        all.push(same.map(|old| all[old].clone()).unwrap_or_else(|| {
+            let mut facts = region.facts.clone();
+            guards.iter().for_each(|guard| guard.add_to(&mut facts));
+            Arc::new(facts)
+        }));
+    }
+    all
+}
+
+struct Splitter<'a> {
+    program: &'a Program,
+    /// The loop variables in and around the region, outermost first.
+    counters: Vec<VarId>,
+    facts: Vec<Arc<Facts>>,
+}
+
+struct Shape {
+    /// For each dimension, the subscript of each access.
+    dimensions: Vec<Vec<Poly>>,
+    assumptions: Vec<Expr>,
+}
+
+impl Splitter<'_> {
+    fn shape(&self, offsets: Vec<Poly>, may_assume: bool, depth: usize) -> Shape {
+        let strides = if depth < MOST_DIMENSIONS { self.strides(&offsets) } else { Vec::new() };
+        let proved = strides.iter().find_map(|stride| self.split(&offsets, stride, false));
+        let assumed = || {
+            self.split(
+                &offsets,
+                strides.first().filter(|_| may_assume && self.has_unit_step(&offsets))?,
+                true,
+            )
+        };
+        let Some(Shape { dimensions, assumptions }) = proved.or_else(assumed) else {
+            return Shape { dimensions: vec![offsets], assumptions: Vec::new() };
+        };
+        let mut whole = Shape { dimensions: Vec::new(), assumptions };
+        for part in dimensions.into_iter().map(|part| self.shape(part, may_assume, depth + 1)) {
+            whole.dimensions.extend(part.dimensions);
+            whole.assumptions.extend(part.assumptions);
+        }
+        whole
+    }
+
+    fn moves(&self, atom: &Expr) -> bool {
+        atom.contains(&mut |part| part.as_var().is_some_and(|var| self.counters.contains(&var)))
+    }
+
+    /// The factor of each atom that moves with a loop.
+    fn slopes<'a>(&'a self, offset: &'a Poly) -> impl Iterator<Item = Poly> + 'a {
+        let mut moving: Vec<&Expr> = offset.atoms().filter(|atom| self.moves(atom)).collect();
+        moving.sort_by_key(|atom| (self.counters.iter().position(|var| atom.uses(*var)), *atom));
+        moving.dedup();
+        moving.into_iter().map(|atom| offset.divide(&Poly::of(atom)).0)
+    }
+
+    /// In `i * rs + j * cs` either factor may be the larger, so nothing is assumed of them.
+    fn has_unit_step(&self, offsets: &[Poly]) -> bool {
+        let slopes: BTreeSet<Poly> = offsets.iter().flat_map(|offset| self.slopes(offset)).collect();
+        let divides_all = |least: &Poly| slopes.iter().all(|slope| slope.divide(least).1.is_zero());
+        slopes.iter().any(|slope| slope.constant_term() != 0 || divides_all(slope))
+    }
+
+    /// Row lengths to try, likeliest first.
+    fn strides(&self, offsets: &[Poly]) -> Vec<Poly> {
+        let mut strides: Vec<Poly> = Vec::new();
+        for slope in offsets.iter().flat_map(|offset| self.slopes(offset)) {
+            let Some((product, coefficient)) = slope.terms().max_by_key(|(product, _)| product.len()) else {
+                continue;
+            };
+            let leading = Poly::term(product.to_vec(), coefficient.abs());
+            for stride in [slope.clone() * coefficient.signum(), leading, Poly::term(product.to_vec(), 1)] {
+                let is_long = stride.as_constant().is_none_or(|length| length >= LEAST_ROW);
+                if is_long && !stride.atoms().any(|atom| self.moves(atom)) && !strides.contains(&stride) {
+                    strides.push(stride);
+                }
+            }
+        }
+        let moving_terms = |poly: Poly| {
+            poly.terms().filter(|(product, _)| product.iter().any(|atom| self.moves(atom))).count()
+        };
+        strides.sort_by_cached_key(|stride| {
+            let parts = offsets.iter().map(|offset| divide(offset, stride));
+            let untidiness: usize = parts.map(|(row, column)| moving_terms(row) + moving_terms(column)).sum();
+            (untidiness, stride.as_constant().is_some(), stride.degree(), stride.terms().count())
+        });
+        strides.truncate(MOST_STRIDES);
+        strides
+    }
+
+    /// Rows and columns for one row length.
+    fn split(&self, offsets: &[Poly], stride: &Poly, may_assume: bool) -> Option<Shape> {
+        let base = self.common_base(offsets, stride);
+        let from = |base: &Poly| {
+            let mut shape = Shape { dimensions: vec![Vec::new(), Vec::new()], assumptions: Vec::new() };
+            for (offset, facts) in offsets.iter().zip(&self.facts) {
+                let (row, column) = divide(&(offset.clone() - base.clone()), stride);
+                let shift =
+                    self.shift(&column, stride, facts, may_assume.then_some(&mut shape.assumptions))?;
+                shape.dimensions[0].push(row - shift);
+                shape.dimensions[1].push(column + stride.clone() * shift);
+            }
+            Some(shape)
+        };
+        let whole = || if base.is_zero() { None } else { from(&Poly::default()) };
+        from(&base).or_else(whole)
+    }
+
+    /// The fixed terms that all offsets share and that are no whole rows.
+    fn common_base(&self, offsets: &[Poly], stride: &Poly) -> Poly {
+        let column = divide(&offsets[0], stride).1;
+        let shared = column.terms().filter(|term| {
+            !term.0.is_empty()
+                && !term.0.iter().any(|atom| self.moves(atom))
+                && offsets.iter().all(|offset| offset.terms().any(|own| own == *term))
+        });
+        shared.fold(Poly::default(), |sum, (product, coefficient)| {
+            sum + Poly::term(product.to_vec(), coefficient)
+        })
+    }
+
+    /// How many rows to add to `column` to bring it into `0..stride`.
+    fn shift(
+        &self,
+        column: &Poly,
+        stride: &Poly,
+        facts: &Facts,
+        assumptions: Option<&mut Vec<Expr>>,
+    ) -> Option<i128> {
+        let goals = |shift: i128| {
+            let column = column.clone() + stride.clone() * shift;
+            [column.clone(), stride.clone() - 1 - column]
+        };
+        let Some(assumptions) = assumptions else {
+            return [0, 1, -1].into_iter().find(|shift| goals(*shift).iter().all(|goal| facts.proves(goal)));
+        };
+        let shift = i128::from(!facts.proves(column) && facts.proves(&(-column.clone() - 1)));
+        for goal in goals(shift) {
+            let condition =
+                facts.sufficient(&goal).filter(|condition| is_likely(self.program, condition, stride))?;
+            if condition.as_int().is_none() && !assumptions.contains(&condition) {
+                assumptions.push(condition);
+            }
+        }
+        Some(shift)
+    }
+}
+
+/// `(row, column)`. A constant stride divides each coefficient to the nearest multiple.
+fn divide(offset: &Poly, stride: &Poly) -> (Poly, Poly) {
+    let Some(length) = stride.as_constant() else { return offset.divide(stride) };
+    let row = offset.terms().fold(Poly::default(), |row, (product, coefficient)| {
+        row + Poly::term(product.to_vec(), (coefficient + length / 2).div_euclid(length))
+    });
+    (row.clone(), offset.clone() - row * length)
+}
+
+/// Whether `condition` holds for long rows and small sizes. One that fails even then would send
+/// every call to the general version.
+pub(super) fn is_likely(program: &Program, condition: &Expr, stride: &Poly) -> bool {
+    const LONG: i64 = 1 << 12;
+    const SMALL: i64 = 4;
+    let sample = condition.rewrite(&mut |part| match part.kind() {
+        ExprKind::Var(var) if program[*var].ty.scalar.is_integer() => {
+            Some(Expr::int(part.scalar(), if stride.uses(*var) { LONG } else { SMALL }))
+        }
+        _ => None,
+    });
+    sample.as_int() == Some(1)
+}

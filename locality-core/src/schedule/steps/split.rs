@@ -1,0 +1,70 @@
+//! `split: {loop: i, at: n / 2}` and `peel: {loop: i, first: 1, last: 1}`. They move no iteration,
+//! so they are always legal.
+
+use super::{Rewrite, iteration, last_iteration};
+use crate::ir::{Block, Expr, For, Stmt};
+use crate::schedule::formula::formula;
+use crate::schedule::syntax::syntax;
+use crate::schedule::{Outcome, Refusal, Session};
+
+/// Cuts a loop in two, the second of which starts at a value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    pub target: String,
+    pub at: String,
+}
+
+/// Takes iterations off the ends of a loop.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Peel {
+    pub target: String,
+    pub first: i64,
+    pub last: i64,
+}
+
+syntax!(Split { target: "loop", at: "at" });
+syntax!(Peel { target: "loop", first: "first" = 0, last: "last" = 0 });
+
+const MOST_PEELED: i64 = 16;
+
+impl Rewrite for Split {
+    fn rewrite(&self, session: &mut Session) -> Outcome {
+        let site = session.find(&self.target)?;
+        let program = &mut session.program;
+        let (counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
+        let at = formula(program, &site, &self.at)?;
+        let cut =
+            last_iteration(&For { end: at, body: Vec::new(), ..counted.clone() }) + Expr::index(counted.step);
+        let before = For { end: counted.end.clone().lesser(cut.clone()), ..counted.clone() };
+        let after = For { start: counted.start.clone().greater(cut), ..counted };
+        site.replace(program, vec![before.at(loc), after.at(loc)]);
+        Ok(())
+    }
+}
+
+impl Rewrite for Peel {
+    fn rewrite(&self, session: &mut Session) -> Outcome {
+        if self.first + self.last == 0
+            || [self.first, self.last].iter().any(|count| !(0..=MOST_PEELED).contains(count))
+        {
+            return Err(Refusal::because(format!("give `first`, `last` or both, from 1 to {MOST_PEELED}")));
+        }
+        let site = session.find(&self.target)?;
+        let (counted, loc) = (site.counted(&session.program).clone(), site.stmt(&session.program).loc);
+        let steps = |count: i64| Expr::index(count * counted.step);
+        let (start, end) =
+            (counted.start.clone() + steps(self.first), counted.end.clone() - steps(self.last));
+        let guarded =
+            |exists: Expr, value: Expr| Stmt::branch(exists, iteration(&counted, &value), Vec::new(), loc);
+        let mut block = Block::new();
+        for value in (0..self.first).map(|at| counted.start.clone() + steps(at)) {
+            block.push(guarded(value.clone().less(counted.end.clone()), value));
+        }
+        block.push(For { start: start.clone(), end, ..counted.clone() }.at(loc));
+        for value in (0..self.last).rev().map(|back| last_iteration(&counted) - steps(back)) {
+            block.push(guarded(start.clone().at_most(value.clone()), value));
+        }
+        site.replace(&mut session.program, block);
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! `unimodular: {loops: [i, j], matrix: [[1, 1], [0, 1]]}`
+
+use super::Rewrite;
+use crate::ir::Expr;
+use crate::schedule::band::Band;
+use crate::schedule::syntax::syntax;
+use crate::schedule::{Outcome, Refusal, Session};
+
+/// Row `r` of the matrix gives the new `loops[r]` in terms of the old ones.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unimodular {
+    pub loops: Vec<String>,
+    pub matrix: Vec<Vec<i64>>,
+}
+
+syntax!(Unimodular { loops: "loops", matrix: "matrix" });
+
+const MOST_LOOPS: usize = 6;
+const LARGEST_ENTRY: i64 = 1 << 10;
+
+impl Rewrite for Unimodular {
+    fn rewrite(&self, session: &mut Session) -> Outcome {
+        let (band, named) = Band::of(session, &self.loops)?;
+        if band.loops != named {
+            return Err(Refusal::because("list the loops outermost first, with none left out between them"));
+        }
+        self.check_matrix()?;
+        let counters = band.counters(&session.program);
+        band.reorder(session, self.matrix.iter().map(|row| weighted(row, &counters)).collect(), &self.loops)
+    }
+}
+
+impl Unimodular {
+    fn check_matrix(&self) -> Outcome {
+        let size = self.loops.len();
+        if self.matrix.len() != size || self.matrix.iter().any(|row| row.len() != size) {
+            return Err(Refusal::because(format!("the matrix must have {size} rows of {size} numbers")));
+        }
+        if size > MOST_LOOPS || self.matrix.iter().flatten().any(|entry| entry.abs() > LARGEST_ENTRY) {
+            return Err(Refusal::because(format!(
+                "it takes up to {MOST_LOOPS} loops, and numbers up to {LARGEST_ENTRY}"
+            )));
+        }
+        match determinant(&self.matrix) {
+            1 | -1 => Ok(()),
+            other => Err(Refusal::because(format!("the determinant is {other}, and must be 1 or -1"))),
+        }
+    }
+}
+
+pub(super) fn weighted(weights: &[i64], counters: &[Expr]) -> Expr {
+    weights
+        .iter()
+        .zip(counters)
+        .fold(Expr::index(0), |sum, (weight, counter)| sum + Expr::index(*weight) * counter.clone())
+}
+
+fn determinant(matrix: &[Vec<i64>]) -> i128 {
+    let Some((top, rest)) = matrix.split_first() else { return 1 };
+    let cofactor = |column: usize| {
+        let minor: Vec<Vec<i64>> =
+            rest.iter().map(|row| [&row[..column], &row[column + 1..]].concat()).collect();
+        determinant(&minor) * if column.is_multiple_of(2) { 1 } else { -1 }
+    };
+    top.iter().enumerate().map(|(column, entry)| i128::from(*entry) * cofactor(column)).sum()
+}
