@@ -1,0 +1,126 @@
+//! `loops: sica`: the SIMD- and cache-specific tiling of Feld et al. A parallel loop with unit
+//! strides goes innermost and is tiled to fill L1; the outermost loop is tiled by L2 / L1.
+
+use std::collections::BTreeSet;
+
+use super::steer::{bands, separate};
+use super::steps::{Interchange, Tile};
+use super::{Named, Outcome, Refusal, Session};
+use crate::analysis::dependence::Site;
+use crate::analysis::poly::Poly;
+use crate::context::Topic;
+use crate::ir::{BufferId, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, walk_exprs, walk_stmts};
+use crate::machine::{Isa, Machine};
+
+/// The share of L1 that a tile is to fill.
+const RHO: f64 = 1.0;
+
+pub fn choose(session: &mut Session) {
+    let outermost: Vec<String> = session.loops().iter().filter(|site| is_outermost(&session.program, site)).map(|site| site.name(&session.program).to_owned()).collect();
+    for name in outermost {
+        // Distribution is kept only where it lets something be tiled.
+        let mut trial = session.clone();
+        let names = separate(&mut trial, &name);
+        let mut is_tiled = false;
+        for band in bands(&trial).into_iter().filter(|band| band.len() > 1 && names.contains(&band[0])) {
+            match tile_band(&mut trial, &band) {
+                Ok(()) => is_tiled = true,
+                Err(Refusal::NoIsl) => return,
+                Err(refusal) => {
+                    let text = format!("SICA on {}: {}", band.join(", "), refusal.describe(&trial.program));
+                    let loc = trial.find(&band[0]).map_or(crate::ir::Loc::NONE, |site| site.stmt(&trial.program).loc);
+                    [&mut trial, &mut *session].into_iter().for_each(|it| it.remark(Topic::Rejected, loc, &text));
+                }
+            }
+        }
+        if is_tiled {
+            *session = trial;
+        }
+    }
+}
+
+fn is_outermost(program: &Program, site: &Site) -> bool {
+    site.ancestors().all(|(outer, _)| outer.as_loop(program).is_none())
+}
+
+fn tile_band(session: &mut Session, band: &[String]) -> Outcome {
+    let mut candidates = Vec::new();
+    for name in band.iter().rev() {
+        let counted = session.find(name)?.counted(&session.program).clone();
+        let accesses = Accesses::along(counted.var, &counted.body);
+        candidates.extend((!accesses.streams.is_empty()).then_some((accesses, name)));
+    }
+    candidates.sort_by_key(|(accesses, _)| accesses.strided);
+    let mut refusal = Refusal::because("no loop has an access with a stride of 1");
+    for (accesses, name) in candidates {
+        let mut trial = session.clone();
+        let size = accesses.tile_size(&session.program, &session.target.machine, session.isa, RHO);
+        match tile_along(&mut trial, band, name, size) {
+            Ok(()) => {
+                *session = trial;
+                return Ok(());
+            }
+            Err(why) => refusal = why,
+        }
+    }
+    Err(refusal)
+}
+
+fn tile_along(session: &mut Session, band: &[String], vector: &String, size: i64) -> Outcome {
+    let order: Vec<String> = band.iter().filter(|name| *name != vector).chain([vector]).cloned().collect();
+    if order != band {
+        session.apply(Interchange(order.clone()))?;
+    }
+    if let Some(dependence) = session.carried(&session.find(vector)?)? {
+        return Err(Refusal::Breaks(Box::new(dependence)));
+    }
+    let outer = (order[0].clone(), second_level(&session.target.machine));
+    match session.apply(Tile(Named(vec![outer, (vector.clone(), size)]))) {
+        // The interchange is worth having alone.
+        Err(Refusal::Breaks(_)) if order != band => Ok(()),
+        tiled => tiled.map(drop),
+    }
+}
+
+/// The tile size of the outermost loop.
+pub fn second_level(machine: &Machine) -> i64 {
+    (machine.l2 / machine.l1).max(2) as i64
+}
+
+/// The distinct accesses of a group of statements that move with one loop.
+pub struct Accesses {
+    /// The buffer of each that moves by one element.
+    streams: Vec<BufferId>,
+    /// How many move in any other way.
+    strided: usize,
+}
+
+impl Accesses {
+    pub fn along(var: VarId, stmts: &[Stmt]) -> Accesses {
+        let mut all: BTreeSet<(BufferId, &Expr)> = BTreeSet::new();
+        walk_exprs(stmts, &mut |expr| {
+            if let ExprKind::Load(buffer, offset) = expr.kind() {
+                all.insert((*buffer, offset));
+            }
+        });
+        walk_stmts(stmts, &mut |stmt| {
+            if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
+                all.insert((*buffer, offset));
+            }
+        });
+        let (streams, strided): (Vec<_>, Vec<_>) = all.into_iter().filter(|(_, offset)| offset.uses(var)).partition(|(_, offset)| {
+            let slope = (offset.ty() == Scalar::Index.into()).then(|| Poly::of(offset).linear_in(var)?.0.as_constant());
+            matches!(slope.flatten(), Some(1 | -1))
+        });
+        Accesses { streams: streams.into_iter().map(|(buffer, _)| buffer).collect(), strided: strided.len() }
+    }
+
+    /// The iterations whose streams fill the share `rho` of L1, in whole registers.
+    pub fn tile_size(&self, program: &Program, machine: &Machine, isa: Isa, rho: f64) -> i64 {
+        let elements = self.streams.iter().map(|buffer| program[*buffer].element);
+        let widest = elements.max_by_key(|element| element.bytes()).unwrap_or(Scalar::F32);
+        let (capacity, lanes) = (machine.l1 / u64::from(widest.bytes()), isa.lanes(widest));
+        let per_register = self.streams.len().max(1) as f64 * f64::from(lanes);
+        ((rho * capacity as f64 / per_register) as i64).max(1) * i64::from(lanes)
+    }
+}

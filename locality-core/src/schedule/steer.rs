@@ -1,0 +1,212 @@
+//! `loops: steer`: the steering engine of Stanca et al. Rules are tried in order of priority, and
+//! the first that lowers the estimate of cache misses is applied, until none does.
+
+use super::steps::{Distribute, Expand, Fuse, Interchange, NodeSplit, Tile, Wavefront};
+use super::{Named, Outcome, Refusal, Session};
+use crate::analysis::cache::{Cache, estimate};
+use crate::analysis::dependence::Site;
+use crate::analysis::interpret::Arguments;
+use crate::ir::{Program, StmtKind, assigned_vars};
+
+/// The share of the misses that a rule must save, since the estimate is rough.
+const LEAST_GAIN: f64 = 0.02;
+/// Bounds the time that steering takes.
+const MOST_TRIALS: usize = 48;
+
+/// What the misses are estimated for.
+pub struct Goal<'a> {
+    pub cache: Cache,
+    pub sizes: &'a Arguments,
+}
+
+/// One way to apply a rule.
+#[derive(Clone, PartialEq)]
+enum Rule {
+    Fuse(String, String),
+    Interchange(Vec<String>),
+    /// The loops, and the size of a tile in each.
+    Tile(Vec<String>, i64),
+    /// Splits the statements of a loop, and goes on as `Regroup`.
+    SplitNodes(String),
+    Wavefront(Vec<String>),
+    /// Distributes a nest, interchanges each part, and fuses them again where that pays.
+    Regroup(String),
+}
+
+/// Steers for the first level of the target's cache, at typical sizes.
+pub fn choose(session: &mut Session) {
+    steer(session, &Goal { cache: Cache::first_level(&session.target.machine), sizes: &Arguments::default() });
+}
+
+pub fn steer(session: &mut Session, goal: &Goal) {
+    let rules: [Rules; 6] = [fusions, interchanges, regroupings, tilings, node_splits, wavefronts];
+    Engine { goal, trials: 0, fruitless: Vec::new() }.improve(session, &rules);
+}
+
+/// Lists where one rule might apply.
+type Rules = fn(&Session, &Goal) -> Vec<Rule>;
+
+struct Engine<'a> {
+    goal: &'a Goal<'a>,
+    trials: usize,
+    /// What has been tried to no gain, which is not tried again.
+    fruitless: Vec<Rule>,
+}
+
+impl Engine<'_> {
+    fn misses(&self, session: &Session) -> f64 {
+        estimate(&session.program, self.goal.sizes, self.goal.cache).misses
+    }
+
+    fn improve(&mut self, session: &mut Session, rules: &[Rules]) {
+        while let Some(better) = rules.iter().find_map(|rule| self.best(session, rule(session, self.goal))) {
+            *session = better;
+        }
+    }
+
+    /// The result with the fewest misses, if it gains.
+    fn best<'s>(&mut self, session: &Session<'s>, rules: Vec<Rule>) -> Option<Session<'s>> {
+        let to_beat = self.misses(session) * (1.0 - LEAST_GAIN);
+        let mut results = Vec::new();
+        for rule in rules {
+            if self.trials == MOST_TRIALS || self.fruitless.contains(&rule) {
+                continue;
+            }
+            self.trials += 1;
+            let mut trial = session.clone();
+            match self.apply(&mut trial, &rule).map(|()| self.misses(&trial)) {
+                Ok(misses) if misses < to_beat => results.push((misses, trial)),
+                _ => self.fruitless.push(rule),
+            }
+        }
+        results.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, session)| session)
+    }
+
+    fn apply(&mut self, session: &mut Session, rule: &Rule) -> Outcome {
+        match rule.clone() {
+            Rule::Fuse(first, second) => session.apply(Fuse(vec![first, second])).map(drop),
+            Rule::Interchange(order) => session.apply(Interchange(order)).map(drop),
+            Rule::Tile(band, size) => session.apply(Tile(Named(band.into_iter().map(|name| (name, size)).collect()))).map(drop),
+            Rule::Wavefront(band) => session.apply(Wavefront(band)).map(drop),
+            Rule::SplitNodes(name) => {
+                session.apply(NodeSplit(name.clone()))?;
+                self.apply(session, &Rule::Regroup(name))
+            }
+            Rule::Regroup(name) => {
+                let site = session.find(&name)?;
+                let inner: Vec<String> = site.loops(&session.program).iter().map(|it| it.name(&session.program).to_owned()).collect();
+                if inner.len() > 1 {
+                    _ = session.apply(Distribute(inner[inner.len() - 1].clone()));
+                }
+                if separate(session, &name).len() <= inner.len() {
+                    return Err(Refusal::because("there is nothing to distribute"));
+                }
+                // The parts reuse the names of loops that were tried while they were whole.
+                let fruitless = std::mem::take(&mut self.fruitless);
+                self.improve(session, &[interchanges, fusions]);
+                self.fruitless = fruitless;
+                Ok(())
+            }
+        }
+    }
+}
+
+fn fusions(session: &Session, _: &Goal) -> Vec<Rule> {
+    let (program, loops) = (&session.program, session.loops());
+    let next = |site: &Site| loops.iter().find(|other| **other == site.with_range(site.range().end..site.range().end + 1));
+    let pairs = loops.iter().filter_map(|site| Some(Rule::Fuse(site.name(program).into(), next(site)?.name(program).into())));
+    pairs.collect()
+}
+
+/// Each loop of a band as its innermost.
+fn interchanges(session: &Session, _: &Goal) -> Vec<Rule> {
+    let sunk = |band: Vec<String>| {
+        (0..band.len() - 1).map(move |depth| {
+            let mut order = band.clone();
+            order[depth..].rotate_left(1);
+            Rule::Interchange(order)
+        })
+    };
+    untiled_bands(session).flat_map(sunk).collect()
+}
+
+/// Squares of which three fit the cache with room for conflicts, and smaller ones.
+fn tilings(session: &Session, goal: &Goal) -> Vec<Rule> {
+    let element = session.program.buffers.iter().map(|buffer| u64::from(buffer.element.bytes())).max().unwrap_or(1);
+    let side = (goal.cache.bytes / element / 4).isqrt().max(4) as i64;
+    let sized = |band: Vec<String>| [side, side / 2].map(|size| Rule::Tile(band.clone(), size));
+    untiled_bands(session).flat_map(sized).collect()
+}
+
+fn regroupings(session: &Session, _: &Goal) -> Vec<Rule> {
+    nests(session).map(Rule::Regroup).collect()
+}
+
+fn node_splits(session: &Session, _: &Goal) -> Vec<Rule> {
+    untiled_bands(session).map(|band| Rule::SplitNodes(band[0].clone())).collect()
+}
+
+fn wavefronts(session: &Session, _: &Goal) -> Vec<Rule> {
+    untiled_bands(session).map(Rule::Wavefront).collect()
+}
+
+/// The loops that hold a loop and are not the whole body of another.
+fn nests(session: &Session) -> impl Iterator<Item = String> {
+    let program = &session.program;
+    let is_top = |site: &Site| site.ancestors().next_back().is_none_or(|(outer, _)| only_inner(program, &outer).is_none());
+    let tops = session.loops().into_iter().filter(move |site| site.loops(program).len() > 1 && is_top(site));
+    tops.map(|site| site.name(program).to_owned())
+}
+
+fn untiled_bands(session: &Session) -> impl Iterator<Item = Vec<String>> {
+    let is_untiled = |name: &String| session.find(name).is_ok_and(|site| site.counted(&session.program).step == 1);
+    bands(session).into_iter().filter(move |band| band.len() > 1 && band.iter().all(is_untiled))
+}
+
+/// The loop that is the whole body of the loop at `site`.
+fn only_inner(program: &Program, site: &Site) -> Option<Site> {
+    let [only] = site.as_loop(program)?.body.as_slice() else { return None };
+    matches!(only.kind, StmtKind::For(_)).then(|| site.body(program))
+}
+
+/// Each longest chain of loops of which each is the whole body of the one before.
+pub(super) fn bands(session: &Session) -> Vec<Vec<String>> {
+    let program = &session.program;
+    let mut bands: Vec<Vec<String>> = Vec::new();
+    let mut expected = None;
+    for site in session.loops() {
+        let name = site.name(program).to_owned();
+        match bands.last_mut().filter(|_| expected.as_ref() == Some(&site)) {
+            Some(band) => band.push(name),
+            None => bands.push(vec![name]),
+        }
+        expected = only_inner(program, &site);
+    }
+    bands
+}
+
+/// Distributes the loops around the inner loops of a nest as far as dependences allow, and gives
+/// the names of all loops of its parts.
+pub(super) fn separate(session: &mut Session, nest: &str) -> Vec<String> {
+    let Ok(site) = session.find(nest) else { return Vec::new() };
+    let mut names: Vec<String> = site.loops(&session.program).iter().map(|it| it.name(&session.program).to_owned()).collect();
+    for name in names.clone().into_iter().rev() {
+        let Ok(site) = session.find(&name) else { continue };
+        let (program, body) = (&session.program, &site.counted(&session.program).body);
+        if body.len() < 2 || site.loops(program).len() < 2 {
+            continue;
+        }
+        // A scalar that sums across an inner loop ties the statements around it together.
+        let inner = body.iter().filter(|stmt| matches!(stmt.kind, StmtKind::For(_)));
+        let summed: Vec<_> = inner.flat_map(|stmt| assigned_vars(std::slice::from_ref(stmt))).collect();
+        let tied = body.iter().filter(|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if summed.contains(&var)));
+        let tied: Vec<String> = tied.map(|stmt| program[stmt.defined_vars()[0]].name.clone()).collect();
+        let mut trial = session.clone();
+        tied.into_iter().for_each(|var| _ = trial.apply(Expand(var)));
+        if let Ok(new) = trial.apply(Distribute(name)) {
+            names.extend(new);
+            *session = trial;
+        }
+    }
+    names
+}
