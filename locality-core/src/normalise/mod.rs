@@ -1,6 +1,5 @@
 //! Brings every kernel to one form: helpers inlined, and pointers as buffers and offsets.
 
-mod aliases;
 mod bits;
 mod fix;
 mod inline;
@@ -10,6 +9,7 @@ mod propagate;
 mod rename;
 mod select;
 mod structure;
+mod unroll;
 mod webs;
 
 pub use fix::fix;
@@ -23,7 +23,7 @@ pub fn normalise(mut program: Program) -> Result<Program> {
     inline::inline_helpers(&mut program);
     // A promoted variable may hold the address of another local, which is then promoted in turn.
     simplify(&mut program);
-    while promote::promote_locals(&mut program) {
+    while promote::promote_locals(&mut program) || unroll::unroll_over_pointer_arrays(&mut program) {
         simplify(&mut program);
     }
     pointers::remove_pointers(&mut program)?;
@@ -40,7 +40,6 @@ fn simplify(program: &mut Program) {
 
 /// The passes that need a program without pointers.
 fn finish(program: &mut Program) {
-    aliases::forward_aliases(program);
     simplify(program);
     select::form_selects(program);
     simplify(program);

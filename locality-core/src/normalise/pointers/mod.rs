@@ -4,7 +4,9 @@
 //! a number that identifies its storage for comparisons. Dead-code removal drops what is not used.
 
 mod access;
+mod aliases;
 mod bulk;
+mod dispatch;
 mod elements;
 mod offset;
 mod points_to;
@@ -45,7 +47,16 @@ pub fn remove_pointers(program: &mut Program) -> Result<()> {
     };
     lowering.tables();
     functions.into_iter().for_each(|function| lowering.function(function));
-    if lowering.errors.is_empty() { Ok(()) } else { Err(lowering.errors) }
+    let choices = lowering.choices();
+    if !lowering.errors.is_empty() {
+        return Err(lowering.errors);
+    }
+    if program.buffers.iter().any(|buffer| matches!(buffer.kind, BufferKind::Alias(_))) {
+        aliases::forward_aliases(program);
+        dispatch::dispatch(program, &choices);
+        aliases::forward_aliases(program);
+    }
+    Ok(())
 }
 
 struct Lowering<'a> {

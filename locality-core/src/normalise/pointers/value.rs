@@ -64,10 +64,9 @@ pub fn number(buffer: BufferId) -> Expr {
     long(buffer.0 + 1)
 }
 
-impl Place {
-    fn number(&self) -> Expr {
-        self.identity.clone() & long(GENERATION - 1)
-    }
+/// The number of the buffer whose storage has this identity.
+pub fn number_in(identity: &Expr) -> Expr {
+    identity.clone() & long(GENERATION - 1)
 }
 
 impl Lowering<'_> {
@@ -101,7 +100,7 @@ impl Lowering<'_> {
         if passing.len() == targets.len() {
             return Expr::bool(true);
         }
-        Expr::any(passing.into_iter().map(|buffer| place.number().equals(number(*buffer))))
+        Expr::any(passing.into_iter().map(|buffer| number_in(&place.identity).equals(number(*buffer))))
     }
 
     pub fn offset_in(&self, place: &Place, unit: u32) -> Expr {
@@ -155,7 +154,7 @@ impl Lowering<'_> {
     /// depends on where the caller's memory lies.
     pub fn address_bits(&self, place: Option<&Place>) -> Expr {
         let address =
-            place.map_or(long(0), |place| place.number() * long(1i64 << 40) + self.offset_in(place, 1));
+            place.map_or(long(0), |place| number_in(&place.identity) * long(1i64 << 40) + self.offset_in(place, 1));
         Expr::select(self.is_null(place), long(0), address).cast(Scalar::U64)
     }
 
@@ -165,7 +164,7 @@ impl Lowering<'_> {
         pointer.select(&mut |place| {
             place.map_or(word(0), |place| {
                 let offset = self.offset_in(place, 1).cast(Scalar::U64) + word(-NULL_OFFSET);
-                offset * word(GENERATION) + place.number().cast(Scalar::U64)
+                offset * word(GENERATION) + number_in(&place.identity).cast(Scalar::U64)
             })
         })
     }
@@ -178,7 +177,7 @@ impl Lowering<'_> {
             let from_null = Expr::binary(BinaryOp::Shr, word.clone(), shift).cast(Scalar::I64);
             let offset = Bytes::of(from_null + long(NULL_OFFSET / i64::from(unit)), unit);
             let place = Pointer::At(Place { offset, may_be_null: true, ..self.start_of(buffer) });
-            let is_here = (word.clone().cast(Scalar::I64) & long(GENERATION - 1)).equals(number(buffer));
+            let is_here = number_in(&word.clone().cast(Scalar::I64)).equals(number(buffer));
             pointer = if matches!(pointer, Pointer::Null) {
                 place
             } else {

@@ -1,5 +1,7 @@
 //! What takes the place of a pointer variable.
 
+use std::collections::BTreeMap;
+
 use super::Lowering;
 use super::offset::{Bytes, long};
 use super::points_to::{Holder, Pointee};
@@ -95,6 +97,12 @@ impl Lowering<'_> {
             Binding::Buffer(alias) => Argument::Buffer(Some(alias)),
         });
         arguments.collect()
+    }
+
+    /// The identity of each alias whose storage is always what one of its targets holds.
+    pub fn choices(&self) -> BTreeMap<BufferId, VarId> {
+        let fresh = self.parts.iter().filter(|(var, _)| !self.points_to.held_by(Holder::Var(**var)).may_be_stale);
+        fresh.filter_map(|(_, parts)| Some((parts.buffer, parts.identity?))).collect()
     }
 
     /// The variable that identifies the storage that a local or heap buffer holds now.

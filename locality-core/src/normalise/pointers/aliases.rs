@@ -9,12 +9,10 @@ use crate::ir::{
 };
 
 pub fn forward_aliases(program: &mut Program) {
-    if program.buffers.iter().any(|buffer| matches!(buffer.kind, BufferKind::Alias(_))) {
-        program.edit_bodies(|program, mut body| {
-            forward(program, &mut body, &mut BTreeMap::new());
-            drop_unused_binds(body)
-        });
-    }
+    program.edit_bodies(|program, mut body| {
+        forward(program, &mut body, &mut BTreeMap::new());
+        drop_unused_binds(body)
+    });
 }
 
 /// The buffer whose storage this statement itself replaces.

@@ -1,0 +1,73 @@
+//! Unrolls short loops over local arrays of pointers, such as `float *rows[3]`, so that each
+//! pointer becomes a variable whose buffer is known.
+
+use std::collections::BTreeSet;
+
+use super::propagate::constant_address;
+use super::rename::with_own_buffers;
+use crate::ir::{
+    Block, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, rewrite_stmts,
+    walk_exprs, walk_stmts,
+};
+
+const MOST_TRIPS: usize = 16;
+const MOST_UNROLLED_STATEMENTS: usize = 600;
+
+/// Returns whether it unrolled any.
+pub fn unroll_over_pointer_arrays(program: &mut Program) -> bool {
+    let mut changed = false;
+    program.edit_bodies(|program, body| {
+        rewrite_stmts(body, &mut |mut stmt, out| {
+            if let Some((body, trips)) = short_loop(program, out, &stmt) {
+                let unrolled: Block = (0..trips).flat_map(|_| with_own_buffers(program, body)).collect();
+                *stmt.blocks_mut()[0] = unrolled;
+                changed = true;
+            }
+            out.push(stmt);
+        })
+    });
+    changed
+}
+
+/// The body and trip count of a loop whose counter chooses among local pointers.
+fn short_loop<'a>(program: &Program, before: &[Stmt], stmt: &'a Stmt) -> Option<(&'a [Stmt], usize)> {
+    let StmtKind::Labelled(label, inner) = &stmt.kind else { return None };
+    let [Stmt { kind: StmtKind::Loop(body), .. }] = inner.as_slice() else { return None };
+    let [test, middle @ .., step] = body.as_slice() else { return None };
+    let (StmtKind::If { condition: is_done, then, otherwise }, StmtKind::Assign(counter, next)) = (&test.kind, &step.kind) else { return None };
+    let StmtKind::Assign(started, first) = &before.last()?.kind else { return None };
+    let is_counted = started == counter && then.first()?.kind == StmtKind::Exit(*label) && otherwise.is_empty();
+    if !is_counted || !pointer_subscripts(program, middle).contains(counter) || assigned_vars(middle).contains(counter) {
+        return None;
+    }
+    let values = std::iter::successors(Some(first.clone()), |value| Some(next.substitute(*counter, value)));
+    let mut tests = values.take(MOST_TRIPS + 1).map_while(|value| value.as_int().and(is_done.substitute(*counter, &value).as_int()));
+    let trips = tests.position(|is_done| is_done != 0)?;
+    let mut size = 0;
+    walk_stmts(body, &mut |_| size += 1);
+    (size * trips <= MOST_UNROLLED_STATEMENTS).then_some((body, trips))
+}
+
+/// The variables that are the only one in a subscript of a local array of pointers.
+fn pointer_subscripts(program: &Program, block: &[Stmt]) -> BTreeSet<VarId> {
+    let mut found = BTreeSet::new();
+    let mut add = |address: &Expr| {
+        let mut vars = BTreeSet::new();
+        let at_zero = address.rewrite(&mut |part| {
+            vars.insert(part.as_var()?);
+            Some(Expr::zero(part.ty()))
+        });
+        if vars.len() == 1 && constant_address(&at_zero).is_some_and(|(buffer, _)| program[buffer].kind == BufferKind::Local) {
+            found.append(&mut vars);
+        }
+    };
+    walk_exprs(block, &mut |expr| match expr.kind() {
+        ExprKind::Deref(address) if expr.scalar() == Scalar::Pointer => add(address),
+        _ => {}
+    });
+    walk_stmts(block, &mut |stmt| match &stmt.kind {
+        StmtKind::StoreThrough { pointer, value } if value.scalar() == Scalar::Pointer => add(pointer),
+        _ => {}
+    });
+    found
+}
