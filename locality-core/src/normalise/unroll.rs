@@ -34,14 +34,24 @@ fn short_loop<'a>(program: &Program, before: &[Stmt], stmt: &'a Stmt) -> Option<
     let StmtKind::Labelled(label, inner) = &stmt.kind else { return None };
     let [Stmt { kind: StmtKind::Loop(body), .. }] = inner.as_slice() else { return None };
     let [test, middle @ .., step] = body.as_slice() else { return None };
-    let (StmtKind::If { condition: is_done, then, otherwise }, StmtKind::Assign(counter, next)) = (&test.kind, &step.kind) else { return None };
+    let (StmtKind::If { condition: is_done, then, otherwise }, StmtKind::Assign(counter, next)) =
+        (&test.kind, &step.kind)
+    else {
+        return None;
+    };
     let StmtKind::Assign(started, first) = &before.last()?.kind else { return None };
-    let is_counted = started == counter && then.first()?.kind == StmtKind::Exit(*label) && otherwise.is_empty();
-    if !is_counted || !pointer_subscripts(program, middle).contains(counter) || assigned_vars(middle).contains(counter) {
+    let is_counted =
+        started == counter && then.first()?.kind == StmtKind::Exit(*label) && otherwise.is_empty();
+    if !is_counted
+        || !pointer_subscripts(program, middle).contains(counter)
+        || assigned_vars(middle).contains(counter)
+    {
         return None;
     }
     let values = std::iter::successors(Some(first.clone()), |value| Some(next.substitute(*counter, value)));
-    let mut tests = values.take(MOST_TRIPS + 1).map_while(|value| value.as_int().and(is_done.substitute(*counter, &value).as_int()));
+    let mut tests = values
+        .take(MOST_TRIPS + 1)
+        .map_while(|value| value.as_int().and(is_done.substitute(*counter, &value).as_int()));
     let trips = tests.position(|is_done| is_done != 0)?;
     let mut size = 0;
     walk_stmts(body, &mut |_| size += 1);
@@ -57,7 +67,9 @@ fn pointer_subscripts(program: &Program, block: &[Stmt]) -> BTreeSet<VarId> {
             vars.insert(part.as_var()?);
             Some(Expr::zero(part.ty()))
         });
-        if vars.len() == 1 && constant_address(&at_zero).is_some_and(|(buffer, _)| program[buffer].kind == BufferKind::Local) {
+        if vars.len() == 1
+            && constant_address(&at_zero).is_some_and(|(buffer, _)| program[buffer].kind == BufferKind::Local)
+        {
             found.append(&mut vars);
         }
     };

@@ -16,7 +16,12 @@ use crate::machine::{Isa, Machine};
 const RHO: f64 = 1.0;
 
 pub fn choose(session: &mut Session) {
-    let outermost: Vec<String> = session.loops().iter().filter(|site| is_outermost(&session.program, site)).map(|site| site.name(&session.program).to_owned()).collect();
+    let outermost: Vec<String> = session
+        .loops()
+        .iter()
+        .filter(|site| is_outermost(&session.program, site))
+        .map(|site| site.name(&session.program).to_owned())
+        .collect();
     for name in outermost {
         // Distribution is kept only where it lets something be tiled.
         let mut trial = session.clone();
@@ -28,8 +33,12 @@ pub fn choose(session: &mut Session) {
                 Err(Refusal::NoIsl) => return,
                 Err(refusal) => {
                     let text = format!("SICA on {}: {}", band.join(", "), refusal.describe(&trial.program));
-                    let loc = trial.find(&band[0]).map_or(crate::ir::Loc::NONE, |site| site.stmt(&trial.program).loc);
-                    [&mut trial, &mut *session].into_iter().for_each(|it| it.remark(Topic::Rejected, loc, &text));
+                    let loc = trial
+                        .find(&band[0])
+                        .map_or(crate::ir::Loc::NONE, |site| site.stmt(&trial.program).loc);
+                    [&mut trial, &mut *session]
+                        .into_iter()
+                        .for_each(|it| it.remark(Topic::Rejected, loc, &text));
                 }
             }
         }
@@ -108,10 +117,12 @@ impl Accesses {
                 all.insert((*buffer, offset));
             }
         });
-        let (streams, strided): (Vec<_>, Vec<_>) = all.into_iter().filter(|(_, offset)| offset.uses(var)).partition(|(_, offset)| {
-            let slope = (offset.ty() == Scalar::Index.into()).then(|| Poly::of(offset).linear_in(var)?.0.as_constant());
-            matches!(slope.flatten(), Some(1 | -1))
-        });
+        let (streams, strided): (Vec<_>, Vec<_>) =
+            all.into_iter().filter(|(_, offset)| offset.uses(var)).partition(|(_, offset)| {
+                let slope = (offset.ty() == Scalar::Index.into())
+                    .then(|| Poly::of(offset).linear_in(var)?.0.as_constant());
+                matches!(slope.flatten(), Some(1 | -1))
+            });
         Accesses { streams: streams.into_iter().map(|(buffer, _)| buffer).collect(), strided: strided.len() }
     }
 

@@ -35,7 +35,10 @@ enum Rule {
 
 /// Steers for the first level of the target's cache, at typical sizes.
 pub fn choose(session: &mut Session) {
-    steer(session, &Goal { cache: Cache::first_level(&session.target.machine), sizes: &Arguments::default() });
+    steer(
+        session,
+        &Goal { cache: Cache::first_level(&session.target.machine), sizes: &Arguments::default() },
+    );
 }
 
 pub fn steer(session: &mut Session, goal: &Goal) {
@@ -86,7 +89,9 @@ impl Engine<'_> {
         match rule.clone() {
             Rule::Fuse(first, second) => session.apply(Fuse(vec![first, second])).map(drop),
             Rule::Interchange(order) => session.apply(Interchange(order)).map(drop),
-            Rule::Tile(band, size) => session.apply(Tile(Named(band.into_iter().map(|name| (name, size)).collect()))).map(drop),
+            Rule::Tile(band, size) => {
+                session.apply(Tile(Named(band.into_iter().map(|name| (name, size)).collect()))).map(drop)
+            }
             Rule::Wavefront(band) => session.apply(Wavefront(band)).map(drop),
             Rule::SplitNodes(name) => {
                 session.apply(NodeSplit(name.clone()))?;
@@ -94,7 +99,11 @@ impl Engine<'_> {
             }
             Rule::Regroup(name) => {
                 let site = session.find(&name)?;
-                let inner: Vec<String> = site.loops(&session.program).iter().map(|it| it.name(&session.program).to_owned()).collect();
+                let inner: Vec<String> = site
+                    .loops(&session.program)
+                    .iter()
+                    .map(|it| it.name(&session.program).to_owned())
+                    .collect();
                 if inner.len() > 1 {
                     _ = session.apply(Distribute(inner[inner.len() - 1].clone()));
                 }
@@ -113,8 +122,12 @@ impl Engine<'_> {
 
 fn fusions(session: &Session, _: &Goal) -> Vec<Rule> {
     let (program, loops) = (&session.program, session.loops());
-    let next = |site: &Site| loops.iter().find(|other| **other == site.with_range(site.range().end..site.range().end + 1));
-    let pairs = loops.iter().filter_map(|site| Some(Rule::Fuse(site.name(program).into(), next(site)?.name(program).into())));
+    let next = |site: &Site| {
+        loops.iter().find(|other| **other == site.with_range(site.range().end..site.range().end + 1))
+    };
+    let pairs = loops
+        .iter()
+        .filter_map(|site| Some(Rule::Fuse(site.name(program).into(), next(site)?.name(program).into())));
     pairs.collect()
 }
 
@@ -132,7 +145,8 @@ fn interchanges(session: &Session, _: &Goal) -> Vec<Rule> {
 
 /// Squares of which three fit the cache with room for conflicts, and smaller ones.
 fn tilings(session: &Session, goal: &Goal) -> Vec<Rule> {
-    let element = session.program.buffers.iter().map(|buffer| u64::from(buffer.element.bytes())).max().unwrap_or(1);
+    let element =
+        session.program.buffers.iter().map(|buffer| u64::from(buffer.element.bytes())).max().unwrap_or(1);
     let side = (goal.cache.bytes / element / 4).isqrt().max(4) as i64;
     let sized = |band: Vec<String>| [side, side / 2].map(|size| Rule::Tile(band.clone(), size));
     untiled_bands(session).flat_map(sized).collect()
@@ -153,13 +167,16 @@ fn wavefronts(session: &Session, _: &Goal) -> Vec<Rule> {
 /// The loops that hold a loop and are not the whole body of another.
 fn nests(session: &Session) -> impl Iterator<Item = String> {
     let program = &session.program;
-    let is_top = |site: &Site| site.ancestors().next_back().is_none_or(|(outer, _)| only_inner(program, &outer).is_none());
+    let is_top = |site: &Site| {
+        site.ancestors().next_back().is_none_or(|(outer, _)| only_inner(program, &outer).is_none())
+    };
     let tops = session.loops().into_iter().filter(move |site| site.loops(program).len() > 1 && is_top(site));
     tops.map(|site| site.name(program).to_owned())
 }
 
 fn untiled_bands(session: &Session) -> impl Iterator<Item = Vec<String>> {
-    let is_untiled = |name: &String| session.find(name).is_ok_and(|site| site.counted(&session.program).step == 1);
+    let is_untiled =
+        |name: &String| session.find(name).is_ok_and(|site| site.counted(&session.program).step == 1);
     bands(session).into_iter().filter(move |band| band.len() > 1 && band.iter().all(is_untiled))
 }
 
@@ -189,7 +206,8 @@ pub(super) fn bands(session: &Session) -> Vec<Vec<String>> {
 /// the names of all loops of its parts.
 pub(super) fn separate(session: &mut Session, nest: &str) -> Vec<String> {
     let Ok(site) = session.find(nest) else { return Vec::new() };
-    let mut names: Vec<String> = site.loops(&session.program).iter().map(|it| it.name(&session.program).to_owned()).collect();
+    let mut names: Vec<String> =
+        site.loops(&session.program).iter().map(|it| it.name(&session.program).to_owned()).collect();
     for name in names.clone().into_iter().rev() {
         let Ok(site) = session.find(&name) else { continue };
         let (program, body) = (&session.program, &site.counted(&session.program).body);
@@ -199,7 +217,8 @@ pub(super) fn separate(session: &mut Session, nest: &str) -> Vec<String> {
         // A scalar that sums across an inner loop ties the statements around it together.
         let inner = body.iter().filter(|stmt| matches!(stmt.kind, StmtKind::For(_)));
         let summed: Vec<_> = inner.flat_map(|stmt| assigned_vars(std::slice::from_ref(stmt))).collect();
-        let tied = body.iter().filter(|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if summed.contains(&var)));
+        let tied =
+            body.iter().filter(|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if summed.contains(&var)));
         let tied: Vec<String> = tied.map(|stmt| program[stmt.defined_vars()[0]].name.clone()).collect();
         let mut trial = session.clone();
         tied.into_iter().for_each(|var| _ = trial.apply(Expand(var)));

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use super::value::{number, number_in};
-use crate::ir::{Block, BufferId, Expr, ExprKind, Label, Program, Stmt, StmtKind, VarId, walk_exprs, walk_stmts};
+use crate::ir::{
+    Block, BufferId, Expr, ExprKind, Label, Program, Stmt, StmtKind, VarId, walk_exprs, walk_stmts,
+};
 use crate::normalise::rename::with_own_labels;
 
 const MOST_COPIES: usize = 4;
@@ -24,7 +26,9 @@ pub fn dispatch(program: &mut Program, identities: &BTreeMap<BufferId, VarId>) {
     flow.block(&body, [Binding::new()].into());
     let (mut bound, mut rebound) = (BTreeSet::new(), BTreeMap::new());
     walk_stmts(&body, &mut |stmt| match stmt.kind {
-        StmtKind::Bind { alias, .. } if !bound.insert(alias) => rebound.extend(identities.get_key_value(&alias)),
+        StmtKind::Bind { alias, .. } if !bound.insert(alias) => {
+            rebound.extend(identities.get_key_value(&alias))
+        }
         _ => {}
     });
     let new = (!flow.is_lost).then(|| Dispatcher { program, before: flow.before, rebound }.block(&body));
@@ -56,13 +60,20 @@ impl Flow {
         match &stmt.kind {
             StmtKind::Bind { alias, target } => {
                 let bind = |mut binding: Binding| {
-                    binding.insert(*alias, target.map_or(*alias, |target| *binding.get(&target).unwrap_or(&target)));
+                    binding.insert(
+                        *alias,
+                        target.map_or(*alias, |target| *binding.get(&target).unwrap_or(&target)),
+                    );
                     binding
                 };
                 bindings.into_iter().map(bind).collect()
             }
-            StmtKind::If { then, otherwise, .. } => &self.block(then, bindings.clone()) | &self.block(otherwise, bindings),
-            StmtKind::Labelled(label, body) => &self.block(body, bindings) | &self.at_exits.remove(label).unwrap_or_default(),
+            StmtKind::If { then, otherwise, .. } => {
+                &self.block(then, bindings.clone()) | &self.block(otherwise, bindings)
+            }
+            StmtKind::Labelled(label, body) => {
+                &self.block(body, bindings) | &self.at_exits.remove(label).unwrap_or_default()
+            }
             StmtKind::Exit(label) => {
                 self.at_exits.entry(*label).or_default().append(&mut bindings);
                 bindings
@@ -94,11 +105,15 @@ impl Dispatcher<'_> {
         let mut out = Block::new();
         let mut rest = block;
         while !rest.is_empty() {
-            let (run, after) = rest.split_at(rest.iter().position(|stmt| self.rebinds(stmt)).unwrap_or(rest.len()));
+            let (run, after) =
+                rest.split_at(rest.iter().position(|stmt| self.rebinds(stmt)).unwrap_or(rest.len()));
             self.run(run, &mut out);
             if let Some(stmt) = after.first() {
                 let mut copy = stmt.clone();
-                copy.blocks_mut().into_iter().zip(stmt.blocks()).for_each(|(new, old)| *new = self.block(old));
+                copy.blocks_mut()
+                    .into_iter()
+                    .zip(stmt.blocks())
+                    .for_each(|(new, old)| *new = self.block(old));
                 out.push(copy);
             }
             rest = after.get(1..).unwrap_or_default();
@@ -114,7 +129,8 @@ impl Dispatcher<'_> {
             return out.extend_from_slice(run);
         };
         // Each copy of a loop starts its own counter.
-        let starts_counter = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign(var, value) if !value.uses(*var));
+        let starts_counter =
+            |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign(var, value) if !value.uses(*var));
         let first = first - run[..first].iter().rev().take_while(starts_counter).count();
         out.extend_from_slice(&run[..first]);
         out.extend(self.copies(&run[first..=last]).unwrap_or_else(|| run[first..=last].to_vec()));
@@ -124,19 +140,28 @@ impl Dispatcher<'_> {
     fn copies(&mut self, stmts: &[Stmt]) -> Option<Block> {
         let (used, loc) = (self.used(stmts), stmts[0].loc);
         let target = |binding: &Binding, alias: BufferId| {
-            binding.get(&alias).filter(|target| self.program.targets(alias).contains(target)).map(|it| (alias, *it))
+            binding
+                .get(&alias)
+                .filter(|target| self.program.targets(alias).contains(target))
+                .map(|it| (alias, *it))
         };
         let bindings = self.before.get(&stmts.as_ptr())?.iter();
-        let bindings: Bindings = bindings.map(|all| used.iter().map(|alias| target(all, *alias)).collect()).collect::<Option<_>>()?;
+        let bindings: Bindings = bindings
+            .map(|all| used.iter().map(|alias| target(all, *alias)).collect())
+            .collect::<Option<_>>()?;
         let mut size = 0;
         walk_stmts(stmts, &mut |_| size += 1);
         if bindings.len() > MOST_COPIES || size > MOST_COPIED_STATEMENTS {
             return None;
         }
         bindings.iter().rev().fold(None, |others: Option<Block>, binding| {
-            let binds = binding.iter().map(|(alias, target)| StmtKind::Bind { alias: *alias, target: Some(*target) }.at(loc));
+            let binds = binding
+                .iter()
+                .map(|(alias, target)| StmtKind::Bind { alias: *alias, target: Some(*target) }.at(loc));
             let copy: Block = binds.chain(with_own_labels(self.program, stmts)).collect();
-            let holds = binding.iter().map(|(alias, target)| number_in(&self.program.read(self.rebound[alias])).equals(number(*target)));
+            let holds = binding.iter().map(|(alias, target)| {
+                number_in(&self.program.read(self.rebound[alias])).equals(number(*target))
+            });
             Some(match others {
                 Some(others) => vec![Stmt::branch(Expr::all(holds), copy, others, loc)],
                 None => copy,
@@ -147,7 +172,8 @@ impl Dispatcher<'_> {
     fn rebinds(&self, stmt: &Stmt) -> bool {
         let mut rebinds = false;
         walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
-            rebinds |= matches!(inner.kind, StmtKind::Bind { alias, .. } if self.rebound.contains_key(&alias));
+            rebinds |=
+                matches!(inner.kind, StmtKind::Bind { alias, .. } if self.rebound.contains_key(&alias));
         });
         rebinds
     }

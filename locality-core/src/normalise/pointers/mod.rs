@@ -10,6 +10,7 @@ mod dispatch;
 mod elements;
 mod offset;
 mod points_to;
+mod pool;
 mod specialise;
 mod value;
 mod variable;
@@ -21,6 +22,7 @@ use self::bulk::Source;
 use self::elements::in_memory;
 use self::offset::{Bytes, long};
 use self::points_to::{Holder, Pointee, PointsTo};
+use self::pool::Pool;
 use self::value::{MOST_BUFFERS, Place, Pointer};
 use self::variable::Parts;
 use crate::diagnostic::{Diagnostic, Result};
@@ -43,10 +45,13 @@ pub fn remove_pointers(program: &mut Program) -> Result<()> {
         function: FunctionId::ENTRY,
         parts: BTreeMap::new(),
         identities: BTreeMap::new(),
+        pools: BTreeMap::new(),
         errors: Vec::new(),
     };
+    lowering.open_pools();
     lowering.tables();
     functions.into_iter().for_each(|function| lowering.function(function));
+    lowering.fill_pools();
     let choices = lowering.choices();
     if !lowering.errors.is_empty() {
         return Err(lowering.errors);
@@ -67,6 +72,7 @@ struct Lowering<'a> {
     function: FunctionId,
     parts: BTreeMap<VarId, Parts>,
     identities: BTreeMap<BufferId, VarId>,
+    pools: BTreeMap<BufferId, Pool>,
     /// Counts the allocations of the current function.
     generation: VarId,
     errors: Vec<Diagnostic>,
@@ -199,13 +205,14 @@ impl Lowering<'_> {
     fn free(&self, place: &Place, loc: Loc) -> Stmt {
         let is_heap = self.is_in(place, |kind| *kind == BufferKind::Heap);
         let is_start = self.offset_in(place, self.common_unit(place, place)).equals(long(0));
-        let check = Stmt::check(is_heap & is_start, FaultKind::InvalidPointer, loc);
-        Stmt::branch(
-            !self.is_null(Some(place)),
-            vec![check, StmtKind::Free(place.buffer).at(loc)],
-            Block::new(),
-            loc,
-        )
+        let free = match self.pools.get(&place.buffer) {
+            Some(pool) => pool.free(&self.offset_in(place, self.program[place.buffer].element.bytes()), loc),
+            None => vec![
+                Stmt::check(is_heap & is_start, FaultKind::InvalidPointer, loc),
+                StmtKind::Free(place.buffer).at(loc),
+            ],
+        };
+        Stmt::branch(!self.is_null(Some(place)), free, Block::new(), loc)
     }
 
     /// How many elements of `buffer` hold this many bytes.

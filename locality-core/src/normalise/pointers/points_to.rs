@@ -71,17 +71,20 @@ pub enum Holder {
     Result(FunctionId, usize),
 }
 
+#[derive(Default)]
 pub struct PointsTo {
     holders: BTreeMap<Holder, Pointee>,
     /// For each assigned integer variable, a power of two that divides its values.
     factors: BTreeMap<VarId, u32>,
+    /// The heap buffers whose allocations are all kept, by pointers in memory.
+    pub pooled: BTreeSet<BufferId>,
     changed: bool,
 }
 
 impl PointsTo {
     /// Analyses `functions`, ignoring calls of any other.
     pub fn solve(program: &Program, functions: &[FunctionId]) -> PointsTo {
-        let mut this = PointsTo { holders: BTreeMap::new(), factors: BTreeMap::new(), changed: true };
+        let mut this = PointsTo::default();
         let mut stmts = Vec::new();
         for &function in functions {
             walk_stmts(&program[function].body, &mut |stmt| stmts.push((function, stmt)));
@@ -91,14 +94,23 @@ impl PointsTo {
                 this.factors.insert(var, MOST_ALIGNMENT);
             }
         }
-        let renewals: Vec<Renewal> =
-            stmts.iter().filter_map(|(_, stmt)| Renewal::of(program, stmt)).collect();
         this.add_tables(program);
-        while std::mem::take(&mut this.changed) {
-            stmts.iter().for_each(|(function, stmt)| this.stmt(program, functions, *function, stmt));
-            renewals.iter().for_each(|renewal| this.mark_stale(renewal, &stmts));
+        this.propagate(program, functions, &stmts);
+        let renewals: Vec<Renewal> =
+            stmts.iter().filter_map(|(function, stmt)| Renewal::of(program, *function, stmt)).collect();
+        renewals.iter().for_each(|renewal| this.find_pools(renewal));
+        renewals.iter().for_each(|renewal| this.mark_stale(renewal, &stmts));
+        if !renewals.is_empty() {
+            this.propagate(program, functions, &stmts);
         }
         this
+    }
+
+    fn propagate(&mut self, program: &Program, functions: &[FunctionId], stmts: &[(FunctionId, &Stmt)]) {
+        self.changed = true;
+        while std::mem::take(&mut self.changed) {
+            stmts.iter().for_each(|(function, stmt)| self.stmt(program, functions, *function, stmt));
+        }
     }
 
     pub fn held_by(&self, holder: Holder) -> Pointee {
@@ -108,7 +120,11 @@ impl PointsTo {
     pub fn of(&self, pointer: &Expr) -> Pointee {
         match pointer.kind() {
             ExprKind::Var(var) => self.held_by(Holder::Var(*var)),
-            ExprKind::Address(buffer) => Pointee { buffers: [*buffer].into(), ..Pointee::default() },
+            ExprKind::Address(buffer) => Pointee {
+                buffers: [*buffer].into(),
+                may_be_moved: self.pooled.contains(buffer),
+                ..Pointee::default()
+            },
             ExprKind::Select(_, then, otherwise) => self.of(then).or(&self.of(otherwise)),
             ExprKind::Deref(address) => self.stored_at(address),
             ExprKind::Advance(base, count, size) => {
@@ -213,6 +229,14 @@ impl PointsTo {
         }
     }
 
+    fn find_pools(&mut self, renewal: &Renewal) {
+        for (holder, pointee) in self.holders.iter().filter(|_| renewal.is_in_entry) {
+            if matches!(holder, Holder::Memory(buffer) if !renewal.allocated.contains(buffer)) {
+                self.pooled.extend(pointee.buffers.intersection(&renewal.heap));
+            }
+        }
+    }
+
     /// Marks what carries a pointer to heap storage into the iteration that allocates it anew.
     fn mark_stale(&mut self, renewal: &Renewal, stmts: &[(FunctionId, &Stmt)]) {
         let mut carriers = Vec::new();
@@ -226,11 +250,9 @@ impl PointsTo {
                 }
             }
         }
-        carriers.extend(self.holders.keys().filter(
-            |holder| matches!(holder, Holder::Memory(buffer) if !renewal.allocated.contains(buffer)),
-        ));
+        let heap = &renewal.heap - &self.pooled;
         for holder in carriers {
-            if !self.held_by(holder).buffers.is_disjoint(&renewal.heap) {
+            if !self.held_by(holder).buffers.is_disjoint(&heap) {
                 self.add(holder, &Pointee { may_be_stale: true, ..Pointee::default() });
             }
         }
@@ -241,6 +263,7 @@ impl PointsTo {
 /// assigned both inside and outside it.
 #[derive(Default)]
 struct Renewal {
+    is_in_entry: bool,
     heap: BTreeSet<BufferId>,
     allocated: BTreeSet<BufferId>,
     /// How often the loop's text assigns each variable.
@@ -248,9 +271,9 @@ struct Renewal {
 }
 
 impl Renewal {
-    fn of(program: &Program, stmt: &Stmt) -> Option<Renewal> {
+    fn of(program: &Program, function: FunctionId, stmt: &Stmt) -> Option<Renewal> {
         let StmtKind::Loop(body) = &stmt.kind else { return None };
-        let mut renewal = Renewal::default();
+        let mut renewal = Renewal { is_in_entry: function == FunctionId::ENTRY, ..Renewal::default() };
         walk_stmts(body, &mut |stmt| {
             stmt.defined_vars().iter().for_each(|var| *renewal.assignments.entry(*var).or_default() += 1);
             if let StmtKind::Allocate { buffer, .. } = stmt.kind {

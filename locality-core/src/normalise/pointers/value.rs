@@ -78,7 +78,7 @@ impl Lowering<'_> {
                 self.program.read(var)
             }
         };
-        Place { buffer, offset: Bytes::default(), may_be_null: false, identity }
+        Place { buffer, offset: self.latest_segment(buffer), may_be_null: false, identity }
     }
 
     pub fn is_null(&self, place: Option<&Place>) -> Expr {
@@ -153,8 +153,9 @@ impl Lowering<'_> {
     /// An address as if every buffer were aligned and far from the others, so that no result
     /// depends on where the caller's memory lies.
     pub fn address_bits(&self, place: Option<&Place>) -> Expr {
-        let address =
-            place.map_or(long(0), |place| number_in(&place.identity) * long(1i64 << 40) + self.offset_in(place, 1));
+        let address = place.map_or(long(0), |place| {
+            number_in(&place.identity) * long(1i64 << 40) + self.offset_in(place, 1)
+        });
         Expr::select(self.is_null(place), long(0), address).cast(Scalar::U64)
     }
 

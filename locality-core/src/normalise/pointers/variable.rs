@@ -101,7 +101,8 @@ impl Lowering<'_> {
 
     /// The identity of each alias whose storage is always what one of its targets holds.
     pub fn choices(&self) -> BTreeMap<BufferId, VarId> {
-        let fresh = self.parts.iter().filter(|(var, _)| !self.points_to.held_by(Holder::Var(**var)).may_be_stale);
+        let fresh =
+            self.parts.iter().filter(|(var, _)| !self.points_to.held_by(Holder::Var(**var)).may_be_stale);
         fresh.filter_map(|(_, parts)| Some((parts.buffer, parts.identity?))).collect()
     }
 

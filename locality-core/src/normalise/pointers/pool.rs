@@ -1,0 +1,166 @@
+//! Heap storage that a loop allocates and keeps in memory, as in `rows[i] = malloc(...)`.
+//!
+//! A pointer in memory names only its buffer, so all these allocations share one buffer that
+//! grows. Pointers count as if each allocation had a wide segment to itself, and an access looks
+//! up where its segment really lies and how long it is.
+
+use std::mem::take;
+
+use super::Lowering;
+use super::bulk::Source;
+use super::offset::{Bytes, long};
+use super::value::{NULL_OFFSET, Place};
+use crate::diagnostic::Diagnostic;
+use crate::interface::FaultKind;
+use crate::ir::{
+    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, VarId, rewrite_stmts,
+};
+
+const SEGMENT_BYTES: u32 = 1 << 26;
+/// As many as fit the offset of a pointer in memory.
+const MOST_SEGMENTS: i64 = -NULL_OFFSET / SEGMENT_BYTES as i64;
+
+#[derive(Clone, Copy)]
+pub struct Pool {
+    buffer: BufferId,
+    /// The start and the length of each allocation. The length is -1 once it is freed.
+    spans: BufferId,
+    /// How many allocations there have been, and how many scalars they took.
+    count: VarId,
+    used: VarId,
+    /// The lengths of `buffer` and of `spans`.
+    room: [VarId; 2],
+    segment_scalars: u32,
+}
+
+/// Where an offset lies.
+struct Position {
+    start: Expr,
+    length_at: Expr,
+    length: Expr,
+    within: Expr,
+}
+
+impl Pool {
+    fn position(self, offset: &Expr, loc: Loc) -> Position {
+        let start_at =
+            Expr::binary(BinaryOp::Shr, offset.clone(), long(self.segment_scalars.ilog2())) * long(2);
+        let length_at = start_at.clone() + long(1);
+        let [start, length] =
+            [start_at, length_at.clone()].map(|at| Expr::load(self.spans, at, Scalar::I64, loc));
+        Position { start, length_at, length, within: offset.clone() & long(self.segment_scalars - 1) }
+    }
+
+    /// The real offset of an access, or -1 if it leaves its allocation.
+    fn translate(self, offset: &Expr, lanes: u32, loc: Loc) -> Expr {
+        let Position { start, length, within, .. } = self.position(offset, loc);
+        Expr::select((within.clone() + long(lanes)).at_most(length), start + within, long(-1))
+    }
+
+    pub fn free(self, offset: &Expr, loc: Loc) -> Block {
+        let Position { length_at, length, within, .. } = self.position(offset, loc);
+        let is_live = within.equals(long(0)) & long(0).at_most(length);
+        vec![
+            Stmt::check(is_live, FaultKind::InvalidPointer, loc),
+            Stmt::store(self.spans, length_at, long(-1), loc),
+        ]
+    }
+}
+
+impl Lowering<'_> {
+    pub fn open_pools(&mut self) {
+        for &buffer in &self.points_to.pooled {
+            let name = self.program[buffer].name.clone();
+            let [count, used, room, spans_room] = ["count", "used", "room", "spans_room"]
+                .map(|what| self.program.new_var(format!("{name}_{what}"), Scalar::I64));
+            let spans = self.program.new_buffer(name, Scalar::I64, BufferKind::Heap);
+            let segment_scalars = SEGMENT_BYTES / self.program[buffer].element.bytes();
+            self.pools.insert(
+                buffer,
+                Pool { buffer, spans, count, used, room: [room, spans_room], segment_scalars },
+            );
+        }
+    }
+
+    /// Where the latest allocation of `buffer` starts.
+    pub fn latest_segment(&self, buffer: BufferId) -> Bytes {
+        let latest = |pool: &Pool| Bytes::of(self.program.read(pool.count) - long(1), SEGMENT_BYTES);
+        self.pools.get(&buffer).map(latest).unwrap_or_default()
+    }
+
+    /// Rewrites the allocations and accesses of each pool. Its counters start as 0.
+    pub fn fill_pools(&mut self) {
+        for pool in take(&mut self.pools).into_values() {
+            let body = take(self.program.body_mut());
+            *self.program.body_mut() = rewrite_stmts(body, &mut |stmt, out| self.pool_stmt(pool, stmt, out));
+        }
+    }
+
+    fn pool_stmt(&mut self, pool: Pool, mut stmt: Stmt, out: &mut Block) {
+        for expr in stmt.exprs_mut() {
+            *expr = expr.rewrite(&mut |part| match part.kind() {
+                ExprKind::Load(buffer, offset) if *buffer == pool.buffer => Some(Expr::load(
+                    *buffer,
+                    pool.translate(offset, part.ty().lanes, part.loc()),
+                    part.ty(),
+                    part.loc(),
+                )),
+                _ => None,
+            });
+        }
+        match &mut stmt.kind {
+            StmtKind::Allocate { buffer, length, .. } if *buffer == pool.buffer => {
+                return self.allocate_in(pool, length.clone(), stmt.loc, out);
+            }
+            StmtKind::Store { buffer, offset, value, .. } if *buffer == pool.buffer => {
+                *offset = pool.translate(offset, value.ty().lanes, stmt.loc);
+            }
+            StmtKind::Bind { target: Some(buffer), .. }
+                if *buffer == pool.buffer && self.errors.is_empty() =>
+            {
+                let message = "a pointer to memory that a loop allocates and keeps in an array may also point elsewhere, or goes to a recursive function";
+                let error = Diagnostic::error(&self.program.location(stmt.loc), message);
+                self.errors.push(error.help("allocate one block before the loop, and point into it"));
+            }
+            _ => {}
+        }
+        out.push(stmt);
+    }
+
+    fn allocate_in(&mut self, pool: Pool, length: Expr, loc: Loc, out: &mut Block) {
+        let length = self.temporary("length", length, loc, out);
+        let (count, used) = (self.program.read(pool.count), self.program.read(pool.used));
+        let fits = [
+            long(0).at_most(length.clone()),
+            length.clone().less(long(pool.segment_scalars / 2)),
+            count.clone().less(long(MOST_SEGMENTS)),
+        ];
+        out.push(Stmt::check(Expr::all(fits), FaultKind::Allocation, loc));
+        let span = count.clone() * long(2);
+        out.push(self.grow(pool.buffer, pool.room[0], used.clone(), length.clone(), loc));
+        out.push(self.grow(pool.spans, pool.room[1], span.clone(), long(2), loc));
+        out.push(Stmt::store(pool.spans, span.clone(), used.clone(), loc));
+        out.push(Stmt::store(pool.spans, span + long(1), length.clone(), loc));
+        out.push(Stmt::assign(pool.used, used + length, loc));
+        out.push(Stmt::assign(pool.count, count + long(1), loc));
+    }
+
+    /// Makes room for `more` scalars after the `used` ones, which it keeps.
+    fn grow(&mut self, buffer: BufferId, room: VarId, used: Expr, more: Expr, loc: Loc) -> Stmt {
+        let (name, element) = (self.program[buffer].name.clone(), self.program[buffer].element);
+        let old = self.program.new_buffer(name, element, BufferKind::Alias(vec![buffer]));
+        let start =
+            |buffer| Place { buffer, offset: Bytes::default(), may_be_null: false, identity: long(0) };
+        let bytes = used.clone() * long(element.bytes());
+        let (needed, length) = (used + more, self.program.read(room));
+        let mut copy = self.write_bytes(&start(buffer), &Source::Memory(start(old)), &bytes, loc);
+        copy.push(StmtKind::Free(old).at(loc));
+        let grown = vec![
+            StmtKind::Bind { alias: old, target: Some(buffer) }.at(loc),
+            StmtKind::Allocate { buffer, length: needed.clone() * long(2), zeroed: true }.at(loc),
+            Stmt::branch(long(0).less(length.clone()), copy, Block::new(), loc),
+            Stmt::assign(room, needed.clone() * long(2), loc),
+        ];
+        Stmt::branch(length.less(needed), grown, Block::new(), loc)
+    }
+}

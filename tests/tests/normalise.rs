@@ -1,0 +1,6 @@
+//! Helpers, pointers and `fixed:`.
+
+#[test]
+fn cases() {
+    locality_tests::run_cases("normalise");
+}
