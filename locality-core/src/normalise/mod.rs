@@ -16,7 +16,7 @@ pub use fix::fix;
 
 use crate::diagnostic::Result;
 use crate::interface::ParamKind;
-use crate::ir::{BinaryOp, Binding, Expr, ExprKind, Program};
+use crate::ir::{BinaryOp, Binding, Expr, ExprKind, Program, StmtKind};
 
 /// Turns what `lower` gives into a program without pointers, whose only calls are recursive.
 pub fn normalise(mut program: Program) -> Result<Program> {
@@ -46,12 +46,16 @@ fn finish(program: &mut Program) {
     inline::drop_unused_functions(program);
 }
 
+/// Where the body is unknown, `const` alone has decided.
 fn mark_written_slices(program: &mut Program) {
+    if program.body().iter().any(|stmt| stmt.kind == StmtKind::CallOriginal) {
+        return;
+    }
     for position in 0..program.params.len() {
         let Binding::Buffer(buffer) = program.params[position].1 else { continue };
         let is_written = program.is_written(buffer);
         if let ParamKind::Slice { written, .. } = &mut program.params[position].0.kind {
-            *written |= is_written;
+            *written = is_written;
         }
     }
 }

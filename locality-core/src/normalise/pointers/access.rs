@@ -3,7 +3,6 @@
 use super::Lowering;
 use super::offset::{Bytes, long};
 use super::value::Place;
-use crate::interface::FaultKind;
 use crate::ir::{BinaryOp, Block, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, Type};
 use crate::normalise::bits::{reinterpret, retype};
 
@@ -70,14 +69,20 @@ impl Lowering<'_> {
     pub fn store(&mut self, place: &Place, value: Expr, loc: Loc) -> Block {
         let (buffer, ty) = (place.buffer, value.ty());
         let element = self.program[buffer].element;
+        let mut targets = self.program.targets(buffer).into_iter().map(|target| &self.program[target]);
+        if let Some(table) = targets.find(|target| matches!(target.kind, BufferKind::Table(_))) {
+            let message = format!("this may write to `{}`, which is constant or static", table.name);
+            self.refuse(
+                loc,
+                &message,
+                "a kernel keeps no state between calls: use a parameter or a local array",
+            );
+        }
         let whole = |offset: Expr, value: Expr| {
             let value = retype(value, element.lanes(ty.bytes() / element.bytes()));
             vec![Stmt::store(buffer, offset, value, loc)]
         };
-        let mut out = self.refuse_tables(place, loc);
-        if matches!(self.program[buffer].kind, BufferKind::Table(_)) {
-            return out;
-        }
+        let mut out = Block::new();
         match self.fit(place, ty) {
             Fit::Whole(offset) => out.extend(whole(offset, value)),
             Fit::Inside(offset, shift) => {
@@ -107,14 +112,6 @@ impl Lowering<'_> {
             out.extend(self.store(place, value.clone().lane(lane as u32), loc));
         }
         out
-    }
-
-    /// A check that `place` is not in a constant table.
-    fn refuse_tables(&self, place: &Place, loc: Loc) -> Block {
-        let is_table = self.is_in(place, |kind| matches!(kind, BufferKind::Table(_)));
-        Vec::from_iter(
-            (is_table.as_int() != Some(0)).then(|| Stmt::check(!is_table, FaultKind::InvalidPointer, loc)),
-        )
     }
 
     /// The same place, with an offset that no store can change.

@@ -4,13 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ir::{
-    Argument, Block, BufferId, BufferKind, Expr, ExprKind, Program, Stmt, StmtKind, rewrite_stmts,
-    walk_exprs, walk_stmts,
+    Argument, Block, BufferId, Expr, ExprKind, Program, Stmt, StmtKind, rewrite_stmts, walk_exprs, walk_stmts,
 };
 
 pub fn forward_aliases(program: &mut Program) {
-    program.edit_bodies(|program, mut body| {
-        forward(program, &mut body, &mut BTreeMap::new());
+    program.edit_bodies(|_, mut body| {
+        forward(&mut body, &mut BTreeMap::new());
         drop_unused_binds(body)
     });
 }
@@ -24,7 +23,7 @@ fn rebound(stmt: &Stmt) -> Option<BufferId> {
 }
 
 /// `bound` maps aliases to the buffers that hold the same storage at this point.
-fn forward(program: &Program, block: &mut [Stmt], bound: &mut BTreeMap<BufferId, BufferId>) {
+fn forward(block: &mut [Stmt], bound: &mut BTreeMap<BufferId, BufferId>) {
     for stmt in block {
         let resolve = |buffer: BufferId| bound.get(&buffer).copied().unwrap_or(buffer);
         for expr in stmt.exprs_mut() {
@@ -36,9 +35,6 @@ fn forward(program: &Program, block: &mut [Stmt], bound: &mut BTreeMap<BufferId,
             });
         }
         match &mut stmt.kind {
-            // A check has ruled out a store to a table, which the C compiler would refuse.
-            StmtKind::Store { buffer, .. }
-                if matches!(program[resolve(*buffer)].kind, BufferKind::Table(_)) => {}
             StmtKind::Store { buffer, .. } | StmtKind::Bind { target: Some(buffer), .. } => {
                 *buffer = resolve(*buffer);
             }
@@ -59,7 +55,7 @@ fn forward(program: &Program, block: &mut [Stmt], bound: &mut BTreeMap<BufferId,
         if let StmtKind::Bind { alias, target: Some(target) } = stmt.kind {
             bound.insert(alias, target);
         }
-        stmt.blocks_mut().into_iter().for_each(|inner| forward(program, inner, &mut bound.clone()));
+        stmt.blocks_mut().into_iter().for_each(|inner| forward(inner, &mut bound.clone()));
     }
 }
 

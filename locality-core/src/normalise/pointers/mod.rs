@@ -46,15 +46,15 @@ pub fn remove_pointers(program: &mut Program) -> Result<()> {
         parts: BTreeMap::new(),
         identities: BTreeMap::new(),
         pools: BTreeMap::new(),
-        errors: Vec::new(),
+        error: None,
     };
     lowering.open_pools();
     lowering.tables();
     functions.into_iter().for_each(|function| lowering.function(function));
     lowering.fill_pools();
     let choices = lowering.choices();
-    if !lowering.errors.is_empty() {
-        return Err(lowering.errors);
+    if let Some(error) = lowering.error {
+        return Err(error.into());
     }
     if program.buffers.iter().any(|buffer| matches!(buffer.kind, BufferKind::Alias(_))) {
         aliases::forward_aliases(program);
@@ -75,7 +75,7 @@ struct Lowering<'a> {
     pools: BTreeMap<BufferId, Pool>,
     /// Counts the allocations of the current function.
     generation: VarId,
-    errors: Vec<Diagnostic>,
+    error: Option<Diagnostic>,
 }
 
 impl Lowering<'_> {
@@ -203,12 +203,11 @@ impl Lowering<'_> {
     }
 
     fn free(&self, place: &Place, loc: Loc) -> Stmt {
-        let is_heap = self.is_in(place, |kind| *kind == BufferKind::Heap);
         let is_start = self.offset_in(place, self.common_unit(place, place)).equals(long(0));
         let free = match self.pools.get(&place.buffer) {
             Some(pool) => pool.free(&self.offset_in(place, self.program[place.buffer].element.bytes()), loc),
             None => vec![
-                Stmt::check(is_heap & is_start, FaultKind::InvalidPointer, loc),
+                Stmt::check(is_start, FaultKind::InvalidPointer, loc),
                 StmtKind::Free(place.buffer).at(loc),
             ],
         };
@@ -341,9 +340,12 @@ impl Lowering<'_> {
         } else {
             return;
         };
-        if self.errors.is_empty() {
-            self.errors.push(Diagnostic::error(&self.program.location(loc), message).help(help));
-        }
+        self.refuse(loc, message, help);
+    }
+
+    /// Only the first refusal is kept, since one cause gives many.
+    fn refuse(&mut self, loc: Loc, message: &str, help: &str) {
+        self.error.get_or_insert_with(|| Diagnostic::error(&self.program.location(loc), message).help(help));
     }
 
     /// `value`, computed once.

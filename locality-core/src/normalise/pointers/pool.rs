@@ -10,7 +10,6 @@ use super::Lowering;
 use super::bulk::Source;
 use super::offset::{Bytes, long};
 use super::value::{NULL_OFFSET, Place};
-use crate::diagnostic::Diagnostic;
 use crate::interface::FaultKind;
 use crate::ir::{
     BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, VarId, rewrite_stmts,
@@ -115,13 +114,11 @@ impl Lowering<'_> {
             StmtKind::Store { buffer, offset, value, .. } if *buffer == pool.buffer => {
                 *offset = pool.translate(offset, value.ty().lanes, stmt.loc);
             }
-            StmtKind::Bind { target: Some(buffer), .. }
-                if *buffer == pool.buffer && self.errors.is_empty() =>
-            {
-                let message = "a pointer to memory that a loop allocates and keeps in an array may also point elsewhere, or goes to a recursive function";
-                let error = Diagnostic::error(&self.program.location(stmt.loc), message);
-                self.errors.push(error.help("allocate one block before the loop, and point into it"));
-            }
+            StmtKind::Bind { target: Some(buffer), .. } if *buffer == pool.buffer => self.refuse(
+                stmt.loc,
+                "this pointer mixes memory that a loop allocates and keeps in an array with other memory",
+                "allocate one block before the loop, and point into it",
+            ),
             _ => {}
         }
         out.push(stmt);

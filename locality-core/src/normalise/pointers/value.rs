@@ -93,16 +93,6 @@ impl Lowering<'_> {
         Expr::any(is_absent.into_iter().chain(has_null_offset))
     }
 
-    /// Whether `place` is in a buffer whose kind passes `test`.
-    pub fn is_in(&self, place: &Place, test: fn(&BufferKind) -> bool) -> Expr {
-        let targets = self.program.targets(place.buffer);
-        let passing: Vec<_> = targets.iter().filter(|it| test(&self.program[**it].kind)).collect();
-        if passing.len() == targets.len() {
-            return Expr::bool(true);
-        }
-        Expr::any(passing.into_iter().map(|buffer| number_in(&place.identity).equals(number(*buffer))))
-    }
-
     pub fn offset_in(&self, place: &Place, unit: u32) -> Expr {
         place.offset.in_units(unit, self.points_to)
     }
