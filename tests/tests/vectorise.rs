@@ -12,7 +12,8 @@ fn snippet() -> Snippet {
     let wanted = std::env::var("CASE").unwrap_or_default();
     let heads = SOURCE.lines().filter(|line| line.starts_with(char::is_alphabetic));
     let names = heads.filter_map(|head| head.split(['(', ' ']).nth(1)).filter(|name| name.contains(&wanted));
-    let entry = |name| format!("  {name}: {{source: kernel.c, variants: {{{name}_lanes: {{loops: none}}}}}}\n");
+    let entry =
+        |name| format!("  {name}: {{source: kernel.c, variants: {{{name}_lanes: {{loops: none}}}}}}\n");
     Snippet::new(SOURCE, &format!("kernels:\n{}", names.map(entry).collect::<String>()))
 }
 
@@ -21,7 +22,8 @@ fn first_failure(function: &Function) -> Option<String> {
     sizes.flat_map(|n| [(n, Data::Signed), (n, Data::Extreme)]).find_map(|(n, data)| {
         let recipe = Recipe::new(n, n as u64).set("n", n as f64).data(data);
         let outcome = function.case(&recipe).map_err(|refusal| format!("{refusal:?}"));
-        let outcome = outcome.and_then(|case| function.isas().into_iter().try_for_each(|isa| case.verify(isa)));
+        let outcome =
+            outcome.and_then(|case| function.isas().into_iter().try_for_each(|isa| case.verify(isa)));
         outcome.err().map(|why| format!("{} at n = {n} on {data:?} data: {why}", function.name()))
     })
 }
@@ -39,11 +41,17 @@ fn remarks_say_which_loops_run_in_lanes() {
     let mut text = String::new();
     for generated in built(snippet().isas(&Isa::X86).generate()) {
         let variant = &generated.rewritten.variants[0];
-        let mut remarks: Vec<_> = variant.remarks.iter().filter(|remark| remark.topic == Topic::Vector).collect();
+        let mut remarks: Vec<_> =
+            variant.remarks.iter().filter(|remark| remark.topic == Topic::Vector).collect();
         remarks.sort_by_key(|remark| (remark.location.line, remark.isa));
         text += &format!("{}\n", variant.name);
         for remark in remarks {
-            text += &format!("  {:>3} {:<6} {}\n", remark.location.line, remark.isa.map_or("", Isa::name), remark.text);
+            text += &format!(
+                "  {:>3} {:<6} {}\n",
+                remark.location.line,
+                remark.isa.map_or("", Isa::name),
+                remark.text
+            );
         }
     }
     expect_file("cases/vectorise/lanes.remarks", &text);

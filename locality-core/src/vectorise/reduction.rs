@@ -5,6 +5,7 @@
 //! scalar loop starts over if they matter. Any other recurrence runs lane by lane, in order.
 
 use super::Obstacle;
+use super::search::{Search, find_searches};
 use super::variables::{Vars, exposed};
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
@@ -29,12 +30,29 @@ pub struct Probes {
 pub struct Carried {
     pub reductions: Vec<Reduction>,
     pub probes: Vec<Probes>,
+    pub searches: Vec<Search>,
     pub in_order: Vars,
+}
+
+impl Carried {
+    /// Each variable that the lanes keep their own copies of, with the value that those start from.
+    pub fn starts(&self, program: &Program) -> Vec<(VarId, Expr)> {
+        let mut starts: Vec<_> =
+            self.reductions.iter().map(|found| (found.var, found.start(program.read(found.var)))).collect();
+        for search in &self.searches {
+            starts.extend([
+                (search.best, program.read(search.best)),
+                (search.position, Expr::int(Scalar::I32, -1)),
+            ]);
+            starts.extend(search.notes.iter().map(|var| (*var, Expr::zero(program[*var].ty))));
+        }
+        starts
+    }
 }
 
 impl Reduction {
     /// What each lane starts from, given the variable's value before the loop.
-    pub fn start(&self, before: Expr) -> Expr {
+    fn start(&self, before: Expr) -> Expr {
         let scalar = before.scalar();
         match self.op {
             BinaryOp::Add if scalar.is_float() => Expr::float(scalar, -0.0),
@@ -67,11 +85,13 @@ impl Probes {
 pub fn find(
     program: &mut Program,
     body: &mut Block,
+    iteration: &Expr,
     may_reorder: bool,
     may_repeat: bool,
 ) -> Result<Carried, Obstacle> {
-    let mut carried = Carried::default();
-    for var in &exposed(body) & &assigned_vars(body) {
+    let mut carried = Carried { searches: find_searches(program, body, iteration), ..Carried::default() };
+    let searched: Vars = carried.searches.iter().map(|search| search.best).collect();
+    for var in &(&exposed(body) & &assigned_vars(body)) - &searched {
         let scalar = program[var].ty.scalar;
         let updates = updates(body, var);
         let all =

@@ -5,16 +5,15 @@ use super::cost::cost;
 use super::groups::row_piece_bytes;
 use super::memory::{Stride, each_access, stored_buffers, stride};
 use super::reduction::{self, Carried};
-use super::shuffle::{piece, shuffle};
-use super::values::{TOO_WIDE, held};
-use super::variables::{Vars, always_assigned, exposed, prune, varying};
+
+use super::values::TOO_WIDE;
+use super::variables::{Vars, always_assigned, prune, varying};
 use super::widen::{Plan, Vectors, Widener};
 use super::{Gain, Obstacle, has_loop, prepare};
 use crate::analysis::poly::{Poly, canonical};
 use crate::context::Context;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, VarId, assigned_vars,
-    walk_exprs,
+    Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, assigned_vars, walk_exprs,
 };
 use crate::machine::Isa;
 use crate::request::Math;
@@ -43,17 +42,17 @@ struct Stage {
     is_partial: bool,
 }
 
-struct Builder<'a> {
-    program: &'a mut Program,
-    counted: For,
-    plan: Plan,
-    carried: Carried,
-    accumulators: Vectors,
+pub struct Builder<'a> {
+    pub program: &'a mut Program,
+    pub counted: For,
+    pub plan: Plan,
+    pub carried: Carried,
+    pub accumulators: Vectors,
     /// The variables that matter outside the vector body.
     kept: Vars,
     reads_own_stores: bool,
     /// The number of iterations, which is not negative.
-    count: Expr,
+    pub count: Expr,
 }
 
 /// The loop's step must be 1. `after` holds the variables that are read after the loop.
@@ -97,12 +96,18 @@ impl<'a> Builder<'a> {
         walk_exprs(&body, &mut |part| {
             reads_own_stores |= matches!(part.kind(), ExprKind::Load(from, _) if stored.contains(from))
         });
-        let carried =
-            reduction::find(program, &mut body, context.variant.math == Math::Fast, !reads_own_stores)?;
+        let iteration = canonical(&(program.read(counted.var) - counted.start.clone()));
+        let carried = reduction::find(
+            program,
+            &mut body,
+            &iteration,
+            context.variant.math == Math::Fast,
+            !reads_own_stores,
+        )?;
         let kept: Vars = carried
-            .reductions
-            .iter()
-            .map(|found| found.var)
+            .starts(program)
+            .into_iter()
+            .map(|(var, _)| var)
             .chain(carried.in_order.iter().copied())
             .collect();
         let outliving = &(after & &assigned_vars(&body)) - &kept;
@@ -138,20 +143,25 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn is_asked(&self) -> bool {
+    pub fn is_asked(&self) -> bool {
         self.counted.mode != LoopMode::Plain
     }
 
     /// The lanes and registers of the widest stage.
     fn shape(&self) -> Result<(u32, u32), Obstacle> {
-        let is_latency_bound = !self.carried.reductions.is_empty() || has_loop(&self.plan.body);
+        let chains = self.carried.starts(self.program).len();
+        let is_latency_bound = chains > 0 || has_loop(&self.plan.body);
         let registers = match self.counted.mode {
             LoopMode::Vector { registers } => registers.max(1),
             _ if is_latency_bound
                 && self.carried.in_order.is_empty()
                 && prepare::nodes(&self.plan.body) <= MOST_CHAINED_NODES =>
             {
-                if self.carried.reductions.len() > 3 { CHAINS / 2 } else { CHAINS }
+                if chains as u32 * CHAINS > self.plan.isa.vector_registers() * 3 / 4 {
+                    CHAINS / 2
+                } else {
+                    CHAINS
+                }
             }
             _ => 1,
         };
@@ -186,13 +196,13 @@ impl<'a> Builder<'a> {
 
     fn build(&mut self) -> Result<Vectorised, Obstacle> {
         let (lanes, mut registers) = self.shape()?;
-        let mut start = self.start_reductions(lanes, registers)?;
+        let mut start = self.start_lanes(lanes, registers)?;
         let single = self.stage(lanes, 1, None)?;
         if !self.is_asked() {
             self.check_worth(&single)?;
             if single.is_partial && registers > 1 {
                 registers = 1;
-                start = self.start_reductions(lanes, 1)?;
+                start = self.start_lanes(lanes, 1)?;
             }
         }
         let (narrowest, is_partial) = (single.narrowest, single.is_partial);
@@ -216,11 +226,11 @@ impl<'a> Builder<'a> {
         if wider.is_none_or(|wider| self.may_leave(wider, lanes)) {
             loops.push(self.stage_loop(single, wider));
         }
-        if self.carried.reductions.is_empty() {
+        if self.accumulators.is_empty() {
             out.extend(loops);
             out.extend(self.tail(lanes, narrowest, is_partial));
         } else {
-            out.extend(self.with_reductions([start, loops].concat(), lanes, registers));
+            out.extend(self.with_totals([start, loops].concat(), lanes));
         }
         let shape = if registers > 1 {
             format!("in {registers} vectors of {lanes} lanes")
@@ -253,7 +263,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The first iteration that stages of `width` leave.
-    fn first_left_by(&self, width: u32) -> Expr {
+    pub fn first_left_by(&self, width: u32) -> Expr {
         canonical(&(self.counted.end.clone() - self.left_by(width)))
     }
 
@@ -279,7 +289,7 @@ impl<'a> Builder<'a> {
         Stmt::branch(condition, [vec![first], stage.body].concat(), Block::new(), self.plan.loc)
     }
 
-    fn scalar_loop(&self, start: Expr) -> Stmt {
+    pub fn scalar_loop(&self, start: Expr) -> Stmt {
         For { start, mode: LoopMode::Vector { registers: 0 }, ..self.counted.clone() }.at(self.plan.loc)
     }
 
@@ -309,101 +319,6 @@ impl<'a> Builder<'a> {
             width /= 2;
         }
         out.extend(self.may_leave(width, 1).then(|| self.scalar_loop(self.first_left_by(width))));
-        out
-    }
-
-    fn start_reductions(&mut self, lanes: u32, registers: u32) -> Result<Block, Obstacle> {
-        let probes = self.carried.probes.iter().flat_map(|probes| probes.start(self.program));
-        let mut out: Block = probes.map(|(var, value)| Stmt::assign(var, value, self.plan.loc)).collect();
-        self.accumulators.clear();
-        for reduction in &self.carried.reductions {
-            let start = reduction.start(self.program.read(reduction.var));
-            let start = start.clone().cast(held(start.scalar())).splat(lanes);
-            if start.scalar().bytes() > self.plan.widest {
-                return Err(TOO_WIDE);
-            }
-            for register in 0..registers {
-                let vector = self
-                    .program
-                    .new_var(format!("{}_v{register}", self.program[reduction.var].name), start.ty());
-                self.accumulators.insert((reduction.var, register), vector);
-                out.push(Stmt::assign(vector, start.clone(), self.plan.loc));
-            }
-        }
-        Ok(out)
-    }
-
-    fn named(&mut self, like: VarId, suffix: &str, value: Expr, out: &mut Block) -> Expr {
-        let var = self.program.new_var(format!("{}_{suffix}", self.program[like].name), value.ty());
-        out.push(Stmt::assign(var, value, self.plan.loc));
-        self.program.read(var)
-    }
-
-    /// The value of a reduction over all its lanes and the variable itself.
-    fn total(&mut self, var: VarId, op: BinaryOp, registers: u32, out: &mut Block) -> Expr {
-        let vectors = (0..registers).map(|register| self.program.read(self.accumulators[&(var, register)]));
-        let mut value = vectors.reduce(|a, b| Expr::binary(op, a, b)).unwrap_or(self.program.read(var));
-        for half in (0..value.ty().lanes.ilog2()).rev().map(|power| 1 << power) {
-            let whole = self.named(var, "part", value, out);
-            value = match whole.ty().bytes() {
-                ..=16 => Expr::binary(
-                    op,
-                    whole.clone(),
-                    shuffle(&whole, &whole, (0..whole.ty().lanes).map(|lane| lane ^ half)),
-                ),
-                _ => Expr::binary(op, piece(&whole, 0, half), piece(&whole, half, half)),
-            };
-        }
-        let before = self.program.read(var);
-        self.named(var, "total", Expr::binary(op, value.lane(0).cast(before.scalar()), before), out)
-    }
-
-    /// Runs the vector loops if there is work for them, and then the scalar loop: on what they
-    /// leave, or from the start if a probe says that the order mattered.
-    fn with_reductions(&mut self, loops: Block, lanes: u32, registers: u32) -> Block {
-        let (loc, mut out, mut vector) = (self.plan.loc, Block::new(), Block::new());
-        let resume =
-            self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
-        out.push(Stmt::assign(resume, self.counted.start.clone().cast(Scalar::I64), loc));
-        let mut restore = Block::new();
-        for var in self.carried.in_order.clone() {
-            restore.push(Stmt::assign(
-                var,
-                self.named(var, "before", self.program.read(var), &mut vector),
-                loc,
-            ));
-        }
-        vector.extend(loops);
-        let reductions: Vec<(VarId, BinaryOp)> =
-            self.carried.reductions.iter().map(|found| (found.var, found.op)).collect();
-        let totals: std::collections::BTreeMap<VarId, Expr> = reductions
-            .into_iter()
-            .map(|(var, op)| (var, self.total(var, op, registers, &mut vector)))
-            .collect();
-        let own = exposed(&self.counted.body);
-        let mut accept: Block = totals
-            .iter()
-            .filter(|(var, _)| own.contains(var))
-            .map(|(var, total)| Stmt::assign(*var, total.clone(), loc))
-            .collect();
-        accept.push(Stmt::assign(resume, self.first_left_by(lanes).cast(Scalar::I64), loc));
-        if self.carried.probes.is_empty() {
-            vector.extend(accept);
-        } else {
-            let is_clear = Expr::all(
-                self.carried.probes.iter().map(|probes| probes.is_clear(|var| totals[&var].clone())),
-            );
-            vector.push(Stmt::branch(is_clear, accept, restore, loc));
-        }
-        // Combining the lanes takes about as long as this many scalar iterations.
-        let enough = if self.is_asked() || self.count.as_int().is_some() { lanes } else { lanes.max(16) };
-        out.push(Stmt::branch(
-            Expr::index(enough.into()).at_most(self.count.clone()),
-            vector,
-            Block::new(),
-            loc,
-        ));
-        out.push(self.scalar_loop(self.program.read(resume).cast(Scalar::Index)));
         out
     }
 }

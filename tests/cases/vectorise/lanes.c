@@ -178,3 +178,17 @@ void own_vectors(const float *x, float *y, float a, int n) {
         _mm_storeu_ps(y + i, _mm_add_ps(_mm_and_ps(_mm_cmplt_ps(v, scale), v), _mm_loadu_ps(y + i)));
     }
 }
+
+void searches(const float *x, const double *d, const int *k, int64_t *at, float *y, int n) {
+    float best = 0, beside = 7;
+    double least = 0.5;
+    int first = -1, last = -1, most = 0;
+    int64_t place = 0;
+    for (int i = 0; i < n; i++)
+        if (fabsf(x[i]) > best) { best = fabsf(x[i]); first = i; beside = x[n + i]; }
+    for (int i = 0; i < n; i++)
+        if (d[i] <= least) { least = d[i]; last = i; }
+    for (int i = 0; i < n; i++)
+        if (k[i] % 5 > most) { most = k[i] % 5; place = i; }
+    at[0] = first, at[1] = last, at[2] = place, y[0] = best, y[1] = beside, y[2] = least;
+}

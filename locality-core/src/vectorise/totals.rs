@@ -1,0 +1,150 @@
+//! The code around a loop with reductions: it starts the lanes, and combines them at the end.
+
+use std::collections::BTreeMap;
+
+use super::Obstacle;
+use super::search::Search;
+use super::shuffle::{piece, shuffle};
+use super::stages::Builder;
+use super::values::{TOO_WIDE, held, in_each_lane};
+use super::variables::exposed;
+use crate::ir::{BinaryOp, Block, Expr, Scalar, Stmt, VarId};
+
+/// Combining the lanes takes about as long as this many scalar iterations.
+const FEWEST_ITERATIONS: u32 = 16;
+
+impl Builder<'_> {
+    /// Makes the accumulators, and returns what gives them their first values.
+    pub fn start_lanes(&mut self, lanes: u32, registers: u32) -> Result<Block, Obstacle> {
+        let loc = self.plan.loc;
+        let probes = self.carried.probes.iter().flat_map(|probes| probes.start(self.program));
+        let mut out: Block = probes.map(|(var, value)| Stmt::assign(var, value, loc)).collect();
+        self.accumulators.clear();
+        for (var, start) in self.carried.starts(self.program) {
+            let start = start.clone().cast(held(start.scalar())).splat(lanes);
+            if start.scalar().bytes() > self.plan.widest {
+                return Err(TOO_WIDE);
+            }
+            for register in 0..registers {
+                let vector =
+                    self.program.new_var(format!("{}_v{register}", self.program[var].name), start.ty());
+                self.accumulators.insert((var, register), vector);
+                out.push(Stmt::assign(vector, start.clone(), loc));
+            }
+        }
+        Ok(out)
+    }
+
+    fn named(&mut self, like: VarId, suffix: &str, value: Expr, out: &mut Block) -> Expr {
+        let var = self.program.new_var(format!("{}_{suffix}", self.program[like].name), value.ty());
+        out.push(Stmt::assign(var, value, self.plan.loc));
+        self.program.read(var)
+    }
+
+    fn vectors(&self, var: VarId) -> Vec<Expr> {
+        self.accumulators
+            .range((var, 0)..=(var, u32::MAX))
+            .map(|(_, vector)| self.program.read(*vector))
+            .collect()
+    }
+
+    /// All lanes of `vectors` combined by `op`, in a variable named after `var`.
+    fn combine(&mut self, var: VarId, vectors: Vec<Expr>, op: BinaryOp, out: &mut Block) -> Expr {
+        let mut value =
+            vectors.into_iter().reduce(|a, b| Expr::binary(op, a, b)).unwrap_or(self.program.read(var));
+        for half in (0..value.ty().lanes.ilog2()).rev().map(|power| 1 << power) {
+            let whole = self.named(var, "part", value, out);
+            value = match whole.ty().bytes() {
+                ..=16 => Expr::binary(
+                    op,
+                    whole.clone(),
+                    shuffle(&whole, &whole, (0..whole.ty().lanes).map(|lane| lane ^ half)),
+                ),
+                _ => Expr::binary(op, piece(&whole, 0, half), piece(&whole, half, half)),
+            };
+        }
+        self.named(var, "total", value.lane(0), out)
+    }
+
+    /// Gives a search's variables the values of the lane that won, if any found something.
+    fn settle_search(&mut self, search: &Search, out: &mut Block) {
+        let (values, positions) = (self.vectors(search.best), self.vectors(search.position));
+        let ty = positions[0].ty();
+        let best = self.combine(search.best, values.clone(), search.op, out).splat(ty.lanes);
+        let (op, loser) = if search.keeps_first { (BinaryOp::Min, i32::MAX) } else { (BinaryOp::Max, -1) };
+        let ties = values.into_iter().zip(&positions).map(|(value, position)| {
+            Expr::select(
+                value.equals(best.clone()).cast(ty.scalar),
+                position.clone(),
+                in_each_lane(ty, loser),
+            )
+        });
+        let winner = self.combine(search.position, ties.collect(), op, out);
+        let mut update = Block::new();
+        for &var in search.notes.iter().chain([&search.best]) {
+            let vectors = self.vectors(var);
+            let (lane, bits) = (vectors[0].scalar(), vectors[0].ty().mask());
+            let won =
+                |position: &Expr| position.clone().equals(winner.clone().splat(ty.lanes)).cast(bits.scalar);
+            let kept = vectors
+                .into_iter()
+                .zip(&positions)
+                .map(|(vector, position)| vector.bitcast(bits) & won(position));
+            let value = self.combine(var, kept.collect(), BinaryOp::Or, &mut update).bitcast(lane);
+            update.push(Stmt::assign(var, value.cast(self.program[var].ty.scalar), self.plan.loc));
+        }
+        let is_found =
+            Expr::zero(ty.scalar).at_most(winner.clone()) & winner.less(Expr::int(ty.scalar, i32::MAX));
+        out.push(Stmt::branch(is_found, update, Block::new(), self.plan.loc));
+    }
+
+    /// Runs the vector `loops` if there is work for them, and then the scalar loop: on what they
+    /// leave, or from the start if a probe says that the order mattered.
+    pub fn with_totals(&mut self, loops: Block, lanes: u32) -> Block {
+        let (loc, carried) = (self.plan.loc, std::mem::take(&mut self.carried));
+        let resume =
+            self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
+        let [mut vector, mut accept, mut restore] = [const { Block::new() }; 3];
+        for &var in &carried.in_order {
+            restore.push(Stmt::assign(
+                var,
+                self.named(var, "before", self.program.read(var), &mut vector),
+                loc,
+            ));
+        }
+        vector.extend(loops);
+        let (own, mut totals) = (exposed(&self.counted.body), BTreeMap::new());
+        for reduction in &carried.reductions {
+            let before = self.program.read(reduction.var);
+            let lanes = self.combine(reduction.var, self.vectors(reduction.var), reduction.op, &mut vector);
+            let total = Expr::binary(reduction.op, lanes.cast(before.scalar()), before);
+            accept.extend(
+                own.contains(&reduction.var).then(|| Stmt::assign(reduction.var, total.clone(), loc)),
+            );
+            totals.insert(reduction.var, total);
+        }
+        carried.searches.iter().for_each(|search| self.settle_search(search, &mut accept));
+        accept.push(Stmt::assign(resume, self.first_left_by(lanes).cast(Scalar::I64), loc));
+        if carried.probes.is_empty() {
+            vector.extend(accept);
+        } else {
+            let is_clear = carried.probes.iter().map(|probes| probes.is_clear(|var| totals[&var].clone()));
+            vector.push(Stmt::branch(Expr::all(is_clear), accept, restore, loc));
+        }
+
+        let enough = if self.is_asked() || self.count.as_int().is_some() {
+            lanes
+        } else {
+            lanes.max(FEWEST_ITERATIONS)
+        };
+        let mut pays = Expr::index(enough.into()).at_most(self.count.clone());
+        if !carried.searches.is_empty() {
+            pays = pays & self.count.clone().less(Expr::index(i32::MAX.into()));
+        }
+        vec![
+            Stmt::assign(resume, self.counted.start.clone().cast(Scalar::I64), loc),
+            Stmt::branch(pays, vector, Block::new(), loc),
+            self.scalar_loop(self.program.read(resume).cast(Scalar::Index)),
+        ]
+    }
+}
