@@ -13,16 +13,23 @@ pub const INEXACT: [&str; 32] = [
     "sincos", "sinh", "tan", "tanh", "tgamma", "y0",
 ];
 
+/// The name under which `vectorise` asks whether a mask has a lane set.
+const ANY_LANE: &str = "__any_lane";
+
 impl Emitter<'_> {
     pub fn library_call(&mut self, name: &str, operands: &[Expr], ty: Type) -> Code {
         if name.starts_with('_') && !name.starts_with("__") {
             return self.intrinsic(name, operands, ty);
         }
+        if let Some((function, part)) = name.split_once('.') {
+            return self.complex_part(function, part, operands, ty);
+        }
+        if name == ANY_LANE {
+            return self.any_lane(&operands[0]);
+        }
         let bare = name.trim_start_matches("__builtin_");
         let root = if ty.scalar == Scalar::F32 { bare.strip_suffix('f').unwrap_or(bare) } else { bare };
-        if root == "pow" && operands[1].as_float() == Some(2.0) {
-            return self.formula("square", ty, &[&operands[0]], |_, p| p[0].clone() * p[0].clone());
-        }
+        
         if let Some(code) = self.exact_function(root, operands, ty) {
             return code;
         }
@@ -43,6 +50,38 @@ impl Emitter<'_> {
             .map(|operand| if is_inexact { self.hidden(operand) } else { self.expr(operand).0 })
             .collect();
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
+    }
+
+    /// The real (`re`) or imaginary part of a function of complex numbers, each given as two operands.
+    fn complex_part(&mut self, function: &str, part: &str, operands: &[Expr], ty: Type) -> Code {
+        let (real, name) = (self.prelude.ty(ty), format!("lc_{function}_{part}"));
+        let numbers = ["__builtin_complex(a, b)", "__builtin_complex(c, d)"];
+        let numbers = &numbers[..operands.len() / 2];
+        let value = match function.trim_end_matches('f') {
+            "cmul" => numbers.join(" * "),
+            "cdiv" => numbers.join(" / "),
+            _ => {
+                let types = vec![format!("{real} _Complex"); numbers.len()].join(", ");
+                self.prelude.declare(function, &format!("{real} _Complex {function}({types});"));
+                format!("{function}({})", numbers.join(", "))
+            }
+        };
+        let parameters: Vec<String> = "abcd".chars().take(operands.len()).map(|letter| format!("{real} {letter}")).collect();
+        let (parameters, taken) = (parameters.join(", "), if part == "re" { "real" } else { "imag" });
+        let head = format!("static __attribute__((const, noinline)) {real} {name}({parameters})");
+        self.prelude.declare(&name, &format!("{head} {{ return __{taken}__({value}); }}"));
+        let hides = !function.starts_with("cmul");
+        let operands: Vec<String> = operands.iter().map(|operand| if hides { self.hidden(operand) } else { self.loose(operand) }).collect();
+        Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
+    }
+
+    fn any_lane(&mut self, mask: &Expr) -> Code {
+        self.x86_any_lane(mask).unwrap_or_else(|| {
+            self.formula("any_lane", Scalar::Bool.into(), &[mask], |_, p| {
+                let lanes = (1..mask.ty().lanes).fold(p[0].clone().lane(0), |any, lane| any | p[0].clone().lane(lane));
+                lanes.cast(Scalar::Bool)
+            })
+        })
     }
 
     /// Inline code for the functions whose result C fixes, where the compilers would make a call.

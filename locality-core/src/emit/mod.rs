@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 
 pub use flags::exact_flags;
 pub use function::RECURSION_STACK_BYTES;
+pub use prelude::OWN_CODE;
 
 use crate::context::Context;
 use crate::interface::CFile;

@@ -4,6 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::ir::{Scalar, Type};
 
+/// The line that parts the support code, which is the same in every file, from the rest.
+pub const OWN_CODE: &str = "/* The kernel, and the types and helpers that it uses. */\n";
+
 #[derive(Default)]
 pub struct Prelude {
     pub includes: BTreeSet<&'static str>,
@@ -82,6 +85,7 @@ impl Prelude {
             includes + include_str!("support.h"),
             if self.has_heap { include_str!("heap.h") } else { "" }.to_owned(),
             if self.has_threads { include_str!("parallel.h") } else { "" }.to_owned(),
+            OWN_CODE.to_owned(),
             self.types.clone(),
             self.declarations.clone(),
         ];

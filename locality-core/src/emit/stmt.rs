@@ -134,7 +134,7 @@ impl Emitter<'_> {
         let step = if counted.step == 1 { format!("{var}++") } else { format!("{var} += {}", counted.step) };
         let is_innermost = counted.body.iter().all(|stmt| stmt.blocks().is_empty());
         let (hint, barrier) = match counted.mode {
-            LoopMode::Vector { registers: 0 } => ("LC_FEW ", ", LC_STAY_SCALAR"),
+            LoopMode::Few => ("LC_FEW ", ", LC_STAY_SCALAR"),
             _ if counted.independent && is_innermost => ("LC_INDEPENDENT ", ""),
             _ => ("", ""),
         };

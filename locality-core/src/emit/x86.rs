@@ -203,6 +203,18 @@ impl Emitter<'_> {
         }
     }
 
+    pub fn x86_any_lane(&mut self, mask: &Expr) -> Option<Code> {
+        match self.isa {
+            _ if !self.is_register(mask.ty()) => None,
+            Isa::Avx512 => Some(Code(format!("({}) != 0", self.mask_bits(mask)), Binds::Comparison)),
+            _ => {
+                let prefix = if self.has_avx() { "v" } else { "" };
+                let body = format!(r#"int r; __asm__("{prefix}pmovmskb %1, %0" : "=r"(r) : "v"(a)); return r;"#);
+                Some(self.helper("any_lane", Scalar::Bool.into(), &[mask], |_, _| body))
+            }
+        }
+    }
+
     /// The type and value of a mask operand, where this ISA can load and store `ty` under `mask`.
     fn mask_operand(&mut self, mask: &Expr, ty: Type) -> Option<(String, String)> {
         match self.isa {

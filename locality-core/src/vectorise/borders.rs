@@ -72,7 +72,7 @@ fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
     let first_value = side(Side::Low).fold(start.clone(), |all, next| all.greater(next.lesser(end.clone())));
     let past_value = side(Side::High).fold(end.clone(), Expr::lesser).greater(program.read(first));
     let border =
-        |start, end| For { start, end, mode: LoopMode::Vector { registers: 0 }, ..counted.clone() }.at(loc);
+        |start, end| For { start, end, mode: LoopMode::Few, ..counted.clone() }.at(loc);
     let mut out = vec![
         Stmt::assign(first, canonical(&first_value), loc),
         Stmt::assign(past, canonical(&past_value), loc),

@@ -85,7 +85,7 @@ impl Walk<'_, '_> {
     fn stmt(&mut self, mut stmt: Stmt, after: &Vars, after_exit: &Vars) -> (Block, Gain) {
         let (mut inside, mut inside_exit) = (None, None);
         match &stmt.kind {
-            StmtKind::For(counted) if counted.mode == (LoopMode::Vector { registers: 0 }) => {
+            StmtKind::For(counted) if counted.mode == LoopMode::Few => {
                 return (vec![stmt], Gain::None);
             }
             StmtKind::For(counted) => return self.counted_loop(counted, stmt.loc, after, after_exit),

@@ -154,7 +154,7 @@ pub fn unroll_along_rows(
         out.push(For { end: rest.clone(), step: count, body, ..inner.clone() }.at(stmt.loc));
         if rest != inner.end {
             out.push(
-                For { start: rest, mode: LoopMode::Vector { registers: 0 }, ..inner.clone() }.at(stmt.loc),
+                For { start: rest, mode: LoopMode::Few, ..inner.clone() }.at(stmt.loc),
             );
         }
     })

@@ -278,7 +278,7 @@ impl<'a> Builder<'a> {
     fn stage_loop(&self, stage: Stage, wider: Option<u32>) -> Stmt {
         let start = wider.map_or(self.counted.start.clone(), |wider| self.first_left_by(wider));
         let end = canonical(&(self.counted.end.clone() - Expr::index(i64::from(stage.iterations) - 1)));
-        let mode = if wider.is_some() { LoopMode::Vector { registers: 0 } } else { LoopMode::Plain };
+        let mode = if wider.is_some() { LoopMode::Few } else { LoopMode::Plain };
         For { step: stage.iterations.into(), mode, ..For::new(self.counted.var, start, end, stage.body) }
             .at(self.plan.loc)
     }
@@ -290,7 +290,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn scalar_loop(&self, start: Expr) -> Stmt {
-        For { start, mode: LoopMode::Vector { registers: 0 }, ..self.counted.clone() }.at(self.plan.loc)
+        For { start, mode: LoopMode::Few, ..self.counted.clone() }.at(self.plan.loc)
     }
 
     /// The iterations that whole vectors leave.

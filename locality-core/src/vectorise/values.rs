@@ -51,6 +51,15 @@ pub fn has_vector_form(name: &str) -> bool {
     VECTOR_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
 }
 
+/// The name under which `emit` tells whether a mask has a lane set.
+pub const ANY_LANE: &str = "__any_lane";
+
+/// Whether a condition holds only where two values are NaN, as in the repair of a complex product.
+pub fn is_nan_test(condition: &Expr) -> bool {
+    let is_nan = |test: &Expr| matches!(test.kind(), ExprKind::Binary(BinaryOp::Ne, a, b) if a == b);
+    matches!(condition.kind(), ExprKind::Binary(BinaryOp::And, a, b) if is_nan(a) && is_nan(b))
+}
+
 /// Whether an integer division could trap. `Index` divisions are total.
 fn may_trap(expr: &Expr) -> bool {
     matches!(expr.kind(), ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
@@ -296,11 +305,33 @@ impl Widener<'_> {
             self.out.push(branch);
             return Ok(self.program.read(chosen));
         }
+        if is_nan_test(condition) && self.may_speculate(then) && self.may_speculate(otherwise) {
+            return self.select_rarely(condition, then, otherwise);
+        }
         let mask = self.condition(condition, &[then, otherwise])?;
         let (then, otherwise) =
             (self.value_where(&mask, then)?, self.value_where(&!mask.clone(), otherwise)?);
         let otherwise = otherwise.cast(then.scalar());
         Ok(self.blend(mask, then, otherwise))
+    }
+
+    /// Works out `then` only when some lane needs it.
+    fn select_rarely(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Result<Expr, Obstacle> {
+        let (mask, usual, was_partial) = (self.value(condition)?, self.value(otherwise)?, self.is_partial);
+        let (mask, chosen) = (self.named("holds", mask), self.program.new_var("chosen", usual.ty()));
+        self.push(StmtKind::Assign(chosen, usual));
+        self.before_reading(then)?;
+        // The branch only reads, so the groups around it carry on.
+        let (outer, groups) = (std::mem::take(&mut self.out), std::mem::take(&mut self.groups));
+        let value = self.value(then)?.cast(self.program[chosen].ty.scalar);
+        let value = self.blend(mask.clone(), value, self.program.read(chosen));
+        self.push(StmtKind::Assign(chosen, value));
+        let rare = std::mem::replace(&mut self.out, outer);
+        self.groups = groups;
+        self.is_partial = was_partial;
+        let is_needed = Expr::new(ExprKind::Call(ANY_LANE.into(), vec![mask]), Scalar::Bool, self.loc);
+        self.out.push(Stmt::branch(is_needed, rare, Vec::new(), self.loc));
+        Ok(self.program.read(chosen))
     }
 
     pub fn blend(&mut self, mask: Expr, then: Expr, otherwise: Expr) -> Expr {

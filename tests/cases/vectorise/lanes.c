@@ -1,4 +1,5 @@
 /* One loop for each thing that the vectoriser does. `n` takes every tail length. */
+#include <complex.h>
 #include <emmintrin.h>
 #include <math.h>
 #include <stdint.h>
@@ -191,4 +192,9 @@ void searches(const float *x, const double *d, const int *k, int64_t *at, float 
     for (int i = 0; i < n; i++)
         if (k[i] % 5 > most) { most = k[i] % 5; place = i; }
     at[0] = first, at[1] = last, at[2] = place, y[0] = best, y[1] = beside, y[2] = least;
+}
+
+void complex_numbers(const float complex *a, const float complex *b, float complex *c, float complex *d, int n) {
+    for (int i = 0; i < n; i++) c[i] += a[i] * b[i];
+    for (int i = 0; i < n; i++) d[i] = cexpf(a[i]) / b[i];
 }
