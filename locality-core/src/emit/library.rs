@@ -7,10 +7,10 @@ use crate::ir::{Expr, ExprKind, Loc, Scalar, Type};
 
 /// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
 /// constant may get other bits than the library does.
-pub const INEXACT: [&str; 32] = [
+pub const INEXACT: [&str; 34] = [
     "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp",
     "exp10", "exp2", "expm1", "hypot", "j0", "j1", "lgamma", "log", "log10", "log1p", "log2", "pow", "sin",
-    "sincos", "sinh", "tan", "tanh", "tgamma", "y0",
+    "jn", "sinh", "tan", "tanh", "tgamma", "y0", "y1", "yn",
 ];
 
 /// The name under which `vectorise` asks whether a mask has a lane set.
@@ -47,7 +47,7 @@ impl Emitter<'_> {
         let is_inexact = INEXACT.contains(&root);
         let operands: Vec<String> = operands
             .iter()
-            .map(|operand| if is_inexact { self.hidden(operand) } else { self.expr(operand).0 })
+            .map(|operand| if is_inexact && operand.scalar().is_float() { self.hidden(operand) } else { self.expr(operand).0 })
             .collect();
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
     }

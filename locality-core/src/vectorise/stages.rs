@@ -197,12 +197,13 @@ impl<'a> Builder<'a> {
     fn build(&mut self) -> Result<Vectorised, Obstacle> {
         let (lanes, mut registers) = self.shape()?;
         let mut start = self.start_lanes(lanes, registers)?;
-        let single = self.stage(lanes, 1, None)?;
+        let mut single = self.stage(lanes, 1, None)?;
         if !self.is_asked() {
             self.check_worth(&single)?;
             if single.is_partial && registers > 1 {
                 registers = 1;
                 start = self.start_lanes(lanes, 1)?;
+single = self.stage(lanes, 1, None)?;
             }
         }
         let (narrowest, is_partial) = (single.narrowest, single.is_partial);

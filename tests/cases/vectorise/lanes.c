@@ -1,6 +1,5 @@
 /* One loop for each thing that the vectoriser does. `n` takes every tail length. */
 #include <complex.h>
-#include <emmintrin.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -170,14 +169,6 @@ void borders(const float *x, float *y, float *z, float *w, int n) {
         z[i] = sum;
     }
     for (int i = 0; i < n; i++) w[i] = x[(i + 1) % n] - x[(i + n - 1) % n] + (i == 0 ? 1 : x[i - 1]);
-}
-
-void own_vectors(const float *x, float *y, float a, int n) {
-    __m128 scale = _mm_set1_ps(a);
-    for (int i = 0; i + 4 <= n; i += 4) {
-        __m128 v = _mm_max_ps(_mm_mul_ps(_mm_loadu_ps(x + i), scale), _mm_setzero_ps());
-        _mm_storeu_ps(y + i, _mm_add_ps(_mm_and_ps(_mm_cmplt_ps(v, scale), v), _mm_loadu_ps(y + i)));
-    }
 }
 
 void searches(const float *x, const double *d, const int *k, int64_t *at, float *y, int n) {
