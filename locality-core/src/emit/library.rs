@@ -29,7 +29,7 @@ impl Emitter<'_> {
         }
         let bare = name.trim_start_matches("__builtin_");
         let root = if ty.scalar == Scalar::F32 { bare.strip_suffix('f').unwrap_or(bare) } else { bare };
-        
+
         if let Some(code) = self.exact_function(root, operands, ty) {
             return code;
         }
@@ -47,7 +47,13 @@ impl Emitter<'_> {
         let is_inexact = INEXACT.contains(&root);
         let operands: Vec<String> = operands
             .iter()
-            .map(|operand| if is_inexact && operand.scalar().is_float() { self.hidden(operand) } else { self.expr(operand).0 })
+            .map(|operand| {
+                if is_inexact && operand.scalar().is_float() {
+                    self.hidden(operand)
+                } else {
+                    self.expr(operand).0
+                }
+            })
             .collect();
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
     }
@@ -66,19 +72,24 @@ impl Emitter<'_> {
                 format!("{function}({})", numbers.join(", "))
             }
         };
-        let parameters: Vec<String> = "abcd".chars().take(operands.len()).map(|letter| format!("{real} {letter}")).collect();
+        let parameters: Vec<String> =
+            "abcd".chars().take(operands.len()).map(|letter| format!("{real} {letter}")).collect();
         let (parameters, taken) = (parameters.join(", "), if part == "re" { "real" } else { "imag" });
         let head = format!("static __attribute__((const, noinline)) {real} {name}({parameters})");
         self.prelude.declare(&name, &format!("{head} {{ return __{taken}__({value}); }}"));
         let hides = !function.starts_with("cmul");
-        let operands: Vec<String> = operands.iter().map(|operand| if hides { self.hidden(operand) } else { self.loose(operand) }).collect();
+        let operands: Vec<String> = operands
+            .iter()
+            .map(|operand| if hides { self.hidden(operand) } else { self.loose(operand) })
+            .collect();
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
     }
 
     fn any_lane(&mut self, mask: &Expr) -> Code {
         self.x86_any_lane(mask).unwrap_or_else(|| {
             self.formula("any_lane", Scalar::Bool.into(), &[mask], |_, p| {
-                let lanes = (1..mask.ty().lanes).fold(p[0].clone().lane(0), |any, lane| any | p[0].clone().lane(lane));
+                let lanes = (1..mask.ty().lanes)
+                    .fold(p[0].clone().lane(0), |any, lane| any | p[0].clone().lane(lane));
                 lanes.cast(Scalar::Bool)
             })
         })

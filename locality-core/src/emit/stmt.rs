@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::expr::Binds;
 use super::names::string_literal;
-use super::uses::is_outlined;
+use super::uses::{is_outlined, slices_behind};
 use crate::interface::FaultKind;
 use crate::ir::{Block, BufferId, Expr, Fault, For, Label, Loc, LoopMode, Scalar, Stmt, StmtKind};
 
@@ -197,7 +197,12 @@ impl Emitter<'_> {
         else {
             return self.fail_if(&fails, fault.kind, subject, loc);
         };
-        let (context, subject, place) = (self.context(), string_literal(subject), self.place(loc));
+        let (context, place, pointer) = (self.context(), self.place(loc), self.pointer(buffer));
+        // An alias takes the name of the slice that it stands for.
+        let subject = slices_behind(self.program, buffer).fold(string_literal(subject), |others, slice| {
+            let name = string_literal(&self.program[slice].name);
+            format!("(const void *){pointer} == {} ? {name} : {others}", self.pointer(slice))
+        });
         let (offset, end, group) = (self.loose(offset), self.end(buffer), self.program[buffer].group);
         self.line(format!("if ({fails})"));
         self.line(format!(

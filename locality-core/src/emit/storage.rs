@@ -109,7 +109,7 @@ impl Emitter<'_> {
 
     /// Declares the buffers that a function uses and is not given.
     pub fn declare_buffers(&mut self, body: &[Stmt], params: &[Binding]) {
-        let mut buffers = Uses::of(body).buffers;
+        let mut buffers = Uses::of(self.program, body).buffers;
         if !self.frame.is_recursive {
             buffers.extend(&self.shared.buffers);
         }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::ir::{
-    Argument, Binding, BufferId, BufferKind, ExprKind, For, Function, LoopMode, Program, Stmt, StmtKind,
-    VarId, walk_stmts,
+    Argument, Binding, BufferId, BufferKind, ExprKind, Fault, For, Function, LoopMode, Program, Stmt,
+    StmtKind, VarId, walk_stmts,
 };
 
 #[derive(Clone, Default)]
@@ -14,7 +14,7 @@ pub struct Uses {
 }
 
 impl Uses {
-    fn add_own(&mut self, stmt: &Stmt) {
+    fn add_own(&mut self, program: &Program, stmt: &Stmt) {
         for expr in stmt.exprs() {
             expr.walk(&mut |part| match *part.kind() {
                 ExprKind::Var(var) => _ = self.vars.insert(var),
@@ -30,7 +30,9 @@ impl Uses {
             | StmtKind::Prefetch { buffer, .. }
             | StmtKind::Free(buffer) => _ = self.buffers.insert(*buffer),
             StmtKind::Bind { alias, target } => self.buffers.extend(target.iter().chain([alias])),
-            StmtKind::Check(_, fault) => self.buffers.extend(fault.buffer),
+            StmtKind::Check(_, Fault { buffer: Some(buffer), .. }) => {
+                self.buffers.extend(slices_behind(program, *buffer).chain([*buffer]));
+            }
             StmtKind::Call { arguments, .. } => {
                 self.buffers.extend(arguments.iter().filter_map(|argument| match argument {
                     Argument::Buffer(buffer) => *buffer,
@@ -42,15 +44,15 @@ impl Uses {
     }
 
     /// All that `block` reads or mentions.
-    pub fn of(block: &[Stmt]) -> Uses {
+    pub fn of(program: &Program, block: &[Stmt]) -> Uses {
         let mut uses = Uses::default();
-        walk_stmts(block, &mut |stmt| uses.add_own(stmt));
+        walk_stmts(block, &mut |stmt| uses.add_own(program, stmt));
         uses
     }
 
     /// What `block` takes from its surroundings: tables aside, all that it uses and does not define.
     pub fn outside(program: &Program, block: &[Stmt], params: &[Binding]) -> Uses {
-        let mut uses = Uses::of(block);
+        let mut uses = Uses::of(program, block);
         walk_stmts(block, &mut |stmt| {
             stmt.defined_vars().iter().for_each(|var| _ = uses.vars.remove(var));
             if let StmtKind::Allocate { buffer, .. } | StmtKind::Bind { alias: buffer, .. } = &stmt.kind {
@@ -71,6 +73,12 @@ impl Uses {
         let buffers = self.buffers.iter().copied().map(Binding::Buffer);
         buffers.chain(self.vars.iter().copied().map(Binding::Var)).collect()
     }
+}
+
+/// The caller's slices that `buffer` may stand for, if it is an alias.
+pub fn slices_behind(program: &Program, buffer: BufferId) -> impl Iterator<Item = BufferId> {
+    let is_slice = move |target: &BufferId| *target != buffer && program[*target].kind == BufferKind::Slice;
+    program.targets(buffer).into_iter().filter(is_slice)
 }
 
 fn callees(program: &Program) -> impl Iterator<Item = (&Function, Uses)> {

@@ -209,7 +209,8 @@ impl Emitter<'_> {
             Isa::Avx512 => Some(Code(format!("({}) != 0", self.mask_bits(mask)), Binds::Comparison)),
             _ => {
                 let prefix = if self.has_avx() { "v" } else { "" };
-                let body = format!(r#"int r; __asm__("{prefix}pmovmskb %1, %0" : "=r"(r) : "v"(a)); return r;"#);
+                let body =
+                    format!(r#"int r; __asm__("{prefix}pmovmskb %1, %0" : "=r"(r) : "v"(a)); return r;"#);
                 Some(self.helper("any_lane", Scalar::Bool.into(), &[mask], |_, _| body))
             }
         }

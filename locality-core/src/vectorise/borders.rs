@@ -71,8 +71,7 @@ fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
     let (start, end) = (counted.start.clone(), counted.end.clone());
     let first_value = side(Side::Low).fold(start.clone(), |all, next| all.greater(next.lesser(end.clone())));
     let past_value = side(Side::High).fold(end.clone(), Expr::lesser).greater(program.read(first));
-    let border =
-        |start, end| For { start, end, mode: LoopMode::Few, ..counted.clone() }.at(loc);
+    let border = |start, end| For { start, end, mode: LoopMode::Few, ..counted.clone() }.at(loc);
     let mut out = vec![
         Stmt::assign(first, canonical(&first_value), loc),
         Stmt::assign(past, canonical(&past_value), loc),

@@ -17,8 +17,10 @@ pub fn cost(block: &[Stmt], isa: Isa) -> f64 {
         own + match &stmt.kind {
             StmtKind::Store { mask: Some(_), .. } if isa < Isa::Avx512 => 12.0,
             StmtKind::Store { .. } => 2.0,
-            StmtKind::If { condition, .. } if matches!(condition.kind(), ExprKind::Call(name, _) if **name == *ANY_LANE) => 0.0,
- StmtKind::If { then, otherwise, .. } => 3.0 + cost(then, isa).max(cost(otherwise, isa)),
+            StmtKind::If { condition, .. } if matches!(condition.kind(), ExprKind::Call(name, _) if **name == *ANY_LANE) => {
+                0.0
+            }
+            StmtKind::If { then, otherwise, .. } => 3.0 + cost(then, isa).max(cost(otherwise, isa)),
             StmtKind::For(inner) if inner.mode == LoopMode::Few => 1.0,
             StmtKind::For(inner) => {
                 (1.0 + cost(&inner.body, isa))
@@ -70,8 +72,10 @@ fn expr_cost(expr: &Expr, isa: Isa, seen: &mut BTreeSet<Expr>) -> f64 {
             }
         }
         ExprKind::Call(name, _) if **name == *ANY_LANE => 2.0,
- ExprKind::Call(..) => 40.0,
- ExprKind::Select(condition, _, usual) if is_nan_test(condition) => return 2.0 + expr_cost(usual, isa, seen),
+        ExprKind::Call(..) => 40.0,
+        ExprKind::Select(condition, _, usual) if is_nan_test(condition) => {
+            return 2.0 + expr_cost(usual, isa, seen);
+        }
         ExprKind::Select(..) => 2.0,
         ExprKind::Vector(values) => values.iter().filter(|value| value.as_int().is_none()).count() as f64,
         ExprKind::Load(..)

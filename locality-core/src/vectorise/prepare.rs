@@ -153,9 +153,7 @@ pub fn unroll_along_rows(
         let body = copies(inner, &program.read(inner.var), count);
         out.push(For { end: rest.clone(), step: count, body, ..inner.clone() }.at(stmt.loc));
         if rest != inner.end {
-            out.push(
-                For { start: rest, mode: LoopMode::Few, ..inner.clone() }.at(stmt.loc),
-            );
+            out.push(For { start: rest, mode: LoopMode::Few, ..inner.clone() }.at(stmt.loc));
         }
     })
 }

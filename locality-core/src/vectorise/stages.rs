@@ -203,7 +203,7 @@ impl<'a> Builder<'a> {
             if single.is_partial && registers > 1 {
                 registers = 1;
                 start = self.start_lanes(lanes, 1)?;
-single = self.stage(lanes, 1, None)?;
+                single = self.stage(lanes, 1, None)?;
             }
         }
         let (narrowest, is_partial) = (single.narrowest, single.is_partial);
