@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod check;
 pub mod console;
+pub mod explore;
 pub mod harness;
 pub mod selection;
 
@@ -16,6 +17,7 @@ use clap::Parser;
 enum Command {
     Check(check::Args),
     Bench(bench::Args),
+    Explore(explore::Args),
 }
 
 /// Runs the command line. The status is 1 for a failure, and 2 for a mistake in the command itself.
@@ -23,6 +25,7 @@ pub fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Check(args) => check::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Explore(args) => explore::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

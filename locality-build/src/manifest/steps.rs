@@ -7,7 +7,8 @@ use locality_core::schedule::{self, Loops, Step};
 use super::reader::Reader;
 use super::yaml::{Node, Value};
 
-pub const MODES: [(&str, Loops); 3] = [("auto", Loops::Auto), ("none", Loops::None), ("sica", Loops::Sica)];
+pub const MODES: [(&str, Loops); 4] =
+    [("auto", Loops::Auto), ("none", Loops::None), ("sica", Loops::Sica), ("steer", Loops::Steer)];
 
 /// The keys of a `loops:` that differs by ISA.
 pub fn isas() -> Vec<(&'static str, Option<Isa>)> {
@@ -35,7 +36,7 @@ fn for_one_isa(reader: &mut Reader, node: &Node) -> Option<Loops> {
             Some(Loops::Steps(steps.iter().filter_map(|node| step(reader, node)).collect()))
         }
         Value::Text(_) => reader.choice("value of `loops`", node, &MODES),
-        _ => reader.expected("`auto`, `none`, `sica` or a list of steps", node),
+        _ => reader.expected("`auto`, `none`, `sica`, `steer` or a list of steps", node),
     }
 }
 

@@ -30,7 +30,13 @@ pub enum Plan {
 
 /// The widest range of any index.
 fn extent(instance: &Instance) -> i64 {
-    instance.statements.iter().flat_map(|statement| &statement.indices).map(|index| index.abs() + 1).max().unwrap_or(1)
+    instance
+        .statements
+        .iter()
+        .flat_map(|statement| &statement.indices)
+        .map(|index| index.abs() + 1)
+        .max()
+        .unwrap_or(1)
 }
 
 /// A permutation of the loops, some of them tiled or reversed, with or without distribution.
@@ -60,10 +66,13 @@ pub fn random_order(instance: &Instance, random: &mut Random) -> Order {
 impl Plan {
     /// The plan that gives `order`, if there is one.
     pub fn of(instance: &Instance, order: &[usize]) -> Option<Plan> {
-        let statements: Vec<&Statement> = order.iter().map(|statement| &instance.statements[*statement]).collect();
+        let statements: Vec<&Statement> =
+            order.iter().map(|statement| &instance.statements[*statement]).collect();
         let depths = instance.operations.iter().map(|operation| operation.loops.len()).max()?;
         let keys = (1..extent(instance).max(2)).flat_map(|tile| {
-            [false, true].into_iter().flat_map(move |is_reversed| (0..depths).map(move |depth| Key { depth, tile, is_reversed }))
+            [false, true]
+                .into_iter()
+                .flat_map(move |is_reversed| (0..depths).map(move |depth| Key { depth, tile, is_reversed }))
         });
         infer(vec![&statements], &keys.collect::<Vec<_>>())
     }
@@ -76,13 +85,19 @@ fn infer(runs: Vec<&[&Statement]>, keys: &[Key]) -> Option<Plan> {
     if first == last && runs.iter().all(|run| run.len() <= 1) {
         return Some(Plan::Operation(first));
     }
-    if let Some(cut) = (first..last).find(|cut| runs.iter().all(|run| run.is_sorted_by_key(|it| it.operation > *cut))) {
-        let (before, after) = runs.iter().map(|run| run.split_at(run.partition_point(|it| it.operation <= cut))).unzip();
+    if let Some(cut) =
+        (first..last).find(|cut| runs.iter().all(|run| run.is_sorted_by_key(|it| it.operation > *cut)))
+    {
+        let (before, after) =
+            runs.iter().map(|run| run.split_at(run.partition_point(|it| it.operation <= cut))).unzip();
         return Some(Plan::Sequence(vec![infer(before, keys)?, infer(after, keys)?]));
     }
     let key = *keys.iter().find(|key| {
-        let is_sorted = |run: &&[&Statement]| run.iter().all(|it| key.of(it).is_some()) && run.is_sorted_by_key(|it| key.of(it));
-        runs.iter().all(is_sorted) && runs.iter().any(|run| run.first().map(|it| key.of(it)) != run.last().map(|it| key.of(it)))
+        let is_sorted = |run: &&[&Statement]| {
+            run.iter().all(|it| key.of(it).is_some()) && run.is_sorted_by_key(|it| key.of(it))
+        };
+        runs.iter().all(is_sorted)
+            && runs.iter().any(|run| run.first().map(|it| key.of(it)) != run.last().map(|it| key.of(it)))
     })?;
     let iterations = runs.iter().flat_map(|run| run.chunk_by(|a, b| key.of(a) == key.of(b))).collect();
     Some(Plan::Loop(key, Box::new(infer(iterations, keys)?)))

@@ -63,7 +63,13 @@ pub struct Dependences {
 }
 
 impl Dependences {
-    fn add(&mut self, statement: usize, reads: &[Datum], writes: &[Datum], accumulation: Option<(Datum, BinaryOp)>) {
+    fn add(
+        &mut self,
+        statement: usize,
+        reads: &[Datum],
+        writes: &[Datum],
+        accumulation: Option<(Datum, BinaryOp)>,
+    ) {
         let mut uses: BTreeMap<&Datum, Use> = reads.iter().map(|datum| (datum, Use::Read)).collect();
         uses.extend(writes.iter().map(|datum| (datum, Use::Write)));
         if let Some((sum, op)) = &accumulation
@@ -72,7 +78,8 @@ impl Dependences {
             uses.insert(sum, Use::Accumulate(*op));
         }
         for (datum, usage) in uses {
-            let (last, group, before) = self.latest.entry(datum.clone()).or_insert((usage, Vec::new(), Vec::new()));
+            let (last, group, before) =
+                self.latest.entry(datum.clone()).or_insert((usage, Vec::new(), Vec::new()));
             if *last != usage || usage == Use::Write {
                 (*last, *before) = (usage, std::mem::take(group));
             }
@@ -89,12 +96,20 @@ impl Dependences {
 }
 
 impl<'a> Instance<'a> {
-    pub fn unroll(program: &'a Program, arguments: &Arguments, may_reassociate: bool) -> Result<Instance<'a>> {
+    pub fn unroll(
+        program: &'a Program,
+        arguments: &Arguments,
+        may_reassociate: bool,
+    ) -> Result<Instance<'a>> {
         let operations = operations(program)?;
         let mut runs = Vec::new();
-        for step in trace(program, &mut arguments.clone(), MOST_STEPS).map_err(|stop| stopped(program, stop))? {
+        for step in
+            trace(program, &mut arguments.clone(), MOST_STEPS).map_err(|stop| stopped(program, stop))?
+        {
             let operation = operations.iter().position(|it| std::ptr::eq(it.start, step.stmt));
-            runs.extend(operation.map(|operation| (operation, step.loops.iter().map(|it| it.value).collect())));
+            runs.extend(
+                operation.map(|operation| (operation, step.loops.iter().map(|it| it.value).collect())),
+            );
         }
         if runs.len() > MOST_STATEMENTS {
             return Err(stopped(program, Stop::TooLong).into());
@@ -107,16 +122,25 @@ impl<'a> Instance<'a> {
             dependences: Dependences::default(),
             exact_dependences: Dependences::default(),
         };
-        runs.into_iter().try_for_each(|(operation, indices)| instance.add(operation, indices, arguments, may_reassociate))?;
+        runs.into_iter().try_for_each(|(operation, indices)| {
+            instance.add(operation, indices, arguments, may_reassociate)
+        })?;
         Ok(instance)
     }
 
-    fn add(&mut self, number: usize, indices: Vec<i64>, arguments: &Arguments, may_reassociate: bool) -> Result<()> {
+    fn add(
+        &mut self,
+        number: usize,
+        indices: Vec<i64>,
+        arguments: &Arguments,
+        may_reassociate: bool,
+    ) -> Result<()> {
         let operation = &self.operations[number];
         let datum = |reference: Reference| self.datum(reference, operation, &indices, arguments);
         let reads: Vec<Datum> = operation.reads().into_iter().map(datum).collect::<Result<_>>()?;
         let writes: Vec<Datum> = operation.writes().into_iter().map(datum).collect::<Result<_>>()?;
-        let sum = |floats: bool| operation.accumulation(floats).and_then(|(sum, op)| Some((datum(sum).ok()?, op)));
+        let sum =
+            |floats: bool| operation.accumulation(floats).and_then(|(sum, op)| Some((datum(sum).ok()?, op)));
         let (allowed, exact) = (sum(may_reassociate), sum(false));
         self.dependences.add(self.statements.len(), &reads, &writes, allowed);
         self.exact_dependences.add(self.statements.len(), &reads, &writes, exact);
@@ -132,9 +156,17 @@ impl<'a> Instance<'a> {
         Ok(())
     }
 
-    fn datum(&self, reference: Reference, operation: &Operation, indices: &[i64], arguments: &Arguments) -> Result<Datum> {
+    fn datum(
+        &self,
+        reference: Reference,
+        operation: &Operation,
+        indices: &[i64],
+        arguments: &Arguments,
+    ) -> Result<Datum> {
         let (buffer, offset) = match reference {
-            Reference::Var(var) => return Ok(Datum::Var(var, indices[..*self.scopes.get(&var).unwrap_or(&0)].to_vec())),
+            Reference::Var(var) => {
+                return Ok(Datum::Var(var, indices[..*self.scopes.get(&var).unwrap_or(&0)].to_vec()));
+            }
             Reference::Element(buffer, offset) => (buffer, offset),
         };
         let value = offset.rewrite(&mut |part| {
@@ -159,7 +191,11 @@ fn scopes(operations: &[Operation]) -> BTreeMap<VarId, usize> {
     let as_var = |reference: Reference| if let Reference::Var(var) = reference { Some(var) } else { None };
     let mut around: BTreeMap<VarId, &[VarId]> = BTreeMap::new();
     for operation in operations {
-        operation.writes().into_iter().filter_map(as_var).for_each(|var| _ = around.entry(var).or_insert(&operation.loops));
+        operation
+            .writes()
+            .into_iter()
+            .filter_map(as_var)
+            .for_each(|var| _ = around.entry(var).or_insert(&operation.loops));
         for var in operation.reads().into_iter().chain(operation.writes()).filter_map(as_var) {
             if let Some(loops) = around.get_mut(&var) {
                 *loops = &loops[..loops.iter().zip(&operation.loops).take_while(|(a, b)| a == b).count()];
@@ -171,11 +207,18 @@ fn scopes(operations: &[Operation]) -> BTreeMap<VarId, usize> {
 
 fn stopped(program: &Program, stop: Stop) -> Diagnostic {
     match stop {
-        Stop::TooLong => error(format!("this instance is too large: `explore` takes at most {MOST_STATEMENTS} statements"))
-            .help("give smaller sizes with --set, and a cache in proportion"),
+        Stop::TooLong => {
+            error(format!("this instance is too large: `explore` takes at most {MOST_STATEMENTS} statements"))
+                .help("give smaller sizes with --set, and a cache in proportion")
+        }
         Stop::General => error("the kernel's loops cannot be counted for these arguments")
             .help("give sizes that are positive, and row lengths that hold their rows"),
-        Stop::Fault(kind, loc) => Diagnostic::error(&program.location(loc), format!("with these arguments the kernel fails here ({kind:?})")),
-        Stop::Unknown(name, loc) => Diagnostic::error(&program.location(loc), format!("`explore` cannot run `{name}`")),
+        Stop::Fault(kind, loc) => Diagnostic::error(
+            &program.location(loc),
+            format!("with these arguments the kernel fails here ({kind:?})"),
+        ),
+        Stop::Unknown(name, loc) => {
+            Diagnostic::error(&program.location(loc), format!("`explore` cannot run `{name}`"))
+        }
     }
 }

@@ -29,12 +29,18 @@ impl Printer<'_> {
     /// `indices` are the node's, in terms of the loops around it.
     fn node(&mut self, node: &Node, indices: &[Expr], depth: usize) {
         let Some(body) = node.iterations.first() else {
-            return self.statement(self.instance.statements[self.order[node.start]].operation, indices, depth);
+            return self.statement(
+                self.instance.statements[self.order[node.start]].operation,
+                indices,
+                depth,
+            );
         };
         let counter = self.program.new_var(format!("t{depth}"), Scalar::Index);
         self.line(depth, &format!("for t{depth} in 0..{}", node.iterations.len()));
         let moved = indices.iter().zip(&node.steps);
-        let moved: Vec<Expr> = moved.map(|(index, step)| index.clone() + Expr::index(*step) * self.program.read(counter)).collect();
+        let moved: Vec<Expr> = moved
+            .map(|(index, step)| index.clone() + Expr::index(*step) * self.program.read(counter))
+            .collect();
         let mut rest = moved.as_slice();
         for inner in body {
             let (own, after) = rest.split_at(inner.indices.len());
@@ -46,7 +52,9 @@ impl Printer<'_> {
     fn statement(&mut self, operation: usize, indices: &[Expr], depth: usize) {
         let operation = &self.instance.operations[operation];
         let mut stmts = operation.stmts.clone();
-        rewrite_exprs(&mut stmts, &mut |part| Some(indices[operation.loops.iter().position(|var| part.as_var() == Some(*var))?].clone()));
+        rewrite_exprs(&mut stmts, &mut |part| {
+            Some(indices[operation.loops.iter().position(|var| part.as_var() == Some(*var))?].clone())
+        });
         rewrite_exprs(&mut stmts, &mut |part| (part.scalar() == Scalar::Index).then(|| canonical(part)));
         for reference in operation.reads().into_iter().chain(operation.writes()) {
             if let Reference::Var(var) = reference {
@@ -59,9 +67,11 @@ impl Printer<'_> {
     /// Where iterations may now interleave, says which iteration's copy of a variable is meant.
     fn name_copy(&mut self, var: VarId, indices: &[Expr]) {
         let is_own = |references: Vec<Reference>| references.contains(&Reference::Var(var));
-        let users = self.instance.operations.iter().filter(|it| is_own(it.reads()) || is_own(it.writes())).count();
+        let users =
+            self.instance.operations.iter().filter(|it| is_own(it.reads()) || is_own(it.writes())).count();
         if let Some(&scope) = self.instance.scopes.get(&var).filter(|scope| **scope > 0 && users > 1) {
-            let copy: Vec<String> = indices[..scope].iter().map(|index| self.program.show(&canonical(index))).collect();
+            let copy: Vec<String> =
+                indices[..scope].iter().map(|index| self.program.show(&canonical(index))).collect();
             self.program[var].name = format!("{}[{}]", self.instance.program[var].name, copy.join(", "));
         }
     }

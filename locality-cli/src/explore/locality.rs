@@ -39,7 +39,8 @@ impl Model {
             for &line in &self.touched[statement] {
                 let distance = recency.touch(line, 4 * self.capacity);
                 misses += u32::from(distance.is_none_or(|distance| distance >= self.capacity));
-                distances += distance.map_or(1.0, |distance| distance as f64 / (distance + self.capacity) as f64);
+                distances +=
+                    distance.map_or(1.0, |distance| distance as f64 / (distance + self.capacity) as f64);
             }
         }
         Locality { misses, cost: f64::from(misses) + DISTANCE_WEIGHT * distances }

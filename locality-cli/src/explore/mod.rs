@@ -67,16 +67,25 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let report = explore(args)?;
-    if args.json { console::print_json(&report) } else { console::print(&report) }
+    if args.json {
+        console::print_json(&report)
+    } else {
+        console::print(&report)
+    }
     Ok(())
 }
 
 pub fn explore(args: &Args) -> Result<Report> {
     if !args.capacity.is_multiple_of(args.line) {
-        return Err(error(format!("--capacity {} is not a whole number of lines of {}", args.capacity, args.line)).into());
+        return Err(error(format!(
+            "--capacity {} is not a whole number of lines of {}",
+            args.capacity, args.line
+        ))
+        .into());
     }
     let (kernel, target) = preprocessed(args)?;
-    let variant = Variant { math: if args.math == "fast" { Math::Fast } else { Math::Exact }, ..Variant::default() };
+    let variant =
+        Variant { math: if args.math == "fast" { Math::Fast } else { Math::Exact }, ..Variant::default() };
     on_deep_stack(|| {
         let session = counted_loops(&kernel, &target, &variant)?;
         search(args, &session)
@@ -113,7 +122,12 @@ fn search(args: &Args, session: &Session) -> Result<Report> {
         needs_fast_math: !instance.exact_dependences.allow(order),
         steps: generalise(session, &instance, &arguments, order).into(),
     };
-    Ok(Report::new(instance.statements.len(), model.locality(&instance.source_order()).misses, front.iter().map(choice).collect(), chosen))
+    Ok(Report::new(
+        instance.statements.len(),
+        model.locality(&instance.source_order()).misses,
+        front.iter().map(choice).collect(),
+        chosen,
+    ))
 }
 
 /// Every integer parameter needs a value.
@@ -134,5 +148,9 @@ fn arguments(program: &Program, scalars: &Scalars) -> Result<Arguments> {
             errors.push(error(message).help(format!("give a small one, such as --set {name}=4")));
         }
     }
-    if errors.is_empty() { Ok(Arguments::by_name(program, |name| given(name).map(|value| value as i64))) } else { Err(errors) }
+    if errors.is_empty() {
+        Ok(Arguments::by_name(program, |name| given(name).map(|value| value as i64)))
+    } else {
+        Err(errors)
+    }
 }

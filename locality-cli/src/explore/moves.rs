@@ -55,7 +55,9 @@ pub fn loop_moves(instance: &Instance, order: &[usize], structure: &Structure) -
                 moved.push(rearranged(&interchanged));
             }
             moved.extend((1..body.len()).map(|cut| rearranged(&|run| distributed(run, cut))));
-            moved.extend([false, true].into_iter().filter_map(|at_end| extended(instance, order, runs, at_end)));
+            moved.extend(
+                [false, true].into_iter().filter_map(|at_end| extended(instance, order, runs, at_end)),
+            );
         }
     }
     moved
@@ -89,12 +91,21 @@ fn extended(instance: &Instance, order: &[usize], runs: &[&Node], at_end: bool) 
     runs.iter().flat_map(|run| statements(order, run)).for_each(|statement| is_free[*statement] = false);
     let mut is_taken = vec![false; order.len()];
     for run in runs {
-        let bodies: Vec<&[usize]> = statements(order, run).chunks(run.length / run.iterations.len()).collect();
-        let (edge, inner) = if at_end { (bodies[bodies.len() - 1], bodies[bodies.len() - 2]) } else { (bodies[0], bodies[1]) };
+        let bodies: Vec<&[usize]> =
+            statements(order, run).chunks(run.length / run.iterations.len()).collect();
+        let (edge, inner) = if at_end {
+            (bodies[bodies.len() - 1], bodies[bodies.len() - 2])
+        } else {
+            (bodies[0], bodies[1])
+        };
         for (edge, inner) in edge.iter().zip(inner) {
             let (edge, inner) = (&instance.statements[*edge], &instance.statements[*inner]);
-            let indices: Vec<i64> = edge.indices.iter().zip(&inner.indices).map(|(edge, inner)| 2 * edge - inner).collect();
-            let next = instance.statements.iter().position(|it| it.operation == edge.operation && it.indices == indices)?;
+            let indices: Vec<i64> =
+                edge.indices.iter().zip(&inner.indices).map(|(edge, inner)| 2 * edge - inner).collect();
+            let next = instance
+                .statements
+                .iter()
+                .position(|it| it.operation == edge.operation && it.indices == indices)?;
             std::mem::take(&mut is_free[next]).then(|| is_taken[next] = true)?;
             added.entry(if at_end { run.start + run.length } else { run.start }).or_default().push(next);
         }

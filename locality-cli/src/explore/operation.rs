@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::ir::{
-    BinaryOp, Block, BufferId, Expr, ExprKind, Loc, Program, Stmt, StmtKind, VarId, rewrite_exprs, walk_exprs,
-    walk_stmts,
+    BinaryOp, Block, BufferId, Expr, ExprKind, Loc, Program, Stmt, StmtKind, VarId, rewrite_exprs,
+    walk_exprs, walk_stmts,
 };
 
 /// Statements without loops, up to and with a store.
@@ -37,7 +37,9 @@ impl Reference {
     fn written_by(stmt: &Stmt) -> Option<(Reference, &Expr)> {
         match &stmt.kind {
             StmtKind::Assign(var, value) => Some((Reference::Var(*var), value)),
-            StmtKind::Store { buffer, offset, value, .. } => Some((Reference::Element(*buffer, offset.clone()), value)),
+            StmtKind::Store { buffer, offset, value, .. } => {
+                Some((Reference::Element(*buffer, offset.clone()), value))
+            }
             _ => None,
         }
     }
@@ -52,7 +54,9 @@ impl Operation<'_> {
 
     pub fn writes(&self) -> Vec<Reference> {
         let mut writes = Vec::new();
-        walk_stmts(&self.stmts, &mut |stmt| writes.extend(Reference::written_by(stmt).map(|(target, _)| target)));
+        walk_stmts(&self.stmts, &mut |stmt| {
+            writes.extend(Reference::written_by(stmt).map(|(target, _)| target))
+        });
         writes
     }
 
@@ -79,7 +83,8 @@ pub fn operations(program: &Program) -> Result<Vec<Operation<'_>>> {
     walk_stmts(program.body(), &mut |stmt| {
         reassigned.extend(stmt.defined_vars().iter().copied().filter(|var| !assigned.insert(*var)));
     });
-    let mut finder = Finder { program, reassigned, definitions: BTreeMap::new(), loops: Vec::new(), found: Vec::new() };
+    let mut finder =
+        Finder { program, reassigned, definitions: BTreeMap::new(), loops: Vec::new(), found: Vec::new() };
     finder.block(&program.prologue)?;
     finder.block(program.body())?;
     Ok(finder.found)
@@ -100,7 +105,9 @@ impl<'a> Finder<'a> {
         for stmt in block {
             let is_static = stmt.exprs().into_iter().all(|expr| self.is_static(expr));
             match &stmt.kind {
-                StmtKind::Assign(var, value) if is_static && value.scalar().is_integer() && !self.reassigned.contains(var) => {
+                StmtKind::Assign(var, value)
+                    if is_static && value.scalar().is_integer() && !self.reassigned.contains(var) =>
+                {
                     self.definitions.insert(*var, value.rewrite(&mut |part| self.definition(part)));
                 }
                 StmtKind::For(counted) if is_static => {
@@ -117,7 +124,11 @@ impl<'a> Finder<'a> {
                     self.add(stmt, is_open);
                     is_open = matches!(stmt.kind, StmtKind::Assign(..));
                 }
-                StmtKind::Check(..) | StmtKind::Require(_) | StmtKind::Return(_) | StmtKind::Exit(_) | StmtKind::Free(_) => {}
+                StmtKind::Check(..)
+                | StmtKind::Require(_)
+                | StmtKind::Return(_)
+                | StmtKind::Exit(_)
+                | StmtKind::Free(_) => {}
                 StmtKind::Allocate { .. } if self.loops.is_empty() => {}
                 _ => return Err(self.refusal(stmt.loc)),
             }
@@ -139,7 +150,9 @@ impl<'a> Finder<'a> {
     }
 
     fn is_static(&self, expr: &Expr) -> bool {
-        let is_known = |var: VarId| self.program.is_param(var) || self.loops.contains(&var) || self.definitions.contains_key(&var);
+        let is_known = |var: VarId| {
+            self.program.is_param(var) || self.loops.contains(&var) || self.definitions.contains_key(&var)
+        };
         !expr.reads_memory() && !expr.contains(&mut |part| part.as_var().is_some_and(|var| !is_known(var)))
     }
 
@@ -151,6 +164,8 @@ impl<'a> Finder<'a> {
 }
 
 fn is_straight(stmt: &Stmt) -> bool {
-    matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. } | StmtKind::If { .. } | StmtKind::Check(..))
-        && stmt.blocks().into_iter().flatten().all(is_straight)
+    matches!(
+        stmt.kind,
+        StmtKind::Assign(..) | StmtKind::Store { .. } | StmtKind::If { .. } | StmtKind::Check(..)
+    ) && stmt.blocks().into_iter().flatten().all(is_straight)
 }

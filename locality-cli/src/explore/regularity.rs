@@ -59,7 +59,8 @@ impl Structure {
             match groups[groups.len() - nodes.len()] {
                 None => self.nodes.extend(nodes.next()),
                 Some(Group { width, count }) => {
-                    self.nodes.push(as_loop((0..count).map(|_| nodes.by_ref().take(width).collect()).collect()));
+                    self.nodes
+                        .push(as_loop((0..count).map(|_| nodes.by_ref().take(width).collect()).collect()));
                 }
             }
         }
@@ -85,10 +86,15 @@ fn best_groups(nodes: &[Node], p0: f64) -> (f64, Vec<Option<Group>>) {
                 let length = count as f64;
                 let value = simplicity.powf(1.0 + 2.0 / (length * length)) * length.powf(1.0 + p0);
                 if value + best[start + width * count] > best[start] {
-                    (best[start], groups[start]) = (value + best[start + width * count], Some(Group { width, count }));
+                    (best[start], groups[start]) =
+                        (value + best[start + width * count], Some(Group { width, count }));
                 }
                 match bodies.next() {
-                    Some(next) if is_alike(last, next) && differences(last, next).eq(steps.iter().copied()) => last = next,
+                    Some(next)
+                        if is_alike(last, next) && differences(last, next).eq(steps.iter().copied()) =>
+                    {
+                        last = next
+                    }
                     _ => break,
                 }
             }

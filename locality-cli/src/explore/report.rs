@@ -49,7 +49,12 @@ impl From<Result<Vec<String>, String>> for Steps {
 }
 
 impl Report {
-    pub(super) fn new(statements: usize, misses_before: u32, trade_offs: Vec<Choice>, chosen: usize) -> Report {
+    pub(super) fn new(
+        statements: usize,
+        misses_before: u32,
+        trade_offs: Vec<Choice>,
+        chosen: usize,
+    ) -> Report {
         let chosen = trade_offs[chosen].clone();
         Report { statements, misses_before, misses_after: chosen.misses, chosen, trade_offs }
     }
@@ -58,13 +63,21 @@ impl Report {
 impl Display for Report {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let Report { statements, misses_before, misses_after, chosen, trade_offs } = self;
-        writeln!(out, "{statements} statements: {misses_before} misses as written, {GOOD}{misses_after}{GOOD:#} in this order\n")?;
+        writeln!(
+            out,
+            "{statements} statements: {misses_before} misses as written, {GOOD}{misses_after}{GOOD:#} in this order\n"
+        )?;
         chosen.loops.iter().try_for_each(|line| writeln!(out, "    {line}"))?;
         if chosen.needs_fast_math {
-            writeln!(out, "\n{DOUBTFUL}It reorders a floating-point sum{DOUBTFUL:#}, so it needs --math fast (`math: fast`).")?;
+            writeln!(
+                out,
+                "\n{DOUBTFUL}It reorders a floating-point sum{DOUBTFUL:#}, so it needs --math fast (`math: fast`)."
+            )?;
         }
         match (chosen.steps.steps.as_deref(), &chosen.steps.why_no_steps) {
-            (None, why) => writeln!(out, "\nNo steps give it for all sizes: {}", why.as_deref().unwrap_or_default())?,
+            (None, why) => {
+                writeln!(out, "\nNo steps give it for all sizes: {}", why.as_deref().unwrap_or_default())?
+            }
             (Some([]), _) => writeln!(out, "\nThis is the order as written.")?,
             (Some(steps), _) => {
                 writeln!(out, "\nThese steps give it, and are legal for all sizes:\n\n    loops:")?;

@@ -71,7 +71,8 @@ impl<'a> Search<'a> {
         optima.sort_by_key(|found| found.locality.misses);
         for share in [1.0, self.weights.p2] {
             let most = self.most_misses(share);
-            let known = self.best.range(..=most).map(|(_, found)| found.clone()).rev().take(2).collect::<Vec<_>>();
+            let known =
+                self.best.range(..=most).map(|(_, found)| found.clone()).rev().take(2).collect::<Vec<_>>();
             let own = optima.iter().take(STARTS / 3).filter(|found| found.locality.misses <= most).cloned();
             own.chain(known).for_each(|start| self.regularise(start, most));
         }
@@ -99,7 +100,8 @@ impl<'a> Search<'a> {
                 orders.push(order);
             }
         }
-        let mut starts: Vec<Found> = orders.into_iter().map(|order| self.record(self.model.locality(&order), order)).collect();
+        let mut starts: Vec<Found> =
+            orders.into_iter().map(|order| self.record(self.model.locality(&order), order)).collect();
         starts.sort_by(|a, b| a.locality.cost.total_cmp(&b.locality.cost));
         starts.truncate(STARTS * 2 / 3);
         while starts.len() < STARTS {
@@ -150,7 +152,10 @@ impl<'a> Search<'a> {
         self.work = 0;
         loop {
             let is_more_regular = |found: &Found| is_above(found.regularity, current.regularity);
-            match self.neighbours(&current, 1, &|locality| locality.misses <= most_misses, &is_more_regular).pop() {
+            match self
+                .neighbours(&current, 1, &|locality| locality.misses <= most_misses, &is_more_regular)
+                .pop()
+            {
                 Some(next) => current = next,
                 None => return,
             }
@@ -158,7 +163,13 @@ impl<'a> Search<'a> {
     }
 
     /// Up to `wanted` legal neighbours that pass both tests, loop moves first.
-    fn neighbours(&mut self, current: &Found, wanted: usize, is_local: &dyn Fn(Locality) -> bool, is_good: &dyn Fn(&Found) -> bool) -> Vec<Found> {
+    fn neighbours(
+        &mut self,
+        current: &Found,
+        wanted: usize,
+        is_local: &dyn Fn(Locality) -> bool,
+        is_good: &dyn Fn(&Found) -> bool,
+    ) -> Vec<Found> {
         let (instance, size) = (self.instance, current.order.len());
         let structure = Structure::of(instance, &current.order, self.weights.p0);
         let mut moves = loop_moves(instance, &current.order, &structure);

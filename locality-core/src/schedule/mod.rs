@@ -9,6 +9,8 @@ mod legal;
 mod listed;
 mod refusal;
 mod session;
+pub mod sica;
+pub mod steer;
 pub mod steps;
 mod syntax;
 mod tidy;
@@ -33,6 +35,7 @@ pub enum Loops {
     Auto,
     None,
     Sica,
+    Steer,
     Steps(Vec<Located<Step>>),
     /// A choice for each ISA. `None` stands for those that are not listed, which default to `Auto`.
     ForEachIsa(Vec<(Option<Isa>, Loops)>),
@@ -50,8 +53,11 @@ impl Loops {
 /// Applies the steps that the variant lists or chooses, and marks the independent loops.
 pub fn schedule(program: &mut Program, context: &mut Context) -> Result<()> {
     let mut session = Session::new(program.clone(), context.target, context.variant, context.isa());
-    if let Loops::Steps(steps) = context.variant.loops.for_isa(session.isa) {
-        listed::apply_all(&mut session, steps)?;
+    match context.variant.loops.for_isa(session.isa) {
+        Loops::Steps(steps) => listed::apply_all(&mut session, steps)?,
+        Loops::Sica => sica::choose(&mut session),
+        Loops::Steer => steer::choose(&mut session),
+        _ => {}
     }
     if session.missed_isl.get() {
         context.warnings.push(without_isl(context.target.isl)?);

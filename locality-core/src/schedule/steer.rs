@@ -1,12 +1,12 @@
 //! `loops: steer`: the steering engine of Stanca et al. Rules are tried in order of priority, and
 //! the first that lowers the estimate of cache misses is applied, until none does.
 
-use super::steps::{Distribute, Expand, Fuse, Interchange, NodeSplit, Tile, Wavefront};
+use super::steps::{Distribute, Fuse, Interchange, NodeSplit, Shift, Tile, Wavefront};
 use super::{Named, Outcome, Refusal, Session};
 use crate::analysis::cache::{Cache, estimate};
 use crate::analysis::dependence::Site;
 use crate::analysis::interpret::Arguments;
-use crate::ir::{Program, StmtKind, assigned_vars};
+use crate::ir::{Program, StmtKind};
 
 /// The share of the misses that a rule must save, since the estimate is rough.
 const LEAST_GAIN: f64 = 0.02;
@@ -87,7 +87,15 @@ impl Engine<'_> {
 
     fn apply(&mut self, session: &mut Session, rule: &Rule) -> Outcome {
         match rule.clone() {
-            Rule::Fuse(first, second) => session.apply(Fuse(vec![first, second])).map(drop),
+            Rule::Fuse(first, second) => {
+                let fuse = Fuse(vec![first, second.clone()]);
+                if let Err(Refusal::Breaks(_)) = session.apply(fuse.clone()) {
+                    // A stencil on the first loop's results needs the next row as well.
+                    session.apply(Shift { target: second, by: 1 })?;
+                    session.apply(fuse)?;
+                }
+                Ok(())
+            }
             Rule::Interchange(order) => session.apply(Interchange(order)).map(drop),
             Rule::Tile(band, size) => {
                 session.apply(Tile(Named(band.into_iter().map(|name| (name, size)).collect()))).map(drop)
@@ -214,18 +222,7 @@ pub(super) fn separate(session: &mut Session, nest: &str) -> Vec<String> {
         if body.len() < 2 || site.loops(program).len() < 2 {
             continue;
         }
-        // A scalar that sums across an inner loop ties the statements around it together.
-        let inner = body.iter().filter(|stmt| matches!(stmt.kind, StmtKind::For(_)));
-        let summed: Vec<_> = inner.flat_map(|stmt| assigned_vars(std::slice::from_ref(stmt))).collect();
-        let tied =
-            body.iter().filter(|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if summed.contains(&var)));
-        let tied: Vec<String> = tied.map(|stmt| program[stmt.defined_vars()[0]].name.clone()).collect();
-        let mut trial = session.clone();
-        tied.into_iter().for_each(|var| _ = trial.apply(Expand(var)));
-        if let Ok(new) = trial.apply(Distribute(name)) {
-            names.extend(new);
-            *session = trial;
-        }
+        names.extend(session.apply(Distribute(name)).unwrap_or_default());
     }
     names
 }
