@@ -27,7 +27,9 @@ const TABLE: [(&str, i64, &str, f64, f64); 10] = [
 
 fn main() {
     let project = project(built(Manifest::load(locality_kernels::manifest("steering"))), &Options::default());
-    println!("| kernel | n | misses before | after | fewer | energy saved | estimate / simulation | paper | fewer |");
+    println!(
+        "| kernel | n | misses before | after | fewer | energy saved | estimate / simulation | paper | fewer |"
+    );
     println!("|---|--:|--:|--:|--:|--:|--:|---|--:|");
     for (name, side, kind, rate_before, rate_after) in TABLE {
         let entry = project.manifest.kernels.iter().find(|entry| entry.request.name.value == name);

@@ -211,8 +211,10 @@ fn stopped(program: &Program, stop: Stop) -> Diagnostic {
             error(format!("this instance is too large: `explore` takes at most {MOST_STATEMENTS} statements"))
                 .help("give smaller sizes with --set, and a cache in proportion")
         }
-        Stop::General => error("the kernel's loops cannot be counted for these arguments")
-            .help("give sizes that are positive, and row lengths that hold their rows"),
+        Stop::General => {
+            error("these arguments are too large, or make the kernel overflow or overlap its rows")
+                .help("give small positive sizes, and row lengths that hold their rows")
+        }
         Stop::Fault(kind, loc) => Diagnostic::error(
             &program.location(loc),
             format!("with these arguments the kernel fails here ({kind:?})"),

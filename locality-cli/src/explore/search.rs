@@ -21,6 +21,8 @@ const CANDIDATES: usize = 3;
 const MOST_WORK: usize = 3_000_000;
 /// Scoring regularity is this many times the work of simulating the cache.
 const REGULARITY_WORK: usize = 16;
+/// An order with more misses must be this many times as regular to be offered.
+const NOTICEABLE: f64 = 1.02;
 
 /// The parameters of the paper.
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -79,7 +81,7 @@ impl<'a> Search<'a> {
         let most = self.most_misses(self.weights.p2);
         let mut front: Vec<Found> = Vec::new();
         for found in self.best.into_values() {
-            if front.last().is_none_or(|last| is_above(found.regularity, last.regularity)) {
+            if front.last().is_none_or(|last| found.regularity > last.regularity * NOTICEABLE) {
                 front.push(found);
             }
         }
