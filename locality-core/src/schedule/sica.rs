@@ -9,7 +9,9 @@ use super::{Named, Outcome, Refusal, Session};
 use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
 use crate::context::Topic;
-use crate::ir::{BufferId, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, walk_exprs, walk_stmts};
+use crate::ir::{
+    BufferId, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind, VarId, walk_exprs, walk_stmts,
+};
 use crate::machine::{Isa, Machine};
 
 /// The share of L1 that a tile is to fill.
@@ -33,9 +35,7 @@ pub fn choose(session: &mut Session) {
                 Err(Refusal::NoIsl) => return,
                 Err(refusal) => {
                     let text = format!("SICA on {}: {}", band.join(", "), refusal.describe(&trial.program));
-                    let loc = trial
-                        .find(&band[0])
-                        .map_or(crate::ir::Loc::NONE, |site| site.stmt(&trial.program).loc);
+                    let loc = trial.find(&band[0]).map_or(Loc::NONE, |site| site.stmt(&trial.program).loc);
                     [&mut trial, &mut *session]
                         .into_iter()
                         .for_each(|it| it.remark(Topic::Rejected, loc, &text));

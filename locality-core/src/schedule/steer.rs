@@ -155,7 +155,7 @@ fn interchanges(session: &Session, _: &Goal) -> Vec<Rule> {
 fn tilings(session: &Session, goal: &Goal) -> Vec<Rule> {
     let element =
         session.program.buffers.iter().map(|buffer| u64::from(buffer.element.bytes())).max().unwrap_or(1);
-    let side = (goal.cache.bytes / element / 4).isqrt().max(4) as i64;
+    let side = 1 << (goal.cache.bytes / element / 4).isqrt().max(4).ilog2();
     let sized = |band: Vec<String>| [side, side / 2].map(|size| Rule::Tile(band.clone(), size));
     untiled_bands(session).flat_map(sized).collect()
 }
