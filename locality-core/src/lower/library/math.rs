@@ -102,8 +102,11 @@ impl<'a> Lowerer<'a> {
             "fabs" => exactly(UnaryOp::Abs, f64::abs),
             "sqrt" => exactly(UnaryOp::Sqrt, f64::sqrt),
             "rint" | "nearbyint" => exactly(UnaryOp::RoundEven, f64::round_ties_even),
-            // Compilers make this product of it, whose rounding may differ from the library's.
+            // Compilers make these of it, whose rounding may differ from the library's.
             "pow" if operand(1).as_float() == Some(2.0) => operand(0) * operand(0),
+            "pow" if operand(1).as_float() == Some(-1.0) => {
+                arithmetic(BinaryOp::Div, Expr::float(scalar, 1.0), operand(0))
+            }
             "creal" => operand(0),
             "cimag" => operand(1),
             "cabs" => self.pure_call(&name.replace(base, "hypot"), operands, scalar),

@@ -4,6 +4,7 @@ mod builtin;
 mod math;
 mod memory;
 mod print;
+mod simd;
 
 use super::expr::Ast;
 use super::state::Lowerer;
@@ -23,7 +24,7 @@ impl<'a> Lowerer<'a> {
                 return Ok(Some(result));
             }
         }
-        Ok(None)
+        self.simd_call(callee, arguments)
     }
 
     /// The values of exactly `N` arguments.

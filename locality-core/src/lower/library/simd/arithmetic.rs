@@ -1,0 +1,95 @@
+//! Intrinsics that the IR's own operators express, so that later stages see through them.
+
+use super::{Intrinsic, as_lanes, pick, shuffle, vector};
+use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
+
+/// The result's bytes, in lanes of any type.
+pub fn in_operators(call: &Intrinsic) -> Option<Expr> {
+    if let ("cvtss" | "cvtsd", "f32" | "f64", [from]) = (call.operation, call.suffix, &call.operands[..]) {
+        return Some(from.clone().lane(0));
+    }
+    let (lane, result) = (call.lane()?, call.result.filter(|result| result.is_vector())?);
+    let ty = lane.lanes(result.bytes() / lane.bytes());
+    let scalars = || call.operands.iter().map(|operand| operand.clone().cast(lane));
+    let is_packed = !matches!(call.suffix, "ss" | "sd");
+    Some(match (call.operation, &call.operands[..]) {
+        ("setzero" | "undefined", []) => Expr::zero(result),
+
+        ("set" | "setr", [high, _]) if high.ty().is_vector() => return None,
+        ("set", [_]) if !is_packed => {
+            vector(scalars().chain(vec![Expr::zero(lane); ty.lanes as usize - 1]).collect())
+        }
+        ("set1" | "set", [only]) => only.clone().cast(lane).splat(ty.lanes),
+        ("set", _) => vector(scalars().rev().collect()),
+        ("setr", _) => vector(scalars().collect()),
+        (cast, [from]) if cast.starts_with("cast") => match result.bytes() / from.scalar().bytes() {
+            lanes if lanes == from.ty().lanes => from.clone(),
+            // The lanes that a widening cast leaves undefined are zero.
+            lanes => pick(from.clone(), (0..lanes).map(|lane| lane.min(from.ty().lanes))),
+        },
+        ("cvtepi32", [from]) if lane == Scalar::F32 => as_lanes(from, Scalar::I32).cast(lane),
+        (_, [a]) if is_packed && a.ty() == result => unary(call.operation, as_lanes(a, lane))?,
+        (_, [a, count]) if a.ty() == result && !count.ty().is_vector() => {
+            shift(call, a, lane, count.as_int()?)?
+        }
+        (_, [a, b]) if is_packed && a.ty() == result && b.ty() == result => {
+            binary(call.operation, as_lanes(a, lane), as_lanes(b, lane))?
+        }
+        ("shuffle", [a, b, choice]) if lane == Scalar::F32 => {
+            let choice = choice.as_int()? as u32;
+            let from =
+                |at: u32| at / 4 * 4 + (choice >> (at % 4 * 2) & 3) + if at % 4 < 2 { 0 } else { ty.lanes };
+            shuffle(a.clone(), b.clone(), (0..ty.lanes).map(from))
+        }
+        _ => return None,
+    })
+}
+
+fn unary(operation: &str, operand: Expr) -> Option<Expr> {
+    match operation {
+        "sqrt" => Some(Expr::unary(UnaryOp::Sqrt, operand)),
+        "abs" => Some(Expr::unary(UnaryOp::Abs, operand)),
+        _ => None,
+    }
+}
+
+/// A count past the width gives zeros, which the IR's shifts do not, so that stays a call.
+fn shift(call: &Intrinsic, operand: &Expr, lane: Scalar, count: i128) -> Option<Expr> {
+    let (op, signed) = match call.operation {
+        _ if !call.suffix.starts_with("epi") || !(0..lane.bits().into()).contains(&count) => return None,
+        "slli" => (BinaryOp::Shl, false),
+        "srli" => (BinaryOp::Shr, false),
+        "srai" => (BinaryOp::Shr, true),
+        _ => return None,
+    };
+    let operand = as_lanes(operand, Scalar::integer(lane.bytes(), signed));
+    let count = Expr::int(operand.scalar(), count).splat(operand.ty().lanes);
+    Some(Expr::binary(op, operand, count))
+}
+
+fn binary(operation: &str, a: Expr, b: Expr) -> Option<Expr> {
+    use BinaryOp::*;
+    let ty = a.ty();
+    let bits = |operand: Expr| operand.bitcast(ty.mask());
+    let (op, left, right) = match operation {
+        "add" => (Add, a, b),
+        "sub" => (Sub, a, b),
+        "mul" if ty.scalar.is_float() => (Mul, a, b),
+        "mullo" => (Mul, a, b),
+        "div" if ty.scalar.is_float() => (Div, a, b),
+        "min" => (Min, a, b),
+        "max" => (Max, a, b),
+        "and" => (And, bits(a), bits(b)),
+        "andnot" => (And, !bits(a), bits(b)),
+        "or" => (Or, bits(a), bits(b)),
+        "xor" => (Xor, bits(a), bits(b)),
+        "cmpeq" => (Eq, a, b),
+        "cmpneq" => (Ne, a, b),
+        "cmplt" => (Lt, a, b),
+        "cmple" => (Le, a, b),
+        "cmpgt" => (Lt, b, a),
+        "cmpge" => (Le, b, a),
+        _ => return None,
+    };
+    Some(Expr::binary(op, left, right))
+}
