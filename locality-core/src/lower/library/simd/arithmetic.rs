@@ -8,6 +8,17 @@ pub fn in_operators(call: &Intrinsic) -> Option<Expr> {
     if let ("cvtss" | "cvtsd", "f32" | "f64", [from]) = (call.operation, call.suffix, &call.operands[..]) {
         return Some(from.clone().lane(0));
     }
+    if let (true, [from], Some(result)) =
+        (call.operation.starts_with("cast"), &call.operands[..], call.result)
+    {
+        // The lanes that a widening cast leaves undefined are zero.
+        let (own, lanes) = (from.ty().lanes, result.bytes() / from.scalar().bytes());
+        return Some(if lanes == own {
+            from.clone()
+        } else {
+            pick(from.clone(), (0..lanes).map(|lane| lane.min(own)))
+        });
+    }
     let (lane, result) = (call.lane()?, call.result.filter(|result| result.is_vector())?);
     let ty = lane.lanes(result.bytes() / lane.bytes());
     let scalars = || call.operands.iter().map(|operand| operand.clone().cast(lane));
@@ -22,11 +33,6 @@ pub fn in_operators(call: &Intrinsic) -> Option<Expr> {
         ("set1" | "set", [only]) => only.clone().cast(lane).splat(ty.lanes),
         ("set", _) => vector(scalars().rev().collect()),
         ("setr", _) => vector(scalars().collect()),
-        (cast, [from]) if cast.starts_with("cast") => match result.bytes() / from.scalar().bytes() {
-            lanes if lanes == from.ty().lanes => from.clone(),
-            // The lanes that a widening cast leaves undefined are zero.
-            lanes => pick(from.clone(), (0..lanes).map(|lane| lane.min(from.ty().lanes))),
-        },
         ("cvtepi32", [from]) if lane == Scalar::F32 => as_lanes(from, Scalar::I32).cast(lane),
         (_, [a]) if is_packed && a.ty() == result => unary(call.operation, as_lanes(a, lane))?,
         (_, [a, count]) if a.ty() == result && !count.ty().is_vector() => {
