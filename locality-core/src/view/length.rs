@@ -2,92 +2,134 @@
 
 use std::collections::BTreeMap;
 
-use super::{Step, Views};
+use super::divide::Divider;
+use super::{Step, Viewed, Views};
+use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Program, StmtKind};
+use crate::interface::Param;
+use crate::ir::{BinaryOp, Binding, BufferId, Expr, ExprKind, Program, Scalar, StmtKind};
 
-/// `needs` bounds the kernel's own offsets. A slice that is left out is checked as it is used.
+/// `needs` bounds the kernel's own offsets. A slice that is left out is checked as it is used. The
+/// lengths are those for sizes that are not tiny, which read far better than the exact ones.
 pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> Vec<(String, String)> {
-    let mut lengths: BTreeMap<BufferId, Vec<String>> = BTreeMap::new();
-    let mut note = |buffer: BufferId, length: String| {
-        let known = lengths.entry(buffer).or_default();
-        if !known.contains(&length) {
-            known.push(length);
-        }
-    };
-    let show = |length: &Poly| program.show(&in_parameters(&length.to_expr(), views));
+    let mut lengths = Lengths { facts: with_large_sizes(program), lasts: BTreeMap::new() };
     for (buffer, need) in needs {
-        let group = Poly::constant(program[*buffer].group);
-        let count = match Poly::of(need).divide(&group) {
-            (count, rest) if rest.is_zero() => count,
-            _ => Poly::of(&(need.clone() - Expr::index(1)).floor_div(group.to_expr())) + 1,
-        };
-        let Some(viewed) = views.of(*buffer) else {
-            note(*buffer, show(&count));
-            continue;
-        };
-        let mut counts = vec![count];
+        let last = lengths.facts.simplify(&(need.clone() - Expr::index(1)));
+        let (last, _) = lengths.divide(&last, &Expr::index(program[*buffer].group.into()));
+        match views.of(*buffer) {
+            Some(viewed) => lengths.follow(viewed, last),
+            None => lengths.note(*buffer, last),
+        }
+    }
+    let describe = |(param, binding): &(Param, Binding)| {
+        let Binding::Buffer(buffer) = binding else { return None };
+        let lasts = lengths.lasts.get(buffer)?.iter();
+        let length = lasts.map(|last| in_parameters(&plus_one(last), views)).reduce(Expr::greater)?;
+        Some((param.name.clone(), program.show(&length)))
+    };
+    let params = if views.viewed.is_empty() { &program.params } else { &views.params };
+    params.iter().filter_map(describe).collect()
+}
+
+fn with_large_sizes(program: &Program) -> Facts {
+    const LARGE: i128 = 64;
+    let mut facts = Facts::at_entry(&Program { prologue: Vec::new(), ..program.clone() });
+    for (_, binding) in &program.params {
+        if let Binding::Var(var) = *binding
+            && program[var].ty.scalar.is_integer()
+            && program[var].ty.scalar.bytes() > 1
+        {
+            facts.assume_at_least_zero(Poly::of(&program.read(var).cast(Scalar::Index)) - LARGE);
+        }
+    }
+    facts
+}
+
+struct Lengths {
+    facts: Facts,
+    /// The candidates for the last element that is reached in each slice.
+    lasts: BTreeMap<BufferId, Vec<Expr>>,
+}
+
+impl Lengths {
+    fn note(&mut self, buffer: BufferId, last: Expr) {
+        let known = self.lasts.entry(buffer).or_default();
+        let is_within = |a: &Expr, b: &Expr| self.facts.proves(&(Poly::of(b) - Poly::of(a)));
+        if !known.iter().any(|other| is_within(&last, other)) {
+            known.retain(|other| !is_within(other, &last));
+            known.push(last);
+        }
+    }
+
+    fn follow(&mut self, viewed: &Viewed, last: Expr) {
+        self.note(viewed.buffer, last);
         for view in viewed.stack.iter().take_while(|view| !view.checked) {
-            let mut inner = Vec::new();
-            for (reach, count) in
-                view.reaches().flat_map(|reach| counts.iter().map(move |count| (reach, count)))
-            {
-                let mut count = count.clone();
-                for step in &reach.path.steps {
-                    if let Step::Permute { table, group } = step {
-                        note(*table, show(&(divided(&(count.clone() - 1), &Poly::constant(*group)).0 + 1)));
-                    }
-                    count = after(step, count);
-                }
-                match reach.buffer {
-                    Some(buffer) if buffer == view.memory && !view.is_last => inner.push(count),
-                    Some(buffer) => note(buffer, show(&count)),
-                    None => {}
+            for last in self.lasts.remove(&view.logical).unwrap_or_default() {
+                for reach in view.reaches() {
+                    let last = reach.path.steps.iter().fold(last.clone(), |last, step| self.image(step, last));
+                    reach.buffer.into_iter().for_each(|buffer| self.note(buffer, last.clone()));
                 }
             }
-            inner.sort();
-            inner.dedup();
-            counts = inner;
         }
     }
-    let describe = |(buffer, lengths): (BufferId, Vec<String>)| {
-        let length =
-            if lengths.len() == 1 { lengths.concat() } else { format!("max({})", lengths.join(", ")) };
-        (program[buffer].name.clone(), length)
+
+    /// The furthest that the indices up to `last` reach. Products are left unexpanded.
+    fn image(&mut self, step: &Step, last: Expr) -> Expr {
+        match step {
+            Step::Stride(stride) if stride.value.as_int().is_some_and(|stride| stride <= 0) => Expr::index(0),
+            Step::Stride(stride) => times(&stride.value, last),
+            Step::Offset(offset) => sum(offset.value.clone(), last),
+            Step::Permute { table, group } => {
+                let group = Expr::index((*group).into());
+                self.note(*table, self.divide(&last, &group).0);
+                group * Expr::end(*table) - Expr::index(1)
+            }
+            Step::Grid(grid) => {
+                let (row, column) = self.divide(&last, &grid.width.symbolic);
+                sum(times(&grid.pitch.value, row), times(&grid.stride.value, column))
+            }
+        }
+    }
+
+    /// After a few nested divisions the dividend is elided.
+    fn divide(&self, dividend: &Expr, divisor: &Expr) -> (Expr, Expr) {
+        const MOST_NODES: usize = 60;
+        let mut nodes = 0;
+        dividend.walk(&mut |_| nodes += 1);
+        let elided = Expr::new(ExprKind::Call("last_index".into(), Vec::new()), dividend.ty(), dividend.loc());
+        let dividend = if nodes > MOST_NODES { &elided } else { dividend };
+        let (row, column) = Divider::exact(&self.facts, None).divide(Poly::of(dividend), &Poly::of(divisor));
+        (row.to_expr(), column.to_expr())
+    }
+}
+
+fn times(factor: &Expr, value: Expr) -> Expr {
+    let is_constant = factor.as_int().is_some() || value.as_int().is_some();
+    if is_constant { (Poly::of(factor) * Poly::of(&value)).to_expr() } else { factor.clone() * value }
+}
+
+/// `a + b`, with no brackets around `b` and its constant last.
+fn sum(a: Expr, b: Expr) -> Expr {
+    match b.kind() {
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), first, rest) => {
+            Expr::binary(*op, sum(a, first.clone()), rest.clone())
+        }
+        _ if a.as_int().is_some() && b.as_int().is_none() => sum(b, a),
+        ExprKind::Int(value @ ..0) => a - Expr::int(Scalar::Index, -value),
+        _ => a + b,
+    }
+}
+
+fn plus_one(value: &Expr) -> Expr {
+    let (rest, constant) = match value.kind() {
+        ExprKind::Binary(BinaryOp::Add, rest, last) => (rest, last.as_int()),
+        ExprKind::Binary(BinaryOp::Sub, rest, last) => (rest, last.as_int().map(|constant| -constant)),
+        _ => (value, None),
     };
-    lengths.into_iter().map(describe).collect()
-}
-
-/// One past the image of the last of `count` indices.
-fn after(step: &Step, count: Poly) -> Poly {
-    let last = count - 1;
-    match step {
-        Step::Stride(stride) => last * Poly::of(&stride.value) + 1,
-        Step::Offset(offset) => last + Poly::of(&offset.value) + 1,
-        Step::Permute { table, group } => Poly::of(&Expr::end(*table)) * i128::from(*group),
-        Step::Grid(grid) => {
-            let (row, column) = divided(&last, &Poly::of(&grid.width.symbolic));
-            row * Poly::of(&grid.pitch.value) + column * Poly::of(&grid.stride.value) + 1
-        }
+    match constant {
+        Some(constant) => sum(rest.clone(), Expr::int(Scalar::Index, constant + 1)),
+        None => value.clone() + Expr::index(1),
     }
-}
-
-/// A quotient and remainder that read well. After a few nested divisions the dividend is elided.
-fn divided(dividend: &Poly, divisor: &Poly) -> (Poly, Poly) {
-    const MOST_NODES: usize = 60;
-    let (quotient, rest) = dividend.divide(divisor);
-    if rest.is_zero() {
-        return (quotient, rest);
-    }
-    if rest.as_constant() == Some(-1) {
-        return (quotient - 1, divisor.clone() - 1);
-    }
-    let (mut dividend, divisor, mut nodes) = (dividend.to_expr(), divisor.to_expr(), 0);
-    dividend.walk(&mut |_| nodes += 1);
-    if nodes > MOST_NODES {
-        dividend = Expr::new(ExprKind::Call("last_index".into(), Vec::new()), dividend.ty(), dividend.loc());
-    }
-    (Poly::of(&dividend.clone().floor_div(divisor.clone())), Poly::of(&dividend.floor_mod(divisor)))
 }
 
 /// `expr` with the variables of the setup replaced by what they mean, less its saturation.

@@ -4,14 +4,21 @@ use std::collections::BTreeSet;
 
 use super::code::ceil_div;
 use super::divide::as_division;
+use super::version::{copy, tidy};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
     assigned_vars, rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
 };
 
 /// A 5x5 stencil has 25.
 const MOST_DIVISIONS: usize = 32;
+/// A loop this short is unrolled, so that the loop around it can be split.
+const MOST_UNROLLED: i128 = 7;
+/// Blocks shorter than this cost less to divide by, as constants, than to loop over.
+const SHORTEST_BLOCK: i128 = 4;
+/// Dividends this close are mostly in one block.
+const NEAR: i128 = 32;
 
 /// `widths` are the divisors to remove, all positive.
 pub fn split_at_block_edges(program: &mut Program, widths: &[Expr]) {
@@ -20,7 +27,7 @@ pub fn split_at_block_edges(program: &mut Program, widths: &[Expr]) {
     }
     program.edit_bodies(|program, body| {
         rewrite_stmts(body, &mut |stmt, out| match stmt.kind {
-            StmtKind::For(counted) => split(counted, stmt.loc, widths, program, out),
+            StmtKind::For(counted) => Splitter { program, widths, loc: stmt.loc }.split(counted, out),
             _ => out.push(stmt),
         })
     });
@@ -32,136 +39,165 @@ struct Division {
     width: Expr,
     slope: Poly,
     /// Its quotient and remainder at the start of the current piece.
-    row: VarId,
-    column: VarId,
-}
-
-fn has_loops(block: &Block) -> bool {
-    let mut found = false;
-    walk_stmts(block, &mut |stmt| found |= matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_)));
-    found
-}
-
-fn divisions(counted: &For, widths: &[Expr], program: &mut Program) -> Vec<Division> {
-    // Blocks this short cost less to divide by, as constants, than to loop over.
-    const SHORTEST_BLOCK: i128 = 4;
-    let assigned = assigned_vars(&counted.body);
-    let changes = |expr: &Expr| {
-        expr.reads_memory()
-            || expr.contains(&mut |part| part.as_var().is_some_and(|var| assigned.contains(&var)))
-    };
-    let mut found = BTreeSet::new();
-    walk_exprs(&counted.body, &mut |expr| {
-        if let Some((dividend, width)) = as_division(expr)
-            && widths.contains(width)
-            && width.as_int().is_none_or(|block| block >= SHORTEST_BLOCK)
-            && !changes(dividend)
-        {
-            found.insert((dividend.clone(), width.clone()));
-        }
-    });
-    let linear = found.into_iter().filter_map(|(dividend, width)| {
-        let (slope, _) = Poly::of(&dividend).linear_in(counted.var).filter(|(slope, _)| !slope.is_zero())?;
-        let [row, column] = ["row", "column"].map(|name| program.new_var(name, Scalar::Index));
-        Some(Division { dividend, width, slope, row, column })
-    });
-    linear.take(MOST_DIVISIONS).collect()
+    row: Expr,
+    column: Expr,
 }
 
 impl Division {
     /// How far the loop variable can move before the dividend leaves its block.
-    fn room(&self, program: &Program) -> Expr {
-        let (column, slope) = (program.read(self.column), self.slope.to_expr());
-        let size = Expr::unary(crate::ir::UnaryOp::Abs, slope.clone()).greater(Expr::index(1));
-        let ahead = self.width.clone() - column.clone();
-        ceil_div(Expr::select(slope.less(Expr::index(0)), column + Expr::index(1), ahead), size)
+    fn room(&self) -> Expr {
+        let slope = self.slope.to_expr();
+        let size = Expr::unary(UnaryOp::Abs, slope.clone()).greater(Expr::index(1));
+        let (behind, ahead) = (self.column.clone() + Expr::index(1), self.width.clone() - self.column.clone());
+        ceil_div(Expr::select(slope.less(Expr::index(0)), behind, ahead), size)
+    }
+
+    /// This division as it is while it shares the block of a near one.
+    fn beside(&self, other: &Division) -> Option<Division> {
+        let distance = (Poly::of(&self.dividend) - Poly::of(&other.dividend)).as_constant()?;
+        (self.width == other.width && distance.abs() <= NEAR).then(|| Division {
+            dividend: self.dividend.clone(),
+            width: self.width.clone(),
+            slope: self.slope.clone(),
+            row: other.row.clone(),
+            column: (Poly::of(&other.column) + distance).to_expr(),
+        })
     }
 }
 
-/// Runs the loop in pieces, in each of which every division has one quotient.
-fn split(mut counted: For, loc: Loc, widths: &[Expr], program: &mut Program, out: &mut Block) {
-    let is_worthwhile = match counted.mode {
-        LoopMode::Vector { .. } => true,
-        LoopMode::Parallel => false,
-        _ => !has_loops(&counted.body),
-    };
-    let divisions = if is_worthwhile { divisions(&counted, widths, program) } else { Vec::new() };
-    if divisions.is_empty() {
-        return out.push(counted.at(loc));
-    }
-    let name = program[counted.var].name.clone();
-    let next = program.new_var(format!("{name}_next"), Scalar::I64);
-    let [from, to] = ["from", "to"].map(|edge| program.new_var(format!("{name}_{edge}"), Scalar::Index));
-    let done = program.new_label();
-    let assign = |var: VarId, value: Expr| Stmt::assign(var, value, loc);
-    out.push(assign(next, counted.start.clone().cast(Scalar::I64)));
+struct Splitter<'a> {
+    program: &'a mut Program,
+    widths: &'a [Expr],
+    loc: Loc,
+}
 
-    let mut piece = vec![assign(from, program.read(next).cast(Scalar::Index))];
-    let is_done = counted.end.clone().at_most(program.read(from));
-    piece.push(Stmt::branch(is_done, vec![StmtKind::Exit(done).at(loc)], Vec::new(), loc));
-    let mut length = counted.end.clone() - program.read(from);
-    for division in &divisions {
-        locate(division, &counted, from, program, out, &mut piece);
-        length = length.lesser(division.room(program));
+impl Splitter<'_> {
+    fn assign(&self, var: VarId, value: Expr) -> Stmt {
+        Stmt::assign(var, value.cast(self.program[var].ty.scalar), self.loc)
     }
-    let step = Expr::index(counted.step);
-    piece.push(assign(to, program.read(from) + ceil_div(length, step.clone()) * step));
-    piece.push(assign(next, program.read(to).cast(Scalar::I64)));
 
-    let moved = Poly::var(counted.var) - Poly::var(from);
-    rewrite_exprs(&mut counted.body, &mut |expr| match expr.kind() {
-        ExprKind::Binary(op @ (BinaryOp::FloorDiv | BinaryOp::FloorMod), dividend, width) => {
-            let division =
-                divisions.iter().find(|found| found.dividend == *dividend && found.width == *width)?;
-            Some(match op {
-                BinaryOp::FloorDiv => program.read(division.row),
-                _ => (Poly::var(division.column) + division.slope.clone() * moved.clone()).to_expr(),
-            })
+    fn define(&mut self, name: &str, value: Expr, out: &mut Block) -> Expr {
+        let var = self.program.new_var(name, Scalar::Index);
+        out.push(self.assign(var, value));
+        self.program.read(var)
+    }
+
+    /// Each dividend that is linear in the loop variable, with its divisor and slope.
+    fn linear_divisions(&self, counted: &For) -> Vec<(Expr, Expr, Poly)> {
+        let assigned = assigned_vars(&counted.body);
+        let mut changes = |part: &Expr| part.as_var().is_some_and(|var| assigned.contains(&var));
+        let mut found = BTreeSet::new();
+        walk_exprs(&counted.body, &mut |expr| {
+            if let Some((dividend, width)) = as_division(expr)
+                && self.widths.contains(width)
+                && width.as_int().is_none_or(|block| block >= SHORTEST_BLOCK)
+                && !dividend.reads_memory()
+                && !dividend.contains(&mut changes)
+            {
+                found.insert((dividend.clone(), width.clone()));
+            }
+        });
+        let linear = found.into_iter().filter_map(|(dividend, width)| {
+            let (slope, _) = Poly::of(&dividend).linear_in(counted.var)?;
+            (!slope.is_zero()).then_some((dividend, width, slope))
+        });
+        linear.take(MOST_DIVISIONS).collect()
+    }
+
+    fn split(&mut self, counted: For, out: &mut Block) {
+        let mut is_split_within = false;
+        walk_stmts(&counted.body, &mut |stmt| is_split_within |= matches!(stmt.kind, StmtKind::Loop(_)));
+        let is_wanted = !is_split_within && counted.mode != LoopMode::Parallel;
+        let divisions = if is_wanted { self.linear_divisions(&counted) } else { Vec::new() };
+        let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
+        match span.filter(|span| span * divisions.len() as i128 <= MOST_DIVISIONS as i128) {
+            _ if divisions.is_empty() => out.push(counted.at(self.loc)),
+            Some(span @ ..=MOST_UNROLLED) => {
+                for distance in (0..span as i64).step_by(counted.step as usize) {
+                    let value = counted.start.clone() + Expr::index(distance);
+                    out.extend(copy(&counted.body, [(counted.var, value)].into(), self.program));
+                }
+            }
+            _ => self.in_pieces(counted, divisions, out),
         }
-        _ => None,
-    });
-    tidy(&mut counted.body);
-    // A division of a division has just become linear.
-    split(
-        For { start: program.read(from), end: program.read(to), ..counted },
-        loc,
-        widths,
-        program,
-        &mut piece,
-    );
-    out.push(StmtKind::Labelled(done, vec![StmtKind::Loop(piece).at(loc)]).at(loc));
-}
-
-/// Sets the quotient and remainder at the start of a piece. A dividend that moves by 1 is never
-/// more than a block past the last piece, so it is divided only once, before the loop.
-fn locate(
-    division: &Division,
-    counted: &For,
-    from: VarId,
-    program: &mut Program,
-    before: &mut Block,
-    piece: &mut Block,
-) {
-    let assign = |var: VarId, value: Expr| Stmt::assign(var, value, Loc::NONE);
-    let at = |value: &Expr| canonical(&division.dividend.substitute(counted.var, value));
-    let (dividend, width) = (at(&program.read(from)), division.width.clone());
-    if division.slope.as_constant() == Some(1) && counted.step == 1 {
-        let last = program.new_var("last_row", Scalar::I64);
-        before.push(assign(last, at(&counted.start).floor_div(width.clone()).cast(Scalar::I64)));
-        let row = program.read(last).cast(Scalar::Index);
-        let has_left = width.clone().at_most(dividend.clone() - row.clone() * width.clone());
-        piece.push(assign(division.row, row + has_left.cast(Scalar::Index)));
-        piece.push(assign(last, program.read(division.row).cast(Scalar::I64)));
-    } else {
-        piece.push(assign(division.row, dividend.clone().floor_div(width.clone())));
     }
-    piece.push(assign(division.column, dividend - program.read(division.row) * width));
-}
 
-/// Puts the block's `Index` arithmetic back in canonical form.
-pub fn tidy(block: &mut Block) {
-    for stmt in block {
-        stmt.exprs_mut().into_iter().for_each(|expr| *expr = canonical(expr));
-        stmt.blocks_mut().into_iter().for_each(tidy);
+    /// Runs the loop in pieces, in each of which every division has one quotient.
+    fn in_pieces(&mut self, counted: For, divisions: Vec<(Expr, Expr, Poly)>, out: &mut Block) {
+        let (name, loc) = (self.program[counted.var].name.clone(), self.loc);
+        let (next, done) = (self.program.new_var(format!("{name}_next"), Scalar::I64), self.program.new_label());
+        out.push(self.assign(next, counted.start.clone()));
+        let mut piece = Block::new();
+        let from = self.define(&format!("{name}_from"), self.program.read(next), &mut piece);
+        let is_done = counted.end.clone().at_most(from.clone());
+        piece.push(Stmt::branch(is_done, vec![StmtKind::Exit(done).at(loc)], Vec::new(), loc));
+
+        let locate = |division| self.locate(division, &counted, &from, out, &mut piece);
+        let divisions: Vec<Division> = divisions.into_iter().map(locate).collect();
+        let length = divisions.iter().map(Division::room).fold(counted.end.clone() - from.clone(), Expr::lesser);
+        let step = Expr::index(counted.step);
+        let to = self.define(&format!("{name}_to"), from.clone() + ceil_div(length, step.clone()) * step, &mut piece);
+        piece.push(self.assign(next, to.clone()));
+
+        // Where neighbours share a block, a vector stays packed and the compiler sees what they share.
+        let shared = divisions.iter().filter_map(|division| divisions.iter().find_map(|first| division.beside(first)));
+        let shared: Vec<Division> = shared.collect();
+        let differing = divisions.iter().zip(&shared).filter(|(own, shared)| own.row != shared.row);
+        let are_together = Expr::all(differing.map(|(own, shared)| own.row.clone().equals(shared.row.clone())));
+        let whole = For { start: from, end: to, ..counted };
+        let together = self.without_divisions(&whole, &shared);
+        if are_together == Expr::bool(true) {
+            piece.extend(together);
+        } else {
+            let apart = self.without_divisions(&For { mode: LoopMode::Few, ..whole }, &divisions);
+            piece.push(Stmt::branch(are_together, together, apart, loc));
+        }
+        out.push(StmtKind::Labelled(done, vec![StmtKind::Loop(piece).at(loc)]).at(loc));
+    }
+
+    /// Finds the quotient and remainder at the start of a piece. That is nearly always in the block of
+    /// the last piece or the one after it, which takes no division.
+    fn locate(&mut self, (dividend, width, slope): (Expr, Expr, Poly), counted: &For, from: &Expr, before: &mut Block, piece: &mut Block) -> Division {
+        let at = |value: &Expr| canonical(&dividend.substitute(counted.var, value));
+        let last = self.program.new_var("last_row", Scalar::I64);
+        before.push(self.assign(last, at(&counted.start).floor_div(width.clone())));
+        let last_row = self.program.read(last).cast(Scalar::Index);
+        let past = self.define("past", at(from) - last_row.clone() * width.clone(), piece);
+        let mut row = last_row + width.clone().at_most(past.clone()).cast(Scalar::Index);
+        if slope.as_constant() != Some(1) || counted.step != 1 {
+            let is_near = Expr::index(0).at_most(past.clone()) & (past - width.clone()).less(width.clone());
+            row = Expr::select(is_near, row, at(from).floor_div(width.clone()));
+        }
+        let row = self.define("row", row, piece);
+        piece.push(self.assign(last, row.clone()));
+        let column = self.define("column", at(from) - row.clone() * width.clone(), piece);
+        Division { dividend, width, slope, row, column }
+    }
+
+    /// A copy of one piece, with these divisions and the tests for a block's end worked out.
+    fn without_divisions(&mut self, piece: &For, divisions: &[Division]) -> Block {
+        let moved = Poly::var(piece.var) - Poly::of(&piece.start);
+        let column = |division: &Division| Poly::of(&division.column) + division.slope.clone() * moved.clone();
+        let mut body = piece.body.clone();
+        rewrite_exprs(&mut body, &mut |expr| match expr.kind() {
+            ExprKind::Binary(op @ (BinaryOp::FloorDiv | BinaryOp::FloorMod), dividend, width) => {
+                let division = divisions.iter().find(|found| found.dividend == *dividend && found.width == *width)?;
+                Some(if *op == BinaryOp::FloorDiv { division.row.clone() } else { column(division).to_expr() })
+            }
+            ExprKind::Binary(BinaryOp::Lt, last, width) if last.ty() == Scalar::Index.into() => {
+                let is_column = |division: &Division| division.width == *width && column(division) == Poly::of(last);
+                divisions.iter().any(is_column).then(|| Expr::bool(true))
+            }
+            _ => None,
+        });
+        tidy(&mut body);
+        let mut out = Block::new();
+        for stmt in copy(&[For { body, ..piece.clone() }.at(self.loc)], Default::default(), self.program) {
+            // A division of a division has just become linear.
+            if let StmtKind::For(counted) = stmt.kind {
+                self.split(counted, &mut out);
+            }
+        }
+        out
     }
 }

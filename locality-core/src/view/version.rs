@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Views;
-use super::split::tidy;
-use crate::analysis::poly::Poly;
+
+use crate::analysis::poly::{Poly, canonical};
 use crate::context::{Context, Topic};
 use crate::ir::{
     Block, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
@@ -123,25 +123,27 @@ impl Versions<'_, '_> {
             let condition =
                 Expr::all(values.iter().map(|(&stride, value)| program.read(stride).equals(value.clone())));
             *nest =
-                Stmt::branch(condition, specialise(&general, values, program), vec![nest.clone()], nest.loc);
+                Stmt::branch(condition, copy(std::slice::from_ref(&general), values, program), vec![nest.clone()], nest.loc);
         }
     }
 }
 
-/// A copy of `nest` with these values, and loop variables of its own.
-fn specialise(nest: &Stmt, mut values: BTreeMap<VarId, Expr>, program: &mut Program) -> Block {
+/// A copy of `block` with these values, and with loop variables and labels of its own.
+pub fn copy(block: &[Stmt], mut values: BTreeMap<VarId, Expr>, program: &mut Program) -> Block {
     let mut labels = BTreeMap::new();
-    walk_stmts(std::slice::from_ref(nest), &mut |stmt| {
+    walk_stmts(block, &mut |stmt| {
         if let StmtKind::Labelled(label, _) = stmt.kind {
             labels.insert(label, program.new_label());
         }
     });
-    let mut copy = rewrite_stmts(vec![nest.clone()], &mut |mut stmt, out| {
+    let mut copy = rewrite_stmts(block.to_vec(), &mut |mut stmt, out| {
         match &mut stmt.kind {
             StmtKind::For(counted) => {
-                let own = program.new_var(program[counted.var].name.clone(), program[counted.var].ty);
-                values.insert(counted.var, program.read(own));
-                counted.var = own;
+                let own = values.entry(counted.var).or_insert_with(|| {
+                    let own = program.new_var(program[counted.var].name.clone(), program[counted.var].ty);
+                    program.read(own)
+                });
+                counted.var = own.as_var().unwrap_or(counted.var);
             }
             StmtKind::Labelled(label, _) | StmtKind::Exit(label) => {
                 *label = labels.get(label).copied().unwrap_or(*label)
@@ -153,4 +155,15 @@ fn specialise(nest: &Stmt, mut values: BTreeMap<VarId, Expr>, program: &mut Prog
     rewrite_exprs(&mut copy, &mut |expr| values.get(&expr.as_var()?).cloned());
     tidy(&mut copy);
     copy
+}
+
+/// Puts `Index` arithmetic back in canonical form, and takes the branches that have become certain.
+pub fn tidy(block: &mut Block) {
+    *block = rewrite_stmts(std::mem::take(block), &mut |mut stmt, out| {
+        stmt.exprs_mut().into_iter().for_each(|expr| *expr = canonical(expr));
+        match stmt.kind {
+            StmtKind::If { condition, then, .. } if condition == Expr::bool(true) => out.extend(then),
+            _ => out.push(stmt),
+        }
+    });
 }
