@@ -4,41 +4,58 @@ use super::View;
 use super::code::{LIMIT, clamp};
 use super::probe::probe;
 use crate::interface::FaultKind;
-use crate::ir::{Block, Expr, Fault, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts};
+use crate::ir::{Argument, Binding, Block, Expr, Fault, Function, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts};
 
+/// A body may have thousands of checks, so they share one diagnosis.
 pub fn translate(program: &mut Program, view: &View) {
     let prologue = std::mem::take(&mut program.prologue);
     program.prologue = on_failure(prologue, view, &mut |offset, loc| diagnose(view, offset, loc, program));
-    // A body may have thousands of checks, so they share one diagnosis.
-    program.edit_bodies(|program, body| {
-        let (at, failed, done) =
-            (program.new_var("outside", Scalar::I64), program.new_label(), program.new_label());
-        let mut first = None;
-        let mut body = on_failure(body, view, &mut |offset, loc| {
+    let body = std::mem::take(program.body_mut());
+    *program.body_mut() = with_diagnosis_at_end(body, view, program);
+
+    // A recursive function stays small, so that the C compiler can inline it into itself.
+    let (function, mut first) = (FunctionId(program.functions.len() as u32), None);
+    for recursive in &mut program.functions[1..] {
+        recursive.body = on_failure(std::mem::take(&mut recursive.body), view, &mut |offset, loc| {
             first = first.or(Some(loc));
-            vec![Stmt::assign(at, offset.cast(Scalar::I64), loc), StmtKind::Exit(failed).at(loc)]
+            let arguments = vec![Argument::Value(offset.cast(Scalar::I64))];
+            let call = StmtKind::Call { function, arguments, results: Vec::new() };
+            vec![call.at(loc), Stmt::check(Expr::bool(false), FaultKind::Overflow, loc)]
         });
-        let Some(loc) = first else { return body };
-        body.push(StmtKind::Exit(done).at(Loc::NONE));
-        let mut block = vec![
-            Stmt::assign(at, Expr::zero(Scalar::I64), Loc::NONE),
-            StmtKind::Labelled(failed, body).at(Loc::NONE),
-        ];
-        block.extend(diagnose(view, program.read(at).cast(Scalar::Index), loc, program));
-        vec![StmtKind::Labelled(done, block).at(Loc::NONE)]
-    });
+    }
+    if let Some(loc) = first {
+        let at = program.new_var("outside", Scalar::I64);
+        let body = diagnose(view, program.read(at).cast(Scalar::Index), loc, program);
+        let name = format!("outside_{}", program[view.logical].name);
+        program.functions.push(Function { name, params: vec![Binding::Var(at)], results: Vec::new(), body });
+    }
 }
 
-/// Replaces each bounds check of the view by a branch to what `handle` makes of its offset.
+fn with_diagnosis_at_end(body: Block, view: &View, program: &mut Program) -> Block {
+    let (at, failed, done) = (program.new_var("outside", Scalar::I64), program.new_label(), program.new_label());
+    let mut first = None;
+    let mut body = on_failure(body, view, &mut |offset, loc| {
+        first = first.or(Some(loc));
+        vec![Stmt::assign(at, offset.cast(Scalar::I64), loc), StmtKind::Exit(failed).at(loc)]
+    });
+    let Some(loc) = first else { return body };
+    body.push(StmtKind::Exit(done).at(Loc::NONE));
+    let mut block = vec![Stmt::assign(at, Expr::zero(Scalar::I64), Loc::NONE), StmtKind::Labelled(failed, body).at(Loc::NONE)];
+    block.extend(diagnose(view, program.read(at).cast(Scalar::Index), loc, program));
+    vec![StmtKind::Labelled(done, block).at(Loc::NONE)]
+}
+
+/// Replaces each bounds check of the view by a branch to what `handle` makes of its offset. A view
+/// that reaches only the same element of memory needs none.
 fn on_failure(block: Block, view: &View, handle: &mut dyn FnMut(Expr, Loc) -> Block) -> Block {
+    let is_direct = view.reaches().all(|reach| reach.buffer == Some(view.memory) && reach.path.steps.is_empty());
     rewrite_stmts(block, &mut |mut stmt, out| {
         if let StmtKind::Check(condition, fault) = &mut stmt.kind
             && fault.buffer == Some(view.logical)
         {
             fault.buffer = Some(view.memory);
-            if let (FaultKind::OutOfBounds, Some(offset)) = (fault.kind, &fault.offset) {
-                stmt =
-                    Stmt::branch(!condition.clone(), handle(offset.clone(), stmt.loc), Vec::new(), stmt.loc);
+            if let (FaultKind::OutOfBounds, Some(offset), false) = (fault.kind, &fault.offset, is_direct) {
+                stmt = Stmt::branch(!condition.clone(), handle(offset.clone(), stmt.loc), Vec::new(), stmt.loc);
             }
         }
         out.push(stmt);

@@ -57,11 +57,26 @@ fn only_vector_loop(counted: &For) -> Option<&For> {
     }
 }
 
+/// Scalar code gains nothing from a constant stride.
+fn may_vectorise(nest: &Stmt) -> bool {
+    let mut found = false;
+    walk_stmts(std::slice::from_ref(nest), &mut |stmt| {
+        if let StmtKind::For(counted) = &stmt.kind {
+            let mut leaves = false;
+            walk_stmts(&counted.body, &mut |inner| {
+                leaves |= matches!(inner.kind, StmtKind::Check(..) | StmtKind::Exit(_) | StmtKind::Call { .. });
+            });
+            found |= counted.independent && !leaves;
+        }
+    });
+    found
+}
+
 impl Versions<'_, '_> {
     fn block(&mut self, block: &mut Block, program: &mut Program) {
         for stmt in block {
             let strides = match &stmt.kind {
-                StmtKind::For(counted) => only_vector_loop(counted).map(|_| self.strides_in(stmt)),
+                StmtKind::For(counted) => only_vector_loop(counted).map(|_| if may_vectorise(stmt) { self.strides_in(stmt) } else { Vec::new() }),
                 _ => None,
             };
             match strides {
