@@ -4,7 +4,10 @@ use super::View;
 use super::code::{LIMIT, clamp};
 use super::probe::probe;
 use crate::interface::FaultKind;
-use crate::ir::{Argument, Binding, Block, Expr, Fault, Function, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts};
+use crate::ir::{
+    Argument, Binding, Block, Expr, Fault, Function, FunctionId, Loc, Program, Scalar, Stmt, StmtKind,
+    rewrite_stmts,
+};
 
 /// A body may have thousands of checks, so they share one diagnosis.
 pub fn translate(program: &mut Program, view: &View) {
@@ -32,7 +35,8 @@ pub fn translate(program: &mut Program, view: &View) {
 }
 
 fn with_diagnosis_at_end(body: Block, view: &View, program: &mut Program) -> Block {
-    let (at, failed, done) = (program.new_var("outside", Scalar::I64), program.new_label(), program.new_label());
+    let (at, failed, done) =
+        (program.new_var("outside", Scalar::I64), program.new_label(), program.new_label());
     let mut first = None;
     let mut body = on_failure(body, view, &mut |offset, loc| {
         first = first.or(Some(loc));
@@ -40,7 +44,10 @@ fn with_diagnosis_at_end(body: Block, view: &View, program: &mut Program) -> Blo
     });
     let Some(loc) = first else { return body };
     body.push(StmtKind::Exit(done).at(Loc::NONE));
-    let mut block = vec![Stmt::assign(at, Expr::zero(Scalar::I64), Loc::NONE), StmtKind::Labelled(failed, body).at(Loc::NONE)];
+    let mut block = vec![
+        Stmt::assign(at, Expr::zero(Scalar::I64), Loc::NONE),
+        StmtKind::Labelled(failed, body).at(Loc::NONE),
+    ];
     block.extend(diagnose(view, program.read(at).cast(Scalar::Index), loc, program));
     vec![StmtKind::Labelled(done, block).at(Loc::NONE)]
 }
@@ -48,14 +55,16 @@ fn with_diagnosis_at_end(body: Block, view: &View, program: &mut Program) -> Blo
 /// Replaces each bounds check of the view by a branch to what `handle` makes of its offset. A view
 /// that reaches only the same element of memory needs none.
 fn on_failure(block: Block, view: &View, handle: &mut dyn FnMut(Expr, Loc) -> Block) -> Block {
-    let is_direct = view.reaches().all(|reach| reach.buffer == Some(view.memory) && reach.path.steps.is_empty());
+    let is_direct =
+        view.reaches().all(|reach| reach.buffer == Some(view.memory) && reach.path.steps.is_empty());
     rewrite_stmts(block, &mut |mut stmt, out| {
         if let StmtKind::Check(condition, fault) = &mut stmt.kind
             && fault.buffer == Some(view.logical)
         {
             fault.buffer = Some(view.memory);
             if let (FaultKind::OutOfBounds, Some(offset), false) = (fault.kind, &fault.offset, is_direct) {
-                stmt = Stmt::branch(!condition.clone(), handle(offset.clone(), stmt.loc), Vec::new(), stmt.loc);
+                stmt =
+                    Stmt::branch(!condition.clone(), handle(offset.clone(), stmt.loc), Vec::new(), stmt.loc);
             }
         }
         out.push(stmt);

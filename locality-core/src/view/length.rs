@@ -24,7 +24,7 @@ pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> 
     let describe = |(param, binding): &(Param, Binding)| {
         let Binding::Buffer(buffer) = binding else { return None };
         let lasts = lengths.lasts.get(buffer)?.iter();
-        let length = lasts.map(|last| in_parameters(&plus_one(last), views)).reduce(Expr::greater)?;
+        let length = lasts.map(|last| in_parameters(&plus(last, 1), views)).reduce(Expr::greater)?;
         Some((param.name.clone(), program.show(&length)))
     };
     let params = if views.viewed.is_empty() { &program.params } else { &views.params };
@@ -66,7 +66,8 @@ impl Lengths {
         for view in viewed.stack.iter().take_while(|view| !view.checked) {
             for last in self.lasts.remove(&view.logical).unwrap_or_default() {
                 for reach in view.reaches() {
-                    let last = reach.path.steps.iter().fold(last.clone(), |last, step| self.image(step, last));
+                    let last =
+                        reach.path.steps.iter().fold(last.clone(), |last, step| self.image(step, last));
                     reach.buffer.into_iter().for_each(|buffer| self.note(buffer, last.clone()));
                 }
             }
@@ -78,7 +79,10 @@ impl Lengths {
         match step {
             Step::Stride(stride) if stride.value.as_int().is_some_and(|stride| stride <= 0) => Expr::index(0),
             Step::Stride(stride) => times(&stride.value, last),
-            Step::Offset(offset) => sum(offset.value.clone(), last),
+            Step::Offset(offset) => match offset.value.as_int() {
+                Some(constant) => plus(&last, constant),
+                None => sum(offset.value.clone(), last),
+            },
             Step::Permute { table, group } => {
                 let group = Expr::index((*group).into());
                 self.note(*table, self.divide(&last, &group).0);
@@ -96,7 +100,8 @@ impl Lengths {
         const MOST_NODES: usize = 60;
         let mut nodes = 0;
         dividend.walk(&mut |_| nodes += 1);
-        let elided = Expr::new(ExprKind::Call("last_index".into(), Vec::new()), dividend.ty(), dividend.loc());
+        let elided =
+            Expr::new(ExprKind::Call("last_index".into(), Vec::new()), dividend.ty(), dividend.loc());
         let dividend = if nodes > MOST_NODES { &elided } else { dividend };
         let (row, column) = Divider::exact(&self.facts, None).divide(Poly::of(dividend), &Poly::of(divisor));
         (row.to_expr(), column.to_expr())
@@ -114,21 +119,21 @@ fn sum(a: Expr, b: Expr) -> Expr {
         ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), first, rest) => {
             Expr::binary(*op, sum(a, first.clone()), rest.clone())
         }
-        _ if a.as_int().is_some() && b.as_int().is_none() => sum(b, a),
+
         ExprKind::Int(value @ ..0) => a - Expr::int(Scalar::Index, -value),
         _ => a + b,
     }
 }
 
-fn plus_one(value: &Expr) -> Expr {
+fn plus(value: &Expr, added: i128) -> Expr {
     let (rest, constant) = match value.kind() {
         ExprKind::Binary(BinaryOp::Add, rest, last) => (rest, last.as_int()),
         ExprKind::Binary(BinaryOp::Sub, rest, last) => (rest, last.as_int().map(|constant| -constant)),
         _ => (value, None),
     };
     match constant {
-        Some(constant) => sum(rest.clone(), Expr::int(Scalar::Index, constant + 1)),
-        None => value.clone() + Expr::index(1),
+        Some(constant) => sum(rest.clone(), Expr::int(Scalar::Index, constant + added)),
+        None => sum(value.clone(), Expr::int(Scalar::Index, added)),
     }
 }
 

@@ -48,7 +48,8 @@ impl Division {
     fn room(&self) -> Expr {
         let slope = self.slope.to_expr();
         let size = Expr::unary(UnaryOp::Abs, slope.clone()).greater(Expr::index(1));
-        let (behind, ahead) = (self.column.clone() + Expr::index(1), self.width.clone() - self.column.clone());
+        let (behind, ahead) =
+            (self.column.clone() + Expr::index(1), self.width.clone() - self.column.clone());
         ceil_div(Expr::select(slope.less(Expr::index(0)), behind, ahead), size)
     }
 
@@ -125,7 +126,8 @@ impl Splitter<'_> {
     /// Runs the loop in pieces, in each of which every division has one quotient.
     fn in_pieces(&mut self, counted: For, divisions: Vec<(Expr, Expr, Poly)>, out: &mut Block) {
         let (name, loc) = (self.program[counted.var].name.clone(), self.loc);
-        let (next, done) = (self.program.new_var(format!("{name}_next"), Scalar::I64), self.program.new_label());
+        let (next, done) =
+            (self.program.new_var(format!("{name}_next"), Scalar::I64), self.program.new_label());
         out.push(self.assign(next, counted.start.clone()));
         let mut piece = Block::new();
         let from = self.define(&format!("{name}_from"), self.program.read(next), &mut piece);
@@ -134,16 +136,23 @@ impl Splitter<'_> {
 
         let locate = |division| self.locate(division, &counted, &from, out, &mut piece);
         let divisions: Vec<Division> = divisions.into_iter().map(locate).collect();
-        let length = divisions.iter().map(Division::room).fold(counted.end.clone() - from.clone(), Expr::lesser);
+        let length =
+            divisions.iter().map(Division::room).fold(counted.end.clone() - from.clone(), Expr::lesser);
         let step = Expr::index(counted.step);
-        let to = self.define(&format!("{name}_to"), from.clone() + ceil_div(length, step.clone()) * step, &mut piece);
+        let to = self.define(
+            &format!("{name}_to"),
+            from.clone() + ceil_div(length, step.clone()) * step,
+            &mut piece,
+        );
         piece.push(self.assign(next, to.clone()));
 
         // Where neighbours share a block, a vector stays packed and the compiler sees what they share.
-        let shared = divisions.iter().filter_map(|division| divisions.iter().find_map(|first| division.beside(first)));
+        let shared =
+            divisions.iter().filter_map(|division| divisions.iter().find_map(|first| division.beside(first)));
         let shared: Vec<Division> = shared.collect();
         let differing = divisions.iter().zip(&shared).filter(|(own, shared)| own.row != shared.row);
-        let are_together = Expr::all(differing.map(|(own, shared)| own.row.clone().equals(shared.row.clone())));
+        let are_together =
+            Expr::all(differing.map(|(own, shared)| own.row.clone().equals(shared.row.clone())));
         let whole = For { start: from, end: to, ..counted };
         let together = self.without_divisions(&whole, &shared);
         if are_together == Expr::bool(true) {
@@ -157,7 +166,14 @@ impl Splitter<'_> {
 
     /// Finds the quotient and remainder at the start of a piece. That is nearly always in the block of
     /// the last piece or the one after it, which takes no division.
-    fn locate(&mut self, (dividend, width, slope): (Expr, Expr, Poly), counted: &For, from: &Expr, before: &mut Block, piece: &mut Block) -> Division {
+    fn locate(
+        &mut self,
+        (dividend, width, slope): (Expr, Expr, Poly),
+        counted: &For,
+        from: &Expr,
+        before: &mut Block,
+        piece: &mut Block,
+    ) -> Division {
         let at = |value: &Expr| canonical(&dividend.substitute(counted.var, value));
         let last = self.program.new_var("last_row", Scalar::I64);
         before.push(self.assign(last, at(&counted.start).floor_div(width.clone())));
@@ -177,15 +193,22 @@ impl Splitter<'_> {
     /// A copy of one piece, with these divisions and the tests for a block's end worked out.
     fn without_divisions(&mut self, piece: &For, divisions: &[Division]) -> Block {
         let moved = Poly::var(piece.var) - Poly::of(&piece.start);
-        let column = |division: &Division| Poly::of(&division.column) + division.slope.clone() * moved.clone();
+        let column =
+            |division: &Division| Poly::of(&division.column) + division.slope.clone() * moved.clone();
         let mut body = piece.body.clone();
         rewrite_exprs(&mut body, &mut |expr| match expr.kind() {
             ExprKind::Binary(op @ (BinaryOp::FloorDiv | BinaryOp::FloorMod), dividend, width) => {
-                let division = divisions.iter().find(|found| found.dividend == *dividend && found.width == *width)?;
-                Some(if *op == BinaryOp::FloorDiv { division.row.clone() } else { column(division).to_expr() })
+                let division =
+                    divisions.iter().find(|found| found.dividend == *dividend && found.width == *width)?;
+                Some(if *op == BinaryOp::FloorDiv {
+                    division.row.clone()
+                } else {
+                    column(division).to_expr()
+                })
             }
             ExprKind::Binary(BinaryOp::Lt, last, width) if last.ty() == Scalar::Index.into() => {
-                let is_column = |division: &Division| division.width == *width && column(division) == Poly::of(last);
+                let is_column =
+                    |division: &Division| division.width == *width && column(division) == Poly::of(last);
                 divisions.iter().any(is_column).then(|| Expr::bool(true))
             }
             _ => None,

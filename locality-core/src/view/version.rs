@@ -64,7 +64,8 @@ fn may_vectorise(nest: &Stmt) -> bool {
         if let StmtKind::For(counted) = &stmt.kind {
             let mut leaves = false;
             walk_stmts(&counted.body, &mut |inner| {
-                leaves |= matches!(inner.kind, StmtKind::Check(..) | StmtKind::Exit(_) | StmtKind::Call { .. });
+                leaves |=
+                    matches!(inner.kind, StmtKind::Check(..) | StmtKind::Exit(_) | StmtKind::Call { .. });
             });
             found |= counted.independent && !leaves;
         }
@@ -76,7 +77,8 @@ impl Versions<'_, '_> {
     fn block(&mut self, block: &mut Block, program: &mut Program) {
         for stmt in block {
             let strides = match &stmt.kind {
-                StmtKind::For(counted) => only_vector_loop(counted).map(|_| if may_vectorise(stmt) { self.strides_in(stmt) } else { Vec::new() }),
+                StmtKind::For(counted) => only_vector_loop(counted)
+                    .map(|_| if may_vectorise(stmt) { self.strides_in(stmt) } else { Vec::new() }),
                 _ => None,
             };
             match strides {
@@ -137,8 +139,12 @@ impl Versions<'_, '_> {
                 strides.iter().copied().zip(case.iter().map(|&value| Expr::index(value))).collect();
             let condition =
                 Expr::all(values.iter().map(|(&stride, value)| program.read(stride).equals(value.clone())));
-            *nest =
-                Stmt::branch(condition, copy(std::slice::from_ref(&general), values, program), vec![nest.clone()], nest.loc);
+            *nest = Stmt::branch(
+                condition,
+                copy(std::slice::from_ref(&general), values, program),
+                vec![nest.clone()],
+                nest.loc,
+            );
         }
     }
 }
