@@ -56,7 +56,8 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
         flags.push("-fno-optimize-sibling-calls");
     }
     if isa != Isa::Portable {
-        flags.push("-fstack-clash-protection");
+        // A short loop that straddles two lines of the instruction cache can take twice as long.
+        flags.extend(["-fstack-clash-protection", "-falign-loops=64"]);
     }
     flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()
 }

@@ -21,6 +21,13 @@ const ENDLESS: &str = "(INT64_C(1) << 62) - 1";
 /// One C variable: its type and its name.
 pub type Field = (String, String);
 
+/// What the caller of a C function must do for it.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    pub heap: bool,
+    pub fence: bool,
+}
+
 /// The C function being written.
 #[derive(Default)]
 pub struct Frame {
@@ -30,7 +37,7 @@ pub struct Frame {
     pub top: Vec<String>,
     pub declarations: Declarations,
     pub is_recursive: bool,
-    pub uses_heap: bool,
+    pub needs: Needs,
     pub stack_bytes: u64,
     /// The buffers that it has variables for.
     pub buffers: BTreeSet<BufferId>,
@@ -86,14 +93,14 @@ impl Emitter<'_> {
         parameters
     }
 
-    /// The braces of a function that has `params` at hand, and whether it needs a heap.
+    /// The braces of a function that has `params` at hand, and what it needs.
     fn body(
         &mut self,
         body: &[Stmt],
         params: &[Binding],
         is_recursive: bool,
         start: impl FnOnce(&mut Self),
-    ) -> (String, bool) {
+    ) -> (String, Needs) {
         let declarations = Declarations::new(self.program, body, params, &self.shared);
         let frame = Frame { declarations, is_recursive, depth: 1, ..Frame::default() };
         let outer = std::mem::replace(&mut self.frame, frame);
@@ -105,7 +112,11 @@ impl Emitter<'_> {
         }
         let frame = std::mem::replace(&mut self.frame, outer);
         let top: String = frame.top.iter().map(|line| format!("    {line}\n")).collect();
-        (format!("{{\n{top}{}}}\n", frame.text), frame.uses_heap)
+        (format!("{{\n{top}{}}}\n", frame.text), frame.needs)
+    }
+
+    fn finished(&mut self, call: String, needs: Needs) -> String {
+        if needs.fence { self.x86_fenced(&call) } else { call }
     }
 
     /// The exported function, which unpacks its words for one that takes `restrict` pointers.
@@ -120,14 +131,14 @@ impl Emitter<'_> {
         if program.result.is_some() {
             parameters.push("char *result".to_owned());
         }
-        let (text, uses_heap) = self.body(&body, &bindings, false, |_| {});
-        if uses_heap {
+        let (text, needs) = self.body(&body, &bindings, false, |_| {});
+        if needs.heap {
             parameters.push("lc_heap *heap".to_owned());
             arguments.push("&heap".to_owned());
         }
         let head = call_like("LC_INLINE int lc_kernel", &parameters, "");
-        let call = call_like("lc_kernel", &arguments, "    ");
-        let run = match uses_heap {
+        let call = self.finished(call_like("lc_kernel", &arguments, "    "), needs);
+        let run = match needs.heap {
             true => format!("lc_heap heap = {{0}};\n    return lc_finish(&heap, {call});"),
             false => format!("return {call};"),
         };
@@ -256,7 +267,7 @@ impl Emitter<'_> {
     }
 
     pub fn heap(&mut self) -> &'static str {
-        (self.frame.uses_heap, self.prelude.has_heap) = (true, true);
+        (self.frame.needs.heap, self.prelude.has_heap) = (true, true);
         if self.frame.is_recursive { "shared->heap" } else { "heap" }
     }
 
@@ -311,7 +322,7 @@ impl Emitter<'_> {
 
         let [start, end] = ["lc_first", "lc_last"].map(|name| Self::verbatim(name, Scalar::Index.into()));
         let range = [For { start, end, mode: LoopMode::Plain, ..counted.clone() }.at(loc)];
-        let (text, _) = self.body(&range, &outside, false, |_| {});
+        let (text, needs) = self.body(&range, &outside, false, |_| {});
         let common = ["lc_context *context", "lc_heap *heap", "int64_t lc_first", "int64_t lc_last"];
         let parameters = [common.map(str::to_owned).to_vec(), self.parameters(&outside)].concat();
         let head = call_like(&format!("LC_INLINE int lc_{name}"), &parameters, "");
@@ -321,10 +332,10 @@ impl Emitter<'_> {
         let arguments = ["context", "heap", "first", "last"].map(str::to_owned).into_iter();
         let arguments: Vec<String> =
             arguments.chain(members.iter().map(|name| format!("shared->{name}"))).collect();
+        let call = self.finished(call_like(&format!("lc_{name}"), &arguments, "    "), needs);
         self.definitions.push(format!(
             "static int lc_{name}_part(lc_context *context, lc_heap *heap, const void *data, int64_t first, int64_t last) {{\n    \
-             const lc_{name}_shared *shared = data;\n    return {};\n}}\n",
-            call_like(&format!("lc_{name}"), &arguments, "    ")
+             const lc_{name}_shared *shared = data;\n    return {call};\n}}\n"
         ));
 
         let (start, end, context) = (self.loose(&counted.start), self.loose(&counted.end), self.context());

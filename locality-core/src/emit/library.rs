@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::vector::with_sign;
+use crate::ir::pseudo::{ADDRESS, ANY_LANE};
 use crate::ir::{Expr, ExprKind, Loc, Scalar, Type};
 
 /// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
@@ -13,9 +14,6 @@ pub const INEXACT: [&str; 34] = [
     "jn", "sinh", "tan", "tanh", "tgamma", "y0", "y1", "yn",
 ];
 
-/// The name under which `vectorise` asks whether a mask has a lane set.
-const ANY_LANE: &str = "__any_lane";
-
 impl Emitter<'_> {
     pub fn library_call(&mut self, name: &str, operands: &[Expr], ty: Type) -> Code {
         if name.starts_with('_') && !name.starts_with("__") {
@@ -24,8 +22,12 @@ impl Emitter<'_> {
         if let Some((function, part)) = name.split_once('.') {
             return self.complex_part(function, part, operands, ty);
         }
-        if name == ANY_LANE {
-            return self.any_lane(&operands[0]);
+        match (name, operands.first().map(Expr::kind)) {
+            (ANY_LANE, _) => return self.any_lane(&operands[0]),
+            (ADDRESS, Some(ExprKind::Load(buffer, offset))) => {
+                return self.address(*buffer, offset).cast("uintptr_t");
+            }
+            _ => {}
         }
         let bare = name.trim_start_matches("__builtin_");
         let root = if ty.scalar == Scalar::F32 { bare.strip_suffix('f').unwrap_or(bare) } else { bare };

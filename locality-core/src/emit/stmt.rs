@@ -5,7 +5,8 @@ use super::expr::Binds;
 use super::names::string_literal;
 use super::uses::{is_outlined, slices_behind};
 use crate::interface::FaultKind;
-use crate::ir::{Block, BufferId, Expr, Fault, For, Label, Loc, LoopMode, Scalar, Stmt, StmtKind};
+use crate::ir::pseudo::STREAMED;
+use crate::ir::{Block, BufferId, Expr, ExprKind, Fault, For, Label, Loc, LoopMode, Scalar, Stmt, StmtKind};
 
 fn fault_name(kind: FaultKind) -> &'static str {
     match kind {
@@ -102,7 +103,10 @@ impl Emitter<'_> {
     }
 
     fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, mask: Option<&Expr>) {
-        let line = match mask {
+        let line = match value.kind() {
+            ExprKind::Call(name, operands) if **name == *STREAMED => {
+                self.x86_stream(buffer, offset, &operands[0]) + ";"
+            }
             _ if value.ty().is_vector() && (mask.is_some() || offset.ty().is_vector()) => {
                 self.store_lanes(buffer, offset, value, mask) + ";"
             }

@@ -54,6 +54,9 @@ impl Emitter<'_> {
             ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), left, right) => {
                 self.x86_extreme(*op, left, right).unwrap_or_else(|| self.binary(*op, left, right))
             }
+            ExprKind::Binary(BinaryOp::Mul, left, right) => {
+                self.x86_multiply(left, right).unwrap_or_else(|| self.binary(BinaryOp::Mul, left, right))
+            }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Cast(operand) => self.vector_cast(operand, ty),
             ExprKind::Select(mask, then, otherwise) if mask.ty().is_vector() => {
@@ -148,7 +151,10 @@ impl Emitter<'_> {
             let masked = address.and_then(|address| self.x86_masked_load(&address, mask, ty));
             return masked.unwrap_or_else(|| self.load_lanes(*buffer, offset, Some(mask), ty));
         }
-        self.formula("select", ty, &[&mask.clone().bitcast(ty.mask()), then, otherwise], |_, p| {
+        if let Some(code) = self.x86_blend(mask, then, otherwise) {
+            return code;
+        }
+        self.formula("choose", ty, &[&mask.clone().bitcast(ty.mask()), then, otherwise], |_, p| {
             let [mask, then, otherwise] = [0, 1, 2].map(|at| p[at].clone().bitcast(ty.mask()));
             ((mask.clone() & then) | (!mask & otherwise)).bitcast(ty)
         })

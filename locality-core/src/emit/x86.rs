@@ -6,7 +6,7 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::tag;
-use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, Type};
+use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, UnaryOp};
 use crate::machine::Isa;
 
 /// The letter for a lane's size in the name of an integer instruction.
@@ -27,6 +27,10 @@ fn extension(from: Scalar, to: Scalar) -> String {
 /// The integer with one bit for each lane.
 fn bits_type(ty: Type) -> Scalar {
     Scalar::integer((ty.lanes / 8).max(1), false)
+}
+
+fn is_test(expr: &Expr) -> bool {
+    matches!(expr.kind(), ExprKind::Binary(op, ..) if op.is_test())
 }
 
 impl Emitter<'_> {
@@ -179,26 +183,56 @@ impl Emitter<'_> {
         }))
     }
 
-    /// A mask as AVX-512 wants it, with one bit for each lane.
-    fn mask_bits(&mut self, mask: &Expr) -> String {
+    /// A mask as AVX-512 wants it, with one bit for each lane. Bits past the last lane mean nothing.
+    fn mask_bits(&mut self, mask: &Expr) -> Code {
         let (ty, result) = (mask.ty(), bits_type(mask.ty()).into());
-        let (letter, name) = (size_letter(ty.scalar), self.prelude.ty(result));
+        let name = self.prelude.ty(result);
+        let numbers = |vector: &Expr| match vector.kind() {
+            ExprKind::Vector(lanes) => lanes.iter().map(Expr::as_int).collect::<Option<Vec<i128>>>(),
+            _ => None,
+        };
+        if let Some(lanes) = numbers(mask) {
+            let bits = lanes.iter().rev().fold(0u64, |bits, lane| bits << 1 | u64::from(*lane != 0));
+            return Code(format!("{bits:#x}u"), Binds::Atom);
+        }
         match mask.kind() {
-            ExprKind::Vector(lanes) if lanes.iter().all(|lane| lane.as_int().is_some()) => {
-                let bits = lanes
-                    .iter()
-                    .rev()
-                    .fold(0u64, |bits, lane| bits << 1 | u64::from(lane.as_int() != Some(0)));
-                format!("{bits:#x}u")
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
+                let [a, b] = [a, b].map(|part| self.mask_bits(part).within(Binds::Prefix));
+                Code(format!("{a} {} {b}", if *op == BinaryOp::And { '&' } else { '|' }), Binds::Bitwise)
             }
-            ExprKind::Binary(BinaryOp::And, a, b) => format!("{} & {}", self.mask_bits(a), self.mask_bits(b)),
-            ExprKind::Binary(BinaryOp::Lt, a, b) if a.scalar().is_signed() => {
-                let text = format!(r#"__asm__("vpcmpgt{letter} %1, %2, %0" : "=k"(r) : "v"(a), "v"(b));"#);
-                self.helper("less_bits", result, &[a, b], |_, _| format!("{name} r; {text} return r;")).0
+            ExprKind::Unary(UnaryOp::Not, inverse) => {
+                Code(format!("~{}", self.mask_bits(inverse).within(Binds::Prefix)), Binds::Prefix)
+            }
+            ExprKind::Cast(other)
+                if other.scalar().is_signed() && self.is_register(other.ty()) && is_test(other) =>
+            {
+                self.mask_bits(other)
+            }
+            ExprKind::Binary(BinaryOp::Lt, steps, count)
+                if matches!(count.kind(), ExprKind::Splat(_))
+                    && numbers(steps).is_some_and(|steps| steps.into_iter().eq(0..ty.lanes.into())) =>
+            {
+                let body = "return count <= 0 ? 0 : count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;";
+                self.define("lc_first_lanes", "uint64_t lc_first_lanes(int64_t count)", body);
+                Code(format!("lc_first_lanes({})", self.loose(&count.clone().lane(0))), Binds::Atom)
+            }
+            ExprKind::Binary(op, a, b) if op.is_test() => {
+                let (test, scalar) = (format!("{op:?}").to_lowercase().replace("ne", "neq"), a.scalar());
+                let mnemonic = match scalar {
+                    _ if scalar.is_float() => format!("vcmp{test}{}", packed(scalar)),
+                    _ => format!(
+                        "vpcmp{test}{}{}",
+                        if scalar.is_signed() { "" } else { "u" },
+                        size_letter(scalar)
+                    ),
+                };
+                let text = format!(r#"__asm__("{mnemonic} %2, %1, %0" : "=k"(r) : "v"(a), "v"(b));"#);
+                self.helper(&test, result, &[a, b], |_, _| format!("{name} r; {text} return r;"))
             }
             _ => {
-                let text = format!(r#"__asm__("vpmov{letter}2m %1, %0" : "=k"(r) : "v"(a));"#);
-                self.helper("bits", result, &[mask], |_, _| format!("{name} r; {text} return r;")).0
+                let text =
+                    format!(r#"__asm__("vpmov{}2m %1, %0" : "=k"(r) : "v"(a));"#, size_letter(ty.scalar));
+                self.helper("bits", result, &[mask], |_, _| format!("{name} r; {text} return r;"))
             }
         }
     }
@@ -206,7 +240,11 @@ impl Emitter<'_> {
     pub fn x86_any_lane(&mut self, mask: &Expr) -> Option<Code> {
         match self.isa {
             _ if !self.is_register(mask.ty()) => None,
-            Isa::Avx512 => Some(Code(format!("({}) != 0", self.mask_bits(mask)), Binds::Comparison)),
+            Isa::Avx512 => {
+                let (bits, all) =
+                    (self.mask_bits(mask).within(Binds::Prefix), u64::MAX >> (64 - mask.ty().lanes));
+                Some(Code(format!("({bits} & {all:#x}u) != 0"), Binds::Comparison))
+            }
             _ => {
                 let prefix = if self.has_avx() { "v" } else { "" };
                 let body =
@@ -220,7 +258,7 @@ impl Emitter<'_> {
     fn mask_operand(&mut self, mask: &Expr, ty: Type) -> Option<(String, String)> {
         match self.isa {
             _ if !self.is_register(ty) || mask.ty().bytes() != ty.bytes() => None,
-            Isa::Avx512 => Some((self.prelude.ty(bits_type(ty).into()), self.mask_bits(mask))),
+            Isa::Avx512 => Some((self.prelude.ty(bits_type(ty).into()), self.mask_bits(mask).0)),
             Isa::Avx2 if ty.scalar.bytes() >= 4 => Some((self.prelude.ty(mask.ty()), self.loose(mask))),
             _ => None,
         }
@@ -238,6 +276,48 @@ impl Emitter<'_> {
         );
         self.define(&name, &format!("{vector} {name}(const void *p, {mask_type} mask)"), &body);
         Some(Code(format!("{name}({address}, {mask})"), Binds::Atom))
+    }
+
+    /// A store that bypasses the caches. The function then needs a fence before it ends.
+    pub fn x86_stream(&mut self, buffer: BufferId, offset: &Expr, value: &Expr) -> String {
+        self.frame.needs.fence = true;
+        let (name, vector) = (format!("lc_stream_{}", tag(value.ty())), self.prelude.ty(value.ty()));
+        let body = format!(r#"__asm__("vmovntps %1, %0" : "=m"(*({vector} *)p) : "v"(value));"#);
+        self.define(&name, &format!("void {name}(void *p, {vector} value)"), &body);
+        format!("{name}({}, {})", self.address(buffer, offset).0, self.loose(value))
+    }
+
+    /// `call`, whose status is returned once its streamed stores are visible to other threads.
+    pub fn x86_fenced(&mut self, call: &str) -> String {
+        let body = r#"__asm__ volatile("sfence" ::: "memory"); return status;"#;
+        self.define("lc_fence", "int lc_fence(int status)", body);
+        format!("lc_fence({call})")
+    }
+
+    pub fn x86_blend(&mut self, mask: &Expr, then: &Expr, otherwise: &Expr) -> Option<Code> {
+        let ty = then.ty();
+        let (mask_type, mask) = self.mask_operand(mask, ty)?;
+        let (name, vector) = (format!("lc_select_{}", tag(ty)), self.prelude.ty(ty));
+        let (text, place) = match self.isa {
+            Isa::Avx512 => (format!("vpblendm{} %2, %3, %0%{{%1%}}", size_letter(ty.scalar)), "Yk"),
+            _ => (format!("vblendv{} %1, %2, %3, %0", packed(ty.scalar)), "v"),
+        };
+        let body = format!(
+            r#"{vector} r; __asm__("{text}" : "=v"(r) : "{place}"(mask), "v"(a), "v"(b)); return r;"#
+        );
+        self.define(&name, &format!("{vector} {name}({mask_type} mask, {vector} a, {vector} b)"), &body);
+        Some(Code(format!("{name}({mask}, {}, {})", self.loose(then), self.loose(otherwise)), Binds::Atom))
+    }
+
+    /// gcc makes a long chain of shifts and additions of a product by a constant.
+    pub fn x86_multiply(&mut self, left: &Expr, right: &Expr) -> Option<Code> {
+        let is_awkward = |factor: &Expr| {
+            factor.clone().lane(0).as_int().is_some_and(|value| value.unsigned_abs().count_ones() > 2)
+        };
+        let has_instruction =
+            self.has_avx() && self.is_register(left.ty()) && left.ty().mask().scalar == Scalar::I32;
+        (has_instruction && (is_awkward(left) || is_awkward(right)))
+            .then(|| self.instruction("pmulld", None, left.ty(), &[left, right]))
     }
 
     pub fn x86_masked_store(&mut self, address: &str, value: &Expr, mask: &Expr) -> Option<String> {

@@ -20,6 +20,7 @@
 mod build;
 mod expr;
 mod program;
+pub mod pseudo;
 mod show;
 mod stmt;
 mod types;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::prepare::trips;
-use super::values::{ANY_LANE, has_vector_form, is_nan_test};
+use super::values::{has_vector_form, is_nan_test};
+use crate::ir::pseudo::ANY_LANE;
 use crate::ir::{BinaryOp, Expr, ExprKind, LoopMode, Scalar, Stmt, StmtKind, UnaryOp};
 use crate::machine::Isa;
 

@@ -14,6 +14,7 @@ mod reroll;
 mod search;
 mod shuffle;
 mod stages;
+mod streaming;
 mod strided;
 mod totals;
 mod values;
@@ -21,7 +22,8 @@ mod variables;
 mod widen;
 
 use crate::context::{Context, Topic};
-use crate::ir::{Block, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_stmts};
+use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_stmts};
+use streaming::Traffic;
 use variables::{Vars, exposed};
 
 /// Why a loop stays scalar, as the end of a sentence.
@@ -37,12 +39,19 @@ enum Gain {
 }
 
 pub fn vectorise(program: &mut Program, context: &mut Context) {
+    let mut traffic = Traffic::new(program, context.target.machine.l3);
+    if program.functions.len() > 1 {
+        // Only the entry and parallel loops end with the fence that streamed stores need.
+        traffic.outputs.clear();
+    }
     program.edit_bodies(|program, body| {
         if !has_loop(&body) {
             return body;
         }
         let body = borders::split_borders(program, body);
-        Walk { program, context, splats: reroll::splat_vars(&body) }.block(body, &Vars::new(), &Vars::new()).0
+        Walk { program, context, splats: reroll::splat_vars(&body), traffic: traffic.clone() }
+            .block(body, &Vars::new(), &Vars::new())
+            .0
     });
 }
 
@@ -50,6 +59,7 @@ struct Walk<'a, 'c> {
     program: &'a mut Program,
     context: &'a mut Context<'c>,
     splats: Vars,
+    traffic: Traffic,
 }
 
 fn has_loop(block: &[Stmt]) -> bool {
@@ -111,7 +121,11 @@ impl Walk<'_, '_> {
         }
         let first_remark = self.context.remarks.len();
         let inside = after | &exposed(&counted.body);
+        let repeats = self.traffic.repeats.clone();
+        let trips = (counted.end.clone() - counted.start.clone()).floor_div(Expr::index(counted.step));
+        self.traffic.repeats = repeats.clone() * trips;
         let (body, gain) = self.block(counted.body.clone(), &inside, after_exit);
+        self.traffic.repeats = repeats;
         let inner_remarks = first_remark..self.context.remarks.len();
         if counted.mode == LoopMode::Plain
             && gain < Gain::Full
@@ -129,7 +143,7 @@ impl Walk<'_, '_> {
         let location = self.program.location(loc);
         let unit = prepare::with_unit_step(self.program, counted);
         let unit = reroll::reroll(self.program, &unit, &self.splats, after).unwrap_or(unit);
-        match stages::vector_loop(self.program, self.context, unit, loc, after) {
+        match stages::vector_loop(self.program, self.context, unit, loc, after, &self.traffic) {
             Ok(done) if done.gain > rival => {
                 self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
                 return Some((done.block, done.gain));

@@ -6,6 +6,7 @@ use super::groups::row_piece_bytes;
 use super::memory::{Stride, each_access, stored_buffers, stride};
 use super::reduction::{self, Carried};
 
+use super::streaming::Traffic;
 use super::values::TOO_WIDE;
 use super::variables::{Vars, always_assigned, prune, varying};
 use super::widen::{Plan, Vectors, Widener};
@@ -20,6 +21,8 @@ use crate::request::Math;
 
 /// Enough independent chains of additions to hide their latency.
 const CHAINS: u32 = 4;
+/// Enough rows side by side to hide it too.
+const ROWS: u32 = 8;
 /// A body with more nodes than this has enough work in flight in one register.
 const MOST_CHAINED_NODES: usize = 150;
 /// The cost, as `cost` counts, of waiting for one step of a recurrence.
@@ -40,6 +43,7 @@ struct Stage {
     iterations: u32,
     narrowest: u32,
     is_partial: bool,
+    is_transposed: bool,
 }
 
 pub struct Builder<'a> {
@@ -62,6 +66,7 @@ pub fn vector_loop(
     counted: For,
     loc: Loc,
     after: &Vars,
+    traffic: &Traffic,
 ) -> Result<Vectorised, Obstacle> {
     if !counted.independent {
         return Err("an iteration may touch memory that another writes");
@@ -69,10 +74,10 @@ pub fn vector_loop(
     prepare::check_shape(&counted.body)?;
 
     let mut builder = Builder::new(program, context, counted, loc, after)?;
-    match builder.build() {
+    match builder.build(traffic) {
         Err(TOO_WIDE) => {
             builder.plan.widest = 8;
-            builder.build()
+            builder.build(traffic)
         }
         outcome => outcome,
     }
@@ -191,18 +196,26 @@ impl<'a> Builder<'a> {
             iterations: lanes * registers,
             narrowest: widener.narrowest,
             is_partial: widener.is_partial,
+            is_transposed: widener.is_transposed,
         })
     }
 
-    fn build(&mut self) -> Result<Vectorised, Obstacle> {
+    fn build(&mut self, traffic: &Traffic) -> Result<Vectorised, Obstacle> {
         let (lanes, mut registers) = self.shape()?;
         let mut start = self.start_lanes(lanes, registers)?;
         let mut single = self.stage(lanes, 1, None)?;
         if !self.is_asked() {
             self.check_worth(&single)?;
-            if single.is_partial && registers > 1 {
-                registers = 1;
-                start = self.start_lanes(lanes, 1)?;
+            let most = if single.is_transposed {
+                (ROWS / lanes).max(1)
+            } else if single.is_partial {
+                1
+            } else {
+                registers
+            };
+            if registers > most {
+                registers = most;
+                start = self.start_lanes(lanes, registers)?;
                 single = self.stage(lanes, 1, None)?;
             }
         }
@@ -217,6 +230,8 @@ impl<'a> Builder<'a> {
                 self.plan.loc,
             ));
         }
+        let may_stream = self.kept.is_empty() && !has_loop(&self.plan.body);
+        let streaming = may_stream.then(|| self.streaming(traffic, single.body.clone(), lanes)).flatten();
         let mut loops = Block::new();
         let mut wider = None;
         if registers > 1 {
@@ -228,8 +243,13 @@ impl<'a> Builder<'a> {
             loops.push(self.stage_loop(single, wider));
         }
         if self.accumulators.is_empty() {
-            out.extend(loops);
-            out.extend(self.tail(lanes, narrowest, is_partial));
+            loops.extend(self.tail(lanes, narrowest, is_partial));
+            match streaming {
+                Some((is_large, streamed)) => {
+                    out.push(Stmt::branch(is_large, streamed, loops, self.plan.loc))
+                }
+                None => out.extend(loops),
+            }
         } else {
             out.extend(self.with_totals([start, loops].concat(), lanes));
         }

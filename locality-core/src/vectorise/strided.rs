@@ -55,8 +55,9 @@ impl Span {
             ExprKind::Binary(BinaryOp::Lt, steps, count)
                 if self.step > 0 && *steps == constants(steps.ty(), i128::from) =>
             {
-                let records = constants(ty, |at| ((first + at) / self.step.unsigned_abs()).into());
-                Some(records.less(count.clone().lane(0).cast(ty.scalar).splat(ty.lanes)))
+                let count = count.clone().lane(0);
+                let [step, first] = [self.step, first as i32].map(|number| Expr::int(count.scalar(), number));
+                Some(constants(ty, i128::from).less((step * count - first).cast(ty.scalar).splat(ty.lanes)))
             }
             _ if self.element.bytes() < 4 => self.fits_lanes().then(|| self.pack(mask.clone()).bitcast(ty)),
             _ => Some(pick(

@@ -4,6 +4,7 @@ use super::Obstacle;
 use super::memory::{Stride, is_lazy};
 use super::widen::Widener;
 use crate::analysis::poly::{Poly, canonical};
+use crate::ir::pseudo::ANY_LANE;
 use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, UnaryOp};
 
 pub const TOO_WIDE: Obstacle = "a value does not fit its lanes";
@@ -50,9 +51,6 @@ pub fn has_vector_form(name: &str) -> bool {
     let name = name.trim_start_matches("__builtin_");
     VECTOR_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
 }
-
-/// The name under which `emit` tells whether a mask has a lane set.
-pub const ANY_LANE: &str = "__any_lane";
 
 /// Whether a condition holds only where two values are NaN, as in the repair of a complex product.
 pub fn is_nan_test(condition: &Expr) -> bool {

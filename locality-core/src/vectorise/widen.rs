@@ -8,7 +8,8 @@ use super::memory::{Known, stored_buffers};
 use super::values::held;
 use super::variables::{Vars, uses_any};
 use crate::ir::{
-    Block, BufferId, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, Type, VarId, walk_stmts,
+    Block, BufferId, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, Type, VarId,
+    walk_stmts,
 };
 use crate::machine::Isa;
 
@@ -58,6 +59,8 @@ pub struct Widener<'a> {
     pub narrowest: u32,
     /// Whether anything went lane by lane.
     pub is_partial: bool,
+    /// Whether any rows were transposed.
+    pub is_transposed: bool,
 }
 
 impl<'a> Widener<'a> {
@@ -93,6 +96,7 @@ impl<'a> Widener<'a> {
             loc: plan.loc,
             narrowest: plan.widest,
             is_partial: false,
+            is_transposed: false,
         }
     }
 
@@ -198,7 +202,9 @@ impl<'a> Widener<'a> {
                     return Err("the bounds of an inner loop differ between its iterations");
                 }
                 self.uniform(&inner.start).and(self.uniform(&inner.end))?;
+                let was_partial = self.is_partial;
                 let body = self.nested(|this| this.block(&inner.body))?;
+                self.is_partial = if inner.mode == LoopMode::Few { was_partial } else { self.is_partial };
                 self.out.push(For { body, independent: false, ..inner.clone() }.at(stmt.loc));
             }
             StmtKind::Prefetch { buffer, offset, for_write } => self.prefetch(*buffer, offset, *for_write),
