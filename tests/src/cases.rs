@@ -7,6 +7,7 @@ use std::path::Path;
 use locality_build::tool::{Generated, Manifest, Project};
 use locality_cli::harness::{Library, Purpose, cpu_isas};
 use locality_core::diagnostic::Result;
+use locality_core::emit::OWN_CODE;
 use locality_core::interface::{Entry, ParamKind};
 use locality_core::machine::Isa;
 
@@ -158,9 +159,7 @@ fn remarks(entry: &Entry, topics: &[&str]) -> String {
 fn code(entry: &Entry, version: &str) -> String {
     let file = entry.files.iter().find(|file| file.name.ends_with(&format!("_{version}.c")));
     let file = file.unwrap_or_else(|| panic!("`{}` has no version `{version}`", entry.name));
-    let is_preamble =
-        |line: &&str| !(line.contains("lc_context *") && !line.ends_with(';') && !line.contains("inline"));
-    file.text.lines().skip_while(is_preamble).map(|line| format!("{line}\n")).collect()
+    file.text.split_once(OWN_CODE).expect("generated C marks its own code").1.trim_start().to_owned()
 }
 
 fn call(library: &Library, line: &str) -> String {

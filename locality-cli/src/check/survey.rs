@@ -9,6 +9,9 @@ use crate::harness::{Child, Data, Function, Recipe, isolate, with_threads};
 const SIZES: [usize; 11] = [0, 1, 2, 7, 16, 37, 100, 300, 1000, 5003, 70_001];
 /// Below this size a stencil may do nothing, so passing proves nothing.
 const LEAST_TELLING_SIZE: usize = 7;
+/// At size 0, a loop that counts down from its length may run off the end of any slice.
+const MOST_BYTES_WHEN_TINY: usize = 256 << 10;
+const MOST_BYTES: usize = 1 << 30;
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// More than one, and odd, so that work does not divide evenly.
 const THREADS: usize = 3;
@@ -106,7 +109,8 @@ impl Survey {
             for (turn, &data) in self.data.iter().enumerate() {
                 let seed = (self.seed << 32) + (size * self.data.len() + turn) as u64;
                 child.allow(TIME_LIMIT);
-                let recipe = Recipe { size, seed, data, values: self.values.clone() };
+                let most_bytes = if size < LEAST_TELLING_SIZE { MOST_BYTES_WHEN_TINY } else { MOST_BYTES };
+                let recipe = Recipe { size, seed, data, values: self.values.clone(), most_bytes };
                 bytes = bytes.max(try_recipe(function, &recipe, child)?);
             }
             if size >= LEAST_TELLING_SIZE && (bytes >= self.enough.0 || start.elapsed() >= self.enough.1) {

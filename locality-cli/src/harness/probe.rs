@@ -13,7 +13,6 @@ use super::function::Function;
 use super::recipe::Recipe;
 use super::reference::{Link, Staging, all_of};
 
-const MOST_BYTES: usize = 2 << 30;
 const MOST_ROUNDS: usize = 200;
 
 /// Why no call could be made of a recipe.
@@ -64,7 +63,7 @@ impl Probe<'_> {
     /// goes round until nothing changes.
     fn arguments(&self) -> Result<Arguments, Refusal> {
         let (reference, plan) = (&self.function.reference, &self.function.reference.plan);
-        if self.extents.iter().any(|extent| extent.end > MOST_BYTES as i64) {
+        if self.extents.iter().any(|extent| extent.end > self.recipe.most_bytes as i64) {
             return Err(Refusal::TooLarge);
         }
         let make = |k: usize, least| self.recipe.argument(&plan.params[k], plan.roles[k], least);
@@ -81,7 +80,7 @@ impl Probe<'_> {
             }
             for (k, (_, argument)) in arguments.values.iter_mut().enumerate() {
                 if let Argument::Slice(buffer) = argument
-                    && needs[k] > MOST_BYTES / element::bytes(buffer.element())
+                    && needs[k] > self.recipe.most_bytes / element::bytes(buffer.element())
                 {
                     return Err(Refusal::TooLarge);
                 }
@@ -131,7 +130,7 @@ impl fmt::Display for Refusal {
         match self {
             Refusal::Fault(fault) => fault.fmt(f),
             Refusal::Undefined => write!(f, "a view reaches before its slice or has empty blocks"),
-            Refusal::TooLarge => write!(f, "a slice would take more than {} GiB", MOST_BYTES >> 30),
+            Refusal::TooLarge => write!(f, "a slice would be too large"),
         }
     }
 }

@@ -23,7 +23,7 @@ pub enum Data {
 }
 
 /// How to make the arguments of one call. Lengths are not guessed: they follow from the rest.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Recipe {
     /// About what an integer parameter is, unless it is set or its name suggests otherwise.
     pub size: usize,
@@ -31,6 +31,14 @@ pub struct Recipe {
     pub data: Data,
     /// Scalar parameters by name, the kernel's or added ones. The last entry for a name counts.
     pub values: Vec<(String, f64)>,
+    /// A call that needs more than this in one slice is given up.
+    pub most_bytes: usize,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Recipe { size: 0, seed: 0, data: Data::default(), values: Vec::new(), most_bytes: 4 << 30 }
+    }
 }
 
 /// A prime, so that no row length or stride brings the same values round again.

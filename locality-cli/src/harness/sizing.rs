@@ -22,7 +22,7 @@ pub fn large_case<'a>(
 ) -> Result<Case<'a>, Refusal> {
     let (mut size, mut largest) = (FIRST_SIZE, None::<Case>);
     loop {
-        let case = |data| function.case(&Recipe { size, seed: 0, data, values: values.to_vec() });
+        let case = |data| function.case(&Recipe { size, data, values: values.to_vec(), ..Recipe::default() });
         largest = match (case(Data::Signed).or_else(|_| case(Data::Small)), largest) {
             (Ok(case), Some(last)) if case.bytes() == last.bytes() => return Ok(case),
             (Ok(case), _) if case.bytes() >= bytes || time_once(case.copy_then_call()) >= time => {

@@ -123,6 +123,7 @@ pub fn odd_scalars_agree(function: &Function) -> Result<(), String> {
         for _ in 0..1 + random.below(2) {
             recipe = recipe.set(random.pick(&integers), random.pick(&[0, 1, 2, 3, -1, -2]));
         }
+        recipe.most_bytes = 1 << 20;
         announce(format!("the original, with {:?},", recipe.values));
         let Ok(case) = function.case(&recipe) else { return Ok(()) };
         function.isas().into_iter().try_for_each(|isa| {

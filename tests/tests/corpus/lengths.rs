@@ -1,12 +1,14 @@
 //! A slice of exactly the needed length is accepted, and one element less is refused.
 
-use locality_core::context::Topic;
 use locality_tests::harness::{Case, Data, Function, Recipe, isolate, with_threads};
 
 use crate::subject::seed;
 
 /// Their loads are compiler builtins, which tracing does not see.
 const UNTRACEABLE: [&str; 3] = ["sse_contrast", "split_stereo", "mixed_dot"];
+/// Their data decides what they touch, so they may write before they find a slice too short.
+const DATA_DEPENDENT: [&str; 6] =
+    ["dequantise", "embed", "expand_runs", "factorise", "levinson", "sparse_product"];
 
 pub fn are_exact(function: &Function) -> Result<(), String> {
     let mut result = Ok(());
@@ -24,7 +26,7 @@ pub fn are_exact(function: &Function) -> Result<(), String> {
 
 fn are_exact_in(function: &Function, case: &Case) -> Result<(), String> {
     let touched = case.touched_lengths().filter(|_| !UNTRACEABLE.contains(&function.kernel.as_str()));
-    let is_proved = function.entry.remarks.iter().all(|remark| remark.topic != Topic::Check);
+    let is_proved = !DATA_DEPENDENT.contains(&function.kernel.as_str());
     for isa in function.isas() {
         for shortest in case.verify_lengths(isa)? {
             let wrong = |what: String| {

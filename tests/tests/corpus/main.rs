@@ -29,9 +29,9 @@ fn examine(function: &Function) -> Result<(), String> {
     if verdict.status != Status::Passed {
         return Err(format!("{:?}: {}", verdict.status, verdict.detail.unwrap_or_default()));
     }
-    lengths::are_exact(function)?;
     hostile::odd_scalars_agree(function)?;
-    hostile::survives(function)
+    hostile::survives(function)?;
+    lengths::are_exact(function)
 }
 
 /// Builds each sampled variant of each kernel on its own, so that a failure names one.
@@ -40,7 +40,12 @@ fn failures(subjects: &[Subject], examine: fn(&Function) -> Result<(), String>) 
     for subject in subjects {
         for variant in [None].into_iter().chain(subject.sampled_variants().into_iter().map(Some)) {
             let run = || subject.build(variant.as_deref())?.map_or(Ok(()), |function| examine(&function));
-            if let Err(failure) = catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err("panicked".to_owned())) {
+            let t0 = std::time::Instant::now(); // TEMP
+            let r = catch_unwind(AssertUnwindSafe(run));
+            if t0.elapsed().as_secs() >= 4 {
+                eprintln!("SLOW {:?} {} {:?}", t0.elapsed(), subject.name(), variant);
+            }
+            if let Err(failure) = r.unwrap_or(Err("panicked".to_owned())) {
                 let shown = variant.as_deref().unwrap_or("as written");
                 failures.push(format!("{} {shown}\n    {}", subject.name(), failure.trim_end()));
                 eprintln!("{}", failures[failures.len() - 1]);

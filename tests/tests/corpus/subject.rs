@@ -5,7 +5,7 @@ use std::path::Path;
 use locality_build::tool::{Manifest, Options, Project, render};
 use locality_core::interface::Signature;
 use locality_core::pipeline::{front_end, on_deep_stack};
-use locality_core::request::{Strategy, Variant};
+use locality_core::request::Variant;
 use locality_tests::harness::{Function, Library, Purpose, Random, cpu_isas};
 use locality_tests::{built, project, setting};
 
@@ -83,13 +83,10 @@ impl Subject {
     /// The variant, or else the original. There is none if this CPU cannot run it, or if
     /// `strategy: fuse` is refused, as it must be for some views.
     pub fn build(&self, variant: Option<&str>) -> Result<Option<Function>, String> {
-        let project = self.project(variant);
-        let variants = &project.manifest.kernels[0].request.variants;
-        let fused = variants.iter().map(|it| &it.strategy).find(|it| it.value == Strategy::Fuse);
-        match Library::build(&project, Purpose::Checking) {
+        match Library::build(&self.project(variant), Purpose::Checking) {
             Ok(mut library) => Ok(library.functions.pop()),
             Err(errors)
-                if fused.is_some_and(|it| errors.iter().all(|error| error.location == it.location)) =>
+                if errors.iter().all(|error| error.message.starts_with("`strategy: fuse` cannot")) =>
             {
                 Ok(None)
             }

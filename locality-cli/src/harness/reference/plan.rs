@@ -4,6 +4,8 @@ use locality_core::interface::{CType, Entry, Param, ParamKind, Signature};
 use locality_core::ir::Scalar;
 use locality_core::request::{Direction, Text, Transform, TransformKind, Variant};
 
+use super::text::{replace_tokens, scalar_of, scalar_type};
+
 /// What a parameter of a variant is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -20,7 +22,7 @@ pub enum Role {
 pub enum Quantity {
     /// The variant's parameter at this position.
     Param(usize),
-    /// A C expression over the kernel's scalars.
+    /// A C expression, after [`Plan::resolve`].
     Given(String),
 }
 
@@ -131,34 +133,58 @@ impl Plan {
         self.sources.push(source);
     }
 
+    /// The C for the scalar of this name: a member of the generated `lc_a`, or its fixed value.
+    fn scalar(&self, name: &str) -> Option<String> {
+        let mut own = self.kernel.params.iter().zip(&self.sources);
+        match own.find(|(param, _)| param.name == name) {
+            Some((param, Source::Fixed(value))) => {
+                Some(format!("(({})({}))", scalar_type(scalar_of(param)?), self.resolve(value)))
+            }
+            _ => {
+                let position = self.params.iter().position(|it| it.name == name && scalar_of(it).is_some());
+                position.map(|position| format!("lc_a->p{position}"))
+            }
+        }
+    }
+
+    /// The user's expression with none of the scalars' names left, since those may clash with anything.
+    pub fn resolve(&self, text: &str) -> String {
+        replace_tokens(text, &|token| self.scalar(token))
+    }
+
     fn quantity(&mut self, given: &Option<Text>, role: Role) -> Quantity {
+        let in_double = |token: &str| {
+            let number = token.starts_with(|c: char| c.is_ascii_digit()).then(|| token.to_owned());
+            number.or_else(|| self.scalar(token)).map(|operand| format!("((double){operand})"))
+        };
         match given {
-            Some(text) => Quantity::Given(text.value.clone()),
+            Some(text) if role == Role::Scale => Quantity::Given(replace_tokens(&text.value, &in_double)),
+            Some(text) => Quantity::Given(self.resolve(&text.value)),
             None => Quantity::Param(self.add(role)),
         }
     }
 
     fn apply(&mut self, transform: &Transform, entry: &Entry) -> Result<(), String> {
         let (read, write) = self.links(&transform.kind);
-        for view in self.views.iter_mut().filter(|view| names(transform, &view.name)) {
+        for position in 0..self.views.len() {
+            if !names(transform, &self.views[position].name) {
+                continue;
+            }
+            let (mut read, mut write) = (read.clone(), write.clone());
+            if let TransformKind::Blockstride2d { width: None, .. } = transform.kind {
+                let inferred = self.resolve(inferred_width(entry, &self.views[position].name)?);
+                for link in [&mut read, &mut write] {
+                    if let Some(Link::Rows { width, .. }) = link {
+                        *width = Quantity::Given(inferred.clone());
+                    }
+                }
+            }
+            let view = &mut self.views[position];
             view.copied = true;
+            view.read.extend(read.filter(|_| transform.only != Some(Direction::Write)));
+            view.write.extend(write.filter(|_| transform.only != Some(Direction::Read)));
             if let TransformKind::Convert { to } = transform.kind {
                 view.conversions.push(to);
-            }
-            let sides =
-                [(Direction::Read, &read, &mut view.read), (Direction::Write, &write, &mut view.write)];
-            for (direction, link, chain) in sides {
-                let Some(mut link) =
-                    link.clone().filter(|_| transform.only.is_none_or(|only| only == direction))
-                else {
-                    continue;
-                };
-                if let (Link::Rows { width, .. }, TransformKind::Blockstride2d { width: None, .. }) =
-                    (&mut link, &transform.kind)
-                {
-                    *width = inferred_width(entry, &view.name)?;
-                }
-                chain.push(link);
             }
         }
         Ok(())
@@ -181,13 +207,17 @@ impl Plan {
                 both(Link::Block { block, pitch: self.quantity(pitch, Role::Pitch) })
             }
             Blockstride2d { pitch, width } => {
-                let width = Quantity::Given(width.clone().unwrap_or_default().value);
+                let width = Quantity::Given(self.resolve(&width.clone().unwrap_or_default().value));
                 both(Link::Rows { width, pitch: self.quantity(pitch, Role::Pitch) })
             }
             Map { read, write, params } => {
                 self.roles.extend(params.iter().map(|_| Role::Other));
-                let link = |text: &Option<Text>| text.as_ref().map(|text| Link::Map(text.value.clone()));
-                (link(read), link(write))
+                let token = |token: &str| match token {
+                    "i" | "value" => Some(format!("lc_{token}")),
+                    _ => self.scalar(token),
+                };
+                let link = |text: &Text| Link::Map(replace_tokens(&text.value, &token));
+                (read.as_ref().map(link), write.as_ref().map(link))
             }
             Convert { .. } | InPlace => (None, None),
         }
@@ -204,8 +234,8 @@ fn share_a_slice(variant: &Variant, a: &str, b: &str) -> bool {
 }
 
 /// The one fact that is taken from the rewriter, since only an analysis of the C can give it.
-fn inferred_width(entry: &Entry, buffer: &str) -> Result<Quantity, String> {
+fn inferred_width<'a>(entry: &'a Entry, buffer: &str) -> Result<&'a str, String> {
     let found = entry.row_lengths.iter().find(|(name, _)| name == buffer);
     let missing = || format!("`{}` does not say how long a row of `{buffer}` is", entry.name);
-    found.map(|(_, width)| Quantity::Given(width.clone())).ok_or_else(missing)
+    found.map(|(_, width)| width.as_str()).ok_or_else(missing)
 }

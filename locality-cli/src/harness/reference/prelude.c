@@ -22,6 +22,15 @@ static inline int lc_reach(lc_ruler ruler, int param, int64_t index, int64_t len
     return index >= 0 && index < length;
 }
 
+/* The same for a buffer that has no view. */
+static inline void lc_reach_runs(lc_ruler ruler, int param, const lc_stage *stage)
+{
+    if (stage->count) {
+        lc_reach(ruler, param, stage->runs[0][0], 0);
+        lc_reach(ruler, param, stage->runs[stage->count - 1][1] - 1, 0);
+    }
+}
+
 static inline int64_t lc_floor_divide(int64_t a, int64_t b)
 {
     return a / b - (a % b < 0);

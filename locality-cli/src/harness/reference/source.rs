@@ -3,12 +3,12 @@
 //! Each transform is one small function that calls the next, so the C compiler evaluates the
 //! user's expressions, and with optimisation makes of a chain the loop that a user would write.
 
-use locality_core::interface::{CType, Param, ParamKind};
+use locality_core::interface::{CType, ParamKind};
 use locality_core::ir::Scalar;
 
 use super::plan::{Link, Plan, Quantity, Source, View};
 use super::text::{
-    c_type, convert, in_double, replace_subscripts, scalar_type, split_subscript, word_member,
+    c_type, convert, replace_subscripts, scalar_of, scalar_type, split_subscript, word_member,
 };
 use crate::harness::arguments::first_word;
 use crate::harness::element;
@@ -21,7 +21,7 @@ pub const FLAGS: [&str; 3] = ["-fno-sanitize=all", "-fcx-limited-range", "-fno-t
 pub fn source(plan: &Plan, prefix: &str) -> String {
     let writer = Writer { plan };
     let mut text = writer.arguments();
-    for (position, view) in plan.views.iter().enumerate() {
+    for (position, view) in plan.views.iter().enumerate().filter(|(_, view)| view.copied) {
         let chain = Chain { writer: &writer, view, name: format!("lc_@_view{position}") };
         text += &chain.functions();
     }
@@ -32,28 +32,8 @@ struct Writer<'a> {
     plan: &'a Plan,
 }
 
-fn scalar_of(param: &Param) -> Option<Scalar> {
-    match &param.kind {
-        ParamKind::Value(ty) => element::scalar(ty),
-        _ => None,
-    }
-}
-
 impl Writer<'_> {
-    /// The scalars that the user's expressions can name: the type, name and value of each.
-    fn scalars(&self) -> Vec<(Scalar, &str, String)> {
-        let Plan { params, kernel, sources, .. } = self.plan;
-        let passed = params.iter().enumerate().filter_map(|(position, param)| {
-            Some((scalar_of(param)?, param.name.as_str(), format!("lc_a->p{position}")))
-        });
-        let fixed = kernel.params.iter().zip(sources).filter_map(|(param, source)| match source {
-            Source::Fixed(value) => Some((scalar_of(param)?, param.name.as_str(), format!("({value})"))),
-            _ => None,
-        });
-        passed.chain(fixed).collect()
-    }
-
-    /// A struct of the arguments, a macro that brings the scalars into scope, and a load from each slice.
+    /// A struct of the arguments, a macro that fills it in as `lc_a`, and a load from each slice.
     fn arguments(&self) -> String {
         let (mut types, mut members, mut values, mut loads) =
             (String::new(), String::new(), String::new(), String::new());
@@ -82,14 +62,10 @@ impl Writer<'_> {
 {{ return lc_reach(a->ruler, {k}, i, a->n{k}) ? a->p{k}[i] : (lc_@_t{k}){{0}}; }}\n"
             );
         }
-        let declare = |(scalar, name, value)| format!("const {} {name} = {value}; ", scalar_type(scalar));
-        let scope: String = self.scalars().into_iter().map(declare).collect();
         format!(
             "{types}typedef struct {{ {members}lc_ruler ruler; int64_t shift; }} lc_@_args;
 #define lc_@_unpack lc_@_args *lc_a = &(lc_@_args){{ {values}.shift = 0 }};
-#define lc_@_scope {}
-{loads}",
-            scope.replace('\n', " ")
+{loads}"
         )
     }
 
@@ -97,28 +73,31 @@ impl Writer<'_> {
         let (mut fixed, mut gather, mut scatter, mut measure) =
             (String::new(), String::new(), String::new(), String::new());
         for (k, (param, source)) in self.plan.kernel.params.iter().zip(&self.plan.sources).enumerate() {
-            if let (Source::Fixed(_), Some(scalar)) = (source, scalar_of(param)) {
+            if let (Source::Fixed(value), Some(scalar)) = (source, scalar_of(param)) {
                 let word = first_word(&self.plan.kernel.params, k);
-                fixed += &format!("    lc_out[{word}].{} = {};\n", word_member(scalar), param.name);
+                let (member, ty) = (word_member(scalar), scalar_type(scalar));
+                fixed += &format!("    lc_out[{word}].{member} = ({ty})({});\n", self.plan.resolve(value));
             }
         }
         for (k, view) in self.plan.views.iter().enumerate() {
             let step =
                 |side: &str, stages: &str| format!("    lc_@_view{k}_{side}s(lc_a, {stages} + {k});\n");
+            if !view.copied {
+                let reach =
+                    |stages| format!("    lc_reach_runs(lc_a->ruler, {}, {stages} + {k});\n", view.slice);
+                measure += &(reach("lc_reads") + &reach("lc_writes"));
+                continue;
+            }
             measure += &step("read", "lc_reads");
+            gather += &step("read", "lc_stages");
             if view.written {
                 measure += &step("write", "lc_writes");
-            }
-            if view.copied {
-                gather += &step("read", "lc_stages");
-            }
-            if view.copied && view.written {
                 scatter += &step("write", "lc_stages");
             }
         }
         format!(
             "void lc_@_fixed(const lc_word *lc_words, lc_word *lc_out)
-{{ lc_@_unpack lc_@_scope\n{fixed}}}
+{{ lc_@_unpack\n{fixed}}}
 __attribute__((flatten)) void lc_@_gather(const lc_word *lc_words, const lc_stage *lc_stages)
 {{ lc_@_unpack\n{gather}}}
 __attribute__((flatten)) void lc_@_scatter(const lc_word *lc_words, const lc_stage *lc_stages)
@@ -206,7 +185,7 @@ impl Chain<'_> {
             let value = self.read(level);
             text += &format!(
                 "static inline {name}_t {name}_read{level}(lc_@_args *lc_a, int64_t lc_i)
-{{ lc_@_scope {{ {value}; }} }}\n"
+{{ {value}; }}\n"
             );
         }
         text += &self.loops(Side::Read);
@@ -215,7 +194,7 @@ impl Chain<'_> {
                 let store = self.write(level);
                 text += &format!(
                     "static inline void {name}_write{level}(lc_@_args *lc_a, int64_t lc_i, {name}_t lc_value)
-{{ lc_@_scope {{ {store}; }} }}\n"
+{{ {store}; }}\n"
                 );
             }
             text += &self.loops(Side::Write);
@@ -234,10 +213,7 @@ impl Chain<'_> {
         let ty = scalar_type(element::parts(&self.view.element)[0].1);
         match link {
             Link::Scale(Quantity::Param(position)) => format!("lc_a->p{position} * "),
-            Link::Scale(Quantity::Given(text)) => {
-                let names: Vec<&str> = self.writer.scalars().iter().map(|(_, name, _)| *name).collect();
-                format!("({ty})({}) * ", in_double(text, &names))
-            }
+            Link::Scale(Quantity::Given(text)) => format!("({ty})({text}) * "),
             Link::ScaleEach { table } => format!("lc_@_load{table}(lc_a, lc_i) * "),
             _ => String::new(),
         }
@@ -263,7 +239,7 @@ impl Chain<'_> {
                 format!("return {value}")
             }
             Some(Link::Map(text)) => {
-                format!("const int64_t i = lc_i; return {}", self.mapped(text, level + 1))
+                format!("return {}", self.mapped(text, level + 1))
             }
             Some(link) => {
                 let index = next_index(links, level, "lc_i");
@@ -287,7 +263,7 @@ impl Chain<'_> {
                 let (_, index, rest) = split_subscript(text).unwrap_or_default();
                 let value = rest.split_once('=').unwrap_or_default().1.trim().trim_end_matches(';');
                 let [index, value] = [index, value].map(|text| self.mapped(text, self.view.read.len()));
-                format!("const int64_t i = lc_i; const {name}_t value = lc_value; {}", store(&index, &value))
+                store(&index, &value)
             }
             Some(link) => store(&next_index(links, level, "lc_i"), &format!("{}lc_value", self.factor(link))),
         }
@@ -327,7 +303,6 @@ impl Chain<'_> {
         format!(
             "static inline void {name}_{word}s(lc_@_args *lc_a, const lc_stage *lc_one)
 {{
-    lc_@_scope
     {name}_t *restrict lc_data = lc_one->data;
     for (size_t lc_run = 0; lc_run < lc_one->count; lc_run++) {{
         int64_t lc_i = lc_one->runs[lc_run][0], lc_end = lc_one->runs[lc_run][1];

@@ -1,6 +1,6 @@
 //! Pieces of C text: types, conversions, and the user's expressions.
 
-use locality_core::interface::CType;
+use locality_core::interface::{CType, Param, ParamKind};
 use locality_core::ir::Scalar;
 
 use crate::harness::element;
@@ -24,6 +24,14 @@ pub fn c_type(ty: &CType) -> String {
             format!("{} __attribute__((vector_size({bytes})))", scalar_type(vector.scalar))
         }
         CType::Record(_) => format!("struct {{ unsigned char bytes[{bytes}]; }}"),
+    }
+}
+
+/// The scalar that `param` is, if it is one.
+pub fn scalar_of(param: &Param) -> Option<Scalar> {
+    match &param.kind {
+        ParamKind::Value(ty) => element::scalar(ty),
+        _ => None,
     }
 }
 
@@ -59,16 +67,12 @@ fn token_length(text: &str) -> usize {
     word.max(text.chars().next().map_or(0, char::len_utf8))
 }
 
-/// `text` with each number, and each of `variables`, made a `double`.
-pub fn in_double(mut text: &str, variables: &[&str]) -> String {
+/// `text` with each identifier or number replaced by what `replace` gives for it, if anything.
+pub fn replace_tokens(mut text: &str, replace: &dyn Fn(&str) -> Option<String>) -> String {
     let mut result = String::new();
     while !text.is_empty() {
         let (token, rest) = text.split_at(token_length(text));
-        if variables.contains(&token) || token.starts_with(|c: char| c.is_ascii_digit()) {
-            result += &format!("((double){token})");
-        } else {
-            result += token;
-        }
+        result += replace(token).as_deref().unwrap_or(token);
         text = rest;
     }
     result
