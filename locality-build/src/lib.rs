@@ -61,5 +61,6 @@ pub mod tool {
     pub use crate::original::sys_symbol;
     pub use crate::project::{Generated, Options, Project};
     pub use crate::report::render;
+    pub use crate::rust::rust_signature;
     pub use crate::toolchain::Toolchain;
 }

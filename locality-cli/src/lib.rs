@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod check;
 pub mod console;
+pub mod explain;
 pub mod explore;
 pub mod harness;
 pub mod selection;
@@ -15,6 +16,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "locality", version)]
 enum Command {
+    Explain(explain::Args),
     Check(check::Args),
     Bench(bench::Args),
     Explore(explore::Args),
@@ -23,6 +25,7 @@ enum Command {
 /// Runs the command line. The status is 1 for a failure, and 2 for a mistake in the command itself.
 pub fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Explain(args) => explain::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Explore(args) => explore::run(&args),

@@ -19,6 +19,8 @@ use crate::companion::principal;
 use crate::manifest::{KernelEntry, Manifest, Switch};
 use crate::project::{Generated, Project};
 
+pub use wrapper::rust_signature;
+
 /// What a crate may use only part of, or may have named in C's style.
 const ALLOWED_LINTS: &str = "\
 #[allow(dead_code, unused_imports, unreachable_pub, unsafe_code, nonstandard_style)]

@@ -3,11 +3,11 @@
 use locality_core::interface::{CType, Entry, Param, ParamKind, Signature};
 use locality_core::ir::Scalar;
 use locality_core::pipeline::original_symbol;
-use locality_core::request::Target;
+use locality_core::request::{Kernel, Target};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::docs;
+use super::{docs, formatted};
 use super::types::{identifier, parameter_names, raw_type, result_type, safe_type};
 use crate::manifest::Switch;
 use crate::original::sys_symbol;
@@ -15,21 +15,32 @@ use crate::project::Generated;
 
 /// The function for the safe original or a variant.
 pub fn wrapper(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenStream {
-    let Entry { name, signature, .. } = entry;
-    let (function, names) = (identifier(name), parameter_names(signature));
-    let types = signature.params.iter().map(safe_type);
-    let raw_parts = signature.params.iter().zip(&names).map(|(param, name)| raw_parts(param, name));
-    let call = call(generated, name, entry, threads);
-    let (docs, result) = (docs::function(&generated.kernel, entry), result_type(signature));
-    let safety = generated.kernel.is_unsafe.then(|| quote!(unsafe));
+    let (docs, head) = (docs::function(&generated.kernel, entry), head(&generated.kernel, entry));
+    let params = entry.signature.params.iter().zip(parameter_names(&entry.signature));
+    let raw_parts = params.map(|(param, name)| raw_parts(param, &name));
+    let call = call(generated, &entry.name, entry, threads);
     quote! {
         #docs
         #[inline]
-        pub #safety fn #function(#(#names: #types),*) -> Result<#result, Error> {
+        pub #head {
             #(#raw_parts)*
             #call
         }
     }
+}
+
+fn head(kernel: &Kernel, Entry { name, signature, .. }: &Entry) -> TokenStream {
+    let (name, names) = (identifier(name), parameter_names(signature));
+    let (types, result) = (signature.params.iter().map(safe_type), result_type(signature));
+    let safety = kernel.is_unsafe.then(|| quote!(unsafe));
+    quote!(#safety fn #name(#(#names: #types),*) -> Result<#result, Error>)
+}
+
+/// The signature of a generated function, on one line.
+pub fn rust_signature(kernel: &Kernel, entry: &Entry) -> String {
+    let head = head(kernel, entry);
+    let text = formatted(quote!(#head {})).replace("(\n    ", "(").replace(",\n)", ")").replace("\n    ", " ");
+    text.trim_end().trim_end_matches(" {}").to_owned()
 }
 
 /// A statement that replaces a slice with its address and length.

@@ -6,7 +6,7 @@ mod region;
 mod simulate;
 
 pub use estimate::{TYPICAL_SIZE, estimate};
-pub use simulate::{Recency, simulate};
+pub use simulate::{Recency, replay, simulate};
 
 use crate::machine::Machine;
 

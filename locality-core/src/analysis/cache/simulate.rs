@@ -33,8 +33,19 @@ pub fn simulate(
     cache: Cache,
     budget: u64,
 ) -> Result<Traffic, Stop> {
+    replay(program, arguments, cache, budget, &mut |_, _| {})
+}
+
+/// [`simulate`], which also tells `watch` of each access and whether it missed.
+pub fn replay(
+    program: &Program,
+    arguments: &Arguments,
+    cache: Cache,
+    budget: u64,
+    watch: &mut dyn FnMut(Access, bool),
+) -> Result<Traffic, Stop> {
     let sets = vec![Recency::default(); (cache.lines() / cache.ways).max(1) as usize];
-    let mut simulator = Simulator { program, cache, sets, traffic: Traffic::default() };
+    let mut simulator = Simulator { program, cache, sets, traffic: Traffic::default(), watch };
     run(program, &mut arguments.clone(), budget, &mut simulator)?;
     Ok(simulator.traffic)
 }
@@ -44,6 +55,7 @@ struct Simulator<'a> {
     cache: Cache,
     sets: Vec<Recency>,
     traffic: Traffic,
+    watch: &'a mut dyn FnMut(Access, bool),
 }
 
 impl Observer<'_> for Simulator<'_> {
@@ -60,5 +72,6 @@ impl Observer<'_> for Simulator<'_> {
         let distance = self.sets[(line % sets) as usize].touch(line, self.cache.ways as usize);
         self.traffic.accesses += 1.0;
         self.traffic.misses += f64::from(distance.is_none());
+        (self.watch)(access, distance.is_none());
     }
 }

@@ -1,0 +1,88 @@
+//! `locality explain`.
+
+mod html;
+mod picture;
+mod report;
+mod text;
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use locality_build::tool::{Options, write_atomically};
+use locality_core::diagnostic::Result;
+use locality_core::machine::Isa;
+use locality_core::pipeline::on_deep_stack;
+use serde_json::json;
+
+use crate::console;
+use crate::harness::cpu_isas;
+use crate::selection::{Scalars, Selection};
+use report::{Explainer, Report};
+
+/// Show what was done to each function, and why
+///
+/// It gives the Rust signature and the lengths needed, the checks left at run time, what is fused
+/// or staged, the dependences, the loop steps (as YAML to paste into `loops:`) and those rejected,
+/// and the estimated cache misses and energy before and after. Nothing is compiled.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    scalars: Scalars,
+    /// The version to explain [default: the best that this CPU runs]
+    #[arg(long, value_parser = isa_parser())]
+    isa: Option<Isa>,
+    /// Also print the generated C
+    #[arg(long, visible_alias = "code")]
+    c: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Write one page, with the source beside the result and pictures of the accesses
+    #[arg(long, value_name = "FILE.html", value_parser = page_path, conflicts_with = "json")]
+    html: Option<PathBuf>,
+}
+
+fn isa_parser() -> impl TypedValueParser<Value = Isa> {
+    let names = PossibleValuesParser::new(Isa::X86.map(Isa::name));
+    names.try_map(|name| Isa::X86.into_iter().find(|isa| isa.name() == name).ok_or("no such ISA"))
+}
+
+/// `--html kernels.yaml` must not overwrite the manifest.
+fn page_path(path: &str) -> std::result::Result<PathBuf, &'static str> {
+    let is_page = [".html", ".htm"].iter().any(|ending| path.to_lowercase().ends_with(ending));
+    if is_page { Ok(path.into()) } else { Err("give the page to write, with a name that ends in .html") }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let workspace = args.selection.open(&Options::default())?;
+    let generated = workspace.generate()?;
+    args.scalars.check_names(&generated)?;
+    let explainer = Explainer {
+        project: &workspace.project,
+        isa: args.isa.or(cpu_isas().pop()).unwrap_or(Isa::Portable),
+        set: &args.scalars.set,
+        with_c: args.c || args.html.is_some(),
+        with_pictures: args.html.is_some(),
+    };
+    let mut reports: Vec<Report> = Vec::new();
+    for (entry, generated) in workspace.project.manifest.kernels.iter().zip(&generated) {
+        console::progress(format!("explaining {}", generated.kernel.name.value));
+        reports.extend(on_deep_stack(|| explainer.kernel(entry, generated))?);
+    }
+    // A variant that was asked for by name is shown without its original.
+    if let Some(name) = args.selection.name().filter(|name| reports.iter().all(|it| it.kernel != *name)) {
+        reports.retain(|report| report.name == name);
+    }
+
+    if let Some(path) = &args.html {
+        write_atomically(path, &html::page(&workspace.project.manifest.path, &reports))?;
+        console::print(format!("wrote {}", path.display()));
+    } else if args.json {
+        console::print_json(&json!({"functions": reports}));
+    } else {
+        console::print(reports.iter().map(text::show).collect::<Vec<_>>().join("\n").trim_end());
+    }
+    Ok(())
+}
