@@ -42,6 +42,11 @@ impl Selection {
         }
     }
 
+    /// The kernel or variant that was asked for.
+    pub fn name(&self) -> Option<&str> {
+        self.resolved().1
+    }
+
     /// Reads the manifest and keeps what was selected.
     pub fn open(&self, options: &Options) -> Result<Workspace> {
         let (path, name) = self.resolved();
@@ -96,7 +101,7 @@ fn assignment(text: &str) -> std::result::Result<(String, f64), String> {
 }
 
 impl Scalars {
-    fn check_names(&self, generated: &[Generated]) -> Result<()> {
+    pub fn check_names(&self, generated: &[Generated]) -> Result<()> {
         let entries =
             generated.iter().flat_map(|it| it.rewritten.variants.iter().chain([&it.rewritten.original]));
         let scalars = entries.flat_map(|entry| &entry.signature.params);

@@ -26,6 +26,8 @@ use self::yaml::{Node, Value};
 use crate::files::cannot;
 
 const KEYS: [&str; 6] = ["kernels", "include_dirs", "defines", "sizes", "machine", "ndarray"];
+/// Names that no function of the generated module can have.
+const RESERVED: [&str; 11] = ["isa", "self", "Self", "super", "crate", "Permutation", "ISAS", "Ok", "Err", "Some", "None"];
 const MOST_BYTES: u64 = 4 << 20;
 
 /// A whole manifest. Its paths are joined to the folder of the manifest's own.
@@ -151,7 +153,7 @@ impl Manifest {
             reader.identifier(name.clone());
             let taken =
                 |by| Diagnostic::error(&name.location, format!("`{}` is the name of {by}", name.value));
-            if ["isa", "self", "Self", "super", "crate"].contains(&name.value.as_str()) {
+            if RESERVED.contains(&name.value.as_str()) {
                 let help = "choose another; for a kernel, `function:` then gives its name in C";
                 reader.error(taken("something else in the generated module").help(help));
             } else if let Some(first) = seen.insert(&name.value, &name.location) {

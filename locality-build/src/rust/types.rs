@@ -1,6 +1,7 @@
 //! C's names and types, as Rust spells them.
 
 use locality_core::interface::{CType, Param, ParamKind, Record, Signature};
+use locality_core::ir::Scalar;
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
@@ -41,6 +42,7 @@ pub fn record_name(record: &Record) -> &str {
 
 pub fn value_type(ty: &CType) -> TokenStream {
     let (scalar, count) = match ty {
+        CType::Scalar(Scalar::Pointer) => return quote!(*mut std::ffi::c_void),
         CType::Usize(_) => return quote!(usize),
         CType::Isize(_) => return quote!(isize),
         CType::Record(record) => {

@@ -97,6 +97,7 @@ fn value_word(ty: &CType, name: &Ident) -> TokenStream {
     match ty {
         CType::Scalar(Scalar::F32) => quote!(Word { f: #name }),
         CType::Scalar(Scalar::F64) => quote!(Word { d: #name }),
+        CType::Scalar(Scalar::Pointer) => quote!(Word { p: #name }),
         CType::Scalar(scalar) if scalar.is_signed() => quote!(Word { i: #name.into() }),
         CType::Scalar(_) => quote!(Word { u: #name.into() }),
         CType::Usize(_) => quote!(Word { u: #name as u64 }),

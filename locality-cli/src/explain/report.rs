@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use locality_build::tool::{Generated, KernelEntry, Project, rust_signature};
 use locality_core::analysis::cache::{Cache, TYPICAL_SIZE, estimate};
+use locality_core::analysis::dependence::Site;
 use locality_core::analysis::interpret::Arguments;
 use locality_core::context::{Context, Topic};
 use locality_core::diagnostic::{Location, Result};
@@ -251,7 +252,7 @@ fn loops(entry: &Entry) -> String {
 }
 
 fn dependences(mut session: Session) -> Vec<Note> {
-    let everything = locality_core::analysis::dependence::Site::everything(&session.program);
+    let everything = Site::everything(&session.program);
     let found = session.dependences(&everything);
     let program = &session.program;
     let found = match found {
@@ -260,7 +261,7 @@ fn dependences(mut session: Session) -> Vec<Note> {
     };
     let carried = found.iter().filter(|it| it.distances.iter().any(|(_, distance)| distance.as_constant() != Some(0)));
     let mut notes: Vec<Note> = Vec::new();
-    for note in carried.map(|it| Note::new(&program.location(it.sink.loc), it.describe(program))) {
+    for note in carried.map(|it| Note::new(&program.location(it.sink.loc), it.show(program))) {
         if notes.len() == MOST_DEPENDENCES {
             notes.push(Note::new(&Location::default(), "and more".to_owned()));
             break;

@@ -1,0 +1,3 @@
+int helper(int x);
+
+int gained(int x) { return helper(x) + 1; }

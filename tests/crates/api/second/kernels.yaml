@@ -1,0 +1,2 @@
+kernels:
+  gained: {source: [../c/gained.c, ../c/helper.c]}

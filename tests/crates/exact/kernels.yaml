@@ -1,0 +1,5 @@
+kernels:
+  mix:
+    source: mix.c
+    variants:
+      mix_fast: {}

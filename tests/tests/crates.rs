@@ -1,0 +1,179 @@
+//! What a crate author sees: the generated module, rebuilds, flags and failures, through Cargo.
+
+mod user_crate;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use locality_tests::harness::cpu_isas;
+use user_crate::{UserCrate, files_under, succeeded};
+
+#[test]
+fn the_generated_module_works_and_is_free_of_warnings() {
+    let user = UserCrate::copy_of("tests/crates/api", "api");
+    let sections = "[dependencies]\nndarray = { version = \"0.17\", optional = true }\n\
+                    rayon = { version = \"1\", optional = true }\n\n\
+                    [features]\nnd-array = [\"dep:ndarray\"]\nparallel = [\"dep:rayon\"]\n";
+    user.configure("2024", sections, &user.path_dependency(""));
+    let best = succeeded(user.cargo("run").arg("--all-features"));
+    assert_eq!(best.trim(), cpu_isas().last().unwrap().name());
+    for isa in cpu_isas() {
+        assert_eq!(succeeded(Command::new(user.program()).env("LOCALITY_ISA", isa.name())).trim(), isa.name());
+    }
+
+    // The module again, as the unused part of a program and as the API of a strict library.
+    let module = out_dir(&user, &["--all-features"]).join("kernels.rs");
+    let lints = "#![deny(missing_docs, unsafe_code, missing_debug_implementations, clippy::pedantic)]";
+    let roots = [("bin", format!("mod kernels {{ include!({module:?}); }}\nfn main() {{}}")), ("lib", format!("//! A library.\n{lints}\ninclude!({module:?});"))];
+    let dependencies = user.program().with_file_name("deps");
+    for (edition, (kind, text)) in ["2021", "2024"].iter().flat_map(|edition| roots.iter().map(move |root| (edition, root))) {
+        user.write("root.rs", text);
+        for features in [&[][..], &[("nd-array", "ndarray"), ("parallel", "rayon")]] {
+            let mut clippy = Command::new("clippy-driver");
+            clippy.current_dir(user.path("")).args(["root.rs", "--edition", edition, "--crate-type", kind]);
+            clippy.args(["--emit=metadata", "-Dwarnings", "-L"]).arg(&dependencies);
+            for (feature, name) in features {
+                let is_it = |path: &PathBuf| path.to_string_lossy().contains(&format!("/lib{name}-"));
+                let library = files_under(&dependencies).into_iter().rfind(is_it).unwrap();
+                clippy.arg(format!("--cfg=feature=\"{feature}\"")).arg(format!("--extern={name}={}", library.display()));
+            }
+            succeeded(&mut clippy);
+        }
+    }
+}
+
+/// Builds the crate, and finds where its build script wrote.
+fn out_dir(user: &UserCrate, arguments: &[&str]) -> PathBuf {
+    let messages = succeeded(user.cargo("build").args(arguments).arg("--message-format=json"));
+    let ours = messages.lines().rfind(|line| line.contains("\"build-script-executed\"") && line.contains("_kernels\""));
+    ours.unwrap().split("\"out_dir\":\"").nth(1).unwrap().split('"').next().unwrap().into()
+}
+
+fn write_script(user: &UserCrate, name: &str, body: &str) -> PathBuf {
+    let path = user.parent.path().join(name);
+    fs::write(&path, format!("#!/bin/sh\n{body}\n")).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    path
+}
+
+/// Two kernels, of which `one` takes its value from a header.
+fn two_kernels(name: &str) -> UserCrate {
+    let user = UserCrate::new(name);
+    user.write("kernels.yaml", "include_dirs: en-têtes\nkernels:\n  one: {source: un é.c}\n  two: {source: two.c}\n");
+    user.write("en-têtes/value.h", "#define VALUE 1\n");
+    user.write("un é.c", "#include <value.h>\nint one(void) { return VALUE; }\n");
+    user.write("two.c", "#ifndef TWO\n#define TWO 2\n#endif\nint two(void) { return TWO; }\n");
+    user.write_main("print!(\"{} {}\", kernels::one().unwrap(), kernels::two().unwrap());");
+    user
+}
+
+#[test]
+fn only_what_changed_is_built_again() {
+    let user = two_kernels("rebuilds");
+    let log = user.parent.path().join("log");
+    let logging = format!("echo \"$@\" >> '{}'\nexec cc \"$@\"", log.display());
+    let compilers = ["first-cc", "second-cc"].map(|name| write_script(&user, name, &logging));
+    // What the program prints, and the kernels that were compiled; `None` if the script did not run.
+    let build = |compiler: usize, flags: &str| {
+        fs::write(&log, "").unwrap();
+        let printed = succeeded(user.cargo("run").env("CC", &compilers[compiler]).env("CFLAGS", flags));
+        let log = fs::read_to_string(&log).unwrap();
+        let compiles = |kernel: &&str| log.lines().any(|run| run.contains(" -c ") && run.contains(&format!("_{kernel}_")));
+        (printed, (!log.is_empty()).then(|| Vec::from_iter(["one", "two"].into_iter().filter(compiles)).join(" ")))
+    };
+    let outcome = |printed: &str, compiled: Option<&str>| (printed.to_owned(), compiled.map(String::from));
+
+    assert_eq!(build(0, ""), outcome("1 2", Some("one two")));
+    user.write("notes.txt", "nothing that the build reads");
+    user.write("en-têtes/unused.h", "");
+    assert_eq!(build(0, ""), outcome("1 2", None));
+    user.write("en-têtes/value.h", "#define VALUE 10\n");
+    assert_eq!(build(0, ""), outcome("10 2", Some("one")));
+    user.write("two.c", "#ifndef TWO\n#define TWO 20\n#endif\nint two(void) { return TWO; }\n");
+    assert_eq!(build(0, ""), outcome("10 20", Some("two")));
+    let manifest = fs::read_to_string(user.path("kernels.yaml")).unwrap();
+    user.write("kernels.yaml", format!("# A new first line.\n{manifest}"));
+    assert_eq!(build(0, ""), outcome("10 20", Some("")));
+    user.write("kernels.yaml", manifest.replace("un é.c}", "un é.c, variants: {one_fast: {}}}"));
+    assert_eq!(build(0, ""), outcome("10 20", Some("one")));
+    assert_eq!(build(0, "-DTWO=200"), outcome("10 200", Some("one two")));
+    assert_eq!(build(1, "-DTWO=200"), outcome("10 200", Some("one two")));
+    assert_eq!(build(1, "-DTWO=200"), outcome("10 200", None));
+}
+
+#[test]
+fn a_killed_build_is_followed_by_a_good_one() {
+    let user = two_kernels("killed");
+    let armed = user.parent.path().join("armed");
+    let half_way = format!(
+        "for last; do :; done\ncase \"$*\" in *_two_*' -o '*) if rm '{}'; then\n\
+         echo 'half an object' > \"$last\"; kill -9 $PPID; exit 1; fi;; esac\nexec cc \"$@\"",
+        armed.display()
+    );
+    let compiler = write_script(&user, "fatal-cc", &half_way);
+    fs::write(&armed, "").unwrap();
+    let killed = user.cargo("build").env("CC", &compiler).output().unwrap();
+    assert!(String::from_utf8_lossy(&killed.stderr).contains("SIGKILL"));
+    assert_eq!(succeeded(user.cargo("run").env("CC", &compiler)), "1 2");
+}
+
+#[test]
+fn each_run_writes_the_same_bytes_and_only_in_its_folder() {
+    let user = two_kernels("repeatable");
+    let out = out_dir(&user, &[]);
+    let written = || Vec::from_iter(files_under(&out).into_iter().map(|file| (fs::read(&file).unwrap(), file)));
+    let (first, own_files) = (written(), files_under(user.parent.path()));
+
+    fs::remove_dir_all(&out).and_then(|()| fs::create_dir(&out)).unwrap();
+    user.write("two.c", fs::read(user.path("two.c")).unwrap());
+    succeeded(user.cargo("build").env("TMPDIR", user.parent.path().join("absent")).arg("--jobs=1"));
+    assert!(written() == first, "the second run wrote other bytes");
+    assert_eq!(files_under(user.parent.path()), own_files);
+}
+
+#[test]
+fn crates_with_the_same_names_each_call_their_own() {
+    let library = two_kernels("namesake-library");
+    library.write("en-têtes/value.h", "#define VALUE 7\n");
+    library.write("src/lib.rs", "include!(concat!(env!(\"OUT_DIR\"), \"/kernels.rs\"));\n");
+    let user = two_kernels("namesake");
+    let dependency = format!("[dependencies]\nnamesake-library = {{ path = '{}' }}\n", library.path("").display());
+    user.configure("2021", &dependency, &user.path_dependency(""));
+    user.write_main(
+        "print!(\"{:?}\", [kernels::one().unwrap(), namesake_library::one().unwrap()]);
+         print!(\"{:?}\", unsafe { [kernels::sys::one(), namesake_library::sys::one()] });",
+    );
+    assert_eq!(user.run(), "[1, 7][1, 7]");
+}
+
+#[test]
+fn fast_math_and_native_flags_change_no_result() {
+    let user = UserCrate::copy_of("tests/crates/exact", "flags");
+    let plain = user.run();
+    assert_eq!(plain.lines().collect::<BTreeSet<_>>().len(), 1, "the variant differs from the original:\n{plain}");
+    let mut reckless = user.cargo("run");
+    reckless.env("CFLAGS", "-Ofast -ffast-math -march=native -ffp-contract=fast -fsingle-precision-constant");
+    assert_eq!(succeeded(reckless.env("RUSTFLAGS", "-Ctarget-cpu=native")), plain);
+}
+
+#[test]
+fn a_failure_is_a_message_and_never_a_panic() {
+    let user = two_kernels("failures");
+    let failure = |command: &mut Command| {
+        let text = String::from_utf8(command.output().unwrap().stderr).unwrap();
+        assert!(text.contains("exit status: 1") && !text.contains("panicked"), "{text}");
+        text
+    };
+    let missing = failure(user.cargo("build").env("CC", "no-such-compiler"));
+    assert!(missing.contains("`no-such-compiler` cannot be started") && missing.contains("apt install gcc"), "{missing}");
+    let other = write_script(&user, "other-cc", "echo '#define __TINYC__ 927'");
+    let unsupported = failure(user.cargo("build").env("CC", other));
+    assert!(unsupported.contains("is not gcc 9, clang 12") && unsupported.contains("apt install gcc"), "{unsupported}");
+
+    user.write("kernels.yaml", "kernels:\n  one: {source: un é.c}\n  twoo: {source: two.c}\n");
+    let both = failure(&mut user.cargo("build"));
+    assert!(both.contains("1 | #include <value.h>") && both.contains("did you mean `two`?"), "{both}");
+}
