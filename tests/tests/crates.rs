@@ -21,15 +21,23 @@ fn the_generated_module_works_and_is_free_of_warnings() {
     let best = succeeded(user.cargo("run").arg("--all-features"));
     assert_eq!(best.trim(), cpu_isas().last().unwrap().name());
     for isa in cpu_isas() {
-        assert_eq!(succeeded(Command::new(user.program()).env("LOCALITY_ISA", isa.name())).trim(), isa.name());
+        assert_eq!(
+            succeeded(Command::new(user.program()).env("LOCALITY_ISA", isa.name())).trim(),
+            isa.name()
+        );
     }
 
     // The module again, as the unused part of a program and as the API of a strict library.
     let module = out_dir(&user, &["--all-features"]).join("kernels.rs");
     let lints = "#![deny(missing_docs, unsafe_code, missing_debug_implementations, clippy::pedantic)]";
-    let roots = [("bin", format!("mod kernels {{ include!({module:?}); }}\nfn main() {{}}")), ("lib", format!("//! A library.\n{lints}\ninclude!({module:?});"))];
+    let roots = [
+        ("bin", format!("mod kernels {{ include!({module:?}); }}\nfn main() {{}}")),
+        ("lib", format!("//! A library.\n{lints}\ninclude!({module:?});")),
+    ];
     let dependencies = user.program().with_file_name("deps");
-    for (edition, (kind, text)) in ["2021", "2024"].iter().flat_map(|edition| roots.iter().map(move |root| (edition, root))) {
+    for (edition, (kind, text)) in
+        ["2021", "2024"].iter().flat_map(|edition| roots.iter().map(move |root| (edition, root)))
+    {
         user.write("root.rs", text);
         for features in [&[][..], &[("nd-array", "ndarray"), ("parallel", "rayon")]] {
             let mut clippy = Command::new("clippy-driver");
@@ -38,7 +46,9 @@ fn the_generated_module_works_and_is_free_of_warnings() {
             for (feature, name) in features {
                 let is_it = |path: &PathBuf| path.to_string_lossy().contains(&format!("/lib{name}-"));
                 let library = files_under(&dependencies).into_iter().rfind(is_it).unwrap();
-                clippy.arg(format!("--cfg=feature=\"{feature}\"")).arg(format!("--extern={name}={}", library.display()));
+                clippy
+                    .arg(format!("--cfg=feature=\"{feature}\""))
+                    .arg(format!("--extern={name}={}", library.display()));
             }
             succeeded(&mut clippy);
         }
@@ -48,7 +58,9 @@ fn the_generated_module_works_and_is_free_of_warnings() {
 /// Builds the crate, and finds where its build script wrote.
 fn out_dir(user: &UserCrate, arguments: &[&str]) -> PathBuf {
     let messages = succeeded(user.cargo("build").args(arguments).arg("--message-format=json"));
-    let ours = messages.lines().rfind(|line| line.contains("\"build-script-executed\"") && line.contains("_kernels\""));
+    let ours = messages
+        .lines()
+        .rfind(|line| line.contains("\"build-script-executed\"") && line.contains("_kernels\""));
     ours.unwrap().split("\"out_dir\":\"").nth(1).unwrap().split('"').next().unwrap().into()
 }
 
@@ -62,7 +74,10 @@ fn write_script(user: &UserCrate, name: &str, body: &str) -> PathBuf {
 /// Two kernels, of which `one` takes its value from a header.
 fn two_kernels(name: &str) -> UserCrate {
     let user = UserCrate::new(name);
-    user.write("kernels.yaml", "include_dirs: en-têtes\nkernels:\n  one: {source: un é.c}\n  two: {source: two.c}\n");
+    user.write(
+        "kernels.yaml",
+        "include_dirs: en-têtes\nkernels:\n  one: {source: un é.c}\n  two: {source: two.c}\n",
+    );
     user.write("en-têtes/value.h", "#define VALUE 1\n");
     user.write("un é.c", "#include <value.h>\nint one(void) { return VALUE; }\n");
     user.write("two.c", "#ifndef TWO\n#define TWO 2\n#endif\nint two(void) { return TWO; }\n");
@@ -81,8 +96,13 @@ fn only_what_changed_is_built_again() {
         fs::write(&log, "").unwrap();
         let printed = succeeded(user.cargo("run").env("CC", &compilers[compiler]).env("CFLAGS", flags));
         let log = fs::read_to_string(&log).unwrap();
-        let compiles = |kernel: &&str| log.lines().any(|run| run.contains(" -c ") && run.contains(&format!("_{kernel}_")));
-        (printed, (!log.is_empty()).then(|| Vec::from_iter(["one", "two"].into_iter().filter(compiles)).join(" ")))
+        let compiles = |kernel: &&str| {
+            log.lines().any(|run| run.contains(" -c ") && run.contains(&format!("_{kernel}_")))
+        };
+        (
+            printed,
+            (!log.is_empty()).then(|| Vec::from_iter(["one", "two"].into_iter().filter(compiles)).join(" ")),
+        )
     };
     let outcome = |printed: &str, compiled: Option<&str>| (printed.to_owned(), compiled.map(String::from));
 
@@ -124,7 +144,8 @@ fn a_killed_build_is_followed_by_a_good_one() {
 fn each_run_writes_the_same_bytes_and_only_in_its_folder() {
     let user = two_kernels("repeatable");
     let out = out_dir(&user, &[]);
-    let written = || Vec::from_iter(files_under(&out).into_iter().map(|file| (fs::read(&file).unwrap(), file)));
+    let written =
+        || Vec::from_iter(files_under(&out).into_iter().map(|file| (fs::read(&file).unwrap(), file)));
     let (first, own_files) = (written(), files_under(user.parent.path()));
 
     fs::remove_dir_all(&out).and_then(|()| fs::create_dir(&out)).unwrap();
@@ -140,7 +161,8 @@ fn crates_with_the_same_names_each_call_their_own() {
     library.write("en-têtes/value.h", "#define VALUE 7\n");
     library.write("src/lib.rs", "include!(concat!(env!(\"OUT_DIR\"), \"/kernels.rs\"));\n");
     let user = two_kernels("namesake");
-    let dependency = format!("[dependencies]\nnamesake-library = {{ path = '{}' }}\n", library.path("").display());
+    let dependency =
+        format!("[dependencies]\nnamesake-library = {{ path = '{}' }}\n", library.path("").display());
     user.configure("2021", &dependency, &user.path_dependency(""));
     user.write_main(
         "print!(\"{:?}\", [kernels::one().unwrap(), namesake_library::one().unwrap()]);
@@ -153,7 +175,11 @@ fn crates_with_the_same_names_each_call_their_own() {
 fn fast_math_and_native_flags_change_no_result() {
     let user = UserCrate::copy_of("tests/crates/exact", "flags");
     let plain = user.run();
-    assert_eq!(plain.lines().collect::<BTreeSet<_>>().len(), 1, "the variant differs from the original:\n{plain}");
+    assert_eq!(
+        plain.lines().collect::<BTreeSet<_>>().len(),
+        1,
+        "the variant differs from the original:\n{plain}"
+    );
     let mut reckless = user.cargo("run");
     reckless.env("CFLAGS", "-Ofast -ffast-math -march=native -ffp-contract=fast -fsingle-precision-constant");
     assert_eq!(succeeded(reckless.env("RUSTFLAGS", "-Ctarget-cpu=native")), plain);
@@ -168,10 +194,16 @@ fn a_failure_is_a_message_and_never_a_panic() {
         text
     };
     let missing = failure(user.cargo("build").env("CC", "no-such-compiler"));
-    assert!(missing.contains("`no-such-compiler` cannot be started") && missing.contains("apt install gcc"), "{missing}");
+    assert!(
+        missing.contains("`no-such-compiler` cannot be started") && missing.contains("apt install gcc"),
+        "{missing}"
+    );
     let other = write_script(&user, "other-cc", "echo '#define __TINYC__ 927'");
     let unsupported = failure(user.cargo("build").env("CC", other));
-    assert!(unsupported.contains("is not gcc 9, clang 12") && unsupported.contains("apt install gcc"), "{unsupported}");
+    assert!(
+        unsupported.contains("is not gcc 9, clang 12") && unsupported.contains("apt install gcc"),
+        "{unsupported}"
+    );
 
     user.write("kernels.yaml", "kernels:\n  one: {source: un é.c}\n  twoo: {source: two.c}\n");
     let both = failure(&mut user.cargo("build"));

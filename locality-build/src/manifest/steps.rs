@@ -35,7 +35,7 @@ fn for_one_isa(reader: &mut Reader, node: &Node) -> Option<Loops> {
         Value::List(steps) => {
             Some(Loops::Steps(steps.iter().filter_map(|node| step(reader, node)).collect()))
         }
-        Value::Text(_) => reader.choice("value of `loops`", node, &MODES),
+        Value::Text(_) => reader.choice("loop mode", node, &MODES),
         _ => reader.expected("`auto`, `none`, `sica`, `steer` or a list of steps", node),
     }
 }

@@ -7,8 +7,8 @@ use locality_core::request::{Kernel, Target};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::{docs, formatted};
 use super::types::{identifier, parameter_names, raw_type, result_type, safe_type};
+use super::{docs, formatted};
 use crate::manifest::Switch;
 use crate::original::sys_symbol;
 use crate::project::Generated;
@@ -39,7 +39,8 @@ fn head(kernel: &Kernel, Entry { name, signature, .. }: &Entry) -> TokenStream {
 /// The signature of a generated function, on one line.
 pub fn rust_signature(kernel: &Kernel, entry: &Entry) -> String {
     let head = head(kernel, entry);
-    let text = formatted(quote!(#head {})).replace("(\n    ", "(").replace(",\n)", ")").replace("\n    ", " ");
+    let text =
+        formatted(quote!(#head {})).replace("(\n    ", "(").replace(",\n)", ")").replace("\n    ", " ");
     text.trim_end().trim_end_matches(" {}").to_owned()
 }
 

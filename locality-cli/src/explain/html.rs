@@ -10,7 +10,8 @@ const CONTEXT: u32 = 3;
 const MOST_LINES: usize = 2000;
 
 /// The greatest share of misses for each colour of a cell, and what the legend calls it.
-const SHADES: [(f64, &str); 4] = [(0.02, "under 2%"), (0.1, "2 to 10%"), (0.4, "10 to 40%"), (1.0, "over 40%")];
+const SHADES: [(f64, &str); 4] =
+    [(0.02, "under 2%"), (0.1, "2 to 10%"), (0.4, "10 to 40%"), (1.0, "over 40%")];
 
 pub fn page(manifest: &Path, reports: &[Report]) -> String {
     let title = escaped(&manifest.display().to_string());
@@ -44,7 +45,11 @@ fn prose(text: &str) -> String {
 
 fn section(report: &Report) -> String {
     let name = escaped(&report.name);
-    let kind = if report.is_original { "as written".to_owned() } else { format!("a variant of {}", escaped(&report.kernel)) };
+    let kind = if report.is_original {
+        "as written".to_owned()
+    } else {
+        format!("a variant of {}", escaped(&report.kernel))
+    };
     format!(
         "<section id=\"{name}\">\n<h2>{name} <small>{kind}, {}</small></h2>\n<p class=\"signature\"><code>{}</code></p>\n\
          <dl>\n{}</dl>\n{}<div class=\"pair\">\n<div><h3>Source</h3>{}</div>\n<div><h3>Result</h3>{}</div>\n</div>\n</section>\n",
@@ -64,16 +69,28 @@ fn facts(report: &Report) -> String {
             html += &format!("<dt>{heading}</dt><dd><div>{}</div></dd>\n", items.join("</div><div>"));
         }
     };
-    let lengths = report.lengths.iter().map(|it| format!("<code>{}: {}</code>", escaped(&it.slice), escaped(&it.needs)));
+    let lengths = report
+        .lengths
+        .iter()
+        .map(|it| format!("<code>{}: {}</code>", escaped(&it.slice), escaped(&it.needs)));
     fact("lengths needed", lengths.collect());
     for (heading, notes, otherwise) in report.notes() {
-        let note = |note: &Note| format!("{} <span class=\"place\">{}</span>", prose(&note.text), escaped(&note.place()));
-        fact(heading, notes.iter().map(note).chain(otherwise.filter(|_| notes.is_empty()).map(prose)).collect());
+        let note = |note: &Note| {
+            format!("{} <span class=\"place\">{}</span>", prose(&note.text), escaped(&note.place()))
+        };
+        fact(
+            heading,
+            notes.iter().map(note).chain(otherwise.filter(|_| notes.is_empty()).map(prose)).collect(),
+        );
     }
     if !report.is_original {
         fact("steps", vec![format!("<pre>{}</pre>", escaped(&report.loops))]);
-        let rows = report.estimate.rows().map(|[label, before, after]| format!("{label}: {before} → <b>{after}</b>"));
-        let call = format!("<span class=\"place\">for one call{}</span>", escaped(&report.estimate.sizes.phrase()));
+        let rows = report
+            .estimate
+            .rows()
+            .map(|[label, before, after]| format!("{label}: {before} → <b>{after}</b>"));
+        let call =
+            format!("<span class=\"place\">for one call{}</span>", escaped(&report.estimate.sizes.phrase()));
         fact("estimate", rows.into_iter().chain([call]).collect());
     }
     html
@@ -109,15 +126,23 @@ fn result(c: &str) -> String {
     if shown.len() < functions.len() {
         shown += "/* `locality explain --c` prints the rest. */\n";
     }
-    format!("<pre><details><summary>support code</summary>{}</details>{}</pre>", escaped(support), escaped(&shown))
+    format!(
+        "<pre><details><summary>support code</summary>{}</details>{}</pre>",
+        escaped(support),
+        escaped(&shown)
+    )
 }
 
 fn pictures(Pictures { sizes, runs }: &Pictures) -> String {
     let column = |heading: &str, run: &Run| {
         let plots: String = run.arrays.iter().map(plot).collect();
-        format!("<div><h3>{heading} <small>{} simulated L1 misses</small></h3>\n{plots}</div>\n", with_prefix(run.misses, ""))
+        format!(
+            "<div><h3>{heading} <small>{} simulated L1 misses</small></h3>\n{plots}</div>\n",
+            with_prefix(run.misses, "")
+        )
     };
-    let legend = SHADES.iter().enumerate().map(|(shade, (_, label))| format!(" <i class=\"s{shade}\"></i>{label}"));
+    let legend =
+        SHADES.iter().enumerate().map(|(shade, (_, label))| format!(" <i class=\"s{shade}\"></i>{label}"));
     format!(
         "<div class=\"pair\">\n{}{}</div>\n<p class=\"legend\">One call{}, in the kernel's own indices. Time runs to \
          the right, and each array from top to bottom. Accesses that miss:{}</p>\n",
@@ -142,7 +167,8 @@ fn plot(Plot { name, cells }: &Plot) -> String {
             x += run.len();
         }
     }
-    let paths: String = paths.iter().enumerate().map(|(shade, d)| format!("<path class=\"s{shade}\" d=\"{d}\"/>")).collect();
+    let paths: String =
+        paths.iter().enumerate().map(|(shade, d)| format!("<path class=\"s{shade}\" d=\"{d}\"/>")).collect();
     let name = escaped(name);
     format!(
         "<figure><figcaption><code>{name}</code></figcaption><svg viewBox=\"0 0 {COLUMNS} {ROWS}\" \

@@ -49,16 +49,18 @@ pub fn pictures(programs: [&Program; 2], sizes: impl Fn(i64) -> Sizes, cache: Ca
 fn run(program: &Program, sizes: &Sizes, cache: Cache) -> Option<Run> {
     let mut accesses: BTreeMap<BufferId, Vec<(u32, u32, bool)>> = BTreeMap::new();
     let mut time = 0;
-    let traffic = replay(program, &sizes.arguments(program), cache, 2 * MOST_STATEMENTS, &mut |access, missed| {
-        accesses.entry(access.buffer).or_default().push((time, access.offset as u32, missed));
-        time += 1;
-    });
+    let traffic =
+        replay(program, &sizes.arguments(program), cache, 2 * MOST_STATEMENTS, &mut |access, missed| {
+            accesses.entry(access.buffer).or_default().push((time, access.offset as u32, missed));
+            time += 1;
+        });
     let misses = traffic.ok().filter(|traffic| traffic.accesses > 0.0)?.misses;
     let plot = |(buffer, accesses): (BufferId, Vec<(u32, u32, bool)>)| {
         let length = accesses.iter().map(|&(_, offset, _)| offset as usize + 1).max().unwrap_or(1);
         let mut cells = vec![[0; 2]; COLUMNS * ROWS];
         for (moment, offset, missed) in accesses {
-            let cell = &mut cells[offset as usize * ROWS / length * COLUMNS + moment as usize * COLUMNS / time as usize];
+            let cell = &mut cells
+                [offset as usize * ROWS / length * COLUMNS + moment as usize * COLUMNS / time as usize];
             *cell = [cell[0] + 1, cell[1] + u32::from(missed)];
         }
         Plot { name: program[buffer].name.clone(), cells }

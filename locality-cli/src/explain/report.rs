@@ -122,7 +122,8 @@ pub fn with_prefix(value: f64, unit: &str) -> String {
     let power = if value > 0.0 { (value.log10() / 3.0).floor().clamp(-3.0, 5.0) } else { 0.0 };
     let power = if unit.is_empty() { power.max(0.0) } else { power };
     let scaled = value / 1000f64.powf(power);
-    let decimals = if scaled >= 100.0 || unit.is_empty() && power == 0.0 { 0 } else { 1 + usize::from(scaled < 10.0) };
+    let decimals =
+        if scaled >= 100.0 || unit.is_empty() && power == 0.0 { 0 } else { 1 + usize::from(scaled < 10.0) };
     let prefix = ["n", "µ", "m", "", "k", "M", "G", "T", "P"][(power + 3.0) as usize];
     format!("{scaled:.decimals$} {prefix}{unit}").trim_end().to_owned()
 }
@@ -133,12 +134,15 @@ impl Sizes {
         let integers = program.params.iter().filter(
             |(_, binding)| matches!(binding, Binding::Var(var) if program[*var].ty.scalar.is_integer()),
         );
-        let value = |name: &str| given.iter().rfind(|(it, _)| it == name).map_or(otherwise, |(_, it)| *it as i64);
+        let value =
+            |name: &str| given.iter().rfind(|(it, _)| it == name).map_or(otherwise, |(_, it)| *it as i64);
         Sizes(integers.map(|(param, _)| (param.name.clone(), value(&param.name))).collect())
     }
 
     pub fn arguments(&self, program: &Program) -> Arguments {
-        Arguments::by_name(program, |name| Some(self.0.iter().find(|(it, _)| it == name).map_or(1, |it| it.1)))
+        Arguments::by_name(program, |name| {
+            Some(self.0.iter().find(|(it, _)| it == name).map_or(1, |it| it.1))
+        })
     }
 
     /// ` with n = 10, m = 20`, or nothing.
@@ -173,8 +177,9 @@ impl Explainer<'_> {
         let functions = functions.chain(kernel.variants.iter().zip(&rewritten.variants));
         let report = |(variant, function): (&Variant, &Entry)| {
             let stated = entry.sizes[&function.name].iter();
-            let mut given: Vec<_> =
-                stated.filter_map(|(name, size)| Some((name.value.clone(), size.value.parse().ok()?))).collect();
+            let mut given: Vec<_> = stated
+                .filter_map(|(name, size)| Some((name.value.clone(), size.value.parse().ok()?)))
+                .collect();
             given.extend_from_slice(self.set);
             self.function(generated, &program, variant, function, &given)
         };
@@ -190,7 +195,8 @@ impl Explainer<'_> {
         given: &[(String, f64)],
     ) -> Result<Report> {
         let target = &self.project.target;
-        let (isa, symbol) = entry.symbols.iter().rfind(|(isa, _)| *isa <= self.isa).unwrap_or(&entry.symbols[0]);
+        let (isa, symbol) =
+            entry.symbols.iter().rfind(|(isa, _)| *isa <= self.isa).unwrap_or(&entry.symbols[0]);
         let mut context = Context::new(target, variant);
         let before = bounded(program.clone(), &mut context)?.fast;
         let mut after = before.clone();
@@ -200,11 +206,13 @@ impl Explainer<'_> {
         let cache = Cache::first_level(&target.machine);
         // Parameters that transforms add play no part in the kernel's own indices.
         let own = |(name, _): &(String, i64)| program.params.iter().any(|(param, _)| param.name == *name);
-        let sizes = |otherwise| Sizes(Sizes::of(&before, given, otherwise).0.into_iter().filter(own).collect());
+        let sizes =
+            |otherwise| Sizes(Sizes::of(&before, given, otherwise).0.into_iter().filter(own).collect());
         let is_original = entry.name == kernel.name.value;
         let notes = |topic| notes(entry, topic, *isa);
         let file = entry.files.iter().find(|file| file.name == format!("{symbol}.c"));
-        let length = |(slice, needs): &(String, String)| Length { slice: slice.clone(), needs: needs.clone() };
+        let length =
+            |(slice, needs): &(String, String)| Length { slice: slice.clone(), needs: needs.clone() };
         Ok(Report {
             name: entry.name.clone(),
             kernel: kernel.name.value.clone(),
@@ -225,14 +233,17 @@ impl Explainer<'_> {
             estimate: estimated([&before, &after], sizes(TYPICAL_SIZE), cache),
             c: file.filter(|_| self.with_c).map(|file| file.text.clone()),
             source: extent(program),
-            pictures: (self.with_pictures && !is_original).then(|| pictures([&before, &after], sizes, cache)).flatten(),
+            pictures: (self.with_pictures && !is_original)
+                .then(|| pictures([&before, &after], sizes, cache))
+                .flatten(),
         })
     }
 }
 
 fn notes(entry: &Entry, topic: Topic, isa: Isa) -> Vec<Note> {
     let mut seen = BTreeSet::new();
-    let remarks = entry.remarks.iter().filter(|it| it.topic == topic && it.isa.is_none_or(|only| only == isa));
+    let remarks =
+        entry.remarks.iter().filter(|it| it.topic == topic && it.isa.is_none_or(|only| only == isa));
     let remarks = remarks.filter(|it| seen.insert((&it.location, &it.text)));
     remarks.map(|it| Note::new(&it.location, it.text.clone())).collect()
 }
@@ -247,7 +258,8 @@ fn loops(entry: &Entry) -> String {
     let isas = || entry.symbols.iter().map(|(isa, _)| *isa);
     match Vec::from_iter(isas().map(|isa| list(isa, "  ")).collect::<BTreeSet<_>>()).as_slice() {
         [same] => format!("loops:{same}"),
-        _ => isas().fold("loops:".to_owned(), |text, isa| format!("{text}\n  {}:{}", isa.name(), list(isa, "    "))),
+        _ => isas()
+            .fold("loops:".to_owned(), |text, isa| format!("{text}\n  {}:{}", isa.name(), list(isa, "    "))),
     }
 }
 
@@ -257,9 +269,12 @@ fn dependences(mut session: Session) -> Vec<Note> {
     let program = &session.program;
     let found = match found {
         Ok(found) => found,
-        Err(refusal) => return vec![Note::new(&Location::default(), format!("not known: {}", refusal.describe(program)))],
+        Err(refusal) => {
+            return vec![Note::new(&Location::default(), format!("not known: {}", refusal.describe(program)))];
+        }
     };
-    let carried = found.iter().filter(|it| it.distances.iter().any(|(_, distance)| distance.as_constant() != Some(0)));
+    let carried =
+        found.iter().filter(|it| it.distances.iter().any(|(_, distance)| distance.as_constant() != Some(0)));
     let mut notes: Vec<Note> = Vec::new();
     for note in carried.map(|it| Note::new(&program.location(it.sink.loc), it.show(program))) {
         if notes.len() == MOST_DEPENDENCES {
@@ -286,7 +301,10 @@ fn estimated(programs: [&Program; 2], sizes: Sizes, cache: Cache) -> Estimate {
 fn extent(program: &Program) -> Vec<(Location, u32)> {
     const LONGEST_GAP: u32 = 12;
     let mut locs = BTreeSet::new();
-    program.functions.iter().for_each(|function| walk_stmts(&function.body, &mut |stmt| _ = locs.insert(stmt.loc)));
+    program
+        .functions
+        .iter()
+        .for_each(|function| walk_stmts(&function.body, &mut |stmt| _ = locs.insert(stmt.loc)));
     let locs: Vec<Loc> = locs.into_iter().filter(|loc| loc.line > 0).collect();
     let runs = locs.chunk_by(|a, b| a.file == b.file && b.line - a.line <= LONGEST_GAP);
     runs.map(|run| (program.location(run[0]), run[run.len() - 1].line)).collect()

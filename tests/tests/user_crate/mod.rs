@@ -31,7 +31,8 @@ pub fn succeeded(command: &mut Command) -> String {
 /// Every file under `folder`, sorted.
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
+    let mut files: Vec<_> =
+        paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
     files.sort();
     files
 }
@@ -97,7 +98,10 @@ impl UserCrate {
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut command = Command::new(env!("CARGO"));
         command.arg(subcommand).args(["--target", &host()]).current_dir(self.path(""));
-        command.env("CARGO_TARGET_DIR", target_dir()).env("CARGO_TERM_COLOR", "never").env_remove("LOCALITY_ISA");
+        command
+            .env("CARGO_TARGET_DIR", target_dir())
+            .env("CARGO_TERM_COLOR", "never")
+            .env_remove("LOCALITY_ISA");
         command
     }
 

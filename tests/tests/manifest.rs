@@ -1,0 +1,23 @@
+//! The messages for mistakes in a manifest, and sources as other systems save them.
+
+use locality_tests::{Snippet, built, run_cases};
+
+#[test]
+fn mistakes() {
+    run_cases("manifest");
+}
+
+#[test]
+fn the_encoding_of_a_source_does_not_matter() {
+    let clean = "// A sum.\n#define STEP \\\n 2\nint f(const int *x, int n)\n{\n  /* e */\n  return x[n * STEP];\n}\n";
+    let generated = |c: &[u8]| {
+        let snippet = Snippet::kernel(&format!("{c:?}"), "f", "{}");
+        std::fs::write(snippet.folder.join("kernel.c"), c).unwrap();
+        built(snippet.generate()).remove(0).rewritten.original.files
+    };
+    let latin_1: Vec<u8> = clean.replace("e */", "\u{e9} */").chars().map(|c| c as u8).collect();
+    let others = [format!("\u{feff}{clean}"), clean.replace('\n', "\r\n"), clean.replace("  ", "\t")];
+    for other in others.iter().map(String::as_bytes).chain([&latin_1[..], clean.trim_end().as_bytes()]) {
+        assert_eq!(generated(other), generated(clean.as_bytes()), "{:?}", String::from_utf8_lossy(other));
+    }
+}
