@@ -101,7 +101,7 @@ impl Builder {
             return Err(error.help("call this from `build.rs`").into());
         };
         println!("cargo::rerun-if-changed={}", self.manifest.display());
-        let manifest = self.load()?;
+        let (manifest, mistakes) = self.load()?;
         let name = self.claim_name()?;
         // Cargo names the folder above `OUT_DIR` uniquely for each package of a build.
         let unique = digest((out_dir.parent().and_then(Path::file_name), &name));
@@ -113,7 +113,12 @@ impl Builder {
             ..self.options.clone()
         };
         let folder = out_dir.join(format!("{name}.locality"));
-        let project = Project::new(manifest, &options, &folder)?;
+        let project = Project::new(manifest, &options, &folder);
+        if !mistakes.is_empty() {
+            let more = project.and_then(|project| project.generate()).err().unwrap_or_default();
+            return Err([mistakes, more].concat());
+        }
+        let project = project?;
         let built = incremental::build(&project, &folder)?;
         write_atomically(&out_dir.join(format!("{name}.rs")), &built.rust)?;
 
@@ -133,8 +138,8 @@ impl Builder {
         Ok(())
     }
 
-    fn load(&self) -> diagnostic::Result<Manifest> {
-        let mut manifest = Manifest::load(&self.manifest)?;
+    fn load(&self) -> diagnostic::Result<(Manifest, Vec<Diagnostic>)> {
+        let (mut manifest, mistakes) = Manifest::salvage(&self.manifest)?;
         let takes_arrays = is_on(&manifest.ndarray);
         for kernel in &mut manifest.kernels {
             kernel.sources.include_dirs.extend(self.include_dirs.iter().cloned().map(Located::nowhere));
@@ -144,7 +149,7 @@ impl Builder {
                 variants.extend(variants.iter().filter_map(companion).collect::<Vec<_>>());
             }
         }
-        Ok(manifest)
+        Ok((manifest, mistakes))
     }
 
     /// The name of the output, which no other manifest of this build script may have.

@@ -205,7 +205,12 @@ fn a_failure_is_a_message_and_never_a_panic() {
         "{unsupported}"
     );
 
-    user.write("kernels.yaml", "kernels:\n  one: {source: un é.c}\n  twoo: {source: two.c}\n");
-    let both = failure(&mut user.cargo("build"));
-    assert!(both.contains("1 | #include <value.h>") && both.contains("did you mean `two`?"), "{both}");
+    user.write(
+        "kernels.yaml",
+        "kernels:\n  one: {source: un é.c}\n  twoo: {source: two.c, variants: {v: {mth: fast}}}\n",
+    );
+    let all = failure(&mut user.cargo("build"));
+    for part in ["1 | #include <value.h>", "did you mean `two`?", "did you mean `math`?"] {
+        assert!(all.contains(part), "{all}");
+    }
 }

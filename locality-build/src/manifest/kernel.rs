@@ -77,6 +77,7 @@ fn macro_value(reader: &mut Reader, node: &Node) -> Option<String> {
 }
 
 pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherited) -> KernelEntry {
+    let before = reader.errors.len();
     let fields = reader.fields(node, &KERNEL_KEYS);
     let inherited = inherited.extended(reader, &fields);
     let function =
@@ -101,7 +102,9 @@ pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherit
             reader.error(Diagnostic::error(&node.location, "`source` names no file"));
         }
     }
+    reader.blame(name, before);
     for (name, node) in fields.get("variants").map(|node| reader.entries(node)).unwrap_or_default() {
+        let before = reader.errors.len();
         let fields = reader.fields(node, &VARIANT_KEYS);
         let threads = fields.get("threads").and_then(|node| Switch::read(reader, node)).unwrap_or_default();
         entry
@@ -110,6 +113,7 @@ pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherit
             .push(Variant { threads: threads != Switch::Off, ..variant(reader, name, &fields) });
         entry.threads.insert(name.value.clone(), threads);
         entry.sizes.insert(name.value.clone(), inherited.sizes_with(reader, &fields));
+        reader.blame(name, before);
     }
     entry
 }

@@ -86,7 +86,17 @@ pub enum Switch {
 impl Manifest {
     /// Reads the file. A failure has every mistake in it.
     pub fn load(path: impl AsRef<Path>) -> Result<Manifest> {
-        let path = path.as_ref();
+        Manifest::salvage(path.as_ref()).and_then(whole)
+    }
+
+    /// Reads `text` as if it were the file at `path`.
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Manifest> {
+        whole(Manifest::sound_part(text, path.as_ref()))
+    }
+
+    /// The kernels and variants that have no mistake, and the mistakes of the others. Rewriting
+    /// the former finds their own mistakes in the same run.
+    pub fn salvage(path: &Path) -> Result<(Manifest, Vec<Diagnostic>)> {
         let mut bytes = Vec::new();
         let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
         let whole_file = Location { file: path.to_string_lossy().into(), ..Location::default() };
@@ -98,16 +108,18 @@ impl Manifest {
             let error = Diagnostic::error(&whole_file, "the manifest is not UTF-8 text");
             return Err(error.help("if it is UTF-16, save it as UTF-8").into());
         }
-        Manifest::parse(&String::from_utf8_lossy(&bytes), path)
+        Ok(Manifest::sound_part(&String::from_utf8_lossy(&bytes), path))
     }
 
-    /// Reads `text` as if it were the file at `path`.
-    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Manifest> {
-        let path = path.as_ref();
+    fn sound_part(text: &str, path: &Path) -> (Manifest, Vec<Diagnostic>) {
         let mut reader = Reader::default();
         let root = yaml::parse(text, path.to_string_lossy().into(), &mut reader.errors);
-        let manifest = root.map(|root| Manifest::read(&mut reader, &root, path));
-        manifest.filter(|_| reader.errors.is_empty()).ok_or(reader.errors)
+        let mut manifest = root.map(|root| Manifest::read(&mut reader, &root, path)).unwrap_or_default();
+        manifest.kernels.retain_mut(|KernelEntry { request, .. }| {
+            request.variants.retain(|variant| !reader.faulty.contains(&variant.name.location));
+            !reader.faulty.contains(&request.name.location)
+        });
+        (manifest, reader.errors)
     }
 
     /// Keeps the variants whose name, or whose kernel's name, is wanted, and the kernels that are
@@ -129,11 +141,16 @@ impl Manifest {
     }
 
     fn read(reader: &mut Reader, root: &Node, path: &Path) -> Manifest {
+        let before = reader.errors.len();
         let fields = reader.fields(root, &KEYS);
         let folder = path.parent().unwrap_or(Path::new(""));
         let inherited = Inherited::new(folder).extended(reader, &fields);
         let entries =
             reader.required(&fields, "kernels").map(|node| reader.entries(node)).unwrap_or_default();
+        // A misspelt `defines` would cause errors in every kernel's C.
+        if reader.errors.len() > before {
+            reader.faulty.extend(entries.iter().map(|(name, _)| name.location.clone()));
+        }
         let manifest = Manifest {
             path: path.to_owned(),
             kernels: entries
@@ -151,6 +168,7 @@ impl Manifest {
     fn check_names(&self, reader: &mut Reader) {
         let mut seen = BTreeMap::new();
         for name in self.names() {
+            let before = reader.errors.len();
             reader.identifier(name.clone());
             let taken =
                 |by| Diagnostic::error(&name.location, format!("`{}` is the name of {by}", name.value));
@@ -161,8 +179,13 @@ impl Manifest {
                 let help = "kernels and variants share one Rust module, so rename one";
                 reader.error(taken("two functions").related(first, "also used here").help(help));
             }
+            reader.blame(name, before);
         }
     }
+}
+
+fn whole((manifest, mistakes): (Manifest, Vec<Diagnostic>)) -> Result<Manifest> {
+    if mistakes.is_empty() { Ok(manifest) } else { Err(mistakes) }
 }
 
 impl Switch {

@@ -1,6 +1,7 @@
 //! Takes typed values from nodes. A mistake is recorded and reading goes on, so that one run
 //! reports them all.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use locality_core::diagnostic::{Diagnostic, Location};
@@ -12,6 +13,8 @@ use super::yaml::{Node, Value};
 #[derive(Default)]
 pub struct Reader {
     pub errors: Vec<Diagnostic>,
+    /// Where each kernel and variant that has a mistake is named.
+    pub faulty: BTreeSet<Location>,
 }
 
 /// A mapping whose keys are fixed.
@@ -31,6 +34,13 @@ impl<'a> Fields<'a> {
 impl Reader {
     pub fn error(&mut self, error: Diagnostic) {
         self.errors.push(error);
+    }
+
+    /// Puts any errors after the first `before` down to the kernel or variant with this name.
+    pub fn blame(&mut self, name: &Text, before: usize) {
+        if self.errors.len() > before {
+            self.faulty.insert(name.location.clone());
+        }
     }
 
     /// Records that `node` is not `what`.
