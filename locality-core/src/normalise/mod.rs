@@ -16,10 +16,11 @@ pub use fix::fix;
 
 use crate::diagnostic::Result;
 use crate::interface::ParamKind;
-use crate::ir::{BinaryOp, Binding, Expr, ExprKind, Program, StmtKind};
+use crate::ir::{BinaryOp, Binding, BufferKind, Expr, ExprKind, Program, StmtKind, walk_stmts};
 
 /// Turns what `lower` gives into a program without pointers, whose only calls are recursive.
 pub fn normalise(mut program: Program) -> Result<Program> {
+    name_heap_buffers(&mut program);
     inline::inline_helpers(&mut program);
     // A promoted variable may hold the address of another local, which is then promoted in turn.
     simplify(&mut program);
@@ -44,6 +45,21 @@ fn finish(program: &mut Program) {
     select::form_selects(program);
     simplify(program);
     inline::drop_unused_functions(program);
+}
+
+/// Names each `malloc` after the pointer that takes its result, for messages and generated C.
+fn name_heap_buffers(program: &mut Program) {
+    let Program { functions, buffers, vars, .. } = program;
+    for function in functions {
+        walk_stmts(&function.body, &mut |stmt| {
+            if let StmtKind::Assign(var, value) = &stmt.kind
+                && let ExprKind::Address(buffer) = *value.kind()
+                && buffers[buffer.0 as usize].kind == BufferKind::Heap
+            {
+                buffers[buffer.0 as usize].name = vars[var.0 as usize].name.clone();
+            }
+        });
+    }
 }
 
 /// Where the body is unknown, `const` alone has decided.

@@ -40,7 +40,11 @@ fn as_typed_copy(program: &Program, stmt: &Stmt) -> Option<Stmt> {
             buffer.kind == BufferKind::Local && bytes.as_int() == Some(buffer.element.bytes().into())
         })?
         .element;
-    let value = Expr::new(ExprKind::Deref(from.clone()), scalar, stmt.loc);
+    // Unlike a typed access, a copy may be at any alignment.
+    let is_plain = scalar == Scalar::Pointer || scalar.bytes() == 1;
+    let ty = if is_plain { scalar.into() } else { Scalar::U8.lanes(scalar.bytes()) };
+    let side = |pointer: &Expr| if constant_address(pointer).is_some() { scalar.into() } else { ty };
+    let value = Expr::new(ExprKind::Deref(from.clone()), side(from), stmt.loc).bitcast(side(to));
     Some(StmtKind::StoreThrough { pointer: to.clone(), value }.at(stmt.loc))
 }
 

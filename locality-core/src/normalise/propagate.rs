@@ -1,17 +1,24 @@
-//! Replaces variables by the constants, addresses and other variables that they hold.
+//! Replaces variables by the constants, addresses and other variables that they hold, and tests
+//! by their results where an enclosing test has decided them.
+
+use std::collections::BTreeSet;
 
 use super::may_fail;
 use crate::ir::{
-    BinaryOp, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
+    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
+    assigned_vars,
 };
 
-/// The most nodes in a count of bytes that is moved to where it is used.
-const MOST_BYTE_COUNT_NODES: usize = 16;
+/// The most nodes in an expression that is moved to where it is used.
+const MOST_NODES: usize = 24;
+/// How many of the enclosing tests a test is compared with.
+const MOST_TESTS: usize = 8;
 
 pub fn propagate(program: &mut Program) {
     program.edit_bodies(|program, mut body| {
         let vars = program.vars.len();
-        Known { program, values: vec![None; vars], changed_at: vec![0; vars], time: 0 }.block(&mut body);
+        let (values, changed_at) = (vec![None; vars], vec![0; vars]);
+        Known { program, values, changed_at, time: 0, tests: Vec::new() }.block(&mut body);
         body
     });
 }
@@ -28,66 +35,178 @@ pub fn constant_address(pointer: &Expr) -> Option<(BufferId, i128)> {
     }
 }
 
+/// An expression that keeps its value until a variable in it changes.
+#[derive(Clone)]
+struct Dated {
+    expr: Expr,
+    since: u64,
+}
+
 struct Known<'a> {
     program: &'a Program,
-    /// A value holds until a variable in it changes.
-    values: Vec<Option<Expr>>,
+    /// After a branch, a value is a select on its condition.
+    values: Vec<Option<Dated>>,
     changed_at: Vec<u64>,
     time: u64,
+    /// The conditions of the branches that lead here, with their results.
+    tests: Vec<(Dated, bool)>,
 }
 
 impl Known<'_> {
     fn block(&mut self, block: &mut [Stmt]) {
         for stmt in block {
-            for expr in stmt.exprs_mut() {
-                *expr = expr.rewrite(&mut |part| self.fold(part));
-            }
-            stmt.defined_vars().iter().for_each(|var| self.forget(*var));
+            stmt.exprs_mut().into_iter().for_each(|expr| *expr = self.expr(expr));
+            stmt.defined_vars().iter().for_each(|var| self.set(*var, None));
             match &mut stmt.kind {
-                StmtKind::Assign(var, value) if is_worth_copying(value) && !value.uses(*var) => {
-                    self.values[var.0 as usize] = Some(value.clone());
+                StmtKind::Assign(var, value) if self.is_movable(value) && !value.uses(*var) => {
+                    self.set(*var, Some(value.clone()));
                 }
                 StmtKind::If { condition, then, otherwise } => match condition.as_int() {
                     Some(0) => self.block(otherwise),
                     Some(_) => self.block(then),
-                    None => [then, otherwise].into_iter().for_each(|branch| self.region(branch, false)),
+                    None => self.branch(condition, then, otherwise),
                 },
-                StmtKind::Loop(body) => self.region(body, true),
+                StmtKind::Loop(body) => {
+                    assigned_vars(body).into_iter().for_each(|var| self.set(var, None));
+                    self.region(body);
+                }
                 StmtKind::Labelled(label, body) => {
                     // An inlined helper with one return leaves only from its end.
                     let exit = StmtKind::Exit(*label);
                     let is_straight = body.iter().all(|stmt| stmt.blocks().is_empty())
                         && body.iter().rev().skip(1).all(|stmt| stmt.kind != exit);
-                    if is_straight { self.block(body) } else { self.region(body, false) }
+                    if is_straight { self.block(body) } else { self.region(body) }
                 }
                 _ => {}
             }
         }
     }
 
-    /// A block that may not run to its end, or may run again.
-    fn region(&mut self, block: &mut [Stmt], repeats: bool) {
-        let assigned = assigned_vars(block);
-        if repeats {
-            assigned.iter().for_each(|var| self.forget(*var));
-        }
+    /// A block that may be left anywhere.
+    fn region(&mut self, block: &mut [Stmt]) {
         self.block(block);
-        assigned.iter().for_each(|var| self.forget(*var));
+        assigned_vars(block).into_iter().for_each(|var| self.set(var, None));
     }
 
-    fn forget(&mut self, var: VarId) {
+    fn branch(&mut self, condition: &Expr, then: &mut Block, otherwise: &mut Block) {
+        let assigned: BTreeSet<VarId> = &assigned_vars(then) | &assigned_vars(otherwise);
+        let values = |this: &Self| -> Vec<Option<Expr>> {
+            assigned.iter().map(|var| this.value(*var).cloned()).collect()
+        };
+        let before = values(self);
+        let [if_true, if_false] = [(then, true), (otherwise, false)].map(|(block, holds)| {
+            self.set_all(&assigned, before.clone());
+            self.assuming(condition, holds, |this| this.block(block));
+            values(self)
+        });
+        let is_kept = self.is_movable(condition) && assigned.iter().all(|var| !condition.uses(*var));
+        let merged = if_true.into_iter().zip(if_false).map(|(a, b)| {
+            let (a, b) = a
+                .zip(b)
+                .filter(|(a, _)| is_kept && !a.scalar().is_float() && a.scalar() != Scalar::Pointer)?;
+            Some(Expr::select(condition.clone(), a, b)).filter(|value| self.is_movable(value))
+        });
+        self.set_all(&assigned, merged.collect());
+    }
+
+    fn set(&mut self, var: VarId, value: Option<Expr>) {
         self.time += 1;
         self.changed_at[var.0 as usize] = self.time;
-        self.values[var.0 as usize] = None;
+        self.values[var.0 as usize] = value.map(|expr| Dated { expr, since: self.time });
+    }
+
+    /// Changes several variables at one time, so that their values may name each other.
+    fn set_all(&mut self, vars: &BTreeSet<VarId>, values: Vec<Option<Expr>>) {
+        self.time += 1;
+        for (var, value) in vars.iter().zip(values) {
+            self.changed_at[var.0 as usize] = self.time;
+            self.values[var.0 as usize] = value.map(|expr| Dated { expr, since: self.time });
+        }
+    }
+
+    /// Whether `value` is short, and can be computed anywhere.
+    fn is_movable(&self, value: &Expr) -> bool {
+        let mut nodes = 0;
+        let is_unfit = value.contains(&mut |part| {
+        nodes += 1;
+        // An alias can be bound anew while no variable changes.
+        nodes > MOST_NODES || matches!(*part.kind(), ExprKind::Present(buffer) if self.program[buffer].kind != BufferKind::Slice)
+    });
+        !is_unfit && !may_fail(value)
+    }
+
+    fn is_current(&self, dated: &Dated) -> bool {
+        let is_newer = |var: VarId| self.changed_at[var.0 as usize] > dated.since;
+        !dated.expr.contains(&mut |part| part.as_var().is_some_and(is_newer))
+    }
+
+    fn value(&self, var: VarId) -> Option<&Expr> {
+        self.values[var.0 as usize].as_ref().filter(|value| self.is_current(value)).map(|value| &value.expr)
+    }
+
+    fn assuming<T>(&mut self, condition: &Expr, holds: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.tests.len();
+        self.assume(condition, holds);
+        let result = work(self);
+        self.tests.truncate(outer);
+        result
+    }
+
+    fn assume(&mut self, condition: &Expr, holds: bool) {
+        match (condition.kind(), holds) {
+            (ExprKind::Unary(UnaryOp::Not, inverse), _) => self.assume(inverse, !holds),
+            (ExprKind::Binary(BinaryOp::And, a, b), true) | (ExprKind::Binary(BinaryOp::Or, a, b), false) => {
+                [a, b].into_iter().for_each(|part| self.assume(part, holds));
+            }
+            _ if self.is_movable(condition) => {
+                self.tests.push((Dated { expr: condition.clone(), since: self.time }, holds))
+            }
+            _ => {}
+        }
+    }
+
+    fn decide(&self, condition: &Expr) -> Option<bool> {
+        if let ExprKind::Unary(UnaryOp::Not, inverse) = condition.kind() {
+            return self.decide(inverse).map(|holds| !holds);
+        }
+        let mut tests = self.tests.iter().rev().take(MOST_TESTS);
+        tests.find(|(test, _)| test.expr == *condition && self.is_current(test)).map(|(_, holds)| *holds)
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Expr {
+        let node = match expr.kind() {
+            ExprKind::Select(condition, then, otherwise) if !condition.ty().is_vector() => {
+                let condition = self.expr(condition);
+                let then = self.assuming(&condition, true, |this| this.expr(then));
+                let otherwise = self.assuming(&condition, false, |this| this.expr(otherwise));
+                return Expr::select(condition, then, otherwise);
+            }
+            _ => expr.map_operands(&mut |operand| self.expr(operand)),
+        };
+        let folded = self.fold(&node).unwrap_or(node);
+        let result = (folded.ty() == Scalar::Bool.into()).then(|| self.decide(&folded)).flatten();
+        result.map_or(folded, Expr::bool)
+    }
+
+    /// What to put in place of a variable that holds `value`.
+    fn replacement(&self, value: &Expr) -> Option<Expr> {
+        let ExprKind::Select(condition, then, otherwise) = value.kind() else {
+            return is_worth_copying(value).then(|| value.clone());
+        };
+        match (self.decide(condition), value.scalar(), then.as_int(), otherwise.as_int()) {
+            (Some(holds), ..) => {
+                let chosen = if holds { then } else { otherwise };
+                Some(self.replacement(chosen).unwrap_or(chosen.clone()))
+            }
+            (_, Scalar::Bool, Some(1), Some(0)) => Some(condition.clone()),
+            (_, Scalar::Bool, Some(0), Some(1)) => Some(!condition.clone()),
+            _ => (then == otherwise).then(|| self.replacement(then)).flatten(),
+        }
     }
 
     fn fold(&self, expr: &Expr) -> Option<Expr> {
         match expr.kind() {
-            ExprKind::Var(var) => {
-                let (value, since) = (self.values[var.0 as usize].as_ref()?, self.changed_at[var.0 as usize]);
-                let is_newer = |other: VarId| self.changed_at[other.0 as usize] > since;
-                (!value.contains(&mut |part| part.as_var().is_some_and(is_newer))).then(|| value.clone())
-            }
+            ExprKind::Var(var) => self.replacement(self.value(*var)?),
             ExprKind::Load(buffer, offset) => {
                 let BufferKind::Table(values) = &self.program[*buffer].kind else { return None };
                 let value = values.get(usize::try_from(offset.as_int()?).ok()?)?;
@@ -109,23 +228,15 @@ impl Known<'_> {
 fn is_worth_copying(value: &Expr) -> bool {
     match value.kind() {
         ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Var(_) | ExprKind::Null => true,
-        ExprKind::Binary(BinaryOp::Mul, ..) => is_byte_count(value),
+        // In `n * sizeof(T)`, the size cancels where the count is used.
+        ExprKind::Binary(BinaryOp::Mul, ..) => value.ty() == Scalar::U64.into() && has_even_factor(value),
         _ => constant_address(value).is_some(),
     }
 }
 
-/// Whether `value` looks like `n * sizeof(T)`, whose factor cancels where it is used.
-fn is_byte_count(value: &Expr) -> bool {
-    fn has_even_factor(product: &Expr) -> bool {
-        match product.kind() {
-            ExprKind::Binary(BinaryOp::Mul, left, right) => has_even_factor(left) || has_even_factor(right),
-            _ => product.as_int().is_some_and(|factor| factor % 2 == 0),
-        }
+fn has_even_factor(product: &Expr) -> bool {
+    match product.kind() {
+        ExprKind::Binary(BinaryOp::Mul, left, right) => has_even_factor(left) || has_even_factor(right),
+        _ => product.as_int().is_some_and(|factor| factor % 2 == 0),
     }
-    if value.ty() != Scalar::U64.into() || !has_even_factor(value) || may_fail(value) {
-        return false;
-    }
-    let mut nodes = 0;
-    value.walk(&mut |_| nodes += 1);
-    nodes <= MOST_BYTE_COUNT_NODES
 }

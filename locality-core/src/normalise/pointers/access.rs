@@ -3,6 +3,7 @@
 use super::Lowering;
 use super::offset::{Bytes, long};
 use super::value::Place;
+use crate::interface::FaultKind;
 use crate::ir::{BinaryOp, Block, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, Type};
 use crate::normalise::bits::{reinterpret, retype};
 
@@ -31,6 +32,19 @@ impl Lowering<'_> {
             _ if ty.bytes() < size => Fit::Across,
             _ if alignment == size => Fit::Whole(offset),
             _ => Fit::WholeIf(rest.equals(long(0)), offset),
+        }
+    }
+
+    /// For an access of the buffer's own type at a run-time count of bytes, as through a row pitch:
+    /// the check that it is aligned, as C requires, and its place in whole elements.
+    pub fn aligned(&self, place: &Place, ty: Type, loc: Loc) -> Option<(Stmt, Place)> {
+        let element = self.program[place.buffer].element;
+        match self.fit(place, ty) {
+            Fit::WholeIf(is_aligned, offset) if ty.scalar == element && is_aligned.as_int().is_none() => {
+                let place = Place { offset: Bytes::of(offset, element.bytes()), ..place.clone() };
+                Some((Stmt::check(is_aligned, FaultKind::InvalidPointer, loc), place))
+            }
+            _ => None,
         }
     }
 

@@ -37,8 +37,11 @@ impl Lowering<'_> {
                 let backward =
                     runs.iter().rev().flat_map(|run| self.write_run(&to, &source, run, true, loc)).collect();
                 let unit = self.common_unit(&to, from);
-                let is_downward = self.offset_in(&to, unit).at_most(self.offset_in(from, unit));
-                out.push(Stmt::branch(is_downward, forward, backward, loc));
+                let (to, from) = (self.offset_in(&to, unit), self.offset_in(from, unit));
+                let size = long(runs[0].scalar.bytes() / unit);
+                let past_source = from.clone() + (runs[0].count.clone() + long(runs.len() as i64 - 1)) * size;
+                let is_safe = to.clone().at_most(from) | past_source.at_most(to);
+                out.push(Stmt::branch(is_safe, forward, backward, loc));
             }
             _ => out.extend(forward),
         }

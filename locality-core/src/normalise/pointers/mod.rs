@@ -46,6 +46,7 @@ pub fn remove_pointers(program: &mut Program) -> Result<()> {
         parts: BTreeMap::new(),
         identities: BTreeMap::new(),
         pools: BTreeMap::new(),
+        checks: None,
         error: None,
     };
     lowering.open_pools();
@@ -75,6 +76,8 @@ struct Lowering<'a> {
     pools: BTreeMap<BufferId, Pool>,
     /// Counts the allocations of the current function.
     generation: VarId,
+    /// What must stand before the current statement, while an expression that it always evaluates is lowered.
+    checks: Option<Block>,
     error: Option<Diagnostic>,
 }
 
@@ -111,7 +114,13 @@ impl Lowering<'_> {
 
     fn block(&mut self, block: Block) -> Block {
         let mut out = Block::with_capacity(block.len());
-        block.into_iter().for_each(|stmt| self.stmt(stmt, &mut out));
+        for stmt in block {
+            let start = out.len();
+            self.checks =
+                matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::StoreThrough { .. }).then(Block::new);
+            self.stmt(stmt, &mut out);
+            out.splice(start..start, self.checks.take().unwrap_or_default());
+        }
         out
     }
 
@@ -124,9 +133,14 @@ impl Lowering<'_> {
             }
             StmtKind::StoreThrough { pointer, value } => {
                 let value = self.stored_value(&value, loc);
-                out.extend(
-                    self.through(&pointer, None, loc, &mut |this, to| this.store(to, value.clone(), loc)),
-                );
+                out.extend(self.through(&pointer, None, loc, &mut |this, to| match this.aligned(
+                    to,
+                    value.ty(),
+                    loc,
+                ) {
+                    Some((check, to)) => [vec![check], this.store(&to, value.clone(), loc)].concat(),
+                    None => this.store(to, value.clone(), loc),
+                }));
             }
             StmtKind::CopyBytes { to, from, bytes } => {
                 let bytes = self.expr(&bytes);
@@ -280,12 +294,31 @@ impl Lowering<'_> {
             ExprKind::AddressBits(pointer) => {
                 self.pointer(pointer).select(&mut |place| self.address_bits(place))
             }
+            ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => {
+                self.lazily(|this| expr.map_operands(&mut |operand| this.expr(operand)))
+            }
             _ => expr.map_operands(&mut |operand| self.expr(operand)),
         }
     }
 
+    /// Lowers what may not be evaluated, and so can have no check before its statement.
+    fn lazily<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let checks = self.checks.take();
+        let lowered = lower(self);
+        self.checks = checks;
+        lowered
+    }
+
     fn deref(&mut self, pointer: &Expr, ty: Type, loc: Loc) -> Expr {
-        self.pointer(pointer).select(&mut |place| match place {
+        let pointer = self.pointer(pointer);
+        if let Pointer::At(place) = &pointer
+            && let Some((check, place)) = self.aligned(place, ty, loc)
+            && let Some(checks) = &mut self.checks
+        {
+            checks.push(check);
+            return self.load(&place, ty, loc);
+        }
+        pointer.select(&mut |place| match place {
             Some(place) => self.load(place, ty, loc),
             None => {
                 let nothing = self.program.new_buffer("NULL", ty.scalar, BufferKind::Table(Vec::new()));
@@ -299,9 +332,9 @@ impl Lowering<'_> {
             ExprKind::Var(var) => self.read_pointer(*var),
             ExprKind::Address(buffer) => Pointer::At(self.start_of(*buffer)),
             ExprKind::Advance(base, count, size) => self.pointer(base).advance(&self.expr(count), *size),
-            ExprKind::Select(condition, then, otherwise) => {
-                Pointer::choice(self.expr(condition), self.pointer(then), self.pointer(otherwise))
-            }
+            ExprKind::Select(condition, then, otherwise) => self.lazily(|this| {
+                Pointer::choice(this.expr(condition), this.pointer(then), this.pointer(otherwise))
+            }),
             ExprKind::Deref(address) => {
                 let pointee = self.points_to.of(expr);
                 self.check_storable(&pointee, expr.loc());

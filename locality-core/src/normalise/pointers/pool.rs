@@ -146,8 +146,12 @@ impl Lowering<'_> {
     fn grow(&mut self, buffer: BufferId, room: VarId, used: Expr, more: Expr, loc: Loc) -> Stmt {
         let (name, element) = (self.program[buffer].name.clone(), self.program[buffer].element);
         let old = self.program.new_buffer(name, element, BufferKind::Alias(vec![buffer]));
-        let start =
-            |buffer| Place { buffer, offset: Bytes::default(), may_be_null: false, identity: long(0) };
+        let start = |buffer| Place {
+            buffer,
+            offset: Bytes::default(),
+            is_null: Expr::bool(false),
+            identity: long(0),
+        };
         let bytes = used.clone() * long(element.bytes());
         let (needed, length) = (used + more, self.program.read(room));
         let mut copy = self.write_bytes(&start(buffer), &Source::Memory(start(old)), &bytes, loc);

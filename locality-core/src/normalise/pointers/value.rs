@@ -18,8 +18,8 @@ pub const GENERATION: i64 = 1 << NUMBER_BITS;
 pub struct Place {
     pub buffer: BufferId,
     pub offset: Bytes,
-    /// Whether the offset may be [`NULL_OFFSET`].
-    pub may_be_null: bool,
+    /// Whether it is NULL, in which case the offset is [`NULL_OFFSET`].
+    pub is_null: Expr,
     /// An `I64` that tells this storage from any other. Its low bits number its buffer from 1.
     pub identity: Expr,
 }
@@ -78,7 +78,7 @@ impl Lowering<'_> {
                 self.program.read(var)
             }
         };
-        Place { buffer, offset: self.latest_segment(buffer), may_be_null: false, identity }
+        Place { buffer, offset: self.latest_segment(buffer), is_null: Expr::bool(false), identity }
     }
 
     pub fn is_null(&self, place: Option<&Place>) -> Expr {
@@ -86,11 +86,7 @@ impl Lowering<'_> {
         let is_optional = self.program.targets(place.buffer).iter().any(|it| self.program.is_optional(*it));
         let is_absent =
             is_optional.then(|| !Expr::new(ExprKind::Present(place.buffer), Scalar::Bool, Loc::NONE));
-        let has_null_offset = place.may_be_null.then(|| {
-            let unit = self.common_unit(place, place);
-            self.offset_in(place, unit).equals(long(NULL_OFFSET / i64::from(unit)))
-        });
-        Expr::any(is_absent.into_iter().chain(has_null_offset))
+        Expr::any(is_absent.into_iter().chain([place.is_null.clone()]))
     }
 
     pub fn offset_in(&self, place: &Place, unit: u32) -> Expr {
@@ -166,8 +162,9 @@ impl Lowering<'_> {
             let unit = pointee.alignment.min(self.program[buffer].element.bytes());
             let shift = Expr::int(Scalar::U64, NUMBER_BITS + unit.ilog2());
             let from_null = Expr::binary(BinaryOp::Shr, word.clone(), shift).cast(Scalar::I64);
+            let is_null = from_null.clone().equals(long(0));
             let offset = Bytes::of(from_null + long(NULL_OFFSET / i64::from(unit)), unit);
-            let place = Pointer::At(Place { offset, may_be_null: true, ..self.start_of(buffer) });
+            let place = Pointer::At(Place { offset, is_null, ..self.start_of(buffer) });
             let is_here = number_in(&word.clone().cast(Scalar::I64)).equals(number(buffer));
             pointer = if matches!(pointer, Pointer::Null) {
                 place

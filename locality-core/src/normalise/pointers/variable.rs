@@ -6,7 +6,7 @@ use super::Lowering;
 use super::offset::{Bytes, long};
 use super::points_to::{Holder, Pointee};
 use super::value::{GENERATION, NULL_OFFSET, Place, Pointer, number};
-use crate::ir::{Argument, Binding, Block, BufferId, BufferKind, Loc, Scalar, Stmt, StmtKind, VarId};
+use crate::ir::{Argument, Binding, Block, BufferId, BufferKind, Expr, Loc, Scalar, Stmt, StmtKind, VarId};
 
 /// The parts of a pointer that are not constant.
 #[derive(Clone, Copy)]
@@ -17,13 +17,13 @@ pub struct Parts {
     offset: Option<VarId>,
     /// The bytes in one step of the offset.
     unit: u32,
-    may_be_null: bool,
+    is_null: Option<VarId>,
 }
 
 impl Parts {
     /// The parameters that stand for a pointer parameter.
     pub fn bindings(self) -> impl Iterator<Item = Binding> {
-        let vars = self.identity.into_iter().chain(self.offset).map(Binding::Var);
+        let vars = self.identity.into_iter().chain(self.offset).chain(self.is_null).map(Binding::Var);
         self.identity.map(|_| Binding::Buffer(self.buffer)).into_iter().chain(vars)
     }
 }
@@ -50,9 +50,11 @@ impl Lowering<'_> {
             identity = Some(self.program.new_var(format!("{name}_storage"), Scalar::I64));
         }
         let has_offset = pointee.may_be_moved || pointee.may_be_null;
+        let is_null =
+            pointee.may_be_null.then(|| self.program.new_var(format!("{name}_is_null"), Scalar::Bool));
         let offset = has_offset.then(|| self.program.new_var(name, Scalar::I64));
         let unit = pointee.alignment.min(element.bytes());
-        Some(Parts { buffer, identity, offset, unit, may_be_null: pointee.may_be_null })
+        Some(Parts { buffer, identity, offset, unit, is_null })
     }
 
     pub fn read_pointer(&mut self, var: VarId) -> Pointer {
@@ -62,7 +64,8 @@ impl Lowering<'_> {
             None => self.start_of(parts.buffer).identity,
         };
         let offset = Bytes::of(parts.offset.map_or(long(0), |var| self.program.read(var)), parts.unit);
-        Pointer::At(Place { buffer: parts.buffer, offset, may_be_null: parts.may_be_null, identity })
+        let is_null = parts.is_null.map_or(Expr::bool(false), |var| self.program.read(var));
+        Pointer::At(Place { buffer: parts.buffer, offset, is_null, identity })
     }
 
     pub fn assign_pointer(&mut self, parts: Option<Parts>, pointer: &Pointer, loc: Loc) -> Block {
@@ -70,8 +73,18 @@ impl Lowering<'_> {
         self.branch(pointer, loc, &mut |this, place| {
             let null = long(NULL_OFFSET / i64::from(parts.unit));
             let offset = place.map_or(null, |place| this.offset_in(place, parts.unit));
-            // The offset comes first, since it may read through the alias.
-            let mut out = Block::from_iter(parts.offset.map(|var| Stmt::assign(var, offset, loc)));
+            // The new parts may read through the old ones.
+            let mut out = Block::new();
+            let is_null = place.map_or(Expr::bool(true), |place| place.is_null.clone());
+            let is_null = parts.is_null.map(|var| (var, this.temporary("is_null", is_null, loc, &mut out)));
+            out.extend(
+                parts
+                    .offset
+                    .map(|var| (var, offset))
+                    .into_iter()
+                    .chain(is_null)
+                    .map(|(var, value)| Stmt::assign(var, value, loc)),
+            );
             if let Some(var) = parts.identity {
                 out.push(Stmt::assign(var, place.map_or(long(0), |place| place.identity.clone()), loc));
                 out.push(
