@@ -99,12 +99,14 @@ impl Known<'_> {
             self.assuming(condition, holds, |this| this.block(block));
             values(self)
         });
-        let is_kept = self.is_movable(condition) && assigned.iter().all(|var| !condition.uses(*var));
+        // What only one branch assigns must not be read after it, which would widen its scope.
+        let is_kept = |value: &Expr| {
+            !value.contains(&mut |part| part.as_var().is_some_and(|var| assigned.contains(&var)))
+        };
         let merged = if_true.into_iter().zip(if_false).map(|(a, b)| {
-            let (a, b) = a
-                .zip(b)
-                .filter(|(a, _)| is_kept && !a.scalar().is_float() && a.scalar() != Scalar::Pointer)?;
-            Some(Expr::select(condition.clone(), a, b)).filter(|value| self.is_movable(value))
+            let value = Expr::select(condition.clone(), a?, b?);
+            let is_whole = value.scalar().is_integer() || value.scalar() == Scalar::Bool;
+            (is_whole && self.is_movable(&value) && is_kept(&value)).then_some(value)
         });
         self.set_all(&assigned, merged.collect());
     }
@@ -115,7 +117,7 @@ impl Known<'_> {
         self.values[var.0 as usize] = value.map(|expr| Dated { expr, since: self.time });
     }
 
-    /// Changes several variables at one time, so that their values may name each other.
+    /// Changes several variables at one time, since their values may name each other.
     fn set_all(&mut self, vars: &BTreeSet<VarId>, values: Vec<Option<Expr>>) {
         self.time += 1;
         for (var, value) in vars.iter().zip(values) {
@@ -212,6 +214,7 @@ impl Known<'_> {
                 let value = values.get(usize::try_from(offset.as_int()?).ok()?)?;
                 (value.ty() == expr.ty()).then(|| value.clone())
             }
+            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b) if a == b => Some(a.clone()),
             ExprKind::Advance(base, count, _) if count.as_int() == Some(0) => Some(base.clone()),
             ExprKind::Advance(base, ..) if matches!(base.kind(), ExprKind::Advance(..)) => {
                 // One step from the start, so that a run of `p++` does not build a chain.
