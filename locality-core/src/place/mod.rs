@@ -26,6 +26,9 @@ use need::{Need, Relation};
 use region::Region;
 use sites::{sites, sites_in};
 
+/// A view that is staged to the edge of its valid range may be this many times its slice.
+const MOST_REPEATS: i64 = 64;
+
 /// What is settled once for a variant, on the kernel's own order of accesses.
 pub struct Plan<'a> {
     views: &'a Views,
@@ -73,7 +76,11 @@ impl Plan<'_> {
             return Some(reached);
         }
         let (_, end) = self.extents.iter().find(|(buffer, _)| *buffer == viewed.buffer)?;
-        Some(Region { begin: Expr::begin(viewed.buffer), end: end.clone() })
+        let region = Region { begin: Expr::begin(viewed.buffer), end: end.clone() };
+        // A stride or pitch of 0 makes the valid range endless. The general version copies no such view.
+        let length = region.end.clone().lesser(Expr::end(viewed.buffer)) - region.begin.clone();
+        program.require(length.floor_div(Expr::index(MOST_REPEATS)).at_most(Expr::end(viewed.memory())));
+        Some(region)
     }
 }
 

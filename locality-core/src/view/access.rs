@@ -30,11 +30,12 @@ pub fn each_with_facts(
     }
 }
 
-pub fn fuse(program: &mut Program, view: &View) {
+/// With `keeps_packed`, a vector that may cross a block edge gets a second form for where it does not.
+pub fn fuse(program: &mut Program, view: &View, keeps_packed: bool) {
     let at_entry = Facts::at_entry(program);
     let rewrite = |program: &mut Program, mut block: Block, facts: &Facts| {
         each_with_facts(&mut block, facts, &mut |stmt, facts, out| {
-            Fuser::new(view, facts).stmt(stmt, program, out)
+            Fuser::new(view, facts, keeps_packed).stmt(stmt, program, out)
         });
         block
     };
@@ -49,6 +50,7 @@ struct Fuser<'a> {
     /// Whether an access needs statements before it: checks, or names for the results of nested
     /// divisions, each of which would otherwise double the expression.
     takes_statements: bool,
+    keeps_packed: bool,
 }
 
 /// The value of one lane and, for a store, its offset in memory.
@@ -58,13 +60,13 @@ struct Lane {
 }
 
 impl<'a> Fuser<'a> {
-    fn new(view: &'a View, facts: &'a Facts) -> Self {
+    fn new(view: &'a View, facts: &'a Facts, keeps_packed: bool) -> Self {
         const MOST_NESTED_DIVISIONS: usize = 2;
         let divides = |step: &&Step| matches!(step, Step::Grid(_) | Step::Permute { group: 2.., .. });
         let is_deep = view
             .reaches()
             .any(|reach| reach.path.steps.iter().filter(divides).count() > MOST_NESTED_DIVISIONS);
-        Fuser { view, facts, takes_statements: view.checked || is_deep }
+        Fuser { view, facts, keeps_packed, takes_statements: view.checked || is_deep }
     }
 
     fn stmt(&mut self, stmt: &mut Stmt, program: &mut Program, out: &mut Block) {
@@ -159,7 +161,7 @@ impl<'a> Fuser<'a> {
         stored: &[Expr],
         program: &Program,
     ) -> Option<(Expr, Vec<Lane>)> {
-        if offsets.len() == 1 || self.takes_statements {
+        if offsets.len() == 1 || self.takes_statements || !self.keeps_packed {
             return None;
         }
         let mut divider = Divider::within_one_block(self.facts);

@@ -17,6 +17,7 @@ mod length;
 mod map;
 mod pack;
 mod path;
+mod prefetch;
 mod probe;
 mod range;
 mod shape;
@@ -200,7 +201,7 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
     insert_setup(program, views, top);
 
     for view in views.viewed.iter().flat_map(|viewed| &viewed.stack) {
-        access::fuse(program, view);
+        access::fuse(program, view, is_fast);
         fault::translate(program, view);
     }
     define_ranges(program, views, &ranges);
@@ -208,6 +209,7 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
     if is_fast {
         version::version_strides(program, views, context);
         split::split_at_block_edges(program, &views.widths());
+        prefetch::prefetch(program, views, &context.target.machine);
     }
 }
 
@@ -219,7 +221,7 @@ pub fn paste(program: &mut Program, views: &Views) {
     for viewed in &views.viewed {
         dispatch(program, viewed.buffer);
         for view in &viewed.stack {
-            access::fuse(program, view);
+            access::fuse(program, view, true);
             ranges.insert(view.logical, Range::everything());
         }
     }
