@@ -1,0 +1,148 @@
+//! Random statements. Every loop has a counter, and every jump backward burns fuel.
+
+use crate::Generator;
+
+const LOCALS: &str = "\
+int i = ints[0], held = 1, fuel = 5, local[16] = {1, n, [9] = 3}, *p = ints, *q = local;
+unsigned u = ints[1], up = 0;
+signed char c = bytes[2], down = -126;
+unsigned short w = shorts[3];
+long l = longs[4];
+_Bool b = bytes[5] & 1;
+float f = floats[6];
+double d = doubles[7];
+mixed m = {w, f, {i}};
+";
+
+const RESULTS: &str = "\
+longs[15] ^= (((((l * 31 + i) * 31 + u) * 31 + c) * 31 + w) * 31 + b) * 31 + held + up * 7 + down;
+ints[15] ^= m.s + m.pair[0] * 3 + m.pair[1] * 5 + *q + local[n] + local[i & 15];
+floats[15] = f, floats[14] = m.f, doubles[15] = d;
+";
+
+impl Generator {
+    pub fn body(&mut self) -> String {
+        let mut text = self.block(4, 2, false);
+        text.extend(self.awaited.iter().map(|label| format!("{label}:;\n")));
+        format!("{LOCALS}{}{text}{RESULTS}", self.declarations)
+    }
+
+    fn block(&mut self, most: usize, depth: u32, in_loop: bool) -> String {
+        (0..=most / 2 + self.random.below(most / 2 + 1))
+            .map(|_| self.statement(depth, in_loop) + "\n")
+            .collect()
+    }
+
+    fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    fn statement(&mut self, depth: u32, in_loop: bool) -> String {
+        self.changeable = vec!["up", "down", "held"];
+        let label = match self.random.below(8) {
+            0 | 1 if !self.awaited.is_empty() => self.awaited.pop(),
+            2 if !in_loop => Some(self.name("back")),
+            _ => None,
+        };
+        self.placed.extend(label.clone());
+        let statement = match self.random.below(if depth == 0 { 10 } else { 18 }) {
+            0..8 => self.assignment(),
+            8 => self.rarity(),
+            9 => self.jump(in_loop),
+            10..12 => {
+                let (test, then) = (self.condition(1), self.block(1, depth - 1, in_loop));
+                let otherwise =
+                    if self.random.below(2) == 0 { self.block(1, depth - 1, in_loop) } else { String::new() };
+                format!("if {test} {{\n{then}}} else {{\n{otherwise}}}")
+            }
+            12 => self.switch(depth - 1, in_loop),
+            _ => self.repetition(depth - 1),
+        };
+        label.map(|label| label + ": ").unwrap_or_default() + &statement
+    }
+
+    fn assignment(&mut self) -> String {
+        match self.random.below(10) {
+            0..3 => format!("{} {} {};", self.float_place(1), self.pick("= = += -= *= /="), self.number(2)),
+            3 => format!("{} {} {};", self.integer_place(1), self.pick("/= %="), self.divisor(1)),
+            4 => format!("{} {} {} & 7;", self.integer_place(1), self.pick("<<= >>="), self.integer(1)),
+            5 => format!("{}{};", self.integer_place(1), self.pick("++ --")),
+            _ => format!(
+                "{} {} {};",
+                self.integer_place(1),
+                self.pick("= = = += -= *= &= |= ^="),
+                self.integer(2)
+            ),
+        }
+    }
+
+    fn rarity(&mut self) -> String {
+        match self.random.below(7) {
+            0 => "{ int *other = p; p = q; q = other; }".to_owned(),
+            1 => "m = turned(m);".to_owned(),
+            2 => format!(
+                "memmove(p + {}, ints + 2, ({} & 7) * sizeof *p);",
+                self.random.below(8),
+                self.integer(0)
+            ),
+            3 => format!("memset({} + 1, {}, n);", self.pick("bytes shorts local"), self.integer(0)),
+            4 => format!("f = doubles[{}] = {};", self.random.below(16), self.number(1)),
+            5 => "{ int rows[2][n + 1]; rows[1][n] = i; rows[0][0] = u; l += rows[1][n] + sizeof rows; }"
+                .to_owned(),
+            _ => format!(
+                "{{ uint8_t *to = bytes; short *from = shorts + {}; while (to < bytes + n) *to++ += *from++; }}",
+                self.random.below(4)
+            ),
+        }
+    }
+
+    fn jump(&mut self, in_loop: bool) -> String {
+        let test = self.condition(0);
+        match self.random.below(3) {
+            0 if !self.placed.is_empty() => {
+                format!("if ({test} && fuel-- > 0) goto {};", self.random.pick(&self.placed))
+            }
+            0 | 1 if in_loop => format!("if {test} {};", self.pick("break continue")),
+            _ => {
+                let label = self.name("ahead");
+                self.awaited.push(label.clone());
+                format!("if {test} goto {label};")
+            }
+        }
+    }
+
+    fn switch(&mut self, depth: u32, in_loop: bool) -> String {
+        let mut text = format!("switch ({} % 4) {{\n", self.integer(1));
+        let mut labels = vec!["case 0:", "case 1: case -1:", "case 3:", "default:"];
+        let endings = self.random.pick(&["break;", "break; ;"]);
+        for _ in 0..=self.random.below(4) {
+            let label = labels.swap_remove(self.random.below(labels.len()));
+            text += &format!("{label} {}{}\n", self.block(0, depth, in_loop), self.pick(endings));
+        }
+        text + "}"
+    }
+
+    /// A jump may land inside a loop, so its counter is a valid subscript at all other times too.
+    fn repetition(&mut self, depth: u32) -> String {
+        let k = self.name("k");
+        self.declarations += &format!("{} {k} = 0;\n", self.pick("int int int unsigned size_t short"));
+        let (head, tail) = self.random.pick(&[
+            ("for (@ = 0; @ < n; @++)", ""),
+            ("for (@ = 0; @ < n; @++)", ""),
+            ("for (@ = 0; @ < 12; ++@)", ""),
+            ("for (@ = 1; @ + 2 <= n; @ += 3)", ""),
+            ("for (@ = 11; @ > 0; @--)", ""),
+            ("for (@ = 1; @ && @ < n; @ *= 2)", ""),
+            ("@ = n; while (@--)", ""),
+            ("@ = 0; do", " while (++@ < n);"),
+        ]);
+        self.counters.push(k.clone());
+        let labels = self.placed.len();
+        let body = self.block(1, depth, true);
+        self.counters.pop();
+        // Only a jump from inside may land here once the loop has run.
+        self.placed.truncate(labels);
+        format!("{{ {} {{\n{body}}}{} {k} = 0; }}", head.replace('@', &k), tail.replace('@', &k))
+    }
+}
