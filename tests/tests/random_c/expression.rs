@@ -13,7 +13,7 @@ impl Generator {
                 let counter = self.random.pick(&self.counters);
                 self.pick("@ @ @ @+1 @+4 15-@ @/2 @^1").replace('@', &counter)
             }
-            0 | 5 if depth > 0 => format!("(unsigned){} % 16", self.integer_leaf(depth - 1)),
+            0 | 4 if depth > 0 => format!("(unsigned){} % 16", self.integer_leaf(depth - 1)),
             _ => self.random.below(16).to_string(),
         }
     }

@@ -126,7 +126,8 @@ impl Generator {
     /// A jump may land inside a loop, so its counter is a valid subscript at all other times too.
     fn repetition(&mut self, depth: u32) -> String {
         let k = self.name("k");
-        self.declarations += &format!("{} {k} = 0;\n", self.pick("int int int unsigned size_t short"));
+        let ty = self.pick("int int int unsigned size_t short");
+        self.declarations += &format!("{ty} {k} = 1;\n");
         let (head, tail) = self.random.pick(&[
             ("for (@ = 0; @ < n; @++)", ""),
             ("for (@ = 0; @ < n; @++)", ""),
@@ -143,6 +144,6 @@ impl Generator {
         self.counters.pop();
         // Only a jump from inside may land here once the loop has run.
         self.placed.truncate(labels);
-        format!("{{ {} {{\n{body}}}{} {k} = 0; }}", head.replace('@', &k), tail.replace('@', &k))
+        format!("{{ {} {{\n{body}}}{} {k} = 1; }}", head.replace('@', &k), tail.replace('@', &k))
     }
 }
