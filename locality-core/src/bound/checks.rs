@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::addressing::{Addressing, arithmetic_operands, bounds_of, exit_test, is_whole};
+use crate::analysis::facts::Facts;
 use crate::interface::FaultKind;
 use crate::ir::{
     Argument, BinaryOp, Binding, Block, BufferId, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt,
@@ -212,7 +213,7 @@ impl Found<'_> {
             Expr::binary(BinaryOp::Ne, value.clone(), Expr::int(scalar, constant))
         };
         self.require(differs(&divisor, 0), FaultKind::Division, loc);
-        if scalar.is_signed() {
+        if scalar.is_signed() && dividend.as_int().is_none_or(|value| value == scalar.range().0) {
             self.require(
                 differs(&divisor, -1) | differs(&dividend, scalar.range().0),
                 FaultKind::Division,
@@ -222,7 +223,7 @@ impl Found<'_> {
     }
 
     fn access(&mut self, buffer: BufferId, offset: &Expr, lanes: u32, mask: Option<&Expr>, loc: Loc) {
-        self.expr(offset, Overflow::Anywhere);
+        self.offset(offset);
         let loc = loc.or(self.loc);
         if !offset.ty().is_vector() && mask.is_none() {
             return self.push(access_check(buffer, offset.clone(), lanes.into(), loc));
@@ -232,6 +233,26 @@ impl Found<'_> {
             let check = access_check(buffer, offset.clone().lane(lane) + Expr::index(step), 1, loc);
             let is_on = mask.map_or(Expr::bool(true), |mask| mask.clone().lane(lane).cast(Scalar::Bool));
             self.only_if(is_on, |found| found.push(check));
+        }
+    }
+
+    /// A 64-bit sum that a small term makes overflow lies outside every buffer, so the check of
+    /// the access covers it.
+    fn offset(&mut self, offset: &Expr) {
+        let is_small = |term: &Expr| {
+            let (least, greatest) = Facts::default().range(term);
+            greatest.max(-least) < 1 << 48
+        };
+        match offset.kind() {
+            ExprKind::Cast(sum) if is_whole(sum) && sum.scalar().bytes() == 8 => self.offset(sum),
+            ExprKind::Binary(BinaryOp::Add, a, b)
+                if offset.scalar() == Scalar::I64 && (is_small(a) || is_small(b)) =>
+            {
+                let (small, other) = if is_small(a) { (a, b) } else { (b, a) };
+                self.expr(small, Overflow::Anywhere);
+                self.offset(other);
+            }
+            _ => self.expr(offset, Overflow::Anywhere),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::addressing::is_whole;
 use crate::analysis::facts::{Condition, Facts, Shield};
 use crate::analysis::poly::Poly;
 use crate::ir::{Block, BufferId, BufferKind, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt, StmtKind};
@@ -92,7 +93,7 @@ impl Guards {
     /// The prologue of the fast version.
     pub fn requirements(&self, facts: &Facts) -> Block {
         let tests = self.tests(facts, &mut Shield::default(), |_| true);
-        tests.into_iter().map(|test| StmtKind::Require(test).at(Loc::NONE)).collect()
+        with_shortcut(tests, facts).into_iter().map(|test| StmtKind::Require(test).at(Loc::NONE)).collect()
     }
 
     /// Code that refuses a short slice at once, and with the length that it needs.
@@ -143,6 +144,46 @@ impl Guards {
         };
         slices.map(|buffer| (buffer, need(buffer))).collect()
     }
+}
+
+/// Most tests only rule out overflow. One look at the arguments' sizes takes the place of them
+/// all, so that a call on little data does not pay for them.
+fn with_shortcut(tests: Vec<Expr>, facts: &Facts) -> Vec<Expr> {
+    let mut arguments = BTreeSet::new();
+    for test in &tests {
+        test.walk(&mut |part| {
+            if part.as_var().is_some() && is_whole(part) && part.scalar().bytes() > 2 {
+                arguments.insert(part.clone());
+            }
+        });
+    }
+    let evident_below = |bits: u32| {
+        let mut facts = facts.clone();
+        arguments.iter().filter_map(Expr::as_var).for_each(|var| facts.confine(var, (0, (1 << bits) - 1)));
+        (tests.iter().map(|test| facts.is_evident(test)).collect::<Vec<bool>>(), bits)
+    };
+    let count = |evident: &[bool]| evident.iter().filter(|evident| **evident).count();
+    let (evident, bits) = [7, 10, 15, 30]
+        .map(evident_below)
+        .into_iter()
+        .max_by_key(|(evident, _)| count(evident))
+        .unwrap_or_default();
+    if count(&evident) < 3 || arguments.is_empty() {
+        return tests;
+    }
+    let unsigned = |argument: &Expr| argument.clone().cast(Scalar::U64);
+    let together = arguments.iter().map(unsigned).fold(Expr::zero(Scalar::U64), |all, next| all | next);
+    let those = |wanted: bool| {
+        tests
+            .iter()
+            .zip(&evident)
+            .filter(move |(_, evident)| **evident == wanted)
+            .map(|(test, _)| test.clone())
+    };
+    [together.less(Expr::int(Scalar::U64, 1 << bits)) | Expr::all(those(true))]
+        .into_iter()
+        .chain(those(false))
+        .collect()
 }
 
 /// The least end of `buffer` that keeps a true condition true; `None` if any does.

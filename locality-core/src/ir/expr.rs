@@ -28,7 +28,7 @@ pub enum ExprKind {
     Load(BufferId, Expr),
     /// The least valid offset of a buffer. It is 0 unless a view moves it.
     Begin(BufferId),
-    /// One past the greatest valid offset, in scalars: below 2^62, and 0 for a buffer that is
+    /// One past the greatest valid offset, in scalars: at most 2^60, and 0 for a buffer that is
     /// absent or freed.
     End(BufferId),
     /// Whether an optional slice was given, or an alias is bound.

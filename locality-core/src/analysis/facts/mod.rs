@@ -89,6 +89,11 @@ impl Facts {
         Arc::make_mut(&mut self.entry_vars).insert(var);
     }
 
+    /// Narrows the range of a variable of any integer type.
+    pub fn confine(&mut self, var: VarId, range: Range) {
+        Arc::make_mut(&mut self.ranges).insert(var, range);
+    }
+
     /// Adds what follows from the assignment of an `Index` variable.
     pub fn define(&mut self, var: VarId, value: &Expr) {
         self.declare(var, Some(self.range(value)));
@@ -167,7 +172,10 @@ impl Facts {
 
     /// A condition on the arguments under which `goal >= 0` follows.
     pub fn condition(&self, goal: &Poly) -> Condition {
-        prove::prove(self, goal, true)
+        // Asking makes no use of the wide bounds that types give, and these may be all it takes.
+        prove::prove(self, goal, true).or(|| {
+            if goal.constant_term() < 1 << 30 { Condition::Never } else { prove::prove(self, goal, false) }
+        })
     }
 
     /// [`Facts::condition`] as an expression that cannot overflow, for the prologue.

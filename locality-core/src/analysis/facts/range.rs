@@ -9,6 +9,23 @@ pub type Range = (i128, i128);
 const BUFFER_LIMIT: i128 = 1 << 62;
 
 impl Facts {
+    /// Whether ranges alone show that a `Bool` condition holds.
+    pub fn is_evident(&self, test: &Expr) -> bool {
+        use BinaryOp::{And, Le, Lt, Mul, MulOverflows, Or};
+        match test.kind() {
+            ExprKind::Binary(And, a, b) => self.is_evident(a) && self.is_evident(b),
+            ExprKind::Binary(Or, a, b) => self.is_evident(a) || self.is_evident(b),
+            ExprKind::Binary(op @ (Le | Lt), a, b) if a.scalar().is_integer() => {
+                self.range(a).1 + i128::from(*op == Lt) <= self.range(b).0
+            }
+            ExprKind::Unary(UnaryOp::Not, inner) => {
+                matches!(inner.kind(), ExprKind::Binary(MulOverflows, a, b)
+                if self.range(&Expr::binary(Mul, a.clone(), b.clone())) != a.scalar().range())
+            }
+            _ => test.as_int() == Some(1),
+        }
+    }
+
     /// Bounds on a scalar integer or `Bool` expression.
     pub fn range(&self, expr: &Expr) -> Range {
         let whole = expr.scalar().range();

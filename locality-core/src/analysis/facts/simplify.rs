@@ -23,7 +23,7 @@ pub fn at_least_zero(poly: &Poly) -> Expr {
 /// The quotient by a positive divisor, with the terms that it divides taken out.
 pub fn floor_div(dividend: &Poly, divisor: &Poly) -> Poly {
     match split_off(dividend, divisor) {
-        (whole, rest) if rest.is_zero() => whole,
+        (whole, rest) if matches!(rest.as_constant(), Some(-1 | 0)) => whole + rest,
         (whole, rest) => whole + Poly::of(&rest.to_expr().floor_div(divisor.to_expr())),
     }
 }

@@ -1,11 +1,14 @@
 //! Decides what to ask of the arguments, and which checks that lets go.
 
+use std::collections::BTreeSet;
+
 use super::Walker;
 use super::integers::exact_range;
+use super::kept::Kept;
 use super::scope::Turn;
 use crate::analysis::facts::{Condition, at_least_zero};
 use crate::analysis::poly::{Poly, canonical};
-use crate::bound::checks::{as_access, bounds_check, within};
+use crate::bound::checks::{as_access, within};
 use crate::bound::guards::{Purpose, Witness};
 use crate::interface::FaultKind;
 use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Fault, Loc, Scalar, Stmt, UnaryOp};
@@ -122,17 +125,38 @@ impl Walker<'_> {
         // Only an `offset` view lets a sure access lie before the start; for others, no guard can.
         let may_be_negative = is_sure && self.viewed.contains(&buffer);
         let filter = |condition| if may_be_negative { condition } else { plausible(condition, 1) };
+        let is_known = goals.iter().all(|goal| self.scope.has_proof(purpose, goal));
         // The guards must tell how much of each slice is used, and an alias hides which it is.
         let is_direct = !matches!(self.program[buffer].kind, BufferKind::Alias(_));
-        if (is_direct || goals.iter().all(|goal| self.scope.has_proof(purpose, goal)))
-            && self.ensure(purpose, &goals, filter)
-        {
+        let is_tight = |walker: &Self| {
+            !walker.has_linked_terms(&offset) || goals.iter().all(|goal| walker.scope.facts.proves(goal))
+        };
+        if is_known || (is_direct && is_tight(self) && self.ensure(purpose, &goals, filter)) {
             return;
         }
         if goals.iter().flat_map(Poly::atoms).all(|atom| self.scope.facts.is_stable(atom)) {
             goals.into_iter().for_each(|goal| self.scope.add_proof(purpose, goal));
         }
-        self.out.push(bounds_check(buffer, [begin, offset, end].map(|poly| poly.to_expr()), lanes, loc));
+        self.keep_check(Kept { buffer, begin, offset, lanes, end, position: 0 }, loc);
+    }
+
+    /// Whether an offset adds or multiplies values that the walk knows only by their bounds. In
+    /// `y[start + half + k]` they are never all at their greatest, so the sum of their bounds
+    /// would ask for more than any caller has.
+    fn has_linked_terms(&self, offset: &Poly) -> bool {
+        let facts = &self.scope.facts;
+        let moving: BTreeSet<&Expr> = offset.atoms().filter(|atom| !facts.is_known_at_entry(atom)).collect();
+        let direction = |atom: &Expr| -> Vec<Vec<Expr>> {
+            offset.divide(&Poly::of(atom)).0.terms().map(|(product, _)| product.to_vec()).collect()
+        };
+        let is_loose = |atom: &Expr| {
+            atom.contains(&mut |part| part.as_var().is_some_and(|var| self.snapshots.contains(&var)))
+        };
+        moving.iter().filter(|atom| is_loose(atom)).any(|atom| {
+            let own = direction(atom);
+            own.iter().flatten().any(|factor| moving.contains(factor))
+                || moving.iter().any(|other| other != atom && direction(other) == own)
+        })
     }
 
     /// Records the iteration in which an access reaches furthest, if the arguments alone decide

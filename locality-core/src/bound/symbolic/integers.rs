@@ -197,6 +197,7 @@ impl Walker<'_> {
         let var = self.program.new_var(name.unwrap_or_else(|| "index".to_owned()), Scalar::Index);
         let range = self.table_range(&value).unwrap_or_else(|| self.scope.facts.range(&value));
         self.scope.facts.declare(var, Some(range));
+        self.snapshots.insert(var);
         self.out.push(Stmt::assign(var, value, loc));
         var
     }

@@ -7,6 +7,7 @@
 mod discharge;
 mod effects;
 mod integers;
+mod kept;
 mod loops;
 mod scope;
 mod statements;
@@ -19,7 +20,7 @@ pub use effects::Effects;
 use super::addressing::Addressing;
 use super::guards::Guards;
 use crate::analysis::facts::Facts;
-use crate::ir::{Block, BufferId, Program};
+use crate::ir::{Block, BufferId, Program, VarId};
 use scope::Scope;
 
 struct Walker<'a> {
@@ -30,6 +31,10 @@ struct Walker<'a> {
     scope: Scope,
     /// The statements of the block being built.
     out: Block,
+    /// The checks of accesses among them.
+    kept: Vec<kept::Kept>,
+    /// `Index` variables that hold a value which is no polynomial.
+    snapshots: BTreeSet<VarId>,
     /// Guessing how a loop's variables move: all arithmetic counts as exact, and nothing is kept.
     is_trial: bool,
     /// Inside an operand that may not be evaluated, so that it cannot be computed beforehand.
@@ -46,6 +51,8 @@ pub fn prove(program: &mut Program, addressing: &Addressing, viewed: &BTreeSet<B
         guards: Guards::default(),
         scope: Scope::new(facts.clone(), true),
         out: Block::new(),
+        kept: Vec::new(),
+        snapshots: BTreeSet::new(),
         is_trial: false,
         is_lazy: false,
     };
@@ -60,8 +67,9 @@ pub fn prove(program: &mut Program, addressing: &Addressing, viewed: &BTreeSet<B
 impl Walker<'_> {
     /// The statements that `work` emits.
     fn collect(&mut self, work: impl FnOnce(&mut Self)) -> Block {
-        let outer = std::mem::take(&mut self.out);
+        let (outer, kept) = (std::mem::take(&mut self.out), std::mem::take(&mut self.kept));
         work(self);
+        self.kept = kept;
         std::mem::replace(&mut self.out, outer)
     }
 
