@@ -5,7 +5,9 @@ mod flags;
 mod function;
 mod library;
 mod names;
+mod parallel;
 mod prelude;
+mod recursion;
 mod scalar;
 mod stmt;
 mod storage;
@@ -16,8 +18,8 @@ mod x86;
 use std::collections::BTreeSet;
 
 pub use flags::exact_flags;
-pub use function::RECURSION_STACK_BYTES;
 pub use prelude::OWN_CODE;
+pub use recursion::RECURSION_STACK_BYTES;
 
 use crate::context::Context;
 use crate::interface::CFile;
@@ -42,6 +44,7 @@ struct Emitter<'a> {
     program: &'a Program,
     symbols: &'a Symbols<'a>,
     isa: Isa,
+    is_general: bool,
     names: Names,
     prelude: Prelude,
     /// The buffers that a store may reach.
@@ -62,6 +65,7 @@ pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
         program,
         symbols,
         isa: context.isa(),
+        is_general: context.isa.is_none(),
         names: Names::new(program, symbols),
         prelude: Prelude::default(),
         written: uses::written_buffers(program),

@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::scalar_name;
+use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, Type, UnaryOp};
 
 /// The sign of an operator that C has, and how tightly its result and its right operand bind.
@@ -36,9 +37,28 @@ pub fn constant(ty: Type, value: i128) -> Expr {
         .splat(ty.lanes)
 }
 
+/// `0 <= offset && offset < end` without the signs, which the compiler cannot drop since it does
+/// not know that a length is never negative.
+fn as_one_comparison(condition: &Expr) -> Option<Expr> {
+    let ExprKind::Binary(BinaryOp::And, low, high) = condition.kind() else { return None };
+    let slack = |test: &Expr| match test.kind() {
+        ExprKind::Binary(op @ (BinaryOp::Lt | BinaryOp::Le), a, b) if a.ty() == Scalar::Index.into() => {
+            Some(Poly::of(b) - Poly::of(a) - i128::from(*op == BinaryOp::Lt))
+        }
+        _ => None,
+    };
+    let offset = slack(low)?;
+    let end = (offset.clone() + slack(high)? + 1).to_expr();
+    let is_length = matches!(end.kind(), ExprKind::End(_)) || end.as_int().is_some_and(|length| length >= 0);
+    is_length.then(|| offset.to_expr().cast(Scalar::U64).less(end.cast(Scalar::U64)))
+}
+
 impl Emitter<'_> {
     pub fn scalar_operation(&mut self, expr: &Expr) -> Code {
         let ty = expr.ty();
+        if let Some(test) = as_one_comparison(expr) {
+            return self.expr(&test);
+        }
         match expr.kind() {
             ExprKind::Unary(op, operand) => self.unary(*op, operand),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
@@ -50,8 +70,13 @@ impl Emitter<'_> {
             }
             ExprKind::Cast(operand) => self.expr(operand).cast(scalar_name(ty.scalar)),
             ExprKind::Select(condition, then, otherwise) => {
-                let (condition, then) = (self.within(condition, Binds::Or), self.within(then, Binds::Or));
-                Code(format!("{condition} ? {then} : {}", self.expr(otherwise).0), Binds::Choice)
+                let [then, otherwise] = [then, otherwise].map(|arm| match self.expr(arm) {
+                    // gcc takes an unaligned vector for another type.
+                    code if ty.is_vector() => code.cast(&self.prelude.ty(ty)),
+                    code => code,
+                });
+                let condition = self.within(condition, Binds::Or);
+                Code(format!("{condition} ? {} : {}", then.within(Binds::Or), otherwise.0), Binds::Choice)
             }
             ExprKind::Splat(value) => self.expr(value),
             ExprKind::Vector(lanes) => self.expr(&lanes[0]),
@@ -98,6 +123,7 @@ impl Emitter<'_> {
     }
 
     fn negation(&mut self, condition: &Expr) -> Code {
+        let condition = &as_one_comparison(condition).unwrap_or(condition.clone());
         match condition.kind() {
             ExprKind::Binary(op, a, b) if a.scalar().is_integer() => match op {
                 BinaryOp::Lt | BinaryOp::Le => {

@@ -37,12 +37,17 @@ impl Emitter<'_> {
 
     /// Ends one branch and starts the next.
     pub fn otherwise(&mut self, head: &str) {
-        self.frame.depth -= 1;
+        self.dedent();
         self.open(&format!("}} {head}"));
     }
 
-    pub fn close(&mut self) {
+    fn dedent(&mut self) {
+        self.frame.stack_tested_at.take_if(|depth| *depth == self.frame.depth);
         self.frame.depth -= 1;
+    }
+
+    pub fn close(&mut self) {
+        self.dedent();
         self.line("}");
     }
 
@@ -78,7 +83,9 @@ impl Emitter<'_> {
             StmtKind::Labelled(label, body) => self.labelled(*label, body),
             StmtKind::Exit(label) => self.exit(*label),
             StmtKind::Return(values) => self.return_values(values),
-            StmtKind::Call { function, arguments, results } => self.call(*function, arguments, results),
+            StmtKind::Call { function, arguments, results } => {
+                self.call(*function, arguments, results, stmt.loc)
+            }
             StmtKind::Check(condition, fault) => self.check(condition, fault, stmt.loc),
             StmtKind::Require(condition) => {
                 let (fails, leave) = (self.loose(&!condition.clone()), self.hand_over(self.symbols.general));
@@ -106,6 +113,15 @@ impl Emitter<'_> {
         let line = match value.kind() {
             ExprKind::Call(name, operands) if **name == *STREAMED => {
                 self.x86_stream(buffer, offset, &operands[0]) + ";"
+            }
+            // The bytes of one scalar, as in a record of mixed types.
+            ExprKind::Bitcast(scalar)
+                if scalar.ty().lanes == 1
+                    && value.ty().is_vector()
+                    && mask.is_none()
+                    && !offset.ty().is_vector() =>
+            {
+                return self.store(buffer, offset, scalar, None);
             }
             _ if value.ty().is_vector() && (mask.is_some() || offset.ty().is_vector()) => {
                 self.store_lanes(buffer, offset, value, mask) + ";"
@@ -166,6 +182,7 @@ impl Emitter<'_> {
         }
         if let Some(Some(name)) = self.frame.labels.insert(label, outer.flatten()) {
             self.line(format!("{name}:;"));
+            self.frame.stack_tested_at = None;
         }
     }
 
@@ -191,7 +208,8 @@ impl Emitter<'_> {
     pub fn fail_if(&mut self, condition: &str, kind: FaultKind, subject: &str, loc: Loc) {
         let (context, kind, subject, place) =
             (self.context(), fault_name(kind), string_literal(subject), self.place(loc));
-        self.line(format!("if ({condition}) return lc_fail({context}, {kind}, {subject}, {place});"));
+        let leave = self.leave(&format!("lc_fail({context}, {kind}, {subject}, {place})"));
+        self.line(format!("if ({condition}) {leave}"));
     }
 
     fn check(&mut self, condition: &Expr, fault: &Fault, loc: Loc) {
@@ -209,9 +227,13 @@ impl Emitter<'_> {
         });
         let (offset, end, group) = (self.loose(offset), self.end(buffer), self.program[buffer].group);
         self.line(format!("if ({fails})"));
-        self.line(format!(
-            "    return lc_out_of_bounds({context}, {subject}, {place}, {offset}, {end}, {group});"
-        ));
+        let mut status = format!("lc_out_of_bounds({context}, {subject}, {place}, {offset}, {end}, {group})");
+        if let Some(dangles) = self.dangles(buffer) {
+            status =
+                format!("{dangles} ? lc_fail({context}, LC_INVALID_POINTER, {subject}, {place}) : {status}");
+        }
+        let leave = self.leave(&status);
+        self.line(format!("    {leave}"));
     }
 
     /// The address is worked out as an integer, since it may lie outside the buffer.

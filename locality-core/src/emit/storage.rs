@@ -110,7 +110,7 @@ impl Emitter<'_> {
     /// Declares the buffers that a function uses and is not given.
     pub fn declare_buffers(&mut self, body: &[Stmt], params: &[Binding]) {
         let mut buffers = Uses::of(self.program, body).buffers;
-        if !self.frame.is_recursive {
+        if !self.frame.is_recursive() {
             buffers.extend(&self.shared.buffers);
         }
         buffers.retain(|buffer| !matches!(self.program[*buffer].kind, BufferKind::Table(_)));
@@ -133,7 +133,7 @@ impl Emitter<'_> {
     }
 
     fn declare_local(&mut self, buffer: BufferId, length: Option<u64>) {
-        let limits = if self.frame.is_recursive { RECURSIVE_STACK } else { ENTRY_STACK };
+        let limits = if self.frame.is_recursive() { RECURSIVE_STACK } else { ENTRY_STACK };
         let element = self.program[buffer].element;
         let (size, room) = (u64::from(element.bytes()), limits.total.saturating_sub(self.frame.stack_bytes));
         let on_stack = match length {
@@ -221,6 +221,17 @@ impl Emitter<'_> {
                 self.line(format!("if ({block} && {other_block} == {block}) {other_end} = 0;"));
             }
         }
+    }
+
+    /// The test of whether a buffer is absent or freed, if it can be.
+    pub fn dangles(&mut self, buffer: BufferId) -> Option<String> {
+        let pointer = self.pointer(buffer);
+        if self.may_be_freed(buffer) {
+            let (block, heap) = (self.part(buffer, "block"), self.heap());
+            return Some(format!("!{pointer} || ({block} && !lc_find({heap}, {block}))"));
+        }
+        let is_alias = matches!(self.program[buffer].kind, BufferKind::Alias(_));
+        (is_alias || self.program.is_optional(buffer)).then(|| format!("!{pointer}"))
     }
 
     /// Catches up with what other functions have freed.

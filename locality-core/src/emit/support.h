@@ -39,21 +39,24 @@ enum {
     LC_ALLOCATION, LC_MISSING_RETURN, LC_INVALID_POINTER, LC_STACK
 };
 
+/* `offset` and `end` count scalars, of which `group` make one element. */
 static __attribute__((cold, noinline, unused))
-int lc_fail(lc_context *context, int kind, const char *subject, const char *place) {
+void lc_record(lc_context *context, const char *subject, const char *place, int64_t offset, int64_t end, int64_t group) {
+    int64_t element = offset / group - (offset % group < 0);
     context->subject = subject;
     context->place = place;
-    context->needed = context->given = 0;
+    context->needed = element < INT64_MAX ? element + 1 : element;
+    context->given = end / group;
+}
+
+/* These are inline so that the compiler sees a status that is not 0. */
+LC_INLINE int lc_fail(lc_context *context, int kind, const char *subject, const char *place) {
+    lc_record(context, subject, place, -1, 0, 1);
     return kind;
 }
 
-/* `offset` and `end` count scalars, of which `group` make one element. */
-static __attribute__((cold, noinline, unused))
-int lc_out_of_bounds(lc_context *context, const char *subject, const char *place,
-                     int64_t offset, int64_t end, int64_t group) {
-    int64_t element = offset / group - (offset % group < 0);
-    lc_fail(context, LC_OUT_OF_BOUNDS, subject, place);
-    context->needed = element < INT64_MAX ? element + 1 : element;
-    context->given = end / group;
+LC_INLINE int lc_out_of_bounds(lc_context *context, const char *subject, const char *place,
+                               int64_t offset, int64_t end, int64_t group) {
+    lc_record(context, subject, place, offset, end, group);
     return LC_OUT_OF_BOUNDS;
 }

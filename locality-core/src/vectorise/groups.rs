@@ -202,7 +202,7 @@ impl Widener<'_> {
     }
 
     fn read_rows(&mut self, record: &Record, first: i128, count: u32) -> Fields {
-        self.is_transposed = true;
+        self.traits.is_transposed = true;
         let element = self.program[record.0].element;
         let mut rows = Vec::new();
         for row in 0..count {
@@ -217,7 +217,7 @@ impl Widener<'_> {
     }
 
     fn write_rows(&mut self, record: &Record, fields: Fields) -> Result<(), Obstacle> {
-        self.is_transposed = true;
+        self.traits.is_transposed = true;
         let (count, first) = (fields.len() as u32, fields.keys().next().copied().unwrap_or(0));
         let rows = transpose(fields.into_values().collect(), &mut |value| self.named("zipped", value));
         for lane in 0..self.lanes {
@@ -236,7 +236,7 @@ impl Widener<'_> {
         if mask.is_some() {
             return Err("a condition guards a scattered store");
         }
-        self.is_partial = true;
+        self.traits.is_partial = true;
         let element = self.program[record.0].element;
         let named: Vec<(Poly, Expr)> = fields
             .into_iter()

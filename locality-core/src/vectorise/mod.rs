@@ -7,14 +7,16 @@
 mod borders;
 mod cost;
 mod groups;
+mod large;
 mod memory;
+mod plan;
 mod prepare;
 mod reduction;
 mod reroll;
 mod search;
 mod shuffle;
 mod stages;
-mod streaming;
+
 mod strided;
 mod totals;
 mod values;
@@ -23,7 +25,8 @@ mod widen;
 
 use crate::context::{Context, Topic};
 use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_stmts};
-use streaming::Traffic;
+use large::Traffic;
+use plan::Plan;
 use variables::{Vars, exposed};
 
 /// Why a loop stays scalar, as the end of a sentence.
@@ -39,11 +42,8 @@ enum Gain {
 }
 
 pub fn vectorise(program: &mut Program, context: &mut Context) {
-    let mut traffic = Traffic::new(program, context.target.machine.l3);
-    if program.functions.len() > 1 {
-        // Only the entry and parallel loops end with the fence that streamed stores need.
-        traffic.outputs.clear();
-    }
+    let traffic = Traffic::new(program, context.target.machine);
+
     program.edit_bodies(|program, body| {
         if !has_loop(&body) {
             return body;
@@ -121,11 +121,11 @@ impl Walk<'_, '_> {
         }
         let first_remark = self.context.remarks.len();
         let inside = after | &exposed(&counted.body);
-        let repeats = self.traffic.repeats.clone();
+
         let trips = (counted.end.clone() - counted.start.clone()).floor_div(Expr::index(counted.step));
-        self.traffic.repeats = repeats.clone() * trips;
+        self.traffic.loops.push((counted.var, counted.step, trips));
         let (body, gain) = self.block(counted.body.clone(), &inside, after_exit);
-        self.traffic.repeats = repeats;
+        self.traffic.loops.pop();
         let inner_remarks = first_remark..self.context.remarks.len();
         if counted.mode == LoopMode::Plain
             && gain < Gain::Full
@@ -143,14 +143,23 @@ impl Walk<'_, '_> {
         let location = self.program.location(loc);
         let unit = prepare::with_unit_step(self.program, counted);
         let unit = reroll::reroll(self.program, &unit, &self.splats, after).unwrap_or(unit);
-        match stages::vector_loop(self.program, self.context, unit, loc, after, &self.traffic) {
+        let plan = Plan::new(self.program, self.context, &unit, loc, after);
+        match plan.and_then(|plan| stages::vector_loop(self.program, &unit, plan, &self.traffic)) {
             Ok(done) if done.gain > rival => {
                 self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
                 return Some((done.block, done.gain));
             }
-            Err(obstacle) if counted.mode != LoopMode::Plain || !has_loop(&counted.body) => {
+            Err(obstacle)
+                if counted.mode != LoopMode::Plain
+                    || !has_loop(&counted.body)
+                    || obstacle == cost::COMPILER_DOES_BETTER =>
+            {
                 let text = format!("loop `{name}` is left to the C compiler, since {obstacle}");
                 self.context.remark(Topic::Vector, location, text);
+                if obstacle == cost::COMPILER_DOES_BETTER {
+                    self.program.vars.truncate(known_vars);
+                    return Some((vec![counted.clone().at(loc)], Gain::Full));
+                }
             }
             _ => {}
         }

@@ -162,11 +162,16 @@ impl Widener<'_> {
             self.read(span.buffer, &(span.start.clone() + i128::from(first)), ty, mask)
         };
         let firsts = (0..length).step_by(ty.lanes as usize);
-        if mask.is_some() || (length < ty.lanes && self.plan.isa == Isa::Avx512) {
+        if mask.is_some() {
             let chunks = firsts.map(|first| load(first, ty, span.chunk_mask(first, mask.as_ref())));
             return Ok((chunks.collect::<Result<_, _>>()?, (0..length).collect()));
         }
-        // The last load ends with the span, and so overlaps the one before.
+        // The next iteration's first element is as good an end as this one's last.
+        let whole = span.step.unsigned_abs() * span.lanes;
+        let could_be_whole = span.step > 0 && length < whole && whole % ty.lanes == 0;
+        let length = if could_be_whole && self.has_next { whole } else { length };
+        // The last load ends with the span, and so overlaps the one before. A masked load would be
+        // simpler, but does not train the hardware's prefetcher.
         let size = ty.lanes.min(1 << length.ilog2());
         let firsts: Vec<u32> =
             (0..length.max(ty.lanes)).step_by(size as usize).map(|first| first.min(length - size)).collect();
@@ -182,6 +187,7 @@ impl Widener<'_> {
         } else if size < ty.lanes {
             chunks = vec![join(chunks)];
         }
+        self.traits.overlaps_loads |= could_be_whole;
         Ok((chunks, firsts.iter().flat_map(|first| *first..first + size).collect()))
     }
 

@@ -17,10 +17,10 @@ impl Builder<'_> {
     /// Makes the accumulators, and returns what gives them their first values.
     pub fn start_lanes(&mut self, lanes: u32, registers: u32) -> Result<Block, Obstacle> {
         let loc = self.plan.loc;
-        let probes = self.carried.probes.iter().flat_map(|probes| probes.start(self.program));
+        let probes = self.plan.carried.probes.iter().flat_map(|probes| probes.start(self.program));
         let mut out: Block = probes.map(|(var, value)| Stmt::assign(var, value, loc)).collect();
         self.accumulators.clear();
-        for (var, start) in self.carried.starts(self.program) {
+        for (var, start) in self.plan.carried.starts(self.program) {
             let start = start.clone().cast(held(start.scalar())).splat(lanes);
             if start.scalar().bytes() > self.plan.widest {
                 return Err(TOO_WIDE);
@@ -101,7 +101,7 @@ impl Builder<'_> {
     /// Runs the vector `loops` if there is work for them, and then the scalar loop: on what they
     /// leave, or from the start if a probe says that the order mattered.
     pub fn with_totals(&mut self, loops: Block, lanes: u32) -> Block {
-        let (loc, carried) = (self.plan.loc, std::mem::take(&mut self.carried));
+        let (loc, carried) = (self.plan.loc, &self.plan.carried);
         let resume =
             self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
         let [mut vector, mut accept, mut restore] = [const { Block::new() }; 3];

@@ -68,7 +68,7 @@ impl Widener<'_> {
     /// The lanes of `expr` in the current register. A `Bool` is a mask of any width.
     pub fn value(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
         let value = self.any_width(expr)?;
-        self.narrowest = self.narrowest.min(value.scalar().bytes());
+        self.traits.narrowest = self.traits.narrowest.min(value.scalar().bytes());
         if value.scalar().bytes() > self.plan.widest { Err(TOO_WIDE) } else { Ok(value) }
     }
 
@@ -203,14 +203,14 @@ impl Widener<'_> {
             return Err("a condition guards a division or a scattered read");
         }
         self.before_reading(expr)?;
-        self.is_partial = true;
+        self.traits.is_partial = true;
         let lanes = (0..self.lanes).map(|lane| self.in_lane(expr, lane)).collect::<Vec<_>>();
         let lanes = lanes.into_iter().map(|lane| self.spread_ready(lane)).collect();
         Ok(Expr::new(ExprKind::Vector(lanes), self.holder(expr.scalar()), expr.loc()))
     }
 
     fn call_in_each_lane(&mut self, call: &Expr, operands: Vec<Expr>) -> Expr {
-        self.is_partial = true;
+        self.traits.is_partial = true;
         let operands: Vec<Expr> =
             operands.into_iter().map(|operand| self.named("operands", operand)).collect();
         let lanes = (0..self.lanes).map(|lane| {
@@ -315,7 +315,8 @@ impl Widener<'_> {
 
     /// Works out `then` only when some lane needs it.
     fn select_rarely(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Result<Expr, Obstacle> {
-        let (mask, usual, was_partial) = (self.value(condition)?, self.value(otherwise)?, self.is_partial);
+        let (mask, usual, was_partial) =
+            (self.value(condition)?, self.value(otherwise)?, self.traits.is_partial);
         let (mask, chosen) = (self.named("holds", mask), self.program.new_var("chosen", usual.ty()));
         self.push(StmtKind::Assign(chosen, usual));
         self.before_reading(then)?;
@@ -326,7 +327,7 @@ impl Widener<'_> {
         self.push(StmtKind::Assign(chosen, value));
         let rare = std::mem::replace(&mut self.out, outer);
         self.groups = groups;
-        self.is_partial = was_partial;
+        self.traits.is_partial = was_partial;
         let is_needed = Expr::new(ExprKind::Call(ANY_LANE.into(), vec![mask]), Scalar::Bool, self.loc);
         self.out.push(Stmt::branch(is_needed, rare, Vec::new(), self.loc));
         Ok(self.program.read(chosen))

@@ -5,28 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Obstacle;
 use super::groups::Groups;
 use super::memory::{Known, stored_buffers};
+use super::plan::Plan;
 use super::values::held;
 use super::variables::{Vars, uses_any};
 use crate::ir::{
     Block, BufferId, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, Type, VarId,
     walk_stmts,
 };
-use crate::machine::Isa;
 
-/// What is known of a loop before any of its widths is written.
-pub struct Plan {
-    pub isa: Isa,
-    pub var: VarId,
-    pub body: Block,
-    pub loc: Loc,
-    /// The variables that differ between lanes, `var` among them.
-    pub varying: Vars,
-    /// Recurrences that run lane by lane.
-    pub in_order: Vars,
-    /// Variables whose last value is read after the loop.
-    pub outliving: Vars,
-    /// The size of the widest lane.
-    pub widest: u32,
+/// What writing a body showed about it.
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    /// The size of the narrowest lane.
+    pub narrowest: u32,
+    /// Something went lane by lane.
+    pub is_partial: bool,
+    pub is_transposed: bool,
+    /// A load had to overlap another, so as not to pass the last element.
+    pub overlaps_loads: bool,
 }
 
 /// The vector that stands for each variable in each register.
@@ -42,6 +38,8 @@ pub struct Widener<'a> {
     pub register: u32,
     /// How many lanes are in use, in a last, partial vector.
     pub remaining: Option<Expr>,
+    /// Whether the loop has an iteration after the last lane.
+    pub has_next: bool,
     /// For each register, the lanes for which the enclosing conditions hold.
     pub guards: Vec<Option<Expr>>,
     vectors: Vectors,
@@ -55,12 +53,7 @@ pub struct Widener<'a> {
     pub groups: Groups,
     pub out: Block,
     pub loc: Loc,
-    /// The size of the narrowest lane so far.
-    pub narrowest: u32,
-    /// Whether anything went lane by lane.
-    pub is_partial: bool,
-    /// Whether any rows were transposed.
-    pub is_transposed: bool,
+    pub traits: Traits,
 }
 
 impl<'a> Widener<'a> {
@@ -86,6 +79,7 @@ impl<'a> Widener<'a> {
             registers,
             register: 0,
             remaining: None,
+            has_next: false,
             guards: vec![None; registers as usize],
             vectors: accumulators.clone(),
             filled: accumulators.keys().map(|(var, _)| *var).collect(),
@@ -94,9 +88,7 @@ impl<'a> Widener<'a> {
             groups: Groups::default(),
             out: Block::new(),
             loc: plan.loc,
-            narrowest: plan.widest,
-            is_partial: false,
-            is_transposed: false,
+            traits: Traits { narrowest: plan.widest, ..Traits::default() },
         }
     }
 
@@ -178,7 +170,7 @@ impl<'a> Widener<'a> {
     fn stmt(&mut self, stmt: &Stmt) -> Result<(), Obstacle> {
         self.loc = stmt.loc;
         match &stmt.kind {
-            StmtKind::Assign(var, value) if self.plan.in_order.contains(var) => {
+            StmtKind::Assign(var, value) if self.plan.carried.in_order.contains(var) => {
                 self.each_register(|this| this.recurrence(*var, value))?;
             }
             StmtKind::Assign(var, value) if self.plan.varying.contains(var) => {
@@ -202,9 +194,10 @@ impl<'a> Widener<'a> {
                     return Err("the bounds of an inner loop differ between its iterations");
                 }
                 self.uniform(&inner.start).and(self.uniform(&inner.end))?;
-                let was_partial = self.is_partial;
+                let was_partial = self.traits.is_partial;
                 let body = self.nested(|this| this.block(&inner.body))?;
-                self.is_partial = if inner.mode == LoopMode::Few { was_partial } else { self.is_partial };
+                self.traits.is_partial =
+                    if inner.mode == LoopMode::Few { was_partial } else { self.traits.is_partial };
                 self.out.push(For { body, independent: false, ..inner.clone() }.at(stmt.loc));
             }
             StmtKind::Prefetch { buffer, offset, for_write } => self.prefetch(*buffer, offset, *for_write),
@@ -247,7 +240,7 @@ impl<'a> Widener<'a> {
 
     /// Works out the operands in vectors, and then applies them to `var` one lane after another.
     fn recurrence(&mut self, var: VarId, value: &Expr) -> Result<(), Obstacle> {
-        self.is_partial = true;
+        self.traits.is_partial = true;
         let mut operands = Vec::new();
         let update = self.split_operands(var, value, false, &mut operands)?;
         let mut results = Vec::new();

@@ -1,0 +1,245 @@
+//! What pays only in long loops: aligned stores, and a version for data that is too large for the
+//! caches. That prefetches what it reads, and its stores bypass the caches, which saves reading each
+//! line only to overwrite it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Obstacle;
+use super::memory::{Stride, each_access, stride};
+use super::stages::{Builder, Stage};
+use super::variables::uses_any;
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::pseudo::{ADDRESS, STREAMED};
+use crate::ir::{
+    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Scalar, Stmt, StmtKind,
+    VarId, assigned_vars, walk_exprs, walk_stmts,
+};
+use crate::machine::{Isa, Machine};
+
+/// A shorter run is mostly its ends, which go through the caches.
+const FEWEST_ITERATIONS: i64 = 256;
+const FEWEST_ALIGNED_VECTORS: i64 = 8;
+const LINE_BYTES: i64 = 64;
+/// How far ahead a long run is prefetched.
+const AHEAD_BYTES: i64 = 8 << 10;
+
+/// What decides whether a loop's data is large.
+#[derive(Clone)]
+pub struct Traffic {
+    /// The slices that the program never reads.
+    outputs: BTreeSet<BufferId>,
+    /// The enclosing loops' variables, steps and numbers of iterations, outermost first.
+    pub loops: Vec<(VarId, i64, Expr)>,
+    machine: Machine,
+}
+
+impl Traffic {
+    pub fn new(program: &Program, machine: Machine) -> Traffic {
+        // A function that recurses has no place for the fence that streamed stores need.
+        let buffers =
+            (0..program.buffers.len() as u32).map(BufferId).filter(|_| program.functions.len() == 1);
+        let mut outputs: BTreeSet<BufferId> =
+            buffers.filter(|id| program[*id].kind == BufferKind::Slice).collect();
+        walk_exprs(program.body(), &mut |part| {
+            if let ExprKind::Load(buffer, _) = part.kind() {
+                program.targets(*buffer).iter().for_each(|target| _ = outputs.remove(target));
+            }
+        });
+        Traffic { outputs, loops: Vec::new(), machine }
+    }
+}
+
+/// How the large version differs from the usual one.
+pub struct Large {
+    /// When it is taken.
+    holds: Expr,
+    /// What stands before its loop, and at the top of its body.
+    setup: Block,
+    hints: Block,
+    streams: bool,
+}
+
+/// The accesses that sweep through one slice.
+struct Sweep {
+    /// The offset that is furthest ahead.
+    offset: Poly,
+    step: i64,
+}
+
+impl Builder<'_> {
+    fn sweeps(&self) -> BTreeMap<BufferId, Sweep> {
+        let (assigned, mut sweeps) = (assigned_vars(&self.plan.body), BTreeMap::<BufferId, Sweep>::new());
+        each_access(&self.plan.body, &mut |buffer, offset| {
+            let is_plain = !offset.reads_memory()
+                && !uses_any(offset, &assigned)
+                && self.program[buffer].kind == BufferKind::Slice;
+            if let (Stride::Near(step @ 1..), true) =
+                (stride(offset, self.plan.var, &self.plan.varying), is_plain)
+            {
+                let offset = Poly::of(offset);
+                let is_ahead = |known: &Sweep| {
+                    (offset.clone() - known.offset.clone())
+                        .terms()
+                        .last()
+                        .is_some_and(|(_, factor)| factor > 0)
+                };
+                if sweeps.get(&buffer).is_none_or(is_ahead) {
+                    sweeps.insert(buffer, Sweep { offset, step: step.into() });
+                }
+            }
+        });
+        sweeps
+    }
+
+    fn size(&self, buffer: BufferId) -> i64 {
+        self.program[buffer].element.bytes().into()
+    }
+
+    /// Whether the loops that move `sweep` take it through about as much as `cache` holds.
+    fn is_large(&self, traffic: &Traffic, buffer: BufferId, sweep: &Sweep, cache: u64) -> Expr {
+        let most = Expr::index(cache as i64 * 3 / 4 / self.size(buffer));
+        let touched = traffic
+            .loops
+            .iter()
+            .fold(Expr::index(sweep.step) * self.count.clone(), |all, (.., trips)| all * trips.clone());
+        Expr::all([
+            most.clone().at_most(Expr::end(buffer)),
+            Expr::index(FEWEST_ITERATIONS).at_most(self.count.clone()),
+            most.at_most(canonical(&touched)),
+        ])
+    }
+
+    /// Hints for the lines that one vector will need later: further along a long run, or else in the
+    /// next row, since what follows a short one may not be wanted at all.
+    fn prefetch(
+        &mut self,
+        traffic: &Traffic,
+        buffer: BufferId,
+        sweep: &Sweep,
+        lanes: u32,
+        before: &mut Block,
+    ) -> Block {
+        let (size, loc) = (self.size(buffer), self.plan.loc);
+        let mut ahead = Expr::index(AHEAD_BYTES / size);
+        if let Some((var, step, _)) = traffic.loops.iter().rfind(|(var, ..)| sweep.offset.uses(*var))
+            && let Some((slope, _)) = sweep.offset.linear_in(*var)
+        {
+            let is_short = self.count.clone().less(Expr::index(4 * AHEAD_BYTES / size / sweep.step));
+            let distance =
+                self.program.new_var(format!("{}_ahead", self.program[buffer].name), Scalar::Index);
+            before.push(Stmt::assign(
+                distance,
+                Expr::select(is_short, (slope * i128::from(*step)).to_expr(), ahead),
+                loc,
+            ));
+            ahead = self.program.read(distance);
+        }
+        let lines = (0..sweep.step * i64::from(lanes)).step_by((LINE_BYTES / size) as usize);
+        let hint = |line: i64| {
+            let offset = (sweep.offset.clone() + Poly::of(&ahead) + i128::from(line)).to_expr();
+            StmtKind::Prefetch { buffer, offset, for_write: false }.at(loc)
+        };
+        lines.map(hint).collect()
+    }
+
+    /// The slice that the stage fills with whole vectors, if it has one store.
+    fn sole_output(&self, stage: &Stage, sweeps: &BTreeMap<BufferId, Sweep>) -> Option<(BufferId, i64)> {
+        let mut stores = 0;
+        walk_stmts(&stage.body, &mut |stmt| stores += u32::from(matches!(stmt.kind, StmtKind::Store { .. })));
+        stage.body.iter().find_map(|stmt| match &stmt.kind {
+            StmtKind::Store { buffer, value, mask: None, .. }
+                if stores == 1 && value.ty().lanes == stage.iterations =>
+            {
+                let is_whole = sweeps.get(buffer)?.step == 1 && value.ty().bytes() >= 16;
+                is_whole.then(|| (*buffer, value.ty().bytes().into()))
+            }
+            _ => None,
+        })
+    }
+
+    /// Splits off a head that aligns the stores of a long run, and plans the large version.
+    pub fn align(&mut self, traffic: &Traffic, trial: &Stage, out: &mut Block) -> Option<Large> {
+        let mut has_hints = false;
+        walk_stmts(&trial.body, &mut |stmt| has_hints |= matches!(stmt.kind, StmtKind::Prefetch { .. }));
+        let (lanes, start) = (trial.iterations, self.counted.start.clone());
+        self.count = canonical(&(self.counted.end.clone() - start.clone()));
+        if self.plan.isa < Isa::Avx2
+            || has_hints
+            || self.count.as_int().is_some_and(|count| count < FEWEST_ITERATIONS.into())
+        {
+            return None;
+        }
+        let mut sweeps = self.sweeps();
+        let (buffer, widest) =
+            sweeps.iter().max_by_key(|(buffer, sweep)| sweep.step * self.size(**buffer))?;
+        // The hardware does not prefetch for masked stores, so those need hints much sooner.
+        let is_masked =
+            trial.body.iter().any(|stmt| matches!(stmt.kind, StmtKind::Store { mask: Some(_), .. }));
+        let cache = if is_masked { traffic.machine.l2 } else { traffic.machine.l3 };
+        let mut large = Large {
+            holds: self.is_large(traffic, *buffer, widest, cache),
+            hints: Block::new(),
+            setup: Block::new(),
+            streams: false,
+        };
+        if let Some((buffer, bytes)) = self.sole_output(trial, &sweeps) {
+            large.streams = traffic.outputs.contains(&buffer);
+            let (element, size) = (self.program[buffer].element, self.size(buffer));
+            let first = sweeps[&buffer].offset.substitute(self.plan.var, &Poly::of(&start)).to_expr();
+            let first = Expr::load(buffer, first, element, self.plan.loc);
+            let address = Expr::new(ExprKind::Call(ADDRESS.into(), vec![first]), Scalar::U64, self.plan.loc);
+            let short_of =
+                |bytes: i64| (Expr::zero(Scalar::U64) - address.clone()) & Expr::int(Scalar::U64, bytes - 1);
+            if large.streams && size > 1 {
+                large.holds = large.holds & short_of(size).equals(Expr::zero(Scalar::U64));
+            }
+            // A store that straddles two lines costs as much as two.
+            let pays = match bytes {
+                LINE_BYTES => {
+                    Some(Expr::index(FEWEST_ALIGNED_VECTORS * i64::from(lanes)).at_most(self.count.clone()))
+                }
+                _ => large.streams.then(|| large.holds.clone()),
+            };
+            let head = Expr::binary(BinaryOp::Div, short_of(bytes), Expr::int(Scalar::U64, size))
+                .cast(Scalar::Index);
+            if let Some(pays) = pays {
+                self.split_head(Expr::select(pays, head, Expr::index(0)), lanes, out);
+            }
+            sweeps.retain(|other, _| *other != buffer || !large.streams);
+        }
+        for (buffer, sweep) in &sweeps {
+            large.hints.extend(self.prefetch(traffic, *buffer, sweep, lanes, &mut large.setup));
+        }
+        Some(large)
+    }
+
+    fn split_head(&mut self, count: Expr, lanes: u32, out: &mut Block) {
+        let (start, count) = (self.counted.start.clone(), self.define("head", count, out));
+        let rest = canonical(&(start.clone() + count.clone()));
+        let masked = (self.plan.isa == Isa::Avx512).then(|| self.stage(lanes, 1, Some(count.clone())).ok());
+        out.push(match masked.flatten() {
+            Some(stage) => self.once(Expr::index(0).less(count), start, stage),
+            None => For { end: rest.clone(), mode: LoopMode::Few, ..self.counted.clone() }.at(self.plan.loc),
+        });
+        self.counted.start = rest;
+    }
+
+    /// Chooses between the `usual` loop over whole vectors and the large version of it.
+    pub fn with_large_version(
+        &mut self,
+        usual: Stmt,
+        mut large: Large,
+        lanes: u32,
+    ) -> Result<Stmt, Obstacle> {
+        let mut stage = self.stage(lanes, 1, None)?;
+        for stmt in stage.body.iter_mut().filter(|_| large.streams) {
+            if let StmtKind::Store { value, .. } = &mut stmt.kind {
+                *value =
+                    Expr::new(ExprKind::Call(STREAMED.into(), vec![value.clone()]), value.ty(), stmt.loc);
+            }
+        }
+        stage.body.splice(..0, large.hints);
+        large.setup.push(self.stage_loop(stage, None));
+        Ok(Stmt::branch(large.holds, large.setup, vec![usual], self.plan.loc))
+    }
+}

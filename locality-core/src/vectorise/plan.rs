@@ -1,0 +1,72 @@
+//! What is known of a loop before any of its widths is written.
+
+use super::groups::row_piece_bytes;
+use super::memory::stored_buffers;
+use super::reduction::{self, Carried};
+use super::variables::{Vars, always_assigned, prune, varying};
+use super::{Obstacle, prepare};
+use crate::analysis::poly::canonical;
+use crate::context::Context;
+use crate::ir::{Block, ExprKind, For, Loc, Program, VarId, assigned_vars, walk_exprs};
+use crate::machine::Isa;
+use crate::request::Math;
+
+pub struct Plan {
+    pub isa: Isa,
+    pub var: VarId,
+    /// The scalar body, rewritten to suit lanes.
+    pub body: Block,
+    pub loc: Loc,
+    /// The variables that differ between lanes, `var` among them.
+    pub varying: Vars,
+    pub carried: Carried,
+    /// Other variables whose last value is read after the loop.
+    pub outliving: Vars,
+    /// Both of these kinds: the variables that matter outside one iteration.
+    pub kept: Vars,
+    pub reads_own_stores: bool,
+    /// The size of the widest lane.
+    pub widest: u32,
+}
+
+impl Plan {
+    /// The loop's step must be 1. `after` holds the variables that are read after it.
+    pub fn new(
+        program: &mut Program,
+        context: &Context,
+        counted: &For,
+        loc: Loc,
+        after: &Vars,
+    ) -> Result<Plan, Obstacle> {
+        if !counted.independent {
+            return Err("an iteration may touch memory that another writes");
+        }
+        prepare::check_shape(&counted.body)?;
+        let (var, isa) = (counted.var, context.isa());
+        let mut body =
+            prepare::unroll_short_loops(prepare::anchor_windows(program, counted.body.clone(), var));
+        prepare::forward_offsets(program, &mut body);
+        let mut body = prepare::merge_branch_stores(program, body);
+        prune(&mut body, after);
+
+        let (stored, mut reads_own_stores) = (stored_buffers(program, &body), false);
+        walk_exprs(&body, &mut |part| {
+            reads_own_stores |= matches!(part.kind(), ExprKind::Load(from, _) if stored.contains(from))
+        });
+        let iteration = canonical(&(program.read(var) - counted.start.clone()));
+        let may_reorder = context.variant.math == Math::Fast;
+        let carried = reduction::find(program, &mut body, &iteration, may_reorder, !reads_own_stores)?;
+        let mut kept = carried.in_order.clone();
+        kept.extend(carried.starts(program).into_iter().map(|(var, _)| var));
+        let outliving = &(after & &assigned_vars(&body)) - &kept;
+        if !outliving.is_subset(&always_assigned(&body)) {
+            return Err("only some iterations assign a variable that is read after it");
+        }
+        let varying = varying(&body, kept.iter().copied().chain([var]).collect());
+        kept.extend(&outliving);
+
+        let mut body = prepare::unroll_along_rows(program, body, var, &varying, row_piece_bytes(isa));
+        prepare::forward_offsets(program, &mut body);
+        Ok(Plan { isa, var, body, loc, varying, carried, outliving, kept, reads_own_stores, widest: 4 })
+    }
+}
