@@ -6,6 +6,8 @@ use locality_tests::harness::{Data, Function, Recipe};
 use locality_tests::{Snippet, assert_none, built, expect_file};
 
 const SOURCE: &str = include_str!("../cases/vectorise/lanes.c");
+/// So that the longest runs take the version for data that is too large for the caches.
+const SMALL_CACHES: &str = "machine: {l1: 1024, l2: 1024, l3: 1024}";
 
 /// Every function of the source, or those whose name contains `$CASE`, with its loops as written.
 fn snippet() -> Snippet {
@@ -14,11 +16,11 @@ fn snippet() -> Snippet {
     let names = heads.filter_map(|head| head.split(['(', ' ']).nth(1)).filter(|name| name.contains(&wanted));
     let entry =
         |name| format!("  {name}: {{source: kernel.c, variants: {{{name}_lanes: {{loops: none}}}}}}\n");
-    Snippet::new(SOURCE, &format!("kernels:\n{}", names.map(entry).collect::<String>()))
+    Snippet::new(SOURCE, &format!("{SMALL_CACHES}\nkernels:\n{}", names.map(entry).collect::<String>()))
 }
 
 fn first_failure(function: &Function) -> Option<String> {
-    let sizes = (0..=35).chain([63, 64, 65, 87, 131]);
+    let sizes = (0..=35).chain([63, 64, 65, 87, 131, 277]);
     sizes.flat_map(|n| [(n, Data::Signed), (n, Data::Extreme)]).find_map(|(n, data)| {
         let recipe = Recipe::new(n, n as u64).set("n", n as f64).data(data);
         let outcome = function.case(&recipe).map_err(|refusal| format!("{refusal:?}"));
@@ -55,4 +57,10 @@ fn remarks_say_which_loops_run_in_lanes() {
         }
     }
     expect_file("cases/vectorise/lanes.remarks", &text);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn cases() {
+    locality_tests::run_cases("vectorise");
 }
