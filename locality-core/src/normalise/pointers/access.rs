@@ -35,14 +35,19 @@ impl Lowering<'_> {
         }
     }
 
+    /// A simpler place for a typed access, with the check that must come before it.
+    pub fn checked(&mut self, place: &Place, ty: Type, loc: Loc) -> Option<(Block, Place)> {
+        self.in_pool(place, ty, loc).or_else(|| self.aligned(place, ty, loc))
+    }
+
     /// For an access of the buffer's own type at a run-time count of bytes, as through a row pitch:
     /// the check that it is aligned, as C requires, and its place in whole elements.
-    pub fn aligned(&self, place: &Place, ty: Type, loc: Loc) -> Option<(Stmt, Place)> {
+    fn aligned(&self, place: &Place, ty: Type, loc: Loc) -> Option<(Block, Place)> {
         let element = self.program[place.buffer].element;
         match self.fit(place, ty) {
             Fit::WholeIf(is_aligned, offset) if ty.scalar == element && is_aligned.as_int().is_none() => {
                 let place = Place { offset: Bytes::of(offset, element.bytes()), ..place.clone() };
-                Some((Stmt::check(is_aligned, FaultKind::InvalidPointer, loc), place))
+                Some((vec![Stmt::check(is_aligned, FaultKind::InvalidPointer, loc)], place))
             }
             _ => None,
         }

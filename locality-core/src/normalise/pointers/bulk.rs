@@ -68,19 +68,28 @@ impl Lowering<'_> {
         let counter = self.program.new_var(name, Scalar::I64);
         let done = self.program.read(counter);
         let item = if backward { run.count.clone() - long(1) - done.clone() } else { done.clone() };
-        let at = |place: &Place| {
+        let mut checks = Block::new();
+        let mut at = |this: &mut Self, place: &Place| {
             let offset =
                 place.offset.clone().plus(run.start.clone(), 1).plus(item.clone(), run.scalar.bytes());
-            Place { offset, ..place.clone() }
+            let place = Place { offset, ..place.clone() };
+            let (check, direct) = this.in_pool(&place, run.scalar.into(), loc).unzip();
+            checks.extend(check.unwrap_or_default());
+            direct.unwrap_or(place)
         };
         let value = match source {
-            Source::Memory(from) => self.load(&at(from), run.scalar.into(), loc),
+            Source::Memory(from) => {
+                let from = at(self, from);
+                self.load(&from, run.scalar.into(), loc)
+            }
             Source::Byte(byte) => repeat_byte(byte.clone(), run.scalar),
         };
+        let to = at(self, to);
         let end = self.program.new_label();
         let is_finished = !Expr::binary(BinaryOp::Lt, done.clone(), run.count.clone());
         let mut body = vec![Stmt::branch(is_finished, vec![StmtKind::Exit(end).at(loc)], Block::new(), loc)];
-        body.extend(self.store(&at(to), value, loc));
+        body.extend(checks);
+        body.extend(self.store(&to, value, loc));
         body.push(Stmt::assign(counter, done + long(1), loc));
         vec![
             Stmt::assign(counter, long(0), loc),

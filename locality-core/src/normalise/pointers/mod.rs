@@ -133,12 +133,12 @@ impl Lowering<'_> {
             }
             StmtKind::StoreThrough { pointer, value } => {
                 let value = self.stored_value(&value, loc);
-                out.extend(self.through(&pointer, None, loc, &mut |this, to| match this.aligned(
+                out.extend(self.through(&pointer, None, loc, &mut |this, to| match this.checked(
                     to,
                     value.ty(),
                     loc,
                 ) {
-                    Some((check, to)) => [vec![check], this.store(&to, value.clone(), loc)].concat(),
+                    Some((check, to)) => [check, this.store(&to, value.clone(), loc)].concat(),
                     None => this.store(to, value.clone(), loc),
                 }));
             }
@@ -312,10 +312,10 @@ impl Lowering<'_> {
     fn deref(&mut self, pointer: &Expr, ty: Type, loc: Loc) -> Expr {
         let pointer = self.pointer(pointer);
         if let Pointer::At(place) = &pointer
-            && let Some((check, place)) = self.aligned(place, ty, loc)
+            && let Some((check, place)) = self.checked(place, ty, loc)
             && let Some(checks) = &mut self.checks
         {
-            checks.push(check);
+            checks.extend(check);
             return self.load(&place, ty, loc);
         }
         pointer.select(&mut |place| match place {

@@ -28,6 +28,15 @@ impl Bytes {
         self
     }
 
+    /// The first term, which is the offset of the pointer that was advanced, and all the others.
+    pub fn base_and_index(&self) -> [Bytes; 2] {
+        let (base, index) = self.terms.split_at(self.terms.len().min(1));
+        [
+            Bytes { terms: base.to_vec(), constant: 0 },
+            Bytes { terms: index.to_vec(), constant: self.constant },
+        ]
+    }
+
     /// `(whole, rest)` such that the offset is `whole * unit + rest` bytes. `rest` has the terms
     /// that are not known to be multiples of `unit`, a power of two.
     pub fn split(&self, unit: u32, points_to: &PointsTo) -> (Expr, Expr) {

@@ -12,7 +12,8 @@ use super::offset::{Bytes, long};
 use super::value::{NULL_OFFSET, Place};
 use crate::interface::FaultKind;
 use crate::ir::{
-    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, VarId, rewrite_stmts,
+    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, VarId,
+    rewrite_stmts,
 };
 
 const SEGMENT_BYTES: u32 = 1 << 26;
@@ -21,39 +22,56 @@ const MOST_SEGMENTS: i64 = -NULL_OFFSET / SEGMENT_BYTES as i64;
 
 #[derive(Clone, Copy)]
 pub struct Pool {
+    /// The buffer that pointers name, and the one that has the storage.
     buffer: BufferId,
-    /// The start and the length of each allocation. The length is -1 once it is freed.
+    storage: BufferId,
+    /// The end and the length of each allocation: with its length in the subscript, `bound` can
+    /// reason about the check. The length is -1 once it is freed.
     spans: BufferId,
     /// How many allocations there have been, and how many scalars they took.
     count: VarId,
     used: VarId,
-    /// The lengths of `buffer` and of `spans`.
+    /// The lengths of `storage` and of `spans`.
     room: [VarId; 2],
     segment_scalars: u32,
 }
 
 /// Where an offset lies.
 struct Position {
-    start: Expr,
+    end: Expr,
     length_at: Expr,
     length: Expr,
     within: Expr,
 }
 
+impl Position {
+    /// Whether an access `index` further on stays in the allocation, and its offset in the storage.
+    fn access(self, index: Expr, lanes: u32) -> (Expr, Expr) {
+        let at = self.within.clone() + index.clone();
+        let is_inside = long(0).at_most(at.clone()) & at.at_most(self.length.clone() - long(lanes));
+        (is_inside, self.end - self.length + self.within + index)
+    }
+}
+
 impl Pool {
+    /// Allocations start in the middle of their segments, so that a pointer may stray either way.
     fn position(self, offset: &Expr, loc: Loc) -> Position {
-        let start_at =
-            Expr::binary(BinaryOp::Shr, offset.clone(), long(self.segment_scalars.ilog2())) * long(2);
-        let length_at = start_at.clone() + long(1);
-        let [start, length] =
-            [start_at, length_at.clone()].map(|at| Expr::load(self.spans, at, Scalar::I64, loc));
-        Position { start, length_at, length, within: offset.clone() & long(self.segment_scalars - 1) }
+        let half = long(self.segment_scalars / 2);
+        let from_edge = offset.clone() + half.clone();
+        let end_at =
+            Expr::binary(BinaryOp::Shr, from_edge.clone(), long(self.segment_scalars.ilog2())) * long(2);
+        let length_at = end_at.clone() + long(1);
+        let [end, length] =
+            [end_at, length_at.clone()].map(|at| Expr::load(self.spans, at, Scalar::I64, loc));
+        // Neither changes, but with their ranges known, sums of them cannot overflow.
+        let (end, length) = (end & long(-NULL_OFFSET - 1), length.cast(Scalar::I32).cast(Scalar::I64));
+        Position { end, length_at, length, within: (from_edge & long(self.segment_scalars - 1)) - half }
     }
 
-    /// The real offset of an access, or -1 if it leaves its allocation.
+    /// The offset of an access in the storage, or -1 if it leaves its allocation.
     fn translate(self, offset: &Expr, lanes: u32, loc: Loc) -> Expr {
-        let Position { start, length, within, .. } = self.position(offset, loc);
-        Expr::select((within.clone() + long(lanes)).at_most(length), start + within, long(-1))
+        let (is_inside, offset) = self.position(offset, loc).access(long(0), lanes);
+        Expr::select(is_inside, offset, long(-1))
     }
 
     pub fn free(self, offset: &Expr, loc: Loc) -> Block {
@@ -72,11 +90,12 @@ impl Lowering<'_> {
             let name = self.program[buffer].name.clone();
             let [count, used, room, spans_room] = ["count", "used", "room", "spans_room"]
                 .map(|what| self.program.new_var(format!("{name}_{what}"), Scalar::I64));
+            let storage = self.program.new_buffer(&name, self.program[buffer].element, BufferKind::Heap);
             let spans = self.program.new_buffer(name, Scalar::I64, BufferKind::Heap);
             let segment_scalars = SEGMENT_BYTES / self.program[buffer].element.bytes();
             self.pools.insert(
                 buffer,
-                Pool { buffer, spans, count, used, room: [room, spans_room], segment_scalars },
+                Pool { buffer, storage, spans, count, used, room: [room, spans_room], segment_scalars },
             );
         }
     }
@@ -87,7 +106,26 @@ impl Lowering<'_> {
         self.pools.get(&buffer).map(latest).unwrap_or_default()
     }
 
-    /// Rewrites the allocations and accesses of each pool. Its counters start as 0.
+    /// For an access of whole elements in a pool: its check, and its place in the storage. Both look
+    /// up only the pointer that it starts from, so that they can leave a loop along a row.
+    pub fn in_pool(&mut self, place: &Place, ty: Type, loc: Loc) -> Option<(Block, Place)> {
+        let pool = *self.pools.get(&place.buffer)?;
+        let size = self.program[pool.storage].element.bytes();
+        (place.offset.alignment(size.min(ty.bytes()), self.points_to) == size).then_some(())?;
+        let [base, index] = place.offset.base_and_index().map(|part| part.in_units(size, self.points_to));
+        let mut out = Block::new();
+        let mut position = pool.position(&self.temporary("row", base, loc, &mut out), loc);
+        for (name, part) in
+            [("end", &mut position.end), ("length", &mut position.length), ("within", &mut position.within)]
+        {
+            *part = self.temporary(name, part.clone(), loc, &mut out);
+        }
+        let (is_inside, offset) = position.access(index, ty.bytes() / size);
+        out.push(Stmt::check(is_inside, FaultKind::InvalidPointer, loc));
+        Some((out, Place { buffer: pool.storage, offset: Bytes::of(offset, size), ..place.clone() }))
+    }
+
+    /// Rewrites the allocations and the remaining accesses of each pool. Its counters start as 0.
     pub fn fill_pools(&mut self) {
         for pool in take(&mut self.pools).into_values() {
             let body = take(self.program.body_mut());
@@ -99,7 +137,7 @@ impl Lowering<'_> {
         for expr in stmt.exprs_mut() {
             *expr = expr.rewrite(&mut |part| match part.kind() {
                 ExprKind::Load(buffer, offset) if *buffer == pool.buffer => Some(Expr::load(
-                    *buffer,
+                    pool.storage,
                     pool.translate(offset, part.ty().lanes, part.loc()),
                     part.ty(),
                     part.loc(),
@@ -112,7 +150,7 @@ impl Lowering<'_> {
                 return self.allocate_in(pool, length.clone(), stmt.loc, out);
             }
             StmtKind::Store { buffer, offset, value, .. } if *buffer == pool.buffer => {
-                *offset = pool.translate(offset, value.ty().lanes, stmt.loc);
+                (*buffer, *offset) = (pool.storage, pool.translate(offset, value.ty().lanes, stmt.loc));
             }
             StmtKind::Bind { target: Some(buffer), .. } if *buffer == pool.buffer => self.refuse(
                 stmt.loc,
@@ -134,9 +172,9 @@ impl Lowering<'_> {
         ];
         out.push(Stmt::check(Expr::all(fits), FaultKind::Allocation, loc));
         let span = count.clone() * long(2);
-        out.push(self.grow(pool.buffer, pool.room[0], used.clone(), length.clone(), loc));
+        out.push(self.grow(pool.storage, pool.room[0], used.clone(), length.clone(), loc));
         out.push(self.grow(pool.spans, pool.room[1], span.clone(), long(2), loc));
-        out.push(Stmt::store(pool.spans, span.clone(), used.clone(), loc));
+        out.push(Stmt::store(pool.spans, span.clone(), used.clone() + length.clone(), loc));
         out.push(Stmt::store(pool.spans, span + long(1), length.clone(), loc));
         out.push(Stmt::assign(pool.used, used + length, loc));
         out.push(Stmt::assign(pool.count, count + long(1), loc));
