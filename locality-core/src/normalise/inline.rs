@@ -11,7 +11,7 @@ use crate::ir::{
 
 /// A helper whose copies would add more statements than this stays a function, so that helpers
 /// that each call the next twice cannot grow without limit.
-const MOST_ADDED_STATEMENTS: usize = 100_000;
+const MOST_ADDED_STATEMENTS: usize = 20_000;
 /// A helper this short is inlined however often it is called.
 const SHORT_HELPER: usize = 64;
 

@@ -5,6 +5,9 @@ use std::mem::take;
 use super::may_fail;
 use crate::ir::{Block, Label, Program, Stmt, StmtKind, walk_stmts};
 
+/// Each guard nests what follows it, so a block with more keeps its exits.
+const MOST_GUARDS: usize = 32;
+
 pub fn tidy_control_flow(program: &mut Program) {
     program.edit_bodies(|_, body| tidy(body));
 }
@@ -61,14 +64,18 @@ fn has_exit(block: &[Stmt], label: Label) -> bool {
 
 /// Removes what exits it can from a block whose end is the end of `label`.
 fn remove_exits(block: &mut Block, label: Label) {
+    let guards: Vec<(usize, bool)> = (0..block.len().saturating_sub(1))
+        .filter_map(|position| {
+            let StmtKind::If { then, otherwise, .. } = &block[position].kind else { return None };
+            let then_leaves = !falls_through(then);
+            let leaves = then_leaves || !falls_through(otherwise);
+            (leaves && has_exit(&block[position..=position], label)).then_some((position, then_leaves))
+        })
+        .collect();
     // Last to first, so that what follows a guard moves into its other branch only once.
-    for position in (0..block.len().saturating_sub(1)).rev() {
-        let StmtKind::If { then, otherwise, .. } = &block[position].kind else { continue };
-        let then_leaves = !falls_through(then);
-        if (then_leaves || !falls_through(otherwise)) && has_exit(&block[position..=position], label) {
-            let rest = block.split_off(position + 1);
-            block[position].blocks_mut()[usize::from(then_leaves)].extend(rest);
-        }
+    for &(position, then_leaves) in guards.iter().rev().filter(|_| guards.len() <= MOST_GUARDS) {
+        let rest = block.split_off(position + 1);
+        block[position].blocks_mut()[usize::from(then_leaves)].extend(rest);
     }
     match block.last_mut().map(|stmt| &mut stmt.kind) {
         Some(StmtKind::Exit(target)) if *target == label => drop(block.pop()),
