@@ -6,9 +6,8 @@ use crate::subject::seed;
 
 /// Their loads are compiler builtins, which tracing does not see.
 const UNTRACEABLE: [&str; 3] = ["sse_contrast", "split_stereo", "mixed_dot"];
-/// Their data decides what they touch, so they may write before they find a slice too short.
-const DATA_DEPENDENT: [&str; 6] =
-    ["dequantise", "embed", "expand_runs", "factorise", "levinson", "sparse_product"];
+/// Their data, or a float, decides what they touch, so they may write before they find a slice too short.
+const DATA_DEPENDENT: [&str; 8] = ["dequantise", "embed", "expand_runs", "factorise", "levinson", "resample", "resize_bilinear", "sparse_product"];
 
 pub fn are_exact(function: &Function) -> Result<(), String> {
     let mut result = Ok(());

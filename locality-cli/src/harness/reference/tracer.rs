@@ -5,9 +5,10 @@ use crate::harness::call::{Compiled, call};
 use crate::harness::element;
 
 pub const SOURCE: &str = include_str!("tracer.c");
-/// For the untouched sources. Without optimisation, every access in the text happens.
-pub const COMPILE_FLAGS: [&str; 6] = [
-    "-O0",
+/// For the untouched sources. Without optimisation, every access in the text happens, and
+/// functions that are never called are compiled too, whatever intrinsics they use.
+pub const COMPILE_FLAGS: [&str; 7] = [
+    "-O0", "-march=native",
     "-fno-sanitize=all",
     "-fsanitize=thread",
     "-Dmemcpy=__tsan_memcpy",
