@@ -75,8 +75,8 @@ impl<'a> Case<'a> {
         compared.map_err(|wrong| self.function.describe(isa, &arguments, &wrong))
     }
 
-    /// The length that each slice needs to hold what the original is seen to touch. gcc's tracing
-    /// misses loads by builtin intrinsics, so this may fall short for a kernel that uses them.
+    /// The length that each slice needs for every index up to the last that the original is seen to
+    /// touch. gcc's tracing misses loads by builtin intrinsics, so for those this may fall short.
     pub fn touched_lengths(&self) -> Option<Vec<(String, usize)>> {
         let function = self.function;
         let mut staging =
@@ -84,7 +84,16 @@ impl<'a> Case<'a> {
         staging.gather(&self.extents.iter().map(all_of).collect::<Vec<_>>());
         // SAFETY: probing has shown that the original stays within the extents.
         let traffic = unsafe { staging.trace(function.original.tracer.as_ref()?) };
-        let needs = function.reference.needs(&self.arguments, &traffic)?;
+        let hull = |Traffic { reads, writes }: &Traffic| {
+            all_of(
+                &reads
+                    .iter()
+                    .chain(writes)
+                    .fold(0..0, |hull, run| hull.start.min(run[0])..hull.end.max(run[1])),
+            )
+        };
+        let needs =
+            function.reference.needs(&self.arguments, &traffic.iter().map(hull).collect::<Vec<_>>())?;
         let named = function.entry.signature.params.iter().map(|param| param.name.clone()).zip(needs);
         Some(named.filter(|(name, _)| self.cuttable().any(|slice| slice == name)).collect())
     }

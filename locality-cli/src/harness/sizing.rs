@@ -29,7 +29,10 @@ pub fn large_case<'a>(
             Ok(case) => {
                 let has_grown = largest.is_none_or(|last| last.bytes() < case.bytes());
                 standstills = if has_grown { 0 } else { standstills + 1 };
-                if standstills == MOST_STANDSTILLS || case.bytes() >= bytes || time_once(case.copy_then_call()) >= time {
+                if standstills == MOST_STANDSTILLS
+                    || case.bytes() >= bytes
+                    || time_once(case.copy_then_call()) >= time
+                {
                     return Ok(case);
                 }
                 largest = Some(case);

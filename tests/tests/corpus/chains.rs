@@ -51,6 +51,8 @@ impl Buffer {
             "convert" => is_number && !self.has(&["convert", "in_place"]),
             "in_place" => !self.optional && !self.has(&["convert", "in_place"]),
             "map" => is_number && !self.has(&["map"]),
+            // What a `map` skips must still lie inside the slices, which the reference does not model.
+            "permute" if self.has(&["map"]) => false,
             // More would make the slices huge.
             _ => self.applied.iter().filter(|other| **other == kind).count() < 2,
         }

@@ -1,13 +1,24 @@
 //! A slice of exactly the needed length is accepted, and one element less is refused.
 
-use locality_tests::harness::{Case, Data, Function, Recipe, isolate, with_threads};
+use locality_core::interface::FaultKind;
+use locality_tests::harness::{Case, Data, Function, Placement, Recipe, isolate, with_threads};
 
-use crate::subject::seed;
+use crate::subject::{Built, seed};
 
 /// Their loads are compiler builtins, which tracing does not see.
 const UNTRACEABLE: [&str; 3] = ["sse_contrast", "split_stereo", "mixed_dot"];
 /// Their data, or a float, decides what they touch, so they may write before they find a slice too short.
-const DATA_DEPENDENT: [&str; 8] = ["dequantise", "embed", "expand_runs", "factorise", "levinson", "resample", "resize_bilinear", "sparse_product"];
+const DATA_DEPENDENT: [&str; 9] = [
+    "dequantise",
+    "embed",
+    "expand_runs",
+    "factorise",
+    "levinson",
+    "resample",
+    "resize_bilinear",
+    "rotate",
+    "sparse_product",
+];
 
 pub fn are_exact(function: &Function) -> Result<(), String> {
     let mut result = Ok(());
@@ -41,4 +52,20 @@ fn are_exact_in(function: &Function, case: &Case) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// The general version is right but slow, so nothing else would show that ordinary calls end up there.
+pub fn suffice_for_the_fast_version(built: &Built) -> Result<(), String> {
+    let fast_alone = built.with_general(|file| {
+        let (symbol, status) = (file.name.trim_end_matches(".c"), FaultKind::Abort as i32);
+        file.text = format!("int {symbol}(void *context, const void *words) {{ return {status}; }}");
+    });
+    let isa = built.function.best_isa();
+    let recipe = Recipe::new(32, 0).data(Data::Small);
+    let Ok(case) = built.function.case(&recipe) else { return Ok(()) };
+    let mut arguments = case.arguments.placed(Placement::End);
+    for shortest in case.verify_lengths(isa)? {
+        arguments.resize(&shortest.name, shortest.len);
+    }
+    fast_alone.call(isa, &mut arguments).map_err(|_| format!("{arguments} is left to the general version"))
 }

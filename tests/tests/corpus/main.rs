@@ -18,12 +18,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use locality_cli::check::{Status, Survey};
-use locality_tests::harness::{Data, Function};
+use locality_tests::harness::Data;
 use locality_tests::{assert_none, cache, quick_survey};
-use subject::Subject;
+use subject::{Built, Subject};
 
-/// Everything that is wrong with the first function that is wrong in any way.
-fn examine(function: &Function) -> Result<(), String> {
+/// The first thing that is wrong with a function.
+fn examine(built: &Built) -> Result<(), String> {
+    let function = &built.function;
     let survey = Survey { data: vec![Data::Signed, Data::Small, Data::Extreme], ..quick_survey() };
     let verdict = survey.run(function);
     if verdict.status != Status::Passed {
@@ -31,15 +32,16 @@ fn examine(function: &Function) -> Result<(), String> {
     }
     hostile::odd_scalars_agree(function)?;
     hostile::survives(function)?;
-    lengths::are_exact(function)
+    lengths::are_exact(function)?;
+    lengths::suffice_for_the_fast_version(built)
 }
 
 /// Builds each sampled variant of each kernel on its own, so that a failure names one.
-fn failures(subjects: &[Subject], examine: fn(&Function) -> Result<(), String>) -> Vec<String> {
+fn failures(subjects: &[Subject], examine: fn(&Built) -> Result<(), String>) -> Vec<String> {
     let mut failures = Vec::new();
     for subject in subjects {
         for variant in [None].into_iter().chain(subject.sampled_variants().into_iter().map(Some)) {
-            let run = || subject.build(variant.as_deref())?.map_or(Ok(()), |function| examine(&function));
+            let run = || subject.build(variant.as_deref())?.map_or(Ok(()), |built| examine(&built));
             let t0 = std::time::Instant::now(); // TEMP
             let r = catch_unwind(AssertUnwindSafe(run));
             if t0.elapsed().as_secs() >= 4 {
@@ -81,6 +83,6 @@ fn straight_line() {
 #[test]
 fn a_chain_of_forty_transforms() {
     let subject = Subject::named(&locality_kernels::manifest("classic"), "filter3x3");
-    let function = subject.build(Some(&chains::forty())).unwrap().unwrap();
-    assert_eq!(examine(&function), Ok(()));
+    let built = subject.build(Some(&chains::forty())).unwrap().unwrap();
+    assert_eq!(examine(&built), Ok(()));
 }

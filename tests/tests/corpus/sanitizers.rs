@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use locality_tests::assert_none;
-use locality_tests::harness::Random;
+use locality_tests::harness::{Function, Library, Purpose, Random, cpu_isas};
+use locality_tests::{Snippet, assert_none, built};
 
 use crate::subject::{Subject, is_full_run, seed};
 use crate::{failures, hostile};
@@ -52,5 +52,50 @@ fn hostile_calls_trip_no_sanitizer() {
     let takes_all =
         is_full_run() || ["KERNEL", "LOCALITY_CHAINS"].iter().any(|it| std::env::var_os(it).is_some());
     let sampled = subjects.filter(|it| takes_all || Random::named(seed(), it.name()).below(ODDS) == 0);
-    assert_none(&failures(&sampled.map(sanitized).collect::<Vec<_>>(), hostile::survives));
+    assert_none(&failures(&sampled.map(sanitized).collect::<Vec<_>>(), |built| {
+        hostile::survives(&built.function)
+    }));
+}
+
+/// Its one unproved access is to a local array, where no guard page can help.
+const LOOKUP: &str = "
+void lookup(const int *keys, int *out, int n) {
+    int table[8];
+    for (int i = 0; i < 8; i++) table[i] = n + i;
+    for (int i = 0; i < n; i++) out[i] = table[keys[i] % 16];
+}";
+
+/// The function, without the checks of one array.
+fn without_check(snippet: &Snippet, array: &str) -> Function {
+    let project = built(snippet.project());
+    let mut generated = built(project.generate());
+    for file in &mut generated[0].rewritten.variants[0].files {
+        let failure = format!("return lc_out_of_bounds(context, \"{array}\"");
+        assert!(file.text.contains(&failure), "{} has no check of `{array}`", file.name);
+        file.text = file.text.replace(&failure, &failure["return ".len()..]);
+    }
+    built(Library::load(&project, &generated, Purpose::Checking)).functions.pop().unwrap()
+}
+
+#[test]
+fn a_sanitizer_catches_a_check_that_was_removed() {
+    if let Some(printed) = rerun_with_sanitizer("a_sanitizer_catches_a_check_that_was_removed") {
+        return assert!(
+            printed.contains("AddressSanitizer") || printed.contains("runtime error"),
+            "{printed}"
+        );
+    }
+    let mut snippet = Snippet::kernel(LOOKUP, "lookup", "{variant: {loops: none}}").isas(&cpu_isas()[..1]);
+    snippet.options.flags = FLAGS.map(String::from).to_vec();
+    assert_eq!(hostile::survives(snippet.library().function("variant")), Ok(()));
+    assert!(hostile::survives(&without_check(&snippet, "table")).is_err());
+}
+
+#[test]
+fn a_guard_page_catches_a_check_that_was_removed() {
+    let c = "int pick(const int *table, const int *keys) { return table[keys[0]]; }";
+    let snippet = Snippet::kernel(c, "pick", "{variant: {}}").isas(&cpu_isas()[..1]);
+    assert_eq!(hostile::survives(snippet.library().function("variant")), Ok(()));
+    let failure = hostile::survives(&without_check(&snippet, "table")).unwrap_err();
+    assert!(failure.ends_with("crashed on an access outside its memory"), "{failure}");
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use locality_build::tool::{Manifest, Options, Project, render};
-use locality_core::interface::Signature;
+use locality_build::tool::{Generated, Manifest, Options, Project, render};
+use locality_core::interface::{CFile, Rewritten, Signature};
 use locality_core::pipeline::{front_end, on_deep_stack};
 use locality_core::request::Variant;
 use locality_tests::harness::{Function, Library, Purpose, Random, cpu_isas};
@@ -82,16 +82,35 @@ impl Subject {
 
     /// The variant, or else the original. There is none if this CPU cannot run it, or if
     /// `strategy: fuse` is refused, as it must be for some views.
-    pub fn build(&self, variant: Option<&str>) -> Result<Option<Function>, String> {
-        match Library::build(&self.project(variant), Purpose::Checking) {
-            Ok(mut library) => Ok(library.functions.pop()),
-            Err(errors)
-                if errors.iter().all(|error| error.message.starts_with("`strategy: fuse` cannot")) =>
-            {
+    pub fn build(&self, variant: Option<&str>) -> Result<Option<Built>, String> {
+        let project = self.project(variant);
+        let built = project.generate().and_then(|generated| {
+            let function = Library::load(&project, &generated, Purpose::Checking)?.functions.pop();
+            Ok(function.map(|function| Built { function, project, generated }))
+        });
+        match built {
+            Err(errors) if errors.iter().all(|it| it.message.starts_with("`strategy: fuse` cannot")) => {
                 Ok(None)
             }
-            Err(errors) => Err(render(&errors, false)),
+            built => built.map_err(|errors| render(&errors, false)),
         }
+    }
+}
+
+pub struct Built {
+    pub function: Function,
+    project: Project,
+    generated: Vec<Generated>,
+}
+
+impl Built {
+    /// The same function with the C of its general version changed.
+    pub fn with_general(&self, edit: impl Fn(&mut CFile)) -> Function {
+        let mut generated = self.generated.clone();
+        let Rewritten { original, variants, .. } = &mut generated[0].rewritten;
+        let files = &mut variants.last_mut().unwrap_or(original).files;
+        edit(files.iter_mut().find(|file| file.name.ends_with("_general.c")).unwrap());
+        built(Library::load(&self.project, &generated, Purpose::Checking)).functions.pop().unwrap()
     }
 }
 

@@ -8,7 +8,8 @@ pub const SOURCE: &str = include_str!("tracer.c");
 /// For the untouched sources. Without optimisation, every access in the text happens, and
 /// functions that are never called are compiled too, whatever intrinsics they use.
 pub const COMPILE_FLAGS: [&str; 7] = [
-    "-O0", "-march=native",
+    "-O0",
+    "-march=native",
     "-fno-sanitize=all",
     "-fsanitize=thread",
     "-Dmemcpy=__tsan_memcpy",
