@@ -7,6 +7,7 @@ kernels:
     sizes: {stages: 3}
   echo:
     source: filters.c
+    sizes: {position: 250}
   scale_q15:
     source: filters.c
     sizes: {gain: 23}

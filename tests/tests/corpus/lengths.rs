@@ -1,6 +1,6 @@
 //! A slice of exactly the needed length is accepted, and one element less is refused.
 
-use locality_core::interface::FaultKind;
+use locality_core::interface::{FaultKind, ParamKind};
 use locality_tests::harness::{Case, Data, Function, Placement, Recipe, isolate, with_threads};
 
 use crate::subject::{Built, seed};
@@ -64,8 +64,12 @@ pub fn suffice_for_the_fast_version(built: &Built) -> Result<(), String> {
     let recipe = Recipe::new(32, 0).data(Data::Small);
     let Ok(case) = built.function.case(&recipe) else { return Ok(()) };
     let mut arguments = case.arguments.placed(Placement::End);
+    let is_permuted = case.arguments.slices().any(|(param, _)| param.kind == ParamKind::Permutation);
+    let longest = case.arguments.slices().map(|(_, buffer)| buffer.len()).max().unwrap_or(0);
     for shortest in case.verify_lengths(isa)? {
-        arguments.resize(&shortest.name, shortest.len);
+        // A caller permutes whole slices, even for a kernel that touches part of one.
+        let roomy = if is_permuted { 64 * longest } else { 0 };
+        arguments.resize(&shortest.name, shortest.len.max(roomy));
     }
     fast_alone.call(isa, &mut arguments).map_err(|_| format!("{arguments} is left to the general version"))
 }

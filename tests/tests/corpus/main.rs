@@ -75,6 +75,14 @@ macro_rules! folders {
 
 folders!(classic blas codec dsp image neural pitfalls);
 
+/// They take long to optimise, and have tests of their own without views.
+#[test]
+fn nests() {
+    let mut subjects = Subject::all(&locality_kernels::manifest("nests"));
+    subjects.retain(|subject| subject.is_sampled(5));
+    assert_none(&failures(&subjects, examine));
+}
+
 #[test]
 fn straight_line() {
     check(&locality_kernels::generate(&cache().join("straight-line")).unwrap());

@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
-use locality_tests::harness::{Function, Library, Purpose, Random, cpu_isas};
+use locality_tests::harness::{Function, Library, Purpose, cpu_isas};
 use locality_tests::{Snippet, assert_none, built};
 
-use crate::subject::{Subject, is_full_run, seed};
+use crate::subject::Subject;
 use crate::{failures, hostile};
 
 const FLAGS: [&str; 2] = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
@@ -49,9 +49,7 @@ fn hostile_calls_trip_no_sanitizer() {
     }
     let folders = ["classic"].into_iter().chain(locality_kernels::IDIOMS);
     let subjects = folders.flat_map(|folder| Subject::all(&locality_kernels::manifest(folder)));
-    let takes_all =
-        is_full_run() || ["KERNEL", "LOCALITY_CHAINS"].iter().any(|it| std::env::var_os(it).is_some());
-    let sampled = subjects.filter(|it| takes_all || Random::named(seed(), it.name()).below(ODDS) == 0);
+    let sampled = subjects.filter(|subject| subject.is_sampled(ODDS));
     assert_none(&failures(&sampled.map(sanitized).collect::<Vec<_>>(), |built| {
         hostile::survives(&built.function)
     }));
@@ -93,7 +91,7 @@ fn a_sanitizer_catches_a_check_that_was_removed() {
 
 #[test]
 fn a_guard_page_catches_a_check_that_was_removed() {
-    let c = "int pick(const int *table, const int *keys) { return table[keys[0]]; }";
+    let c = "void pick(const int *table, int *keys, int n) { while (n-- > 0) keys[n] = table[keys[n]]; }";
     let snippet = Snippet::kernel(c, "pick", "{variant: {}}").isas(&cpu_isas()[..1]);
     assert_eq!(hostile::survives(snippet.library().function("variant")), Ok(()));
     let failure = hostile::survives(&without_check(&snippet, "table")).unwrap_err();

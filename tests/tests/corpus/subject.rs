@@ -21,7 +21,7 @@ pub struct Subject {
     pub flags: Vec<String>,
 }
 
-pub fn is_full_run() -> bool {
+fn is_full_run() -> bool {
     setting("LOCALITY_FULL", 0) > 0
 }
 
@@ -47,6 +47,12 @@ impl Subject {
 
     pub fn name(&self) -> &str {
         &self.manifest.kernels[0].request.name.value
+    }
+
+    /// True of one kernel in `odds`, unless a longer or narrower run was asked for.
+    pub fn is_sampled(&self, odds: usize) -> bool {
+        let is_asked_for = ["KERNEL", "LOCALITY_CHAINS"].iter().any(|name| std::env::var_os(name).is_some());
+        is_full_run() || is_asked_for || Random::named(seed(), self.name()).below(odds) == 0
     }
 
     /// Each as a YAML map in flow style.
