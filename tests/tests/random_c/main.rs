@@ -5,23 +5,42 @@
 mod expression;
 mod statement;
 
+use locality_core::diagnostic::Result;
 use locality_tests::harness::{Data, Library, Purpose, Random, Recipe, cpu_isas, isolate};
 use locality_tests::{Snippet, assert_none, setting};
 
 /// Programs in one kernel, which chooses among them by a parameter.
-const BATCH: u64 = 10;
+const BATCH: u64 = 20;
+/// The C compiler takes most of the time, so it optimises the generated code of one batch in this many.
+const OPTIMISED_EVERY: u64 = 20;
 
 const PRELUDE: &str = "\
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#define PARAMETERS int n, int *ints, uint8_t *bytes, short *shorts, uint64_t *longs, float *floats, double *doubles
 typedef struct { short s; float f; int pair[2]; } mixed;
 static const signed char table[16] = {3, -1, 4, [8] = -128, 127, 'a'};
 static int whole(double x) { return x > -1e4 && x < 1e4 ? x : 7; }
 static int bump(int *p, int by) { return *p += by; }
 static mixed turned(mixed m) { return (mixed){.pair = {m.pair[1], m.s}, .f = m.f * 2, .s = m.pair[0]}; }
+void run(int which, int n, int *ints, uint8_t *bytes, short *shorts, uint64_t *longs, float *floats, double *doubles) {
+int i = ints[0], held = 1, fuel = 5, local[16] = {1, n, [9] = 3}, *p = ints, *q = local;
+unsigned u = ints[1], up = 0;
+signed char c = bytes[2], down = -126;
+unsigned short w = shorts[3];
+long l = longs[4];
+_Bool b = bytes[5] & 1;
+float f = floats[6];
+double d = doubles[7];
+mixed m = {w, f, {i}};
+";
+
+/// Makes every local show in the result.
+const RESULTS: &str = "\
+longs[15] ^= (((((l * 31 + i) * 31 + u) * 31 + c) * 31 + w) * 31 + b) * 31 + held + up * 7 + down;
+ints[15] ^= m.s + m.pair[0] * 3 + m.pair[1] * 5 + *q + local[n] + local[i & 15];
+floats[15] = f, floats[14] = m.f, doubles[15] = d;
 ";
 
 /// Writes one program. Its behaviour is defined, given that signed arithmetic wraps.
@@ -31,7 +50,7 @@ struct Generator {
     counters: Vec<String>,
     /// What the current full expression may still change, and does not otherwise read.
     changeable: Vec<&'static str>,
-    /// How many labels and loops have been named.
+    /// The number in the last name of a label or counter.
     names: usize,
     /// Labels that a `goto` has named and that are yet to be placed.
     awaited: Vec<String>,
@@ -40,10 +59,18 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(seed: u64) -> Generator {
+    fn new(seed: u64, which: usize) -> Generator {
         let random = Random::named(seed, "program");
         let (counters, changeable, awaited, placed) = Default::default();
-        Generator { random, counters, changeable, names: 0, awaited, placed, declarations: String::new() }
+        Generator {
+            random,
+            counters,
+            changeable,
+            names: which * 100,
+            awaited,
+            placed,
+            declarations: String::new(),
+        }
     }
 
     fn pick<'t>(&mut self, choices: &'t str) -> &'t str {
@@ -52,24 +79,31 @@ impl Generator {
 }
 
 fn source(seeds: &[u64]) -> String {
-    let mut text = PRELUDE.to_owned();
-    let mut cases = String::new();
-    for (which, seed) in seeds.iter().enumerate() {
-        text += &format!("\nstatic void program_{seed}(PARAMETERS) {{\n{}}}\n", Generator::new(*seed).body());
-        cases += &format!(
-            "case {which}: program_{seed}(n, ints, bytes, shorts, longs, floats, doubles); break;\n"
-        );
+    let case = |(which, seed): (usize, &u64)| {
+        format!("case {which}: {{\n{}}} break;\n\n", Generator::new(*seed, which).body())
+    };
+    let cases: String = seeds.iter().enumerate().map(case).collect();
+    format!("{PRELUDE}switch (which) {{\n{cases}}}\n{RESULTS}}}\n")
+}
+
+fn build(snippet: &Snippet, is_optimised: bool) -> Result<Library> {
+    let project = snippet.project()?;
+    let mut generated = project.generate()?;
+    if !is_optimised {
+        let rewritten = &mut generated[0].rewritten;
+        let entries = rewritten.variants.iter_mut().chain([&mut rewritten.original]);
+        entries.flat_map(|entry| &mut entry.files).for_each(|file| file.flags.push("-O0".to_owned()));
     }
-    text + &format!("\nvoid run(int which, PARAMETERS) {{\nswitch (which) {{\n{cases}}}\n}}\n")
+    Library::load(&project, &generated, Purpose::Checking)
 }
 
 /// What is wrong with the programs of one batch. Batches take turns with the ISAs.
 fn failures(seeds: &[u64]) -> Vec<String> {
-    let isas = cpu_isas();
-    let isa = isas[(seeds[0] / BATCH) as usize % isas.len()];
+    let (isas, batch) = (cpu_isas(), seeds[0] / BATCH);
+    let isa = isas[batch as usize % isas.len()];
     let snippet = Snippet::kernel(&source(seeds), "run", "{fast: {}}").isas(&[isa]);
     let place = snippet.folder.join("kernel.c");
-    let library = std::panic::catch_unwind(|| Library::build(&snippet.project()?, Purpose::Checking));
+    let library = std::panic::catch_unwind(|| build(&snippet, batch.is_multiple_of(OPTIMISED_EVERY)));
     let library = match library {
         Ok(Ok(library)) => library,
         Ok(Err(errors)) => return vec![format!("{}: {}", place.display(), snippet.render(&errors))],
@@ -89,7 +123,7 @@ fn failures(seeds: &[u64]) -> Vec<String> {
                 child.allow(std::time::Duration::from_secs(60));
                 let inputs = [(12, Data::Signed), (seed % 12, Data::Small), (9, Data::Signed)];
                 if let Err(wrong) = inputs.into_iter().try_for_each(|(n, data)| check(which, n, data)) {
-                    child.send(&format!("program_{seed} of {}: {wrong}", place.display()));
+                    child.send(&format!("case {which} of {}: {wrong}", place.display()));
                 }
             }
         },
@@ -102,7 +136,7 @@ fn failures(seeds: &[u64]) -> Vec<String> {
 #[test]
 fn random_programs_keep_their_bits() {
     let first = setting("LOCALITY_SEED", 1) * 1_000_000;
-    let seeds: Vec<u64> = (first..first + setting("LOCALITY_PROGRAMS", 60)).collect();
+    let seeds: Vec<u64> = (first..first + setting("LOCALITY_PROGRAMS", 100)).collect();
     let found = seeds.chunks(BATCH as usize).flat_map(failures).inspect(|failure| eprintln!("{failure}"));
     assert_none(&found.collect::<Vec<_>>());
 }

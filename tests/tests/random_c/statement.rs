@@ -2,29 +2,11 @@
 
 use crate::Generator;
 
-const LOCALS: &str = "\
-int i = ints[0], held = 1, fuel = 5, local[16] = {1, n, [9] = 3}, *p = ints, *q = local;
-unsigned u = ints[1], up = 0;
-signed char c = bytes[2], down = -126;
-unsigned short w = shorts[3];
-long l = longs[4];
-_Bool b = bytes[5] & 1;
-float f = floats[6];
-double d = doubles[7];
-mixed m = {w, f, {i}};
-";
-
-const RESULTS: &str = "\
-longs[15] ^= (((((l * 31 + i) * 31 + u) * 31 + c) * 31 + w) * 31 + b) * 31 + held + up * 7 + down;
-ints[15] ^= m.s + m.pair[0] * 3 + m.pair[1] * 5 + *q + local[n] + local[i & 15];
-floats[15] = f, floats[14] = m.f, doubles[15] = d;
-";
-
 impl Generator {
     pub fn body(&mut self) -> String {
         let mut text = self.block(4, 2, false);
         text.extend(self.awaited.iter().map(|label| format!("{label}:;\n")));
-        format!("{LOCALS}{}{text}{RESULTS}", self.declarations)
+        self.declarations.clone() + &text
     }
 
     fn block(&mut self, most: usize, depth: u32, in_loop: bool) -> String {
