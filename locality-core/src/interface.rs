@@ -154,4 +154,7 @@ pub struct Linkage {
     pub source: usize,
     /// Functions and objects that the sources define with external linkage.
     pub defined: Vec<String>,
+    /// The bodies, braces included, of the user's functions that the kernel cannot reach: a source
+    /// and a range of its bytes, in order. Each can be replaced by `{}`.
+    pub unreached: Vec<(usize, std::ops::Range<usize>)>,
 }

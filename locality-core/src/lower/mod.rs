@@ -37,7 +37,9 @@ use state::Lowerer;
 /// Lowers the kernel's function and all that it calls.
 pub fn lower(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)> {
     let entry = find_entry(parsed, kernel)?;
-    let linkage = Linkage { source: entry.source, defined: external_definitions(parsed) };
+    // An `unsafe` kernel may rely on code that nothing names, such as a constructor.
+    let unreached = if kernel.is_unsafe { Vec::new() } else { parsed.unreached_bodies(entry, kernel) };
+    let linkage = Linkage { source: entry.source, defined: external_definitions(parsed), unreached };
 
     let empty = || Program { files: parsed.files().to_vec(), ..Program::default() };
     let program = match Lowerer::new(parsed, target, empty()).whole_kernel(entry, kernel) {

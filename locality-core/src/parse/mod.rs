@@ -6,6 +6,7 @@
 
 mod items;
 mod limits;
+mod reach;
 mod tokens;
 mod tree;
 
