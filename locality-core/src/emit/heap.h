@@ -13,6 +13,18 @@ typedef struct {
 
 enum { LC_ALIGNMENT = 64 };
 
+/* A fresh mapping takes a fault for each page, which costs more than a pass over it. */
+#ifdef __linux__
+int madvise(void *start, size_t bytes, int advice);
+LC_INLINE void lc_prefer_huge_pages(void *start, size_t bytes) {
+    enum { HUGE_PAGE = 2 << 20, ADVICE = 14 };
+    size_t skipped = -(uintptr_t)start % HUGE_PAGE;
+    if (bytes >= 2 * HUGE_PAGE) madvise((char *)start + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, ADVICE);
+}
+#else
+#define lc_prefer_huge_pages(start, bytes)
+#endif
+
 /* Storage for `count` items, named `heap->last_id`; NULL if it cannot be had. */
 static __attribute__((noinline, unused, assume_aligned(LC_ALIGNMENT)))
 void *lc_acquire(lc_heap *heap, int64_t count, size_t size, bool zeroed) {
@@ -25,6 +37,7 @@ void *lc_acquire(lc_heap *heap, int64_t count, size_t size, bool zeroed) {
         if (block) __builtin_free(block);
         block = zeroed ? __builtin_calloc(1, total) : __builtin_malloc(total);
         if (!block) return NULL;
+        lc_prefer_huge_pages(block, total);
         block->capacity = bytes;
         zeroed = false;
     }

@@ -87,6 +87,7 @@ impl Emitter<'_> {
                 self.call(*function, arguments, results, stmt.loc)
             }
             StmtKind::Check(condition, fault) => self.check(condition, fault, stmt.loc),
+            StmtKind::Require(condition) if *condition == Expr::bool(true) => {}
             StmtKind::Require(condition) => {
                 let (fails, leave) = (self.loose(&!condition.clone()), self.hand_over(self.symbols.general));
                 self.line(format!("if (LC_UNLIKELY({fails})) {leave}"));

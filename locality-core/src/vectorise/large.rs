@@ -159,12 +159,9 @@ impl Builder<'_> {
 
     /// Splits off a head that aligns the stores of a long run, and plans the large version.
     pub fn align(&mut self, traffic: &Traffic, trial: &Stage, out: &mut Block) -> Option<Large> {
-        let mut has_hints = false;
-        walk_stmts(&trial.body, &mut |stmt| has_hints |= matches!(stmt.kind, StmtKind::Prefetch { .. }));
         let (lanes, start) = (trial.iterations, self.counted.start.clone());
         self.count = canonical(&(self.counted.end.clone() - start.clone()));
         if self.plan.isa < Isa::Avx2
-            || has_hints
             || self.count.as_int().is_some_and(|count| count < FEWEST_ITERATIONS.into())
         {
             return None;
@@ -207,10 +204,15 @@ impl Builder<'_> {
             }
             sweeps.retain(|other, _| *other != buffer || !large.streams);
         }
+        walk_stmts(&trial.body, &mut |stmt| {
+            if let StmtKind::Prefetch { buffer, .. } = &stmt.kind {
+                sweeps.remove(buffer);
+            }
+        });
         for (buffer, sweep) in &sweeps {
             large.hints.extend(self.prefetch(traffic, *buffer, sweep, lanes, &mut large.setup));
         }
-        Some(large)
+        (large.streams || !large.hints.is_empty()).then_some(large)
     }
 
     fn split_head(&mut self, count: Expr, lanes: u32, out: &mut Block) {

@@ -49,16 +49,14 @@ pub fn vectorise(program: &mut Program, context: &mut Context) {
             return body;
         }
         let body = borders::split_borders(program, body);
-        Walk { program, context, splats: reroll::splat_vars(&body), traffic: traffic.clone() }
-            .block(body, &Vars::new(), &Vars::new())
-            .0
+        Walk { program, context, traffic: traffic.clone() }.block(body, &Vars::new(), &Vars::new()).0
     });
 }
 
 struct Walk<'a, 'c> {
     program: &'a mut Program,
     context: &'a mut Context<'c>,
-    splats: Vars,
+
     traffic: Traffic,
 }
 
@@ -142,12 +140,21 @@ impl Walk<'_, '_> {
         let (known_vars, name) = (self.program.vars.len(), self.program[counted.var].name.clone());
         let location = self.program.location(loc);
         let unit = prepare::with_unit_step(self.program, counted);
-        let unit = reroll::reroll(self.program, &unit, &self.splats, after).unwrap_or(unit);
+        let rerolled = reroll::reroll(self.program, &unit, after);
+        let applies =
+            rerolled.as_ref().map_or(Expr::bool(true), |_| reroll::are_broadcasts(self.program, counted));
+        let unit = rerolled.unwrap_or(unit);
         let plan = Plan::new(self.program, self.context, &unit, loc, after);
         match plan.and_then(|plan| stages::vector_loop(self.program, &unit, plan, &self.traffic)) {
             Ok(done) if done.gain > rival => {
                 self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
-                return Some((done.block, done.gain));
+                let as_written = || vec![counted.clone().at(loc)];
+                let block = if applies == Expr::bool(true) {
+                    done.block
+                } else {
+                    vec![Stmt::branch(applies, done.block, as_written(), loc)]
+                };
+                return Some((block, done.gain));
             }
             Err(obstacle)
                 if counted.mode != LoopMode::Plain

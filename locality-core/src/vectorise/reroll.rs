@@ -8,41 +8,35 @@ use super::variables::{Vars, exposed};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
-    walk_exprs, walk_stmts,
+    walk_exprs,
 };
 
-/// The vector variables that have one value in all their lanes.
-pub fn splat_vars(body: &[Stmt]) -> Vars {
-    let mut verdicts = BTreeMap::new();
-    let mut counts: BTreeMap<VarId, usize> = BTreeMap::new();
-    walk_stmts(body, &mut |stmt| {
-        stmt.defined_vars().iter().for_each(|var| *counts.entry(*var).or_default() += 1)
-    });
-    walk_stmts(body, &mut |stmt| {
-        if let StmtKind::Assign(var, value) = &stmt.kind
-            && value.ty().is_vector()
-        {
-            let is_even = is_splat(value, &|read| verdicts.get(&read) == Some(&true) && counts[&read] == 1);
-            *verdicts.entry(*var).or_insert(true) &= is_even;
-        }
-    });
-    verdicts.into_iter().filter_map(|(var, is_even)| is_even.then_some(var)).collect()
+/// A condition under which each vector from outside the loop has one value in all its lanes. The
+/// compiler works it out where they are plain broadcasts.
+pub fn are_broadcasts(program: &Program, counted: &For) -> Expr {
+    let vectors = exposed(&counted.body)
+        .into_iter()
+        .map(|var| program.read(var))
+        .filter(|value| value.ty().is_vector());
+    Expr::all(vectors.flat_map(|vector| {
+        let lanes = 1..vector.ty().lanes;
+        let bits = move |lane| vector.clone().lane(lane).bitcast(vector.ty().mask().scalar);
+        lanes.map(move |lane| bits(lane).equals(bits(0)))
+    }))
 }
 
-fn is_splat(expr: &Expr, is_splat_var: &dyn Fn(VarId) -> bool) -> bool {
-    match expr.kind() {
-        ExprKind::Splat(_) => true,
-        ExprKind::Var(var) => is_splat_var(*var),
-        ExprKind::Vector(lanes) => lanes.iter().all(|lane| *lane == lanes[0]),
-        ExprKind::Unary(_, a) | ExprKind::Cast(a) => is_splat(a, is_splat_var),
-        ExprKind::Bitcast(a) => a.ty().lanes == expr.ty().lanes && is_splat(a, is_splat_var),
-        ExprKind::Binary(_, a, b) => is_splat(a, is_splat_var) && is_splat(b, is_splat_var),
+/// Whether a statement only prefetches along a stride, which the wider loop does for itself.
+fn is_stride_hint(stmt: &Stmt) -> bool {
+    match &stmt.kind {
+        StmtKind::Prefetch { offset, .. } => !offset.reads_memory(),
+        StmtKind::If { then, otherwise, .. } => then.iter().chain(otherwise).all(is_stride_hint),
         _ => false,
     }
 }
 
-/// The loop with one iteration for each lane of each of its own. Its step must be 1.
-pub fn reroll(program: &mut Program, counted: &For, splats: &Vars, after: &Vars) -> Option<For> {
+/// The loop with one iteration for each lane of each of its own. Its step must be 1, and it stands
+/// for the loop only where [`are_broadcasts`] holds.
+pub fn reroll(program: &mut Program, counted: &For, after: &Vars) -> Option<For> {
     let mut lanes = 1;
     walk_exprs(&counted.body, &mut |part| lanes = lanes.max(part.ty().lanes));
     let assigned = assigned_vars(&counted.body);
@@ -53,7 +47,7 @@ pub fn reroll(program: &mut Program, counted: &For, splats: &Vars, after: &Vars)
         .iter()
         .map(|var| (*var, program.new_var(program[*var].name.clone(), program[*var].ty.scalar)))
         .collect();
-    let mut views = Lanes { program, lanes, scalars, splats, lane: 0 };
+    let mut views = Lanes { program, lanes, scalars, lane: 0 };
     let bodies = (0..lanes).map(|lane| views.body(&counted.body, lane)).collect::<Option<Vec<Block>>>()?;
 
     let var = program.new_var(program[counted.var].name.clone(), Scalar::Index);
@@ -113,7 +107,7 @@ struct Lanes<'a> {
     lanes: u32,
     /// The scalar that stands for each variable of the body.
     scalars: BTreeMap<VarId, VarId>,
-    splats: &'a Vars,
+
     lane: u32,
 }
 
@@ -136,7 +130,7 @@ impl Lanes<'_> {
                     let offset = if is_piece { self.of(offset)? } else { self.offset(offset)? };
                     StmtKind::Store { buffer: *buffer, offset, value: self.of(value)?, mask: None }
                 }
-                StmtKind::Prefetch { .. } if !is_piece => {
+                _ if !is_piece && is_stride_hint(stmt) => {
                     body = rest;
                     continue;
                 }
@@ -160,7 +154,7 @@ impl Lanes<'_> {
         }
         Some(match expr.kind() {
             ExprKind::Var(var) if self.scalars.contains_key(var) => self.program.read(self.scalars[var]),
-            ExprKind::Var(var) if is_vector => self.splats.contains(var).then(|| expr.clone().lane(0))?,
+            ExprKind::Var(_) if is_vector => expr.clone().lane(0),
             ExprKind::Lane(vector, lane) if *lane == self.lane => self.of(vector)?,
             ExprKind::Lane(..) | ExprKind::Shuffle(..) => return None,
             ExprKind::Bitcast(operand) if operand.ty().lanes != expr.ty().lanes => return None,
