@@ -6,6 +6,7 @@
 
 mod copy;
 mod cost;
+mod either;
 mod hazard;
 mod need;
 mod region;
@@ -25,9 +26,6 @@ use crate::view::{Viewed, Views};
 use need::{Need, Relation};
 use region::Region;
 use sites::{sites, sites_in};
-
-/// A view that is staged to the edge of its valid range may be this many times its slice.
-const MOST_REPEATS: i64 = 64;
 
 /// What is settled once for a variant, on the kernel's own order of accesses.
 pub struct Plan<'a> {
@@ -77,9 +75,8 @@ impl Plan<'_> {
         }
         let (_, end) = self.extents.iter().find(|(buffer, _)| *buffer == viewed.buffer)?;
         let region = Region { begin: Expr::begin(viewed.buffer), end: end.clone() };
-        // A stride or pitch of 0 makes the valid range endless. The general version copies no such view.
         let length = region.end.clone().lesser(Expr::end(viewed.buffer)) - region.begin.clone();
-        program.require(length.floor_div(Expr::index(MOST_REPEATS)).at_most(Expr::end(viewed.memory())));
+        program.require(either::is_finite(viewed, length));
         Some(region)
     }
 }
@@ -110,13 +107,19 @@ pub fn place(program: &mut Program, plan: &Plan, context: &mut Context) {
         *program = plan.kernel.clone();
         context.remarks.retain(|remark| remark.topic != Topic::Step || remark.isa != context.isa);
     }
-    let mut placer = Placer { plan, context, in_strips: Vec::new(), whole: Vec::new() };
+    let mut placer = Placer { plan, context, in_strips: Vec::new(), whole: Vec::new(), if_snug: Vec::new() };
     for viewed in &plan.views.viewed {
         placer.choose(program, viewed);
     }
     let mut body = program.body().clone();
     placer.strip_nests(program, &mut body, &Facts::at_entry(program));
     *program.body_mut() = body;
+    placer.if_snug.retain(|(viewed, _)| placer.whole.iter().all(|(staged, ..)| staged.buffer != viewed.buffer));
+    if !placer.if_snug.is_empty() {
+        let snug = placer.if_snug.iter().map(|(viewed, _)| either::is_snug(plan.kernel, viewed));
+        let condition = Expr::bool(strategy == Strategy::Stage) | Expr::all(snug);
+        either::stage_if(program, condition, &placer.if_snug, plan.kernel);
+    }
     for (viewed, region, loc) in placer.whole {
         whole::stage(program, viewed, region, Some(plan.kernel), loc);
     }
@@ -128,6 +131,8 @@ struct Placer<'a, 'c> {
     /// Buffers that each nest may stage in strips, and whether one must since it is overwritten.
     in_strips: Vec<(&'a Viewed, bool)>,
     whole: Vec<(&'a Viewed, Region, Loc)>,
+/// Buffers to stage whole unless their slices are far longer than the kernel seems to need.
+if_snug: Vec<(&'a Viewed, Loc)>,
 }
 
 impl<'a> Placer<'a, '_> {
@@ -143,7 +148,10 @@ impl<'a> Placer<'a, '_> {
             Some(need) => self.stage_by_need(program, viewed, loc, need),
             None if strategy == Strategy::Fuse => "is fused, as `strategy` asks".to_owned(),
             None if viewed.is_checked() => "is fused, since its `map` is checked at each access".to_owned(),
-            None if strategy == Strategy::Stage && self.stage_whole(program, viewed, loc) => {
+            None if strategy == Strategy::Stage => {
+                if !self.stage_whole(program, viewed, loc) {
+                    self.if_snug.push((viewed, loc));
+                }
                 "is staged whole, as `strategy` asks".to_owned()
             }
             None if repeated > cost::STRIP && self.can_strip(program, viewed) => {
@@ -154,7 +162,8 @@ impl<'a> Placer<'a, '_> {
                 format!("is staged whole: {often}")
             }
             None if repeated > cost::WHOLE => {
-                "is fused, since the arguments do not tell how much of it is used".to_owned()
+                { self.if_snug.push((viewed, loc));
+ format!("is staged whole, unless its slice is far longer than the arguments suggest: {often}") }
             }
             None => "is fused: a copy would cost more than it saves".to_owned(),
         };
@@ -182,16 +191,12 @@ impl<'a> Placer<'a, '_> {
         format!("is read in place, and the stores are staged whole: {reason}")
     }
 
-    /// Stages a buffer if the copy is bounded by the arguments, or by the length of a permutation.
+    /// Stages a buffer if the arguments bound the copy.
     fn stage_whole(&mut self, program: &mut Program, viewed: &'a Viewed, loc: Loc) -> bool {
         if self.whole.iter().any(|(staged, ..)| staged.buffer == viewed.buffer) {
             return true;
         }
-        let is_asked = self.context.variant.strategy.value == Strategy::Stage && viewed.is_written();
-        let extent = self.plan.extent(program, viewed);
-        let region =
-            extent.or_else(|| (is_asked || viewed.starts_with_permutation()).then(|| everything(viewed)));
-        region.map(|region| self.whole.push((viewed, region, loc))).is_some()
+        self.plan.extent(program, viewed).map(|region| self.whole.push((viewed, region, loc))).is_some()
     }
 
     /// Whether each nest that reads `viewed` much sweeps through it, and only one does.

@@ -34,6 +34,7 @@ pub use formula::Scope;
 pub use length::lengths;
 pub use path::{Path, Step};
 pub use shape::confine;
+pub use version::copy;
 pub use width::row_lengths;
 
 use crate::context::Context;
@@ -146,11 +147,6 @@ impl Viewed {
 
     pub fn is_checked(&self) -> bool {
         self.stack.iter().any(|view| view.checked)
-    }
-
-    /// Whether a permutation bounds the kernel's own indices.
-    pub fn starts_with_permutation(&self) -> bool {
-        self.stack[0].reaches().any(|reach| matches!(reach.path.steps.first(), Some(Step::Permute { .. })))
     }
 
     /// The caller's slice.

@@ -1,0 +1,67 @@
+//! Staging that is chosen at run time, where the arguments do not tell how much of a slice the
+//! kernel touches. The copy covers the whole slice, so it pays only if that is not much too long.
+
+use std::collections::BTreeSet;
+
+use super::region::Region;
+use super::sites::sites;
+use super::copy::define;
+use super::whole;
+use crate::analysis::facts::Facts;
+use crate::ir::{Block, Expr, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts, walk_exprs};
+use crate::view::{Viewed, copy, dispatch};
+
+/// How many times the kernel's apparent needs a slice may hold.
+const MOST_EXCESS: i64 = 4;
+
+/// Whether `length` scalars of a view are few beside its slice. A stride or pitch of 0 makes the
+/// valid range endless.
+pub fn is_finite(viewed: &Viewed, length: Expr) -> Expr {
+    const MOST_REPEATS: i64 = 64;
+    length.floor_div(Expr::index(MOST_REPEATS)).at_most(Expr::end(viewed.memory()))
+}
+
+/// Whether the valid range is near the size of an integer argument, or of what a regular loop reaches.
+pub fn is_snug(kernel: &Program, viewed: &Viewed) -> Expr {
+    let facts = Facts::at_entry(kernel);
+    let mut used = BTreeSet::new();
+    walk_exprs(kernel.body(), &mut |expr| used.extend(expr.as_var()));
+    let counts = used.into_iter().filter(|&var| kernel.is_param(var) && kernel[var].ty.scalar.is_integer());
+    let counts = counts.map(|var| kernel.read(var).cast(Scalar::Index));
+    let group = Expr::index(kernel[viewed.buffer].group.into());
+    let reached = sites(kernel, viewed.buffer).into_iter().filter_map(|site| Some(site.hull(0)?.high.to_expr()));
+    let mut sizes: Vec<Expr> = reached.filter(|size| facts.is_known_at_entry(size) && size.as_int().is_none_or(|size| size > 0)).collect();
+    sizes.dedup();
+    sizes.truncate(4);
+    
+    sizes.extend(counts.map(|count| count.lesser(Expr::index(1 << 40)) * group.clone()));
+    let length = Expr::end(viewed.buffer) - Expr::begin(viewed.buffer);
+    length.floor_div(Expr::index(MOST_EXCESS)).at_most(sizes.into_iter().fold(Expr::index(0), Expr::greater))
+}
+
+/// Gives the program a second form, in which `buffers` are staged, for calls that meet `condition`.
+pub fn stage_if(program: &mut Program, condition: Expr, buffers: &[(&Viewed, Loc)], kernel: &Program) {
+    let mut top = Block::new();
+    let lengths = buffers.iter().map(|(viewed, _)| is_finite(viewed, Expr::end(viewed.buffer) - Expr::begin(viewed.buffer)));
+    let is_staged = define("is_staged".to_owned(), condition & Expr::all(lengths), program, &mut top);
+    program.prologue.extend(top);
+    buffers.iter().for_each(|(viewed, _)| dispatch(program, viewed.buffer));
+    let mut fused = program.functions.clone();
+    for &(viewed, loc) in buffers {
+        let (begin, end) = (Expr::begin(viewed.buffer), Expr::end(viewed.buffer));
+        let region = Region { end: Expr::select(is_staged.clone(), end, begin.clone()), begin };
+        whole::stage(program, viewed, region, Some(kernel), loc);
+    }
+    let shift = program.functions.len() as u32 - 1;
+    for function in &mut fused {
+        function.body = rewrite_stmts(copy(&function.body, Default::default(), program), &mut |mut stmt, out| {
+            if let StmtKind::Call { function, .. } = &mut stmt.kind {
+                *function = FunctionId(function.0 + shift);
+            }
+            out.push(stmt);
+        });
+    }
+    let (staged, entry) = (std::mem::take(program.body_mut()), fused.remove(0));
+    *program.body_mut() = vec![Stmt::branch(is_staged, staged, entry.body, Loc::NONE)];
+    program.functions.extend(fused);
+}
