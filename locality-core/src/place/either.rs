@@ -8,7 +8,8 @@ use super::sites::sites;
 use super::copy::define;
 use super::whole;
 use crate::analysis::facts::Facts;
-use crate::ir::{Block, Expr, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts, walk_exprs};
+use crate::analysis::poly::Poly;
+use crate::ir::{Binding, Block, Expr, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts, walk_exprs};
 use crate::view::{Viewed, copy, dispatch};
 
 /// How many times the kernel's apparent needs a slice may hold.
@@ -21,22 +22,33 @@ pub fn is_finite(viewed: &Viewed, length: Expr) -> Expr {
     length.floor_div(Expr::index(MOST_REPEATS)).at_most(Expr::end(viewed.memory()))
 }
 
-/// Whether the valid range is near the size of an integer argument, or of what a regular loop reaches.
-pub fn is_snug(kernel: &Program, viewed: &Viewed) -> Expr {
+/// The greatest of the kernel's integer arguments and of the offsets that its regular loops reach.
+pub fn apparent_size(kernel: &Program) -> Expr {
+    const MOST_TERMS: usize = 8;
     let facts = Facts::at_entry(kernel);
-    let mut used = BTreeSet::new();
-    walk_exprs(kernel.body(), &mut |expr| used.extend(expr.as_var()));
-    let counts = used.into_iter().filter(|&var| kernel.is_param(var) && kernel[var].ty.scalar.is_integer());
-    let counts = counts.map(|var| kernel.read(var).cast(Scalar::Index));
-    let group = Expr::index(kernel[viewed.buffer].group.into());
-    let reached = sites(kernel, viewed.buffer).into_iter().filter_map(|site| Some(site.hull(0)?.high.to_expr()));
-    let mut sizes: Vec<Expr> = reached.filter(|size| facts.is_known_at_entry(size) && size.as_int().is_none_or(|size| size > 0)).collect();
-    sizes.dedup();
-    sizes.truncate(4);
-    
-    sizes.extend(counts.map(|count| count.lesser(Expr::index(1 << 40)) * group.clone()));
+    let mut sizes = BTreeSet::new();
+    walk_exprs(kernel.body(), &mut |expr| {
+        if expr.as_var().is_some_and(|var| kernel.is_param(var)) && expr.scalar().is_integer() {
+            sizes.insert(Poly::of(&expr.clone().cast(Scalar::Index)));
+        }
+    });
+    let mut largest = 0;
+    for (_, binding) in &kernel.params {
+        let Binding::Buffer(buffer) = *binding else { continue };
+        for hull in sites(kernel, buffer).iter().filter_map(|site| site.hull(0)) {
+            largest = largest.max(hull.high.constant_term());
+            sizes.insert(hull.high.clone() - hull.high.constant_term());
+        }
+    }
+    let sizes = sizes.iter().filter(|size| !size.is_zero()).map(Poly::to_expr);
+    let sizes = sizes.filter(|size| facts.is_known_at_entry(size)).take(MOST_TERMS);
+    sizes.fold(Expr::int(Scalar::Index, largest), Expr::greater)
+}
+
+/// Whether a view has not many more valid elements than `size`.
+pub fn is_snug(kernel: &Program, viewed: &Viewed, size: &Expr) -> Expr {
     let length = Expr::end(viewed.buffer) - Expr::begin(viewed.buffer);
-    length.floor_div(Expr::index(MOST_EXCESS)).at_most(sizes.into_iter().fold(Expr::index(0), Expr::greater))
+    length.floor_div(Expr::index(MOST_EXCESS * i64::from(kernel[viewed.buffer].group))).at_most(size.clone())
 }
 
 /// Gives the program a second form, in which `buffers` are staged, for calls that meet `condition`.

@@ -116,7 +116,8 @@ pub fn place(program: &mut Program, plan: &Plan, context: &mut Context) {
     *program.body_mut() = body;
     placer.if_snug.retain(|(viewed, _)| placer.whole.iter().all(|(staged, ..)| staged.buffer != viewed.buffer));
     if !placer.if_snug.is_empty() {
-        let snug = placer.if_snug.iter().map(|(viewed, _)| either::is_snug(plan.kernel, viewed));
+        let size = either::apparent_size(plan.kernel);
+let snug = placer.if_snug.iter().map(|(viewed, _)| either::is_snug(plan.kernel, viewed, &size));
         let condition = Expr::bool(strategy == Strategy::Stage) | Expr::all(snug);
         either::stage_if(program, condition, &placer.if_snug, plan.kernel);
     }
