@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::sites::Site;
-use super::strips::slope;
+use super::window::slope;
 use crate::analysis::poly::Poly;
 use crate::ir::{ExprKind, Program};
 use crate::view::{Step, Viewed, divides};
@@ -19,6 +19,8 @@ pub const STRIP: f64 = 2.0;
 pub const WHOLE: f64 = 4.0;
 /// Stands for a count of iterations that is not known.
 const ITERATIONS: f64 = 8.0;
+
+const SMALLEST_TILE: i64 = 16;
 
 /// What fusing costs beyond one trip through the view, for each element.
 pub fn repeated(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
@@ -77,9 +79,8 @@ fn visits(site: &Site) -> f64 {
         };
         let own = slope(offset, counted.var);
         let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
-        let is_tile_loop =
-            site.loops.iter().flatten().any(|inner| inner.start.uses(counted.var) && counted.step > 1);
-        if own.is_zero() && is_tile_loop {
+        // A loop over tiles repeats an access seldom, beside the work that each tile does.
+        if own.is_zero() && counted.step >= SMALLEST_TILE {
             continue;
         }
         if own.is_zero() || slopes.contains(&own) || slopes.contains(&-own.clone()) {

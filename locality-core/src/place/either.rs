@@ -3,13 +3,15 @@
 
 use std::collections::BTreeSet;
 
+use super::copy::define;
 use super::region::Region;
 use super::sites::sites;
-use super::copy::define;
 use super::whole;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{Binding, Block, Expr, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts, walk_exprs};
+use crate::ir::{
+    Binding, Block, Expr, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts, walk_exprs,
+};
 use crate::view::{Viewed, copy, dispatch};
 
 /// How many times the kernel's apparent needs a slice may hold.
@@ -54,7 +56,9 @@ pub fn is_snug(kernel: &Program, viewed: &Viewed, size: &Expr) -> Expr {
 /// Gives the program a second form, in which `buffers` are staged, for calls that meet `condition`.
 pub fn stage_if(program: &mut Program, condition: Expr, buffers: &[(&Viewed, Loc)], kernel: &Program) {
     let mut top = Block::new();
-    let lengths = buffers.iter().map(|(viewed, _)| is_finite(viewed, Expr::end(viewed.buffer) - Expr::begin(viewed.buffer)));
+    let lengths = buffers
+        .iter()
+        .map(|(viewed, _)| is_finite(viewed, Expr::end(viewed.buffer) - Expr::begin(viewed.buffer)));
     let is_staged = define("is_staged".to_owned(), condition & Expr::all(lengths), program, &mut top);
     program.prologue.extend(top);
     buffers.iter().for_each(|(viewed, _)| dispatch(program, viewed.buffer));
@@ -66,12 +70,13 @@ pub fn stage_if(program: &mut Program, condition: Expr, buffers: &[(&Viewed, Loc
     }
     let shift = program.functions.len() as u32 - 1;
     for function in &mut fused {
-        function.body = rewrite_stmts(copy(&function.body, Default::default(), program), &mut |mut stmt, out| {
-            if let StmtKind::Call { function, .. } = &mut stmt.kind {
-                *function = FunctionId(function.0 + shift);
-            }
-            out.push(stmt);
-        });
+        function.body =
+            rewrite_stmts(copy(&function.body, Default::default(), program), &mut |mut stmt, out| {
+                if let StmtKind::Call { function, .. } = &mut stmt.kind {
+                    *function = FunctionId(function.0 + shift);
+                }
+                out.push(stmt);
+            });
     }
     let (staged, entry) = (std::mem::take(program.body_mut()), fused.remove(0));
     *program.body_mut() = vec![Stmt::branch(is_staged, staged, entry.body, Loc::NONE)];

@@ -14,18 +14,20 @@ mod replay;
 mod sites;
 mod strips;
 mod whole;
+mod window;
 
 use std::collections::BTreeMap;
 
 use crate::analysis::facts::Facts;
 use crate::context::{Context, Topic};
 use crate::diagnostic::Result;
-use crate::ir::{Block, BufferId, Expr, Loc, Program, Stmt, StmtKind};
+use crate::ir::{Block, BufferId, Expr, Loc, Program, StmtKind};
 use crate::request::Strategy;
 use crate::view::{Viewed, Views};
 use need::{Need, Relation};
 use region::Region;
-use sites::{sites, sites_in};
+use sites::sites;
+use window::{Nest, each_nest};
 
 /// What is settled once for a variant, on the kernel's own order of accesses.
 pub struct Plan<'a> {
@@ -107,36 +109,56 @@ pub fn place(program: &mut Program, plan: &Plan, context: &mut Context) {
         *program = plan.kernel.clone();
         context.remarks.retain(|remark| remark.topic != Topic::Step || remark.isa != context.isa);
     }
-    let mut placer = Placer { plan, context, in_strips: Vec::new(), whole: Vec::new(), if_snug: Vec::new() };
-    for viewed in &plan.views.viewed {
-        placer.choose(program, viewed);
-    }
-    let mut body = program.body().clone();
-    placer.strip_nests(program, &mut body, &Facts::at_entry(program));
-    *program.body_mut() = body;
-    placer.if_snug.retain(|(viewed, _)| placer.whole.iter().all(|(staged, ..)| staged.buffer != viewed.buffer));
-    if !placer.if_snug.is_empty() {
-        let size = either::apparent_size(plan.kernel);
-let snug = placer.if_snug.iter().map(|(viewed, _)| either::is_snug(plan.kernel, viewed, &size));
-        let condition = Expr::bool(strategy == Strategy::Stage) | Expr::all(snug);
-        either::stage_if(program, condition, &placer.if_snug, plan.kernel);
-    }
-    for (viewed, region, loc) in placer.whole {
-        whole::stage(program, viewed, region, Some(plan.kernel), loc);
+    let (scheduled, remarks) = (program.clone(), context.remarks.len());
+    if !Placer::new(plan, context, true).place(program) {
+        *program = scheduled;
+        context.remarks.truncate(remarks);
+        Placer::new(plan, context, false).place(program);
     }
 }
 
 struct Placer<'a, 'c> {
     plan: &'a Plan<'a>,
     context: &'a mut Context<'c>,
-    /// Buffers that each nest may stage in strips, and whether one must since it is overwritten.
+    may_strip: bool,
+    /// Buffers that each nest may stage in strips, and whether the one that has a window must.
     in_strips: Vec<(&'a Viewed, bool)>,
     whole: Vec<(&'a Viewed, Region, Loc)>,
-/// Buffers to stage whole unless their slices are far longer than the kernel seems to need.
-if_snug: Vec<(&'a Viewed, Loc)>,
+    /// Buffers to stage whole unless their slices are far longer than the kernel seems to need.
+    if_snug: Vec<(&'a Viewed, Loc)>,
 }
 
-impl<'a> Placer<'a, '_> {
+impl<'a, 'c> Placer<'a, 'c> {
+    fn new(plan: &'a Plan<'a>, context: &'a mut Context<'c>, may_strip: bool) -> Self {
+        Placer { plan, context, may_strip, in_strips: Vec::new(), whole: Vec::new(), if_snug: Vec::new() }
+    }
+
+    /// `false` if a loop could not be cut into the strips that were chosen for it.
+    fn place(mut self, program: &mut Program) -> bool {
+        for viewed in &self.plan.views.viewed {
+            self.choose(program, viewed);
+        }
+        let mut body = program.body().clone();
+        if !self.strip_nests(program, &mut body, &Facts::at_entry(program)) {
+            return false;
+        }
+        *program.body_mut() = body;
+        self.if_snug
+            .retain(|(viewed, _)| self.whole.iter().all(|(staged, ..)| staged.buffer != viewed.buffer));
+        if !self.if_snug.is_empty() {
+            let size = either::apparent_size(self.plan.kernel);
+            let snug =
+                self.if_snug.iter().map(|(viewed, _)| either::is_snug(self.plan.kernel, viewed, &size));
+            let condition =
+                Expr::bool(self.context.variant.strategy.value == Strategy::Stage) | Expr::all(snug);
+            either::stage_if(program, condition, &self.if_snug, self.plan.kernel);
+        }
+        for (viewed, region, loc) in self.whole {
+            whole::stage(program, viewed, region, Some(self.plan.kernel), loc);
+        }
+        true
+    }
+
     fn choose(&mut self, program: &mut Program, viewed: &'a Viewed) {
         let name = program[viewed.buffer].name.clone();
         let own = sites(program, viewed.buffer);
@@ -163,8 +185,8 @@ impl<'a> Placer<'a, '_> {
                 format!("is staged whole: {often}")
             }
             None if repeated > cost::WHOLE => {
-                { self.if_snug.push((viewed, loc));
- format!("is staged whole, unless its slice is far longer than the arguments suggest: {often}") }
+                self.if_snug.push((viewed, loc));
+                format!("is staged whole, unless its slice is far longer than the arguments suggest: {often}")
             }
             None => "is fused: a copy would cost more than it saves".to_owned(),
         };
@@ -173,15 +195,16 @@ impl<'a> Placer<'a, '_> {
 
     fn stage_by_need(&mut self, program: &mut Program, viewed: &'a Viewed, loc: Loc, need: Need) -> String {
         let reason = need.reason;
-        let Some(destination) = need::destination(self.plan.views, viewed) else {
-            let region = self.plan.extent(program, viewed).unwrap_or_else(|| everything(viewed));
-            self.whole.push((viewed, region, loc));
-            return format!("is staged whole: {reason}");
-        };
+        let destination = need::destination(self.plan.views, viewed);
         if self.can_roll(program, viewed, destination) {
             self.in_strips.push((viewed, true));
             return format!("is staged in rolling rows: {reason}");
         }
+        let Some(destination) = destination else {
+            let region = self.plan.extent(program, viewed).unwrap_or_else(|| everything(viewed));
+            self.whole.push((viewed, region, loc));
+            return format!("is staged whole: {reason}");
+        };
         if !viewed.is_checked() && self.stage_whole(program, viewed, loc) {
             return format!("is staged whole: {reason}");
         }
@@ -200,81 +223,74 @@ impl<'a> Placer<'a, '_> {
         self.plan.extent(program, viewed).map(|region| self.whole.push((viewed, region, loc))).is_some()
     }
 
-    /// Whether each nest that reads `viewed` much sweeps through it, and only one does.
+    /// Whether each nest that reads `viewed` much sweeps through it. Strips lie inside the whole
+    /// extent, so they cannot overflow if that does not.
     fn can_strip(&self, program: &mut Program, viewed: &Viewed) -> bool {
         let is_shared = need::destination(self.plan.views, viewed).is_some();
-        let mut nests = 0;
-        let mut sweeps = true;
-        each_nest(program.body(), &Facts::at_entry(program), &mut |nest, facts| {
-            let own = sites_in(program, std::slice::from_ref(nest), viewed.buffer, facts);
-            if cost::repeated(program, viewed, &own) > cost::STRIP {
-                nests += 1;
-                sweeps &= strips::window(program, nest, viewed.buffer, facts).is_some();
+        let mut sweeps = Vec::new();
+        each_nest(program, program.body(), &Facts::at_entry(program), &mut |nest| {
+            if is_worth_strips(nest, viewed) {
+                sweeps.push(nest.window(viewed.buffer).is_some());
             }
         });
-        !viewed.is_written() && !is_shared && nests > 0 && sweeps && self.has_exact_extent(program, viewed)
+        let all_sweep = !sweeps.is_empty() && !sweeps.contains(&false);
+        self.may_strip
+            && all_sweep
+            && !viewed.is_written()
+            && !is_shared
+            && self.plan.extent(program, viewed).is_some()
     }
 
-    /// Strips lie inside the whole extent, so they cannot overflow if it does not.
-    fn has_exact_extent(&self, program: &mut Program, viewed: &Viewed) -> bool {
-        self.plan.extent(program, viewed).is_some()
-    }
-
-    /// Whether one nest holds every access to an `in_place` pair, and its reads stay ahead.
-    fn can_roll(&self, program: &mut Program, source: &Viewed, destination: &Viewed) -> bool {
-        let count = |sites: Vec<sites::Site>| sites.len();
-        let all = count(sites(program, source.buffer)) + count(sites(program, destination.buffer));
+    /// Whether one nest can keep `viewed` in strips while it is overwritten, by its own stores or
+    /// by those of its `in_place` partner.
+    fn can_roll(&self, program: &mut Program, viewed: &Viewed, destination: Option<&Viewed>) -> bool {
+        let is_plain =
+            viewed.partner.is_none() && !need::accumulates(viewed) && !viewed.stores_whole_elements();
         let mut rolls = false;
-        each_nest(program.body(), &Facts::at_entry(program), &mut |nest, facts| {
-            let within =
-                |viewed: &Viewed| count(sites_in(program, std::slice::from_ref(nest), viewed.buffer, facts));
-            let window = strips::window(program, nest, source.buffer, facts)
-                .filter(|_| within(source) + within(destination) == all);
-            rolls |= window
-                .is_some_and(|window| strips::stays_ahead(program, nest, &window, destination.buffer, facts));
+        each_nest(program, program.body(), &Facts::at_entry(program), &mut |nest| {
+            rolls |= match destination {
+                Some(destination) => nest.stays_ahead(viewed.buffer, destination.buffer),
+                None => is_plain && nest.can_write_back(viewed.buffer),
+            };
         });
         rolls
-            && need::relation(source, destination) == Relation::Same
-            && self.has_exact_extent(program, source)
+            && self.may_strip
+            && self.context.variant.strategy.value != Strategy::Stage
+            && need::relation(viewed, destination.unwrap_or(viewed)) == Relation::Same
+            && self.plan.extent(program, viewed).is_some()
     }
 
-    fn strip_nests(&self, program: &mut Program, block: &mut Block, facts: &Facts) {
-        for mut stmt in std::mem::take(block) {
-            if !matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_)) {
-                let inner_facts: Vec<Facts> =
-                    (0..stmt.blocks().len()).map(|position| facts.inside(&stmt, position)).collect();
-                stmt.blocks_mut()
-                    .into_iter()
-                    .zip(inner_facts)
-                    .for_each(|(inner, facts)| self.strip_nests(program, inner, &facts));
-            }
-            let window = |&(viewed, is_overwritten): &(&Viewed, bool)| {
-                let own = sites_in(program, std::slice::from_ref(&stmt), viewed.buffer, facts);
-                let is_wanted = is_overwritten || cost::repeated(program, viewed, &own) > cost::STRIP;
-                let window = strips::window(program, &stmt, viewed.buffer, facts).filter(|_| is_wanted)?;
-                Some(strips::Window { is_overwritten, ..window })
-            };
-            let is_nest = matches!(stmt.kind, StmtKind::For(_));
-            let windows: Vec<_> = self.in_strips.iter().filter(|_| is_nest).filter_map(window).collect();
-            match windows.is_empty() {
-                true => block.push(stmt),
-                false => {
-                    block.extend(strips::stage(program, stmt, &windows, facts, &self.context.target.machine))
+    /// Cuts the nests into strips. `false` if one cannot be.
+    fn strip_nests(&self, program: &mut Program, block: &mut Block, facts: &Facts) -> bool {
+        let mut is_done = true;
+        for stmt in block {
+            if let StmtKind::For(counted) = &stmt.kind {
+                let nest = Nest { program, stmt, counted, facts };
+                let wanted =
+                    self.in_strips.iter().filter(|(viewed, must)| *must || is_worth_strips(&nest, viewed));
+                let windows: Vec<_> = wanted.filter_map(|(viewed, _)| nest.window(viewed.buffer)).collect();
+                if !windows.is_empty() {
+                    let strips = strips::stage(
+                        program,
+                        counted,
+                        stmt.loc,
+                        &windows,
+                        facts,
+                        &self.context.target.machine,
+                    );
+                    is_done &= strips.map(|strips| *stmt = strips).is_some();
+                }
+            } else if !matches!(stmt.kind, StmtKind::Loop(_)) {
+                for position in 0..stmt.blocks().len() {
+                    let inside = facts.inside(stmt, position);
+                    is_done &= self.strip_nests(program, stmt.blocks_mut().swap_remove(position), &inside);
                 }
             }
         }
+        is_done
     }
 }
 
-/// Visits each outermost loop.
-fn each_nest(block: &[Stmt], facts: &Facts, visit: &mut dyn FnMut(&Stmt, &Facts)) {
-    for stmt in block {
-        if matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_)) {
-            visit(stmt, facts);
-            continue;
-        }
-        for (position, inner) in stmt.blocks().into_iter().enumerate() {
-            each_nest(inner, &facts.inside(stmt, position), visit);
-        }
-    }
+fn is_worth_strips(nest: &Nest, viewed: &Viewed) -> bool {
+    cost::repeated(nest.program, viewed, &nest.sites(viewed.buffer)) > cost::STRIP
 }

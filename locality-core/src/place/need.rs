@@ -35,7 +35,7 @@ impl Need {
 
 /// What the buffer's own transforms need.
 pub fn own(program: &Program, viewed: &Viewed) -> Option<Need> {
-    if viewed.stack.iter().any(|view| view.stores_whole_elements()) {
+    if viewed.stores_whole_elements() {
         return Some(Need::new("a complex scale needs both parts of each element at once".to_owned(), None));
     }
     if !viewed.is_written() || viewed.stack.iter().all(|view| view.round_trips) {

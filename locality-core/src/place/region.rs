@@ -35,6 +35,16 @@ impl Site<'_> {
     }
 }
 
+impl Hull {
+    /// Whether neither end falls as `var` rises.
+    pub fn rises_with(&self, var: VarId, facts: &Facts) -> bool {
+        let later = Hull { low: Poly::var(var), high: Poly::var(var) + 1 };
+        [&self.low, &self.high]
+            .into_iter()
+            .all(|edge| extreme(edge, var, &later, false, facts).as_ref() == Some(edge))
+    }
+}
+
 fn values_of(counted: &For) -> Hull {
     let (low, step) = (Poly::of(&counted.start), Poly::constant(counted.step));
     let steps = crate::analysis::facts::floor_div(&(Poly::of(&counted.end) - 1 - low.clone()), &step);

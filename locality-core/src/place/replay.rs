@@ -8,45 +8,41 @@ use super::region::Region;
 use super::sites::sites_in;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{Block, Expr, For, Label, Loc, Program, Stmt, StmtKind, VarId, walk_exprs, walk_stmts};
+use crate::ir::{
+    Block, BufferId, Expr, For, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
+    walk_exprs, walk_stmts,
+};
 
 /// Neighbouring stores become a loop from this many scalars.
 const SHORTEST_RUN: i128 = 16;
 /// The most statements that the copy may have.
 const MOST_STATEMENTS: usize = 64;
 
-/// `None` unless the arguments alone decide where `kernel` stores, and no store repeats itself.
-pub fn replay(kernel: &Program, scratch: &Scratch, program: &mut Program) -> Option<Block> {
-    let facts = Facts::at_entry(kernel);
-    let stores_elsewhere = kernel.functions[1..].iter().any(|function| {
-        sites_in(kernel, &function.body, scratch.viewed, &facts).iter().any(|site| site.is_store)
-    });
-    if stores_elsewhere {
-        return None;
-    }
-    let end = program.new_label();
-    let mut slicer = Slicer {
-        kernel,
-        scratch,
-        program,
-        facts: &facts,
-        vars: BTreeMap::new(),
-        labels: BTreeMap::new(),
-        end,
-    };
-    let mut block = slicer.block(kernel.body())?;
-    block.pop_if(|last| last.kind == StmtKind::Exit(end));
-    let stores = sites_in(program, &block, scratch.viewed, &facts);
+/// `None` unless what is known outside `block` decides where it stores, and no store repeats itself.
+/// `names` are the viewed buffer and its aliases.
+pub fn replay(
+    block: &[Stmt],
+    names: &[BufferId],
+    facts: &Facts,
+    scratch: &Scratch,
+    program: &mut Program,
+) -> Option<Block> {
+    let (end, assigned) = (program.new_label(), assigned_vars(block));
+    let (vars, labels) = (BTreeMap::new(), BTreeMap::new());
+    let mut copy = Slicer { names, scratch, program, facts, assigned, vars, labels, end }.block(block)?;
+    copy.pop_if(|last| last.kind == StmtKind::Exit(end));
+    let stores = sites_in(program, &copy, scratch.viewed, facts);
     let repeats = |store| hazard::find(std::slice::from_ref(store), &|_| true).is_some();
     let is_cheap = stores.len() <= MOST_STATEMENTS && !stores.iter().any(repeats);
-    is_cheap.then(|| vec![StmtKind::Labelled(end, block.clone()).at(scratch.loc)])
+    is_cheap.then(|| vec![StmtKind::Labelled(end, copy.clone()).at(scratch.loc)])
 }
 
 struct Slicer<'a> {
-    kernel: &'a Program,
+    names: &'a [BufferId],
     scratch: &'a Scratch,
     program: &'a mut Program,
     facts: &'a Facts,
+    assigned: BTreeSet<VarId>,
     /// The copies of the enclosing loops' variables.
     vars: BTreeMap<VarId, Expr>,
     labels: BTreeMap<Label, Label>,
@@ -59,7 +55,7 @@ impl Slicer<'_> {
         let mut matters = false;
         walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
             matters |= match &inner.kind {
-                StmtKind::Store { buffer, .. } => self.kernel.may_alias(*buffer, self.scratch.viewed),
+                StmtKind::Store { buffer, .. } => self.names.contains(buffer),
                 StmtKind::Exit(label) => self.labels.contains_key(label),
                 kind => matches!(kind, StmtKind::Return(_)),
             };
@@ -70,8 +66,7 @@ impl Slicer<'_> {
     /// The same value after the kernel has run, if it can be had.
     fn again(&self, expr: &Expr) -> Option<Expr> {
         let is_lost = |part: &Expr| {
-            part.as_var().is_some_and(|var| !self.vars.contains_key(&var))
-                && !self.facts.is_known_at_entry(part)
+            part.as_var().is_some_and(|var| self.assigned.contains(&var) && !self.vars.contains_key(&var))
         };
         (self.facts.is_stable(expr) && !expr.contains(&mut |part| is_lost(part)))
             .then(|| expr.rewrite(&mut |part| self.vars.get(&part.as_var()?).cloned()))
@@ -146,7 +141,7 @@ impl Slicer<'_> {
 
     fn counted(&mut self, counted: &For, loc: Loc) -> Option<Stmt> {
         let (start, end) = (self.again(&counted.start)?, self.again(&counted.end)?);
-        let var = self.program.new_var("copied", self.kernel[counted.var].ty);
+        let var = self.program.new_var("copied", Scalar::Index);
         self.vars.insert(counted.var, self.program.read(var));
         let body = self.block(&counted.body)?;
         let (mut is_used, mut exits) = (false, false);

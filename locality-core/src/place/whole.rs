@@ -4,8 +4,10 @@ use super::copy::{Scratch, define, each_scalar, each_unit, valid_part};
 use super::need::accumulates;
 use super::region::Region;
 use super::replay::replay;
+use super::sites::sites_in;
+use crate::analysis::facts::Facts;
 use crate::ir::{
-    Block, BufferId, BufferKind, Expr, ExprKind, FunctionId, Loc, Program, Scalar, Stmt, StmtKind,
+    Block, BufferId, BufferKind, Expr, ExprKind, Function, FunctionId, Loc, Program, Scalar, Stmt, StmtKind,
     rewrite_exprs, rewrite_stmts,
 };
 use crate::view::{Viewed, dispatch};
@@ -24,10 +26,12 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
 
     // An access through a checked view may fail, so none is made ahead of the kernel's own.
     let is_lazy = viewed.is_checked() && viewed.is_read();
-    let by_element = viewed.stack.iter().any(|view| view.stores_whole_elements());
+    let by_element = viewed.stores_whole_elements();
     let mut after = match kernel {
         _ if !viewed.is_written() => Some(Block::new()),
-        Some(kernel) if !is_lazy && !by_element && !accumulates(viewed) => replay(kernel, &scratch, program),
+        Some(kernel) if !is_lazy && !by_element && !accumulates(viewed) => {
+            replay_kernel(kernel, &scratch, program)
+        }
         _ => None,
     };
     if after.is_none() && viewed.is_read() && viewed.stack.iter().all(|view| view.keeps_bits) {
@@ -57,6 +61,19 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
     }
     let marked = marks.map(|marks| vec![scatter_marked(&scratch, &region, marks, by_element, program)]);
     before_returning(program, after.or(marked).unwrap_or_default());
+}
+
+fn replay_kernel(kernel: &Program, scratch: &Scratch, program: &mut Program) -> Option<Block> {
+    let facts = Facts::at_entry(kernel);
+    let stores = |function: &Function| {
+        sites_in(kernel, &function.body, scratch.viewed, &facts).iter().any(|site| site.is_store)
+    };
+    if kernel.functions[1..].iter().any(stores) {
+        return None;
+    }
+    let all = (0..kernel.buffers.len() as u32).map(BufferId);
+    let names: Vec<BufferId> = all.filter(|&buffer| kernel.may_alias(buffer, scratch.viewed)).collect();
+    replay(kernel.body(), &names, &facts, scratch, program)
 }
 
 fn clear(scratch: &Scratch, region: &Region, program: &mut Program) -> Stmt {

@@ -131,7 +131,7 @@ impl View {
     }
 
     /// Whether a store needs both parts of a complex number at once.
-    pub fn stores_whole_elements(&self) -> bool {
+    fn stores_whole_elements(&self) -> bool {
         self.write.as_ref().is_some_and(|side| side.value.uses(self.holes.other_part))
     }
 }
@@ -143,6 +143,10 @@ impl Viewed {
 
     pub fn is_written(&self) -> bool {
         self.stack[0].write.is_some()
+    }
+
+    pub fn stores_whole_elements(&self) -> bool {
+        self.stack.iter().any(View::stores_whole_elements)
     }
 
     pub fn is_checked(&self) -> bool {

@@ -1,8 +1,8 @@
-//! Prefetches what the hardware does not: permuted elements, and lines that are stored to in part.
+//! Prefetches permuted elements, which the hardware cannot foresee.
 
 use std::collections::BTreeSet;
 
-use super::{Step, Views};
+use super::{Step, Viewed, Views};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
     BinaryOp, Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, assigned_vars,
@@ -10,21 +10,24 @@ use crate::ir::{
 };
 use crate::machine::Machine;
 
-/// How many iterations ahead a permuted element is fetched: enough to cover a page walk.
-const PERMUTED_AHEAD: i64 = 96;
-/// How far ahead a strided store fetches its line.
-const STRIDED_AHEAD_BYTES: i128 = 2048;
-/// More streams than this get none.
+/// How many iterations ahead an element is fetched: enough to cover a page walk.
+const AHEAD: i64 = 96;
+/// A loop with more permuted accesses than this gets no hints.
 const MOST_HINTS: usize = 8;
 
-/// Adds hints to each innermost loop, for slices too large for the cache.
+/// Adds hints to the loops that step through a permutation, for slices too large for the cache.
 pub fn prefetch(program: &mut Program, views: &Views, machine: &Machine) {
     let steps = views.paths().flat_map(|path| &path.steps);
-    let tables = steps
-        .filter_map(|step| if let Step::Permute { table, .. } = step { Some(*table) } else { None })
-        .collect();
-    let memories = views.viewed.iter().map(super::Viewed::memory).collect();
-    let hints = Hints { tables, memories, machine };
+    let tables =
+        steps.filter_map(|step| if let Step::Permute { table, .. } = step { Some(*table) } else { None });
+    let hints = Hints {
+        tables: tables.collect(),
+        memories: views.viewed.iter().map(Viewed::memory).collect(),
+        machine,
+    };
+    if hints.tables.is_empty() {
+        return;
+    }
     program.edit_bodies(|program, body| {
         rewrite_stmts(body, &mut |mut stmt, out| {
             if let StmtKind::For(counted) = &mut stmt.kind {
@@ -45,75 +48,51 @@ struct Hints<'a> {
 impl Hints<'_> {
     fn of(&self, counted: &For, program: &Program) -> Block {
         let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
-        if counted.mode == LoopMode::Few || span.is_some_and(|span| span < PERMUTED_AHEAD.into()) {
+        if counted.mode == LoopMode::Few || span.is_some_and(|span| span < AHEAD.into()) {
             return Block::new();
         }
         let mut accesses = BTreeSet::new();
         walk_stmts(&counted.body, &mut |stmt| {
             if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
-                accesses.insert((*buffer, offset.clone(), true));
+                accesses.insert((*buffer, offset.clone()));
             }
         });
         walk_exprs(&counted.body, &mut |expr| {
             if let ExprKind::Load(buffer, offset) = expr.kind() {
-                accesses.insert((*buffer, offset.clone(), false));
+                accesses.insert((*buffer, offset.clone()));
             }
         });
         let assigned = assigned_vars(&counted.body);
-        let mut wanted = BTreeSet::new();
-        for (buffer, offset, is_store) in accesses {
-            let is_early = !offset.ty().is_vector() && !assigned.iter().any(|var| offset.uses(*var));
-            if self.memories.contains(&buffer) && is_early && offset.uses(counted.var) {
-                let bytes = program[buffer].element.bytes().into();
-                let ahead = self.permuted(&offset, counted, program);
-                wanted.extend(
-                    ahead
-                        .or_else(|| strided(&offset, counted, bytes).filter(|_| is_store))
-                        .map(|at| (buffer, at)),
-                );
-            }
-        }
-        let hint = |(buffer, offset): (BufferId, Expr)| {
-            let cached = self.machine.l3 / 2 / u64::from(program[buffer].element.bytes());
-            let tables = self.tables.iter().filter(|table| reads(&offset, **table));
-            let is_readable = Expr::all(tables.map(|table| Expr::index(0).less(Expr::end(*table))));
-            let is_large = Expr::index(cached as i64).less(Expr::end(buffer));
-            let (loc, hint) = (counted.body[0].loc, StmtKind::Prefetch { buffer, offset, for_write: false });
-            Stmt::branch(is_large & is_readable, vec![hint.at(loc)], Vec::new(), loc)
-        };
-        if wanted.len() > MOST_HINTS { Block::new() } else { wanted.into_iter().map(hint).collect() }
+        accesses.retain(|(buffer, offset)| {
+            let is_early = offset.uses(counted.var) && !assigned.iter().any(|var| offset.uses(*var));
+            self.memories.contains(buffer) && is_early && self.is_permuted(offset)
+        });
+        let wanted = accesses.iter().filter(|_| accesses.len() <= MOST_HINTS);
+        wanted.map(|(buffer, offset)| self.hint(*buffer, offset, counted, program)).collect()
     }
 
-    /// The offset of a later iteration, which may not come, so each table is read within its length.
-    fn permuted(&self, offset: &Expr, counted: &For, program: &Program) -> Option<Expr> {
-        let can_fail = |part: &Expr| match part.kind() {
+    /// Whether `offset` goes through a table, and nothing else in it can fail.
+    fn is_permuted(&self, offset: &Expr) -> bool {
+        let mut can_fail = |part: &Expr| match part.kind() {
             ExprKind::Load(buffer, _) => !self.tables.contains(buffer),
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => true,
-            _ => false,
+            kind => matches!(kind, ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..)),
         };
-        if !offset.reads_memory() || offset.contains(&mut |part| can_fail(part)) {
-            return None;
-        }
-        let later =
-            offset.substitute(counted.var, &(program.read(counted.var) + Expr::index(PERMUTED_AHEAD)));
-        Some(canonical(&later.rewrite(&mut |part| match part.kind() {
-            ExprKind::Load(table, at) => {
-                let within = at.clone().lesser(Expr::end(*table) - Expr::index(1)).greater(Expr::index(0));
-                Some(Expr::load(*table, within, part.ty(), part.loc()))
-            }
-            _ => None,
-        })))
+        offset.reads_memory() && !offset.ty().is_vector() && !offset.contains(&mut can_fail)
     }
-}
 
-fn reads(offset: &Expr, table: BufferId) -> bool {
-    offset.contains(&mut |part| matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == table))
-}
-
-/// The offset some lines ahead, for a small stride other than 1. Neighbours share it.
-fn strided(offset: &Expr, counted: &For, bytes: i128) -> Option<Expr> {
-    let offset = Some(Poly::of(offset)).filter(|_| !offset.reads_memory())?;
-    let stride = offset.linear_in(counted.var)?.0.as_constant()?;
-    let line = offset.clone() - offset.constant_term();
-    (2..=8).contains(&stride).then(|| (line + STRIDED_AHEAD_BYTES / bytes).to_expr())
+    /// The later iteration may not come, so each table is read within its length.
+    fn hint(&self, buffer: BufferId, offset: &Expr, counted: &For, program: &Program) -> Stmt {
+        let cached = self.machine.l3 / 2 / u64::from(program[buffer].element.bytes());
+        let mut is_wanted = Expr::index(cached as i64).less(Expr::end(buffer));
+        let later = offset.substitute(counted.var, &(program.read(counted.var) + Expr::index(AHEAD)));
+        let later = later.rewrite(&mut |part| {
+            let ExprKind::Load(table, at) = part.kind() else { return None };
+            is_wanted = is_wanted.clone() & Expr::index(0).less(Expr::end(*table));
+            let within = at.clone().lesser(Expr::end(*table) - Expr::index(1)).greater(Expr::index(0));
+            Some(Expr::load(*table, within, part.ty(), part.loc()))
+        });
+        let (loc, hint) =
+            (counted.body[0].loc, StmtKind::Prefetch { buffer, offset: canonical(&later), for_write: false });
+        Stmt::branch(is_wanted, vec![hint.at(loc)], Vec::new(), loc)
+    }
 }
