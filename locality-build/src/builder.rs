@@ -14,6 +14,7 @@ use crate::incremental;
 use crate::manifest::{Manifest, Switch};
 use crate::project::{Options, Project};
 use crate::report::render;
+use crate::toolchain::watch_environment;
 
 /// Builds one manifest, with options.
 ///
@@ -109,7 +110,6 @@ impl Builder {
             target: env::var("TARGET").ok(),
             host: env::var("HOST").ok(),
             symbol_prefix: format!("lc{}_", &unique[..10]),
-            talk_to_cargo: true,
             ..self.options.clone()
         };
         let folder = out_dir.join(format!("{name}.locality"));
@@ -122,6 +122,8 @@ impl Builder {
         let built = incremental::build(&project, &folder)?;
         write_atomically(&out_dir.join(format!("{name}.rs")), &built.rust)?;
 
+        // Only now, since Cargo prints a failed script's output above its errors.
+        watch_environment(&options, &folder);
         // A file that the script itself writes is always newer than the script's start.
         for input in built.inputs.iter().filter(|input| !input.starts_with(&out_dir)) {
             println!("cargo::rerun-if-changed={}", input.display());

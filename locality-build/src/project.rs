@@ -32,8 +32,6 @@ pub struct Options {
     pub isl: IslUse,
     /// Starts every exported symbol.
     pub symbol_prefix: String,
-    /// Prints the environment variables that matter, as a build script does.
-    pub talk_to_cargo: bool,
 }
 
 impl Default for Options {
@@ -47,7 +45,6 @@ impl Default for Options {
             isas: None,
             isl,
             symbol_prefix,
-            talk_to_cargo: false,
         }
     }
 }

@@ -60,21 +60,15 @@ impl Toolchain {
     /// Finds the compiler as the `cc` crate does, so `CC` and `CFLAGS` count.
     pub fn find(options: &Options, folder: &Path) -> Result<Toolchain> {
         std::fs::create_dir_all(folder).map_err(cannot("create", folder))?;
-        let host = options.host.clone().unwrap_or_else(own_triple);
-        let target = options.target.as_ref().unwrap_or(&host);
-        let mut build = cc::Build::new();
-        build.host(&host).target(target).out_dir(folder).opt_level(3).debug(false).warnings(false);
-        build.inherit_rustflags(false).cargo_warnings(false).cargo_metadata(options.talk_to_cargo);
-        if let Some(compiler) = &options.compiler {
-            build.compiler(compiler);
-        }
+        let (host, target) = triples(options);
+        let build = configured(options, folder);
         let tool = build.try_get_compiler().map_err(|error| no_compiler(&error.to_string()))?;
         let name = tool.path().display();
         if tool.is_like_msvc() {
             return Err(no_compiler(&format!("`{name}` lacks GNU C's vector extensions")));
         }
         let command = tool.to_command();
-        let mut arguments = guarded(command.get_args().map(OsString::from), target);
+        let mut arguments = guarded(command.get_args().map(OsString::from), &target);
         arguments.extend(options.flags.iter().map(OsString::from));
         let environment = command.get_envs().filter_map(|(key, value)| Some((key.into(), value?.into())));
         let mut toolchain = Toolchain {
@@ -83,7 +77,7 @@ impl Toolchain {
             environment: environment.collect(),
             macros: String::new(),
             folder: folder.to_owned(),
-            is_native: *target == host,
+            is_native: target == host,
             build,
         };
         toolchain.macros =
@@ -187,6 +181,28 @@ impl Toolchain {
     }
 }
 
+/// The host and the target.
+fn triples(options: &Options) -> (String, String) {
+    let host = options.host.clone().unwrap_or_else(own_triple);
+    (host.clone(), options.target.clone().unwrap_or(host))
+}
+
+fn configured(options: &Options, folder: &Path) -> cc::Build {
+    let (host, target) = triples(options);
+    let mut build = cc::Build::new();
+    build.host(&host).target(&target).out_dir(folder).opt_level(3).debug(false).warnings(false);
+    build.inherit_rustflags(false).cargo_warnings(false).cargo_metadata(false);
+    if let Some(compiler) = &options.compiler {
+        build.compiler(compiler);
+    }
+    build
+}
+
+/// Tells Cargo of each environment variable that choosing the compiler and its flags reads.
+pub fn watch_environment(options: &Options, folder: &Path) {
+    configured(options, folder).cargo_metadata(true).try_get_compiler().ok();
+}
+
 fn value_of<'a>(macros: &'a str, name: &str) -> Option<&'a str> {
     macros.lines().find_map(|line| line.strip_prefix("#define ")?.strip_prefix(name)?.strip_prefix(' '))
 }
@@ -241,7 +257,7 @@ mod tests {
     use super::*;
 
     fn passed_on(flags: &str, target: &str) -> String {
-        let mut kept = guarded(flags.split(' ').map(OsString::from), target);
+        let mut kept = guarded(flags.split(' ').map(OsString::from), &target);
         kept.truncate(kept.len() - FLAGS.len());
         kept.join(" ".as_ref()).into_string().unwrap()
     }
