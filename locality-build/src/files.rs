@@ -29,8 +29,9 @@ pub fn make_atomically(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> R
 }
 
 /// Replaces the file whole, unless it already holds `contents`.
-pub fn write_atomically(path: &Path, contents: &str) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == contents.as_bytes()) {
+pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let contents = contents.as_ref();
+    if fs::read(path).is_ok_and(|old| old == contents) {
         return Ok(());
     }
     make_atomically(path, |temporary| fs::write(temporary, contents).map_err(cannot("write", path)))

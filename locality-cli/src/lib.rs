@@ -7,6 +7,7 @@ pub mod explain;
 pub mod explore;
 pub mod harness;
 pub mod selection;
+pub mod transform;
 
 use std::process::ExitCode;
 
@@ -16,6 +17,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "locality", version)]
 enum Command {
+    Transform(transform::Args),
     Explain(explain::Args),
     Check(check::Args),
     Bench(bench::Args),
@@ -25,6 +27,7 @@ enum Command {
 /// Runs the command line. The status is 1 for a failure, and 2 for a mistake in the command itself.
 pub fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Transform(args) => transform::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Bench(args) => bench::run(&args),

@@ -31,6 +31,12 @@ pub fn error(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error(&Location::default(), message)
 }
 
+/// For the compiler's files. It is removed when it is dropped.
+pub fn temporary_folder() -> Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("locality-").tempdir();
+    folder.map_err(|why| error(format!("cannot make a temporary folder: {why}")).into())
+}
+
 impl Selection {
     /// A lone argument that is a bare name, and no file, names a variant of the default manifest.
     fn resolved(&self) -> (&Path, Option<&str>) {
@@ -65,8 +71,7 @@ impl Selection {
 
 impl Workspace {
     pub fn new(manifest: Manifest, options: &Options) -> Result<Workspace> {
-        let folder = tempfile::Builder::new().prefix("locality-").tempdir();
-        let folder = folder.map_err(|why| error(format!("cannot make a temporary folder: {why}")))?;
+        let folder = temporary_folder()?;
         Ok(Workspace { project: Project::new(manifest, options, folder.path())?, _folder: folder })
     }
 

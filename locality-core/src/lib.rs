@@ -19,5 +19,6 @@ pub mod pipeline;
 pub mod place;
 pub mod request;
 pub mod schedule;
+pub mod standalone;
 pub mod vectorise;
 pub mod view;

@@ -77,7 +77,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
 
     if let Some(path) = &args.html {
-        write_atomically(path, &html::page(&workspace.project.manifest.path, &reports))?;
+        write_atomically(path, html::page(&workspace.project.manifest.path, &reports))?;
         console::print(format!("wrote {}", path.display()));
     } else if args.json {
         console::print_json(&json!({"functions": reports}));

@@ -270,7 +270,10 @@ fn dependences(mut session: Session) -> Vec<Note> {
     let found = match found {
         Ok(found) => found,
         Err(refusal) => {
-            return vec![Note::new(&Location::default(), format!("not known: {}", refusal.describe(program)))];
+            return vec![Note::new(
+                &Location::default(),
+                format!("not known: {}", refusal.describe(program)),
+            )];
         }
     };
     let carried =

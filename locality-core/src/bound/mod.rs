@@ -18,6 +18,8 @@ use crate::interface::FaultKind;
 use crate::ir::{Binding, BufferId, BufferKind, Expr, Program, Stmt, StmtKind, walk_stmts};
 use crate::request::Variant;
 
+pub use checks::index_offsets;
+
 /// Two programs with the same parameters and buffers.
 pub struct Versions {
     /// Counted loops and few checks, behind the `Require`s of its prologue.

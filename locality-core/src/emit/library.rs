@@ -40,7 +40,9 @@ impl Emitter<'_> {
                 |lanes: &[Expr]| Expr::new(ExprKind::Call(name.into(), lanes.to_vec()), ty.scalar, Loc::NONE);
             return self.each_lane(root, ty, &operands.iter().collect::<Vec<_>>(), call);
         }
-        if !name.starts_with("__builtin_") {
+        if self.is_plain {
+            self.prelude.includes.insert("math.h");
+        } else if !name.starts_with("__builtin_") {
             let types: Vec<String> = operands.iter().map(|operand| self.prelude.ty(operand.ty())).collect();
             let prototype =
                 format!("__attribute__((const)) {} {name}({});", self.prelude.ty(ty), types.join(", "));
@@ -128,6 +130,9 @@ impl Emitter<'_> {
 
     /// A float that the compiler cannot see is a constant, but can still move out of a loop.
     fn hidden(&mut self, value: &Expr) -> String {
+        if self.is_plain {
+            return self.expr(value).0;
+        }
         self.prelude.declare(
             "lc_hidden_one",
             "/* Keeps the compiler from working out a call of libm, which may round otherwise. */\n\

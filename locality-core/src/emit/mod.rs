@@ -6,6 +6,7 @@ mod function;
 mod library;
 mod names;
 mod parallel;
+mod plain;
 mod prelude;
 mod recursion;
 mod scalar;
@@ -18,6 +19,7 @@ mod x86;
 use std::collections::BTreeSet;
 
 pub use flags::exact_flags;
+pub use plain::emit_plain;
 pub use prelude::OWN_CODE;
 pub use recursion::RECURSION_STACK_BYTES;
 
@@ -45,6 +47,8 @@ struct Emitter<'a> {
     symbols: &'a Symbols<'a>,
     isa: Isa,
     is_general: bool,
+    /// Whether the functions are those of [`emit_plain`].
+    is_plain: bool,
     names: Names,
     prelude: Prelude,
     /// The buffers that a store may reach.
@@ -59,21 +63,29 @@ struct Emitter<'a> {
     definitions: Vec<String>,
 }
 
+impl<'a> Emitter<'a> {
+    fn new(program: &'a Program, symbols: &'a Symbols<'a>, isa: Isa) -> Self {
+        Emitter {
+            program,
+            symbols,
+            isa,
+            is_general: false,
+            is_plain: false,
+            names: Names::new(program, symbols),
+            prelude: Prelude::default(),
+            written: uses::written_buffers(program),
+            shared: uses::shared_with_callees(program),
+            callees_free: uses::callees_free(program),
+            frame: Frame::default(),
+            definitions: Vec::new(),
+        }
+    }
+}
+
 /// One version of a function as a C file. `context.isa` is `None` for the general version.
 pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
-    let mut emitter = Emitter {
-        program,
-        symbols,
-        isa: context.isa(),
-        is_general: context.isa.is_none(),
-        names: Names::new(program, symbols),
-        prelude: Prelude::default(),
-        written: uses::written_buffers(program),
-        shared: uses::shared_with_callees(program),
-        callees_free: uses::callees_free(program),
-        frame: Frame::default(),
-        definitions: Vec::new(),
-    };
+    let is_general = context.isa.is_none();
+    let mut emitter = Emitter { is_general, ..Emitter::new(program, symbols, context.isa()) };
     emitter.recursive_functions();
     emitter.entry();
     let text = format!(

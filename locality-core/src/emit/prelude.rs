@@ -79,15 +79,20 @@ impl Prelude {
         }
     }
 
+    /// The types and helpers alone.
+    pub fn own_text(&self) -> String {
+        let gap = if self.types.is_empty() || self.declarations.is_empty() { "" } else { "\n" };
+        format!("{}{gap}{}", self.types, self.declarations)
+    }
+
     pub fn text(&self) -> String {
         let includes: String = self.includes.iter().map(|header| format!("#include <{header}>\n")).collect();
         let parts = [
-            includes + include_str!("support.h"),
+            includes + include_str!("shuffle.h") + include_str!("support.h"),
             if self.has_heap { include_str!("heap.h") } else { "" }.to_owned(),
             if self.has_threads { include_str!("parallel.h") } else { "" }.to_owned(),
             OWN_CODE.to_owned(),
-            self.types.clone(),
-            self.declarations.clone(),
+            self.own_text(),
         ];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }

@@ -68,6 +68,9 @@ impl Emitter<'_> {
                 _ => self.line(format!("{ty} {name} = 0;")),
             }
         }
+        if self.is_plain && self.plain_stmt(stmt, ends) {
+            return;
+        }
         match &stmt.kind {
             StmtKind::Assign(var, value) => {
                 let (name, value) = (self.var(*var), self.loose(value));
@@ -163,7 +166,7 @@ impl Emitter<'_> {
         self.loop_body(&head, &counted.body, ends);
     }
 
-    fn loop_body(&mut self, head: &str, body: &Block, breaks: Option<Label>) {
+    pub fn loop_body(&mut self, head: &str, body: &[Stmt], breaks: Option<Label>) {
         let continues = match body.last().map(|stmt| &stmt.kind) {
             Some(StmtKind::Labelled(label, _)) => Some(*label),
             _ => None,

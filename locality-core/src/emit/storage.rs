@@ -72,7 +72,7 @@ impl Emitter<'_> {
         self.program.targets(buffer).iter().any(|target| self.program[*target].kind == BufferKind::Heap)
     }
 
-    fn pointer_type(&self, buffer: BufferId) -> String {
+    pub fn pointer_type(&self, buffer: BufferId) -> String {
         let is_read_only = self.program[buffer].kind == BufferKind::Slice && !self.written.contains(&buffer);
         format!("{}{} *", if is_read_only { "const " } else { "" }, scalar_name(self.program[buffer].element))
     }

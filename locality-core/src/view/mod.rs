@@ -39,7 +39,7 @@ pub use width::row_lengths;
 
 use crate::context::Context;
 use crate::diagnostic::Location;
-use crate::interface::Param;
+use crate::interface::{FaultKind, Param};
 use crate::ir::{
     Binding, Block, BufferId, Expr, ExprKind, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
     walk_stmts,
@@ -226,10 +226,10 @@ pub fn paste(program: &mut Program, views: &Views) {
         }
     }
     let unchecked = |block: Block| {
-        rewrite_stmts(block, &mut |stmt, out| {
-            if !matches!(stmt.kind, StmtKind::Check(..) | StmtKind::Require(_)) {
-                out.push(stmt);
-            }
+        rewrite_stmts(block, &mut |stmt, out| match &stmt.kind {
+            StmtKind::Check(_, fault) if !matches!(fault.kind, FaultKind::Assertion | FaultKind::Abort) => {}
+            StmtKind::Require(_) => {}
+            _ => out.push(stmt),
         })
     };
     program.prologue = unchecked(std::mem::take(&mut program.prologue));
