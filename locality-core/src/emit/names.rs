@@ -60,6 +60,11 @@ impl Names {
         name
     }
 
+    /// Lets another take the name of one whose scope has ended.
+    pub fn release(&mut self, named: Named) {
+        self.given.remove(&named).and_then(|name| self.taken.remove(&name));
+    }
+
     /// A new identifier close to `wanted`.
     pub fn fresh(&mut self, wanted: &str) -> String {
         let base = identifier(wanted);

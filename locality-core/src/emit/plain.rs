@@ -24,8 +24,9 @@ const STANDARD: [(&str, &str, &str); 6] = [
     ("__builtin_inf()", "HUGE_VAL", "math.h"),
 ];
 
-/// C that defines the function `name`. The parameters after the first `own` are declared `const`.
-pub fn emit_plain(program: &Program, name: &str, own: usize) -> String {
+/// C that defines the function `name`. `own` has the source's declaration of each of the kernel's
+/// own parameters, or an empty string where that is not known.
+pub fn emit_plain(program: &Program, name: &str, own: &[String]) -> String {
     // What stands at file scope is named after the function, so that a file can hold several.
     let mut program = program.clone();
     let tables = program.buffers.iter_mut().filter(|buffer| matches!(buffer.kind, BufferKind::Table(_)));
@@ -74,6 +75,10 @@ fn declared_type(ty: &CType) -> String {
     }
 }
 
+fn is_number(ty: &CType) -> bool {
+    matches!(ty, CType::Scalar(_) | CType::Usize(_) | CType::Isize(_))
+}
+
 fn reads(block: &[Stmt], var: VarId) -> usize {
     let mut count = 0;
     walk_exprs(block, &mut |expr| count += usize::from(expr.as_var() == Some(var)));
@@ -81,11 +86,11 @@ fn reads(block: &[Stmt], var: VarId) -> usize {
 }
 
 impl Emitter<'_> {
-    fn plain_entry(&mut self, name: &str, own: usize) -> String {
+    fn plain_entry(&mut self, name: &str, own: &[String]) -> String {
         let (program, mut top) = (self.program, Vec::new());
         let params = program.params.iter().enumerate();
         let mut declared: Vec<String> = params
-            .map(|(at, (param, binding))| self.plain_parameter(param, *binding, at >= own, &mut top))
+            .map(|(at, (param, binding))| self.plain_parameter(param, *binding, own.get(at), &mut top))
             .collect();
         declared.extend(declared.is_empty().then(|| "void".to_owned()));
         let result = program.result.as_ref().map_or("void".to_owned(), declared_type);
@@ -99,13 +104,24 @@ impl Emitter<'_> {
         &mut self,
         param: &Param,
         binding: Binding,
-        is_added: bool,
+        source: Option<&String>,
         top: &mut Vec<String>,
     ) -> String {
+        let (name, is_scalar) = match (binding, &param.kind) {
+            (Binding::Var(var), _) => (self.var(var), true),
+            (Binding::Buffer(buffer), kind) => {
+                (self.pointer(buffer), matches!(kind, ParamKind::Slice { element, .. } if is_number(element)))
+            }
+        };
+        // The body takes an array of rows as flat, and `void *` as what it is used as.
+        let is_fit = |source: &&String| source.ends_with(&name) && !source.contains("void");
+        if let Some(source) = source.filter(is_fit).filter(|_| is_scalar && name == param.name) {
+            return source.clone();
+        }
         let constant = |is_const: bool| if is_const { "const " } else { "" };
         let (ty, buffer) = match (&param.kind, binding) {
             (ParamKind::Value(ty), Binding::Var(var)) => {
-                return format!("{}{} {}", constant(is_added), declared_type(ty), self.var(var));
+                return format!("{}{} {}", constant(source.is_none()), declared_type(ty), self.var(var));
             }
             (ParamKind::Permutation, Binding::Buffer(table)) => {
                 return format!("const int *{}", self.pointer(table));
@@ -118,7 +134,7 @@ impl Emitter<'_> {
         let (pointer, spelt) = (self.pointer(buffer), declared_type(ty));
         let is_const = !self.written.contains(&buffer);
         let is_slice = matches!(param.kind, ParamKind::Slice { .. });
-        if is_slice && matches!(ty, CType::Scalar(_) | CType::Usize(_) | CType::Isize(_)) {
+        if is_slice && is_number(ty) {
             return format!("{}{spelt} *{pointer}", constant(is_const));
         }
         let (whole, scalars) = (self.names.fresh(&format!("{pointer}_whole")), self.pointer_type(buffer));
@@ -235,6 +251,9 @@ impl Emitter<'_> {
                 let is_own = all == reads(std::slice::from_ref(stmt), *var);
                 let (start, step) = (self.take_start(*var, is_own), self.step(*var, next));
                 self.loop_body(&format!("for ({start}; {test}; {step})"), body, ends);
+                if start.starts_with(&(self.prelude.ty(self.program[*var].ty) + " ")) {
+                    self.names.release(Named::Var(*var));
+                }
             }
             _ => self.loop_body(&format!("while ({test})"), body, ends),
         }

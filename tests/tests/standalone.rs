@@ -1,0 +1,68 @@
+//! The plain C of `locality transform`, for the shared kernels: it must compile, be taken as a
+//! kernel again, and give what the manifest's variant of the same transform gives.
+
+use locality_build::tool::{KernelEntry, Manifest, Options, write_atomically};
+use locality_core::diagnostic::Located;
+use locality_core::interface::ParamKind;
+use locality_core::pipeline::{front_end, on_deep_stack};
+use locality_core::request::{Kernel, Text, Transform, TransformKind, Variant};
+use locality_core::standalone::standalone;
+use locality_tests::harness::{Library, Purpose, Recipe, cpu_isas};
+use locality_tests::{assert_none, built, cache, project, setting};
+
+fn text(text: &str) -> Text {
+    Text::nowhere(text.to_owned())
+}
+
+/// `stride` on every slice of the kernel.
+fn strided(slices: &[Text], name: &str, value: Option<Text>) -> Variant {
+    let kind = TransformKind::Stride { value };
+    let transform = Transform { kind, buffers: slices.to_vec(), name: None, only: None };
+    Variant { name: text(name), transforms: vec![Located::nowhere(transform)], ..Variant::default() }
+}
+
+fn check(manifest: &Manifest, entry: &KernelEntry) -> Result<(), String> {
+    let options = Options { isas: Some(cpu_isas()[..1].to_vec()), ..Options::default() };
+    let mut project = project(manifest.clone(), &options);
+    let kernel = built(project.preprocess(entry));
+    let params = built(on_deep_stack(|| front_end(&kernel, &project.target))).0.signature().params;
+    let slices = params.iter().filter(|param| matches!(param.kind, ParamKind::Slice { .. }));
+    let slices: Vec<Text> = slices.map(|param| text(&param.name)).collect();
+
+    let pasted = strided(&slices, "pasted", Some(text("by")));
+    let plain = built(standalone(&kernel, &pasted, &[text("int by")], &project.target)).text;
+    let path = cache().join(format!("pasted_{}.c", kernel.name.value));
+    built(write_atomically(&path, format!("#include {:?}\n{plain}", entry.sources.files[0].value)));
+
+    let (mut original, mut fed_back) = (entry.clone(), entry.clone());
+    original.request.variants = vec![strided(&slices, "variant", None)];
+    original.sizes.insert("variant".to_owned(), entry.sizes[&kernel.name.value].clone());
+    let (name, optional) = (text("pasted"), kernel.optional);
+    fed_back.request = Kernel { function: name.clone(), name, optional, ..Kernel::default() };
+    fed_back.sources.files[0].value = path;
+    project.manifest.kernels = vec![original, fed_back];
+
+    let library = Library::build(&project, Purpose::Checking).map_err(|errors| errors[0].message.clone())?;
+    if !library.skipped.is_empty() {
+        return Ok(());
+    }
+    let (variant, pasted) = (library.function("variant"), library.function("pasted"));
+    let cases: Vec<_> = [1, 8, 13, 32].into_iter().filter_map(|size| variant.case(&Recipe::new(size, 1)).ok()).collect();
+    match cases.iter().all(|case| case.holds_for(pasted, pasted.best_isa())) {
+        true if !cases.is_empty() => Ok(()),
+        true => Err("no arguments were found".to_owned()),
+        false => Err("the results differ".to_owned()),
+    }
+}
+
+/// `LOCALITY_EVERY=1` takes every kernel.
+#[test]
+fn pasted_strides_match_the_variants() {
+    let folders = ["classic"].into_iter().chain(locality_kernels::IDIOMS);
+    let manifests: Vec<_> = folders.map(|folder| built(Manifest::load(locality_kernels::manifest(folder)))).collect();
+    let kernels = manifests.iter().flat_map(|manifest| manifest.kernels.iter().map(move |entry| (manifest, entry)));
+    let failure = |(manifest, entry): (_, &KernelEntry)| {
+        check(manifest, entry).err().map(|why| format!("{}: {why}", entry.request.name.value))
+    };
+    assert_none(&kernels.step_by(setting("LOCALITY_EVERY", 9) as usize).filter_map(failure).collect::<Vec<_>>());
+}
