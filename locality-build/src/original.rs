@@ -1,12 +1,12 @@
 //! The C that exports a kernel's untouched source under private names.
 
 use locality_core::emit::exact_flags;
-use locality_core::interface::{CFile, CType, ParamKind, Rewritten, Signature};
+use locality_core::interface::{CFile, CType, Linkage, ParamKind, Rewritten, Signature};
 use locality_core::ir::Scalar;
 use locality_core::pipeline::original_symbol;
 use locality_core::request::{Kernel, Target};
 
-/// With a section for each function, the linker drops the unreached ones and what they refer to.
+/// With a section for each global, the linker drops the unreached ones and what they refer to.
 const FLAGS: [&str; 5] =
     ["-undef", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections", "-flax-vector-conversions"];
 
@@ -26,7 +26,7 @@ pub fn sys_symbol(kernel: &Kernel, target: &Target) -> String {
 
 /// One file for each source. Every global is renamed, and the one that defines the kernel also
 /// gets its two exported forms.
-pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target, is_clang: bool) -> Vec<CFile> {
+pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target) -> Vec<CFile> {
     let name = &kernel.name.value;
     // No Rust name starts with a digit, so these cannot meet a variant's symbol.
     let private = format!("{}{}{name}", target.symbol_prefix, name.len());
@@ -38,12 +38,8 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target, i
     flags.retain(|flag| kernel.is_unsafe || flag != "-fwrapv");
     flags.extend(FLAGS.into_iter().chain(LENIENT).map(String::from));
     flags.extend(rewritten.features.iter().map(|feature| format!("-m{feature}")));
-    if kernel.sources.len() == 1 && !is_clang {
-        // Unreached functions are then not even compiled.
-        flags.push("-fwhole-program".to_owned());
-    }
     let file = |(position, source): (usize, &String)| {
-        let mut text = format!("{renames}{source}\n");
+        let mut text = format!("{renames}{}\n", reached(source, position, linkage));
         if position == linkage.source {
             text += &exports(kernel, &rewritten.original.signature, target);
         }
@@ -54,6 +50,20 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target, i
         }
     };
     kernel.sources.iter().enumerate().map(file).collect()
+}
+
+/// The source with the bodies emptied that the kernel cannot reach, and every line where it was.
+fn reached(source: &str, position: usize, linkage: &Linkage) -> String {
+    let (mut text, mut from) = (String::new(), 0);
+    for (_, body) in linkage.unreached.iter().filter(|(of, _)| *of == position) {
+        text += &source[from..=body.start];
+        for line in source[body.start..body.end].split('\n').skip(1) {
+            text.push('\n');
+            text += if line.starts_with("# ") { line } else { "" };
+        }
+        from = body.end - 1;
+    }
+    text + &source[from..]
 }
 
 /// The `sys` form and the words form. Every name in them is reserved in C, as the renaming macros
@@ -94,11 +104,7 @@ fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
     };
     format!(
         r#"#line 1 "the exported forms of {function}"
-#ifdef __clang__
 #define __exported __attribute__((__visibility__("default"), __noinline__))
-#else
-#define __exported __attribute__((__visibility__("default"), __noinline__, __externally_visible__))
-#endif
 extern __typeof__({function}) {function};
 
 __exported {result} {sys}({declared}) {{

@@ -102,7 +102,7 @@ impl Project {
 
     /// All the C of one kernel: the untouched sources, the safe original and the variants.
     pub fn c_files(&self, Generated { kernel, rewritten }: &Generated) -> Vec<CFile> {
-        let mut files = original_files(kernel, rewritten, &self.target, self.toolchain.is_clang());
+        let mut files = original_files(kernel, rewritten, &self.target);
         let entries = [&rewritten.original].into_iter().chain(&rewritten.variants);
         files.extend(entries.flat_map(|entry| entry.files.iter().cloned()));
         files

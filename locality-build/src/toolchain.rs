@@ -115,11 +115,6 @@ impl Toolchain {
         value_of(&self.macros, name)
     }
 
-    /// Whether the compiler is a clang.
-    pub fn is_clang(&self) -> bool {
-        self.predefined("__clang__").is_some()
-    }
-
     /// Whether the code is for the machine that builds it.
     pub fn is_native(&self) -> bool {
         self.is_native

@@ -47,7 +47,8 @@ fn check(manifest: &Manifest, entry: &KernelEntry) -> Result<(), String> {
         return Ok(());
     }
     let (variant, pasted) = (library.function("variant"), library.function("pasted"));
-    let cases: Vec<_> = [1, 8, 13, 32].into_iter().filter_map(|size| variant.case(&Recipe::new(size, 1)).ok()).collect();
+    let cases: Vec<_> =
+        [1, 8, 13, 32].into_iter().filter_map(|size| variant.case(&Recipe::new(size, 1)).ok()).collect();
     match cases.iter().all(|case| case.holds_for(pasted, pasted.best_isa())) {
         true if !cases.is_empty() => Ok(()),
         true => Err("no arguments were found".to_owned()),
@@ -59,10 +60,14 @@ fn check(manifest: &Manifest, entry: &KernelEntry) -> Result<(), String> {
 #[test]
 fn pasted_strides_match_the_variants() {
     let folders = ["classic"].into_iter().chain(locality_kernels::IDIOMS);
-    let manifests: Vec<_> = folders.map(|folder| built(Manifest::load(locality_kernels::manifest(folder)))).collect();
-    let kernels = manifests.iter().flat_map(|manifest| manifest.kernels.iter().map(move |entry| (manifest, entry)));
+    let manifests: Vec<_> =
+        folders.map(|folder| built(Manifest::load(locality_kernels::manifest(folder)))).collect();
+    let kernels =
+        manifests.iter().flat_map(|manifest| manifest.kernels.iter().map(move |entry| (manifest, entry)));
     let failure = |(manifest, entry): (_, &KernelEntry)| {
         check(manifest, entry).err().map(|why| format!("{}: {why}", entry.request.name.value))
     };
-    assert_none(&kernels.step_by(setting("LOCALITY_EVERY", 9) as usize).filter_map(failure).collect::<Vec<_>>());
+    assert_none(
+        &kernels.step_by(setting("LOCALITY_EVERY", 9) as usize).filter_map(failure).collect::<Vec<_>>(),
+    );
 }

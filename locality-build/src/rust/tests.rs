@@ -139,3 +139,10 @@ fn a_view_spans_its_first_to_its_last_element() {
     let error = strided::in_shapes(short, &[("x", Strided::of(array.view()).unwrap())]);
     assert_eq!(error.to_string(), "sum: `x` has 6 x 10 elements, too few for these arguments");
 }
+
+#[test]
+fn bool_fields_are_made_valid_and_no_other_byte_changes() {
+    let mut structs = [[7u8, 7, 0], [7, 1, 200]];
+    drop(unsafe { BoolFields::new(Parts::of_mut(&mut structs), 3, &[1, 2]) });
+    assert_eq!(structs, [[7, 1, 0], [7, 1, 1]]);
+}

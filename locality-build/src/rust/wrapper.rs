@@ -4,7 +4,7 @@ use locality_core::interface::{CType, Entry, Param, ParamKind, Signature};
 use locality_core::ir::Scalar;
 use locality_core::pipeline::original_symbol;
 use locality_core::request::{Kernel, Target};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::types::{identifier, parameter_names, raw_type, result_type, safe_type};
@@ -71,6 +71,8 @@ pub fn call(generated: &Generated, name: &str, entry: &Entry, threads: &Switch) 
     let isas: Vec<Ident> = entry.symbols.iter().map(|(isa, _)| format_ident!("{}", isa.name())).collect();
     let symbols = entry.symbols.iter().map(|(_, symbol)| symbol);
     let features = &generated.rewritten.features;
+    let params = signature.params.iter().zip(parameter_names(signature));
+    let bool_fields = params.filter_map(|(param, name)| bool_fields(param, &name));
     let pool = match threads {
         Switch::Off => quote!(let pool = Pool::SERIAL;),
         Switch::On => quote!(let pool = threads::pool();),
@@ -88,10 +90,23 @@ pub fn call(generated: &Generated, name: &str, entry: &Entry, threads: &Switch) 
             }
             Function::new(#name, &[#(#isas),*], &[#((#features, || is_x86_feature_detected!(#features))),*])
         };
+        #(#bool_fields)*
         let words = [#(#words,)* Word::RESULT];
         #pool
         unsafe { FUNCTION.call(pool, words) }
     }
+}
+
+/// A guard for a written slice of structs that have `bool` fields.
+fn bool_fields(param: &Param, name: &Ident) -> Option<TokenStream> {
+    let ParamKind::Slice { element: CType::Record(record), written: true, .. } = &param.kind else {
+        return None;
+    };
+    let bools = record.scalars.iter().filter(|(_, scalar)| *scalar == Scalar::Bool);
+    let offsets: Vec<Literal> = bools.map(|(offset, _)| Literal::u32_unsuffixed(*offset)).collect();
+    let (guard, size) = (format_ident!("_{}__bools", name), Literal::u32_unsuffixed(record.bytes));
+    (!offsets.is_empty())
+        .then(|| quote!(let #guard = unsafe { support::BoolFields::new(#name, #size, &[#(#offsets),*]) };))
 }
 
 fn value_word(ty: &CType, name: &Ident) -> TokenStream {

@@ -161,11 +161,16 @@ impl Emitter<'_> {
         let function = &self.program[id];
         let bindings = [function.params.clone(), self.shared.bindings()].concat();
         let mut declared: Vec<String> = bindings.into_iter().map(|it| self.plain_declaration(it)).collect();
-        let mut types: Vec<String> = function.results.iter().map(|ty| self.prelude.ty(*ty)).collect();
-        let result = if types.len() == 1 { types.remove(0) } else { "void".to_owned() };
-        declared.extend(types.iter().enumerate().map(|(at, ty)| format!("{ty} *lc_result{at}")));
+        for (at, ty) in function.results.iter().enumerate().filter(|_| function.results.len() > 1) {
+            declared.push(format!("{} *lc_result{at}", self.prelude.ty(*ty)));
+        }
+        let result = self.plain_result(id);
         let name = self.names.get(self.program, Named::Function(id));
         call_like(&format!("static {result} {name}"), &declared, "")
+    }
+
+    fn plain_result(&mut self, id: FunctionId) -> String {
+        if let [ty] = self.program[id].results[..] { self.prelude.ty(ty) } else { "void".to_owned() }
     }
 
     fn plain_body(&mut self, id: FunctionId, params: &[Binding], mut top: Vec<String>) -> String {
@@ -183,8 +188,8 @@ impl Emitter<'_> {
             }
         }
         let declarations = Declarations::new(self.program, body, params, &self.shared);
-        self.frame =
-            Frame { declarations, is_recursive: id != FunctionId::ENTRY, depth: 1, top, ..Frame::default() };
+        let outcome = (id != FunctionId::ENTRY).then(|| self.plain_result(id));
+        self.frame = Frame { declarations, outcome, depth: 1, top, ..Frame::default() };
         self.block(body);
         let top: String = self.frame.top.iter().map(|line| format!("    {line}\n")).collect();
         format!("{{\n{top}{}}}\n", self.frame.text)
@@ -291,7 +296,7 @@ impl Emitter<'_> {
     fn plain_return(&mut self, values: &[Expr]) {
         let texts: Vec<String> = values.iter().map(|value| self.loose(value)).collect();
         let list = texts.join(", ");
-        let result = self.program.result.as_ref().filter(|_| !self.frame.is_recursive);
+        let result = self.program.result.as_ref().filter(|_| !self.frame.is_recursive());
         let line = match (result, values) {
             (Some(ty @ CType::Record(_)), _) => format!("return ({}){{{list}}};", declared_type(ty)),
             (Some(CType::Complex(_)), _) => format!("return __builtin_complex({list});"),
