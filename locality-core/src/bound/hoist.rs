@@ -15,7 +15,7 @@ pub fn hoist_checks(program: &Program, facts: &Facts, mut counted: For, loc: Loc
         return vec![counted.at(loc)];
     }
     let body = std::mem::take(&mut counted.body);
-    let mut hoister = Hoister { program, counted: &counted, effects, is_blocked: false };
+    let mut hoister = Hoister { program, facts, counted: &counted, effects, is_blocked: false };
     let (mut moved, kept) = hoister.split(body, true);
     counted.body = kept;
     if moved.is_empty() {
@@ -32,6 +32,7 @@ pub fn hoist_checks(program: &Program, facts: &Facts, mut counted: For, loc: Loc
 
 struct Hoister<'a> {
     program: &'a Program,
+    facts: &'a Facts,
     counted: &'a For,
     /// Of what is still in the loop.
     effects: Effects,
@@ -54,7 +55,7 @@ impl Hoister<'_> {
                 }
                 StmtKind::Check(condition, fault) => {
                     if let Some(checks) = self.at_both_ends(condition, fault, stmt.loc) {
-                        moved.extend(checks);
+                        moved.extend(checks.into_iter().filter(|check| !self.is_settled(check)));
                         continue;
                     }
                 }
@@ -75,6 +76,10 @@ impl Hoister<'_> {
             kept.push(stmt);
         }
         (moved, kept)
+    }
+
+    fn is_settled(&self, check: &Stmt) -> bool {
+        check.exprs().first().is_some_and(|condition| self.facts.is_evident(condition))
     }
 
     fn is_invariant(&self, expr: &Expr) -> bool {
@@ -107,6 +112,9 @@ impl Hoister<'_> {
             offset: fault.offset.as_ref().map(|offset| at(offset, end)),
             ..fault.clone()
         };
+        if let Some(end) = self.at_worst_end(condition) {
+            return Some(vec![Stmt::check(at(condition, &end), fault_at(&end), loc)]);
+        }
         let Some([low, value, high]) = as_within(condition).filter(|[low, ..]| low.scalar() == Scalar::Index)
         else {
             // No proof rests on these 64-bit tests: they only report.
@@ -114,19 +122,50 @@ impl Hoister<'_> {
             return (fault.kind == FaultKind::Overflow && is_overflow_test(condition)).then(|| ends.to_vec());
         };
         let (slope, _) = Poly::of(value).linear_in(var).filter(|_| !low.uses(var) && !high.uses(var))?;
-        let mut checks = Block::new();
-        if slope.as_constant().is_none_or(|slope| slope.abs() > 1) {
-            // Otherwise the value could wrap round and come back into range.
-            let span = canonical(&(last.clone() - first.clone()));
-            let wraps = Expr::binary(BinaryOp::MulOverflows, slope.to_expr(), span);
-            checks.push(Stmt::check(!wraps, FaultKind::Overflow, loc));
+        let is_moderate = |end: &Expr| {
+            let value = Poly::of(value).substitute(var, &Poly::of(end));
+            value.is_within(i64::MAX.into()) && self.facts.range(&value.to_expr()) != Scalar::Index.range()
+        };
+        let may_wrap = !is_moderate(&first) || !is_moderate(&last);
+        let check = |test: Expr, end: &Expr| Stmt::check(test, fault_at(end), loc);
+        Some(match slope.as_constant() {
+            Some(slope) if !may_wrap => {
+                let (least, greatest) = if slope > 0 { (&first, &last) } else { (&last, &first) };
+                vec![
+                    check(at(value, greatest).at_most(high.clone()), greatest),
+                    check(low.clone().at_most(at(value, least)), least),
+                ]
+            }
+            constant => {
+                // A value that wraps round could come back into range.
+                let wraps = Expr::binary(
+                    BinaryOp::MulOverflows,
+                    slope.to_expr(),
+                    canonical(&(last.clone() - first.clone())),
+                );
+                let wraps = (may_wrap && constant.is_none_or(|slope| slope.abs() > 1))
+                    .then(|| Stmt::check(!wraps, FaultKind::Overflow, loc));
+                let ends =
+                    [&last, &first].map(|end| check(within(low.clone(), at(value, end), high.clone()), end));
+                wraps.into_iter().chain(ends).collect()
+            }
+        })
+    }
+
+    /// The one end at which a comparison from an inner loop is hardest to meet.
+    fn at_worst_end(&self, condition: &Expr) -> Option<Expr> {
+        let ExprKind::Binary(BinaryOp::Le, left, right) = condition.kind() else { return None };
+        let mut facts = self.facts.clone();
+        facts.enter(self.counted);
+        let is_moderate = |side: &Expr| {
+            side.scalar() == Scalar::Index
+                && (!side.uses(self.counted.var) || facts.range(side) != Scalar::Index.range())
+        };
+        if !is_moderate(left) || !is_moderate(right) {
+            return None;
         }
-        checks.extend(
-            [&last, &first].map(|end| {
-                Stmt::check(within(low.clone(), at(value, end), high.clone()), fault_at(end), loc)
-            }),
-        );
-        Some(checks)
+        let slope = (Poly::of(right) - Poly::of(left)).linear_in(self.counted.var)?.0.as_constant()?;
+        Some(if slope > 0 { self.counted.start.clone() } else { self.counted.end.clone() - Expr::index(1) })
     }
 }
 

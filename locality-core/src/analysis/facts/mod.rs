@@ -67,7 +67,7 @@ impl Facts {
         let step = i128::from(counted.step);
         let last = start.clone() + floor_div(&span, &Poly::constant(step)) * step;
         self.assume_at_least_zero(span);
-        self.declare(counted.var, None);
+        self.declare(counted.var, Some((self.range(&counted.start).0, self.range(&counted.end).1)));
         self.assume_at_least_zero(Poly::var(counted.var) - start);
         self.assume_at_least_zero(last - Poly::var(counted.var));
     }

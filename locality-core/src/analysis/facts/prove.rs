@@ -53,8 +53,8 @@ impl Prover {
         }
         self.steps -= 1;
         let split = Split { goal: &goal, atom, slope: goal.divide(&Poly::of(atom)).0, may_ask };
-        self.by_sign(facts, &split)
-            .or(|| self.by_cancelling(facts, &split))
+        self.by_cancelling(facts, &split)
+            .or(|| self.by_sign(facts, &split))
             .or(|| self.by_cases(facts, &split))
     }
 
@@ -111,10 +111,12 @@ impl Prover {
             let (times, rest) = split.slope.divide(&slope);
             if slope.as_constant().is_none()
                 && rest.is_zero()
-                && times.as_constant().is_some_and(|times| times > 0)
+                && times.terms().all(|(_, coefficient)| coefficient > 0)
             {
-                let next = split.goal.clone() - times * fact.clone();
-                any = any.or(|| self.deeper(facts, split, Some(fact), next));
+                let next = split.goal.clone() - times.clone() * fact.clone();
+                any = any.or(|| {
+                    self.goal(facts, times, split.may_ask).and(|| self.deeper(facts, split, Some(fact), next))
+                });
             }
         }
         any

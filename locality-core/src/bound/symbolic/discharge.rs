@@ -150,7 +150,7 @@ impl Walker<'_> {
             offset.divide(&Poly::of(atom)).0.terms().map(|(product, _)| product.to_vec()).collect()
         };
         let is_loose = |atom: &Expr| {
-            atom.contains(&mut |part| part.as_var().is_some_and(|var| self.snapshots.contains(&var)))
+            atom.contains(&mut |part| part.as_var().is_some_and(|var| self.loose.contains(&var)))
         };
         moving.iter().filter(|atom| is_loose(atom)).any(|atom| {
             let own = direction(atom);

@@ -197,7 +197,9 @@ impl Walker<'_> {
         let var = self.program.new_var(name.unwrap_or_else(|| "index".to_owned()), Scalar::Index);
         let range = self.table_range(&value).unwrap_or_else(|| self.scope.facts.range(&value));
         self.scope.facts.declare(var, Some(range));
-        self.snapshots.insert(var);
+        if range.1 - range.0 > i128::from(u8::MAX) {
+            self.loose.insert(var);
+        }
         self.out.push(Stmt::assign(var, value, loc));
         var
     }

@@ -33,8 +33,8 @@ struct Walker<'a> {
     out: Block,
     /// The checks of accesses among them.
     kept: Vec<kept::Kept>,
-    /// `Index` variables that hold a value which is no polynomial.
-    snapshots: BTreeSet<VarId>,
+    /// `Index` variables that hold a value which is no polynomial, and may be large.
+    loose: BTreeSet<VarId>,
     /// Guessing how a loop's variables move: all arithmetic counts as exact, and nothing is kept.
     is_trial: bool,
     /// Inside an operand that may not be evaluated, so that it cannot be computed beforehand.
@@ -52,7 +52,7 @@ pub fn prove(program: &mut Program, addressing: &Addressing, viewed: &BTreeSet<B
         scope: Scope::new(facts.clone(), true),
         out: Block::new(),
         kept: Vec::new(),
-        snapshots: BTreeSet::new(),
+        loose: BTreeSet::new(),
         is_trial: false,
         is_lazy: false,
     };
