@@ -15,7 +15,7 @@ use crate::parse::parse;
 use crate::place::{Plan, place, place_general, plan};
 use crate::request::{Kernel, Target, Variant};
 use crate::schedule::{Loops, Session, schedule};
-use crate::vectorise::vectorise;
+use crate::vectorise::{vectorise, vectorise_original};
 use crate::view::{Scope, Views, attach, confine, lengths, row_lengths, view};
 
 /// The parser and the stages recurse over trees whose depth `parse` limits.
@@ -146,7 +146,10 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
         context.isa = Some(isa);
         let own = symbol(isa.name());
         files.push(match as_written {
-            true => finish(fast, &own, context),
+            true => {
+  let mut program = fast.clone();
+  vectorise_original(&mut program, context);
+  finish(&program, &own, context) }
             false => finish(&optimised(&bounded, &plan, context)?, &own, context),
         });
         symbols.push((isa, own));

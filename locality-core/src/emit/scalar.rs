@@ -216,25 +216,20 @@ impl Emitter<'_> {
         self.operator(op, &value, &count).cast(&self.prelude.ty(ty))
     }
 
-    /// A float as an integer, with no branch in the way of the compiler's vectoriser.
+    /// A float as an integer. Narrow types often saturate, so they clamp; wide ones seldom do, so
+    /// they branch.
     fn saturate(&mut self, operand: &Expr, to: Type) -> Code {
-        let from = operand.scalar();
-        let (least, greatest) = to.scalar.range();
-        self.helper(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, _| {
-            let (name, low) = (scalar_name(to.scalar), this.loose(&constant(from.into(), least)));
-            let mut body = match least {
-                0 => "a = a > 0 ? a : 0;\n".to_owned(),
-                _ => format!("a = a == a ? a : 0;\na = a > {low} ? a : {low};\n"),
-            };
-            if to.bytes() < from.bytes() {
-                let high = this.loose(&constant(from.into(), greatest));
-                body += &format!("return ({name})(a < {high} ? a : {high});");
-            } else {
-                let (past, most) =
-                    (this.loose(&constant(from.into(), greatest + 1)), this.loose(&constant(to, greatest)));
-                body += &format!("return a < {past} ? ({name})a : {most};");
+        let (from, (least, greatest)) = (operand.ty(), to.scalar.range());
+        self.helper(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, p| {
+            let name = scalar_name(to.scalar);
+            let [low, high, past] = [least, greatest, greatest + 1].map(|bound| this.loose(&constant(from, bound)));
+            if to.bytes() < 4 {
+                let number = if least < 0 { "a = a == a ? a : 0;\n" } else { "" };
+                return format!("{number}a = a > {low} ? a : {low};\nreturn ({name})(a < {high} ? a : {high});");
             }
-            body
+            let size = if least < 0 { this.loose(&Expr::unary(UnaryOp::Abs, p[0].clone())) } else { "a >= 0 && a".to_owned() };
+            let [least, most] = [least, greatest].map(|bound| this.loose(&constant(to, bound)));
+            format!("if (LC_UNLIKELY(!({size} < {past}))) return a > 0 ? {most} : a < 0 ? {least} : 0;\nreturn ({name})a;")
         })
     }
 }

@@ -13,7 +13,7 @@ fn uniform_float(expr: &Expr) -> Option<f64> {
 }
 
 /// Whether every lane is a number from `least` to `greatest`, by the clamps around it.
-fn is_clamped(expr: &Expr, least: f64, greatest: f64) -> bool {
+pub fn is_clamped(expr: &Expr, least: f64, greatest: f64) -> bool {
     let is_inside =
         |bound: &Expr| uniform_float(bound).is_some_and(|value| (least..=greatest).contains(&value));
     match expr.kind() {
@@ -136,6 +136,14 @@ impl Emitter<'_> {
         let (from, (least, greatest)) = (operand.ty(), to.scalar.range());
         self.formula(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, p| {
             let (value, past) = (p[0].clone(), constant(from, greatest + 1));
+            if to.scalar == Scalar::I32
+                && let Some(converted) = this.x86_convert(&value, to, false)
+            {
+                // The instruction gives the least integer for all that does not fit.
+                let [is_large, is_number] = [past.at_most(value.clone()), value.clone().equals(value)]
+                    .map(|mask| mask.cast(to.scalar));
+                return Expr::binary(BinaryOp::Xor, Self::verbatim(&converted.0, to), is_large) & is_number;
+            }
             let raised = value.clone().greater(constant(from, least)).bitcast(from.mask());
             // NaN and what is too large become zero here, and the second is then put right.
             let fitting = (raised & value.clone().less(past.clone())).bitcast(from);

@@ -6,6 +6,7 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::tag;
+use super::vector::is_clamped;
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, UnaryOp};
 use crate::machine::Isa;
 
@@ -151,11 +152,20 @@ impl Emitter<'_> {
         if self.isa != Isa::Sse2 || operand.ty() != Scalar::I32.lanes(4) || to.scalar.bytes() >= 4 {
             return None;
         }
-        Some(self.formula(&format!("narrow_{}", to.scalar.name()), to, &[operand], |this, p| {
+        let fits = matches!(operand.kind(), ExprKind::Cast(float) if is_clamped(float, 0.0, 255.0));
+        let stem = format!("{}_{}", if fits { "pack" } else { "narrow" }, to.scalar.name());
+        Some(self.formula(&stem, to, &[operand], |this, p| {
             let spare = Expr::int(Scalar::I32, 32 - to.scalar.bits()).splat(4);
             let shifted = |op, value| Expr::binary(op, value, spare.clone());
-            let mut value = shifted(BinaryOp::Shr, shifted(BinaryOp::Shl, p[0].clone()));
-            for mnemonic in ["packssdw", "packsswb"].into_iter().take(3 - to.scalar.bytes() as usize) {
+            let mut value = if fits {
+                p[0].clone()
+            } else {
+                shifted(BinaryOp::Shr, shifted(BinaryOp::Shl, p[0].clone()))
+            };
+            for mnemonic in ["packssdw", if fits { "packuswb" } else { "packsswb" }]
+                .into_iter()
+                .take(3 - to.scalar.bytes() as usize)
+            {
                 let zero = Expr::zero(value.ty());
                 value = Self::verbatim(
                     &this.instruction(mnemonic, None, value.ty(), &[&value, &zero]).0,

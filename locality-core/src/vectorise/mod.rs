@@ -16,15 +16,16 @@ mod reroll;
 mod search;
 mod shuffle;
 mod stages;
-
 mod strided;
 mod totals;
 mod values;
 mod variables;
 mod widen;
 
+use crate::analysis::dependence::mark_independent;
 use crate::context::{Context, Topic};
-use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_stmts};
+use crate::ir::{Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_exprs, walk_stmts};
+use crate::request::IslUse;
 use large::Traffic;
 use plan::Plan;
 use variables::{Vars, exposed};
@@ -42,14 +43,38 @@ enum Gain {
 }
 
 pub fn vectorise(program: &mut Program, context: &mut Context) {
+    each_function(program, context, false);
+}
+
+/// Takes only the loops in which making C's results defined keeps the C compiler from vectorising
+/// what it could in the source, so that a safe original is no slower for it.
+pub fn vectorise_original(program: &mut Program, context: &mut Context) {
+    if program.functions.iter().any(|function| hinders_compiler(&function.body)) {
+        mark_independent(program, IslUse::Never);
+        each_function(program, context, true);
+    }
+}
+
+fn hinders_compiler(block: &[Stmt]) -> bool {
+    let mut found = false;
+    walk_exprs(block, &mut |part| {
+        let saturates = matches!(part.kind(), ExprKind::Cast(from) if from.scalar().is_float() && part.scalar().is_integer());
+        found |= saturates || values::is_nan_test(part);
+    });
+    found
+}
+
+fn each_function(program: &mut Program, context: &mut Context, is_original: bool) {
     let traffic = Traffic::new(program, context.target.machine);
 
     program.edit_bodies(|program, body| {
         if !has_loop(&body) {
             return body;
         }
-        let body = borders::split_borders(program, body);
-        Walk { program, context, traffic: traffic.clone() }.block(body, &Vars::new(), &Vars::new()).0
+        let body = if is_original { body } else { borders::split_borders(program, body) };
+        Walk { program, context, traffic: traffic.clone(), is_original }
+            .block(body, &Vars::new(), &Vars::new())
+            .0
     });
 }
 
@@ -58,6 +83,7 @@ struct Walk<'a, 'c> {
     context: &'a mut Context<'c>,
 
     traffic: Traffic,
+    is_original: bool,
 }
 
 fn has_loop(block: &[Stmt]) -> bool {
@@ -127,6 +153,7 @@ impl Walk<'_, '_> {
         let inner_remarks = first_remark..self.context.remarks.len();
         if counted.mode == LoopMode::Plain
             && gain < Gain::Full
+            && (!self.is_original || hinders_compiler(&counted.body))
             && let Some(vectorised) = self.attempt(counted, loc, after, gain)
         {
             self.context.remarks.drain(inner_remarks);
