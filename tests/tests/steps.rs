@@ -1,0 +1,6 @@
+//! The steps of `loops:`.
+
+#[test]
+fn cases() {
+    locality_tests::run_cases("steps");
+}
