@@ -26,6 +26,7 @@ use crate::{Snippet, assert_none, built, calls, mismatch, project, verify};
 /// | `signatures` | each function's parameters, and the lengths that it needs |
 /// | `remarks FUNCTION [TOPIC]` | its remarks for AVX2 or the one ISA, such as `remarks f Step` |
 /// | `c FUNCTION VERSION` | the C of `general`, `sse2`, `avx2` or `avx512`, from its first function on |
+/// | `body FUNCTION VERSION` | only the kernel's own statements in that C |
 /// | `calls` | lines of `f(n=2, x=[1 2], y[2]) => Ok y=[2 4]` |
 /// | `verify` | nothing: every function must match gather, call and scatter on every ISA |
 ///
@@ -92,6 +93,7 @@ fn refreshed(text: &str) -> String {
             ["signatures"] => Some(entries(&succeeded().1).map(signature).collect()),
             ["remarks", name, ref topics @ ..] => Some(remarks(entry(&succeeded().1, name), topics)),
             ["c", name, version] => Some(code(entry(&succeeded().1, name), version)),
+            ["body", name, version] => Some(body(&code(entry(&succeeded().1, name), version))),
             ["calls"] => Some(section.body.lines().map(|line| call(&library, line) + "\n").collect()),
             ["verify"] => {
                 verify(&library);
@@ -160,6 +162,12 @@ fn code(entry: &Entry, version: &str) -> String {
     let file = entry.files.iter().find(|file| file.name.ends_with(&format!("_{version}.c")));
     let file = file.unwrap_or_else(|| panic!("`{}` has no version `{version}`", entry.name));
     file.text.split_once(OWN_CODE).expect("generated C marks its own code").1.trim_start().to_owned()
+}
+
+fn body(code: &str) -> String {
+    let kernel = code.split_once(" lc_kernel(").and_then(|(_, rest)| rest.split_once(") {\n"));
+    let lines = kernel.expect("generated C has the kernel as a function").1.lines();
+    lines.take_while(|line| *line != "}").map(|line| format!("{}\n", line.strip_prefix("    ").unwrap_or(line))).collect()
 }
 
 fn call(library: &Library, line: &str) -> String {
