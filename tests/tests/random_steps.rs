@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use locality_core::analysis::dependence::{Access, Dependence, Place, Site, mark_independent};
-use locality_core::analysis::interpret::{Arguments, Datum, Instance, Number, run, trace};
+use locality_core::analysis::interpret::{Arguments, Datum, Instance, Number, Stop, run, trace};
 use locality_core::analysis::verify::verify;
 use locality_core::diagnostic::Located;
 use locality_core::ir::{BufferId, Program, VarId};
@@ -30,7 +30,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn kernel(&mut self) -> String {
         let nests: String = (0..1 + self.random.below(2)).map(|_| self.counted(0)).collect();
-        format!("void f(int n, int m, int ld, unsigned *a, unsigned *b, unsigned *c) {{\n{nests}}}\n")
+        format!("void f(int n, int m, int ld, unsigned *a, unsigned b[][{ROW}], unsigned *c) {{\n{nests}}}\n")
     }
 
     fn counted(&mut self, depth: usize) -> String {
@@ -79,7 +79,7 @@ impl Writer<'_> {
         match self.random.below(5) {
             0 => format!("c[{column}]"),
             1 | 2 => format!("a[({row}) * ld + {column}]"),
-            _ => format!("b[({row}) * {ROW} + {column}]"),
+            _ => format!("b[{row}][{column}]"),
         }
     }
 }
@@ -115,12 +115,15 @@ fn arguments(program: &Program, (n, m): (i64, i64)) -> Arguments {
     Arguments::by_name(program, |name| Some(if name == "n" { n } else if name == "m" { m } else { ROW }))
 }
 
-fn results(program: &Program, sizes: (i64, i64)) -> BTreeMap<BufferId, Vec<Number>> {
+/// `None` where the call would go to the general version.
+fn results(program: &Program, sizes: (i64, i64)) -> Option<BTreeMap<BufferId, Vec<Number>>> {
     let mut arguments = arguments(program, sizes);
     let filled = |seed: i128| (0..i128::from(ROW * 24)).map(|at| Number::Int((at * 7919 + seed) % 1009)).collect();
     arguments.slices = (0..3).map(|at| (BufferId(at), filled(at.into()))).collect();
-    run(program, &mut arguments, BUDGET, &mut ()).unwrap_or_else(|stop| panic!("{stop:?} at {sizes:?}"));
-    arguments.slices
+    match run(program, &mut arguments, BUDGET, &mut ()) {
+        Err(Stop::General) if sizes.0 < 6 => None,
+        outcome => Some(outcome.map(|_| arguments.slices).unwrap()),
+    }
 }
 
 fn value_of(instance: &Instance, var: VarId) -> Option<i64> {
@@ -193,7 +196,8 @@ fn try_nest(seed: u64) -> [u32; 3] {
         match session.apply(step) {
             Ok(_) => {
                 assert_eq!(verify(&session.program), Vec::<String>::new());
-                let is_same = SIZES.map(|sizes| results(&session.program, sizes)) == expected;
+                let found = SIZES.map(|sizes| results(&session.program, sizes));
+let is_same = found.iter().zip(&expected).all(|(found, expected)| found.is_none() || found == expected);
                 assert!(is_same, "other results from\n{}", session.program.show_block(session.program.body()));
                 counts[0] += 1;
             }

@@ -47,7 +47,7 @@ impl Subscripts {
             let splitter = Splitter {
                 program: region.program,
                 counters: outer.chain(inner).collect(),
-                facts: facts_of(region, &members),
+                facts: facts_of(region, &members), declared: declared_row(region.program, region.accesses[members[0]].place),
             };
             let offsets: Vec<Poly> = members.iter().map(|at| subscripts.of_access[*at][0].clone()).collect();
             let shape = splitter.shape(offsets, may_assume, 1);
@@ -77,6 +77,12 @@ fn classes(region: &Region, flat: &Subscripts) -> Vec<Vec<usize>> {
     classes.into_iter().map(|(_, members)| members).collect()
 }
 
+fn declared_row(program: &Program, place: Place) -> Option<Poly> {
+    let Place::Buffer(buffer) = place else { return None };
+    let length = program[buffer].row_length.as_ref()?.as_int()? * i128::from(program[buffer].group);
+    (length >= LEAST_ROW).then(|| Poly::constant(length))
+}
+
 /// What is known at each of these accesses. Neighbours mostly share it.
 fn facts_of(region: &Region, members: &[usize]) -> Vec<Arc<Facts>> {
     let mut all: Vec<Arc<Facts>> = Vec::new();
@@ -98,6 +104,8 @@ struct Splitter<'a> {
     /// The loop variables in and around the region, outermost first.
     counters: Vec<VarId>,
     facts: Vec<Arc<Facts>>,
+    /// The length of a row, where the parameter's type gives it as a constant.
+    declared: Option<Poly>,
 }
 
 struct Shape {
@@ -108,7 +116,8 @@ struct Shape {
 
 impl Splitter<'_> {
     fn shape(&self, offsets: Vec<Poly>, may_assume: bool, depth: usize) -> Shape {
-        let strides = if depth < MOST_DIMENSIONS { self.strides(&offsets) } else { Vec::new() };
+        let mut strides = if depth < MOST_DIMENSIONS { self.strides(&offsets) } else { Vec::new() };
+strides.splice(0..0, self.declared.clone().filter(|_| depth == 1));
         let proved = strides.iter().find_map(|stride| self.split(&offsets, stride, false));
         let assumed = || {
             self.split(
@@ -162,12 +171,10 @@ impl Splitter<'_> {
                 }
             }
         }
-        let moving_terms = |poly: Poly| {
-            poly.terms().filter(|(product, _)| product.iter().any(|atom| self.moves(atom))).count()
-        };
+        let terms = |poly: Poly| poly.terms().filter(|(product, _)| !product.is_empty()).count();
         strides.sort_by_cached_key(|stride| {
             let parts = offsets.iter().map(|offset| divide(offset, stride));
-            let untidiness: usize = parts.map(|(row, column)| moving_terms(row) + moving_terms(column)).sum();
+            let untidiness: usize = parts.map(|(row, column)| terms(row) + terms(column)).sum();
             (untidiness, stride.as_constant().is_some(), stride.degree(), stride.terms().count())
         });
         strides.truncate(MOST_STRIDES);
