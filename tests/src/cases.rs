@@ -167,7 +167,10 @@ fn code(entry: &Entry, version: &str) -> String {
 fn body(code: &str) -> String {
     let kernel = code.split_once(" lc_kernel(").and_then(|(_, rest)| rest.split_once(") {\n"));
     let lines = kernel.expect("generated C has the kernel as a function").1.lines();
-    lines.take_while(|line| *line != "}").map(|line| format!("{}\n", line.strip_prefix("    ").unwrap_or(line))).collect()
+    lines
+        .take_while(|line| *line != "}")
+        .map(|line| format!("{}\n", line.strip_prefix("    ").unwrap_or(line)))
+        .collect()
 }
 
 fn call(library: &Library, line: &str) -> String {

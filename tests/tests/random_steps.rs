@@ -9,7 +9,7 @@ use locality_core::analysis::verify::verify;
 use locality_core::diagnostic::Located;
 use locality_core::ir::{BufferId, Program, VarId};
 use locality_core::pipeline::{counted_loops, on_deep_stack};
-use locality_core::request::{Kernel, Target, Variant};
+use locality_core::request::{IslUse, Kernel, Target, Variant};
 use locality_core::schedule::steps::*;
 use locality_core::schedule::{Named, Refusal, Session};
 use locality_tests::harness::Random;
@@ -96,7 +96,8 @@ fn random_step(random: &mut Random, session: &Session) -> Option<Step> {
         0..=2 => Interchange(vec![inner?, target]).into(),
         3 => Reverse(target).into(),
         4 => Skew { target: inner?, along: target, by: by - 2 }.into(),
-        5 => Unimodular { loops: pair()?, matrix: vec![vec![by - 2, 1], vec![random.pick(&[1, -1]), 0]] }.into(),
+        5 => Unimodular { loops: pair()?, matrix: vec![vec![by - 2, 1], vec![random.pick(&[1, -1]), 0]] }
+            .into(),
         6 => Wavefront(pair()?).into(),
         7 => StripMine { target, by }.into(),
         8 | 9 => Tile(Named(vec![(target, by + 1), (inner?, 3)])).into(),
@@ -112,13 +113,22 @@ fn random_step(random: &mut Random, session: &Session) -> Option<Step> {
 }
 
 fn arguments(program: &Program, (n, m): (i64, i64)) -> Arguments {
-    Arguments::by_name(program, |name| Some(if name == "n" { n } else if name == "m" { m } else { ROW }))
+    Arguments::by_name(program, |name| {
+        Some(if name == "n" {
+            n
+        } else if name == "m" {
+            m
+        } else {
+            ROW
+        })
+    })
 }
 
 /// `None` where the call would go to the general version.
 fn results(program: &Program, sizes: (i64, i64)) -> Option<BTreeMap<BufferId, Vec<Number>>> {
     let mut arguments = arguments(program, sizes);
-    let filled = |seed: i128| (0..i128::from(ROW * 24)).map(|at| Number::Int((at * 7919 + seed) % 1009)).collect();
+    let filled =
+        |seed: i128| (0..i128::from(ROW * 24)).map(|at| Number::Int((at * 7919 + seed) % 1009)).collect();
     arguments.slices = (0..3).map(|at| (BufferId(at), filled(at.into()))).collect();
     match run(program, &mut arguments, BUDGET, &mut ()) {
         Err(Stop::General) if sizes.0 < 6 => None,
@@ -153,28 +163,43 @@ fn is_real(program: &Program, dependence: &Dependence) -> bool {
         instances.iter().any(|late| {
             let earlier = data(late, &dependence.sink).into_iter().filter_map(|datum| sources.get(&datum));
             let is_found = earlier.flatten().any(|early| is_at_distance(early, late));
-            data(late, &dependence.source).into_iter().for_each(|datum| sources.entry(datum).or_default().push(late));
+            data(late, &dependence.source)
+                .into_iter()
+                .for_each(|datum| sources.entry(datum).or_default().push(late));
             is_found
         })
     })
 }
 
 /// Asserts that no loop that is marked independent has two iterations that share a written element.
-fn check_marks(mut program: Program, target: &Target) {
-    mark_independent(&mut program, target.isl);
+fn check_marks(mut program: Program, usage: IslUse) {
+    mark_independent(&mut program, usage);
     let loops = Site::everything(&program).loops(&program);
     let instances = trace(&program, &mut arguments(&program, (6, 7)), BUDGET).unwrap();
     for counted in loops.iter().map(|site| site.counted(&program)).filter(|counted| counted.independent) {
         let mut touches: BTreeMap<_, Vec<(i64, bool)>> = BTreeMap::new();
         for instance in &instances {
-            let Some(depth) = instance.loops.iter().position(|own| own.var == Some(counted.var)) else { continue };
-            let data = instance.reads.iter().map(|datum| (datum, false)).chain(instance.writes.iter().map(|datum| (datum, true)));
+            let Some(depth) = instance.loops.iter().position(|own| own.var == Some(counted.var)) else {
+                continue;
+            };
+            let data = instance
+                .reads
+                .iter()
+                .map(|datum| (datum, false))
+                .chain(instance.writes.iter().map(|datum| (datum, true)));
             for (datum, is_write) in data.filter(|(datum, _)| matches!(datum, Datum::Element(..))) {
-                touches.entry((&instance.loops[..depth], datum)).or_default().push((instance.loops[depth].value, is_write));
+                touches
+                    .entry((&instance.loops[..depth], datum))
+                    .or_default()
+                    .push((instance.loops[depth].value, is_write));
             }
         }
         for all in touches.values().filter(|all| all.iter().any(|(_, is_write)| *is_write)) {
-            assert!(all.iter().all(|(value, _)| *value == all[0].0), "`{}` is not independent", program[counted.var].name);
+            assert!(
+                all.iter().all(|(value, _)| *value == all[0].0),
+                "`{}` is not independent",
+                program[counted.var].name
+            );
         }
     }
 }
@@ -188,6 +213,7 @@ fn try_nest(seed: u64) -> [u32; 3] {
     let (target, variant) = (Target::default(), Variant::default());
     let mut session = counted_loops(&kernel, &target, &variant).unwrap();
     let expected = SIZES.map(|sizes| results(&session.program, sizes));
+    check_marks(session.program.clone(), IslUse::Never);
     let mut counts = [0; 3];
     println!("seed {seed}\n{c}");
     while counts.iter().sum::<u32>() < 6 && counts[0] < 3 && !session.loops().is_empty() {
@@ -197,8 +223,13 @@ fn try_nest(seed: u64) -> [u32; 3] {
             Ok(_) => {
                 assert_eq!(verify(&session.program), Vec::<String>::new());
                 let found = SIZES.map(|sizes| results(&session.program, sizes));
-let is_same = found.iter().zip(&expected).all(|(found, expected)| found.is_none() || found == expected);
-                assert!(is_same, "other results from\n{}", session.program.show_block(session.program.body()));
+                let is_same =
+                    found.iter().zip(&expected).all(|(found, expected)| found.is_none() || found == expected);
+                assert!(
+                    is_same,
+                    "other results from\n{}",
+                    session.program.show_block(session.program.body())
+                );
                 counts[0] += 1;
             }
             Err(Refusal::Breaks(dependence)) => {
@@ -211,7 +242,7 @@ let is_same = found.iter().zip(&expected).all(|(found, expected)| found.is_none(
             }
         }
     }
-    check_marks(session.program, &target);
+    check_marks(session.program, IslUse::Required);
     counts
 }
 
@@ -222,6 +253,10 @@ fn accepted_steps_keep_results_and_refusals_have_a_cause() {
     let counts: Vec<[u32; 3]> = on_deep_stack(|| seeds.map(try_nest).collect());
     let [accepted, broken, other] = [0, 1, 2].map(|kind| counts.iter().map(|own| own[kind]).sum::<u32>());
     let total = accepted + broken + other;
-    println!("{total} steps: {}% accepted, {}% refused for a dependence", 100 * accepted / total, 100 * broken / total);
+    println!(
+        "{total} steps: {}% accepted, {}% refused for a dependence",
+        100 * accepted / total,
+        100 * broken / total
+    );
     assert!(4 * accepted > total && 10 * broken > total, "too few steps of one outcome");
 }

@@ -82,7 +82,7 @@ impl Session<'_> {
 
     /// A dependence between two iterations of a loop; a reduction only if there is no other.
     pub fn carried(&mut self, site: &Site) -> Outcome<Option<Dependence>> {
-        let found = self.answer(dependence::carried(&self.region(site)?, self.target.isl))?;
+        let found = self.answer(dependence::carried(&self.region(site)?, self.isl().as_ref()))?;
         if found.dependence.as_ref().is_none_or(|dependence| dependence.is_reduction) {
             self.assume(found.assumptions);
         }
@@ -94,6 +94,11 @@ impl Session<'_> {
         let (found, assumptions) = self.ask(site, |exact, _| self.answer(exact.all()))?;
         self.assume(assumptions);
         Ok(found)
+    }
+
+    /// A context for one question, on a machine that has isl.
+    pub fn isl(&self) -> Option<Isl> {
+        Isl::new(self.target.isl, self.budget).ok()
     }
 
     /// Whether two accesses may change places although they touch one element.
@@ -157,7 +162,7 @@ impl Session<'_> {
     ) -> Outcome<(T, Vec<Expr>)> {
         let region = self.region(site)?;
         let isl = self.answer(Isl::new(self.target.isl, self.budget))?;
-        let subscripts = Subscripts::of(&region, true);
+        let subscripts = Subscripts::of(&region, true, Some(&isl));
         let answer = question(&mut Exact::new(&isl, &region, &subscripts), &region)?;
         Ok((answer, subscripts.assumptions))
     }

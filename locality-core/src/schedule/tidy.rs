@@ -10,6 +10,9 @@ use crate::ir::{Block, Expr, Loc, Program, Scalar, Stmt, StmtKind, VarId, substi
 /// With sizes below this, no bound that a step computes from them can overflow.
 const LARGEST_SIZE: i64 = 1 << 36;
 
+/// A longer bound comes from isl, which has simplified it, and proofs about it are slow.
+const MOST_NODES: usize = 12;
+
 /// Tidies the statements of the entry that `before` lacks, and returns the line of the first.
 pub(super) fn after_step(program: &mut Program, before: &Block) -> Loc {
     name_loops(program, &|program, site| {
@@ -34,7 +37,9 @@ pub(super) fn after_step(program: &mut Program, before: &Block) -> Loc {
 fn simplify(program: &mut Program, mut stmt: Stmt, facts: &Facts, out: &mut Block) {
     let is_control = matches!(stmt.kind, StmtKind::For(_) | StmtKind::If { .. });
     for expr in stmt.exprs_mut() {
-        *expr = if is_control { facts.simplify(expr) } else { canonical(expr) };
+        let mut nodes = 0;
+        expr.walk(&mut |_| nodes += 1);
+        *expr = if is_control && nodes <= MOST_NODES { facts.simplify(expr) } else { canonical(expr) };
         if is_control {
             limit_sizes(program, expr, facts);
         }

@@ -23,7 +23,7 @@ pub struct Exact<'a> {
 impl<'a> Exact<'a> {
     pub fn new(isl: &'a Isl, region: &'a Region<'a>, subscripts: &'a Subscripts) -> Self {
         let mut names = Names::new(|expr| region.is_fixed(expr));
-        let context = known(&mut names, &region.outer, &[]);
+        let context = Guard::affine_part(&region.outer, &mut names, &[]);
         Exact { isl, region, subscripts, names, context, elements: BTreeMap::new() }
     }
 
@@ -143,7 +143,7 @@ impl<'a> Exact<'a> {
         let (access, names) = (&self.region.accesses[at], &mut self.names);
         let relation = self.elements.entry((at, dimensions)).or_insert_with(|| {
             let outputs: Vec<String> = (0..dimensions).map(|at| format!("o{at}")).collect();
-            let domain = known(names, &access.guards, &access.loops);
+            let domain = Guard::affine_part(&access.guards, names, &access.loops);
             let mut text = format!(
                 "{} -> [{}] : {} and {domain}",
                 Names::tuple(&access.loops),
@@ -171,12 +171,4 @@ impl<'a> Exact<'a> {
         let distances = common.iter().copied().zip(ranges).collect();
         Ok(Some(Dependence { is_reduction: source.reduces_with(&sink), source, sink, distances }))
     }
-}
-
-/// The affine part of what these guards say.
-fn known(names: &mut Names, guards: &[Guard], loops: &[VarId]) -> String {
-    let conditions = guards.iter().flat_map(Guard::conditions);
-    conditions
-        .filter_map(|condition| names.condition(&condition, loops))
-        .fold("0 = 0".to_owned(), |all, next| all + " and " + &next)
 }

@@ -1,16 +1,15 @@
 //! Whether the iterations of one loop depend on each other.
 
-use super::quick::Quick;
+use super::exact::Pair;
+use super::quick::{Quick, nonzero_step};
 use super::{Dependence, Exact, Place, Region, Site, Subscripts};
 use crate::analysis::facts::Facts;
-use crate::analysis::isl::{Answer, BUDGET, Isl};
+use crate::analysis::isl::{Answer, BUDGET, Failure, Isl};
 use crate::ir::{Expr, FunctionId, Program};
 use crate::request::IslUse;
 
 /// A loop with more accesses than this is left unmarked, which keeps generated kernels linear.
 const MOST_ACCESSES: usize = 600;
-/// Marking asks isl about this many pairs of accesses of one loop at most.
-const MOST_EXACT_PAIRS: usize = 150;
 
 /// The answer for one loop, which holds if the arguments meet the assumptions.
 pub struct Carried {
@@ -49,45 +48,54 @@ fn touches_own_memory(program: &Program, site: &Site, at_entry: &Facts, usage: I
         return None;
     }
     let is_innermost = site.body(program).loops(program).is_empty();
-    let (pairs, subscripts) = sift(&region, is_innermost);
-    if pairs.is_empty() {
-        return Some(subscripts.assumptions);
-    }
-    let isl = Isl::new(usage, BUDGET).ok().filter(|_| is_innermost && pairs.len() <= MOST_EXACT_PAIRS)?;
-    let mut exact = Exact::new(&isl, &region, &subscripts);
-    let is_free = pairs.into_iter().all(|pair| exact.is_carried_at(pair, 0) == Ok(false));
-    is_free.then(|| subscripts.assumptions.clone())
+    let isl = Isl::new(usage, BUDGET).ok();
+    let (pairs, subscripts) = sift(&region, is_innermost, isl.as_ref()).ok()?;
+    pairs.is_empty().then_some(subscripts.assumptions)
 }
 
 /// A dependence between two iterations of the loop that `region` consists of.
-pub fn carried(region: &Region, usage: IslUse) -> Answer<Carried> {
-    let (mut pairs, subscripts) = sift(region, true);
-    let mut dependence = None;
-    if !pairs.is_empty() {
-        let isl = Isl::new(usage, BUDGET)?;
-        let mut exact = Exact::new(&isl, region, &subscripts);
-        pairs.sort_by_key(|&(a, b)| region.accesses[a].reduces_with(&region.accesses[b]));
-        dependence = pairs.into_iter().find_map(|pair| exact.dependence(pair, 0).transpose()).transpose()?;
-    }
+pub fn carried(region: &Region, isl: Option<&Isl>) -> Answer<Carried> {
+    let (pairs, subscripts) = sift(region, true, isl)?;
+    let dependence = match pairs.first() {
+        Some(pair) => Exact::new(isl.ok_or(Failure::Missing)?, region, &subscripts).dependence(*pair, 0)?,
+        None => None,
+    };
     Ok(Carried { dependence, assumptions: subscripts.assumptions })
 }
 
-/// The pairs of accesses that the quick test cannot keep apart, and the subscripts that it used.
-fn sift(region: &Region, may_assume: bool) -> (Vec<(usize, usize)>, Subscripts) {
-    let is_shared = |at: usize| region.accesses[at].private_depth == 0;
-    let in_body = |at: usize| !region.accesses[at].loops.is_empty();
-    let mut pairs: Vec<_> =
+/// The pairs of accesses from the first that may meet in two iterations, with reductions last, and
+/// the subscripts that showed it. It assumes nothing unless it has to.
+fn sift(region: &Region, may_assume: bool, isl: Option<&Isl>) -> Answer<(Vec<Pair>, Subscripts)> {
+    let accesses = &region.accesses;
+    let is_shared = |at: usize| accesses[at].private_depth == 0;
+    let in_body = |at: usize| !accesses[at].loops.is_empty();
+    let mut pairs: Vec<Pair> =
         region.pairs().filter(|&(a, b)| in_body(a) && in_body(b) && (is_shared(a) || is_shared(b))).collect();
+    pairs.sort_by_key(|&(a, b)| accesses[a].reduces_with(&accesses[b]));
     let mut quick = Quick::new(region);
+    let mut narrow = |pairs: &mut Vec<Pair>, subscripts: &Subscripts| {
+        pairs.retain(|pair| !quick.plainly_apart(subscripts, *pair));
+        let mut exact = isl.map(|isl| Exact::new(isl, region, subscripts));
+        while let Some(&pair) = pairs.first() {
+            let may_meet = match &mut exact {
+                Some(exact) => exact.is_carried_at(pair, 0)?,
+                None => !quick.provably_apart(subscripts, pair),
+            };
+            if may_meet {
+                break;
+            }
+            pairs.remove(0);
+        }
+        Ok(())
+    };
     let mut flat = Subscripts::flat(region);
-    quick.sift(&mut pairs, &flat);
-    let steps: Option<Vec<Expr>> =
-        pairs.iter().map(|pair| quick.nonzero_step(&flat, *pair).filter(|_| may_assume)).collect();
-    if let Some(steps) = steps {
+    narrow(&mut pairs, &flat)?;
+    let steps = pairs.iter().map(|pair| nonzero_step(region, &flat, *pair).filter(|_| may_assume));
+    if let Some(steps) = steps.collect() {
         flat.assumptions = steps;
-        return (Vec::new(), flat);
+        return Ok((Vec::new(), flat));
     }
-    let subscripts = Subscripts::of(region, may_assume);
-    quick.sift(&mut pairs, &subscripts);
-    (pairs, subscripts)
+    let subscripts = Subscripts::of(region, may_assume, isl);
+    narrow(&mut pairs, &subscripts)?;
+    Ok((pairs, subscripts))
 }

@@ -1,11 +1,14 @@
 //! Which accesses must stay in order. Unknown means dependent.
 
 mod exact;
+mod guard;
 mod independent;
 mod order;
 mod quick;
+mod reduction;
 mod region;
 mod scalars;
+mod signs;
 mod site;
 mod subscripts;
 
@@ -13,9 +16,10 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use exact::Exact;
+pub use guard::{Guard, facts_at};
 pub use independent::{Carried, carried, mark_independent};
 pub use order::{Order, Piece};
-pub use region::{Guard, Obstacle, Region, facts_at};
+pub use region::{Obstacle, Region};
 pub use scalars::{Webs, private_vars};
 pub use site::Site;
 pub use subscripts::Subscripts;

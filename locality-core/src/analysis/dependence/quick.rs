@@ -1,8 +1,9 @@
 //! The test that needs no isl: whether subscripts alone keep the iterations of a loop apart.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::exact::Pair;
 use super::subscripts::is_likely;
 use super::{Access, Guard, Region, Subscripts};
 use crate::analysis::facts::Facts;
@@ -26,39 +27,18 @@ impl<'a> Quick<'a> {
         Quick { region, counted: region.site.counted(region.program), proofs: 0, facts: BTreeMap::new() }
     }
 
-    /// Drops each pair whose first access cannot meet its second in a later iteration.
-    pub fn sift(&mut self, pairs: &mut Vec<(usize, usize)>, subscripts: &Subscripts) {
-        let mut apart = BTreeSet::new();
-        pairs.retain(|&(a, b)| {
-            let (first, second) = (&self.region.accesses[a], &self.region.accesses[b]);
-            let dimensions = || subscripts.of_access[a].iter().zip(&subscripts.of_access[b]);
-            if dimensions().any(|(early, late)| self.plainly_differ(early, late)) {
-                return false;
-            }
-            !dimensions().any(|(early, late)| {
-                let gap = self.later_poly(late) - early.clone();
-                let key = (Arc::as_ptr(&first.guards), Arc::as_ptr(&second.guards), gap);
-                apart.contains(&key) || (self.never_zero(&key.2, first, second) && apart.insert(key))
-            })
-        });
+    /// Whether a look at the subscripts shows that the source never meets a later sink.
+    pub fn plainly_apart(&self, subscripts: &Subscripts, (a, b): Pair) -> bool {
+        let mut dimensions = subscripts.of_access[a].iter().zip(&subscripts.of_access[b]);
+        dimensions.any(|(early, late)| self.plainly_differ(early, late))
     }
 
-    /// For a pair with one offset `i * inc + c`, the condition that `inc` is not zero.
-    pub fn nonzero_step(&self, subscripts: &Subscripts, (a, b): (usize, usize)) -> Option<Expr> {
-        let ([early], [late]) = (&subscripts.of_access[a][..], &subscripts.of_access[b][..]) else {
-            return None;
-        };
-        let (slope, rest) = early.linear_in(self.counted.var)?;
-        let (slope_expr, rest_expr) = (slope.to_expr(), rest.to_expr());
-        let is_simple = matches!(slope.terms().collect::<Vec<_>>()[..], [([_], _)]);
-        let atom = slope.atoms().next()?.clone();
-        let condition = !atom.equals(Expr::index(0));
-        (early == late
-            && is_simple
-            && self.region.facts.is_known_at_entry(&slope_expr)
-            && self.region.is_fixed(&rest_expr)
-            && is_likely(self.region.program, &condition, &slope))
-        .then_some(condition)
+    /// Whether the same follows from the bounds of the loops.
+    pub fn provably_apart(&mut self, subscripts: &Subscripts, (a, b): Pair) -> bool {
+        let (first, second) = (&self.region.accesses[a], &self.region.accesses[b]);
+        let mut dimensions = subscripts.of_access[a].iter().zip(&subscripts.of_access[b]);
+        dimensions
+            .any(|(early, late)| self.never_zero(&(self.later_poly(late) - early.clone()), first, second))
     }
 
     /// For `c * i + a` and `c * i + b` with fixed `a` and `b` a constant apart.
@@ -119,4 +99,15 @@ impl<'a> Quick<'a> {
     fn later_poly(&self, poly: &Poly) -> Poly {
         poly.map_atoms(&mut |atom| Some(Poly::of(&self.later(atom))))
     }
+}
+
+/// For a pair with one offset `i * inc + c`, the condition that `inc` is not zero.
+pub(super) fn nonzero_step(region: &Region, subscripts: &Subscripts, (a, b): Pair) -> Option<Expr> {
+    let ([early], [late]) = (&subscripts.of_access[a][..], &subscripts.of_access[b][..]) else { return None };
+    let (slope, rest) = early.linear_in(region.site.counted(region.program).var)?;
+    let [([increment], _)] = slope.terms().collect::<Vec<_>>()[..] else { return None };
+    let condition = !increment.clone().equals(Expr::index(0));
+    let is_usable =
+        region.facts.is_known_at_entry(increment) && is_likely(region.program, &condition, &slope);
+    (early == late && is_usable && region.is_fixed(&rest.to_expr())).then_some(condition)
 }

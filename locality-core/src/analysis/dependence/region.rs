@@ -3,76 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Access, Place, Site, Webs};
+use super::reduction::reduction;
+use super::{Access, Guard, Place, Site, Webs};
 use crate::analysis::facts::Facts;
-use crate::analysis::poly::Poly;
 use crate::ir::{
-    BinaryOp, BufferId, BufferKind, Expr, ExprKind, For, Label, Loc, Program, Stmt, StmtKind, VarId,
+    BinaryOp, BufferId, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId,
     assigned_vars, walk_stmts,
 };
-
-/// What must hold for a statement to run.
-#[derive(Clone, Debug)]
-pub enum Guard {
-    /// A loop without its body.
-    Loop(For),
-    When(Expr),
-}
-
-impl Guard {
-    /// What holds in one block of a statement, if it can be said.
-    pub fn of(stmt: &Stmt, block: usize) -> Option<Guard> {
-        match &stmt.kind {
-            StmtKind::For(counted) => {
-                let header = For::new(counted.var, counted.start.clone(), counted.end.clone(), Vec::new());
-                Some(Guard::Loop(For { step: counted.step, ..header }))
-            }
-            StmtKind::If { condition, .. } if block == 0 => Some(Guard::When(condition.clone())),
-            StmtKind::If { condition, .. } => Some(Guard::When(!condition.clone())),
-            _ => None,
-        }
-    }
-
-    /// Everything around a site, outermost first.
-    pub fn around(program: &Program, site: &Site) -> Vec<Guard> {
-        site.ancestors().filter_map(|(outer, block)| Guard::of(outer.stmt(program), block)).collect()
-    }
-
-    pub fn counter(&self) -> Option<VarId> {
-        if let Guard::Loop(counted) = self { Some(counted.var) } else { None }
-    }
-
-    /// Conditions that together say the same.
-    pub fn conditions(&self) -> Vec<Expr> {
-        let counted = match self {
-            Guard::When(condition) => return vec![condition.clone()],
-            Guard::Loop(counted) => counted,
-        };
-        let var = Poly::var(counted.var).to_expr();
-        let mut conditions =
-            vec![counted.start.clone().at_most(var.clone()), var.clone().less(counted.end.clone())];
-        if counted.step > 1 {
-            conditions.push(
-                (var - counted.start.clone()).floor_mod(Expr::index(counted.step)).equals(Expr::index(0)),
-            );
-        }
-        conditions
-    }
-
-    pub fn add_to(&self, facts: &mut Facts) {
-        match self {
-            Guard::Loop(counted) => facts.enter(counted),
-            Guard::When(condition) => facts.assume(condition),
-        }
-    }
-}
-
-/// What is known where `site` stands.
-pub fn facts_at(program: &Program, site: &Site) -> Facts {
-    let mut facts = Facts::at_entry(program);
-    Guard::around(program, site).iter().for_each(|guard| guard.add_to(&mut facts));
-    facts
-}
 
 /// A statement whose place in the order no dependence describes.
 #[derive(Clone, Copy, Debug)]
@@ -340,39 +277,4 @@ fn mentions(stmt: &Stmt, wanted: BufferId) -> bool {
         matches!(stmt.kind, StmtKind::Store { buffer, .. } | StmtKind::Free(buffer) if buffer == wanted);
     let mut loads = |part: &Expr| matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == wanted);
     is_own || stmt.exprs().iter().any(|expr| expr.contains(&mut loads))
-}
-
-/// For a statement such as `s = s + x`, what marks the write of `s` and its one read.
-fn reduction(stmt: &Stmt, accesses: &[Access]) -> Option<impl Fn(&Access) -> Option<BinaryOp> + use<>> {
-    use BinaryOp::*;
-    let (StmtKind::Assign(_, value) | StmtKind::Store { value, mask: None, .. }) = &stmt.kind else {
-        return None;
-    };
-    let (place, offset) = accesses.last().map(|write| (write.place, write.offset.clone()))?;
-    let op = match value.kind() {
-        _ if value.ty().is_vector() => return None,
-        ExprKind::Binary(Add | Sub, ..) => Add,
-        ExprKind::Binary(Mul, ..) => Mul,
-        ExprKind::Binary(op @ (Min | Max | And | Or | Xor), ..) if value.scalar().is_integer() => *op,
-        _ => return None,
-    };
-    let is_own = move |access: &Access| access.place == place && access.offset == offset;
-    let is_read_once = matches!(accesses.iter().filter(|access| is_own(access)).collect::<Vec<_>>()[..], [read, _] if !read.is_repeated);
-    (is_read_once && accumulates(value, op, accesses.last()?))
-        .then_some(move |access: &Access| is_own(access).then_some(op))
-}
-
-/// Whether what `write` overwrites is one of the operands that `op` combines into `value`.
-fn accumulates(value: &Expr, op: BinaryOp, write: &Access) -> bool {
-    match value.kind() {
-        ExprKind::Var(var) => write.place == Place::Var(*var),
-        ExprKind::Load(buffer, offset) => {
-            write.place == Place::Buffer(*buffer) && write.offset.as_ref() == Some(offset)
-        }
-        ExprKind::Binary(BinaryOp::Sub, left, _) if op == BinaryOp::Add => accumulates(left, op, write),
-        ExprKind::Binary(own, left, right) if *own == op => {
-            accumulates(left, op, write) || accumulates(right, op, write)
-        }
-        _ => false,
-    }
 }

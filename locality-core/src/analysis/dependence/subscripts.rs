@@ -4,10 +4,10 @@
 //! are. That is proved where possible, and otherwise asked of the arguments.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use super::signs::Signs;
 use super::{Access, Place, Region};
-use crate::analysis::facts::Facts;
+use crate::analysis::isl::Isl;
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, ExprKind, Program, Scalar, VarId};
 
@@ -39,7 +39,9 @@ impl Subscripts {
         Subscripts { of_access: region.accesses.iter().map(known).collect(), assumptions: Vec::new() }
     }
 
-    pub fn of(region: &Region, may_assume: bool) -> Subscripts {
+    /// The offsets in as many dimensions as can be told apart.
+    pub fn of(region: &Region, may_assume: bool, isl: Option<&Isl>) -> Subscripts {
+        let signs = Signs::new(isl, region);
         let mut subscripts = Subscripts::flat(region);
         for members in classes(region, &subscripts) {
             let outer = region.outer.iter().filter_map(|guard| guard.counter());
@@ -47,7 +49,9 @@ impl Subscripts {
             let splitter = Splitter {
                 program: region.program,
                 counters: outer.chain(inner).collect(),
-                facts: facts_of(region, &members), declared: declared_row(region.program, region.accesses[members[0]].place),
+                accesses: members.iter().map(|at| &region.accesses[*at]).collect(),
+                signs: &signs,
+                declared: declared_row(region.program, region.accesses[members[0]].place),
             };
             let offsets: Vec<Poly> = members.iter().map(|at| subscripts.of_access[*at][0].clone()).collect();
             let shape = splitter.shape(offsets, may_assume, 1);
@@ -83,27 +87,12 @@ fn declared_row(program: &Program, place: Place) -> Option<Poly> {
     (length >= LEAST_ROW).then(|| Poly::constant(length))
 }
 
-/// What is known at each of these accesses. Neighbours mostly share it.
-fn facts_of(region: &Region, members: &[usize]) -> Vec<Arc<Facts>> {
-    let mut all: Vec<Arc<Facts>> = Vec::new();
-    for (position, at) in members.iter().enumerate() {
-        let guards = &region.accesses[*at].guards;
-        let same =
-            members[..position].iter().rposition(|old| Arc::ptr_eq(&region.accesses[*old].guards, guards));
-        all.push(same.map(|old| all[old].clone()).unwrap_or_else(|| {
-            let mut facts = region.facts.clone();
-            guards.iter().for_each(|guard| guard.add_to(&mut facts));
-            Arc::new(facts)
-        }));
-    }
-    all
-}
-
 struct Splitter<'a> {
     program: &'a Program,
     /// The loop variables in and around the region, outermost first.
     counters: Vec<VarId>,
-    facts: Vec<Arc<Facts>>,
+    accesses: Vec<&'a Access>,
+    signs: &'a Signs<'a>,
     /// The length of a row, where the parameter's type gives it as a constant.
     declared: Option<Poly>,
 }
@@ -117,7 +106,7 @@ struct Shape {
 impl Splitter<'_> {
     fn shape(&self, offsets: Vec<Poly>, may_assume: bool, depth: usize) -> Shape {
         let mut strides = if depth < MOST_DIMENSIONS { self.strides(&offsets) } else { Vec::new() };
-strides.splice(0..0, self.declared.clone().filter(|_| depth == 1));
+        strides.splice(0..0, self.declared.clone().filter(|_| depth == 1));
         let proved = strides.iter().find_map(|stride| self.split(&offsets, stride, false));
         let assumed = || {
             self.split(
@@ -186,10 +175,10 @@ strides.splice(0..0, self.declared.clone().filter(|_| depth == 1));
         let base = self.common_base(offsets, stride);
         let from = |base: &Poly| {
             let mut shape = Shape { dimensions: vec![Vec::new(), Vec::new()], assumptions: Vec::new() };
-            for (offset, facts) in offsets.iter().zip(&self.facts) {
+            for (offset, access) in offsets.iter().zip(&self.accesses) {
                 let (row, column) = divide(&(offset.clone() - base.clone()), stride);
                 let shift =
-                    self.shift(&column, stride, facts, may_assume.then_some(&mut shape.assumptions))?;
+                    self.shift(&column, stride, access, may_assume.then_some(&mut shape.assumptions))?;
                 shape.dimensions[0].push(row - shift);
                 shape.dimensions[1].push(column + stride.clone() * shift);
             }
@@ -217,20 +206,23 @@ strides.splice(0..0, self.declared.clone().filter(|_| depth == 1));
         &self,
         column: &Poly,
         stride: &Poly,
-        facts: &Facts,
+        access: &Access,
         assumptions: Option<&mut Vec<Expr>>,
     ) -> Option<i128> {
-        let goals = |shift: i128| {
-            let column = column.clone() + stride.clone() * shift;
-            [column.clone(), stride.clone() - 1 - column]
+        let proves = |goal: &Poly| self.signs.proves(access, goal);
+        let shift = match proves(column) {
+            true if proves(&(stride.clone() - 1 - column.clone())) => return Some(0),
+            true => -i128::from(proves(&(column.clone() - stride.clone()))),
+            false => i128::from(proves(&(-column.clone() - 1))),
         };
-        let Some(assumptions) = assumptions else {
-            return [0, 1, -1].into_iter().find(|shift| goals(*shift).iter().all(|goal| facts.proves(goal)));
-        };
-        let shift = i128::from(!facts.proves(column) && facts.proves(&(-column.clone() - 1)));
-        for goal in goals(shift) {
-            let condition =
-                facts.sufficient(&goal).filter(|condition| is_likely(self.program, condition, stride))?;
+        let column = column.clone() + stride.clone() * shift;
+        let goals = [column.clone(), stride.clone() - 1 - column];
+        let Some(assumptions) = assumptions else { return goals.iter().all(proves).then_some(shift) };
+        for goal in &goals {
+            let condition = self
+                .signs
+                .sufficient(access, goal)
+                .filter(|condition| is_likely(self.program, condition, stride))?;
             if condition.as_int().is_none() && !assumptions.contains(&condition) {
                 assumptions.push(condition);
             }

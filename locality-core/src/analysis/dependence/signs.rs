@@ -1,0 +1,89 @@
+//! Whether a polynomial is at least zero wherever an access runs.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{Access, Guard, Region};
+use crate::analysis::facts::Facts;
+use crate::analysis::isl::{Isl, Names};
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Expr, ExprKind, StmtKind};
+
+/// Accesses with the same guards share what is known of them.
+type Scope = *const Vec<Guard>;
+
+/// Asks isl what is affine, which is exact and in an unoptimised build far quicker, and the facts
+/// the rest.
+pub(super) struct Signs<'a> {
+    isl: Option<&'a Isl>,
+    region: &'a Region<'a>,
+    /// What the prologue requires of the sizes, apart from the lengths of buffers.
+    required: Vec<Guard>,
+    facts: RefCell<BTreeMap<Scope, Rc<Facts>>>,
+    answers: RefCell<BTreeMap<(Scope, Poly), bool>>,
+}
+
+impl<'a> Signs<'a> {
+    pub fn new(isl: Option<&'a Isl>, region: &'a Region<'a>) -> Self {
+        let mut required = Vec::new();
+        for stmt in &region.program.prologue {
+            if let StmtKind::Require(condition) = &stmt.kind {
+                about_sizes(condition, &mut required);
+            }
+        }
+        Signs { isl, region, required, facts: RefCell::default(), answers: RefCell::default() }
+    }
+
+    pub fn proves(&self, access: &Access, goal: &Poly) -> bool {
+        let key = (Arc::as_ptr(&access.guards), goal.clone());
+        *self.answers.borrow_mut().entry(key).or_insert_with(|| {
+            let plain = goal.as_constant().map(|value| value >= 0);
+            plain.or_else(|| self.exactly(access, goal)).unwrap_or_else(|| self.facts(access).proves(goal))
+        })
+    }
+
+    /// A condition on the arguments under which `goal` is at least zero.
+    pub fn sufficient(&self, access: &Access, goal: &Poly) -> Option<Expr> {
+        if self.proves(access, goal) { Some(Expr::bool(true)) } else { self.facts(access).sufficient(goal) }
+    }
+
+    fn exactly(&self, access: &Access, goal: &Poly) -> Option<bool> {
+        let (isl, mut names) = (self.isl?, Names::new(|expr| self.region.is_fixed(expr)));
+        let fails = names.condition(&goal.to_expr().less(Expr::index(0)), &access.loops)?;
+        let guards = [&self.required[..], &self.region.outer, &access.guards].concat();
+        let domain = Guard::affine_part(&guards, &mut names, &access.loops);
+        let text = format!("{} -> [] : {fails} and {domain}", Names::tuple(&access.loops));
+        let is_proved = isl.map(&names.with_params(&text)).is_empty().ok()?;
+        // isl knows nothing of a product but that it is some number.
+        (is_proved || goal.degree() <= 1).then_some(is_proved)
+    }
+
+    fn facts(&self, access: &Access) -> Rc<Facts> {
+        let mut all = self.facts.borrow_mut();
+        let facts = all.entry(Arc::as_ptr(&access.guards)).or_insert_with(|| {
+            let mut facts = self.region.facts.clone();
+            access.guards.iter().for_each(|guard| guard.add_to(&mut facts));
+            Rc::new(facts)
+        });
+        facts.clone()
+    }
+}
+
+/// The conjuncts that compare sizes with each other or with small numbers.
+fn about_sizes(condition: &Expr, found: &mut Vec<Guard>) {
+    const LARGEST_SIZE: i128 = 1 << 30;
+    let mut is_beside_the_point = |part: &Expr| match part.kind() {
+        ExprKind::Int(value) => value.abs() > LARGEST_SIZE,
+        ExprKind::Begin(_) | ExprKind::End(_) | ExprKind::Binary(BinaryOp::Or, ..) => true,
+        _ => false,
+    };
+    match condition.kind() {
+        ExprKind::Binary(BinaryOp::And, left, right) => {
+            [left, right].into_iter().for_each(|side| about_sizes(side, found))
+        }
+        _ if condition.contains(&mut is_beside_the_point) => {}
+        _ => found.push(Guard::When(condition.clone())),
+    }
+}
