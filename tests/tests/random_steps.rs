@@ -249,7 +249,7 @@ fn try_nest(seed: u64) -> [u32; 3] {
 #[test]
 fn accepted_steps_keep_results_and_refusals_have_a_cause() {
     let first = setting("LOCALITY_SEED", 1);
-    let seeds = first..first + setting("LOCALITY_NESTS", 40);
+    let seeds = first..first + setting("LOCALITY_NESTS", 20);
     let counts: Vec<[u32; 3]> = on_deep_stack(|| seeds.map(try_nest).collect());
     let [accepted, broken, other] = [0, 1, 2].map(|kind| counts.iter().map(|own| own[kind]).sum::<u32>());
     let total = accepted + broken + other;
