@@ -60,7 +60,7 @@ impl Function {
         self.versions[self.versions.len() - 1].0
     }
 
-    pub(super) fn version(&self, isa: Isa) -> Compiled {
+    pub fn version(&self, isa: Isa) -> Compiled {
         self.versions.iter().rfind(|(own, _)| *own <= isa).unwrap_or(&self.versions[0]).1
     }
 

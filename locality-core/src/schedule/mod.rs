@@ -1,5 +1,6 @@
 //! Restructures loops, by steps that one legality check has passed.
 
+mod auto;
 mod band;
 mod expand;
 mod formula;
@@ -8,9 +9,11 @@ mod graph;
 mod legal;
 mod listed;
 mod refusal;
+mod region;
 mod session;
 pub mod sica;
 pub mod steer;
+mod speculate;
 pub mod steps;
 mod syntax;
 mod tidy;
@@ -57,6 +60,7 @@ pub fn schedule(program: &mut Program, context: &mut Context) -> Result<()> {
         Loops::Steps(steps) => listed::apply_all(&mut session, steps)?,
         Loops::Sica => sica::choose(&mut session),
         Loops::Steer => steer::choose(&mut session),
+        Loops::Auto => auto::choose(&mut session),
         _ => {}
     }
     if session.missed_isl.get() {

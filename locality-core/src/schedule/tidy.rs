@@ -19,7 +19,7 @@ pub(super) fn after_step(program: &mut Program, before: &Block) -> Loc {
         site.ancestors().filter(|(outer, _)| outer.as_loop(program).is_some()).count()
     });
     rename_scalars(program);
-    let facts = Facts::at_entry(program);
+    let facts = Facts::at_entry(program).hasty();
     let (mut body, mut loc) = (Block::new(), Loc::NONE);
     for stmt in std::mem::take(program.body_mut()) {
         if before.contains(&stmt) {

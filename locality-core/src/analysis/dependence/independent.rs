@@ -5,7 +5,7 @@ use super::quick::{Quick, nonzero_step};
 use super::{Dependence, Exact, Place, Region, Site, Subscripts};
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::{Answer, BUDGET, Failure, Isl};
-use crate::ir::{Expr, FunctionId, Program};
+use crate::ir::{Expr, FunctionId, LoopMode, Program};
 use crate::request::IslUse;
 
 /// A loop with more accesses than this is left unmarked, which keeps generated kernels linear.
@@ -25,7 +25,9 @@ pub fn mark_independent(program: &mut Program, usage: IslUse) {
     for function in (0..program.functions.len() as u32).map(FunctionId) {
         // Inner loops go first, so that outer ones gain from what they require.
         for site in Site::body_of(program, function).loops(program).into_iter().rev() {
-            if site.counted(program).independent {
+            // A loop around one whose lanes are chosen already has no use for the mark.
+            let is_vector = |inner: &Site| matches!(inner.counted(program).mode, LoopMode::Vector { .. });
+            if site.counted(program).independent || site.body(program).loops(program).iter().any(is_vector) {
                 continue;
             }
             let assumptions = touches_own_memory(program, &site, &at_entry, usage);

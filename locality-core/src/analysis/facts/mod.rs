@@ -37,6 +37,7 @@ pub struct Facts {
     known: Vec<Arc<Poly>>,
     /// How many cases a proof has split into on the way here.
     cases: u32,
+    is_hasty: bool,
 }
 
 impl Facts {
@@ -58,6 +59,11 @@ impl Facts {
             }
         }
         facts
+    }
+
+    /// Gives up on each proof after a few steps, for callers that only tidy.
+    pub fn hasty(self) -> Facts {
+        Facts { is_hasty: true, ..self }
     }
 
     /// Adds what holds in the body of a loop.

@@ -2,36 +2,56 @@
 
 mod affine;
 mod align;
+mod block;
 mod distribute;
 mod expand;
 mod fuse;
 mod interchange;
 mod node_split;
+mod pack;
+mod parallel;
 mod parts;
 mod pipeline;
+mod prefetch;
+mod register_tile;
 mod reverse;
+mod scalar_replace;
 mod skew;
 mod split;
 mod tile;
 mod unimodular;
+mod unroll;
+mod unroll_and_jam;
+mod vectorize;
+mod version;
 mod wavefront;
 
 use std::fmt;
 
 pub use affine::Affine;
 pub use align::Align;
+pub use block::Block;
 pub use distribute::Distribute;
 pub use expand::Expand;
 pub use fuse::Fuse;
 pub use interchange::Interchange;
 pub use node_split::NodeSplit;
+pub use pack::Pack;
+pub use parallel::Parallel;
 pub use parts::{iteration, last_iteration, name_loads, require_plain, require_positive};
 pub use pipeline::Pipeline;
+pub use prefetch::Prefetch;
+pub use register_tile::{Product, RegisterTile};
 pub use reverse::Reverse;
+pub use scalar_replace::ScalarReplace;
 pub use skew::{Shift, Skew};
 pub use split::{Peel, Split};
 pub use tile::{StripMine, Tile};
 pub use unimodular::Unimodular;
+pub use unroll::Unroll;
+pub use unroll_and_jam::UnrollAndJam;
+pub use vectorize::Vectorize;
+pub use version::Version;
 pub use wavefront::Wavefront;
 
 use super::syntax::mistake;
@@ -106,4 +126,14 @@ catalogue! {
     "node_split" NodeSplit,
     "expand" Expand,
     "pipeline" Pipeline,
+    "unroll" Unroll,
+    "unroll_and_jam" UnrollAndJam,
+    "scalar_replace" ScalarReplace,
+    "pack" Pack,
+    "prefetch" Prefetch,
+    "vectorize" Vectorize,
+    "parallel" Parallel,
+    "version" Version,
+    "block" Block,
+    "register_tile" RegisterTile,
 }

@@ -1,0 +1,186 @@
+//! What the text of an innermost loop says about how it walks memory.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::dependence::Site;
+use crate::ir::{
+    BufferId, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_stmts,
+};
+use crate::schedule::region::{loops_between, stride, trips};
+
+/// Up to this stride, as in interleaved channels, wide loads and shuffles still pay.
+const NEAR: i128 = 4;
+
+/// How an access moves from one iteration of a loop to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Walk {
+    Still,
+    Near,
+    /// By a row, or some other long but constant step.
+    Far,
+    Irregular,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Access {
+    pub buffer: BufferId,
+    pub offset: Expr,
+    pub is_write: bool,
+}
+
+impl Access {
+    pub fn walk(&self, var: VarId) -> Walk {
+        match stride(&self.offset, var).map(|step| step.as_constant()) {
+            Some(Some(0)) => Walk::Still,
+            Some(Some(step)) if step.abs() <= NEAR => Walk::Near,
+            Some(_) => Walk::Far,
+            None => Walk::Irregular,
+        }
+    }
+
+    pub fn moves(&self, var: VarId) -> bool {
+        self.offset.uses(var)
+    }
+
+    pub fn is_at(&self, other: &Access) -> bool {
+        self.buffer == other.buffer && self.offset == other.offset
+    }
+}
+
+pub struct Loop {
+    pub name: String,
+    pub site: Site,
+    pub var: VarId,
+    pub start: Expr,
+    pub end: Expr,
+    pub step: i64,
+    /// How many times it runs, where that is a constant.
+    pub count: Option<i128>,
+    /// Whether the next loop inward is its whole body.
+    pub is_perfect: bool,
+}
+
+impl Loop {
+    pub fn is_shorter_than(&self, least: i64) -> bool {
+        self.count.is_some_and(|count| count < i128::from(least))
+    }
+
+    pub fn depends_on(&self, other: &Loop) -> bool {
+        self.start.uses(other.var) || self.end.uses(other.var)
+    }
+}
+
+/// An innermost loop that holds only assignments, stores and branches.
+pub struct Inner {
+    /// The loops around it, outermost first, and then itself.
+    pub loops: Vec<Loop>,
+    /// Without repeats.
+    pub accesses: Vec<Access>,
+    /// The variables that one iteration hands to the next.
+    pub carried: Vec<VarId>,
+    /// The widest type that it loads or stores.
+    pub widest: Scalar,
+}
+
+impl Inner {
+    pub fn new(site: &Site, program: &Program) -> Option<Inner> {
+        let body = &site.counted(program).body;
+        let accesses = accesses(body)?;
+        let mut sites = loops_between(&Site::everything(program), site, program);
+        sites.push(site.clone());
+        let describe = |(position, site): (usize, &Site)| {
+            let For { var, start, end, step, .. } = site.counted(program);
+            Loop {
+                name: site.name(program).to_owned(),
+                site: site.clone(),
+                var: *var,
+                start: start.clone(),
+                end: end.clone(),
+                step: *step,
+                count: trips(start, end, *step).as_int(),
+                is_perfect: sites.get(position + 1).is_none_or(|next| *next == site.body(program)),
+            }
+        };
+        let elements = accesses.iter().map(|access| program[access.buffer].element);
+        Some(Inner {
+            loops: sites.iter().enumerate().map(describe).collect(),
+            widest: elements.max_by_key(|scalar| scalar.bytes())?,
+            carried: carried(body),
+            accesses,
+        })
+    }
+
+    pub fn last(&self) -> &Loop {
+        &self.loops[self.loops.len() - 1]
+    }
+
+    /// The stores that update what they read.
+    pub fn updates(&self) -> impl Iterator<Item = &Access> {
+        let is_read = |store: &Access| self.accesses.iter().any(|load| !load.is_write && load.is_at(store));
+        self.accesses.iter().filter(move |access| access.is_write && is_read(access))
+    }
+
+    /// The loads of anything but what is updated.
+    pub fn operands(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().filter(|load| !load.is_write && !self.updates().any(|store| store.is_at(load)))
+    }
+
+    /// How many values, in variables or in memory, build up over the innermost loop.
+    pub fn sums(&self) -> usize {
+        self.carried.len() + self.updates().filter(|store| !store.moves(self.last().var)).count()
+    }
+
+    /// Whether some access walks like this along the loop at `level`.
+    pub fn walks(&self, level: usize, walk: Walk) -> bool {
+        self.accesses.iter().any(|access| access.walk(self.loops[level].var) == walk)
+    }
+
+    /// Whether the loop at `level` moves through memory, and only by short steps.
+    pub fn streams(&self, level: usize) -> bool {
+        self.walks(level, Walk::Near) && !self.walks(level, Walk::Far) && !self.walks(level, Walk::Irregular)
+    }
+
+    /// Whether it reads a buffer at one place and writes it at another.
+    pub fn may_recur(&self) -> bool {
+        let is_written =
+            |load: &Access| self.accesses.iter().any(|own| own.is_write && own.buffer == load.buffer);
+        self.operands().any(is_written)
+    }
+}
+
+fn accesses(body: &[Stmt]) -> Option<Vec<Access>> {
+    let (mut found, mut is_plain) = (Vec::new(), true);
+    let mut add = |buffer: BufferId, offset: &Expr, is_write: bool| {
+        let access = Access { buffer, offset: offset.clone(), is_write };
+        if !found.contains(&access) {
+            found.push(access);
+        }
+    };
+    walk_stmts(body, &mut |stmt| {
+        is_plain &= matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. } | StmtKind::If { .. });
+        if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
+            add(*buffer, offset, true);
+        }
+        for expr in stmt.exprs() {
+            expr.walk(&mut |part| {
+                is_plain &= !part.ty().is_vector();
+                if let ExprKind::Load(buffer, offset) = part.kind() {
+                    add(*buffer, offset, false);
+                }
+            });
+        }
+    });
+    is_plain.then_some(found)
+}
+
+/// The variables that `body` reads before it assigns them.
+fn carried(body: &[Stmt]) -> Vec<VarId> {
+    let (mut pending, mut found) = (assigned_vars(body), BTreeSet::new());
+    walk_stmts(body, &mut |stmt| {
+        for expr in stmt.exprs() {
+            expr.walk(&mut |part| found.extend(part.as_var().filter(|var| pending.contains(var))));
+        }
+        pending.retain(|var| !stmt.defined_vars().contains(var));
+    });
+    found.into_iter().collect()
+}

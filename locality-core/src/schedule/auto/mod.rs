@@ -1,0 +1,130 @@
+//! `loops: auto`. It only chooses steps: the accesses suggest them, and their own checks judge them.
+//!
+//! Products and time-stepped stencils reuse data enough to be rebuilt around the caches. Every
+//! other nest is a sweep, which gains from its order, its vector loop and running rows together.
+
+mod inner;
+mod product;
+mod sweep;
+
+use std::collections::BTreeSet;
+
+use super::steps::Parallel;
+use super::{Outcome, Refusal, Session, Step};
+use crate::analysis::dependence::Site;
+use crate::context::Topic;
+use crate::ir::{Loc, LoopMode, StmtKind, walk_stmts};
+use inner::Inner;
+
+/// A nest with more statements than this is generated code, which is left as it is.
+const MOST_STATEMENTS: usize = 200;
+/// Each step looks at the whole program, so only this many nests are restructured.
+const MOST_NESTS: usize = 24;
+
+pub fn choose(session: &mut Session) {
+    let mut plan = Plan { session: session.clone(), settled: BTreeSet::new(), small: BTreeSet::new() };
+    for (position, name) in plan.outermost().into_iter().enumerate() {
+        let Ok(site) = plan.session.find(&name) else { continue };
+        let mut statements = 0;
+        walk_stmts(site.stmts(&plan.session.program), &mut |_| statements += 1);
+        if statements > MOST_STATEMENTS || position >= MOST_NESTS {
+            plan.settle(&site);
+        } else {
+            product::plan(&mut plan, &name);
+        }
+    }
+    sweep::plan(&mut plan);
+    if session.variant.threads {
+        plan.outermost().iter().for_each(|name| plan.share_among_threads(name));
+    }
+    *session = plan.session;
+}
+
+/// A session, with what has been decided about its loops.
+#[derive(Clone)]
+struct Plan<'a> {
+    session: Session<'a>,
+    /// Loops that need nothing more.
+    settled: BTreeSet<String>,
+    /// Loops of a version for small sizes, which is not worth much code.
+    small: BTreeSet<String>,
+}
+
+impl Plan<'_> {
+    /// Applies a step, and returns the loops that it made.
+    fn apply(&mut self, step: impl Into<Step>) -> Outcome<Vec<String>> {
+        let step = step.into();
+        self.session.apply(step.clone()).inspect_err(|refusal| self.reject(&step.to_string(), refusal))
+    }
+
+    fn reject(&mut self, what: &str, refusal: &Refusal) {
+        let text = format!("{what}: {}", refusal.describe(&self.session.program));
+        self.session.remark(Topic::Rejected, Loc::NONE, text);
+    }
+
+    /// Keeps the steps of `attempt` only if all of them succeed.
+    fn attempt<T>(&mut self, what: &str, attempt: impl FnOnce(&mut Self) -> Outcome<T>) -> Option<T> {
+        let mut trial = self.clone();
+        let outcome = attempt(&mut trial);
+        match &outcome {
+            Ok(_) => *self = trial,
+            Err(refusal) => self.reject(what, &trial.portable(refusal)),
+        }
+        outcome.ok()
+    }
+
+    /// A refusal that names no variable of this plan, and so can be shown with another.
+    fn portable(&self, refusal: &Refusal) -> Refusal {
+        refusal.to_diagnostic(&self.session.program).into()
+    }
+
+    fn name(&self, site: &Site) -> String {
+        site.name(&self.session.program).to_owned()
+    }
+
+    fn names(&self, site: &Site) -> Vec<String> {
+        site.loops(&self.session.program).iter().map(|inner| self.name(inner)).collect()
+    }
+
+    fn settle(&mut self, site: &Site) {
+        self.settled.extend(self.names(site));
+    }
+
+    /// The loops in `region` that are inside no other of its loops.
+    fn outermost_in(&self, region: &Site) -> Vec<String> {
+        let mut sites = region.loops(&self.session.program);
+        sites.dedup_by(|inner, outer| outer.holds(inner));
+        sites.iter().map(|site| self.name(site)).collect()
+    }
+
+    fn outermost(&self) -> Vec<String> {
+        self.outermost_in(&Site::everything(&self.session.program))
+    }
+
+    /// The loop with this name, if it is innermost and still open.
+    fn inner(&self, name: &str) -> Option<Inner> {
+        let site = self.session.find(name).ok().filter(|_| !self.settled.contains(name))?;
+        Inner::new(&site, &self.session.program)
+    }
+
+    /// Makes the outermost loops that can be parallel so.
+    fn share_among_threads(&mut self, name: &str) {
+        let Ok(site) = self.session.find(name) else { return };
+        let program = &self.session.program;
+        let is_parallel =
+            |kind: &StmtKind| matches!(kind, StmtKind::For(inner) if inner.mode == LoopMode::Parallel);
+        let has_threads = !site.search(program, &|stmt| is_parallel(&stmt.kind)).is_empty();
+        let is_vector = site.counted(program).mode != LoopMode::Plain;
+        let inside = self.outermost_in(&site.body(program));
+        // Threads that start for each run of an innermost loop cost more than they earn.
+        let is_nested_leaf =
+            inside.is_empty() && site.ancestors().any(|(outer, _)| outer.as_loop(program).is_some());
+        if self.small.contains(name) || is_nested_leaf {
+            return;
+        }
+        let step = Parallel { target: name.to_owned(), grain: Parallel::GRAIN };
+        if (has_threads || self.apply(step).is_err()) && !is_vector {
+            inside.iter().for_each(|inner| self.share_among_threads(inner));
+        }
+    }
+}

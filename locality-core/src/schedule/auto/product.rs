@@ -1,0 +1,259 @@
+//! Brings nests that reuse every operand, as a matrix product does, to a register tile.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::Plan;
+use super::inner::{Access, Inner, Walk};
+use crate::analysis::dependence::Site;
+use crate::ir::{StmtKind, VarId};
+use crate::schedule::steps::{
+    Block, Distribute, Expand, Interchange, Product, RegisterTile, ScalarReplace, Version,
+};
+use crate::schedule::{Named, Outcome, Refusal};
+
+/// Below these lengths, packing costs more than it saves.
+const LEAST_SIDE: i64 = 12;
+const LEAST_TERMS: i64 = 8;
+/// Terms in a strip of a factorisation. More make the product faster and the rest slower.
+const STRIP: i64 = 48;
+/// Terms for each visit to a tile, enough to hide its loads and stores.
+const TERMS: i64 = 256;
+/// Rows in a block that one thread takes.
+const PARALLEL_ROWS: i64 = 256;
+
+/// The parts that the loops around a sum play, as levels of [`Inner::loops`].
+struct Roles {
+    rows: usize,
+    columns: usize,
+    terms: Vec<usize>,
+}
+
+impl Roles {
+    fn outermost(&self) -> usize {
+        self.rows.min(self.columns).min(self.terms[0])
+    }
+
+    /// One choice for each sum in the loop that looks like a product.
+    fn all(inner: &Inner) -> Vec<Roles> {
+        let levels = 0..inner.loops.len();
+        let is_used = |level: usize| inner.operands().any(|load| load.moves(inner.loops[level].var));
+        let perfect = inner.loops.iter().rev().take_while(|own| own.is_perfect).count();
+        let mut choices = Vec::new();
+        if !inner.carried.is_empty() {
+            choices.push((levels.clone().skip(levels.end - perfect).collect::<Vec<_>>(), None));
+        }
+        for store in inner.updates() {
+            let is_term = |level: &usize| !store.moves(inner.loops[*level].var) && is_used(*level);
+            let terms: Vec<usize> = levels.clone().filter(is_term).collect();
+            if !terms.is_empty() && choices.iter().all(|(known, _)| *known != terms) {
+                choices.push((terms, Some(store)));
+            }
+        }
+        let is_mixed = choices.len() > 1;
+        choices.into_iter().filter_map(|(terms, store)| Roles::with(inner, terms, store, is_mixed)).collect()
+    }
+
+    /// Finds two loops that each leave some operand still. In a loop with several kinds of sum,
+    /// the operands of the others may move with both.
+    fn with(inner: &Inner, terms: Vec<usize>, store: Option<&Access>, is_mixed: bool) -> Option<Roles> {
+        let var = |level: usize| inner.loops[level].var;
+        let count = terms.iter().try_fold(1i128, |all, &level| all.checked_mul(inner.loops[level].count?));
+        let is_side = |level: &usize| {
+            !terms.contains(level)
+                && !inner.loops[*level].is_shorter_than(LEAST_SIDE)
+                && store.is_none_or(|store| store.moves(var(*level)))
+        };
+        let in_sum = || inner.operands().filter(|load| terms.iter().any(|&level| load.moves(var(level))));
+        let only = |a: usize, b: usize| in_sum().any(|load| load.moves(var(a)) && !load.moves(var(b)));
+        let both = |a: usize, b: usize| inner.operands().any(|load| load.moves(var(a)) && load.moves(var(b)));
+        let sides = || (0..inner.loops.len()).rev().filter(is_side);
+        let pairs = sides().flat_map(|a| sides().filter(move |b| *b < a).map(move |b| (b, a)));
+        let (outer, next) =
+            pairs.into_iter().find(|&(a, b)| only(a, b) && only(b, a) && (is_mixed || !both(a, b)))?;
+
+        let bounds_terms =
+            |level: usize| terms.iter().any(|&term| inner.loops[term].depends_on(&inner.loops[level]));
+        let is_near = |level: usize| store.is_some_and(|store| store.walk(var(level)) == Walk::Near);
+        let swaps = bounds_terms(next) || (is_near(outer) && !bounds_terms(outer));
+        let (rows, columns) = if swaps { (next, outer) } else { (outer, next) };
+        count.is_none_or(|count| count >= LEAST_TERMS.into()).then_some(Roles { rows, columns, terms })
+    }
+}
+
+/// Tiles the products in one outermost loop, and leaves small sizes to a copy of it.
+pub fn plan(plan: &mut Plan, name: &str) {
+    let Ok(site) = plan.session.find(name) else { return };
+    let names = plan.names(&site);
+    let mut least: Vec<(String, i64)> = Vec::new();
+    let mut outermost: Option<Site> = None;
+    for inner in names.iter().filter_map(|name| plan.inner(name)) {
+        for roles in Roles::all(&inner) {
+            let mut lengths = vec![(roles.rows, LEAST_SIDE), (roles.columns, LEAST_SIDE)];
+            lengths.extend(roles.terms.first().filter(|_| roles.terms.len() == 1).map(|&k| (k, LEAST_TERMS)));
+            for (own, length) in lengths.into_iter().map(|(level, length)| (&inner.loops[level], length)) {
+                if least.iter().all(|(known, _)| *known != own.name) {
+                    least.push((own.name.clone(), length));
+                }
+            }
+            let own = &inner.loops[roles.outermost()].site;
+            outermost = Some(outermost.map_or(own.clone(), |known| known.span(own)));
+        }
+    }
+    let Some(nest) = outermost.filter(|_| plan.session.may_allocate()) else { return };
+    let names = plan.names(&nest);
+    let tiled = plan.attempt(&format!("register tiles in `{name}`"), |plan| {
+        keep_small_apart(plan, least)?;
+        tile_all(plan, names.clone())
+    });
+    if tiled.is_none()
+        && nest.range().len() == 1
+        && plan.session.find(&names[0]).is_ok_and(|site| site == nest)
+    {
+        plan.attempt(&format!("blocks in `{name}`"), |plan| in_strips(plan, &names));
+    }
+}
+
+fn keep_small_apart(plan: &mut Plan, least: Vec<(String, i64)>) -> Outcome {
+    let copy = plan.apply(Version(Named(least)))?;
+    plan.small.extend(copy);
+    Ok(())
+}
+
+/// Blocks a nest whose product reads its own results.
+fn in_strips(plan: &mut Plan, names: &[String]) -> Outcome {
+    let target = &names[0];
+    keep_small_apart(plan, vec![(target.clone(), 2 * STRIP)])?;
+    let others: BTreeSet<String> =
+        plan.session.loop_names().into_iter().filter(|n| !names.contains(n)).collect();
+    let step = |early| Block { target: target.clone(), by: STRIP, early };
+    plan.apply(step(false)).or_else(|_| plan.apply(step(true)))?;
+    let made = plan.session.loop_names().into_iter().filter(|name| !others.contains(name));
+    let is_rectangle = |inner: Inner| {
+        let product = &inner.loops[inner.loops.len().saturating_sub(3)..];
+        product.iter().all(|own| own.is_perfect) && inner.loops.len() > 3
+    };
+    let products = made.filter(|name| plan.inner(name).is_some_and(is_rectangle)).collect();
+    tile_all(plan, products)
+}
+
+/// The names of the scalars that live across a loop inside `nest`.
+fn shared_scalars(plan: &Plan, nest: &Site) -> Vec<String> {
+    let program = &plan.session.program;
+    let mut vars: Vec<VarId> = Vec::new();
+    for site in nest.body(program).search(program, &|stmt| matches!(stmt.kind, StmtKind::Assign(..))) {
+        let var = site.stmt(program).defined_vars()[0];
+        let Some((parent, block)) = site.ancestors().next_back() else { continue };
+        let mentions = |inner: &Site| {
+            let uses = |stmt: &crate::ir::Stmt| stmt.exprs().iter().any(|expr| expr.uses(var));
+            !inner.search(program, &uses).is_empty()
+        };
+        if parent.block(program, block).loops(program).iter().any(mentions) && !vars.contains(&var) {
+            vars.push(var);
+        }
+    }
+    vars.into_iter().map(|var| program[var].name.clone()).collect()
+}
+
+/// Succeeds if any of these loops, or of the parts that they fall into, becomes a register tile.
+fn tile_all(plan: &mut Plan, names: Vec<String>) -> Outcome {
+    let (mut pending, mut outcome) = (VecDeque::from(names), Err(Refusal::because("there is no product")));
+    while let Some(name) = pending.pop_front() {
+        match plan.inner(&name).map_or(0, |inner| Roles::all(&inner).len()) {
+            0 => {}
+            1 => {
+                let mut trial = plan.clone();
+                let tiled = tile(&mut trial, &name).map_err(|refusal| trial.portable(&refusal));
+                if tiled.is_ok() {
+                    *plan = trial;
+                }
+                outcome = outcome.or(tiled);
+            }
+            _ => pending.extend(plan.apply(Distribute(name.clone()))?.into_iter().chain([name])),
+        }
+    }
+    outcome
+}
+
+fn roles_of(plan: &Plan, name: &str) -> Outcome<(Inner, Roles)> {
+    let inner = plan.inner(name);
+    let found = inner.and_then(|inner| Roles::all(&inner).pop().map(|roles| (inner, roles)));
+    found.ok_or_else(|| Refusal::because(format!("`{name}` is no longer part of a product")))
+}
+
+fn tile(plan: &mut Plan, name: &str) -> Outcome {
+    isolate(plan, name)?;
+    let (inner, roles) = roles_of(plan, name)?;
+    let named = |level: usize| inner.loops[level].name.clone();
+    let (rows, columns, first_term) = (named(roles.rows), named(roles.columns), named(roles.terms[0]));
+
+    let mut order: Vec<usize> = (roles.outermost()..inner.loops.len()).collect();
+    order.sort_by_key(|level| (roles.terms.contains(level), [roles.rows, roles.columns].contains(level)));
+    if !order.is_sorted() {
+        plan.apply(Interchange(order.into_iter().map(named).collect()))?;
+    }
+    if inner.updates().next().is_some() {
+        plan.apply(ScalarReplace(first_term))?;
+    }
+    let step = sized(plan, rows, columns)?;
+    let before = plan.session.loop_names();
+    let replaced = plan.names(&plan.session.find(&step.rows)?.span(&plan.session.find(&step.columns)?));
+    plan.apply(step)?;
+    let is_made = |name: &String| replaced.contains(name) || !before.contains(name);
+    plan.settled.extend(plan.session.loop_names().into_iter().filter(is_made));
+    Ok(())
+}
+
+/// Distributes until nothing stands between the product's loops, but what prepares and finishes
+/// one result.
+fn isolate(plan: &mut Plan, name: &str) -> Outcome {
+    let (inner, roles) = roles_of(plan, name)?;
+    for level in (roles.outermost()..inner.loops.len()).rev() {
+        let (inner, roles) = roles_of(plan, name)?;
+        let (own, program) = (&inner.loops[level], &plan.session.program);
+        let holds_one_result = level + 1 == roles.terms[0] && level >= roles.rows.max(roles.columns);
+        let is_alone = own.site.body(program).loops(program).len() == inner.loops.len() - level - 1;
+        if own.is_perfect || (holds_one_result && is_alone) {
+            continue;
+        }
+        for var in scalars_set_in(plan, &own.site).into_iter().filter(|_| !holds_one_result) {
+            plan.apply(Expand(var))?;
+        }
+        plan.apply(Distribute(own.name.clone()))?;
+    }
+    Ok(())
+}
+
+/// The shared scalars that the body of this loop itself assigns.
+fn scalars_set_in(plan: &Plan, site: &Site) -> Vec<String> {
+    let program = &plan.session.program;
+    let is_set = |name: &String| {
+        let mut body = site.counted(program).body.iter();
+        body.any(|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if program[var].name == *name))
+    };
+    shared_scalars(plan, site).into_iter().filter(is_set).collect()
+}
+
+/// The step with the largest tile that the registers hold, and blocks that the caches hold.
+fn sized(plan: &Plan, rows: String, columns: String) -> Outcome<RegisterTile> {
+    let mut session = plan.session.clone();
+    let sites = (session.find(&rows)?, session.find(&columns)?);
+    let product = Product::new(&mut session, &sites.0, &sites.1)?;
+    let [running, per_row, per_vector] = product.registers().map(|count| count as i64);
+    let registers = i64::from(session.isa.vector_registers());
+    let tiles = [4, 2, 1].map(|vectors| {
+        let height = (registers - 1 - per_row - vectors * per_vector) / (vectors * running.max(1));
+        [height.clamp(1, 8), vectors]
+    });
+    let updates_per_load = |&[height, vectors]: &[i64; 2]| {
+        (1000 * height * vectors / (height * per_row + vectors * per_vector), vectors)
+    };
+    let tile = tiles.into_iter().max_by_key(updates_per_load).unwrap_or([1, 1]);
+
+    let (machine, bytes) = (session.target.machine, i64::from(product.widest.bytes()));
+    let parallel = session.variant.threads;
+    let terms = TERMS / per_row.max(per_vector);
+    let width = (machine.l2 as i64 / 2 / (terms * per_vector * bytes)).clamp(64, 1024);
+    let height = (machine.l3 as i64 / 4 / (width * running.max(1) * bytes)).clamp(64, 2048);
+    let block = vec![if parallel { height.min(PARALLEL_ROWS) } else { height }, width, terms];
+    Ok(RegisterTile { rows, columns, tile: tile.to_vec(), block, parallel })
+}

@@ -1,0 +1,65 @@
+//! `parallel: i`
+
+use super::Rewrite;
+use crate::ir::{Expr, For, LoopMode, Scalar, Stmt};
+use crate::schedule::region::{at_middle, trips, work};
+use crate::schedule::syntax::syntax;
+use crate::schedule::{Outcome, Refusal, Session};
+
+/// Shares a loop among threads, in tasks that are worth waking one for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parallel {
+    pub target: String,
+    /// About the fewest statements that a task runs. A loop with no more stays on its thread.
+    pub grain: i64,
+}
+
+syntax!(Parallel { target: "loop", grain: "grain" = Parallel::GRAIN });
+
+impl Parallel {
+    /// Tens of microseconds of vector code.
+    pub const GRAIN: i64 = 1 << 18;
+}
+
+impl Rewrite for Parallel {
+    fn rewrite(&self, session: &mut Session) -> Outcome {
+        let site = session.find(&self.target)?;
+        if !session.variant.threads {
+            return Err(Refusal::because("`parallel` needs `threads: true` on the variant"));
+        }
+        if self.grain < 1 {
+            return Err(Refusal::because("`grain` must be positive"));
+        }
+        if let Some(dependence) = session.carried(&site)? {
+            return Err(Refusal::Breaks(Box::new(dependence)));
+        }
+        let program = &mut session.program;
+        let (counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
+        let unit = match counted.mode {
+            LoopMode::Vector { registers } => i64::from(registers * session.isa.lanes(Scalar::F32)),
+            _ => 1,
+        };
+        let each =
+            at_middle(&work(&counted.body, &counted.body, self.grain), &counted).greater(Expr::index(1));
+        let units = Expr::index(self.grain).floor_div(each * Expr::index(unit)).greater(Expr::index(1));
+
+        let [length, task, first] = ["length", "task", "first"]
+            .map(|part| program.new_var(format!("{}.{part}", self.target), Scalar::Index));
+        let last = trips(&counted.start, &counted.end, 1) - Expr::index(1);
+        let tasks = last.floor_div(program.read(length)) + Expr::index(1);
+        let start = counted.start.clone() + program.read(task) * program.read(length);
+        let own = For {
+            start: program.read(first).greater(counted.start.clone()),
+            end: (program.read(first) + program.read(length)).lesser(counted.end.clone()),
+            independent: true,
+            ..counted
+        };
+        let length = Stmt::assign(length, units * Expr::index(unit * own.step), loc);
+        let tasks = For::new(task, Expr::index(0), tasks, vec![Stmt::assign(first, start, loc), own.at(loc)]);
+        site.replace(
+            program,
+            vec![length, For { mode: LoopMode::Parallel, independent: true, ..tasks }.at(loc)],
+        );
+        Ok(())
+    }
+}

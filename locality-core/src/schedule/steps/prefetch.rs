@@ -1,0 +1,59 @@
+//! `prefetch: {buffer: a, loop: j, distance: 64}`
+
+use super::Rewrite;
+use super::pack::accesses_of;
+use crate::ir::{Expr, Scalar, StmtKind};
+use crate::schedule::region::{is_invariant, loops_between};
+use crate::schedule::syntax::syntax;
+use crate::schedule::{Outcome, Refusal, Session};
+
+/// Asks in each iteration for the elements that a later one will begin with.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prefetch {
+    pub buffer: String,
+    pub target: String,
+    /// In iterations.
+    pub distance: i64,
+}
+
+syntax!(Prefetch { buffer: "buffer", target: "loop", distance: "distance" });
+
+const MOST_DISTANCE: i64 = 1 << 12;
+
+impl Rewrite for Prefetch {
+    fn rewrite(&self, session: &mut Session) -> Outcome {
+        let site = session.find(&self.target)?;
+        if !(1..=MOST_DISTANCE).contains(&self.distance) {
+            return Err(Refusal::because(format!("`distance` must be from 1 to {MOST_DISTANCE}")));
+        }
+        let program = &session.program;
+        let (body, counted) = (site.body(program), site.counted(program));
+        let ahead = program.read(counted.var) + Expr::index(self.distance * counted.step);
+        let mut hints = Vec::new();
+        for access in accesses_of(&self.buffer, &body, program)? {
+            let inner = loops_between(&body, &access.site, program);
+            let inner = inner.iter().rev().map(|site| site.counted(program));
+            let first = inner.fold(access.offset, |offset, inner| offset.substitute(inner.var, &inner.start));
+            if first.ty() == Scalar::Index.into()
+                && first.uses(counted.var)
+                && is_invariant(&first, &counted.body)
+            {
+                let offset = first.substitute(counted.var, &ahead);
+                let for_write = program.is_written(access.buffer);
+                let hint = StmtKind::Prefetch { buffer: access.buffer, offset, for_write }
+                    .at(site.stmt(program).loc);
+                if !hints.contains(&hint) {
+                    hints.push(hint);
+                }
+            }
+        }
+        if hints.is_empty() {
+            let Prefetch { buffer, target, .. } = self;
+            return Err(Refusal::because(format!(
+                "no subscript of `{buffer}` follows from `{target}` alone"
+            )));
+        }
+        body.with_range(0..0).replace(&mut session.program, hints);
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! `register_tile: {rows: i, columns: j, tile: [6, 4], block: [1020, 256, 256]}`
+
+mod generate;
+mod product;
+
+pub use product::Product;
+
+use super::Rewrite;
+use crate::analysis::dependence::{Dependence, Distance, Place, Site};
+use crate::ir::{Scalar, VarId};
+use crate::schedule::syntax::syntax;
+use crate::schedule::{Outcome, Refusal, Session};
+
+/// Computes a [`Product`] a block at a time from packed operands, with a tile of its running values
+/// in registers. Each of them still meets its terms in the order written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RegisterTile {
+    pub rows: String,
+    /// The loop that runs in vector lanes.
+    pub columns: String,
+    /// Rows, then vectors.
+    pub tile: Vec<i64>,
+    /// Rows, columns, then terms.
+    pub block: Vec<i64>,
+    /// Whether blocks run on several threads.
+    pub parallel: bool,
+}
+
+syntax!(RegisterTile {
+    rows: "rows",
+    columns: "columns",
+    tile: "tile",
+    block: "block",
+    parallel: "parallel" = false
+});
+
+const MOST_TILE_REGISTERS: i64 = 64;
+const MOST_BLOCK: i64 = 1 << 16;
+
+/// The step's sizes in elements. A block is a whole number of tiles.
+struct Sizes {
+    tile_rows: i64,
+    vectors: i64,
+    lanes: i64,
+    block_rows: i64,
+    block_columns: i64,
+    block_terms: i64,
+}
+
+impl Sizes {
+    fn tile_columns(&self) -> i64 {
+        self.vectors * self.lanes
+    }
+}
+
+impl RegisterTile {
+    fn sizes(&self, session: &Session, widest: Scalar) -> Outcome<Sizes> {
+        let (&[tile_rows, vectors], &[rows, columns, block_terms]) = (&self.tile[..], &self.block[..]) else {
+            return Err(Refusal::because(
+                "`tile` is `[rows, vectors]` and `block` is `[rows, columns, terms]`",
+            ));
+        };
+        if self.tile.iter().chain(&self.block).any(|size| !(1..=MOST_BLOCK).contains(size)) {
+            return Err(Refusal::because(format!("each size must be from 1 to {MOST_BLOCK}")));
+        }
+        if tile_rows * vectors > MOST_TILE_REGISTERS {
+            return Err(Refusal::because(format!("a tile has at most {MOST_TILE_REGISTERS} vectors")));
+        }
+        let lanes = i64::from(session.isa.lanes(widest));
+        let whole = |size: i64, tile: i64| (size + tile - 1) / tile * tile;
+        let (block_rows, block_columns) = (whole(rows, tile_rows), whole(columns, vectors * lanes));
+        Ok(Sizes { tile_rows, vectors, lanes, block_rows, block_columns, block_terms })
+    }
+}
+
+impl Rewrite for RegisterTile {
+    fn rewrite(&self, session: &mut Session) -> Outcome {
+        let (rows, columns) = (session.find(&self.rows)?, session.find(&self.columns)?);
+        if !session.may_allocate() {
+            return Err(Refusal::because("packing needs scratch memory, which `strategy: fuse` forbids"));
+        }
+        if self.parallel && !session.variant.threads {
+            return Err(Refusal::because("`parallel` needs `threads: true` on the variant"));
+        }
+        let product = Product::new(session, &rows, &columns)?;
+        let sizes = self.sizes(session, product.widest)?;
+        let ordered = check(session, &product)?;
+        generate::replace(&mut session.program, &product, &sizes, ordered, self.parallel)
+            .ok_or_else(|| Refusal::because("a bound moves by more than 1 with an enclosing loop"))
+    }
+}
+
+/// Refuses unless the operands are never written and the results can be computed in any order. The
+/// statements after the sum may depend on each other along the inner loop, which is then returned.
+fn check(session: &mut Session, product: &Product) -> Outcome<Option<VarId>> {
+    let outer = product.nest.counted(&session.program).var;
+    let inner = if outer == product.rows.var { product.columns.var } else { product.rows.var };
+    let mut ordered = None;
+    for dependence in session.dependences(&product.nest)? {
+        let Dependence { source, sink, distances, .. } = &dependence;
+        let none = Distance { least: Some(0), most: Some(0) };
+        let carries = |var| distances.iter().any(|&(of, distance)| of == var && distance != none);
+        let both_in = |site: &Site| site.holds(&source.site) && site.holds(&sink.site);
+        let in_memory = matches!(source.place, Place::Buffer(_));
+        if carries(outer)
+            || (carries(inner) && !(in_memory && both_in(&product.finish)))
+            || (in_memory && (product.sum.holds(&source.site) || product.sum.holds(&sink.site)))
+        {
+            return Err(Refusal::Breaks(Box::new(dependence)));
+        }
+        ordered = ordered.or(carries(inner).then_some(inner));
+    }
+    Ok(ordered)
+}

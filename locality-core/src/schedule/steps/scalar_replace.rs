@@ -1,0 +1,129 @@
+//! `scalar_replace: k`
+
+use super::Rewrite;
+use crate::analysis::dependence::{Access, Dependence, Place, Site, facts_at};
+use crate::ir::{BufferId, Expr, ExprKind, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
+use crate::schedule::region::{is_invariant, perfect_nest};
+use crate::schedule::syntax::syntax;
+use crate::schedule::{Outcome, Refusal, Session};
+
+/// Keeps in a variable each element that every iteration of a perfect nest uses.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ScalarReplace(pub String);
+
+syntax!(ScalarReplace);
+
+impl Rewrite for ScalarReplace {
+    fn rewrite(&self, session: &mut Session) -> Outcome {
+        let site = session.find(&self.0)?;
+        let nest = site.stmts(&session.program).to_vec();
+        let mut loops = perfect_nest(&site, &session.program);
+        let is_fixed =
+            |inner: &Site| inner.stmt(&session.program).exprs().iter().all(|e| is_invariant(e, &nest));
+        loops.truncate(1 + loops[1..].iter().take_while(|inner| is_fixed(inner)).count());
+        let core = loops[loops.len() - 1].body(&session.program);
+        let headers = loops.iter().map(|inner| inner.counted(&session.program));
+        let runs = Expr::all(headers.map(|counted| counted.start.clone().less(counted.end.clone())));
+        let runs = facts_at(&session.program, &site).simplify(&runs);
+
+        let dependences = session.dependences(&site)?;
+        let mut refusal = Refusal::because(format!("no element is used in every iteration of `{}`", self.0));
+        let (mut before, mut body, mut after) = (Vec::new(), nest.clone(), Vec::new());
+        for cell in cells(&nest, &session.program) {
+            match cell.check(session, &core, &dependences) {
+                Ok(()) => cell.replace(&mut session.program, &runs, [&mut before, &mut body, &mut after]),
+                Err(reason) => refusal = reason,
+            }
+        }
+        if before.is_empty() {
+            return Err(refusal);
+        }
+        site.replace(&mut session.program, [before, body, after].concat());
+        Ok(())
+    }
+}
+
+/// An element whose subscript does not change in the nest.
+struct Cell {
+    buffer: BufferId,
+    offset: Expr,
+    load: Expr,
+    is_written: bool,
+}
+
+fn cells(nest: &[Stmt], program: &Program) -> Vec<Cell> {
+    let (mut cells, mut is_plain) = (Vec::<Cell>::new(), true);
+    let mut add = |buffer: BufferId, offset: &Expr, value: &Expr, is_written: bool| {
+        let load = Expr::load(buffer, offset.clone(), program[buffer].element, value.loc());
+        match cells.iter_mut().find(|cell| cell.load == load) {
+            Some(cell) => cell.is_written |= is_written,
+            None if !is_invariant(offset, nest) => {}
+            None => cells.push(Cell { buffer, offset: offset.clone(), load, is_written }),
+        }
+    };
+    crate::ir::walk_stmts(nest, &mut |stmt| {
+        use StmtKind::{Assign, For, If, Store};
+        is_plain &= matches!(stmt.kind, Assign(..) | Store { mask: None, .. } | If { .. } | For(_));
+        if let Store { buffer, offset, value, .. } = &stmt.kind {
+            add(*buffer, offset, value, true);
+        }
+        for expr in stmt.exprs() {
+            expr.walk(&mut |part| {
+                is_plain &= !part.ty().is_vector();
+                if let ExprKind::Load(buffer, offset) = part.kind() {
+                    add(*buffer, offset, part, false);
+                }
+            });
+        }
+    });
+    if is_plain { cells } else { Vec::new() }
+}
+
+impl Cell {
+    fn is_stored_by(&self, stmt: &Stmt) -> bool {
+        matches!(&stmt.kind, StmtKind::Store { buffer, offset, .. } if *buffer == self.buffer && *offset == self.offset)
+    }
+
+    fn check(&self, session: &mut Session, core: &Site, dependences: &[Dependence]) -> Outcome {
+        let is_own = |access: &Access| {
+            access.place == Place::Buffer(self.buffer) && access.offset.as_ref() == Some(&self.offset)
+        };
+        if let Some(shared) = dependences.iter().find(|pair| is_own(&pair.source) != is_own(&pair.sink)) {
+            return Err(Refusal::Breaks(Box::new(shared.clone())));
+        }
+        if core.stmts(&session.program).iter().any(|stmt| self.is_stored_by(stmt)) {
+            return Ok(());
+        }
+        if self.is_written && !session.may_store_back(self.buffer) {
+            let element = session.program.show(&self.load);
+            return Err(Refusal::because(format!("`{element}` has a view, and is not always stored")));
+        }
+        if !self.is_written && !session.is_safe_in(core, &self.load) {
+            return Err(Refusal::because(format!(
+                "`{}` is not always read",
+                session.program.show(&self.load)
+            )));
+        }
+        session.make_safe_in(core, &self.load)
+    }
+
+    fn replace(&self, program: &mut Program, runs: &Expr, [before, body, after]: [&mut Vec<Stmt>; 3]) {
+        let (ty, loc) = (self.load.ty(), body[0].loc);
+        let var = program.new_var(format!("{}_value", program[self.buffer].name), ty);
+        before.push(Stmt::assign(var, Expr::select(runs.clone(), self.load.clone(), Expr::zero(ty)), loc));
+        rewrite_exprs(body, &mut |part| (*part == self.load).then(|| program.read(var)));
+        *body = rewrite_stmts(std::mem::take(body), &mut |stmt, out| match &stmt.kind {
+            StmtKind::Store { value, .. } if self.is_stored_by(&stmt) => {
+                out.push(Stmt::assign(var, value.clone(), stmt.loc));
+            }
+            _ => out.push(stmt),
+        });
+        if self.is_written {
+            let store = Stmt::store(self.buffer, self.offset.clone(), program.read(var), loc);
+            after.push(match runs.as_int() {
+                Some(1) => store,
+                _ => Stmt::branch(runs.clone(), vec![store], Vec::new(), loc),
+            });
+        }
+    }
+}

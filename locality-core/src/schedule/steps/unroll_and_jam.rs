@@ -1,0 +1,188 @@
+//! `unroll_and_jam: {loop: i, by: 4}`
+
+use std::collections::BTreeMap;
+
+use super::Rewrite;
+use super::unroll::{copies, in_groups};
+use crate::analysis::dependence::{Order, Site, private_vars};
+use crate::analysis::poly::Poly;
+use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts};
+use crate::schedule::region::{is_invariant, stride};
+use crate::schedule::syntax::syntax;
+use crate::schedule::{Outcome, Refusal, Session};
+
+/// Unrolls a loop and merges the copies of each loop inside it. Where their bounds differ, as in a
+/// triangle, the iterations that all copies have are merged and each copy keeps its own ends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnrollAndJam {
+    pub target: String,
+    pub by: i64,
+}
+
+syntax!(UnrollAndJam { target: "loop", by: "by" });
+
+impl Rewrite for UnrollAndJam {
+    fn rewrite(&self, session: &mut Session) -> Outcome {
+        let site = session.find(&self.target)?;
+        let (counted, loc) = (site.counted(&session.program).clone(), site.stmt(&session.program).loc);
+        let mut bodies = copies(&counted, self.by, &session.program)?;
+        let jam = Jam { counted: &counted, by: self.by, nest: site.stmts(&session.program).to_vec() };
+        if !counted.body.iter().any(|stmt| jam.merges(stmt).is_some()) {
+            return Err(Refusal::because(format!("there is no loop inside `{}` to merge", self.target)));
+        }
+        let allocates = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Allocate { .. });
+        if let Some(array) = site.search(&session.program, &allocates).first() {
+            let reason = "the copies would share a local array; use `expand` first";
+            return Err(session.refuse(reason, array.stmt(&session.program).loc, "this one"));
+        }
+        let is_independent = session.carried(&site)?.is_none();
+        if !is_independent {
+            let mut order = Order::new(site.clone());
+            jam.place(
+                &site.body(&session.program),
+                &[jam.group(&session.program)],
+                &mut order,
+                &session.program,
+            );
+            session.check(&order)?;
+        }
+        let private = private_vars(&session.program, &site);
+        for body in &mut bodies[1..] {
+            rename(body, private.iter().copied(), &mut session.program);
+        }
+        let body = jam.merge(&counted.body, bodies, is_independent);
+        site.replace(&mut session.program, in_groups(&counted, self.by, body, loc));
+        Ok(())
+    }
+}
+
+/// Gives `block` its own copy of each of the scalars `vars`.
+fn rename(block: &mut Block, vars: impl Iterator<Item = VarId>, program: &mut Program) {
+    let mut names = BTreeMap::new();
+    for var in vars {
+        let mut is_counter = false;
+        crate::ir::walk_stmts(block, &mut |stmt| {
+            is_counter |= matches!(&stmt.kind, StmtKind::For(inner) if inner.var == var);
+        });
+        if !is_counter {
+            names.insert(var, program.new_var(program[var].name.clone(), program[var].ty));
+        }
+    }
+    rewrite_exprs(block, &mut |part| names.get(&part.as_var()?).map(|&own| program.read(own)));
+    *block = rewrite_stmts(std::mem::take(block), &mut |mut stmt, out| {
+        match &mut stmt.kind {
+            StmtKind::Assign(var, _) => *var = *names.get(var).unwrap_or(var),
+            StmtKind::Call { results, .. } => {
+                results.iter_mut().for_each(|var| *var = *names.get(var).unwrap_or(var));
+            }
+            _ => {}
+        }
+        out.push(stmt);
+    });
+}
+
+struct Jam<'a> {
+    counted: &'a For,
+    by: i64,
+    nest: Block,
+}
+
+/// The copy whose start is the latest, and the copy whose end is the earliest. `None` where all
+/// copies agree.
+type Extremes = [Option<usize>; 2];
+
+impl Jam<'_> {
+    /// The loop in `stmt`, if its copies can be merged.
+    fn merges<'s>(&self, stmt: &'s Stmt) -> Option<(&'s For, Extremes)> {
+        let StmtKind::For(inner) = &stmt.kind else { return None };
+        let mut scalars = Vec::new();
+        crate::ir::walk_stmts(&self.nest, &mut |stmt| {
+            scalars.extend(
+                (!matches!(stmt.kind, StmtKind::For(_))).then(|| stmt.defined_vars()).into_iter().flatten(),
+            );
+        });
+        let slope = |bound: &Expr| {
+            let is_steady = is_invariant(bound, &[]) && !scalars.iter().any(|&&var| bound.uses(var));
+            stride(bound, self.counted.var).filter(|_| is_steady)?.as_constant()
+        };
+        let slopes = [slope(&inner.start)?, -slope(&inner.end)?];
+        let is_innermost = inner.body.iter().all(|stmt| !matches!(stmt.kind, StmtKind::For(_)));
+        let extreme = |slope: i128| (slope != 0).then_some(if slope > 0 { self.by as usize - 1 } else { 0 });
+        (slopes == [0, 0] || (is_innermost && inner.step == 1)).then_some((inner, slopes.map(extreme)))
+    }
+
+    /// The number of the group that an iteration falls in.
+    fn group(&self, program: &Program) -> Expr {
+        let passed = program.read(self.counted.var) - self.counted.start.clone();
+        passed.floor_div(Expr::index(self.by * self.counted.step))
+    }
+
+    /// Describes what [`Jam::merge`] does: even keys are runs of statements that stay whole.
+    fn place(&self, body: &Site, outer: &[Expr], order: &mut Order, program: &Program) {
+        let mut run = 0;
+        for site in body.each() {
+            let key = |last: &[Expr]| [outer, last].concat();
+            let Some((inner, extremes)) = self.merges(site.stmt(program)) else {
+                order.place(site, key(&[Expr::index(run)]));
+                continue;
+            };
+            let var = program.read(inner.var);
+            if extremes == [None, None] {
+                self.place(&site.body(program), &key(&[Expr::index(run + 1), var]), order, program);
+            } else {
+                let in_copy = |bound: &Expr, copy: Option<usize>| {
+                    let number =
+                        Poly::of(&self.group(program)) * i128::from(self.by) + copy.unwrap_or(0) as i128;
+                    let value = Poly::of(&self.counted.start) + number * i128::from(self.counted.step);
+                    bound.substitute(self.counted.var, &value.to_expr())
+                };
+                let is_early = var.clone().less(in_copy(&inner.start, extremes[0]));
+                let is_shared = var.clone().less(in_copy(&inner.end, extremes[1]));
+                let by_part = |early: Expr, shared: Expr, late: Expr| {
+                    Expr::select(is_early.clone(), early, Expr::select(is_shared.clone(), shared, late))
+                };
+                let part = by_part(Expr::index(run), Expr::index(run + 1), Expr::index(run + 2));
+                order.place(site.body(program), key(&[part, by_part(Expr::index(0), var, Expr::index(0))]));
+            }
+            run += 2;
+        }
+    }
+
+    /// One block from the `copies` of `original`.
+    fn merge(&self, original: &[Stmt], copies: Vec<Block>, keeps_modes: bool) -> Block {
+        let (mut merged, mut runs) = (Block::new(), vec![Block::new(); copies.len()]);
+        let mut copies: Vec<_> = copies.into_iter().map(Block::into_iter).collect();
+        for stmt in original {
+            let stmts = copies.iter_mut().filter_map(Iterator::next);
+            let Some((inner, [latest, earliest])) = self.merges(stmt) else {
+                runs.iter_mut().zip(stmts).for_each(|(run, stmt)| run.push(stmt));
+                continue;
+            };
+            let as_loop = |stmt: Stmt| if let StmtKind::For(copy) = stmt.kind { Some(copy) } else { None };
+            let loops: Vec<For> = stmts.filter_map(as_loop).collect();
+            let start = loops[latest.unwrap_or(0)].start.clone();
+            let end = loops[earliest.unwrap_or(0)].end.clone();
+            let part = |copy: &For, start: Expr, end: Expr| {
+                For { start, end, mode: LoopMode::Plain, ..copy.clone() }.at(stmt.loc)
+            };
+            for (run, copy) in runs.iter_mut().zip(&loops) {
+                if copy.start != start {
+                    run.push(part(copy, copy.start.clone(), start.clone().lesser(copy.end.clone())));
+                }
+                merged.append(run);
+            }
+            for (run, copy) in runs.iter_mut().zip(&loops).filter(|(_, copy)| copy.end != end) {
+                run.push(part(copy, start.clone().greater(end.clone()), copy.end.clone()));
+            }
+            let body =
+                self.merge(&inner.body, loops.into_iter().map(|copy| copy.body).collect(), keeps_modes);
+            let mode = if keeps_modes { inner.mode } else { LoopMode::Plain };
+            let independent = inner.independent && keeps_modes;
+            merged.push(
+                For { var: inner.var, start, end, step: inner.step, body, mode, independent }.at(stmt.loc),
+            );
+        }
+        merged.extend(runs.into_iter().flatten());
+        merged
+    }
+}
