@@ -48,8 +48,12 @@ fn as_one_comparison(condition: &Expr) -> Option<Expr> {
         _ => None,
     };
     let offset = slack(low)?;
-    let end = (offset.clone() + slack(high)? + 1).to_expr();
-    let is_length = matches!(end.kind(), ExprKind::End(_)) || end.as_int().is_some_and(|length| length >= 0);
+    let end = offset.clone() + slack(high)? + 1;
+    let is_length = end.degree() <= 1 && end.atoms().all(|atom| matches!(atom.kind(), ExprKind::End(_)));
+    let end = match end.to_expr() {
+        end if matches!(end.kind(), ExprKind::End(_)) => end,
+        end => end.greater(Expr::index(0)),
+    };
     is_length.then(|| offset.to_expr().cast(Scalar::U64).less(end.cast(Scalar::U64)))
 }
 
@@ -190,13 +194,30 @@ impl Emitter<'_> {
         let (ty, is_division) = (left.ty(), op == BinaryOp::FloorDiv);
         // An `Index` expression may be evaluated ahead of the test that makes its divisor positive.
         let right = &right.clone().greater(constant(ty, 1));
-        self.formula(if is_division { "floor_div" } else { "floor_mod" }, ty, &[left, right], |_, p| {
-            let [quotient, rest] =
-                [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
-            let (truncated, step) =
-                if is_division { (quotient, constant(ty, -1)) } else { (rest.clone(), p[1].clone()) };
-            truncated + Expr::select(rest.less(Expr::zero(ty)), step, Expr::zero(ty))
-        })
+        let stem = if is_division { "floor_div" } else { "floor_mod" };
+        let has_short_way = right.as_int().is_none() && !ty.is_vector();
+        self.formula(
+            &format!("{stem}{}", if has_short_way { "_any" } else { "" }),
+            ty,
+            &[left, right],
+            |_, p| {
+                let [quotient, rest] =
+                    [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
+                let (truncated, step) =
+                    if is_division { (quotient, constant(ty, -1)) } else { (rest.clone(), p[1].clone()) };
+                let floored = truncated + Expr::select(rest.less(Expr::zero(ty)), step, Expr::zero(ty));
+                if !has_short_way {
+                    return floored;
+                }
+                // Many CPUs divide 32 bits several times faster.
+                let [a, b] = [0, 1].map(|at| p[at].clone().cast(Scalar::U32));
+                let short = Expr::binary(if is_division { BinaryOp::Div } else { BinaryOp::Rem }, a, b)
+                    .cast(ty.scalar);
+                let is_short =
+                    (p[0].clone() | p[1].clone()).cast(Scalar::U64).at_most(Expr::int(Scalar::U64, u32::MAX));
+                Expr::select(is_short, short, floored)
+            },
+        )
     }
 
     fn shift(&mut self, op: BinaryOp, value: &Expr, count: &Expr) -> Code {

@@ -11,12 +11,10 @@
 #define LC_INDEPENDENT
 #define LC_FEW _Pragma("clang loop unroll(disable) vectorize(disable)")
 #define LC_STAY_SCALAR (void)0
-#define LC_OPERAND(value) "v"(value)
 #else
 #define LC_INDEPENDENT _Pragma("GCC ivdep")
 #define LC_FEW _Pragma("GCC unroll 1")
 #define LC_STAY_SCALAR ({ __asm__(""); })
-#define LC_OPERAND(value) "vm"(value)
 #endif
 #define LC_BYTES(address, count) (*(struct { char bytes[count]; } *)(address))
 

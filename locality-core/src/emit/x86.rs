@@ -188,8 +188,10 @@ impl Emitter<'_> {
             _ => ("vinsertf128", 't'),
         };
         Some(self.helper("join", ty, &[low, high], |this, _| {
+            let lanes: String = (0..ty.lanes).map(|lane| format!(", {lane}")).collect();
+            let insert = format!(r#"__asm__("{mnemonic} $1, %2, %{size}1, %0" : "=v"(r) : "v"(a), "vm"(b));"#);
             let ty = this.prelude.ty(ty);
-            format!(r#"{ty} r; __asm__("{mnemonic} $1, %2, %{size}1, %0" : "=v"(r) : "v"(a), LC_OPERAND(b)); return r;"#)
+            format!("#ifdef __clang__\nreturn __builtin_shufflevector(a, b{lanes});\n#else\n{ty} r; {insert} return r;\n#endif")
         }))
     }
 
