@@ -8,6 +8,7 @@ mod generate;
 mod graph;
 mod legal;
 mod listed;
+mod perfect;
 mod refusal;
 mod region;
 mod session;

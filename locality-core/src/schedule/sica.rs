@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::steer::{bands, separate};
+use super::perfect::{bands, separate};
 use super::steps::{Interchange, Tile};
 use super::{Named, Outcome, Refusal, Session};
 use crate::analysis::dependence::Site;

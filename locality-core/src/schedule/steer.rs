@@ -1,12 +1,12 @@
 //! `loops: steer`: the steering engine of Stanca et al. Rules are tried in order of priority, and
 //! the first that lowers the estimate of cache misses is applied, until none does.
 
+use super::perfect::{bands, only_inner, separate};
 use super::steps::{Distribute, Fuse, Interchange, NodeSplit, Shift, Tile, Wavefront};
 use super::{Named, Outcome, Refusal, Session};
 use crate::analysis::cache::{Cache, estimate};
 use crate::analysis::dependence::Site;
 use crate::analysis::interpret::Arguments;
-use crate::ir::{Program, StmtKind};
 
 /// The share of the misses that a rule must save, since the estimate is rough.
 const LEAST_GAIN: f64 = 0.02;
@@ -186,43 +186,4 @@ fn untiled_bands(session: &Session) -> impl Iterator<Item = Vec<String>> {
     let is_untiled =
         |name: &String| session.find(name).is_ok_and(|site| site.counted(&session.program).step == 1);
     bands(session).into_iter().filter(move |band| band.len() > 1 && band.iter().all(is_untiled))
-}
-
-/// The loop that is the whole body of the loop at `site`.
-fn only_inner(program: &Program, site: &Site) -> Option<Site> {
-    let [only] = site.as_loop(program)?.body.as_slice() else { return None };
-    matches!(only.kind, StmtKind::For(_)).then(|| site.body(program))
-}
-
-/// Each longest chain of loops of which each is the whole body of the one before.
-pub(super) fn bands(session: &Session) -> Vec<Vec<String>> {
-    let program = &session.program;
-    let mut bands: Vec<Vec<String>> = Vec::new();
-    let mut expected = None;
-    for site in session.loops() {
-        let name = site.name(program).to_owned();
-        match bands.last_mut().filter(|_| expected.as_ref() == Some(&site)) {
-            Some(band) => band.push(name),
-            None => bands.push(vec![name]),
-        }
-        expected = only_inner(program, &site);
-    }
-    bands
-}
-
-/// Distributes the loops around the inner loops of a nest as far as dependences allow, and gives
-/// the names of all loops of its parts.
-pub(super) fn separate(session: &mut Session, nest: &str) -> Vec<String> {
-    let Ok(site) = session.find(nest) else { return Vec::new() };
-    let mut names: Vec<String> =
-        site.loops(&session.program).iter().map(|it| it.name(&session.program).to_owned()).collect();
-    for name in names.clone().into_iter().rev() {
-        let Ok(site) = session.find(&name) else { continue };
-        let (program, body) = (&session.program, &site.counted(&session.program).body);
-        if body.len() < 2 || site.loops(program).len() < 2 {
-            continue;
-        }
-        names.extend(session.apply(Distribute(name)).unwrap_or_default());
-    }
-    names
 }
