@@ -1,6 +1,6 @@
 //! Operations on single values.
 
-use crate::ir::{BinaryOp, Scalar, UnaryOp};
+use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
 
 /// The value of one lane. Its type is that of the expression or buffer that it comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,32 +77,14 @@ pub fn binary(op: BinaryOp, scalar: Scalar, left: Number, right: Number) -> Opti
     let (Number::Int(a), Number::Int(b)) = (left, right) else {
         return Some(float_binary(op, scalar, left.as_float(), right.as_float()));
     };
-    let count = b & i128::from(scalar.bits() - 1);
-    let overflows = |exact: i128| i128::from(scalar.wrap(exact) != exact);
-    let quotient = || a.checked_div(b).filter(|quotient| scalar.wrap(*quotient) == *quotient);
-    Some(Number::Int(scalar.wrap(match op {
+    let value = match op {
         Add => a + b,
         Sub => a - b,
         Mul => a.wrapping_mul(b),
-        Div => quotient()?,
-        Rem => a - quotient()? * b,
-        FloorDiv => a.checked_div_euclid(b)?,
-        FloorMod => a.checked_rem_euclid(b)?,
-        Min => a.min(b),
-        Max => a.max(b),
-        And => a & b,
-        Or => a | b,
-        Xor => a ^ b,
-        Shl => a << count,
-        Shr => a >> count,
-        Eq => (a == b).into(),
-        Ne => (a != b).into(),
-        Lt => (a < b).into(),
-        Le => (a <= b).into(),
-        AddOverflows => overflows(a + b),
-        SubOverflows => overflows(a - b),
-        MulOverflows => overflows(a.saturating_mul(b)),
-    })))
+        // Folding gives every result but those that wrap.
+        _ => Expr::binary(op, Expr::int(scalar, a), Expr::int(scalar, b)).as_int()?,
+    };
+    Some(Number::Int(scalar.wrap(value)))
 }
 
 /// `f64` has enough digits that rounding twice gives the correctly rounded `f32`.
