@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::sites::Site;
 use super::window::slope;
 use crate::analysis::poly::Poly;
-use crate::ir::{ExprKind, Program};
+use crate::ir::{BinaryOp, ExprKind, For, Program, StmtKind, walk_stmts};
 use crate::view::{Step, Viewed, divides};
 
 // Costs are in units of one contiguous access in vector code.
 const OPERATION: f64 = 0.5;
 const STRIDE: f64 = 3.0;
-const DIVISION: f64 = 2.0;
+const DIVISION: f64 = 2.5;
 const PERMUTATION: f64 = 8.0;
 /// The price of a copy through scratch that stays in cache.
 pub const STRIP: f64 = 2.0;
@@ -27,10 +27,47 @@ pub fn repeated(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
     (accesses_per_element(sites) - 1.0).max(0.0) * per_access(program, viewed, sites)
 }
 
+/// What fusing costs, even for one trip through the view, where that keeps a loop from the vector
+/// code that a copy would have.
+pub fn hindrance(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
+    let converts = program[viewed.memory()].element != program[viewed.buffer].element;
+    let conversion = f64::from(converts) * STRIDE;
+    let is_scalar = |site: &Site| site.loops.last().copied().flatten().is_some_and(|counted| !counted.independent || adds_in_order(counted));
+    if sites.iter().any(|site| site.lanes > 1 || runs_rows_side_by_side(site)) {
+        per_access(program, viewed, sites) + if sites.iter().any(|site| site.lanes > 1) { conversion } else { 0.0 }
+    } else if sites.iter().any(is_scalar) {
+        conversion
+    } else {
+        // Each subscript that is divided ends the pieces of a loop at other places.
+        f64::from(sites.iter().any(|site| site.offset != sites[0].offset) && is_divided(program, viewed, sites)) * DIVISION
+    }
+}
+
+/// Whether an access is in a long sum for each row, which only several rows at once can vectorise.
+pub fn runs_rows_side_by_side(site: &Site) -> bool {
+    let [.., Some(_), Some(inner)] = site.loops.as_slice() else { return false };
+    let is_long = (Poly::of(&inner.end) - Poly::of(&inner.start)).as_constant().is_none_or(|span| span > SMALLEST_TILE.into());
+    is_long && adds_in_order(inner)
+}
+
+fn adds_in_order(counted: &For) -> bool {
+    let mut found = false;
+    walk_stmts(&counted.body, &mut |stmt| {
+        if let StmtKind::Assign(var, value) = &stmt.kind
+            && let ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, sum, _) = value.kind()
+        {
+            found |= value.scalar().is_float() && sum.as_var() == Some(*var);
+        }
+    });
+    found
+}
+
+fn is_divided(program: &Program, viewed: &Viewed, sites: &[Site]) -> bool {
+    sites.iter().any(|site| site.offset.as_ref().is_none_or(|offset| divides(program, viewed, offset, &site.facts)))
+}
+
 fn per_access(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
-    let is_divided = sites
-        .iter()
-        .any(|site| site.offset.as_ref().is_none_or(|offset| divides(program, viewed, offset, &site.facts)));
+    let is_divided = is_divided(program, viewed, sites);
     let step = |step: &Step| match step {
         Step::Offset(_) => 0.0,
         Step::Stride(_) => STRIDE,

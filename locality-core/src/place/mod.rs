@@ -4,6 +4,7 @@
 //! (`cost`), or on request. Its accesses then go to scratch, and loops that copy through the view
 //! fill it, either whole or in strips. `view` later treats those loops like any others.
 
+mod carry;
 mod copy;
 mod cost;
 mod either;
@@ -91,7 +92,7 @@ fn everything(viewed: &Viewed) -> Region {
 /// unless the variant may not allocate, this stages whatever could need it.
 pub fn place_general(program: &mut Program, views: &Views, plan: &Plan, context: &Context) {
     for viewed in views.viewed.iter().filter(|viewed| viewed.is_written()) {
-        let is_altered = viewed.is_read() && !viewed.stack.iter().all(|view| view.round_trips);
+        let is_altered = viewed.is_read() && !viewed.round_trips();
         let could_need = is_altered || viewed.partner.is_some() || plan.needs.contains_key(&viewed.buffer);
         if could_need && context.variant.strategy.value != Strategy::Fuse {
             whole::stage(program, viewed, everything(viewed), None, Loc::NONE);
@@ -155,7 +156,10 @@ impl<'a, 'c> Placer<'a, 'c> {
         }
         for (viewed, region, loc) in self.whole {
             whole::stage(program, viewed, region, Some(self.plan.kernel), loc);
-        }
+}
+for viewed in self.plan.views.viewed.iter().filter(|viewed| viewed.is_read() && viewed.round_trips()) {
+carry::carry_recurrences(program, viewed.buffer);
+}
         true
     }
 
@@ -177,9 +181,10 @@ impl<'a, 'c> Placer<'a, 'c> {
                 }
                 "is staged whole, as `strategy` asks".to_owned()
             }
-            None if repeated > cost::STRIP && self.can_strip(program, viewed) => {
+            None if self.can_strip(program, viewed) => {
                 self.in_strips.push((viewed, false));
-                format!("is staged in strips that stay in cache: {often}")
+                let reason = if repeated > cost::STRIP { &often } else { "its view would slow the loop down" };
+                format!("is staged in strips that stay in cache: {reason}")
             }
             None if repeated > cost::WHOLE && self.stage_whole(program, viewed, loc) => {
                 format!("is staged whole: {often}")
@@ -292,5 +297,6 @@ impl<'a, 'c> Placer<'a, 'c> {
 }
 
 fn is_worth_strips(nest: &Nest, viewed: &Viewed) -> bool {
-    cost::repeated(nest.program, viewed, &nest.sites(viewed.buffer)) > cost::STRIP
+    let sites = nest.sites(viewed.buffer);
+cost::repeated(nest.program, viewed, &sites) + cost::hindrance(nest.program, viewed, &sites) > cost::STRIP
 }

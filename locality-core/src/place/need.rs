@@ -38,7 +38,7 @@ pub fn own(program: &Program, viewed: &Viewed) -> Option<Need> {
     if viewed.stores_whole_elements() {
         return Some(Need::new("a complex scale needs both parts of each element at once".to_owned(), None));
     }
-    if !viewed.is_written() || viewed.stack.iter().all(|view| view.round_trips) {
+    if !viewed.is_written() || viewed.round_trips() {
         return None;
     }
     let sites = sites(program, viewed.buffer);

@@ -68,7 +68,7 @@ pub fn stage(
 /// How far the loop variable moves in one strip: until the windows fill a part of the first-level
 /// cache, and at least as far as one iteration reaches, which bounds the share that is moved.
 fn height(program: &Program, counted: &For, windows: &[Window], facts: &Facts, machine: &Machine) -> Expr {
-    const VECTOR_ITERATIONS: i64 = 64;
+    const MOST_LANES: i64 = 16;
     let once = For { end: counted.start.clone() + Expr::index(1), ..counted.clone() }.at(Loc::NONE);
     let heights = windows.iter().map(|window| {
         let budget =
@@ -78,9 +78,12 @@ fn height(program: &Program, counted: &For, windows: &[Window], facts: &Facts, m
         let distance = span.lesser(Expr::index(1 << 40)).greater(Expr::index(budget as i64));
         distance.floor_div(Expr::unary(UnaryOp::Abs, window.slope.to_expr()).greater(Expr::index(1)))
     });
-    let is_fine = |window: &Window| window.slope.as_constant().is_some_and(|slope| slope.abs() <= 8);
-    let is_vector_loop = matches!(counted.mode, LoopMode::Vector { .. }) || windows.iter().all(is_fine);
-    let unit = Expr::index(if is_vector_loop { counted.step * VECTOR_ITERATIONS } else { counted.step });
+    let step = match counted.mode {
+        LoopMode::Vector { registers } => counted.step * MOST_LANES * i64::from(registers.max(1)),
+        _ if windows.iter().any(|window| window.is_in_lanes) => counted.step * 2 * MOST_LANES,
+        _ => counted.step,
+    };
+    let unit = Expr::index(step);
     let height = heights.reduce(Expr::greater).unwrap_or(Expr::index(0));
     (height + unit.clone() - Expr::index(1)).floor_div(unit.clone()).greater(Expr::index(1)) * unit
 }

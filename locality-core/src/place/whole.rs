@@ -16,9 +16,13 @@ use crate::view::{Viewed, dispatch};
 pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Option<&Program>, loc: Loc) {
     dispatch(program, viewed.buffer);
     let (name, group) = (program[viewed.buffer].name.clone(), program[viewed.buffer].group);
-    let valid = valid_part(region, viewed.buffer, program);
+    let is_from_start = [Expr::index(0), Expr::begin(viewed.buffer)].contains(&region.begin);
+let valid = valid_part(region, viewed.buffer, program);
     let mut top = Block::new();
-    let begin = define(format!("{name}_first"), valid.begin, program, &mut top);
+    let begin = match kernel {
+        Some(_) if is_from_start && viewed.starts_at_zero() => Expr::index(0),
+        _ => define(format!("{name}_first"), valid.begin, program, &mut top),
+    };
     let region = Region { end: define(format!("{name}_past"), valid.end, program, &mut top), begin };
     let length = region.end.clone() - region.begin.clone();
     let scratch = Scratch::new(program, viewed.buffer, region.begin.clone(), loc);

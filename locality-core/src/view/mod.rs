@@ -22,6 +22,7 @@ mod probe;
 mod range;
 mod shape;
 mod split;
+mod valid;
 mod version;
 mod width;
 
@@ -42,9 +43,8 @@ use crate::diagnostic::Location;
 use crate::interface::{FaultKind, Param};
 use crate::ir::{
     Binding, Block, BufferId, Expr, ExprKind, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
-    walk_stmts,
+   
 };
-use code::Code;
 use range::Range;
 
 /// Every view of one variant.
@@ -149,6 +149,23 @@ impl Viewed {
         self.stack.iter().any(View::stores_whole_elements)
     }
 
+    pub fn round_trips(&self) -> bool {
+        self.stack.iter().all(|view| view.round_trips)
+    }
+
+    /// Whether only a stride or pitch that is 0, or less than a block, can make an index below 0
+    /// valid. The fast version leaves such calls to the general one, and takes `Begin` to be 0.
+    pub fn starts_at_zero(&self) -> bool {
+        let is_forward = |step: &Step| match step {
+            Step::Stride(stride) => stride.natural,
+            Step::Grid(grid) => grid.pitch.natural && grid.stride.natural,
+            Step::Permute { .. } => true,
+            Step::Offset(_) => false,
+        };
+        let [view] = self.stack.as_slice() else { return false };
+        view.reaches().flat_map(|reach| &reach.path.steps).all(is_forward)
+    }
+
     pub fn is_checked(&self) -> bool {
         self.stack.iter().any(|view| view.checked)
     }
@@ -183,23 +200,15 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
     for viewed in &views.viewed {
         dispatch(program, viewed.buffer);
     }
-    let mut top = views.setup.clone();
     if is_fast {
         // Divisions can then leave the loops that they are in.
-        let positive = Expr::all(views.widths().into_iter().map(|width| Expr::index(0).less(width)));
-        program.require(positive);
+        views.widths().into_iter().for_each(|width| program.require(Expr::index(0).less(width)));
     }
-    let mut ranges = BTreeMap::new();
+    let (mut setup, mut ranges) = (views.setup.clone(), BTreeMap::new());
     for viewed in &views.viewed {
-        let needs_all = !is_fast || viewed.is_checked() || has_checks(program, viewed.buffer);
-        for view in viewed.stack.iter().rev() {
-            let range =
-                valid_range(view, needs_all, is_fast && viewed.partner.is_some(), program, context, &mut top);
-            ranges.insert(view.logical, shape::confined(range, viewed));
-        }
+        ranges.extend(valid::ranges(viewed, program, context, &mut setup));
     }
-    insert_setup(program, views, top);
-
+    insert_setup(program, views, setup);
     for view in views.viewed.iter().flat_map(|viewed| &viewed.stack) {
         access::fuse(program, view, is_fast);
         fault::translate(program, view);
@@ -245,54 +254,6 @@ fn insert_setup(program: &mut Program, views: &Views, setup: Block) {
         |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if !value.contains(&mut is_range));
     let position = program.prologue.iter().take_while(is_size).count();
     program.prologue.splice(position..position, setup);
-}
-
-/// Appends code that finds the valid offsets of a view. Unless it `needs_all` of them, the closed
-/// form will do, since a call that it refuses goes on to the general version. Where memory
-/// `is_shared` with another view, `place` relied on no two indices reaching one element.
-fn valid_range(
-    view: &View,
-    needs_all: bool,
-    is_shared: bool,
-    program: &mut Program,
-    context: &Context,
-    out: &mut Block,
-) -> Range {
-    let name = program[view.logical].name.clone();
-    let group = i64::from(program[view.logical].group);
-    let mut code = Code::new(program);
-    let mut range = Range::everything();
-    for (reach, is_target) in view.reaches_by_role() {
-        let target =
-            reach.buffer.map_or(Range::everything(), |buffer| probe::elements(code.program, buffer, view));
-        range = range.intersect(range::preimage(
-            &reach.path,
-            target,
-            is_target || (is_shared && !needs_all),
-            &mut code,
-        ));
-    }
-    range = range.defined(&name, &mut code);
-    if needs_all && !view.reaches_by_role().all(|(reach, is_target)| range::is_exact(&reach.path, is_target))
-    {
-        range = probe::extend(view, range, context.variant.strategy.value, &mut code);
-    }
-    if group > 1 {
-        range = range.map(|edge| code::clamp(edge, code::LIMIT / group) * Expr::index(group));
-    }
-    let range = Range { end: range.end.greater(range.begin.clone()), ..range }.defined(&name, &mut code);
-    out.append(&mut code.block);
-    range
-}
-
-fn has_checks(program: &Program, buffer: BufferId) -> bool {
-    let mut found = false;
-    for block in program.functions.iter().map(|function| &function.body).chain([&program.prologue]) {
-        walk_stmts(block, &mut |stmt| {
-            found |= matches!(&stmt.kind, StmtKind::Check(_, fault) if fault.buffer == Some(buffer));
-        });
-    }
-    found
 }
 
 fn define_ranges(program: &mut Program, views: &Views, ranges: &BTreeMap<BufferId, Range>) {

@@ -70,7 +70,8 @@ pub enum View {
     Permute,
     Blockstride,
     Window,
-    ByteWindow,
+#[value(name = "u8_window")]
+ByteWindow,
 }
 
 impl View {
