@@ -147,9 +147,10 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
         let own = symbol(isa.name());
         files.push(match as_written {
             true => {
-  let mut program = fast.clone();
-  vectorise_original(&mut program, context);
-  finish(&program, &own, context) }
+                let mut program = fast.clone();
+                vectorise_original(&mut program, context);
+                finish(&program, &own, context)
+            }
             false => finish(&optimised(&bounded, &plan, context)?, &own, context),
         });
         symbols.push((isa, own));

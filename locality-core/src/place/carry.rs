@@ -25,7 +25,9 @@ pub fn carry_recurrences(program: &mut Program, buffer: BufferId) {
 /// Visits the loads that every evaluation of `expr` makes.
 fn each_sure_load(expr: &Expr, visit: &mut dyn FnMut(BufferId, &Expr)) {
     match expr.kind() {
-        ExprKind::Select(first, ..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) => each_sure_load(first, visit),
+        ExprKind::Select(first, ..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) => {
+            each_sure_load(first, visit)
+        }
         ExprKind::Load(buffer, offset) if !expr.ty().is_vector() => visit(*buffer, offset),
         _ => expr.for_each_operand(&mut |operand| each_sure_load(operand, visit)),
     }
@@ -36,9 +38,13 @@ fn each_sure_load(expr: &Expr, visit: &mut dyn FnMut(BufferId, &Expr)) {
 fn only_store(counted: &For, buffer: BufferId, program: &Program) -> Option<(usize, Poly)> {
     let mut is_plain = true;
     walk_stmts(&counted.body, &mut |stmt| {
-        is_plain &= matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { mask: None, .. } | StmtKind::If { .. });
+        is_plain &= matches!(
+            stmt.kind,
+            StmtKind::Assign(..) | StmtKind::Store { mask: None, .. } | StmtKind::If { .. }
+        );
     });
-    let sites = if is_plain { sites_in(program, &counted.body, buffer, &Facts::default()) } else { Vec::new() };
+    let sites =
+        if is_plain { sites_in(program, &counted.body, buffer, &Facts::default()) } else { Vec::new() };
     let mut stores = sites.iter().filter(|site| site.is_store);
     let store = stores.next().filter(|store| store.lanes == 1 && stores.next().is_none())?;
     let (offset, assigned) = (store.offset.clone()?, assigned_vars(&counted.body));
@@ -48,9 +54,11 @@ fn only_store(counted: &For, buffer: BufferId, program: &Program) -> Option<(usi
 
 fn carried(counted: &For, buffer: BufferId, program: &mut Program) -> Option<Stmt> {
     let (position, stored) = only_store(counted, buffer, program)?;
-    let step = stored.linear_in(counted.var)?.0.as_constant().filter(|slope| *slope != 0)? * i128::from(counted.step);
+    let step = stored.linear_in(counted.var)?.0.as_constant().filter(|slope| *slope != 0)?
+        * i128::from(counted.step);
     let age = |loaded: BufferId, offset: &Expr| {
-        let distance = (stored.clone() - Poly::of(Some(offset).filter(|_| loaded == buffer)?)).as_constant()?;
+        let distance =
+            (stored.clone() - Poly::of(Some(offset).filter(|_| loaded == buffer)?)).as_constant()?;
         Some(distance / step).filter(|age| distance % step == 0 && (1..=FURTHEST).contains(age))
     };
     let mut oldest = None;
@@ -59,11 +67,14 @@ fn carried(counted: &For, buffer: BufferId, program: &mut Program) -> Option<Stm
     }
     let (element, loc) = (program[buffer].element, counted.body[position].loc);
     let name = program[buffer].name.clone();
-    let vars: Vec<_> = (0..=oldest?).map(|age| program.new_var(format!("{name}_back{age}"), element)).collect();
+    let vars: Vec<_> =
+        (0..=oldest?).map(|age| program.new_var(format!("{name}_back{age}"), element)).collect();
 
     let mut body = counted.body.clone();
     rewrite_exprs(&mut body, &mut |expr| match expr.kind() {
-        ExprKind::Load(loaded, offset) if !expr.ty().is_vector() => Some(program.read(*vars.get(age(*loaded, offset)? as usize)?)),
+        ExprKind::Load(loaded, offset) if !expr.ty().is_vector() => {
+            Some(program.read(*vars.get(age(*loaded, offset)? as usize)?))
+        }
         _ => None,
     });
     if let StmtKind::Store { value, .. } = &mut body[position].kind {
@@ -72,7 +83,9 @@ fn carried(counted: &For, buffer: BufferId, program: &mut Program) -> Option<Stm
     }
     body.extend(vars.windows(2).rev().map(|pair| Stmt::assign(pair[1], program.read(pair[0]), loc)));
     let first = stored.substitute(counted.var, &Poly::of(&counted.start));
-    let preload = |(age, var): (i128, _)| Stmt::assign(var, Expr::load(buffer, (first.clone() - age * step).to_expr(), element, loc), loc);
+    let preload = |(age, var): (i128, _)| {
+        Stmt::assign(var, Expr::load(buffer, (first.clone() - age * step).to_expr(), element, loc), loc)
+    };
     let mut whole: Block = (1..).zip(vars[1..].iter().copied()).map(preload).collect();
     whole.push(For { body, ..counted.clone() }.at(loc));
     Some(Stmt::branch(counted.start.clone().less(counted.end.clone()), whole, Vec::new(), loc))

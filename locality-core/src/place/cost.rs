@@ -29,24 +29,30 @@ pub fn repeated(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
 
 /// What fusing costs, even for one trip through the view, where that keeps a loop from the vector
 /// code that a copy would have.
-pub fn hindrance(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
-    let converts = program[viewed.memory()].element != program[viewed.buffer].element;
-    let conversion = f64::from(converts) * STRIDE;
-    let is_scalar = |site: &Site| site.loops.last().copied().flatten().is_some_and(|counted| !counted.independent || adds_in_order(counted));
-    if sites.iter().any(|site| site.lanes > 1 || runs_rows_side_by_side(site)) {
-        per_access(program, viewed, sites) + if sites.iter().any(|site| site.lanes > 1) { conversion } else { 0.0 }
-    } else if sites.iter().any(is_scalar) {
-        conversion
+pub fn hindrance<'a>(program: &Program, viewed: &Viewed, sites: &'a [Site<'a>]) -> f64 {
+    let innermost = |site: &Site<'a>| site.loops.last().copied().flatten();
+    let is_scalar =
+        |site| innermost(site).is_some_and(|counted| !counted.independent || adds_in_order(counted));
+    // Each subscript that is divided ends the pieces of a loop at other places.
+    let has_neighbour = |pair: &[Site<'a>]| {
+        pair[0].offset != pair[1].offset
+            && innermost(&pair[0]).map(|own| own.var) == innermost(&pair[1]).map(|own| own.var)
+    };
+    if sites.iter().any(runs_rows_side_by_side) {
+        per_access(program, viewed, sites)
+    } else if sites.iter().any(|site| site.lanes == 1 && is_scalar(site)) {
+        f64::from(program[viewed.memory()].element != program[viewed.buffer].element) * STRIDE
     } else {
-        // Each subscript that is divided ends the pieces of a loop at other places.
-        f64::from(sites.iter().any(|site| site.offset != sites[0].offset) && is_divided(program, viewed, sites)) * DIVISION
+        f64::from(sites.windows(2).any(has_neighbour) && is_divided(program, viewed, sites)) * DIVISION
     }
 }
 
 /// Whether an access is in a long sum for each row, which only several rows at once can vectorise.
 pub fn runs_rows_side_by_side(site: &Site) -> bool {
     let [.., Some(_), Some(inner)] = site.loops.as_slice() else { return false };
-    let is_long = (Poly::of(&inner.end) - Poly::of(&inner.start)).as_constant().is_none_or(|span| span > SMALLEST_TILE.into());
+    let is_long = (Poly::of(&inner.end) - Poly::of(&inner.start))
+        .as_constant()
+        .is_none_or(|span| span > SMALLEST_TILE.into());
     is_long && adds_in_order(inner)
 }
 
@@ -63,7 +69,9 @@ fn adds_in_order(counted: &For) -> bool {
 }
 
 fn is_divided(program: &Program, viewed: &Viewed, sites: &[Site]) -> bool {
-    sites.iter().any(|site| site.offset.as_ref().is_none_or(|offset| divides(program, viewed, offset, &site.facts)))
+    sites
+        .iter()
+        .any(|site| site.offset.as_ref().is_none_or(|offset| divides(program, viewed, offset, &site.facts)))
 }
 
 fn per_access(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
@@ -82,7 +90,7 @@ fn per_access(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
             total += match part.kind() {
                 ExprKind::Call(..) => PERMUTATION,
                 ExprKind::Binary(..) if part.scalar().is_float() => OPERATION,
-                ExprKind::Cast(_) => 2.0 * OPERATION,
+                ExprKind::Cast(_) if part.scalar() == program[viewed.buffer].element => 2.0 * OPERATION,
                 _ => 0.0,
             };
         });

@@ -156,10 +156,11 @@ impl<'a, 'c> Placer<'a, 'c> {
         }
         for (viewed, region, loc) in self.whole {
             whole::stage(program, viewed, region, Some(self.plan.kernel), loc);
-}
-for viewed in self.plan.views.viewed.iter().filter(|viewed| viewed.is_read() && viewed.round_trips()) {
-carry::carry_recurrences(program, viewed.buffer);
-}
+        }
+        for viewed in self.plan.views.viewed.iter().filter(|viewed| viewed.is_read() && viewed.round_trips())
+        {
+            carry::carry_recurrences(program, viewed.buffer);
+        }
         true
     }
 
@@ -183,7 +184,8 @@ carry::carry_recurrences(program, viewed.buffer);
             }
             None if self.can_strip(program, viewed) => {
                 self.in_strips.push((viewed, false));
-                let reason = if repeated > cost::STRIP { &often } else { "its view would slow the loop down" };
+                let reason =
+                    if repeated > cost::STRIP { &often } else { "its view would slow the loop down" };
                 format!("is staged in strips that stay in cache: {reason}")
             }
             None if repeated > cost::WHOLE && self.stage_whole(program, viewed, loc) => {
@@ -298,5 +300,5 @@ carry::carry_recurrences(program, viewed.buffer);
 
 fn is_worth_strips(nest: &Nest, viewed: &Viewed) -> bool {
     let sites = nest.sites(viewed.buffer);
-cost::repeated(nest.program, viewed, &sites) + cost::hindrance(nest.program, viewed, &sites) > cost::STRIP
+    cost::repeated(nest.program, viewed, &sites) + cost::hindrance(nest.program, viewed, &sites) > cost::STRIP
 }

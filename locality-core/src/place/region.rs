@@ -60,13 +60,21 @@ fn extreme(poly: &Poly, var: VarId, values: &Hull, greatest: bool, facts: &Facts
     if slope.uses(var) {
         return None;
     }
-    let rises = facts.proves(&slope);
-    if !rises && !facts.proves(&-slope.clone()) {
-        return None;
-    }
-    let upper = rises == greatest;
+    let term = |upper: bool| Some(slope.clone() * extreme_of_atom(atom, var, values, upper, facts)?);
+    let bound = if facts.proves(&slope) {
+        term(greatest)?
+    } else if facts.proves(&-slope.clone()) {
+        term(!greatest)?
+    } else {
+        let pick = if greatest { Expr::greater } else { Expr::lesser };
+        Poly::of(&pick(term(true)?.to_expr(), term(false)?.to_expr()))
+    };
+    Some(bound + extreme(&rest, var, values, greatest, facts)?)
+}
+
+fn extreme_of_atom(atom: &Expr, var: VarId, values: &Hull, upper: bool, facts: &Facts) -> Option<Poly> {
     let of = |operand: &Expr| Some(extreme(&Poly::of(operand), var, values, upper, facts)?.to_expr());
-    let bound = match atom.kind() {
+    Some(match atom.kind() {
         ExprKind::Var(_) if upper => values.high.clone(),
         ExprKind::Var(_) => values.low.clone(),
         ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => {
@@ -78,8 +86,7 @@ fn extreme(poly: &Poly, var: VarId, values: &Hull, greatest: bool, facts: &Facts
         ExprKind::Binary(BinaryOp::FloorMod, _, by) if !by.uses(var) && upper => Poly::of(by) - 1,
         ExprKind::Binary(BinaryOp::FloorMod, ..) if !upper => Poly::default(),
         _ => return None,
-    };
-    Some(slope * bound + extreme(&rest, var, values, greatest, facts)?)
+    })
 }
 
 /// What `sites` reach while all but their outermost `depth` loops run, if that can be said with

@@ -17,7 +17,7 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
     dispatch(program, viewed.buffer);
     let (name, group) = (program[viewed.buffer].name.clone(), program[viewed.buffer].group);
     let is_from_start = [Expr::index(0), Expr::begin(viewed.buffer)].contains(&region.begin);
-let valid = valid_part(region, viewed.buffer, program);
+    let valid = valid_part(region, viewed.buffer, program);
     let mut top = Block::new();
     let begin = match kernel {
         Some(_) if is_from_start && viewed.starts_at_zero() => Expr::index(0),

@@ -16,8 +16,8 @@ pub struct Window {
     pub buffer: BufferId,
     /// About how far it moves as the loop variable moves by 1.
     pub slope: Poly,
-/// Whether vector code takes one iteration of the loop in each lane.
-pub is_in_lanes: bool,
+    /// Whether vector code takes one iteration of the loop in each lane.
+    pub is_in_lanes: bool,
 }
 
 /// An outermost counted loop, with what is known where it starts.
@@ -86,8 +86,15 @@ impl<'a> Nest<'a> {
         let is_invariant = own.atoms().all(|atom| self.facts.is_known_at_entry(atom));
         reach(self.program, self.stmt, buffer, self.facts)?;
         let is_fine = own.as_constant().is_some_and(|slope| slope.abs() <= 8);
-let is_in_lanes = is_fine || sites.iter().any(|site| site.loops.len() == 2 && site.lanes == 1 && runs_rows_side_by_side(site));
-(!own.is_zero() && is_invariant && sites.iter().all(leads)).then_some(Window { buffer, slope: own, is_in_lanes })
+        let is_in_lanes = is_fine
+            || sites
+                .iter()
+                .any(|site| site.loops.len() == 2 && site.lanes == 1 && runs_rows_side_by_side(site));
+        (!own.is_zero() && is_invariant && sites.iter().all(leads)).then_some(Window {
+            buffer,
+            slope: own,
+            is_in_lanes,
+        })
     }
 
     /// The accesses to `buffer` before the nest and after it, if it has some of its own.

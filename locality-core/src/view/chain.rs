@@ -168,6 +168,10 @@ fn parts_at(program: &Program, buffer: BufferId, reach: &Reach, holes: Holes) ->
 /// To an integer, this rounds half to even and saturates.
 fn convert(value: Expr, to: Scalar) -> Expr {
     let from = value.scalar();
+    if to.is_float() && from.bytes() < 4 {
+        // Vector code converts only from 32 bits.
+        return value.cast(Scalar::I32).cast(to);
+    }
     if to.is_float() || holds_all(to, from) {
         return value.cast(to);
     }

@@ -43,7 +43,6 @@ use crate::diagnostic::Location;
 use crate::interface::{FaultKind, Param};
 use crate::ir::{
     Binding, Block, BufferId, Expr, ExprKind, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
-   
 };
 use range::Range;
 

@@ -70,8 +70,8 @@ pub enum View {
     Permute,
     Blockstride,
     Window,
-#[value(name = "u8_window")]
-ByteWindow,
+    #[value(name = "u8_window")]
+    ByteWindow,
 }
 
 impl View {
