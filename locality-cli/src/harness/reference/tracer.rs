@@ -66,11 +66,12 @@ impl Tracer {
             call(self.original, words, false).expect("an untouched original reports no fault");
             (self.watch)(std::ptr::null(), 0);
         }
-        let traffic = |((&(buffer, first), mut marks), before): ((&(&Buffer, i64), Vec<u8>), Vec<u8>)| {
-            mark_changes(buffer, &before, &mut marks);
-            Traffic { reads: runs(&marks, READ_FIRST, first), writes: runs(&marks, WRITTEN, first) }
-        };
-        buffers.iter().zip(marks).zip(before).map(traffic).collect()
+        let mut traffic = Vec::new();
+        for ((&(buffer, first), marks), before) in buffers.iter().zip(&mut marks).zip(&before) {
+            mark_changes(buffer, before, marks);
+            traffic.push(Traffic { reads: runs(marks, READ_FIRST, first), writes: runs(marks, WRITTEN, first) });
+        }
+        traffic
     }
 }
 
