@@ -11,3 +11,7 @@ kernels:
     source: ../../kernels/blas/level1.c
     variants:
       dot_fast: {}
+  matvec:
+    source: ../../kernels/classic/matvec.c
+    variants:
+      matvec_fast: {}

@@ -2,7 +2,7 @@
 //!
 //! `cargo run --release -p call-benchmark`
 
-use std::hint::black_box as hide;
+use std::hint::black_box;
 use std::time::Duration;
 
 use benchmarks::harness::{Timed, race};
@@ -15,7 +15,7 @@ mod kernels {
 const CALLS: u32 = 100;
 
 fn repeated<R>(mut call: impl FnMut() -> R) -> impl Timed {
-    move || (0..CALLS).for_each(|_| _ = hide(call()))
+    move || (0..CALLS).for_each(|_| _ = black_box(call()))
 }
 
 fn report(name: &str, mut raw: impl Timed, mut safe: impl Timed, mut variant: impl Timed) {
@@ -28,33 +28,36 @@ fn main() {
     use kernels::sys;
     println!("{}, {}\n", benchmarks::processor(), kernels::isa());
     println!("| kernel | `sys` | safe original | variant |\n|---|--:|--:|--:|");
-    let (doubles, floats) = ([0.5f64; 8], [0.5f32; 8]);
-    let (doubles, floats) = (&doubles[..], &floats[..]);
+    // Every check is in the C, so the Rust compiler cannot lift one out of the loop.
+    let (doubles, x, n, one) = black_box((&[0.5f64; 8][..], &[0.5f32; 8][..], 8, 1));
     let [mut a, mut b, mut c] = [[0f32; 8]; 3];
 
     report(
         "sum",
         // SAFETY: here and below, each array has the 8 elements that the kernel touches.
-        repeated(|| unsafe { sys::sum(hide(doubles).as_ptr(), hide(8)) }),
-        repeated(|| kernels::sum(hide(doubles), hide(8)).unwrap()),
-        repeated(|| kernels::sum_fast(hide(doubles), hide(8)).unwrap()),
+        repeated(|| unsafe { sys::sum(doubles.as_ptr(), n) }),
+        repeated(|| kernels::sum(doubles, n).unwrap()),
+        repeated(|| kernels::sum_fast(doubles, n).unwrap()),
     );
     report(
         "tone",
         // SAFETY: as above.
-        repeated(|| unsafe {
-            sys::tone(hide(floats).as_ptr(), hide(&mut a[..]).as_mut_ptr(), hide(8), hide(1), 0.5)
-        }),
-        repeated(|| kernels::tone(hide(floats), hide(&mut b[..]), hide(8), hide(1), 0.5).unwrap()),
-        repeated(|| kernels::tone_fast(hide(floats), hide(&mut c[..]), hide(8), hide(1), 0.5).unwrap()),
+        repeated(|| unsafe { sys::tone(x.as_ptr(), a.as_mut_ptr(), n, one, 0.5) }),
+        repeated(|| kernels::tone(x, &mut b, n, one, 0.5).unwrap()),
+        repeated(|| kernels::tone_fast(x, &mut c, n, one, 0.5).unwrap()),
     );
     report(
         "dot",
         // SAFETY: as above.
-        repeated(|| unsafe {
-            sys::dot(hide(8), hide(floats).as_ptr(), hide(1), hide(floats).as_ptr(), hide(1))
-        }),
-        repeated(|| kernels::dot(hide(8), hide(floats), hide(1), hide(floats), hide(1)).unwrap()),
-        repeated(|| kernels::dot_fast(hide(8), hide(floats), hide(1), hide(floats), hide(1)).unwrap()),
+        repeated(|| unsafe { sys::dot(n, x.as_ptr(), one, x.as_ptr(), one) }),
+        repeated(|| kernels::dot(n, x, one, x, one).unwrap()),
+        repeated(|| kernels::dot_fast(n, x, one, x, one).unwrap()),
+    );
+    report(
+        "matvec",
+        // SAFETY: as above.
+        repeated(|| unsafe { sys::matvec(x.as_ptr(), x.as_ptr(), a.as_mut_ptr(), 2 * one, n / 2) }),
+        repeated(|| kernels::matvec(x, x, &mut b, 2 * one, n / 2).unwrap()),
+        repeated(|| kernels::matvec_fast(x, x, &mut c, 2 * one, n / 2).unwrap()),
     );
 }

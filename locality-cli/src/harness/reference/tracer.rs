@@ -69,7 +69,8 @@ impl Tracer {
         let mut traffic = Vec::new();
         for ((&(buffer, first), marks), before) in buffers.iter().zip(&mut marks).zip(&before) {
             mark_changes(buffer, before, marks);
-            traffic.push(Traffic { reads: runs(marks, READ_FIRST, first), writes: runs(marks, WRITTEN, first) });
+            traffic
+                .push(Traffic { reads: runs(marks, READ_FIRST, first), writes: runs(marks, WRITTEN, first) });
         }
         traffic
     }
