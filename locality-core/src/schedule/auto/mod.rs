@@ -5,6 +5,7 @@
 
 mod inner;
 mod product;
+mod stencil;
 mod sweep;
 
 use std::collections::BTreeSet;
@@ -30,6 +31,7 @@ pub fn choose(session: &mut Session) {
         if statements > MOST_STATEMENTS || position >= MOST_NESTS {
             plan.settle(&site);
         } else {
+            stencil::plan(&mut plan, &name);
             product::plan(&mut plan, &name);
         }
     }
@@ -119,7 +121,7 @@ impl Plan<'_> {
         // Threads that start for each run of an innermost loop cost more than they earn.
         let is_nested_leaf =
             inside.is_empty() && site.ancestors().any(|(outer, _)| outer.as_loop(program).is_some());
-        if self.small.contains(name) || is_nested_leaf {
+        if self.small.contains(name) || is_nested_leaf || is_parallel(&site.stmt(program).kind) {
             return;
         }
         let step = Parallel { target: name.to_owned(), grain: Parallel::GRAIN };

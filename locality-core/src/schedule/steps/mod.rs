@@ -2,6 +2,7 @@
 
 mod affine;
 mod align;
+mod alternate;
 mod block;
 mod distribute;
 mod expand;
@@ -30,6 +31,7 @@ use std::fmt;
 
 pub use affine::Affine;
 pub use align::Align;
+pub use alternate::Alternate;
 pub use block::Block;
 pub use distribute::Distribute;
 pub use expand::Expand;
@@ -126,6 +128,7 @@ catalogue! {
     "node_split" NodeSplit,
     "expand" Expand,
     "pipeline" Pipeline,
+    "alternate" Alternate,
     "unroll" Unroll,
     "unroll_and_jam" UnrollAndJam,
     "scalar_replace" ScalarReplace,

@@ -1,0 +1,155 @@
+//! The body of a loop over time, seen as sweeps over one grid.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::dependence::{Access, Place, Region, Site, Subscripts};
+use crate::analysis::poly::Poly;
+use crate::ir::{BufferId, ExprKind, Program, StmtKind, VarId, walk_exprs};
+use crate::schedule::Session;
+use crate::schedule::region::perfect_nest;
+
+/// A wider stencil leaves too few steps in a tile.
+const STEEPEST: i128 = 16;
+
+/// One statement of the loop over time that stores.
+pub struct Sweep {
+    /// The part that moves as one, as `affine` names it.
+    pub part: String,
+    /// The loops around that part.
+    pub loops: Vec<Site>,
+    /// The point that it writes, outermost dimension first.
+    pub point: Vec<Poly>,
+    touches: Vec<Touch>,
+}
+
+/// An access to a buffer that changes with time.
+struct Touch {
+    place: Place,
+    is_write: bool,
+    /// From the sweep's point, where that is a constant.
+    offset: Vec<Option<i128>>,
+}
+
+/// Point `x` of sweep `s` at time `t` needs nothing beyond `x + slope * t + shifts[s]`.
+pub struct Slant {
+    pub slope: i128,
+    pub shifts: Vec<i128>,
+}
+
+pub struct Grid {
+    pub sweeps: Vec<Sweep>,
+    /// The statements that only set variables.
+    pub others: Vec<String>,
+    pub rank: usize,
+    /// The bytes of all arrays at one point.
+    pub bytes: i64,
+}
+
+impl Grid {
+    pub fn of(session: &Session, time: &Site) -> Option<Grid> {
+        let program = &session.program;
+        let region = Region::of(program, time);
+        if !region.obstacles.is_empty() {
+            return None;
+        }
+        let subscripts = Subscripts::of(&region, true, session.isl().as_ref()).of_access;
+        let var = time.counted(program).var;
+        let (mut sweeps, mut others) = (Vec::new(), Vec::new());
+        for (at, statement) in time.body(program).each().enumerate() {
+            let accesses = region.accesses.iter().zip(&subscripts).filter(|(access, _)| {
+                matches!(access.place, Place::Buffer(_)) && statement.holds(&access.site)
+            });
+            let accesses: Vec<_> = accesses.map(|(access, at)| (access, in_space(at, var))).collect();
+            let own_name = format!("{}#{}", time.name(program), at + 1);
+            let stores = accesses.iter().filter(|(access, _)| access.is_write);
+            let Some((_, point)) = stores.min_by_key(|(access, _)| std::cmp::Reverse(access.loops.len()))
+            else {
+                others.push(own_name);
+                continue;
+            };
+            let loops = statement.as_loop(program).map_or(Vec::new(), |_| perfect_nest(&statement, program));
+            let touch = |(access, at): &(&Access, Vec<Poly>)| {
+                let offset =
+                    at.iter().zip(point).map(|(own, origin)| (own.clone() - origin.clone()).as_constant());
+                (at.len() == point.len()).then(|| Touch {
+                    place: access.place,
+                    is_write: access.is_write,
+                    offset: offset.collect(),
+                })
+            };
+            let part = loops.last().map_or(own_name, |innermost| innermost.name(program).to_owned());
+            let touches = accesses.iter().map(touch).collect::<Option<_>>()?;
+            sweeps.push(Sweep { part, loops, point: point.clone(), touches });
+        }
+        let rank = sweeps.first()?.point.len();
+        let is_one_grid = rank > 0 && sweeps.iter().all(|sweep| sweep.point.len() == rank);
+        is_one_grid.then(|| Grid { sweeps, others, rank, bytes: bytes_of_a_point(program, time) })
+    }
+
+    /// Whether each sweep knows its position in a dimension from its own loops and `program`'s arguments.
+    pub fn is_placed(&self, program: &Program, dimension: usize) -> bool {
+        self.sweeps.iter().all(|sweep| {
+            let is_own = |var: VarId| sweep.loops.iter().any(|site| site.counted(program).var == var);
+            let position = &sweep.point[dimension];
+            position.degree() <= 1
+                && position.atoms().all(|atom| atom.as_var().map_or(program.is_known_at_entry(atom), is_own))
+        })
+    }
+
+    /// The least slant in one dimension, counted upward for `sign` 1 and downward for -1.
+    pub fn slant(&self, program: &Program, dimension: usize, sign: i128) -> Option<Slant> {
+        let mut lags = Vec::new();
+        for (from, early) in self.sweeps.iter().enumerate() {
+            for (to, late) in self.sweeps.iter().enumerate() {
+                for (a, b) in early.touches.iter().flat_map(|a| late.touches.iter().map(move |b| (a, b))) {
+                    let is_shared = matches!((a.place, b.place), (Place::Buffer(a), Place::Buffer(b)) if program.may_alias(a, b));
+                    if is_shared && (a.is_write || b.is_write) {
+                        lags.push((from, to, sign * (b.offset[dimension]? - a.offset[dimension]?)));
+                    }
+                }
+            }
+        }
+        (0..=STEEPEST)
+            .find_map(|slope| Some(Slant { slope, shifts: shifts(self.sweeps.len(), &lags, slope)? }))
+    }
+}
+
+/// The least shifts by which each sweep trails another by its lag; `None` if the slope is too low.
+fn shifts(count: usize, lags: &[(usize, usize, i128)], slope: i128) -> Option<Vec<i128>> {
+    let mut shifts = vec![0; count];
+    for _ in 0..=count {
+        let before = shifts.clone();
+        for &(from, to, lag) in lags {
+            let gained = if from < to { 0 } else { slope };
+            shifts[to] = shifts[to].max(shifts[from] + lag - gained);
+        }
+        if shifts == before {
+            return Some(shifts);
+        }
+    }
+    None
+}
+
+/// The subscripts without those that pick a plane of time, such as `t % 2`.
+fn in_space(subscripts: &[Poly], time: VarId) -> Vec<Poly> {
+    subscripts.iter().filter(|subscript| !subscript.uses(time)).cloned().collect()
+}
+
+fn bytes_of_a_point(program: &Program, time: &Site) -> i64 {
+    let mut buffers: BTreeSet<BufferId> = BTreeSet::new();
+    for site in time.loops(program).iter().filter(|site| site.body(program).loops(program).is_empty()) {
+        let counted = site.counted(program);
+        walk_exprs(&counted.body, &mut |part| match part.kind() {
+            ExprKind::Load(buffer, offset) if offset.uses(counted.var) => _ = buffers.insert(*buffer),
+            _ => {}
+        });
+        for store in site.search(program, &|_| true) {
+            if let StmtKind::Store { buffer, .. } = store.stmt(program).kind {
+                buffers.insert(buffer);
+            }
+        }
+    }
+    let sizes = buffers.iter().map(|buffer| i64::from(program[*buffer].element.bytes()));
+    // One array holds two planes of time at least.
+    sizes.sum::<i64>().max(1) * if buffers.len() == 1 { 2 } else { 1 }
+}

@@ -1,0 +1,18 @@
+//! Nests whose points depend on their neighbours.
+
+mod grid;
+mod recurrence;
+mod time_tiles;
+
+use super::Plan;
+
+/// Restructures the stencils in one loop.
+pub fn plan(plan: &mut Plan, name: &str) {
+    let Ok(site) = plan.session.find(name) else { return };
+    for name in plan.names(&site) {
+        if !plan.settled.contains(&name) && !plan.small.contains(&name) {
+            time_tiles::plan(plan, &name);
+            recurrence::plan(plan, &name);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Sweeps in which each point needs the one to its left and the row above, as in Gauss-Seidel or an
+//! edit distance. One row is a chain of dependent operations, so several run together, each
+//! trailing the one above.
+
+use crate::analysis::dependence::{Dependence, Place, Site};
+use crate::schedule::auto::Plan;
+use crate::schedule::steps::{Affine, Parallel, Skew, UnrollAndJam, Version};
+use crate::schedule::{Named, Outcome};
+
+/// Enough chains to keep the adders busy despite their latency.
+const ROWS: i64 = 8;
+const STEEPEST: i64 = 4;
+/// The rows that one thread takes of one step of time.
+const BLOCK: i64 = 8 * ROWS;
+
+pub fn plan(plan: &mut Plan, name: &str) {
+    let Some(inner) = plan.inner(name) else { return };
+    let [.., rows, own] = &inner.loops[..] else { return };
+    if !inner.may_recur() || inner.sums() > 0 || own.depends_on(rows) || own.is_shorter_than(4 * ROWS) {
+        return;
+    }
+    let Some(by) = trail(plan, &rows.site, &own.site) else { return };
+    let time = inner.loops.iter().rev().nth(2).filter(|time| time.is_perfect && plan.session.variant.threads);
+    plan.attempt(&format!("a staggered sweep of `{}`", rows.name), |plan| {
+        let outermost = time.iter().map(|time| (time.name.clone(), 1));
+        let least = outermost.chain([(rows.name.clone(), ROWS), (own.name.clone(), 2 * ROWS * by)]);
+        let small = plan.apply(Version(Named(least.collect())))?;
+        plan.small.extend(small);
+        if let Some(time) = time {
+            plan.attempt("steps of time side by side", |plan| overlap_steps(plan, &time.name, &rows.name));
+        }
+        plan.apply(Skew { target: own.name.clone(), along: rows.name.clone(), by })?;
+        let made = plan.apply(UnrollAndJam { target: rows.name.clone(), by: ROWS })?;
+        plan.settled.extend(made.into_iter().chain([own.name.clone()]));
+        Ok(())
+    });
+}
+
+/// How far a row must trail the one above, if both loops carry dependences.
+fn trail(plan: &Plan, rows: &Site, columns: &Site) -> Option<i64> {
+    let mut trial = plan.session.clone();
+    trial.carried(columns).ok()??;
+    let is_inside = |found: &&Dependence| {
+        matches!(found.source.place, Place::Buffer(_))
+            && columns.holds(&found.source.site)
+            && columns.holds(&found.sink.site)
+    };
+    let dependences = trial.dependences(rows).ok()?;
+    let trails = dependences.iter().filter(is_inside).filter(|found| found.level() == Some(0)).map(|found| {
+        let (down, across) = (found.distances[0].1.least?, found.distances[1].1.least?);
+        Some((down - across).div_euclid(down).max(1))
+    });
+    trails.collect::<Option<Vec<i64>>>()?.into_iter().max().filter(|by| *by <= STEEPEST)
+}
+
+/// Each step of time follows two blocks behind the one before, on a thread of its own.
+fn overlap_steps(plan: &mut Plan, time: &str, rows: &str) -> Outcome {
+    let keys = vec![format!("2 * {time} + {rows} / {BLOCK}"), time.to_owned()];
+    plan.apply(Affine(Named(vec![(rows.to_owned(), keys)])))?;
+    plan.apply(Parallel { target: time.to_owned(), grain: Parallel::GRAIN }).map(drop)
+}

@@ -1,0 +1,183 @@
+//! Runs many steps of time on one part of the grid while that is in the cache. The tiles slant, so
+//! that each needs only those before it.
+
+use super::grid::{Grid, Slant};
+use crate::analysis::dependence::Site;
+use crate::ir::Program;
+use crate::machine::Machine;
+use crate::schedule::auto::Plan;
+use crate::schedule::steps::{Affine, Alternate, Parallel, UnrollAndJam, Version};
+use crate::schedule::{Named, Outcome, Refusal};
+
+/// Rows of a plane grid that advance together, and share their loads.
+const ROWS: i64 = 4;
+/// The row length that the tiles of a solid grid are sized for.
+const USUAL_ROW: i64 = 256;
+
+/// The shape of a tile.
+struct Tiles {
+    /// The steps of time in one.
+    steps: i64,
+    /// A dimension and the width of a tile in it, in the order of the loops over tiles.
+    widths: Vec<(usize, i64)>,
+    /// The least length of the loop over each dimension for which tiles pay.
+    least: Vec<i64>,
+    /// The width, in the first dimension, of what one thread takes.
+    block: i64,
+}
+
+impl Tiles {
+    /// A line is tiled for L1. A plane or a solid is cut into strips, and a band of rows or planes
+    /// that fits L2 moves down each strip. Rows stay long, for the prefetcher and the vector loop.
+    fn choose(grid: &Grid, slope: i64, machine: &Machine) -> Tiles {
+        let (l1, l2) = (machine.l1 as i64 / grid.bytes, machine.l2 as i64 / grid.bytes);
+        let steps_over = |reach: i64| (reach / slope).max(2);
+        match grid.rank {
+            1 => {
+                let width = (l1 * 2 / 3 / 64).max(4) * 64;
+                Tiles {
+                    steps: steps_over(width / 16),
+                    widths: vec![(0, width)],
+                    least: vec![2 * width],
+                    block: 8 * width,
+                }
+            }
+            2 => {
+                let steps = steps_over(32);
+                let width = (l2 * 5 / 8 / (slope * steps + 2 * ROWS) / 64).max(2) * 64;
+                Tiles {
+                    steps,
+                    widths: vec![(1, width), (0, ROWS)],
+                    least: vec![48, 128],
+                    block: 4 * slope * steps,
+                }
+            }
+            _ => {
+                let steps = steps_over(8);
+                let width = (l2 / (slope * steps + 2) / USUAL_ROW).max(16);
+                Tiles {
+                    steps,
+                    widths: vec![(1, width), (0, 1)],
+                    least: vec![12, 16, 32],
+                    block: 4 * slope * steps,
+                }
+            }
+        }
+    }
+}
+
+pub fn plan(plan: &mut Plan, name: &str) {
+    let Ok(time) = plan.session.find(name) else { return };
+    let program = &plan.session.program;
+    if time.counted(program).step != 1 || time.body(program).loops(program).is_empty() {
+        return;
+    }
+    let mut trial = plan.clone();
+    if Alternate::applies(program, &time) && trial.apply(Alternate(name.to_owned())).is_err() {
+        return;
+    }
+    let Some((grid, slants, tiles)) = survey(&trial, name) else { return };
+    plan.attempt(&format!("tiles in time along `{name}`"), |plan| {
+        *plan = trial;
+        tile(plan, name, &grid, &slants, &tiles)
+    });
+}
+
+/// The grid, its slant in each dimension that has one, and the tiles for it, if the loop is one over time.
+fn survey(plan: &Plan, name: &str) -> Option<(Grid, Vec<Option<Slant>>, Tiles)> {
+    let (program, time) = (&plan.session.program, plan.session.find(name).ok()?);
+    let grid = Grid::of(&plan.session, &time)?;
+    let slant = |dimension| grid.slant(program, dimension, 1).filter(|_| grid.is_placed(program, dimension));
+    let slants: Vec<Option<Slant>> = (0..grid.rank).map(slant).collect();
+    let slope = slants[0].as_ref().map(|slant| slant.slope as i64).filter(|slope| *slope > 0)?;
+    let tiles = Tiles::choose(&grid, slope, &plan.session.target.machine);
+    runs_in_lanes(plan, &time).then_some((grid, slants, tiles))
+}
+
+/// Whether time carries a dependence and no innermost loop does. With a recurrence there, the nest
+/// waits for arithmetic and not for memory.
+fn runs_in_lanes(plan: &Plan, time: &Site) -> bool {
+    let (program, mut trial) = (&plan.session.program, plan.session.clone());
+    let mut innermost =
+        time.loops(program).into_iter().filter(|site| site.body(program).loops(program).is_empty());
+    innermost.all(|site| matches!(trial.carried(&site), Ok(None)))
+        && matches!(trial.carried(time), Ok(Some(_)))
+}
+
+fn tile(plan: &mut Plan, time: &str, grid: &Grid, slants: &[Option<Slant>], tiles: &Tiles) -> Outcome {
+    let program = plan.session.program.clone();
+    let deepest =
+        grid.sweeps.iter().map(|sweep| &sweep.loops).max_by_key(|loops| loops.len()).into_iter().flatten();
+    let least = deepest.map(|site| site.name(&program).to_owned()).zip(tiles.least.iter().copied());
+    let small = plan.apply(Version(Named([(time.to_owned(), 2)].into_iter().chain(least).collect())))?;
+    plan.small.extend(small);
+
+    let against = grid.slant(&program, 0, -1).filter(|_| plan.session.variant.threads);
+    let schedule = Schedule { program: &program, time, grid, slants, tiles, against: against.as_ref() };
+    let made = plan.apply(Affine(schedule.parts()))?;
+    let nest = plan.session.find(made.first().ok_or_else(|| Refusal::because("it has only one tile"))?)?;
+    if against.is_some() {
+        // The loop over blocks lies inside those over time and the two phases.
+        let blocks = plan.names(&nest).into_iter().nth(2).unwrap_or_default();
+        plan.apply(Parallel { target: blocks, grain: Parallel::GRAIN })?;
+    }
+    let rows = grid.sweeps.iter().filter(|sweep| grid.rank == 2 && sweep.loops.len() == 2);
+    for target in rows.map(|sweep| sweep.loops[0].name(&program).to_owned()) {
+        // Single rows are merely slower.
+        let _ = plan.apply(UnrollAndJam { target, by: ROWS });
+    }
+    let nest = plan.session.find(&made[0])?;
+    plan.settle(&nest);
+    Ok(())
+}
+
+/// Writes the keys of an `affine` step. Within a tile, the order stays as it was.
+struct Schedule<'a> {
+    program: &'a Program,
+    time: &'a str,
+    grid: &'a Grid,
+    slants: &'a [Option<Slant>],
+    tiles: &'a Tiles,
+    /// For threads, the slant of the first dimension in the other direction.
+    against: Option<&'a Slant>,
+}
+
+impl Schedule<'_> {
+    fn parts(&self) -> Named<Vec<String>> {
+        let span = format!("{} / {}", self.time, self.tiles.steps);
+        let others = self.grid.others.iter().map(|part| (part.clone(), vec![span.clone(), "-1".to_owned()]));
+        let sweeps = self.grid.sweeps.iter().enumerate().map(|(at, sweep)| {
+            let tiles = self.tiles.widths.iter().filter_map(|&(dimension, width)| {
+                Some(self.tile(at, dimension, self.slants[dimension].as_ref()?, self.time, 1, width))
+            });
+            (sweep.part.clone(), [span.clone()].into_iter().chain(self.blocks(at)).chain(tiles).collect())
+        });
+        Named(others.chain(sweeps).collect())
+    }
+
+    /// Blocks that narrow with time need nothing of each other, and then neither do the widening
+    /// ones that fill the gaps. Returns the phase and the block.
+    fn blocks(&self, sweep: usize) -> Vec<String> {
+        let Some((along, against)) = self.slants[0].as_ref().zip(self.against) else { return Vec::new() };
+        let elapsed = format!("({} % {})", self.time, self.tiles.steps);
+        let [upper, lower] = [(along, 1), (against, -1)]
+            .map(|(slant, sign)| self.tile(sweep, 0, slant, &elapsed, sign, self.tiles.block));
+        vec![format!("{upper} - {lower}"), upper]
+    }
+
+    fn tile(
+        &self,
+        sweep: usize,
+        dimension: usize,
+        slant: &Slant,
+        time: &str,
+        sign: i128,
+        width: i64,
+    ) -> String {
+        let position = self.grid.sweeps[sweep].point[dimension].clone() + sign * slant.shifts[sweep];
+        let operator = if sign > 0 { '+' } else { '-' };
+        let slanted =
+            format!("{} {operator} {} * {time}", self.program.show(&position.to_expr()), slant.slope);
+        if width == 1 { slanted } else { format!("({slanted}) / {width}") }
+    }
+}
