@@ -30,11 +30,20 @@ fn first_failure(function: &Function) -> Option<String> {
     })
 }
 
-#[test]
-fn every_tail_length_has_the_same_bits() {
-    let library = snippet().library();
+fn assert_same_bits(snippet: Snippet) {
+    let library = snippet.library();
     let variants = library.functions.iter().filter(|function| !function.is_original());
     assert_none(&variants.filter_map(first_failure).collect::<Vec<_>>());
+}
+
+#[test]
+fn every_tail_length_has_the_same_bits() {
+    assert_same_bits(snippet());
+}
+
+#[test]
+fn portable_vectors_have_the_same_bits() {
+    assert_same_bits(snippet().isas(&[Isa::Portable]));
 }
 
 /// Shows that the loops above do run in lanes.
