@@ -30,7 +30,11 @@ impl Emitter<'_> {
             _ => {}
         }
         let bare = name.trim_start_matches("__builtin_");
-        let root = if ty.scalar == Scalar::F32 { bare.strip_suffix('f').unwrap_or(bare) } else { bare };
+        let root = if operands.iter().any(|operand| operand.scalar() == Scalar::F32) {
+            bare.strip_suffix('f').unwrap_or(bare)
+        } else {
+            bare
+        };
 
         if let Some(code) = self.exact_function(root, operands, ty) {
             return code;
@@ -122,6 +126,16 @@ impl Emitter<'_> {
                         + with_sign(Expr::float(ty.scalar, below_half).splat(ty.lanes), p[0].clone());
                     Expr::new(ExprKind::Call(name.into(), vec![nudged]), ty, Loc::NONE)
                 })
+            }
+            "fma" => self.x86_fused(&all)?,
+            "lrint" | "llrint" => self.x86_to_long(true, all[0], ty)?,
+            "lround" | "llround" => {
+                let name = if all[0].scalar() == Scalar::F32 { "roundf" } else { "round" };
+                self.x86_to_long(
+                    false,
+                    &Expr::new(ExprKind::Call(name.into(), operands.to_vec()), all[0].ty(), Loc::NONE),
+                    ty,
+                )?
             }
             "copysign" => self.formula(root, ty, &all, |_, p| with_sign(p[0].clone(), p[1].clone())),
             _ => return None,

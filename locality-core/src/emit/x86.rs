@@ -123,6 +123,25 @@ impl Emitter<'_> {
         Some(self.instruction(&mnemonic, None, to, &[operand]))
     }
 
+    /// Floats as 64-bit integers, with the scalar instruction's result for those that do not fit.
+    pub fn x86_to_long(&mut self, rounded: bool, operand: &Expr, to: Type) -> Option<Code> {
+        let mnemonic = format!("cvt{}{}2qq", if rounded { "" } else { "t" }, packed(operand.scalar()));
+        let is_possible = self.isa == Isa::Avx512
+            && to.scalar == Scalar::I64
+            && self.is_register(to)
+            && self.is_register(operand.ty());
+        is_possible.then(|| self.instruction(&mnemonic, None, to, &[operand]))
+    }
+
+    pub fn x86_fused(&mut self, operands: &[&Expr]) -> Option<Code> {
+        let ty = operands[0].ty();
+        let body = format!(
+            r#"__asm__("vfmadd231{} %1, %2, %0" : "+v"(c) : "v"(a), "v"(b)); return c;"#,
+            packed(ty.scalar)
+        );
+        (self.isa >= Isa::Avx2 && self.is_register(ty)).then(|| self.helper("fma", ty, operands, |_, _| body))
+    }
+
     fn extending_load(&mut self, address: &str, from: Type, to: Type) -> Option<Code> {
         let (name, ty) = (format!("lc_load_{}_as_{}", tag(from), tag(to)), self.prelude.ty(to));
         let body = if self.has_avx() {

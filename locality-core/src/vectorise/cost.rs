@@ -85,6 +85,9 @@ fn expr_cost(expr: &Expr, isa: Isa, seen: &mut BTreeSet<Expr>) -> f64 {
             3.0 * lanes
         }
         ExprKind::Cast(from) if from.scalar().is_float() && expr.scalar().is_integer() => 4.0,
+        ExprKind::Select(condition, shared, _) if matches!(condition.kind(), ExprKind::Call(..)) => {
+            return 2.0 + expr_cost(shared, isa, seen);
+        }
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if is_long(expr) => 6.0 * lanes,
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) | ExprKind::Unary(UnaryOp::Sqrt, _) => 10.0,
         ExprKind::Binary(_, a, _) if isa < Isa::Avx2 && is_long(a) => lanes,
@@ -94,11 +97,7 @@ fn expr_cost(expr: &Expr, isa: Isa, seen: &mut BTreeSet<Expr>) -> f64 {
             2.0 * lanes
         }
         ExprKind::Call(name, _) if has_vector_form(name) => {
-            if isa < Isa::Avx2 {
-                3.0 * lanes
-            } else {
-                2.0
-            }
+            if isa < Isa::Avx2 || (isa == Isa::Avx2 && is_long(expr)) { 3.0 * lanes } else { 2.0 }
         }
         ExprKind::Call(name, _) if **name == *ANY_LANE => 2.0,
         ExprKind::Call(..) => 40.0,

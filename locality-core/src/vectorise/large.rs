@@ -226,10 +226,10 @@ impl Builder<'_> {
         self.counted.start = rest;
     }
 
-    /// Chooses between the `usual` loop over whole vectors and the large version of it.
+    /// Chooses between the `usual` loops over whole vectors and their large version.
     pub fn with_large_version(
         &mut self,
-        usual: Stmt,
+        usual: Block,
         mut large: Large,
         lanes: u32,
     ) -> Result<Stmt, Obstacle> {
@@ -242,6 +242,6 @@ impl Builder<'_> {
         }
         stage.body.splice(..0, large.hints);
         large.setup.push(self.stage_loop(stage, None));
-        Ok(Stmt::branch(large.holds, large.setup, vec![usual], self.plan.loc))
+        Ok(Stmt::branch(large.holds, large.setup, usual, self.plan.loc))
     }
 }

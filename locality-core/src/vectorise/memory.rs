@@ -80,7 +80,7 @@ pub fn stored_buffers(program: &Program, block: &[Stmt]) -> BTreeSet<BufferId> {
     stored
 }
 
-type Accesses = BTreeSet<(BufferId, Expr)>;
+pub type Accesses = BTreeSet<(BufferId, Expr)>;
 
 /// Adds the loads that every evaluation of `expr` makes.
 fn sure_loads(expr: &Expr, found: &mut Accesses) {
@@ -101,7 +101,8 @@ fn sure_loads(expr: &Expr, found: &mut Accesses) {
     }
 }
 
-fn sure_accesses(block: &[Stmt]) -> Accesses {
+/// The accesses that every run through `block` makes.
+pub fn sure_accesses(block: &[Stmt]) -> Accesses {
     let mut found = Accesses::new();
     for stmt in block {
         stmt.exprs().into_iter().for_each(|expr| sure_loads(expr, &mut found));

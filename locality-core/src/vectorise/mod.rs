@@ -11,6 +11,8 @@ mod large;
 mod memory;
 mod plan;
 mod prepare;
+mod promote;
+mod recast;
 mod reduction;
 mod reroll;
 mod search;
@@ -166,22 +168,15 @@ impl Walk<'_, '_> {
     fn attempt(&mut self, counted: &For, loc: Loc, after: &Vars, rival: Gain) -> Option<(Block, Gain)> {
         let (known_vars, name) = (self.program.vars.len(), self.program[counted.var].name.clone());
         let location = self.program.location(loc);
-        let unit = prepare::with_unit_step(self.program, counted);
-        let rerolled = reroll::reroll(self.program, &unit, after);
-        let applies =
-            rerolled.as_ref().map_or(Expr::bool(true), |_| reroll::are_broadcasts(self.program, counted));
-        let unit = rerolled.unwrap_or(unit);
-        let plan = Plan::new(self.program, self.context, &unit, loc, after);
-        match plan.and_then(|plan| stages::vector_loop(self.program, &unit, plan, &self.traffic)) {
+        let (recast, frames, after) = recast::recast(self.program, counted, after, loc);
+        let plan = Plan::new(self.program, self.context, &recast, loc, &after);
+        match plan.and_then(|plan| stages::vector_loop(self.program, &recast, plan, &self.traffic)) {
             Ok(done) if done.gain > rival => {
                 self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
-                let as_written = || vec![counted.clone().at(loc)];
-                let block = if applies == Expr::bool(true) {
-                    done.block
-                } else {
-                    vec![Stmt::branch(applies, done.block, as_written(), loc)]
-                };
-                return Some((block, done.gain));
+                return Some((
+                    frames.into_iter().rfold(done.block, |inside, frame| frame.around(inside, loc)),
+                    done.gain,
+                ));
             }
             Err(obstacle)
                 if counted.mode != LoopMode::Plain

@@ -97,7 +97,7 @@ pub fn with_unit_step(program: &mut Program, counted: &For) -> For {
 }
 
 /// The body once for each of `count` iterations from `first`.
-fn copies(counted: &For, first: &Expr, count: i64) -> Block {
+pub fn copies(counted: &For, first: &Expr, count: i64) -> Block {
     let copy = |number| {
         let mut body = counted.body.clone();
         substitute(&mut body, counted.var, &(first.clone() + Expr::index(number * counted.step)));
@@ -106,19 +106,24 @@ fn copies(counted: &For, first: &Expr, count: i64) -> Block {
     (0..count).flat_map(copy).collect()
 }
 
+/// Unrolls nests of a few iterations. Outer loops go first, which makes triangular bounds constant.
 pub fn unroll_short_loops(body: Block) -> Block {
-    rewrite_stmts(body, &mut |stmt, out| match &stmt.kind {
-        StmtKind::For(inner) if !has_loop(&inner.body) => match trips(inner) {
-            Some(count)
-                if count <= MOST_UNROLLED_TRIPS
-                    && count as usize * nodes(&inner.body) <= MOST_UNROLLED_NODES =>
-            {
-                out.extend(copies(inner, &inner.start, count as i64));
+    let mut out = Block::new();
+    for mut stmt in body {
+        if let StmtKind::For(inner) = &stmt.kind
+            && let Some(count) = trips(inner).filter(|count| *count <= MOST_UNROLLED_TRIPS)
+            && count as usize * nodes(&inner.body) <= MOST_UNROLLED_NODES
+        {
+            let unrolled = unroll_short_loops(copies(inner, &inner.start, count as i64));
+            if !has_loop(&unrolled) && nodes(&unrolled) <= MOST_UNROLLED_NODES {
+                out.extend(unrolled);
+                continue;
             }
-            _ => out.push(stmt),
-        },
-        _ => out.push(stmt),
-    })
+        }
+        stmt.blocks_mut().into_iter().for_each(|inner| *inner = unroll_short_loops(std::mem::take(inner)));
+        out.push(stmt);
+    }
+    out
 }
 
 /// Unrolls inner loops that walk along rows while the lanes of `var` lie a row apart, so that
@@ -231,9 +236,13 @@ impl Forward {
             self.forget(&assigned);
             stmt.blocks_mut().into_iter().for_each(|inner| self.clone().block(inner));
             if let Some((var, value)) = defined {
-                let is_changed = |part: &Expr| matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from));
+                // What comes from floats is cheaper worked out in lanes and taken from there.
+                let stays = |part: &Expr| {
+                    part.scalar().is_float()
+                        || matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from))
+                };
                 let is_small = nodes(&[Stmt::assign(var, value.clone(), Loc::NONE)]) <= MOST_FORWARDED_NODES;
-                if is_small && !value.uses(var) && !value.contains(&mut |part| is_changed(part)) {
+                if is_small && !value.uses(var) && !value.contains(&mut |part| stays(part)) {
                     self.values.insert(var, value);
                 }
             }

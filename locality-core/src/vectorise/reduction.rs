@@ -89,6 +89,9 @@ pub fn find(
     may_reorder: bool,
     may_repeat: bool,
 ) -> Result<Carried, Obstacle> {
+    if !may_repeat {
+        extremes_as_searches(program, body);
+    }
     let mut carried = Carried { searches: find_searches(program, body, iteration), ..Carried::default() };
     let searched: Vars = carried.searches.iter().map(|search| search.best).collect();
     for var in &(&exposed(body) & &assigned_vars(body)) - &searched {
@@ -202,6 +205,30 @@ fn extreme(value: &Expr, var: VarId) -> Option<Extreme> {
     let (operand, ignores_nan) =
         if is_var(second) { (first, is_strict) } else { is_var(first).then_some((second, false))? };
     (!operand.uses(var)).then(|| Extreme { op, operand: operand.clone(), ignores_nan })
+}
+
+/// A search needs no probes, so it serves where the loop cannot start over.
+fn extremes_as_searches(program: &Program, body: &mut Block) {
+    for at in 0..body.len() {
+        let StmtKind::Assign(var, value) = &body[at].kind else { continue };
+        let ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), item, best) = value.kind() else {
+            continue;
+        };
+        let is_only_use = updates(body, *var).is_some_and(|all| all.len() == 1) && !item.uses(*var);
+        if best.as_var() == Some(*var) && program[*var].ty.scalar.is_float() && is_only_use {
+            let wins = if *op == BinaryOp::Min {
+                item.clone().less(best.clone())
+            } else {
+                best.clone().less(item.clone())
+            };
+            body[at] = Stmt::branch(
+                wins,
+                vec![Stmt::assign(*var, item.clone(), body[at].loc)],
+                Block::new(),
+                body[at].loc,
+            );
+        }
+    }
 }
 
 /// Puts every update of a minimum or maximum in one form, with probes where it is a float.

@@ -4,16 +4,17 @@
 use std::collections::BTreeMap;
 
 use super::memory::{each_access, stored_buffers};
+use super::recast::Frame;
 use super::variables::{Vars, exposed};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
-    walk_exprs,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
+    assigned_vars, walk_exprs,
 };
 
 /// A condition under which each vector from outside the loop has one value in all its lanes. The
 /// compiler works it out where they are plain broadcasts.
-pub fn are_broadcasts(program: &Program, counted: &For) -> Expr {
+fn are_broadcasts(program: &Program, counted: &For) -> Expr {
     let vectors = exposed(&counted.body)
         .into_iter()
         .map(|var| program.read(var))
@@ -34,9 +35,8 @@ fn is_stride_hint(stmt: &Stmt) -> bool {
     }
 }
 
-/// The loop with one iteration for each lane of each of its own. Its step must be 1, and it stands
-/// for the loop only where [`are_broadcasts`] holds.
-pub fn reroll(program: &mut Program, counted: &For, after: &Vars) -> Option<For> {
+/// The loop with one iteration for each lane of each of its own.
+pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> Option<(For, Frame)> {
     let mut lanes = 1;
     walk_exprs(&counted.body, &mut |part| lanes = lanes.max(part.ty().lanes));
     let assigned = assigned_vars(&counted.body);
@@ -68,12 +68,13 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars) -> Option<For>
     });
     let [start, end] =
         [&counted.start, &counted.end].map(|bound| canonical(&(Expr::index(lanes.into()) * bound.clone())));
-    (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then(|| For {
-        var,
-        start,
-        end,
-        body,
-        ..*counted
+    (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then(|| {
+        let frame = Frame {
+            condition: are_broadcasts(program, counted),
+            otherwise: vec![counted.clone().at(loc)],
+            ..Frame::always()
+        };
+        (For { var, start, end, body, ..*counted }, frame)
     })
 }
 

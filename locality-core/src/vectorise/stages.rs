@@ -5,6 +5,7 @@
 use super::cost::check_worth;
 use super::large::Traffic;
 use super::plan::Plan;
+use super::totals::FEWEST_ITERATIONS;
 use super::values::TOO_WIDE;
 use super::variables::prune;
 use super::widen::{Traits, Vectors, Widener};
@@ -19,6 +20,9 @@ const CHAINS: u32 = 4;
 const ROWS: u32 = 8;
 /// A body with more nodes than this has enough work in flight in one register.
 const MOST_CHAINED_NODES: usize = 150;
+
+/// Past this many in all registers, straight-line code only spills and slows the C compiler.
+const MOST_NODES: usize = 400;
 
 pub struct Vectorised {
     pub block: Block,
@@ -85,7 +89,13 @@ impl Builder<'_> {
     fn lanes(&self) -> Result<u32, Obstacle> {
         let lanes = self.plan.isa.vector_bytes() / self.plan.widest;
         let Some(count) = prepare::trips(&self.counted) else { return Ok(lanes) };
-        let is_awkward = count < 8 && count.count_ones() > 1 && !self.is_asked();
+        let is_combined = !self.plan.carried.starts(self.program).is_empty();
+        let is_awkward = !self.is_asked()
+            && if is_combined {
+                count < FEWEST_ITERATIONS.into()
+            } else {
+                count < 8 && count.count_ones() > 1
+            };
         if is_awkward || count < (16 / self.plan.widest).into() {
             return Err("it has too few iterations");
         }
@@ -95,10 +105,11 @@ impl Builder<'_> {
     /// How many registers the widest stage takes at a time.
     fn registers(&self, lanes: u32, traits: Traits) -> u32 {
         let chains = self.plan.carried.starts(self.program).len() as u32;
-        let is_latency_bound = (chains > 0 || has_loop(&self.plan.body))
-            && prepare::nodes(&self.plan.body) <= MOST_CHAINED_NODES;
+        let nodes = prepare::nodes(&self.plan.body);
+        let is_latency_bound = (chains > 0 || has_loop(&self.plan.body)) && nodes <= MOST_CHAINED_NODES;
         let registers = match self.counted.mode {
-            LoopMode::Vector { registers } => registers.max(1),
+            LoopMode::Vector { registers } if has_loop(&self.plan.body) => registers.max(1),
+            LoopMode::Vector { registers } => registers.min((MOST_NODES / nodes.max(1)) as u32).max(1),
             _ if !is_latency_bound || traits.is_partial => 1,
             _ if traits.is_transposed => (ROWS / lanes).max(1),
             _ if chains * CHAINS > self.plan.isa.vector_registers() * 3 / 4 => CHAINS / 2,
@@ -129,21 +140,20 @@ impl Builder<'_> {
         self.spares_last = traits.overlaps_loads && is_pointwise && self.may_leave(lanes, 1);
 
         let (mut out, mut loops) = (Block::new(), self.start_lanes(lanes, registers)?);
-        let large = if is_pointwise && registers == 1 { self.align(traffic, &trial, &mut out) } else { None };
+        let large = if is_pointwise { self.align(traffic, &trial, &mut out) } else { None };
         self.count = self.define(
             "count",
             (self.vector_end() - self.counted.start.clone()).greater(Expr::index(0)),
             &mut out,
         );
         let widest = self.stage(lanes, registers, None)?;
-        let main = self.stage_loop(widest, None);
-        loops.push(match large {
-            Some(large) => self.with_large_version(main, large, lanes)?,
-            None => main,
-        });
+        loops.push(self.stage_loop(widest, None));
         if registers > 1 && self.may_leave(lanes * registers, lanes) {
             let single = self.stage(lanes, 1, None)?;
             loops.push(self.stage_loop(single, Some(lanes * registers)));
+        }
+        if let Some(large) = large {
+            loops = vec![self.with_large_version(loops, large, lanes)?];
         }
         if self.accumulators.is_empty() {
             out.extend(loops);
@@ -152,7 +162,9 @@ impl Builder<'_> {
             out.extend(self.with_totals(loops, lanes));
         }
         let vectors = if registers > 1 { format!("{registers} vectors of ") } else { String::new() };
-        let gain = if traits.is_partial { Gain::Partial } else { Gain::Full };
+        let is_short_sum = !self.accumulators.is_empty()
+            && self.count.as_int().is_some_and(|count| count <= (CHAINS * lanes).into());
+        let gain = if traits.is_partial || is_short_sum { Gain::Partial } else { Gain::Full };
         Ok(Vectorised { block: out, gain, shape: format!("in {vectors}{lanes} lanes") })
     }
 

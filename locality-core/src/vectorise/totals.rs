@@ -11,7 +11,7 @@ use super::variables::exposed;
 use crate::ir::{BinaryOp, Block, Expr, Scalar, Stmt, VarId};
 
 /// Combining the lanes takes about as long as this many scalar iterations.
-const FEWEST_ITERATIONS: u32 = 16;
+pub const FEWEST_ITERATIONS: u32 = 16;
 
 impl Builder<'_> {
     /// Makes the accumulators, and returns what gives them their first values.

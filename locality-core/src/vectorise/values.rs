@@ -5,12 +5,15 @@ use super::memory::{Stride, is_lazy};
 use super::widen::Widener;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::pseudo::ANY_LANE;
-use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
 
 pub const TOO_WIDE: Obstacle = "a value does not fit its lanes";
 
 /// Functions of libm with exact results that `emit` has vector forms of.
-const VECTOR_FUNCTIONS: [&str; 7] = ["fmin", "fmax", "floor", "ceil", "trunc", "round", "copysign"];
+const VECTOR_FUNCTIONS: [&str; 12] = [
+    "fmin", "fmax", "floor", "ceil", "trunc", "round", "copysign", "fma", "lrint", "llrint", "lround",
+    "llround",
+];
 
 /// The type of the lane that holds a number.
 pub fn held(scalar: Scalar) -> Scalar {
@@ -58,10 +61,28 @@ pub fn is_nan_test(condition: &Expr) -> bool {
     matches!(condition.kind(), ExprKind::Binary(BinaryOp::And, a, b) if is_nan(a) && is_nan(b))
 }
 
+fn any_lane(mask: Expr) -> Expr {
+    Expr::new(ExprKind::Call(ANY_LANE.into(), vec![mask]), Scalar::Bool, Loc::NONE)
+}
+
 /// Whether an integer division could trap. `Index` divisions are total.
 fn may_trap(expr: &Expr) -> bool {
     matches!(expr.kind(), ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
         if expr.scalar().is_integer() && divisor.as_int().is_none_or(|value| value <= 0))
+}
+
+/// Scalar variables, each with the vector whose lanes it stands for.
+pub type StandIns = Vec<(VarId, Expr)>;
+
+pub fn try_map_operands(
+    expr: &Expr,
+    mut map: impl FnMut(&Expr) -> Result<Expr, Obstacle>,
+) -> Result<Expr, Obstacle> {
+    let mut outcome = Ok(());
+    let mapped = expr.map_operands(&mut |operand| {
+        map(operand).inspect_err(|obstacle| outcome = Err(*obstacle)).unwrap_or(operand.clone())
+    });
+    outcome.map(|()| mapped)
 }
 
 impl Widener<'_> {
@@ -75,8 +96,17 @@ impl Widener<'_> {
     fn any_width(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
         let (scalar, ty) = (expr.scalar(), self.holder(expr.scalar()));
         if !self.is_varying(expr) {
-            self.uniform(expr)?;
-            return Ok(self.spread_ready(expr.clone()).splat(self.lanes));
+            self.before_reading(expr)?;
+            let mut shared = expr.clone();
+            if let Some(mask) = self
+                .guard()
+                .filter(|_| !self.may_speculate(expr))
+                .and_then(|guard| self.mask(Some(guard), self.holder(Scalar::Bool)))
+            {
+                let value = Expr::select(any_lane(mask), shared, Expr::zero(scalar));
+                shared = self.named("shared", value);
+            }
+            return Ok(self.spread_ready(shared).splat(self.lanes));
         }
         if let Some(counted) = self.progression(expr, Scalar::I64) {
             return Ok(counted);
@@ -176,6 +206,19 @@ impl Widener<'_> {
     fn binary(&mut self, op: BinaryOp, a: &Expr, b: &Expr, whole: &Expr) -> Result<Expr, Obstacle> {
         use BinaryOp::*;
         let scalar = a.scalar();
+        if may_trap(whole) && scalar == Scalar::I32 {
+            // A double holds the quotient closely enough for its whole part to be right.
+            let [a, b] = [self.value(a)?, self.value(b)?].map(|value| self.named("operands", value));
+            let quotient =
+                Expr::binary(Div, a.clone().cast(Scalar::F64), b.clone().cast(Scalar::F64)).cast(scalar);
+            return if self.plan.widest < 8 {
+                Err(TOO_WIDE)
+            } else if op == Div {
+                Ok(quotient)
+            } else {
+                Ok(a - quotient * b)
+            };
+        }
         if may_trap(whole) || matches!(op, FloorDiv | FloorMod | AddOverflows | SubOverflows | MulOverflows) {
             return self.each_lane(whole);
         }
@@ -204,9 +247,40 @@ impl Widener<'_> {
         }
         self.before_reading(expr)?;
         self.traits.is_partial = true;
-        let lanes = (0..self.lanes).map(|lane| self.in_lane(expr, lane)).collect::<Vec<_>>();
+        let mut worked_out = Vec::new();
+        let expr = &self.take_from_lanes(expr, &mut worked_out)?;
+        let mut lanes = (0..self.lanes).map(|lane| self.in_lane(expr, lane)).collect::<Vec<_>>();
+        for (lane, scalar) in (0..).zip(&mut lanes) {
+            *scalar = self.with_lane(scalar, &worked_out, lane);
+        }
         let lanes = lanes.into_iter().map(|lane| self.spread_ready(lane)).collect();
         Ok(Expr::new(ExprKind::Vector(lanes), self.holder(expr.scalar()), expr.loc()))
+    }
+
+    /// `expr` with a stand-in for each integer that comes from floats, which is worked out in lanes.
+    fn take_from_lanes(&mut self, expr: &Expr, vectors: &mut StandIns) -> Result<Expr, Obstacle> {
+        let from_floats = expr.scalar().is_integer()
+            && expr.scalar() != Scalar::Index
+            && self.is_varying(expr)
+            && matches!(expr.kind(), ExprKind::Cast(from) if from.scalar().is_float());
+        match from_floats {
+            true => self.stand_in(expr, vectors),
+            false if is_lazy(expr) => Ok(expr.clone()),
+            false => try_map_operands(expr, |operand| self.take_from_lanes(operand, vectors)),
+        }
+    }
+
+    /// A scalar variable that stands for any one lane of `expr`.
+    pub fn stand_in(&mut self, expr: &Expr, vectors: &mut StandIns) -> Result<Expr, Obstacle> {
+        let (vector, var) = (self.value(expr)?, self.program.new_var("operand", expr.ty()));
+        vectors.push((var, self.named("operands", vector)));
+        Ok(self.program.read(var))
+    }
+
+    pub fn with_lane(&self, expr: &Expr, vectors: &StandIns, lane: u32) -> Expr {
+        vectors.iter().fold(expr.clone(), |expr, (var, vector)| {
+            expr.substitute(*var, &vector.clone().lane(lane).cast(self.program[*var].ty.scalar))
+        })
     }
 
     fn call_in_each_lane(&mut self, call: &Expr, operands: Vec<Expr>) -> Expr {
@@ -328,8 +402,8 @@ impl Widener<'_> {
         let rare = std::mem::replace(&mut self.out, outer);
         self.groups = groups;
         self.traits.is_partial = was_partial;
-        let is_needed = Expr::new(ExprKind::Call(ANY_LANE.into(), vec![mask]), Scalar::Bool, self.loc);
-        self.out.push(Stmt::branch(is_needed, rare, Vec::new(), self.loc));
+
+        self.out.push(Stmt::branch(any_lane(mask), rare, Vec::new(), self.loc));
         Ok(self.program.read(chosen))
     }
 

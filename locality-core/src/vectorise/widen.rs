@@ -6,7 +6,7 @@ use super::Obstacle;
 use super::groups::Groups;
 use super::memory::{Known, stored_buffers};
 use super::plan::Plan;
-use super::values::held;
+use super::values::{StandIns, held, try_map_operands};
 use super::variables::{Vars, uses_any};
 use crate::ir::{
     Block, BufferId, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, Type, VarId,
@@ -245,13 +245,7 @@ impl<'a> Widener<'a> {
         let update = self.split_operands(var, value, false, &mut operands)?;
         let mut results = Vec::new();
         for lane in 0..self.lanes {
-            let mut scalar = update.clone();
-            for (stand_in, vector) in &operands {
-                scalar = scalar.substitute(
-                    *stand_in,
-                    &vector.clone().lane(lane).cast(self.program[*stand_in].ty.scalar),
-                );
-            }
+            let scalar = self.with_lane(&update, &operands, lane);
             self.push(StmtKind::Assign(var, scalar));
             let result = self.spread_ready(self.program.read(var));
             results.push(self.named(&self.program[var].name.clone(), result));
@@ -270,7 +264,7 @@ impl<'a> Widener<'a> {
         var: VarId,
         expr: &Expr,
         is_lazy: bool,
-        operands: &mut Vec<(VarId, Expr)>,
+        operands: &mut StandIns,
     ) -> Result<Expr, Obstacle> {
         if !self.is_varying(expr) {
             return self.uniform(expr).map(|()| expr.clone());
@@ -279,20 +273,10 @@ impl<'a> Widener<'a> {
             if is_lazy && !self.may_speculate(expr) {
                 return Err("a recurrence decides what is read");
             }
-            let vector = self.value(expr)?;
-            let stand_in = self.program.new_var("operand", expr.ty());
-            operands.push((stand_in, self.named("operands", vector)));
-            return Ok(self.program.read(stand_in));
+            return self.stand_in(expr, operands);
         }
         let is_lazy = is_lazy || super::memory::is_lazy(expr);
-        let mut outcome = Ok(());
-        let split = expr.map_operands(&mut |operand| {
-            self.split_operands(var, operand, is_lazy, operands).unwrap_or_else(|obstacle| {
-                outcome = Err(obstacle);
-                operand.clone()
-            })
-        });
-        outcome.map(|()| split)
+        try_map_operands(expr, |operand| self.split_operands(var, operand, is_lazy, operands))
     }
 
     /// One hint for each cache line that the lanes would touch.

@@ -189,3 +189,34 @@ void complex_numbers(const float complex *a, const float complex *b, float compl
     for (int i = 0; i < n; i++) c[i] += a[i] * b[i];
     for (int i = 0; i < n; i++) d[i] = cexpf(a[i]) / b[i];
 }
+
+void in_memory(const float *x, float *y, float *range, float *z, int n) {
+    for (int i = 0; i < n; i++) {
+        float w[3];
+        for (int k = 0; k < 3; k++) w[k] = x[i + k];
+        for (int a = 0; a < 2; a++)
+            for (int b = a + 1; b < 3; b++)
+                if (w[b] < w[a]) { float t = w[a]; w[a] = w[b]; w[b] = t; }
+        y[i] = w[1];
+    }
+    for (int i = 0; i < n; i++) range[0] = x[i] < range[0] ? x[i] : range[0];
+    float low = x[0], high = x[1], peak = 0;
+    for (int i = 0; i < n; i++) {
+        if (x[i] < low) low = x[i];
+        else if (x[i] > high) high = x[i];
+    }
+    for (int i = 0; i < n; i++) {
+        z[i] = -z[i];
+        if (z[i] > peak) peak = z[i];
+    }
+    range[1] = low, range[2] = high, range[3] = peak;
+}
+
+void conversions(const float *x, const float *table, const int *k, float *y, int *q, int64_t *r, int n) {
+    for (int i = 0; i < n; i++) y[i] = x[i / 2] * table[i % 2];
+    for (int i = 0; i < n; i++) y[n + i] = sqrtf(fabsf(table[(int)(x[i] * 9) & 7])) / 3;
+    for (int i = 0; i < n; i++) y[2 * n + i] = x[i] > 0.9f ? fmaf(x[i], x[i], table[9]) : 1;
+    if (n > 0)
+        for (int i = 0; i < n; i++) q[i] = k[i] / n + k[i] % n;
+    for (int i = 0; i < n; i++) r[i] = lrintf(x[i] * 8) + 100 * lroundf(x[i] * 4);
+}
