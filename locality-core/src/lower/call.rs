@@ -214,9 +214,7 @@ impl<'a> Lowerer<'a> {
             Some(_) => {
                 let message =
                     format!("the body of `{}` is unknown, so a call of it cannot be made safe", callee.name);
-                let mut error = self.refusal(message).token(callee.name);
-                error.help.insert(0, "list the file that defines it under `source`".to_owned());
-                Err(error.into())
+                Err(self.undefined(message, callee.name).into())
             }
             None => Err(self.unknown_name(callee.name).into()),
         }

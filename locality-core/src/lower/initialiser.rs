@@ -104,11 +104,8 @@ impl<'a> Lowerer<'a> {
                 let value = self.sequenced(expression)?;
                 // Without braces, the value belongs to the first member that can take it.
                 while self.add_string(&ty, offset, expression, contents)?.is_none() {
-                    if !is_aggregate(&ty)
-                        || (is_aggregate(&value.ty())
-                            && !matches!(ty, Ty::Array(..))
-                            && self.convert(value.clone(), &ty).is_ok())
-                    {
+                    let is_whole = is_aggregate(&value.ty()) && self.convert(value.clone(), &ty).is_ok();
+                    if is_whole || !is_aggregate(&ty) {
                         contents.push((offset, self.convert(value, &ty)?));
                         break;
                     }

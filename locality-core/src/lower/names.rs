@@ -65,7 +65,15 @@ impl<'a> Lowerer<'a> {
                 Symbol::Value(Value::Function(Callee { name, item: Some(item) }))
             }
             _ if item.source != source => return self.find_in_file(item.source, name),
-            NameKind::ExternObject | NameKind::Object => return Err(self.mutable_global(name, None).into()),
+            NameKind::ExternObject if !self.parsed.item(item).is_const => {
+                return Err(self.mutable_global(name, None).into());
+            }
+            NameKind::ExternObject => {
+                return Err(self.undefined(format!("the value of `{name}` is unknown"), name).into());
+            }
+            NameKind::Object if !self.parsed.item(item).is_const => {
+                return Err(self.mutable_global(name, None).into());
+            }
             _ => {
                 self.lower_declaration_of(name, item)?;
                 return Ok(self.file_scopes[source].symbols.get(name).cloned());
@@ -144,6 +152,16 @@ impl<'a> Lowerer<'a> {
             Some(loc) => error.related(&self.program.location(loc), "it is assigned here"),
             None => error,
         }
+    }
+
+    /// The refusal of a name that is declared, and that no source defines.
+    pub fn undefined(&self, message: String, name: &str) -> Diagnostic {
+        let mut error = self.refusal(message).token(name);
+        let declared = self.best_declaration(self.frame.item.source, name);
+        if declared.is_some_and(|(_, item)| !self.parsed.item(item).in_system_header) {
+            error.help.insert(0, "list the file that defines it under `source`".to_owned());
+        }
+        error
     }
 
     pub fn unknown_name(&self, name: &str) -> Diagnostic {

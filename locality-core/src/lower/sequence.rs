@@ -16,7 +16,7 @@ use super::state::Lowerer;
 use super::types::Ty;
 use super::value::{Place, Storage, Value};
 use crate::diagnostic::Result;
-use crate::ir::{BinaryOp, Block, Expr, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Block, Expr, ExprKind, Stmt, StmtKind, VarId, assigned_vars};
 
 impl<'a> Lowerer<'a> {
     /// Runs `work`, and gives apart the increments that it leaves waiting.
@@ -78,12 +78,17 @@ impl<'a> Lowerer<'a> {
         Ok(result?.0.0)
     }
 
-    /// Lowers the next operand. If that calls a helper, `earlier` is read from memory before it.
+    /// Lowers the next operand. The `earlier` ones keep the values that they had before its side effects.
     pub fn value_after(&mut self, earlier: &mut [Value<'a>], next: &'a Ast) -> Result<Value<'a>> {
         let (next, effects) = self.nested(|this| this.value(next))?;
-        let calls = effects.iter().any(|stmt| matches!(stmt.kind, StmtKind::Call { .. }));
-        for value in earlier.iter_mut().filter(|_| calls) {
-            *value = self.save_where(value.clone(), Expr::reads_memory);
+        let may_store = effects.iter().any(|stmt| !matches!(stmt.kind, StmtKind::Assign(..)));
+        let assigned = assigned_vars(&effects);
+        let changes = |part: &Expr| match part.kind() {
+            ExprKind::Var(var) => assigned.contains(var),
+            kind => may_store && matches!(kind, ExprKind::Deref(_)),
+        };
+        for value in earlier.iter_mut().filter(|_| !effects.is_empty()) {
+            *value = self.save_where(value.clone(), |expr| expr.contains(&mut |part| changes(part)));
         }
         self.frame.out.extend(effects);
         Ok(next)

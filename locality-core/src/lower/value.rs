@@ -9,6 +9,7 @@ use crate::parse::ItemId;
 
 /// Larger structs are copied as bytes.
 const BYTES_COPIED_BY_MEMBER: u32 = 256;
+const NODES_REPEATED: usize = 200;
 
 #[derive(Clone, Debug)]
 pub enum Value<'a> {
@@ -153,6 +154,16 @@ impl<'a> Lowerer<'a> {
     /// `expr` in a form that is cheap to repeat and that no store changes.
     pub fn share(&mut self, expr: Expr) -> Expr {
         if expr.as_var().is_some() { expr } else { self.save(expr) }
+    }
+
+    /// `expr`, saved only if it is so large that nested repeats of it would grow out of hand.
+    pub fn repeatable(&mut self, expr: Expr) -> Expr {
+        let mut nodes = 0;
+        let is_large = expr.contains(&mut |_| {
+            nodes += 1;
+            nodes > NODES_REPEATED
+        });
+        if is_large { self.save(expr) } else { expr }
     }
 
     /// Saves each expression of a value for which `is_at_risk` holds.

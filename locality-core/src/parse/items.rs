@@ -16,6 +16,8 @@ pub struct Item<'a> {
     /// The structs, unions and enums that it defines.
     pub(super) tags: Vec<&'a str>,
     pub is_static: bool,
+    /// Whether `const` stands before one of its names.
+    pub is_const: bool,
     pub in_system_header: bool,
     /// Under `#pragma pack`.
     pub is_packed: bool,
@@ -129,6 +131,7 @@ impl<'a> Scanner<'_, 'a> {
                 (_, "typedef") => object_kind = NameKind::Type,
                 (_, "extern") => object_kind = NameKind::ExternObject,
                 (_, "static") => self.item.is_static = true,
+                (_, "const") => self.item.is_const = true,
                 (Some(Word::Type), _) => has_type = true,
                 (Some(Word::Tag), _) => {
                     has_type = true;

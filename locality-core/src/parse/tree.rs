@@ -23,6 +23,9 @@ pub const FUNCTION_NAME: &str = "__function_name";
 /// The attributes that change what a program means. The rest are dropped.
 const KEPT_ATTRIBUTES: [&str; 6] = ["vector_size", "ext_vector_type", "mode", "packed", "aligned", "cleanup"];
 
+/// The keywords outside declarations that another word may follow.
+const KEYWORDS: [&str; 8] = ["return", "else", "do", "case", "goto", "break", "continue", "sizeof"];
+
 /// One parsed item.
 pub struct Tree {
     pub declaration: ExternalDeclaration,
@@ -87,6 +90,8 @@ impl<'a> Spelling<'a> {
         while let Some(&token) = tokens.get(at) {
             at += 1;
             match token.text {
+                // GNU C lets a label stand before a declaration or at the end of a block.
+                ":" if starts_no_statement(&tokens[at..]) => self.write(":;", token),
                 text if !token.is_word => self.write(text, token),
                 "__extension__" | "__cdecl" => {}
                 "__attribute__" | "__attribute" | "__declspec" => {
@@ -125,6 +130,17 @@ impl<'a> Spelling<'a> {
     }
 }
 
+fn starts_no_statement(tokens: &[Token]) -> bool {
+    let [first, second, ..] = tokens else { return true };
+    match classify(first.text) {
+        _ if !first.is_word => first.text == "}",
+        Word::Identifier => {
+            second.is_word && !KEYWORDS.contains(&first.text) && !first.text.starts_with("__")
+        }
+        word => word != Word::Attribute && first.text != "__extension__",
+    }
+}
+
 fn syntax_error(parsed: &Parsed, id: ItemId, written: &[(usize, Token)], error: &SyntaxError) -> Diagnostic {
     // Where a word is wrong, lang-c has already read to its end.
     let at = written.partition_point(|(offset, _)| *offset <= error.offset).saturating_sub(1);
@@ -154,11 +170,10 @@ fn syntax_error(parsed: &Parsed, id: ItemId, written: &[(usize, Token)], error: 
 
 /// Among the tokens around an error, a name that stands where only a type could.
 fn unknown_type<'a>(parsed: &Parsed, id: ItemId, near: &[(usize, Token<'a>)]) -> Option<Token<'a>> {
-    const STATEMENTS: [&str; 7] = ["return", "else", "do", "case", "goto", "break", "continue"];
     near.windows(2).map(|pair| (pair[0].1, pair[1].1)).find_map(|(name, next)| {
         let is_unknown = name.is_word
             && classify(name.text) == Word::Identifier
-            && !STATEMENTS.contains(&name.text)
+            && !KEYWORDS.contains(&name.text)
             && parsed.declarations(id.source, name.text).next().is_none();
         let is_in_head = parsed
             .item(id)

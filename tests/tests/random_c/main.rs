@@ -6,7 +6,8 @@ mod expression;
 mod statement;
 
 use locality_core::diagnostic::Result;
-use locality_tests::harness::{Data, Library, Purpose, Random, Recipe, cpu_isas, isolate};
+use locality_core::interface::{Entry, FaultKind};
+use locality_tests::harness::{Data, Library, Purpose, Random, Recipe, Refusal, cpu_isas, isolate};
 use locality_tests::{Snippet, assert_none, setting};
 
 /// Programs in one kernel, which chooses among them by a parameter.
@@ -39,7 +40,7 @@ mixed m = {w, f, {i}};
 /// Makes every local show in the result.
 const RESULTS: &str = "\
 longs[15] ^= (((((l * 31 + i) * 31 + u) * 31 + c) * 31 + w) * 31 + b) * 31 + held + up * 7 + down;
-ints[15] ^= m.s + m.pair[0] * 3 + m.pair[1] * 5 + *q + local[n] + local[i & 15];
+ints[15] ^= m.s + m.pair[0] * 3 + m.pair[1] * 5 + *q + local[n] + local[u & 15];
 floats[15] = f, floats[14] = m.f, doubles[15] = d;
 ";
 
@@ -91,29 +92,36 @@ fn build(snippet: &Snippet, is_optimised: bool) -> Result<Library> {
     let mut generated = project.generate()?;
     if !is_optimised {
         let rewritten = &mut generated[0].rewritten;
-        let entries = rewritten.variants.iter_mut().chain([&mut rewritten.original]);
-        entries.flat_map(|entry| &mut entry.files).for_each(|file| file.flags.push("-O0".to_owned()));
+        // The variant stands in for the safe original, so that only one of them is compiled.
+        let mut variant = rewritten.variants.remove(0);
+        variant.files.iter_mut().for_each(|file| file.flags.push("-O0".to_owned()));
+        rewritten.original = Entry { name: rewritten.original.name.clone(), ..variant };
     }
     Library::load(&project, &generated, Purpose::Checking)
 }
 
-/// What is wrong with the programs of one batch. Batches take turns with the ISAs.
-fn failures(seeds: &[u64]) -> Vec<String> {
+/// What is wrong with the programs of one batch. Batches take turns with the ISAs. `None` is a program
+/// that is discarded because a signed overflow reaches a subscript, which is rightly an error.
+fn failures(seeds: &[u64]) -> Vec<Option<String>> {
     let (isas, batch) = (cpu_isas(), seeds[0] / BATCH);
     let isa = isas[batch as usize % isas.len()];
     let snippet = Snippet::kernel(&source(seeds), "run", "{fast: {}}").isas(&[isa]);
+    let is_optimised = batch.is_multiple_of(OPTIMISED_EVERY);
+
     let place = snippet.folder.join("kernel.c");
-    let library = std::panic::catch_unwind(|| build(&snippet, batch.is_multiple_of(OPTIMISED_EVERY)));
+    let library = std::panic::catch_unwind(|| build(&snippet, is_optimised));
     let library = match library {
         Ok(Ok(library)) => library,
-        Ok(Err(errors)) => return vec![format!("{}: {}", place.display(), snippet.render(&errors))],
-        Err(_) => return vec![format!("{}: the rewriter panicked", place.display())],
+        Ok(Err(errors)) => return vec![Some(format!("{}: {}", place.display(), snippet.render(&errors)))],
+        Err(_) => return vec![Some(format!("{}: the rewriter panicked", place.display()))],
     };
     let check = |which: usize, n: u64, data| {
         let recipe = Recipe { data, ..Recipe::new(16, seeds[which] + n) };
         let recipe = recipe.set("which", which as u32).set("n", n as u32);
-        library.functions.iter().try_for_each(|function| {
-            function.case(&recipe).map_err(|refusal| refusal.to_string())?.verify(isa)
+        library.functions.iter().try_for_each(|function| match function.case(&recipe) {
+            Ok(case) => case.verify(isa).map_err(Some),
+            Err(Refusal::Fault(fault)) if fault.kind == FaultKind::Overflow => Err(None),
+            Err(refusal) => Err(Some(refusal.to_string())),
         })
     };
     let mut found = Vec::new();
@@ -123,13 +131,13 @@ fn failures(seeds: &[u64]) -> Vec<String> {
                 child.allow(std::time::Duration::from_secs(60));
                 let inputs = [(12, Data::Signed), (seed % 12, Data::Small), (9, Data::Signed)];
                 if let Err(wrong) = inputs.into_iter().try_for_each(|(n, data)| check(which, n, data)) {
-                    child.send(&format!("case {which} of {}: {wrong}", place.display()));
+                    child.send(&wrong.map(|wrong| format!("case {which} of {}: {wrong}", place.display())));
                 }
             }
         },
-        |wrong: String| found.push(wrong),
+        |wrong: Option<String>| found.push(wrong),
     );
-    found.extend(ended.err().map(|death| format!("{}: {death}", place.display())));
+    found.extend(ended.err().map(|death| Some(format!("{}: {death}", place.display()))));
     found
 }
 
@@ -137,6 +145,9 @@ fn failures(seeds: &[u64]) -> Vec<String> {
 fn random_programs_keep_their_bits() {
     let first = setting("LOCALITY_SEED", 1) * 1_000_000;
     let seeds: Vec<u64> = (first..first + setting("LOCALITY_PROGRAMS", 100)).collect();
-    let found = seeds.chunks(BATCH as usize).flat_map(failures).inspect(|failure| eprintln!("{failure}"));
-    assert_none(&found.collect::<Vec<_>>());
+    let found: Vec<_> = seeds.chunks(BATCH as usize).flat_map(failures).collect();
+    let discarded = found.iter().filter(|failure| failure.is_none()).count();
+    println!("{} programs, {discarded} discarded", seeds.len());
+    assert_none(&found.into_iter().flatten().collect::<Vec<_>>());
+    assert!(discarded * 20 <= seeds.len(), "too many programs were discarded");
 }

@@ -103,7 +103,10 @@ impl<'a> Lowerer<'a> {
             "sqrt" => exactly(UnaryOp::Sqrt, f64::sqrt),
             "rint" | "nearbyint" => exactly(UnaryOp::RoundEven, f64::round_ties_even),
             // Compilers make these of it, whose rounding may differ from the library's.
-            "pow" if operand(1).as_float() == Some(2.0) => operand(0) * operand(0),
+            "pow" if operand(1).as_float() == Some(2.0) => {
+                let base = self.repeatable(operand(0));
+                arithmetic(BinaryOp::Mul, base.clone(), base)
+            }
             "pow" if operand(1).as_float() == Some(-1.0) => {
                 arithmetic(BinaryOp::Div, Expr::float(scalar, 1.0), operand(0))
             }
@@ -162,7 +165,7 @@ impl<'a> Lowerer<'a> {
         let values = self
             .arguments(arguments)?
             .into_iter()
-            .map(|value| self.scalar(value))
+            .map(|value| self.scalar(value).map(|number| self.repeatable(number)))
             .collect::<Result<Vec<_>>>()?;
         let scalar = values.iter().fold(Scalar::F32, |all, next| common(all, next.scalar()));
         let x = values[if count == 2 { 0 } else { count - 1 }].clone().cast(scalar);
