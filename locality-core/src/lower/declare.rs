@@ -65,7 +65,9 @@ impl<'a> Lowerer<'a> {
         if is_private && has_value && assignment.is_none() {
             return Ok(());
         }
-        Err(self.mutable_global(name, assignment).into())
+        let asked_for = self.resolving.last().filter(|_| self.frame.scopes.is_empty()).map(|(.., loc)| *loc);
+        let used_at = assignment.or(asked_for).unwrap_or(self.frame.loc);
+        Err(self.mutable_global(name, used_at, self.frame.loc).into())
     }
 
     fn declare_static(

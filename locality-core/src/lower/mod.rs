@@ -64,11 +64,15 @@ fn find_entry(parsed: &Parsed, kernel: &Kernel) -> Result<ItemId> {
     let wanted = &kernel.function;
     let functions = || definitions(parsed).filter(|(_, kind, _)| *kind == NameKind::Function);
     let found = functions().filter(|(name, ..)| *name == wanted.value).map(|(.., id)| id);
-    found.min_by_key(|id| parsed.item(*id).is_static).ok_or_else(|| {
-        let message = format!("the source does not define a function `{}`", wanted.value);
-        let known = functions().map(|(name, ..)| name);
-        Diagnostic::error(&wanted.location, message).suggest(&wanted.value, known).into()
-    })
+    if let Some(entry) = found.min_by_key(|id| parsed.item(*id).is_static) {
+        return Ok(entry);
+    }
+    parsed.check_closed()?;
+    let error = Diagnostic::error(
+        &wanted.location,
+        format!("the source does not define a function `{}`", wanted.value),
+    );
+    Err(error.suggest(&wanted.value, functions().map(|(name, ..)| name)).into())
 }
 
 fn external_definitions(parsed: &Parsed) -> Vec<String> {

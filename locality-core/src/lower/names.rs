@@ -9,7 +9,7 @@ use super::state::Lowerer;
 use super::types::Ty;
 use super::value::{Callee, Place, Value};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::ir::Block;
+use crate::ir::{Block, Loc};
 use crate::parse::{ItemId, NameKind};
 
 /// How many declarations at file scope may wait on one another.
@@ -65,14 +65,11 @@ impl<'a> Lowerer<'a> {
                 Symbol::Value(Value::Function(Callee { name, item: Some(item) }))
             }
             _ if item.source != source => return self.find_in_file(item.source, name),
-            NameKind::ExternObject if !self.parsed.item(item).is_const => {
-                return Err(self.mutable_global(name, None).into());
+            NameKind::ExternObject | NameKind::Object if !self.parsed.item(item).is_const => {
+                return Err(self.mutable_global(name, self.frame.loc, self.parsed.start(item)).into());
             }
             NameKind::ExternObject => {
                 return Err(self.undefined(format!("the value of `{name}` is unknown"), name).into());
-            }
-            NameKind::Object if !self.parsed.item(item).is_const => {
-                return Err(self.mutable_global(name, None).into());
             }
             _ => {
                 self.lower_declaration_of(name, item)?;
@@ -105,10 +102,12 @@ impl<'a> Lowerer<'a> {
     }
 
     fn lower_declaration_of(&mut self, name: &'a str, item: ItemId) -> Result<()> {
-        if self.resolving.len() > DECLARATION_DEPTH || self.resolving.contains(&(item.source, name)) {
+        if self.resolving.len() > DECLARATION_DEPTH
+            || self.resolving.iter().any(|(own, of, _)| (*own, *of) == (name, item))
+        {
             return self.fail(format!("`{name}` is defined through itself, or through too many other names"));
         }
-        self.resolving.push((item.source, name));
+        self.resolving.push((name, item, self.frame.loc));
         let lowered = self.lower_item(item, Some(name));
         self.resolving.pop();
         lowered
@@ -143,14 +142,16 @@ impl<'a> Lowerer<'a> {
         Ok(self.file_scopes[source].tags.get(tag).cloned())
     }
 
-    /// The refusal of an object that outlives the call and may change.
-    pub fn mutable_global(&self, name: &str, written_at: Option<crate::ir::Loc>) -> Diagnostic {
+    /// The refusal of an object that outlives the call and may change, on a line that uses it.
+    pub fn mutable_global(&self, name: &str, used_at: Loc, declared_at: Loc) -> Diagnostic {
         let mut error =
             self.refusal(format!("`{name}` is a mutable global, which cannot be made safe")).token(name);
+        error.location = self.program.location(used_at);
         error.help.insert(0, "declare it `const` with its value, or pass it as a parameter".to_owned());
-        match written_at.filter(|loc| *loc != self.frame.loc) {
-            Some(loc) => error.related(&self.program.location(loc), "it is assigned here"),
-            None => error,
+        if used_at == declared_at {
+            error
+        } else {
+            error.related(&self.program.location(declared_at), "it is declared here")
         }
     }
 

@@ -24,8 +24,8 @@ pub struct Lowerer<'a> {
     pub frame: Frame<'a>,
     /// For each source, the file-scope names that have been looked up.
     pub file_scopes: Vec<Scope<'a>>,
-    /// File-scope names whose declarations are being lowered.
-    pub resolving: Vec<(usize, &'a str)>,
+    /// File-scope names whose declarations are being lowered, each with its item and the line that uses it.
+    pub resolving: Vec<(&'a str, ItemId, Loc)>,
     pub searched_for_tags: BTreeSet<ItemId>,
     pub records: Vec<Record<'a>>,
     /// Each helper, once for each list of functions that it is passed.

@@ -7,6 +7,7 @@
 mod items;
 mod limits;
 mod reach;
+mod spelling;
 mod tokens;
 mod tree;
 
@@ -18,9 +19,10 @@ use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::ir::Loc;
 use crate::request::Kernel;
 pub(crate) use items::{Item, NameKind};
+pub(crate) use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, REAL_PART};
 pub(crate) use tokens::unescape;
 use tokens::{Files, Token};
-pub(crate) use tree::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, REAL_PART, Tree};
+pub(crate) use tree::Tree;
 
 /// The sources of one kernel, indexed by name.
 #[derive(Default)]
@@ -110,6 +112,17 @@ impl<'a> Parsed<'a> {
         let cell = &self.sources[id.source].trees[id.index][usize::from(with_body)];
         let tree = cell.get_or_init(|| Box::new(tree::parse_item(self, id, with_body)));
         tree.as_ref().as_ref().map_err(Clone::clone)
+    }
+
+    /// The syntax error of an item that is never closed, and so hides all that follows it.
+    pub(crate) fn check_closed(&self) -> Result<()> {
+        for (source, unit) in self.sources.iter().enumerate() {
+            let Some(last) = unit.items.last() else { continue };
+            if unit.tokens[last.tokens.clone()].iter().map(Token::nesting).sum::<i32>() > 0 {
+                self.tree(ItemId { source, index: unit.items.len() - 1 })?;
+            }
+        }
+        Ok(())
     }
 
     /// Where an item starts.

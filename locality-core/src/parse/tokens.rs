@@ -24,17 +24,24 @@ impl Token<'_> {
     }
 }
 
-/// The position after the bracket that closes the one at `open`, or after the last token.
+/// The position after the bracket that closes the one at `open`, or else after the token there.
+/// Only brackets of the same shape count, so that a stray one spoils no more than its function.
 pub fn after_group(tokens: &[Token], open: usize) -> usize {
-    let (mut depth, mut at) = (0, open);
-    while at < tokens.len() {
-        depth += tokens[at].nesting();
-        at += 1;
-        if depth <= 0 {
-            break;
+    let (opening, closing) = match tokens.get(open).map(|token| token.text.as_bytes()[0]) {
+        Some(b'(') => (b'(', b')'),
+        Some(b'[') => (b'[', b']'),
+        Some(b'{') => (b'{', b'}'),
+        _ => return tokens.len().min(open + 1),
+    };
+    let mut depth = 0;
+    for (at, token) in tokens[open..].iter().enumerate() {
+        let first = token.text.as_bytes()[0];
+        depth += i32::from(first == opening) - i32::from(first == closing);
+        if depth == 0 {
+            return open + at + 1;
         }
     }
-    at
+    tokens.len()
 }
 
 /// The files that line markers have named.

@@ -1,4 +1,4 @@
-//! Parses one item with lang-c, after respelling the extensions that it does not know.
+//! Parses one item with lang-c, and words its syntax errors.
 
 use std::collections::BTreeSet;
 
@@ -7,24 +7,11 @@ use lang_c::driver::{Config, SyntaxError, parse_preprocessed};
 use lang_c::span::Span;
 
 use super::items::{Word, classify};
-use super::tokens::{Token, after_group};
+use super::spelling::{AUTO_TYPE, IMAGINARY_PART, KEYWORDS, REAL_PART, Spelling};
+use super::tokens::Token;
 use super::{ItemId, NameKind, Parsed, limits};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::Loc;
-
-/// `__real__ z` is parsed as `*(REAL_PART) z`, which binds the same way and can be assigned to.
-pub const REAL_PART: &str = "__real_part";
-pub const IMAGINARY_PART: &str = "__imaginary_part";
-/// Parsed as a typedef name.
-pub const AUTO_TYPE: &str = "__auto_type";
-/// The identifier that `__func__` and its like become.
-pub const FUNCTION_NAME: &str = "__function_name";
-
-/// The attributes that change what a program means. The rest are dropped.
-const KEPT_ATTRIBUTES: [&str; 6] = ["vector_size", "ext_vector_type", "mode", "packed", "aligned", "cleanup"];
-
-/// The keywords outside declarations that another word may follow.
-const KEYWORDS: [&str; 8] = ["return", "else", "do", "case", "goto", "break", "continue", "sizeof"];
 
 /// One parsed item.
 pub struct Tree {
@@ -38,14 +25,6 @@ impl Tree {
     pub fn loc(&self, span: Span) -> Loc {
         self.lines[self.lines.partition_point(|(offset, _)| *offset <= span.start).saturating_sub(1)].1
     }
-}
-
-/// The text that lang-c is given.
-#[derive(Default)]
-struct Spelling<'a> {
-    text: String,
-    /// Each token that was written, with its offset.
-    tokens: Vec<(usize, Token<'a>)>,
 }
 
 pub fn parse_item(parsed: &Parsed, id: ItemId, with_body: bool) -> Result<Tree> {
@@ -78,69 +57,6 @@ pub fn parse_item(parsed: &Parsed, id: ItemId, with_body: bool) -> Result<Tree> 
     }
 }
 
-impl<'a> Spelling<'a> {
-    fn write(&mut self, text: &str, token: Token<'a>) {
-        self.text.push(' ');
-        self.tokens.push((self.text.len(), token));
-        self.text += text;
-    }
-
-    fn write_all(&mut self, tokens: &[Token<'a>]) {
-        let mut at = 0;
-        while let Some(&token) = tokens.get(at) {
-            at += 1;
-            match token.text {
-                // GNU C lets a label stand before a declaration or at the end of a block.
-                ":" if starts_no_statement(&tokens[at..]) => self.write(":;", token),
-                text if !token.is_word => self.write(text, token),
-                "__extension__" | "__cdecl" => {}
-                "__attribute__" | "__attribute" | "__declspec" => {
-                    let end = after_group(tokens, at);
-                    self.write_attributes(&tokens[at..end]);
-                    at = end;
-                }
-                "__real__" | "__real" => self.write(&format!("*({REAL_PART})"), token),
-                "__imag__" | "__imag" => self.write(&format!("*({IMAGINARY_PART})"), token),
-                "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => self.write(FUNCTION_NAME, token),
-                "__thread" => self.write("_Thread_local", token),
-                "__const__" => self.write("const", token),
-                text if !text.is_ascii() || text.contains(['$', '\\']) => {
-                    let escape = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-                    let ascii: String = text.escape_default().map(escape).collect();
-                    self.write(&ascii, token);
-                }
-                text => self.write(text, token),
-            }
-        }
-    }
-
-    fn write_attributes(&mut self, group: &[Token<'a>]) {
-        let mut at = 2;
-        while let Some(&token) = group.get(at) {
-            let has_arguments = group.get(at + 1).is_some_and(|next| next.text == "(");
-            let end = if has_arguments { after_group(group, at + 1) } else { at + 1 };
-            let name = token.text.trim_matches('_');
-            if KEPT_ATTRIBUTES.contains(&name) {
-                self.write(&format!("__attribute__(({name}"), token);
-                self.write_all(&group[at + 1..end]);
-                self.text += "))";
-            }
-            at = end;
-        }
-    }
-}
-
-fn starts_no_statement(tokens: &[Token]) -> bool {
-    let [first, second, ..] = tokens else { return true };
-    match classify(first.text) {
-        _ if !first.is_word => first.text == "}",
-        Word::Identifier => {
-            second.is_word && !KEYWORDS.contains(&first.text) && !first.text.starts_with("__")
-        }
-        word => word != Word::Attribute && first.text != "__extension__",
-    }
-}
-
 fn syntax_error(parsed: &Parsed, id: ItemId, written: &[(usize, Token)], error: &SyntaxError) -> Diagnostic {
     // Where a word is wrong, lang-c has already read to its end.
     let at = written.partition_point(|(offset, _)| *offset <= error.offset).saturating_sub(1);
@@ -152,11 +68,15 @@ fn syntax_error(parsed: &Parsed, id: ItemId, written: &[(usize, Token)], error: 
         let typedefs = items.filter(|(_, kind)| *kind == NameKind::Type).map(|(name, _)| *name);
         let keywords = ["void", "char", "short", "int", "long", "float", "double", "unsigned", "const"];
         let error = parsed.error(name.loc, format!("unknown type name `{}`", name.text));
-        let error = error.suggest(name.text, typedefs.chain(keywords));
+        let mut error = error.suggest(name.text, typedefs.chain(keywords));
+        if name.text.ends_with("_t") {
+            error.help.clear();
+        }
         return if error.help.is_empty() { error.help("include the header that declares it") } else { error };
     }
     let previous = written[at.saturating_sub(1)].1;
-    if error.offset >= error.source.len() {
+    let count = |brace| written.iter().filter(|(_, token)| token.text == brace).count();
+    if error.offset >= error.source.len() || count("{") > count("}") {
         let message = "the file ends inside this declaration";
         return parsed.error(parsed.start(id), message).help("a `}` or `;` is missing");
     }
