@@ -3,7 +3,6 @@
 use super::Outcome;
 use crate::diagnostic::Result;
 use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
-use crate::lower::convert::common;
 use crate::lower::expr::Ast;
 use crate::lower::operator::arithmetic;
 use crate::lower::state::Lowerer;
@@ -57,9 +56,9 @@ impl<'a> Lowerer<'a> {
             return Ok(Some(value));
         }
         match name {
-            "tgmath" => self.type_generic(arguments).map(Some),
+            _ if name == "tgmath" || name.starts_with("__tg_") => self.type_generic(name, arguments),
             _ if name.strip_suffix('l').and_then(signature).is_some() => self.unsupported("`long double`"),
-            _ => self.classification(name, arguments),
+            _ => Ok(None),
         }
     }
 
@@ -124,81 +123,40 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    /// What gcc's `<tgmath.h>` expands to: the candidates, then the arguments.
-    fn type_generic(&mut self, arguments: &'a [Ast]) -> Result<Value<'a>> {
-        let mut names = Vec::new();
-        let (mut is_double, mut is_complex) = (false, false);
-        for (position, argument) in arguments.iter().enumerate() {
-            match self.unevaluated(|this| this.value(argument))? {
-                Value::Function(callee) => names.push(callee.name),
-                value => {
-                    let takes_exponent = names.iter().any(|name| signature(name) == Some("x:xi"));
-                    let is_exponent = takes_exponent && position + 1 == arguments.len();
-                    is_double |= !is_exponent && self.uniform_scalar(&value.ty()) != Some(Scalar::F32);
-                    is_complex |= matches!(value, Value::Complex(..));
-                }
+    /// What the macros of `<tgmath.h>` expand to. gcc lists the candidates before the arguments, and
+    /// clang calls overloaded functions.
+    fn type_generic(&mut self, name: &str, mut arguments: &'a [Ast]) -> Outcome<'a> {
+        let mut real = name.trim_start_matches("__tg_");
+        while name == "tgmath"
+            && let [first, rest @ ..] = arguments
+            && let Value::Function(candidate) = self.unevaluated(|this| this.value(first))?
+        {
+            if signature(real).is_none() {
+                real = candidate.name;
+            }
+            arguments = rest;
+        }
+        // The exponent of `ldexp` has no say in the type.
+        let deciding = if signature(real) == Some("x:xi") { 1 } else { arguments.len() };
+        let (mut scalar, mut is_complex) = (Scalar::F32, false);
+        for argument in arguments.iter().take(deciding) {
+            let ty = self.type_of(argument)?;
+            is_complex |= matches!(ty, Ty::Complex(_));
+            if self.uniform_scalar(&ty) != Some(Scalar::F32) {
+                scalar = Scalar::F64;
             }
         }
-        let takes_complex = |name: &&&str| signature(name).is_some_and(|signature| signature.contains('z'));
-        let mut of_double = names.iter().filter(|name| signature(name).is_some());
-        let chosen = of_double.clone().find(|name| takes_complex(name) == is_complex).or(of_double.next());
-        let name =
-            chosen.map(|name| format!("{name}{}", if is_double { "" } else { "f" })).unwrap_or_default();
-        let result = self.math_call(&name, &arguments[names.len()..])?;
-        result.map_or_else(|| self.unsupported("this function of `<tgmath.h>`"), Ok)
-    }
-
-    /// The builtins behind `isnan`, `isless`, `CMPLX` and their like, which take any floating type.
-    fn classification(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
-        use BinaryOp::{Le, Lt, Ne};
-        let count = match name {
-            "isnan" | "isnanf" | "isinf" | "isinff" | "isinf_sign" | "isfinite" | "finite" | "finitef"
-            | "isnormal" | "signbit" | "signbitf" => 1,
-            "isless" | "islessequal" | "isgreater" | "isgreaterequal" | "islessgreater" | "isunordered"
-            | "complex" => 2,
-            "fpclassify" => 6,
-            _ => return Ok(None),
-        };
-        if arguments.len() != count {
-            return self.wrong_count(name, count, arguments.len());
-        }
-        let values = self
-            .arguments(arguments)?
-            .into_iter()
-            .map(|value| self.scalar(value).map(|number| self.repeatable(number)))
-            .collect::<Result<Vec<_>>>()?;
-        let scalar = values.iter().fold(Scalar::F32, |all, next| common(all, next.scalar()));
-        let x = values[if count == 2 { 0 } else { count - 1 }].clone().cast(scalar);
-        let y = values[count - 1].clone().cast(scalar);
-        let test = |op, a: &Expr, b: &Expr| arithmetic(op, a.clone(), b.clone());
-        let (size, infinity) = (Expr::unary(UnaryOp::Abs, x.clone()), Expr::float(scalar, f64::INFINITY));
-        let least_normal = if scalar == Scalar::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
-        let is_normal = test(Le, &Expr::float(scalar, least_normal), &size) & test(Lt, &size, &infinity);
-        let is_infinite = size.clone().equals(infinity.clone());
-        let bits = Scalar::integer(scalar.bytes(), true);
-        let is_negative = x.clone().bitcast(bits).less(Expr::zero(bits));
-        let int = |value| Expr::int(Scalar::I32, value);
-        Ok(Some(Value::from_truth(match name {
-            "complex" => return Ok(Some(Value::Complex(x, y))),
-            "isnan" | "isnanf" => test(Ne, &x, &x),
-            "isinf" | "isinff" => is_infinite,
-            "isinf_sign" => Expr::select(is_infinite, Expr::select(is_negative, int(-1), int(1)), int(0)),
-            "isnormal" => is_normal,
-            "signbit" | "signbitf" => is_negative,
-            "isless" => test(Lt, &x, &y),
-            "islessequal" => test(Le, &x, &y),
-            "isgreater" => test(Lt, &y, &x),
-            "isgreaterequal" => test(Le, &y, &x),
-            "islessgreater" => test(Lt, &x, &y) | test(Lt, &y, &x),
-            "isunordered" => test(Ne, &x, &x) | test(Ne, &y, &y),
-            "fpclassify" => {
-                let classes = [test(Ne, &x, &x), is_infinite, is_normal, test(Ne, &x, &Expr::zero(scalar))];
-                let cases = classes.into_iter().zip(&values[..4]).rev();
-                cases.fold(values[4].clone().cast(Scalar::I32), |rest, (is, class)| {
-                    Expr::select(is, class.clone().cast(Scalar::I32), rest)
-                })
+        let complex = if real == "fabs" { "cabs".to_owned() } else { format!("c{real}") };
+        let chosen = if is_complex && signature(&complex).is_some() { &complex } else { real };
+        let zero = Expr::zero(scalar);
+        match chosen {
+            // It is never evaluated.
+            "promote" => {
+                Ok(Some(if is_complex { Value::Complex(zero.clone(), zero) } else { Value::Number(zero) }))
             }
-            _ => test(Lt, &size, &infinity),
-        })))
+            _ if signature(chosen).is_none() => self.unsupported("this function of `<tgmath.h>`"),
+            _ => self
+                .math_call(&format!("{chosen}{}", if scalar == Scalar::F32 { "f" } else { "" }), arguments),
+        }
     }
 }

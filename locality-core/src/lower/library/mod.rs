@@ -1,6 +1,7 @@
 //! The functions of the C library and of the compiler that a kernel may call.
 
 mod builtin;
+mod classify;
 mod math;
 mod memory;
 mod print;
@@ -18,7 +19,8 @@ type Outcome<'a> = Result<Option<Value<'a>>>;
 impl<'a> Lowerer<'a> {
     pub fn library_call(&mut self, callee: Callee<'a>, arguments: &'a [Ast]) -> Outcome<'a> {
         let name = callee.name.strip_prefix("__builtin_").unwrap_or(callee.name);
-        let families = [Self::math_call, Self::memory_call, Self::builtin_call, Self::print_call];
+        let families =
+            [Self::math_call, Self::classification, Self::memory_call, Self::builtin_call, Self::print_call];
         for family in families {
             if let Some(result) = family(self, name, arguments)? {
                 return Ok(Some(result));

@@ -15,7 +15,7 @@ use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
 use crate::lower::types::Ty;
 use crate::lower::value::{Callee, Value};
-use crate::parse::ItemId;
+use crate::parse::{ItemId, NameKind};
 
 /// The feature that the functions of each `NAMEintrin.h` need.
 const HEADERS: [(&str, &str); 15] = [
@@ -38,6 +38,10 @@ const HEADERS: [(&str, &str); 15] = [
 
 /// Those that `smmintrin.h` declares beyond SSE4.1.
 const SSE42: [&str; 4] = ["_mm_cmpgt_epi64", "_mm_crc32", "_mm_cmpistr", "_mm_cmpestr"];
+
+/// Those that change nothing that one thread can see.
+const WITHOUT_EFFECT: [&str; 6] =
+    ["_mm_sfence", "_mm_lfence", "_mm_mfence", "_mm_pause", "_mm_empty", "_mm256_zeroupper"];
 
 /// A call of `_mm256_OPERATION_SUFFIX` or the like.
 struct Intrinsic<'n> {
@@ -95,13 +99,19 @@ fn with_lane(vector: Expr, position: u32, value: Expr) -> Expr {
 impl<'a> Lowerer<'a> {
     pub(super) fn simd_call(&mut self, callee: Callee<'a>, arguments: &'a [Ast]) -> Outcome<'a> {
         let name = callee.name;
+        if WITHOUT_EFFECT.contains(&name) {
+            // The original still needs the instruction.
+            self.need(if name.starts_with("_mm256") { "avx" } else { "sse2" });
+            return Ok(Some(Value::Void));
+        }
         let Some(item) = callee.item else { return self.clang_builtin(name, arguments) };
         let path = self.program.location(self.parsed.start(item)).file;
         let Some(header) = path.rsplit(['/', '\\']).next().and_then(|file| file.strip_suffix("intrin.h"))
         else {
             return Ok(None);
         };
-        let Some((_, feature)) = HEADERS.iter().find(|(own, _)| *own == header) else {
+        let is_defined = self.parsed.item(item).kind_of(name) == Some(NameKind::Function);
+        let Some((_, feature)) = HEADERS.iter().find(|(own, _)| is_defined && *own == header) else {
             return self.unknown_intrinsic(name);
         };
         self.need(if SSE42.iter().any(|start| name.starts_with(start)) { "sse4.2" } else { feature });
@@ -114,11 +124,7 @@ impl<'a> Lowerer<'a> {
         let value = match call.result {
             _ if takes(|ty| ty.is_vector() && ty.bytes() < 16) => return self.unknown_intrinsic(name),
             _ if takes(|ty| ty.scalar == Scalar::Pointer) => self.simd_access(&call),
-            None if operation.ends_with("fence")
-                || matches!(operation, "zeroupper" | "zeroall" | "pause") =>
-            {
-                Some(Value::Void)
-            }
+
             None => None,
             Some(result) => arithmetic::in_operators(&call)
                 .or_else(|| {
