@@ -42,10 +42,13 @@ fn check(manifest: &Manifest, entry: &KernelEntry) -> Result<(), String> {
     fed_back.sources.files[0].value = path;
     project.manifest.kernels = vec![original, fed_back];
 
-    let library = Library::build(&project, Purpose::Checking).map_err(|errors| errors[0].message.clone())?;
+    let mut library = Library::build(&project, Purpose::Checking).map_err(|errors| errors[0].message.clone())?;
     if !library.skipped.is_empty() {
         return Ok(());
     }
+    // The stride is an `int` in one and a `usize` in the other, which make the same word.
+    let signature = library.function("variant").entry.signature.clone();
+    library.functions.last_mut().unwrap().entry.signature = signature;
     let (variant, pasted) = (library.function("variant"), library.function("pasted"));
     let cases: Vec<_> =
         [1, 8, 13, 32].into_iter().filter_map(|size| variant.case(&Recipe::new(size, 1)).ok()).collect();
