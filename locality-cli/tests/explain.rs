@@ -12,7 +12,7 @@ void product(const float *a, const float *b, float *c, int n) {
         for (int j = 0; j < n; j++)
             for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j]; /* </pre><script> */
 }
-float lookup(const float *table, const int *at) { return table[at[0]]; }
+float lookup(const float *table, const int *at, int n) { float s = 0; for (int i = 0; i < n; i++) s += table[at[i]]; return s; }
 ";
 
 /// A manifest in which the variant `fast` has these keys.
@@ -30,7 +30,8 @@ fn folder(keys: &str) -> TempDir {
 
 fn explain(folder: &TempDir, arguments: &str) -> Result<String, String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_locality"));
-    let output = command.arg("explain").args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
+    let output =
+        command.arg("explain").args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     if output.status.success() { Ok(stdout) } else { Err(stderr) }
 }
@@ -64,7 +65,8 @@ fn the_steps_pasted_back_give_the_same_code() {
     assert!(estimate("misses_after") < estimate("misses_before") / 2.0, "{report:#}");
     let pasted = folder(report["loops"].as_str().unwrap());
     for isa in ["sse2", "avx512"] {
-        let [first, second] = [&automatic, &pasted].map(|it| fast(it, &format!("--c --isa {isa}"))["c"].take());
+        let [first, second] =
+            [&automatic, &pasted].map(|it| fast(it, &format!("--c --isa {isa}"))["c"].take());
         assert!(first.is_string() && first == second, "the code for {isa} differs");
     }
 }
@@ -74,7 +76,9 @@ fn the_page_stands_alone_and_shows_the_source_as_text() {
     let folder = folder("loops: [interchange: [i, k, j]]");
     explain(&folder, "fast --set n=20 --html page.html").unwrap();
     let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
-    assert!(page.contains("&lt;/pre&gt;&lt;script&gt;") && !page.contains("<script") && !page.contains("http"));
+    assert!(
+        page.contains("&lt;/pre&gt;&lt;script&gt;") && !page.contains("<script") && !page.contains("http")
+    );
     assert_eq!(page.matches("<svg").count(), 6, "three arrays, before and after");
     assert!(explain(&folder, "--html kernels.yaml").unwrap_err().contains("ends in .html"));
 }

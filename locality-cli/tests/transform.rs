@@ -17,7 +17,8 @@ void f(const double* const input, double * output, size_t width, size_t height, 
 }
 ";
 
-const OWN: &str = "const double* const input, double * output, size_t width, size_t height, const double new_max";
+const OWN: &str =
+    "const double* const input, double * output, size_t width, size_t height, const double new_max";
 
 struct Folder(TempDir);
 
@@ -30,7 +31,8 @@ impl Folder {
 
     /// The standard output, or the standard error of a failure.
     fn run(&self, program: &str, arguments: &str) -> Result<String, String> {
-        let output = Command::new(program).args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
+        let output =
+            Command::new(program).args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         if output.status.success() { Ok(stdout) } else { Err(stderr) }
     }
@@ -90,13 +92,20 @@ fn results_are_fed_back_in() {
         "-t prescale -f f1 -p f2 -o input 1.c 2.c",
         "-t postscale_vector -f f2 -p f_prime -o output 2.c out.c",
     ];
-    let added = "const int *perm_input_0, const double prescale_input_0, const double *postscale_vec_output_0";
-    example(&commands, added, "8, (int[]){3, 0, 2, 1}, 2, (double[]){1, 10, 100, 1000}", "8 20 600 4000 0 0 0 0");
+    let added =
+        "const int *perm_input_0, const double prescale_input_0, const double *postscale_vec_output_0";
+    example(
+        &commands,
+        added,
+        "8, (int[]){3, 0, 2, 1}, 2, (double[]){1, 10, 100, 1000}",
+        "8 20 600 4000 0 0 0 0",
+    );
 }
 
 #[test]
 fn a_transformation_is_applied_twice() {
-    let commands = ["-t stride -f f -p g -o output in.c 1.c", "-t stride -f g -p f_prime -o output 1.c out.c"];
+    let commands =
+        ["-t stride -f f -p g -o output in.c 1.c", "-t stride -f g -p f_prime -o output 1.c out.c"];
     example(&commands, "const int stride_output_0, const int stride_output_1", "4, 1, 2", "1 0 2 0 3 0 4 0");
 }
 
@@ -110,7 +119,8 @@ fn blocks_and_rows() {
 
 #[test]
 fn a_file_is_replaced_only_on_request_and_only_by_a_good_one() {
-    let folder = Folder::new("void g(void) {}\nvoid f(float *x, int n) { while (--n > 0) x[n - 1] += x[n]; }\n");
+    let folder =
+        Folder::new("void g(void) {}\nvoid f(float *x, int n) { while (--n > 0) x[n - 1] += x[n]; }\n");
     folder.transform("-t stride -f f -o x in.c out.c").unwrap();
     let first = folder.read("out.c");
     for (arguments, message) in [

@@ -198,7 +198,11 @@ fn a_failure_is_a_message_and_never_a_panic() {
         missing.contains("`no-such-compiler` cannot be started") && missing.contains("apt install gcc"),
         "{missing}"
     );
-    let other = write_script(&user, "other-cc", "case \"$*\" in *-dM*) echo '#define __TINYC__ 927';; *) exit 1; esac");
+    let other = write_script(
+        &user,
+        "other-cc",
+        "case \"$*\" in *-dM*) echo '#define __TINYC__ 927';; *) exit 1; esac",
+    );
     let unsupported = failure(user.cargo("build").env("CC", other));
     assert!(
         unsupported.contains("is not gcc 9, clang 12") && unsupported.contains("apt install gcc"),

@@ -1,5 +1,6 @@
 //! The messages for mistakes in a manifest, and sources as other systems save them.
 
+use locality_build::tool::Manifest;
 use locality_tests::{Snippet, built, run_cases};
 
 #[test]
@@ -20,4 +21,13 @@ fn the_encoding_of_a_source_does_not_matter() {
     for other in others.iter().map(String::as_bytes).chain([&latin_1[..], clean.trim_end().as_bytes()]) {
         assert_eq!(generated(other), generated(clean.as_bytes()), "{:?}", String::from_utf8_lossy(other));
     }
+}
+
+#[test]
+fn the_manifests_of_the_manual_are_valid() {
+    let page = include_str!("../../docs/manifest.md");
+    let blocks: Vec<_> =
+        page.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert_eq!(blocks.len(), 3);
+    blocks.into_iter().for_each(|block| _ = built(Manifest::parse(block, "kernels.yaml")));
 }

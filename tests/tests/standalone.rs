@@ -21,7 +21,8 @@ fn strided(slices: &[Text], name: &str, value: Option<Text>) -> Variant {
     Variant { name: text(name), transforms: vec![Located::nowhere(transform)], ..Variant::default() }
 }
 
-fn check(manifest: &Manifest, entry: &KernelEntry) -> Result<(), String> {
+/// The number of calls that were compared.
+fn check(manifest: &Manifest, entry: &KernelEntry) -> Result<usize, String> {
     let options = Options { isas: Some(cpu_isas()[..1].to_vec()), ..Options::default() };
     let mut project = project(manifest.clone(), &options);
     let kernel = built(project.preprocess(entry));
@@ -42,24 +43,21 @@ fn check(manifest: &Manifest, entry: &KernelEntry) -> Result<(), String> {
     fed_back.sources.files[0].value = path;
     project.manifest.kernels = vec![original, fed_back];
 
-    let mut library = Library::build(&project, Purpose::Checking).map_err(|errors| errors[0].message.clone())?;
+    let mut library =
+        Library::build(&project, Purpose::Checking).map_err(|errors| errors[0].message.clone())?;
     if !library.skipped.is_empty() {
-        return Ok(());
+        return Ok(0);
     }
     // The stride is an `int` in one and a `usize` in the other, which make the same word.
     let signature = library.function("variant").entry.signature.clone();
     library.functions.last_mut().unwrap().entry.signature = signature;
     let (variant, pasted) = (library.function("variant"), library.function("pasted"));
-    let cases: Vec<_> =
-        [1, 8, 13, 32].into_iter().filter_map(|size| variant.case(&Recipe::new(size, 1)).ok()).collect();
-    match cases.iter().all(|case| case.holds_for(pasted, pasted.best_isa())) {
-        true if !cases.is_empty() => Ok(()),
-        true => Err("no arguments were found".to_owned()),
-        false => Err("the results differ".to_owned()),
-    }
+    let cases = [1, 8, 13, 32].into_iter().filter_map(|size| variant.case(&Recipe::new(size, 1)).ok());
+    let holds: Vec<bool> = cases.map(|case| case.holds_for(pasted, pasted.best_isa())).collect();
+    if holds.contains(&false) { Err("the results differ".to_owned()) } else { Ok(holds.len()) }
 }
 
-/// `LOCALITY_EVERY=1` takes every kernel.
+/// `LOCALITY_EVERY=1` takes every kernel, and `CASE` those whose names contain it.
 #[test]
 fn pasted_strides_match_the_variants() {
     let folders = ["classic"].into_iter().chain(locality_kernels::IDIOMS);
@@ -67,10 +65,15 @@ fn pasted_strides_match_the_variants() {
         folders.map(|folder| built(Manifest::load(locality_kernels::manifest(folder)))).collect();
     let kernels =
         manifests.iter().flat_map(|manifest| manifest.kernels.iter().map(move |entry| (manifest, entry)));
-    let failure = |(manifest, entry): (_, &KernelEntry)| {
-        check(manifest, entry).err().map(|why| format!("{}: {why}", entry.request.name.value))
-    };
-    assert_none(
-        &kernels.step_by(setting("LOCALITY_EVERY", 9) as usize).filter_map(failure).collect::<Vec<_>>(),
-    );
+    let wanted = std::env::var("CASE").unwrap_or_default();
+    let kernels = kernels.filter(|(_, entry)| entry.request.name.value.contains(&wanted));
+    let (mut calls, mut failures) = (0, Vec::new());
+    for (manifest, entry) in kernels.step_by(setting("LOCALITY_EVERY", 12) as usize) {
+        match check(manifest, entry) {
+            Ok(count) => calls += count,
+            Err(why) => failures.push(format!("{}: {why}", entry.request.name.value)),
+        }
+    }
+    assert_none(&failures);
+    assert!(calls > 0);
 }

@@ -37,7 +37,8 @@ fn independent_loops_are_found_with_and_without_isl() {
         (both, "a[x + y] = b[x];", "x"),
     ];
     for (loops, body, expected) in bodies {
-        let kernel = kernel(&format!("void f(int w, int h, int ld, float *a, float *b) {{ {loops} {body} }}"));
+        let kernel =
+            kernel(&format!("void f(int w, int h, int ld, float *a, float *b) {{ {loops} {body} }}"));
         for usage in [IslUse::Required, IslUse::Never] {
             let mut program = built(counted_loops(&kernel, &Target::default(), &Variant::default())).program;
             mark_independent(&mut program, usage);
@@ -90,5 +91,8 @@ fn a_step_past_the_budget_is_refused() {
     assert!(session.clone().apply(Reverse("j".into())).is_ok());
     session.budget = 500;
     let refusal = session.apply(Reverse("j".into())).unwrap_err();
-    assert_eq!(refusal.describe(&session.program), "the nest takes more than the 500 operations that isl is allowed");
+    assert_eq!(
+        refusal.describe(&session.program),
+        "the nest takes more than the 500 operations that isl is allowed"
+    );
 }

@@ -10,7 +10,7 @@ use super::{Emitter, Symbols};
 use crate::interface::{CType, Param, ParamKind};
 use crate::ir::{
     Argument, BinaryOp, Binding, BufferId, BufferKind, Expr, ExprKind, FunctionId, Label, Program, Scalar,
-    Stmt, StmtKind, VarId, walk_exprs,
+    Stmt, StmtKind, VarId, assigned_vars, walk_exprs,
 };
 use crate::machine::Isa;
 
@@ -54,8 +54,7 @@ pub fn emit_plain(program: &Program, name: &str, own: &[String]) -> String {
         text = text.replace(special, standard);
     }
     let includes: String = includes.iter().map(|header| format!("#include <{header}>\n")).collect();
-    let shuffles = text.contains("LC_PERMUTE") || text.contains("LC_SHUFFLE");
-    format!("{includes}\n{}{text}", if shuffles { include_str!("shuffle.h") } else { "" })
+    format!("{includes}\n{text}")
 }
 
 /// As people spell it in a signature.
@@ -250,7 +249,10 @@ impl Emitter<'_> {
         }
         let test = self.loose(&!condition.clone());
         match body.split_last() {
-            Some((Stmt { kind: StmtKind::Assign(var, next), .. }, body)) if condition.uses(*var) => {
+            Some((Stmt { kind: StmtKind::Assign(var, next), .. }, body))
+                if condition.uses(*var)
+                    && assigned_vars(body).iter().all(|inner| inner == var || !next.uses(*inner)) =>
+            {
                 let all: usize =
                     self.program.functions.iter().map(|function| reads(&function.body, *var)).sum();
                 let is_own = all == reads(std::slice::from_ref(stmt), *var);

@@ -88,7 +88,7 @@ impl Prelude {
     pub fn text(&self) -> String {
         let includes: String = self.includes.iter().map(|header| format!("#include <{header}>\n")).collect();
         let parts = [
-            includes + include_str!("shuffle.h") + include_str!("support.h"),
+            includes + include_str!("support.h"),
             if self.has_heap { include_str!("heap.h") } else { "" }.to_owned(),
             if self.has_threads { include_str!("parallel.h") } else { "" }.to_owned(),
             OWN_CODE.to_owned(),

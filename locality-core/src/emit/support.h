@@ -11,10 +11,14 @@
 #define LC_INDEPENDENT
 #define LC_FEW _Pragma("clang loop unroll(disable) vectorize(disable)")
 #define LC_STAY_SCALAR (void)0
+#define LC_PERMUTE(lanes, a, ...) __builtin_shufflevector(a, a, __VA_ARGS__)
+#define LC_SHUFFLE(lanes, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
 #define LC_INDEPENDENT _Pragma("GCC ivdep")
 #define LC_FEW _Pragma("GCC unroll 1")
 #define LC_STAY_SCALAR ({ __asm__(""); })
+#define LC_PERMUTE(lanes, a, ...) __builtin_shuffle(a, (lanes){__VA_ARGS__})
+#define LC_SHUFFLE(lanes, a, b, ...) __builtin_shuffle(a, b, (lanes){__VA_ARGS__})
 #endif
 #define LC_BYTES(address, count) (*(struct { char bytes[count]; } *)(address))
 

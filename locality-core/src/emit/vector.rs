@@ -123,6 +123,10 @@ impl Emitter<'_> {
 
     /// Converts lanes whose values fit, or integers that wrap.
     fn convert(&mut self, operand: &Expr, to: Type) -> Code {
+        if self.is_plain {
+            let stem = format!("to_{}", to.scalar.name());
+            return self.each_lane(&stem, to, &[operand], |p| p[0].clone().cast(to.scalar));
+        }
         let special = self.x86_convert(operand, to, false).or_else(|| self.sse2_narrow(operand, to));
         special.unwrap_or_else(|| {
             Code(
@@ -174,7 +178,7 @@ impl Emitter<'_> {
             return joined;
         }
         let (count, first) = (a.ty().lanes, lanes[0]);
-        if ty.lanes == count {
+        if ty.lanes == count && !self.is_plain {
             let (mask, single) = (self.prelude.ty(ty.mask()), a == b);
             let lanes: String =
                 lanes.iter().map(|lane| format!(", {}", if single { lane % count } else { *lane })).collect();

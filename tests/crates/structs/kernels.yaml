@@ -1,0 +1,8 @@
+defines: {CHANNELS: 3}
+kernels:
+  tint:
+    source: structs.c
+    variants:
+      tint_strided: {transforms: [stride: pixels]}
+  darkest: {source: structs.c}
+  smudge: {source: structs.c}

@@ -1,0 +1,122 @@
+#![cfg(feature = "tools")]
+//! User crates that need more than Rust and gcc, or another build of `locality-build`.
+
+mod user_crate;
+
+use std::fs;
+use std::process::Command;
+
+use locality_tests::cache;
+use user_crate::{UserCrate, checkout, files_under, succeeded};
+
+/// The crate of `tests/crates/exact`, which takes `locality-build` from `dependency`.
+fn runs_from(name: &str, dependency: &str, sections: &str) {
+    let user = UserCrate::copy_of("tests/crates/exact", name);
+    user.configure("2021", sections, dependency);
+    assert_eq!(user.run().lines().count(), 3);
+    assert!(!succeeded(&mut user.cargo("tree")).contains("clang-sys"), "it needs libclang");
+}
+
+#[test]
+fn a_crate_depends_on_a_git_url() {
+    let repository = cache().join("repository");
+    fs::remove_dir_all(&repository).ok();
+    let published = ["locality-core", "locality-build"].map(|folder| files_under(&checkout().join(folder)));
+    for file in published.concat().into_iter().chain([checkout().join("Cargo.toml")]) {
+        let copy = repository.join(file.strip_prefix(checkout()).unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).and_then(|()| fs::copy(&file, copy)).unwrap();
+    }
+    let root = fs::read_to_string(repository.join("Cargo.toml")).unwrap();
+    let (before, members) = root.split_once("members = [").unwrap();
+    let root = format!("{before}members = [\"locality-*\"]{}", members.split_once(']').unwrap().1);
+    fs::write(repository.join("Cargo.toml"), root).unwrap();
+    // With a fixed date, unchanged sources make the same commit, which is not built again.
+    for arguments in ["init", "add .", "-c user.name=test -c user.email=test commit -m test"] {
+        let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2020-01-01T00:00:00Z"));
+        succeeded(Command::new("git").args(arguments.split(' ')).envs(dates).current_dir(&repository));
+    }
+    runs_from("from-git", &format!("{{ git = \"file://{}\" }}", repository.display()), "");
+}
+
+#[test]
+fn a_crate_runs_from_the_packages() {
+    let (folder, version) = (cache().join("packages"), env!("CARGO_PKG_VERSION"));
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(
+        "package --allow-dirty --no-verify -p locality-core -p locality-build -p locality-cli".split(' '),
+    );
+    succeeded(cargo.arg("--target-dir").arg(&folder).current_dir(checkout()));
+    // Outside the checkout, they cannot lean on its workspace.
+    let unpacked = tempfile::tempdir().unwrap();
+    let patch = |name: &str| {
+        let package = folder.join(format!("package/{name}-{version}.crate"));
+        succeeded(Command::new("tar").arg("xzf").arg(package).current_dir(&unpacked));
+        format!("{name} = {{ path = {:?} }}\n", unpacked.path().join(format!("{name}-{version}")))
+    };
+    let patches = format!("[patch.crates-io]\n{}{}", patch("locality-core"), patch("locality-build"));
+    runs_from("from-packages", &format!("\"{version}\""), &patches);
+}
+
+#[test]
+fn the_program_runs_on_a_cpu_with_only_sse2() {
+    let user = UserCrate::copy_of("tests/crates/exact", "old-cpu");
+    let native = succeeded(user.cargo("run").env("CFLAGS", "-march=native"));
+    let emulated = succeeded(Command::new("qemu-x86_64").args(["-cpu", "qemu64,-sse3"]).arg(user.program()));
+    assert_eq!(emulated, native);
+}
+
+#[test]
+fn intrinsics_that_the_cpu_lacks_are_an_error() {
+    let user = UserCrate::new("missing-feature");
+    user.write("kernels.yaml", "kernels: {twice: {source: avx.c}, one: {source: avx.c}}");
+    user.write(
+        "avx.c",
+        "#include <immintrin.h>\nint one(void) { return 1; }\n\
+         void twice(float *x) { __m256 v = _mm256_loadu_ps(x); _mm256_storeu_ps(x, _mm256_hadd_ps(v, v)); }\n",
+    );
+    user.write_main("print!(\"{:?} {}\", kernels::one(), kernels::twice(&mut [0.0; 8]).unwrap_err());");
+    succeeded(user.cargo("build").env("CC", "clang-22"));
+    let printed = succeeded(Command::new("qemu-x86_64").args(["-cpu", "Nehalem"]).arg(user.program()));
+    assert_eq!(printed, "Ok(1) twice: the kernel needs avx, which this CPU lacks");
+}
+
+#[test]
+fn the_generated_module_works_with_clang() {
+    let user = UserCrate::copy_of("tests/crates/api", "api-clang");
+    user.configure("2021", "[features]\nnd-array = []\nparallel = []\n", &user.path_dependency(""));
+    succeeded(user.cargo("run").env("CC", "clang-22"));
+}
+
+#[test]
+fn structs_cross_through_bindgen() {
+    let user = UserCrate::copy_of("tests/crates/structs", "structs");
+    let without = String::from_utf8(user.cargo("build").output().unwrap().stderr).unwrap();
+    assert!(without.contains("features = [\"bindgen\"]"), "{without}");
+
+    user.configure("2024", "", &user.path_dependency(", features = [\"bindgen\"]"));
+    let missing = user.cargo("build").env("LIBCLANG_PATH", user.parent.path()).output().unwrap().stderr;
+    let missing = String::from_utf8(missing).unwrap();
+    assert!(missing.contains("apt install libclang-dev") && !missing.contains("panicked"), "{missing}");
+    succeeded(user.cargo("run").env("RUSTFLAGS", "-Dwarnings"));
+}
+
+/// A block that starts with a comment which names a file is that file, and any other block of
+/// Rust is the body of a function.
+#[test]
+fn the_examples_of_the_manual_run() {
+    let user = UserCrate::new("manual");
+    let page = fs::read_to_string(checkout().join("docs/rust-api.md")).unwrap();
+    let mut examples = Vec::new();
+    for (language, code) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        let file = code.lines().next().unwrap().trim_start_matches(['/', '#', ' ']);
+        match language {
+            "toml" => user.configure("2024", code, &user.path_dependency("")),
+            "c" | "yaml" => user.write(file, code),
+            _ => examples
+                .push(format!("(|| {{ {code} Ok::<_, Box<dyn std::error::Error>>(()) }})().unwrap();")),
+        }
+    }
+    assert!(examples.len() >= 6);
+    user.write_main(&examples.join("\n"));
+    user.run();
+}
