@@ -13,82 +13,83 @@ const BUDGET_EACH: Duration = Duration::from_millis(150);
 /// A gain below this is noise.
 const LEAST_GAIN: f64 = 1.03;
 
-#[derive(Serialize)]
+/// The steps that have tile sizes.
+const TILING_STEPS: [&str; 4] = ["tile", "register_tile", "block", "strip_mine"];
+/// A smaller number in such a step counts registers or rows, which the ISA decides.
+const LEAST_TILE: u64 = 8;
+
+/// Another way to build a variant.
+#[derive(Default, Serialize)]
 pub struct Trial {
-    /// What to write under the variant in the manifest; nothing for the variant as it is.
-    pub lines: Vec<String>,
-    pub seconds: f64,
+    /// The one line that differs; empty for the variant as it is.
+    change: String,
+    /// What to write under the variant in the manifest.
+    lines: Vec<String>,
+    seconds: f64,
 }
 
-/// The variant as it is, then each alternative that builds and is right, fastest first.
+/// The variant as it is, then each alternative that builds to other code and is right, fastest first.
 pub fn tune(project: &mut Project, function: &Function, case: &Case) -> Vec<Trial> {
     let isa = function.best_isa();
-    let mut rivals: Vec<(Vec<String>, Function)> = Vec::new();
-    for lines in alternatives(function) {
-        console::progress(format!("tuning {}: {}", function.name(), lines.join(" ")));
-        let code = |function: &Function| function.entry.files.last().map(|file| file.text.clone());
-        let is_new = |rival: &Function| {
-            [function]
-                .into_iter()
-                .chain(rivals.iter().map(|(_, other)| other))
-                .all(|it| code(it) != code(rival))
-        };
-        if let Some(rival) =
-            build(project, function, &lines).filter(is_new).filter(|it| case.holds_for(it, isa))
+    let code = |function: &Function| function.entry.files.last().map(|file| file.text.clone());
+    let (mut trials, mut rivals, mut seen) = (vec![Trial::default()], Vec::new(), vec![code(function)]);
+    for trial in alternatives(function) {
+        console::progress(format!("tuning {}: {}", function.name(), trial.change));
+        let rival = build(project, function, &trial.lines);
+        if let Some(rival) = rival.filter(|rival| !seen.contains(&code(rival)) && case.holds_for(rival, isa))
         {
-            rivals.push((lines, rival));
+            seen.push(code(&rival));
+            rivals.push(rival);
+            trials.push(trial);
         }
     }
-    let functions = [function].into_iter().chain(rivals.iter().map(|(_, rival)| rival));
-    let mut timed: Vec<_> = functions.map(|function| case.version_of(function, isa)).collect();
+    let mut timed: Vec<_> =
+        [function].into_iter().chain(&rivals).map(|it| case.version_of(it, isa)).collect();
     let mut contenders: Vec<&mut dyn Timed> = timed.iter_mut().map(|timed| timed as &mut dyn Timed).collect();
-    let times = race(&mut contenders, BUDGET_EACH * (rivals.len() as u32 + 1));
-    let lines = [Vec::new()].into_iter().chain(rivals.iter().map(|(lines, _)| lines.clone()));
-    let mut trials: Vec<Trial> = lines.zip(times).map(|(lines, seconds)| Trial { lines, seconds }).collect();
+    let times = race(&mut contenders, BUDGET_EACH * trials.len() as u32);
+    trials.iter_mut().zip(times).for_each(|(trial, seconds)| trial.seconds = seconds);
     trials[1..].sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     trials
 }
 
 /// Each changes one thing: the strategy, the optimiser, or one tile size among the steps in use.
-fn alternatives(function: &Function) -> Vec<Vec<String>> {
-    let strategies = if function.has_views() { &["auto", "fuse", "stage"][..] } else { &[] };
-    let mut alternatives: Vec<_> = strategies.iter().map(|it| vec![format!("strategy: {it}")]).collect();
-    alternatives.extend(["auto", "sica", "none"].map(|it| vec![format!("loops: {it}")]));
+fn alternatives(function: &Function) -> Vec<Trial> {
+    let strategies = ["strategy: auto", "strategy: fuse", "strategy: stage"];
+    let keys = strategies.iter().filter(|_| function.has_views()).chain(&[
+        "loops: auto",
+        "loops: sica",
+        "loops: none",
+    ]);
+    let trial = |change: &str, lines| Trial { change: change.to_owned(), lines, seconds: 0.0 };
+    let mut trials: Vec<Trial> = keys.map(|line| trial(line, vec![line.to_string()])).collect();
 
-    let in_use = function
-        .entry
-        .remarks
-        .iter()
-        .filter(|it| it.topic == Topic::Step && it.isa == Some(function.best_isa()));
+    let isa = Some(function.best_isa());
+    let in_use = function.entry.remarks.iter().filter(|it| it.topic == Topic::Step && it.isa == isa);
     let steps: Vec<&str> = in_use.map(|remark| remark.text.trim_start_matches("- ")).collect();
     for (position, step) in steps.iter().enumerate() {
         for resized in other_tile_sizes(step) {
             let mut steps = steps.clone();
             steps[position] = &resized;
             let items = steps.iter().map(|step| format!("  - {step}"));
-            alternatives.push(["loops:".to_owned()].into_iter().chain(items).collect());
+            trials.push(trial(&resized, ["loops:".to_owned()].into_iter().chain(items).collect()));
         }
     }
-    alternatives
+    trials
 }
 
-/// For `tile: {i: 8, j: 64}`, the same step with one size halved or doubled.
+/// For a step such as `tile: {i: 8, j: 64}`, the same with one size halved or doubled.
 fn other_tile_sizes(step: &str) -> Vec<String> {
-    let Some(sizes) = step.strip_prefix("tile: {").and_then(|rest| rest.strip_suffix('}')) else {
-        return vec![];
-    };
-    let sizes: Vec<&str> = sizes.split(", ").collect();
-    let mut steps = Vec::new();
-    for (position, entry) in sizes.iter().enumerate() {
-        let Some((name, Ok(size))) = entry.split_once(": ").map(|(name, size)| (name, size.parse::<u64>()))
-        else {
-            continue;
-        };
-        for size in [size.div_ceil(2), size * 2] {
-            let (mut sizes, entry) = (sizes.clone(), format!("{name}: {size}"));
-            sizes[position] = &entry;
-            steps.push(format!("tile: {{{}}}", sizes.join(", ")));
+    const SEPARATORS: [char; 7] = [' ', ',', ':', '[', ']', '{', '}'];
+    if !step.split_once(':').is_some_and(|(name, _)| TILING_STEPS.contains(&name)) {
+        return Vec::new();
+    }
+    let (mut steps, mut start) = (Vec::new(), 0);
+    for word in step.split(SEPARATORS) {
+        let (before, after) = (&step[..start], &step[start + word.len()..]);
+        if let Ok(size @ LEAST_TILE..) = word.parse() {
+            steps.extend([size / 2, size * 2].map(|size: u64| format!("{before}{size}{after}")));
         }
+        start += word.len() + 1;
     }
     steps
 }
@@ -119,14 +120,8 @@ fn build(project: &mut Project, function: &Function, lines: &[String]) -> Option
 pub fn show(name: &str, trials: &[Trial]) -> String {
     let current = trials[0].seconds;
     let mut text = String::new();
-    for Trial { lines, seconds } in &trials[1..] {
-        let tiles: Vec<&str> = lines
-            .iter()
-            .filter_map(|line| line.strip_prefix("  - "))
-            .filter(|step| step.starts_with("tile"))
-            .collect();
-        let label = if tiles.is_empty() { lines.join(" ") } else { tiles.join(", ") };
-        text += &format!("    {:>8}  {:>5.2}x  {label}\n", show_seconds(*seconds), current / seconds);
+    for Trial { change, seconds, .. } in &trials[1..] {
+        text += &format!("    {:>8}  {:>5.2}x  {change}\n", show_seconds(*seconds), current / seconds);
     }
     match trials.get(1).filter(|best| current / best.seconds >= LEAST_GAIN) {
         Some(best) => text + &format!("  write this under `{name}`:\n    {}", best.lines.join("\n    ")),

@@ -29,7 +29,8 @@ pub struct Function {
     pub entry: Entry,
     /// What the manifest's `sizes:` gives for it.
     pub sizes: Vec<(String, f64)>,
-    pub(super) is_threaded: bool,
+    /// Whether it has `threads:`.
+    pub is_threaded: bool,
     /// Those that this CPU can run, lowest first.
     pub(super) versions: Vec<(Isa, Compiled)>,
     pub(super) reference: Reference,

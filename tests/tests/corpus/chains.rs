@@ -23,6 +23,8 @@ pub struct Chains {
     pub signature: Signature,
     /// The kernel's `sizes:`.
     pub sizes: Vec<(String, String)>,
+    /// Whether `blockstride_2d` may go without a `width`.
+    pub infers_rows: bool,
     pub random: Random,
 }
 
@@ -144,6 +146,7 @@ impl Chains {
             "offset" => &["", ", value: 3"],
             "permute" => &["", "", ", group: 2"],
             "blockstride" => &["", "", ", block: 8", ", block: 5, pitch: 7"],
+            "blockstride_2d" if self.infers_rows && self.random.below(3) > 0 => &[""],
             "blockstride_2d" if integers.is_empty() => &[", width: 16"],
             "blockstride_2d" => return format!(", width: {}", self.random.pick(&integers)),
             "convert" => {
@@ -154,6 +157,11 @@ impl Chains {
             }
             "map" if buffer.written => {
                 return format!(", read: '{name}[2 * i + 1]', write: '{name}[2 * i + 1] = value / 2'");
+            }
+            "map" if self.random.below(2) == 0 => {
+                return format!(
+                    ", read: '{name}[i + {name}_lag] - {name}[i]', params: ['unsigned char {name}_lag']"
+                );
             }
             "map" => return format!(", read: '({name}[2 * i] + {name}[2 * i + 3]) / 2'"),
             _ => &[""],

@@ -6,6 +6,7 @@
 //! | `LOCALITY_FULL=1` | every kernel under every transform on every ISA, in place of a sample |
 //! | `LOCALITY_CHAINS=N` | this many random chains for each kernel |
 //! | `LOCALITY_SEED=N` | other chains and other arguments |
+//! | `LOCALITY_HOSTILE=N` | this many hostile calls of each function |
 //! | `KERNEL=NAME,...` | only these kernels |
 
 mod chains;
@@ -16,16 +17,22 @@ mod subject;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::time::Duration;
 
+use locality_build::tool::{Manifest, Options};
 use locality_cli::check::{Status, Survey};
-use locality_tests::harness::Data;
-use locality_tests::{assert_none, cache, quick_survey};
+use locality_tests::harness::{Data, Library, Purpose, cpu_isas};
+use locality_tests::{assert_none, built, cache, project, quick_survey, verify};
 use subject::{Built, Subject};
 
 /// The first thing that is wrong with a function.
 fn examine(built: &Built) -> Result<(), String> {
     let function = &built.function;
-    let survey = Survey { data: vec![Data::Signed, Data::Small, Data::Extreme], ..quick_survey() };
+    let mut survey = Survey { data: vec![Data::Signed, Data::Small, Data::Extreme], ..quick_survey() };
+    if function.is_threaded {
+        // Small calls stay on one thread.
+        survey.enough = (4 << 20, Duration::from_millis(400));
+    }
     let verdict = survey.run(function);
     if verdict.status != Status::Passed {
         return Err(format!("{:?}: {}", verdict.status, verdict.detail.unwrap_or_default()));
@@ -42,12 +49,7 @@ fn failures(subjects: &[Subject], examine: fn(&Built) -> Result<(), String>) -> 
     for subject in subjects {
         for variant in [None].into_iter().chain(subject.sampled_variants().into_iter().map(Some)) {
             let run = || subject.build(variant.as_deref())?.map_or(Ok(()), |built| examine(&built));
-            let t0 = std::time::Instant::now(); // TEMP
-            let r = catch_unwind(AssertUnwindSafe(run));
-            if t0.elapsed().as_secs() >= 4 {
-                eprintln!("SLOW {:?} {} {:?}", t0.elapsed(), subject.name(), variant);
-            }
-            if let Err(failure) = r.unwrap_or(Err("panicked".to_owned())) {
+            if let Err(failure) = catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err("panicked".to_owned())) {
                 let shown = variant.as_deref().unwrap_or("as written");
                 failures.push(format!("{} {shown}\n    {}", subject.name(), failure.trim_end()));
                 eprintln!("{}", failures[failures.len() - 1]);
@@ -75,6 +77,14 @@ macro_rules! folders {
 
 folders!(classic blas codec dsp image neural pitfalls);
 
+/// Their row lengths are inferred, and every ISA is built.
+#[test]
+fn the_variants_of_the_classic_manifest() {
+    let manifest = built(Manifest::load(locality_kernels::manifest("classic")));
+    let options = Options { isas: Some(cpu_isas()), ..Options::default() };
+    verify(&built(Library::build(&project(manifest, &options), Purpose::Checking)));
+}
+
 /// They take long to optimise, and have tests of their own without views.
 #[test]
 fn nests() {
@@ -91,6 +101,6 @@ fn straight_line() {
 #[test]
 fn a_chain_of_forty_transforms() {
     let subject = Subject::named(&locality_kernels::manifest("classic"), "filter3x3");
-    let built = subject.build(Some(&chains::forty())).unwrap().unwrap();
-    assert_eq!(examine(&built), Ok(()));
+    let variant = subject.build(Some(&chains::forty())).unwrap().unwrap();
+    assert_eq!(examine(&variant), Ok(()));
 }

@@ -13,6 +13,9 @@ use crate::chains::Chains;
 
 /// Their size or running time makes them too slow for anything but the full run.
 const HEAVY: [&str; 2] = ["fft512", "fft_1m"];
+/// Kernels whose subscripts show how long a row of each buffer is.
+const IMAGES: [&str; 7] =
+    ["tone", "contrast", "sse_contrast", "sobel", "median3x3", "dilate", "resize_bilinear"];
 
 pub struct Subject {
     /// Of this kernel alone.
@@ -60,7 +63,8 @@ impl Subject {
         let Some(signature) = self.signature() else { return Vec::new() };
         let sizes = &self.manifest.kernels[0].sizes[self.name()];
         let sizes = sizes.iter().map(|(name, value)| (name.value.clone(), value.value.clone())).collect();
-        let mut chains = Chains { signature, sizes, random: Random::named(seed(), self.name()) };
+        let infers_rows = IMAGES.contains(&self.name());
+        let mut chains = Chains { signature, sizes, infers_rows, random: Random::named(seed(), self.name()) };
         let mut variants = if is_full_run() { chains.each_transform() } else { Vec::new() };
         variants.extend((0..setting("LOCALITY_CHAINS", 1)).map(|_| chains.random_variant()));
         variants
