@@ -87,7 +87,7 @@ pub enum BinaryOp {
     /// Truncates, as in C.
     Div,
     Rem,
-    /// `Index` only, by a positive divisor.
+    /// `Index` only. A divisor below 1 counts as 1, so that a guard can compute it before testing it.
     FloorDiv,
     FloorMod,
     /// `a < b ? a : b`, which fixes the result for NaN and for zeros of either sign.
