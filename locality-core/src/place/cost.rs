@@ -101,7 +101,7 @@ fn per_access(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
 /// An estimate of how often the kernel accesses one element.
 pub fn accesses_per_element(sites: &[Site]) -> f64 {
     let mut seen = BTreeSet::new();
-    let distinct = sites.iter().filter(|site| {
+    let distinct = sites.iter().filter(|site| !site.is_alternative).filter(|site| {
         let innermost = site.loops.last().copied().flatten().map(|counted| counted.var);
         site.offset.is_none() || seen.insert((site.offset.clone(), site.is_store, innermost))
     });

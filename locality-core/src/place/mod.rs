@@ -62,7 +62,8 @@ impl Plan<'_> {
     fn need(&self, program: &Program, viewed: &Viewed) -> Option<Need> {
         let destination =
             need::destination(self.views, viewed).filter(|written| !self.needs.contains_key(&written.buffer));
-        self.needs.get(&viewed.buffer).cloned().or_else(|| need::in_place(program, viewed, destination?))
+        let own = self.needs.get(&viewed.buffer).cloned().or_else(|| need::scheduled(program, viewed));
+own.or_else(|| need::in_place(program, viewed, destination?))
     }
 
     /// What `viewed` can be staged over, if the arguments bound it.

@@ -63,6 +63,12 @@ pub fn own(program: &Program, viewed: &Viewed) -> Option<Need> {
     })
 }
 
+/// What it needs that a schedule keeps partial results in a buffer which the kernel only writes.
+pub fn scheduled(program: &Program, viewed: &Viewed) -> Option<Need> {
+    let is_read_back = !viewed.is_read() && sites(program, viewed.buffer).iter().any(|site| !site.is_store);
+    is_read_back.then(|| Need::new("the reordered loops read back what they wrote".to_owned(), None))
+}
+
 /// Whether a store reads the element that it replaces.
 pub fn accumulates(viewed: &Viewed) -> bool {
     viewed.stack.iter().any(|view| {

@@ -13,6 +13,9 @@ pub struct Site<'a> {
     pub loops: Vec<Option<&'a For>>,
     pub facts: Facts,
     pub stmt: &'a Stmt,
+/// Whether it is in the second arm of a branch whose first has loops over the buffer too, as the
+/// version for small sizes is.
+pub is_alternative: bool,
 }
 
 /// The accesses of the whole program, in the order in which a statement makes them.
@@ -64,8 +67,13 @@ impl<'a> Walk<'a> {
                 StmtKind::Loop(_) => self.loops.push(None),
                 _ => {}
             }
-            for (position, inner) in stmt.blocks().into_iter().enumerate() {
+            let first = self.found.len();
+for (position, inner) in stmt.blocks().into_iter().enumerate() {
+                let own = self.found.len();
                 self.block(inner, &facts.inside(stmt, position));
+                if self.found[first..own].iter().any(|site| site.loops.len() > depth) {
+                    self.found[own..].iter_mut().for_each(|site| site.is_alternative = true);
+                }
             }
             self.loops.truncate(depth);
         }
@@ -83,7 +91,7 @@ impl<'a> Walk<'a> {
         if self.program.may_alias(buffer, self.buffer) {
             let offset = (buffer == self.buffer && !offset.ty().is_vector()).then(|| Poly::of(offset));
             let (lanes, loops) = (value.ty().lanes, self.loops.clone());
-            self.found.push(Site { offset, lanes, is_store, loops, facts: facts.clone(), stmt });
+            self.found.push(Site { offset, lanes, is_store, loops, facts: facts.clone(), stmt, is_alternative: false });
         }
     }
 }
