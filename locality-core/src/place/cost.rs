@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::sites::Site;
 use super::window::slope;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, ExprKind, For, Program, StmtKind, walk_stmts};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, StmtKind, walk_stmts};
 use crate::view::{Step, Viewed, divides};
 
 // Costs are in units of one contiguous access in vector code.
@@ -113,6 +113,17 @@ pub fn accesses_per_element(sites: &[Site]) -> f64 {
     count(false).max(count(true)).max(f64::from(!straight.is_empty()))
 }
 
+fn is_over_tiles(counted: &For, site: &Site) -> bool {
+    let loops = || site.loops.iter().flatten();
+    let marks_tile = |part: &Expr| match part.as_var() {
+        Some(var) if var == counted.var => counted.step > 1,
+        Some(var) => !site.facts.is_known_at_entry(part) && loops().all(|other| other.var != var),
+        None => false,
+    };
+    let mut inner = loops().skip_while(|other| other.var != counted.var).skip(1);
+    counted.step >= SMALLEST_TILE || inner.any(|inner| inner.start.contains(&mut |part| marks_tile(part)))
+}
+
 /// How often one access reaches an element, on average over the elements that its loops sweep.
 fn visits(site: &Site) -> f64 {
     let Some(offset) = &site.offset else { return ITERATIONS };
@@ -125,13 +136,14 @@ fn visits(site: &Site) -> f64 {
         let own = slope(offset, counted.var);
         let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
         // A loop over tiles repeats an access seldom, beside the work that each tile does.
-        if own.is_zero() && counted.step >= SMALLEST_TILE {
+        if own.is_zero() && is_over_tiles(counted, site) {
             continue;
         }
         if own.is_zero() || slopes.contains(&own) || slopes.contains(&-own.clone()) {
             visits *= span.map_or(ITERATIONS, |span| (span as f64 / counted.step as f64).max(1.0));
         } else {
-            visits /= counted.step as f64;
+            let is_tile_start = site.loops.iter().flatten().any(|inner| inner.start.uses(counted.var));
+            visits /= if is_tile_start { 1.0 } else { counted.step as f64 };
             slopes.push(own);
         }
     }

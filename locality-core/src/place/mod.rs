@@ -63,7 +63,7 @@ impl Plan<'_> {
         let destination =
             need::destination(self.views, viewed).filter(|written| !self.needs.contains_key(&written.buffer));
         let own = self.needs.get(&viewed.buffer).cloned().or_else(|| need::scheduled(program, viewed));
-own.or_else(|| need::in_place(program, viewed, destination?))
+        own.or_else(|| need::in_place(program, viewed, destination?))
     }
 
     /// What `viewed` can be staged over, if the arguments bound it.

@@ -13,9 +13,9 @@ pub struct Site<'a> {
     pub loops: Vec<Option<&'a For>>,
     pub facts: Facts,
     pub stmt: &'a Stmt,
-/// Whether it is in the second arm of a branch whose first has loops over the buffer too, as the
-/// version for small sizes is.
-pub is_alternative: bool,
+    /// Whether it is in the second arm of a branch whose first has loops over the buffer too, as the
+    /// version for small sizes is.
+    pub is_alternative: bool,
 }
 
 /// The accesses of the whole program, in the order in which a statement makes them.
@@ -68,7 +68,7 @@ impl<'a> Walk<'a> {
                 _ => {}
             }
             let first = self.found.len();
-for (position, inner) in stmt.blocks().into_iter().enumerate() {
+            for (position, inner) in stmt.blocks().into_iter().enumerate() {
                 let own = self.found.len();
                 self.block(inner, &facts.inside(stmt, position));
                 if self.found[first..own].iter().any(|site| site.loops.len() > depth) {
@@ -91,7 +91,15 @@ for (position, inner) in stmt.blocks().into_iter().enumerate() {
         if self.program.may_alias(buffer, self.buffer) {
             let offset = (buffer == self.buffer && !offset.ty().is_vector()).then(|| Poly::of(offset));
             let (lanes, loops) = (value.ty().lanes, self.loops.clone());
-            self.found.push(Site { offset, lanes, is_store, loops, facts: facts.clone(), stmt, is_alternative: false });
+            self.found.push(Site {
+                offset,
+                lanes,
+                is_store,
+                loops,
+                facts: facts.clone(),
+                stmt,
+                is_alternative: false,
+            });
         }
     }
 }

@@ -154,6 +154,7 @@ impl Scan<'_> {
     /// Where a stride or pitch is 0, the valid range may have no end. The scan gives up after this
     /// many steps for each element that the view can reach.
     const STEPS_PER_ELEMENT: i64 = 64;
+    const FEWEST_ELEMENTS: i64 = 1024;
 
     fn run(&mut self, known: Range) -> Block {
         let assign = |var: VarId, value: Expr| Stmt::assign(var, value.cast(Scalar::I64), Loc::NONE);
@@ -231,7 +232,7 @@ impl Scan<'_> {
         let most = |most: Expr, buffer: BufferId| {
             most.greater(Expr::end(buffer).lesser(Expr::index(u32::MAX.into())))
         };
-        let patience = tables.chain([self.view.memory]).fold(Expr::index(1), most)
+        let patience = tables.chain([self.view.memory]).fold(Expr::index(Self::FEWEST_ELEMENTS), most)
             * Expr::index(Self::STEPS_PER_ELEMENT);
         let (left, done) = (self.program.new_var("steps_left", Scalar::I64), self.program.new_label());
         let next = self.program.read(edge) + wide(direction.min(0));
