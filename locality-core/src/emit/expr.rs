@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::names::Named;
 use super::prelude::{scalar_name, tag};
+use super::wrap::wrapped;
 use crate::ir::{BufferId, Expr, ExprKind, Loc, Scalar, Type, VarId};
 
 /// How tightly a piece of C holds together, loosest first.
@@ -86,7 +87,7 @@ impl Emitter<'_> {
             ExprKind::Load(buffer, offset) if offset.ty().is_vector() => {
                 self.load_lanes(*buffer, offset, None, ty)
             }
-            ExprKind::Load(buffer, offset) => self.element(*buffer, offset, ty),
+            ExprKind::Load(buffer, offset) => self.read(*buffer, offset, ty),
             ExprKind::Begin(_) => self.expr(&Expr::index(0)),
             ExprKind::End(buffer) => Code(self.end(*buffer), Binds::Atom),
             ExprKind::Present(buffer) => {
@@ -127,10 +128,14 @@ impl Emitter<'_> {
         Code(format!("&{}[{}]", self.pointer(buffer), self.loose(offset)), Binds::Prefix)
     }
 
-    /// The value of type `ty` at an offset, which can also be assigned to.
+    fn read(&mut self, buffer: BufferId, offset: &Expr, ty: Type) -> Code {
+        if ty.is_vector() { self.load_vector(buffer, offset, ty) } else { self.element(buffer, offset, ty) }
+    }
+
+    /// The scalar of type `ty` at an offset, which can also be assigned to.
     pub fn element(&mut self, buffer: BufferId, offset: &Expr, ty: Type) -> Code {
         let address = self.address(buffer, offset).0;
-        if !ty.is_vector() && scalar_name(ty.scalar) == scalar_name(self.program[buffer].element) {
+        if scalar_name(ty.scalar) == scalar_name(self.program[buffer].element) {
             return Code(address[1..].to_owned(), Binds::Atom);
         }
         Code(format!("*({} *){address}", self.prelude.unaligned(ty)), Binds::Prefix)
@@ -141,7 +146,7 @@ impl Emitter<'_> {
         match operand.kind() {
             _ if operand.ty().is_vector() && ty.is_vector() => self.expr(operand).cast(&to),
             ExprKind::Load(buffer, offset) if !offset.ty().is_vector() && ty.scalar != Scalar::Bool => {
-                self.element(*buffer, offset, ty)
+                self.read(*buffer, offset, ty)
             }
             _ if ty.scalar == Scalar::Bool => self.expr(operand).cast(&to),
             _ => self.helper(&format!("bits_as_{}", tag(ty)), ty, &[operand], |_, _| {
@@ -188,9 +193,8 @@ impl Emitter<'_> {
     }
 
     pub fn define(&mut self, name: &str, head: &str, body: &str) {
-        let indent =
-            |line: &str| if line.starts_with('#') { format!("{line}\n") } else { format!("    {line}\n") };
-        let body = if body.contains('\n') {
+        let indent = |line: &str| wrapped(line, if line.starts_with('#') { 0 } else { 4 });
+        let body = if body.contains('\n') || head.len() + body.len() > 100 {
             format!("\n{}", body.lines().map(indent).collect::<String>())
         } else {
             format!(" {body} ")

@@ -126,6 +126,11 @@ impl Emitter<'_> {
         if needs.fence { self.x86_fenced(&call) } else { call }
     }
 
+    /// Gives the entry's parameters first pick of the names.
+    pub fn name_parameters(&mut self) {
+        self.program.params.iter().for_each(|(_, binding)| _ = self.fields(*binding));
+    }
+
     /// The exported function, which unpacks its words for one that takes `restrict` pointers.
     pub fn entry(&mut self) {
         let program = self.program;

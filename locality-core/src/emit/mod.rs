@@ -14,6 +14,7 @@ mod stmt;
 mod storage;
 mod uses;
 mod vector;
+mod wrap;
 mod x86;
 
 use std::collections::BTreeSet;
@@ -86,6 +87,7 @@ impl<'a> Emitter<'a> {
 pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
     let is_general = context.isa.is_none();
     let mut emitter = Emitter { is_general, ..Emitter::new(program, symbols, context.isa()) };
+    emitter.name_parameters();
     emitter.recursive_functions();
     emitter.entry();
     let text = format!(

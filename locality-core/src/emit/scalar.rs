@@ -57,6 +57,13 @@ fn as_one_comparison(condition: &Expr) -> Option<Expr> {
     is_length.then(|| offset.to_expr().cast(Scalar::U64).less(end.cast(Scalar::U64)))
 }
 
+/// The operand of a conversion to `int64_t` that C makes by itself beside another such value.
+pub fn unwidened(expr: &Expr) -> Option<&Expr> {
+    let ExprKind::Cast(narrow) = expr.kind() else { return None };
+    let is_long = [Scalar::Index.into(), Scalar::I64.into()].contains(&expr.ty());
+    (is_long && narrow.scalar().is_integer() && narrow.ty().bytes() < 8).then_some(narrow)
+}
+
 impl Emitter<'_> {
     pub fn scalar_operation(&mut self, expr: &Expr) -> Code {
         let ty = expr.ty();
@@ -74,13 +81,11 @@ impl Emitter<'_> {
             }
             ExprKind::Cast(operand) => self.expr(operand).cast(scalar_name(ty.scalar)),
             ExprKind::Select(condition, then, otherwise) => {
-                let [then, otherwise] = [then, otherwise].map(|arm| match self.expr(arm) {
-                    // gcc takes an unaligned vector for another type.
-                    code if ty.is_vector() => code.cast(&self.prelude.ty(ty)),
-                    code => code,
-                });
+                // One arm of the right type is enough.
+                let then = self.within(then, Binds::Or);
+                let otherwise = self.loose(otherwise);
                 let condition = self.within(condition, Binds::Or);
-                Code(format!("{condition} ? {} : {}", then.within(Binds::Or), otherwise.0), Binds::Choice)
+                Code(format!("{condition} ? {then} : {otherwise}"), Binds::Choice)
             }
             ExprKind::Splat(value) => self.expr(value),
             ExprKind::Vector(lanes) => self.expr(&lanes[0]),
@@ -150,6 +155,17 @@ impl Emitter<'_> {
             || (own == Binds::Bitwise && matches!(left.kind(), ExprKind::Binary(inner, ..) if *inner == op));
         let left_needs = if chains { own } else { right_needs };
         let is_bare = |expr: &Expr| matches!(expr.kind(), ExprKind::Int(_) | ExprKind::Begin(_));
+        let (left, right) = match (unwidened(left), unwidened(right)) {
+            (Some(narrow), _) if op.is_test() && is_bare(right) && narrow.scalar().is_signed() => {
+                (narrow, right)
+            }
+            (_, Some(narrow)) if op.is_test() && is_bare(left) && narrow.scalar().is_signed() => {
+                (left, narrow)
+            }
+            _ if own == Binds::Shift || is_bare(left) || is_bare(right) => (left, right),
+            (_, Some(right)) => (left, right),
+            (narrow, None) => (narrow.unwrap_or(left), right),
+        };
         let left = match own == Binds::Shift || is_bare(right) {
             true => self.within(left, left_needs),
             false => self.loose_within(left, left_needs),
@@ -224,7 +240,12 @@ impl Emitter<'_> {
         let ty = value.ty();
         // One count for all lanes has an instruction of its own.
         let count = if let ExprKind::Splat(count) = count.kind() { count } else { count };
-        let count = count.clone() & constant(count.ty(), (ty.scalar.bits() - 1).into());
+        let most = i128::from(ty.scalar.bits() - 1);
+        let is_small = |lane: &Expr| lane.as_int().is_some_and(|count| (0..=most).contains(&count));
+        let count = match count.kind() {
+            ExprKind::Vector(lanes) if lanes.iter().all(is_small) => count.clone(),
+            _ => count.clone() & constant(count.ty(), most),
+        };
         if op == BinaryOp::Shr || !ty.scalar.is_signed() {
             let shifted = self.operator(op, value, &count);
             return if op == BinaryOp::Shr { shifted } else { Self::narrowed(shifted, ty) };

@@ -3,7 +3,9 @@
 use super::Emitter;
 use super::expr::Binds;
 use super::names::string_literal;
+use super::scalar::unwidened;
 use super::uses::{is_outlined, slices_behind};
+use super::wrap::wrapped;
 use crate::interface::FaultKind;
 use crate::ir::pseudo::STREAMED;
 use crate::ir::{Block, BufferId, Expr, ExprKind, Fault, For, Label, Loc, LoopMode, Scalar, Stmt, StmtKind};
@@ -25,9 +27,7 @@ fn fault_name(kind: FaultKind) -> &'static str {
 
 impl Emitter<'_> {
     pub fn line(&mut self, text: impl AsRef<str>) {
-        self.frame.text += &"    ".repeat(self.frame.depth);
-        self.frame.text += text.as_ref();
-        self.frame.text.push('\n');
+        self.frame.text += &wrapped(text.as_ref(), 4 * self.frame.depth);
     }
 
     pub fn open(&mut self, head: &str) {
@@ -130,6 +130,7 @@ impl Emitter<'_> {
             _ if value.ty().is_vector() && (mask.is_some() || offset.ty().is_vector()) => {
                 self.store_lanes(buffer, offset, value, mask) + ";"
             }
+            _ if value.ty().is_vector() => self.store_vector(buffer, offset, value) + ";",
             _ => {
                 let guard = mask.map(|mask| format!("if ({}) ", self.loose(mask))).unwrap_or_default();
                 format!("{guard}{} = {};", self.element(buffer, offset, value.ty()).0, self.loose(value))
@@ -154,7 +155,7 @@ impl Emitter<'_> {
 
     fn counted_loop(&mut self, counted: &For, ends: Option<Label>) {
         let (var, start) = (self.var(counted.var), self.loose(&counted.start));
-        let end = self.loose_within(&counted.end, Binds::Shift);
+        let end = self.loose_within(unwidened(&counted.end).unwrap_or(&counted.end), Binds::Shift);
         let step = if counted.step == 1 { format!("{var}++") } else { format!("{var} += {}", counted.step) };
         let is_innermost = counted.body.iter().all(|stmt| stmt.blocks().is_empty());
         let (hint, barrier) = match counted.mode {

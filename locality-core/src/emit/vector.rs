@@ -209,6 +209,29 @@ impl Emitter<'_> {
         })
     }
 
+    pub fn load_vector(&mut self, buffer: BufferId, offset: &Expr, ty: Type) -> Code {
+        let (name, vector, unaligned) =
+            (format!("lc_load_{}", tag(ty)), self.prelude.ty(ty), self.prelude.unaligned(ty));
+        self.define(
+            &name,
+            &format!("{vector} {name}(const void *p)"),
+            &format!("return *(const {unaligned} *)p;"),
+        );
+        Code(format!("{name}({})", self.address(buffer, offset).0), Binds::Atom)
+    }
+
+    pub fn store_vector(&mut self, buffer: BufferId, offset: &Expr, value: &Expr) -> String {
+        let ty = value.ty();
+        let (name, vector, unaligned) =
+            (format!("lc_store_{}", tag(ty)), self.prelude.ty(ty), self.prelude.unaligned(ty));
+        self.define(
+            &name,
+            &format!("void {name}(void *p, {vector} value)"),
+            &format!("*({unaligned} *)p = value;"),
+        );
+        format!("{name}({}, {})", self.address(buffer, offset).0, self.loose(value))
+    }
+
     /// Applies a scalar operation to each lane.
     pub fn each_lane(
         &mut self,
