@@ -75,6 +75,11 @@ impl<'a> Spelling<'a> {
                     self.text += ")))";
                     at = end;
                 }
+                // Its first argument is a type, which becomes a value of that type.
+                "__builtin_bit_cast" if tokens.get(at + 2).is_some_and(|comma| comma.text == ",") => {
+                    self.write(&format!("{}(({})0", token.text, tokens[at + 1].text), token);
+                    at += 2;
+                }
                 "__thread" => self.write("_Thread_local", token),
                 "__const__" => self.write("const", token),
                 text if !text.is_ascii() || text.contains(['$', '\\']) => {

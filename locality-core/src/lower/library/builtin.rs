@@ -34,6 +34,12 @@ impl<'a> Lowerer<'a> {
                 let mut value = self.unevaluated(|this| this.value(operand))?;
                 Value::int(value.exprs_mut().into_iter().all(|expr| is_constant(expr)))
             }
+            ("bit_cast", _) => match self.exactly(name, arguments)? {
+                [Value::Number(to), Value::Number(from)] if to.ty().bytes() == from.ty().bytes() => {
+                    Value::Number(from.bitcast(to.ty()))
+                }
+                _ => return self.unsupported("this `__builtin_bit_cast`"),
+            },
             ("choose_expr", [condition, then, otherwise]) => {
                 let chosen = if self.integer_constant(condition)? != 0 { then } else { otherwise };
                 self.value(chosen)?

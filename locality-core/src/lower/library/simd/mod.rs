@@ -40,8 +40,15 @@ const HEADERS: [(&str, &str); 15] = [
 const SSE42: [&str; 4] = ["_mm_cmpgt_epi64", "_mm_crc32", "_mm_cmpistr", "_mm_cmpestr"];
 
 /// Those that change nothing that one thread can see.
-const WITHOUT_EFFECT: [&str; 6] =
-    ["_mm_sfence", "_mm_lfence", "_mm_mfence", "_mm_pause", "_mm_empty", "_mm256_zeroupper"];
+const WITHOUT_EFFECT: [&str; 7] = [
+    "_mm_sfence",
+    "_mm_lfence",
+    "_mm_mfence",
+    "_mm_pause",
+    "_mm_empty",
+    "_mm256_zeroupper",
+    "_mm256_zeroall",
+];
 
 /// A call of `_mm256_OPERATION_SUFFIX` or the like.
 struct Intrinsic<'n> {
