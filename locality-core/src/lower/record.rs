@@ -98,8 +98,9 @@ impl<'a> Lowerer<'a> {
         is_union: bool,
         extensions: &[&'a Extension],
     ) -> Result<Layout<'a>> {
-        if self.parsed.item(self.frame.item).is_packed {
-            return self.unsupported("a struct under `#pragma pack`");
+        let item = self.parsed.item(self.frame.item);
+        if item.changes_packing {
+            return self.unsupported("`#pragma pack` inside a function or struct");
         }
         let is_packed = attribute(extensions, "packed").is_some();
         let mut layout = Layout { align: self.stated_alignment(extensions)?, ..Layout::default() };
@@ -107,6 +108,7 @@ impl<'a> Lowerer<'a> {
         for member in members {
             let StructDeclaration::Field(field) = &member.node else { continue };
             for (name, ty, align) in self.at(field.span, |this| this.fields(&field.node, is_packed))? {
+                let align = item.packing.map_or(align, |most| align.min(most));
                 let offset = if is_union { 0 } else { end.next_multiple_of(align.into()) };
                 let bytes = if matches!(ty, Ty::Array(_, None)) { 0 } else { self.constant_size_of(&ty)? };
                 end = end.max(offset + bytes);

@@ -19,8 +19,10 @@ pub struct Item<'a> {
     /// Whether `const` stands before one of its names.
     pub is_const: bool,
     pub in_system_header: bool,
-    /// Under `#pragma pack`.
-    pub is_packed: bool,
+    /// The greatest alignment of a member, under `#pragma pack`.
+    pub packing: Option<u32>,
+    /// Whether a `#pragma pack` stands inside it.
+    pub changes_packing: bool,
 }
 
 /// What an item says of a name. A later kind says more than an earlier one.
@@ -92,11 +94,15 @@ pub fn split<'a>(lexed: &Lexed<'a>, files: &Files) -> Vec<Item<'a>> {
     while let Some(first) = lexed.tokens.get(scanner.at) {
         let start = scanner.at;
         scanner.declaration();
-        let pragmas_before = lexed.packing.partition_point(|(position, _)| *position < scanner.at);
+        let pragmas_before = lexed.packing.partition_point(|(position, _)| *position <= start);
         items.push(Item {
             tokens: start..scanner.at,
             in_system_header: files.is_system(first.loc.file),
-            is_packed: lexed.packing[..pragmas_before].last().is_some_and(|(_, packs)| *packs),
+            packing: lexed.packing[..pragmas_before].last().and_then(|(_, alignment)| *alignment),
+            changes_packing: lexed
+                .packing
+                .get(pragmas_before)
+                .is_some_and(|(position, _)| *position < scanner.at),
             ..std::mem::take(&mut scanner.item)
         });
     }

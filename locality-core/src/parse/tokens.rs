@@ -69,9 +69,25 @@ impl Files {
 #[derive(Default)]
 pub struct Lexed<'a> {
     pub tokens: Vec<Token<'a>>,
-    /// Each `#pragma pack`: the token that it stands before, and whether it starts packing.
-    pub packing: Vec<(usize, bool)>,
+    /// Each `#pragma pack`: the token that it stands before, and the greatest alignment from there on.
+    pub packing: Vec<(usize, Option<u32>)>,
+    pushed_packing: Vec<Option<u32>>,
     pub is_from_clang: bool,
+}
+
+impl Lexed<'_> {
+    /// Follows `#pragma pack(ARGUMENTS)`.
+    fn pack(&mut self, arguments: &str) {
+        let stated = arguments.split(['(', ',', ')']).find_map(|word| word.trim().parse().ok());
+        let mut unstated = None;
+        if arguments.contains("push") {
+            unstated = self.packing.last().and_then(|(_, alignment)| *alignment);
+            self.pushed_packing.push(unstated);
+        } else if arguments.contains("pop") {
+            unstated = self.pushed_packing.pop().flatten();
+        }
+        self.packing.push((self.tokens.len(), stated.or(unstated).filter(|bytes| *bytes > 0)));
+    }
 }
 
 pub fn lex<'a>(text: &'a str, files: &mut Files) -> Lexed<'a> {
@@ -103,7 +119,7 @@ pub fn lex<'a>(text: &'a str, files: &mut Files) -> Lexed<'a> {
 fn directive(line: &str, loc: &mut Loc, files: &mut Files, lexed: &mut Lexed) {
     if let Some(pragma) = line.strip_prefix("pragma") {
         if let Some(arguments) = pragma.trim_start().strip_prefix("pack") {
-            lexed.packing.push((lexed.tokens.len(), arguments.contains(|c: char| c.is_ascii_digit())));
+            lexed.pack(arguments);
         }
         return;
     }
