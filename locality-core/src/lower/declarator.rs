@@ -189,8 +189,9 @@ impl<'a> Lowerer<'a> {
         for step in steps {
             ty = match step {
                 DerivedDeclarator::Pointer(qualifiers) | DerivedDeclarator::Block(qualifiers) => {
-                    is_const = qualifiers.iter().any(|qualifier| {
-                        matches!(&qualifier.node, PointerQualifier::TypeQualifier(q) if q.node == TypeQualifier::Const)
+                    is_const = qualifiers.iter().any(|qualifier| match &qualifier.node {
+                        PointerQualifier::TypeQualifier(qualifier) => qualifier.node == TypeQualifier::Const,
+                        PointerQualifier::Extension(_) => false,
                     });
                     ty.pointer()
                 }

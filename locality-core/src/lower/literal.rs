@@ -66,6 +66,11 @@ impl<'a> Lowerer<'a> {
         let Some(value) = value else { return self.fail("this number is malformed") };
         Ok(match (&float.suffix.format, float.suffix.imaginary) {
             (FloatFormat::LongDouble, true) => return self.unsupported("`long double`"),
+            (FloatFormat::LongDouble, false)
+                if float.base == FloatBase::Hexadecimal || is_near_tie(&float.number) =>
+            {
+                return self.unsupported("a `long double` constant that may round twice");
+            }
             (FloatFormat::LongDouble, false) => Value::Extended(value),
             (_, true) => Value::Complex(Expr::zero(scalar), Expr::float(scalar, value)),
             (_, false) => Value::Number(Expr::float(scalar, value)),
@@ -95,6 +100,21 @@ impl<'a> Lowerer<'a> {
         });
         Place::memory(address(buffer), ty)
     }
+}
+
+/// Whether a decimal number is so near the middle of two `double`s that rounding it to 64 bits
+/// first, as a compiler does with a `long double`, could lead to the other one.
+fn is_near_tie(text: &str) -> bool {
+    const KEPT: usize = 30;
+    let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let all = format!("{whole}{fraction}");
+    let significant = all.trim_start_matches('0');
+    let leading: u128 = format!("{significant:0<KEPT$.KEPT$}").parse().unwrap_or(0);
+    let shift = significant.len() as i64 - (fraction.len() + KEPT) as i64;
+    let exponent = exponent.parse::<i64>().unwrap_or(0).saturating_add(shift);
+    let rounded = |digits: u128| format!("{digits}e{exponent}").parse::<f64>();
+    rounded(leading - (leading >> 63)) != rounded(leading + (leading >> 63))
 }
 
 /// The value of digits such as `1.8p-3`, rounded once to `scalar`.
