@@ -12,7 +12,7 @@ use locality_tests::{Snippet, assert_none, setting};
 
 /// Programs in one kernel, which chooses among them by a parameter.
 const BATCH: u64 = 20;
-/// The C compiler takes most of the time, so it optimises the generated code of one batch in this many.
+/// The C compiler takes most of the time, so it optimises only one batch in this many.
 const OPTIMISED_EVERY: u64 = 20;
 
 const PRELUDE: &str = "\
@@ -79,12 +79,13 @@ impl Generator {
     }
 }
 
-fn source(seeds: &[u64]) -> String {
+fn source(seeds: &[u64], is_optimised: bool) -> String {
     let case = |(which, seed): (usize, &u64)| {
         format!("case {which}: {{\n{}}} break;\n\n", Generator::new(*seed, which).body())
     };
     let cases: String = seeds.iter().enumerate().map(case).collect();
-    format!("{PRELUDE}switch (which) {{\n{cases}}}\n{RESULTS}}}\n")
+    let level = if is_optimised { "" } else { "#pragma GCC optimize \"O0\"\n" };
+    format!("{level}{PRELUDE}switch (which) {{\n{cases}}}\n{RESULTS}}}\n")
 }
 
 fn build(snippet: &Snippet, is_optimised: bool) -> Result<Library> {
@@ -105,8 +106,8 @@ fn build(snippet: &Snippet, is_optimised: bool) -> Result<Library> {
 fn failures(seeds: &[u64]) -> Vec<Option<String>> {
     let (isas, batch) = (cpu_isas(), seeds[0] / BATCH);
     let isa = isas[batch as usize % isas.len()];
-    let snippet = Snippet::kernel(&source(seeds), "run", "{fast: {}}").isas(&[isa]);
     let is_optimised = batch.is_multiple_of(OPTIMISED_EVERY);
+    let snippet = Snippet::kernel(&source(seeds, is_optimised), "run", "{fast: {}}").isas(&[isa]);
 
     let place = snippet.folder.join("kernel.c");
     let library = std::panic::catch_unwind(|| build(&snippet, is_optimised));
