@@ -18,16 +18,14 @@ pub struct Carried {
     pub assumptions: Vec<Expr>,
 }
 
-/// Sets `For::independent` on each loop where it holds. To do so for an innermost loop, it may require that rows
-/// do not overlap or that an increment is not zero.
+/// Sets `For::independent` on the loops that could run in lanes. For an innermost loop, it may
+/// require that rows do not overlap or that an increment is not zero.
 pub fn mark_independent(program: &mut Program, usage: IslUse) {
     let mut at_entry = Facts::at_entry(program);
     for function in (0..program.functions.len() as u32).map(FunctionId) {
         // Inner loops go first, so that outer ones gain from what they require.
         for site in Site::body_of(program, function).loops(program).into_iter().rev() {
-            // A loop around one whose lanes are chosen already has no use for the mark.
-            let is_vector = |inner: &Site| matches!(inner.counted(program).mode, LoopMode::Vector { .. });
-            if site.counted(program).independent || site.body(program).loops(program).iter().any(is_vector) {
+            if site.counted(program).independent || !may_run_in_lanes(program, &site) {
                 continue;
             }
             let assumptions = touches_own_memory(program, &site, &at_entry, usage);
@@ -38,6 +36,15 @@ pub fn mark_independent(program: &mut Program, usage: IslUse) {
             }
         }
     }
+}
+
+/// Whether the loops inside could run in lockstep, and have no lanes of their own. Other loops have
+/// no use for the mark.
+fn may_run_in_lanes(program: &Program, site: &Site) -> bool {
+    let var = site.counted(program).var;
+    site.body(program).loops(program).iter().map(|inner| inner.counted(program)).all(|inner| {
+        !matches!(inner.mode, LoopMode::Vector { .. }) && !inner.start.uses(var) && !inner.end.uses(var)
+    })
 }
 
 /// The assumptions under which no iteration touches memory that another writes.

@@ -165,7 +165,7 @@ impl Splitter<'_> {
             let parts: Vec<(Poly, Poly)> = offsets.iter().map(|offset| divide(offset, stride)).collect();
             let is_part_of_a_row =
                 |column: &Poly| column.atoms().any(|atom| stride.atoms().any(|own| own == atom));
-            let cuts_rows = stride.degree() == 1 && parts.iter().any(|(_, column)| is_part_of_a_row(column));
+            let cuts_rows = parts.iter().any(|(_, column)| is_part_of_a_row(column));
             let untidiness: usize = parts.into_iter().map(|(row, column)| terms(row) + terms(column)).sum();
             (cuts_rows, untidiness, stride.as_constant().is_some(), stride.degree(), stride.terms().count())
         });
