@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
-use super::memory::{Stride, each_access, stride};
+use super::memory::{Stride, each_access, stored_buffers, stride};
 use super::stages::{Builder, Stage};
 use super::variables::uses_any;
 use crate::analysis::poly::{Poly, canonical};
@@ -49,6 +49,21 @@ impl Traffic {
     }
 }
 
+/// Whether each iteration starts its loops further back, as the steps of time in a tile do. It then
+/// goes over data that is still in the cache.
+pub fn slants_back(counted: &For) -> bool {
+    let mut falls = |part: &Expr| {
+        let slope =
+            (part.ty() == Scalar::Index.into()).then(|| Poly::of(part).linear_in(counted.var)).flatten();
+        slope.and_then(|(slope, _)| slope.as_constant()).is_some_and(|slope| slope < 0)
+    };
+    let mut found = false;
+    walk_stmts(&counted.body, &mut |stmt| {
+        found |= matches!(&stmt.kind, StmtKind::For(inner) if inner.start.contains(&mut falls));
+    });
+    found
+}
+
 /// How the large version differs from the usual one.
 pub struct Large {
     /// When it is taken.
@@ -89,6 +104,16 @@ impl Builder<'_> {
             }
         });
         sweeps
+    }
+
+    /// Whether the loop around this one repeats it on a slice that the program reads, too.
+    pub fn is_read_soon(&self, traffic: &Traffic) -> bool {
+        let Some((var, ..)) = traffic.loops.last() else { return false };
+        let stored = stored_buffers(self.program, &self.plan.body);
+        let is_repeated = |(buffer, sweep): (&BufferId, &Sweep)| {
+            stored.contains(buffer) && !traffic.outputs.contains(buffer) && !sweep.offset.uses(*var)
+        };
+        !self.counted.start.uses(*var) && self.sweeps().iter().any(is_repeated)
     }
 
     fn size(&self, buffer: BufferId) -> i64 {
@@ -142,16 +167,15 @@ impl Builder<'_> {
         lines.map(hint).collect()
     }
 
-    /// The slice that the stage fills with whole vectors, if it has one store.
-    fn sole_output(&self, stage: &Stage, sweeps: &BTreeMap<BufferId, Sweep>) -> Option<(BufferId, i64)> {
+    /// The first slice that the stage fills with whole vectors, their size, and whether that is its
+    /// only store.
+    fn output(&self, stage: &Stage, sweeps: &BTreeMap<BufferId, Sweep>) -> Option<(BufferId, i64, bool)> {
         let mut stores = 0;
         walk_stmts(&stage.body, &mut |stmt| stores += u32::from(matches!(stmt.kind, StmtKind::Store { .. })));
         stage.body.iter().find_map(|stmt| match &stmt.kind {
-            StmtKind::Store { buffer, value, mask: None, .. }
-                if stores == 1 && value.ty().lanes == stage.iterations =>
-            {
+            StmtKind::Store { buffer, value, mask: None, .. } if value.ty().lanes == stage.iterations => {
                 let is_whole = sweeps.get(buffer)?.step == 1 && value.ty().bytes() >= 16;
-                is_whole.then(|| (*buffer, value.ty().bytes().into()))
+                is_whole.then(|| (*buffer, value.ty().bytes().into(), stores == 1))
             }
             _ => None,
         })
@@ -179,8 +203,8 @@ impl Builder<'_> {
             setup: Block::new(),
             streams: false,
         };
-        if let Some((buffer, bytes)) = self.sole_output(trial, &sweeps) {
-            large.streams = traffic.outputs.contains(&buffer);
+        if let Some((buffer, bytes, is_sole)) = self.output(trial, &sweeps) {
+            large.streams = is_sole && traffic.outputs.contains(&buffer);
             let (element, size) = (self.program[buffer].element, self.size(buffer));
             let first = sweeps[&buffer].offset.substitute(self.plan.var, &Poly::of(&start)).to_expr();
             let first = Expr::load(buffer, first, element, self.plan.loc);

@@ -9,6 +9,7 @@ mod cost;
 mod groups;
 mod large;
 mod memory;
+mod neighbours;
 mod plan;
 mod prepare;
 mod promote;
@@ -149,9 +150,14 @@ impl Walk<'_, '_> {
         let inside = after | &exposed(&counted.body);
 
         let trips = (counted.end.clone() - counted.start.clone()).floor_div(Expr::index(counted.step));
-        self.traffic.loops.push((counted.var, counted.step, trips));
+        let outside = self.traffic.loops.clone();
+        if large::slants_back(counted) {
+            self.traffic.loops.clear();
+        } else {
+            self.traffic.loops.push((counted.var, counted.step, trips));
+        }
         let (body, gain) = self.block(counted.body.clone(), &inside, after_exit);
-        self.traffic.loops.pop();
+        self.traffic.loops = outside;
         let inner_remarks = first_remark..self.context.remarks.len();
         if counted.mode == LoopMode::Plain
             && gain < Gain::Full

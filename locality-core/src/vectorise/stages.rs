@@ -4,6 +4,7 @@
 
 use super::cost::check_worth;
 use super::large::Traffic;
+use super::neighbours::share_loads;
 use super::plan::Plan;
 use super::totals::FEWEST_ITERATIONS;
 use super::values::TOO_WIDE;
@@ -146,18 +147,13 @@ impl Builder<'_> {
             (self.vector_end() - self.counted.start.clone()).greater(Expr::index(0)),
             &mut out,
         );
-        let widest = self.stage(lanes, registers, None)?;
-        loops.push(self.stage_loop(widest, None));
-        if registers > 1 && self.may_leave(lanes * registers, lanes) {
-            let single = self.stage(lanes, 1, None)?;
-            loops.push(self.stage_loop(single, Some(lanes * registers)));
-        }
+        loops.extend(self.whole_vectors(lanes, registers, is_pointwise)?);
         if let Some(large) = large {
             loops = vec![self.with_large_version(loops, large, lanes)?];
         }
         if self.accumulators.is_empty() {
             out.extend(loops);
-            out.extend(self.tail(lanes, traits));
+            out.extend(self.tail(lanes, traits, traffic));
         } else {
             out.extend(self.with_totals(loops, lanes));
         }
@@ -166,6 +162,23 @@ impl Builder<'_> {
             && self.count.as_int().is_some_and(|count| count <= (CHAINS * lanes).into());
         let gain = if traits.is_partial || is_short_sum { Gain::Partial } else { Gain::Full };
         Ok(Vectorised { block: out, gain, shape: format!("in {vectors}{lanes} lanes") })
+    }
+
+    fn whole_vectors(&mut self, lanes: u32, registers: u32, is_pointwise: bool) -> Result<Block, Obstacle> {
+        if is_pointwise && self.plan.isa == Isa::Avx512 {
+            let single = self.stage(lanes, 1, None)?;
+            let single = self.stage_loop(single, None);
+            if let Some(shared) = share_loads(self.program, &single) {
+                return Ok(vec![shared]);
+            }
+        }
+        let widest = self.stage(lanes, registers, None)?;
+        let mut loops = vec![self.stage_loop(widest, None)];
+        if registers > 1 && self.may_leave(lanes * registers, lanes) {
+            let single = self.stage(lanes, 1, None)?;
+            loops.push(self.stage_loop(single, Some(lanes * registers)));
+        }
+        Ok(loops)
     }
 
     fn vector_end(&self) -> Expr {
@@ -212,12 +225,12 @@ impl Builder<'_> {
     }
 
     /// The iterations that whole vectors leave.
-    fn tail(&mut self, lanes: u32, traits: Traits) -> Block {
+    fn tail(&mut self, lanes: u32, traits: Traits, traffic: &Traffic) -> Block {
         let (mut out, is_heavy) = (Block::new(), has_loop(&self.plan.body));
         // A load cannot take its value from a masked store that is still on its way to the cache.
         let may_mask = self.plan.isa == Isa::Avx512
             && self.plan.kept.is_empty()
-            && (is_heavy || !self.plan.reads_own_stores);
+            && (is_heavy || !(self.plan.reads_own_stores || self.is_read_soon(traffic)));
         if may_mask && self.may_leave(lanes, 1) {
             let first = self.first_left_by(lanes);
             let left =

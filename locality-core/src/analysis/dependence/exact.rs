@@ -1,9 +1,11 @@
 //! Exact dependences, as relations between iterations.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::{Access, Dependence, Distance, Guard, Piece, Place, Region, Subscripts};
 use crate::analysis::isl::{Answer, Failure, Isl, Map, Names};
+use crate::analysis::poly::Poly;
 use crate::ir::{Expr, VarId};
 
 /// Positions in [`Region::accesses`]: the source and the sink.
@@ -17,6 +19,7 @@ pub struct Exact<'a> {
     pub names: Names<'a>,
     /// What holds of the loops and branches around the region.
     pub context: String,
+    iterations: BTreeMap<*const Vec<Guard>, Map<'a>>,
     elements: BTreeMap<(usize, usize), Map<'a>>,
 }
 
@@ -24,7 +27,15 @@ impl<'a> Exact<'a> {
     pub fn new(isl: &'a Isl, region: &'a Region<'a>, subscripts: &'a Subscripts) -> Self {
         let mut names = Names::new(|expr| region.is_fixed(expr));
         let context = Guard::affine_part(&region.outer, &mut names, &[]);
-        Exact { isl, region, subscripts, names, context, elements: BTreeMap::new() }
+        Exact {
+            isl,
+            region,
+            subscripts,
+            names,
+            context,
+            iterations: BTreeMap::new(),
+            elements: BTreeMap::new(),
+        }
     }
 
     /// Every dependence, one for each pair of accesses and each loop that carries it.
@@ -140,22 +151,20 @@ impl<'a> Exact<'a> {
 
     /// From the iterations of an access to its first subscripts.
     fn elements(&mut self, at: usize, dimensions: usize) -> Map<'a> {
-        let (access, names) = (&self.region.accesses[at], &mut self.names);
+        let (access, isl, names) = (&self.region.accesses[at], self.isl, &mut self.names);
         let relation = self.elements.entry((at, dimensions)).or_insert_with(|| {
-            let outputs: Vec<String> = (0..dimensions).map(|at| format!("o{at}")).collect();
-            let domain = Guard::affine_part(&access.guards, names, &access.loops);
-            let mut text = format!(
-                "{} -> [{}] : {} and {domain}",
-                Names::tuple(&access.loops),
-                outputs.join(", "),
-                self.context
-            );
-            for (output, subscript) in outputs.iter().zip(&self.subscripts.of_access[at]) {
-                if let Some(value) = names.affine(&subscript.to_expr(), &access.loops) {
-                    text += &format!(" and {output} = {value}");
-                }
-            }
-            self.isl.map(&names.with_params(&text))
+            let tuple = Names::tuple(&access.loops);
+            // Reading is isl's slowest work, and neighbouring accesses share their guards.
+            let iterations = self.iterations.entry(Arc::as_ptr(&access.guards)).or_insert_with(|| {
+                let domain = Guard::affine_part(&access.guards, names, &access.loops);
+                isl.map(&names.with_params(&format!("{tuple} -> {tuple} : {} and {domain}", self.context)))
+            });
+            let subscripts = self.subscripts.of_access[at][..dimensions].iter().enumerate();
+            let output = |(at, subscript): (usize, &Poly)| {
+                names.affine(&subscript.to_expr(), &access.loops).unwrap_or(format!("o{at}"))
+            };
+            let outputs: Vec<String> = subscripts.map(output).collect();
+            iterations.then(&isl.map(&names.with_params(&format!("{tuple} -> [{}]", outputs.join(", ")))))
         });
         relation.clone()
     }

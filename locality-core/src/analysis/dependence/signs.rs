@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Access, Guard, Region};
 use crate::analysis::facts::Facts;
-use crate::analysis::isl::{Isl, Names};
+use crate::analysis::isl::{Isl, Map, Names};
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Expr, ExprKind, StmtKind};
 
@@ -21,6 +21,8 @@ pub(super) struct Signs<'a> {
     region: &'a Region<'a>,
     /// What the prologue requires of the sizes, apart from the lengths of buffers.
     required: Vec<Guard>,
+    names: RefCell<Names<'a>>,
+    domains: RefCell<BTreeMap<Scope, Map<'a>>>,
     facts: RefCell<BTreeMap<Scope, Rc<Facts>>>,
     answers: RefCell<BTreeMap<(Scope, Poly), bool>>,
 }
@@ -33,7 +35,9 @@ impl<'a> Signs<'a> {
                 about_sizes(condition, &mut required);
             }
         }
-        Signs { isl, region, required, facts: RefCell::default(), answers: RefCell::default() }
+        let names = RefCell::new(Names::new(|expr| region.is_fixed(expr)));
+        let (domains, facts, answers) = Default::default();
+        Signs { isl, region, required, names, domains, facts, answers }
     }
 
     pub fn proves(&self, access: &Access, goal: &Poly) -> bool {
@@ -50,12 +54,18 @@ impl<'a> Signs<'a> {
     }
 
     fn exactly(&self, access: &Access, goal: &Poly) -> Option<bool> {
-        let (isl, mut names) = (self.isl?, Names::new(|expr| self.region.is_fixed(expr)));
+        let (isl, names) = (self.isl?, &mut *self.names.borrow_mut());
+        let set = |names: &Names, condition: String| {
+            isl.map(&names.with_params(&format!("{} -> [] : {condition}", Names::tuple(&access.loops))))
+        };
         let fails = names.condition(&goal.to_expr().less(Expr::index(0)), &access.loops)?;
-        let guards = [&self.required[..], &self.region.outer, &access.guards].concat();
-        let domain = Guard::affine_part(&guards, &mut names, &access.loops);
-        let text = format!("{} -> [] : {fails} and {domain}", Names::tuple(&access.loops));
-        let is_proved = isl.map(&names.with_params(&text)).is_empty().ok()?;
+        let mut domains = self.domains.borrow_mut();
+        let domain = domains.entry(Arc::as_ptr(&access.guards)).or_insert_with(|| {
+            let guards = [&self.required[..], &self.region.outer, &access.guards].concat();
+            let condition = Guard::affine_part(&guards, names, &access.loops);
+            set(names, condition)
+        });
+        let is_proved = domain.intersect(&set(names, fails)).is_empty().ok()?;
         // isl knows nothing of a product but that it is some number.
         (is_proved || goal.degree() <= 1).then_some(is_proved)
     }

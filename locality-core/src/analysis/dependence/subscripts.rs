@@ -87,12 +87,12 @@ fn declared_row(program: &Program, place: Place) -> Option<Poly> {
     (length >= LEAST_ROW).then(|| Poly::constant(length))
 }
 
-struct Splitter<'a> {
+struct Splitter<'a, 's> {
     program: &'a Program,
     /// The loop variables in and around the region, outermost first.
     counters: Vec<VarId>,
     accesses: Vec<&'a Access>,
-    signs: &'a Signs<'a>,
+    signs: &'a Signs<'s>,
     /// The length of a row, where the parameter's type gives it as a constant.
     declared: Option<Poly>,
 }
@@ -103,7 +103,7 @@ struct Shape {
     assumptions: Vec<Expr>,
 }
 
-impl Splitter<'_> {
+impl Splitter<'_, '_> {
     fn shape(&self, offsets: Vec<Poly>, may_assume: bool, depth: usize) -> Shape {
         let mut strides = if depth < MOST_DIMENSIONS { self.strides(&offsets) } else { Vec::new() };
         strides.splice(0..0, self.declared.clone().filter(|_| depth == 1));

@@ -9,8 +9,8 @@ use crate::schedule::auto::Plan;
 use crate::schedule::steps::{Affine, Alternate, Parallel, UnrollAndJam, Version};
 use crate::schedule::{Named, Outcome, Refusal};
 
-/// Rows of a plane grid that advance together, and share their loads.
 const ROWS: i64 = 4;
+const PLANES: i64 = 2;
 /// The row length that the tiles of a solid grid are sized for.
 const USUAL_ROW: i64 = 256;
 
@@ -20,6 +20,8 @@ struct Tiles {
     steps: i64,
     /// A dimension and the width of a tile in it, in the order of the loops over tiles.
     widths: Vec<(usize, i64)>,
+    /// The rows or planes that advance together, and share their loads.
+    jammed: i64,
     /// The least length of the loop over each dimension for which tiles pay.
     least: Vec<i64>,
     /// The width, in the first dimension, of what one thread takes.
@@ -38,6 +40,7 @@ impl Tiles {
                 Tiles {
                     steps: steps_over(width / 16),
                     widths: vec![(0, width)],
+                    jammed: 1,
                     least: vec![2 * width],
                     block: 8 * width,
                 }
@@ -48,16 +51,18 @@ impl Tiles {
                 Tiles {
                     steps,
                     widths: vec![(1, width), (0, ROWS)],
+                    jammed: ROWS,
                     least: vec![48, 128],
                     block: 4 * slope * steps,
                 }
             }
             _ => {
                 let steps = steps_over(8);
-                let width = (l2 / (slope * steps + 2) / USUAL_ROW).max(16);
+                let width = (l2 / (slope * steps + PLANES) / USUAL_ROW).max(16);
                 Tiles {
                     steps,
-                    widths: vec![(1, width), (0, 1)],
+                    widths: vec![(1, width), (0, PLANES)],
+                    jammed: PLANES,
                     least: vec![12, 16, 32],
                     block: 4 * slope * steps,
                 }
@@ -121,10 +126,10 @@ fn tile(plan: &mut Plan, time: &str, grid: &Grid, slants: &[Option<Slant>], tile
         let blocks = plan.names(&nest).into_iter().nth(2).unwrap_or_default();
         plan.apply(Parallel { target: blocks, grain: Parallel::GRAIN })?;
     }
-    let rows = grid.sweeps.iter().filter(|sweep| grid.rank == 2 && sweep.loops.len() == 2);
+    let rows = grid.sweeps.iter().filter(|sweep| tiles.jammed > 1 && sweep.loops.len() == grid.rank);
     for target in rows.map(|sweep| sweep.loops[0].name(&program).to_owned()) {
         // Single rows are merely slower.
-        let _ = plan.apply(UnrollAndJam { target, by: ROWS });
+        let _ = plan.apply(UnrollAndJam { target, by: tiles.jammed });
     }
     let nest = plan.session.find(&made[0])?;
     plan.settle(&nest);
@@ -176,8 +181,11 @@ impl Schedule<'_> {
     ) -> String {
         let position = self.grid.sweeps[sweep].point[dimension].clone() + sign * slant.shifts[sweep];
         let operator = if sign > 0 { '+' } else { '-' };
-        let slanted =
-            format!("{} {operator} {} * {time}", self.program.show(&position.to_expr()), slant.slope);
-        if width == 1 { slanted } else { format!("({slanted}) / {width}") }
+        let position = self.program.show(&position.to_expr());
+        match slant.slope {
+            0 => format!("({position}) / {width}"),
+            1 => format!("({position} {operator} {time}) / {width}"),
+            slope => format!("({position} {operator} {slope} * {time}) / {width}"),
+        }
     }
 }
