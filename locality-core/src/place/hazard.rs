@@ -28,6 +28,14 @@ pub fn find<'a>(sites: &[Site<'a>], is_later: &dyn Fn(&Site) -> bool) -> Option<
     })
 }
 
+/// Whether a store may reach an element that an earlier iteration of some loop has loaded.
+pub fn overwrites_earlier_loads(sites: &[Site]) -> bool {
+    let (stores, loads): (Vec<&Site>, Vec<&Site>) =
+        sites.iter().filter(|site| !site.loops.is_empty()).partition(|site| site.is_store);
+    stores.len() * loads.len() > MOST_PAIRS
+        || loads.iter().any(|load| stores.iter().any(|store| may_follow(load, store, false)))
+}
+
 fn in_straight_line<'a>(
     sites: &[Site<'a>],
     is_later: &dyn Fn(&Site) -> bool,

@@ -158,9 +158,12 @@ impl<'a, 'c> Placer<'a, 'c> {
         for (viewed, region, loc) in self.whole {
             whole::stage(program, viewed, region, Some(self.plan.kernel), loc);
         }
-        for viewed in self.plan.views.viewed.iter().filter(|viewed| viewed.is_read() && viewed.round_trips())
-        {
-            carry::carry_recurrences(program, viewed.buffer);
+        for viewed in self.plan.views.viewed.iter().filter(|viewed| viewed.is_read()) {
+            if let Some(destination) = need::destination(self.plan.views, viewed) {
+                need::keep_in_order(program, viewed, destination);
+            } else if viewed.is_written() && viewed.round_trips() {
+                carry::carry_recurrences(program, viewed.buffer);
+            }
         }
         true
     }

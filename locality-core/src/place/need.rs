@@ -1,9 +1,12 @@
 //! Which buffers must be staged to keep the meaning of their transforms.
 
 use super::hazard;
-use super::sites::{Site, sites};
+use super::sites::{Site, sites, sites_in};
+use crate::analysis::facts::Facts;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{BufferId, Expr, ExprKind, Loc, Program, Stmt, rewrite_exprs};
+use crate::ir::{
+    BufferId, Expr, ExprKind, Loc, LoopMode, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts,
+};
 use crate::view::{Path, Step, Viewed, Views};
 
 /// Why a buffer cannot be fused.
@@ -110,6 +113,30 @@ pub fn in_place(program: &Program, source: &Viewed, destination: &Viewed) -> Opt
         Relation::Same => hazard::find(&sites, &is_source).map(|found| Need::new(reason, Some(found))),
         Relation::Unknown => (!reads_come_first(&sites)).then(|| Need::new(reason, None)),
     }
+}
+
+/// Takes back the claim that a loop's iterations are independent, where one overwrites what an
+/// earlier one read through the other name of an `in_place` pair.
+pub fn keep_in_order(program: &mut Program, source: &Viewed, destination: &Viewed) {
+    let merged = merged(program, source.buffer, destination.buffer);
+    if relation(source, destination) != Relation::Same
+        || !hazard::overwrites_earlier_loads(&sites(&merged, destination.buffer))
+    {
+        return;
+    }
+    program.edit_bodies(|program, body| {
+        rewrite_stmts(body, &mut |mut stmt, out| {
+            if let StmtKind::For(counted) = &mut stmt.kind {
+                let has = |viewed: &Viewed| {
+                    !sites_in(program, &counted.body, viewed.buffer, &Facts::default()).is_empty()
+                };
+                if has(source) && has(destination) {
+                    (counted.independent, counted.mode) = (false, LoopMode::Plain);
+                }
+            }
+            out.push(stmt);
+        })
+    });
 }
 
 /// The program with its loads of `source` made loads of `destination`, and those of `destination`

@@ -5,15 +5,21 @@ use super::code::{LIMIT, clamp};
 use super::probe::probe;
 use crate::interface::FaultKind;
 use crate::ir::{
-    Argument, Binding, Block, Expr, Fault, Function, FunctionId, Loc, Program, Scalar, Stmt, StmtKind,
-    rewrite_stmts,
+    Argument, Binding, Block, Expr, Fault, For, Function, FunctionId, Loc, LoopMode, Program, Scalar, Stmt,
+    StmtKind, rewrite_stmts,
 };
 
 /// A body may have thousands of checks, so they share one diagnosis.
 pub fn translate(program: &mut Program, view: &View) {
     let prologue = std::mem::take(&mut program.prologue);
     program.prologue = on_failure(prologue, view, &mut |offset, loc| diagnose(view, offset, loc, program));
-    let body = std::mem::take(program.body_mut());
+    // No jump may leave a parallel loop, so each has a diagnosis of its own.
+    let body = rewrite_stmts(std::mem::take(program.body_mut()), &mut |mut stmt, out| {
+        if let StmtKind::For(For { mode: LoopMode::Parallel, body, .. }) = &mut stmt.kind {
+            *body = with_diagnosis_at_end(std::mem::take(body), view, program);
+        }
+        out.push(stmt);
+    });
     *program.body_mut() = with_diagnosis_at_end(body, view, program);
 
     // A recursive function stays small, so that the C compiler can inline it into itself.

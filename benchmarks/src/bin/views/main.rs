@@ -39,9 +39,9 @@ struct Args {
     #[arg(long)]
     build_only: bool,
     /// Keep the timings of the last run, which may have been cut short, and make only the rest.
-#[arg(long)]
-resume: bool,
-/// Write the chart to this file.
+    #[arg(long)]
+    resume: bool,
+    /// Write the chart to this file.
     #[arg(long)]
     chart: Option<PathBuf>,
 }
@@ -95,7 +95,8 @@ fn main() {
         "kernel", "view", "size", "time", "vs copy", "vs thesis", "bandwidth", "vs ndarray"
     );
     let log = cache().join("views.txt");
-    let mut lines = if args.resume { std::fs::read_to_string(&log).unwrap_or_default() } else { String::new() };
+    let mut lines =
+        if args.resume { std::fs::read_to_string(&log).unwrap_or_default() } else { String::new() };
     let mut rows = Vec::new();
     for kernel in kernels {
         for (&view, &size) in views.iter().flat_map(|view| sizes.iter().map(move |size| (view, size))) {
