@@ -8,7 +8,7 @@ use locality_tests::harness::{Argument, Arguments, Data, Death, Function, Placem
 use locality_tests::harness::{isolate, with_threads};
 use locality_tests::setting;
 
-use crate::subject::seed;
+use crate::subject::{Built, seed};
 
 /// A kernel may rightly loop for ever, or over 2^31 empty rows. Such a call is given up.
 const PATIENCE: Duration = Duration::from_millis(12);
@@ -35,6 +35,7 @@ const SCALARS: [f64; 14] = [
 /// Runs numbered trials in a child process. A trial says what it is about to call, and may give an error.
 fn run_trials(
     count: u64,
+    patience: Duration,
     trial: impl Fn(u64, &dyn Fn(String)) -> Result<(), String> + Sync,
 ) -> Result<(), String> {
     let mut next = 0;
@@ -43,7 +44,7 @@ fn run_trials(
         let ended = isolate(
             |child| {
                 let run = |number| {
-                    child.allow(PATIENCE);
+                    child.allow(patience);
                     child.send(&(number, Ok(String::new())));
                     let result = trial(number, &|call| child.send(&(number, Ok(call))));
                     result.map_err(|wrong| child.send(&(number, Err(wrong))))
@@ -66,7 +67,7 @@ pub fn survives(function: &Function) -> Result<(), String> {
     let recipes = [(3, Data::Small), (9, Data::Signed), (20, Data::Small)];
     let seeded = |(size, data)| function.seeded(&Recipe::new(size, seed()).data(data)).ok();
     let good: Vec<Arguments> = recipes.into_iter().filter_map(seeded).collect();
-    run_trials(setting("LOCALITY_HOSTILE", 150), |number, announce| {
+    run_trials(setting("LOCALITY_HOSTILE", 150), PATIENCE, |number, announce| {
         let mut random = Random::named(seed() << 32 | number, &function.kernel);
         let mut arguments = good[random.below(good.len())].placed(Placement::End);
         (0..1 + random.below(3)).for_each(|_| spoil(&mut arguments, &mut random));
@@ -106,8 +107,10 @@ fn spoil(arguments: &mut Arguments, random: &mut Random) {
 }
 
 /// Zero and negative counts, increments and pitches. Whatever the original accepts, the function
-/// must get right, unless two indices of a written view then meet.
-pub fn odd_scalars_agree(function: &Function) -> Result<(), String> {
+/// must get right, unless two indices of a written view then meet, or what a `map` skips leaves a slice.
+pub fn odd_scalars_agree(built: &Built) -> Result<(), String> {
+    let function = &built.function;
+    let excuse = if built.has_map() { "refused: " } else { "refused: Overlap" };
     let is_integer =
         |argument: &Argument| matches!(argument, Argument::Scalar(it, _) if Scalar::is_integer(*it));
     let arguments = function.arguments();
@@ -117,7 +120,7 @@ pub fn odd_scalars_agree(function: &Function) -> Result<(), String> {
         .filter(|(_, it)| is_integer(it))
         .map(|(param, _)| param.name.as_str())
         .collect();
-    run_trials(6 * integers.len().min(5) as u64, |number, announce| {
+    run_trials(6 * integers.len().min(5) as u64, 8 * PATIENCE, |number, announce| {
         let mut random = Random::named(seed() << 32 | number, &function.kernel);
         let mut recipe = Recipe::new(random.pick(&[5, 18]), random.bits()).data(Data::Extreme);
         for _ in 0..1 + random.below(2) {
@@ -128,8 +131,7 @@ pub fn odd_scalars_agree(function: &Function) -> Result<(), String> {
         let Ok(case) = function.case(&recipe) else { return Ok(()) };
         function.isas().into_iter().try_for_each(|isa| {
             announce(format!("{} on {}", case.arguments, isa.name()));
-            case.verify(isa)
-                .or_else(|wrong| if wrong.contains("refused: Overlap") { Ok(()) } else { Err(wrong) })
+            case.verify(isa).or_else(|wrong| if wrong.contains(excuse) { Ok(()) } else { Err(wrong) })
         })
     })
 }

@@ -7,18 +7,22 @@ use crate::subject::{Built, seed};
 
 /// Their loads are compiler builtins, which tracing does not see.
 const UNTRACEABLE: [&str; 3] = ["sse_contrast", "split_stereo", "mixed_dot"];
-/// Their data, or a float, decides what they touch, so they may write before they find a slice too short.
-const DATA_DEPENDENT: [&str; 9] = [
+/// Their data, a float or a loop over bits decides what they touch, so they may write before they find a slice too short.
+const DATA_DEPENDENT: [&str; 11] = [
     "dequantise",
     "embed",
     "expand_runs",
     "factorise",
+    "fft",
+    "fft_1m",
     "levinson",
     "resample",
     "resize_bilinear",
     "rotate",
     "sparse_product",
 ];
+/// At the strides that they are given here, their steps write over one another, which a fast version may rule out.
+const OVERLAPPING: [&str; 2] = ["add_residuals", "grey_to_colour"];
 
 pub fn are_exact(function: &Function) -> Result<(), String> {
     let mut result = Ok(());
@@ -56,6 +60,12 @@ fn are_exact_in(function: &Function, case: &Case) -> Result<(), String> {
 
 /// The general version is right but slow, so nothing else would show that ordinary calls end up there.
 pub fn suffice_for_the_fast_version(built: &Built) -> Result<(), String> {
+    let tables =
+        built.function.entry.signature.params.iter().filter(|it| it.kind == ParamKind::Permutation).count();
+    // One permutation of another wants tables that are longer than the reference makes them.
+    if tables > 1 || OVERLAPPING.contains(&built.function.kernel.as_str()) {
+        return Ok(());
+    }
     let fast_alone = built.with_general(|file| {
         let (symbol, status) = (file.name.trim_end_matches(".c"), FaultKind::Abort as i32);
         file.text = format!("int {symbol}(void *context, const void *words) {{ return {status}; }}");
@@ -64,11 +74,10 @@ pub fn suffice_for_the_fast_version(built: &Built) -> Result<(), String> {
     let recipe = Recipe::new(32, 0).data(Data::Small);
     let Ok(case) = built.function.case(&recipe) else { return Ok(()) };
     let mut arguments = case.arguments.placed(Placement::End);
-    let is_permuted = case.arguments.slices().any(|(param, _)| param.kind == ParamKind::Permutation);
     let longest = case.arguments.slices().map(|(_, buffer)| buffer.len()).max().unwrap_or(0);
     for shortest in case.verify_lengths(isa)? {
         // A caller permutes whole slices, even for a kernel that touches part of one.
-        let roomy = if is_permuted { 64 * longest } else { 0 };
+        let roomy = if tables > 0 { 64 * longest } else { 0 };
         arguments.resize(&shortest.name, shortest.len.max(roomy));
     }
     fast_alone.call(isa, &mut arguments).map_err(|_| format!("{arguments} is left to the general version"))

@@ -37,7 +37,7 @@ fn examine(built: &Built) -> Result<(), String> {
     if verdict.status != Status::Passed {
         return Err(format!("{:?}: {}", verdict.status, verdict.detail.unwrap_or_default()));
     }
-    hostile::odd_scalars_agree(function)?;
+    hostile::odd_scalars_agree(built)?;
     hostile::survives(function)?;
     lengths::are_exact(function)?;
     lengths::suffice_for_the_fast_version(built)

@@ -5,7 +5,7 @@ use std::path::Path;
 use locality_build::tool::{Generated, Manifest, Options, Project, render};
 use locality_core::interface::{CFile, Rewritten, Signature};
 use locality_core::pipeline::{front_end, on_deep_stack};
-use locality_core::request::Variant;
+use locality_core::request::{TransformKind, Variant};
 use locality_tests::harness::{Function, Library, Purpose, Random, cpu_isas};
 use locality_tests::{built, project, setting};
 
@@ -114,6 +114,11 @@ pub struct Built {
 }
 
 impl Built {
+    pub fn has_map(&self) -> bool {
+        let mut transforms = self.generated[0].kernel.variants.iter().flat_map(|variant| &variant.transforms);
+        transforms.any(|transform| matches!(transform.value.kind, TransformKind::Map { .. }))
+    }
+
     /// The same function with the C of its general version changed.
     pub fn with_general(&self, edit: impl Fn(&mut CFile)) -> Function {
         let mut generated = self.generated.clone();
