@@ -13,7 +13,7 @@ use crate::diagnostic::Result;
 use crate::ir::{BufferId, BufferKind, Expr, Scalar, Stmt, StmtKind, VarId};
 
 /// The most scalars in a constant table.
-const TABLE_SCALARS: u64 = 1 << 24;
+pub const TABLE_SCALARS: u64 = 1 << 24;
 
 impl<'a> Lowerer<'a> {
     pub fn declaration(&mut self, declaration: &'a Node<Declaration>) -> Result<()> {

@@ -3,6 +3,7 @@
 use lang_c::ast::{Designator, Expression, Initializer, InitializerListItem};
 use lang_c::span::Node;
 
+use super::declare::TABLE_SCALARS;
 use super::expr::Ast;
 use super::state::Lowerer;
 use super::types::{Ty, count};
@@ -98,6 +99,7 @@ impl<'a> Lowerer<'a> {
             self.pass_member(path);
         }
         let (mut offset, mut ty) = self.expect_member(path)?;
+        let (depth, first) = (path.len(), contents.len());
         match &item.initializer.node {
             Initializer::List(list) => drop(self.add_list(&ty, offset, list, contents)?),
             Initializer::Expression(expression) => {
@@ -114,8 +116,37 @@ impl<'a> Lowerer<'a> {
                 }
             }
         }
+        if let Some(Designator::Range(range)) = item.designation.last().map(|designator| &designator.node) {
+            let last = self.position(&range.node.to)?;
+            path.truncate(depth);
+            self.repeat_member(path, last as u64, first, contents)?;
+        }
         self.pass_member(path);
         Ok(())
+    }
+
+    /// Copies the contents from `first` on, which are the current member's, to the members up to `last`.
+    fn repeat_member(
+        &self,
+        path: &mut [Cursor],
+        last: u64,
+        first: usize,
+        contents: &mut Contents<'a>,
+    ) -> Result<()> {
+        let (own, (start, _)) = (contents[first..].to_vec(), self.expect_member(path)?);
+        while path[path.len() - 1].next < last {
+            if contents.len() as u64 > TABLE_SCALARS {
+                return self.unsupported(&format!("an initialiser of more than {TABLE_SCALARS} values"));
+            }
+            self.pass_member(path);
+            let (offset, _) = self.expect_member(path)?;
+            contents.extend(own.iter().map(|(at, value)| (at - start + offset, value.clone())));
+        }
+        Ok(())
+    }
+
+    fn position(&mut self, index: &'a Ast) -> Result<usize> {
+        Ok(self.integer_constant(index)?.clamp(0, u32::MAX.into()) as usize)
     }
 
     /// Moves to the member that designators name.
@@ -128,10 +159,13 @@ impl<'a> Lowerer<'a> {
             }
             let positions = match (&designator.node, &path[path.len() - 1].ty) {
                 (Designator::Index(index), Ty::Array(..)) => {
-                    vec![self.integer_constant(index)?.clamp(0, 1 << 40) as usize]
+                    vec![self.position(index)?]
                 }
                 (Designator::Member(name), Ty::Record(id)) => self.field_path(*id, &name.node.name)?,
-                (Designator::Range(_), _) => return self.unsupported("a range in an initialiser"),
+                (Designator::Range(range), Ty::Array(..)) if depth + 1 == designators.len() => {
+                    vec![self.position(&range.node.from)?]
+                }
+                (Designator::Range(_), _) => return self.unsupported("a designator after a range"),
                 _ => return self.fail("this designator does not fit the type"),
             };
             for (level, position) in positions.into_iter().enumerate() {

@@ -89,7 +89,9 @@ impl<'a> Lowerer<'a> {
             kinds.min_by_key(|(kind, _)| std::cmp::Reverse(*kind))
         };
         let own = best_in(source);
-        if own.is_some_and(|(kind, _)| kind > NameKind::Object) {
+        // The library here comes before a system header's inline function, which may use its internals.
+        let is_inline = |kind, item| kind == NameKind::Function && parsed.item(item).in_system_header;
+        if own.is_some_and(|(kind, item)| kind > NameKind::Object && !is_inline(kind, item)) {
             return own;
         }
         let is_external =
@@ -98,7 +100,10 @@ impl<'a> Lowerer<'a> {
         let links = |(kind, _): &(NameKind, ItemId)| {
             *kind == NameKind::Function || (*kind == NameKind::InitialisedObject && own.is_some())
         };
-        others.filter_map(best_in).find(links).or(own)
+        let is_elsewhere = |(kind, item): &(NameKind, ItemId)| {
+            !is_inline(*kind, *item) || item.source + 1 == parsed.sources.len()
+        };
+        others.filter_map(best_in).filter(is_elsewhere).find(links).or(own)
     }
 
     fn lower_declaration_of(&mut self, name: &'a str, item: ItemId) -> Result<()> {

@@ -11,12 +11,14 @@ use lang_c::span::Node;
 
 use super::convert::{common, negate};
 use super::expr::Ast;
+use super::names::Symbol;
 use super::operator::assignment_operator;
 use super::state::Lowerer;
 use super::types::Ty;
 use super::value::{Place, Storage, Value};
 use crate::diagnostic::Result;
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Stmt, StmtKind, VarId, assigned_vars};
+use crate::parse::OMITTED;
 
 impl<'a> Lowerer<'a> {
     /// Runs `work`, and gives apart the increments that it leaves waiting.
@@ -179,7 +181,19 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn conditional(&mut self, node: &'a ConditionalExpression) -> Result<Value<'a>> {
-        let mut condition = self.condition(&node.condition)?;
+        if !matches!(&node.then_expression.node, Expression::Identifier(name) if name.node.name == OMITTED) {
+            let condition = self.condition(&node.condition)?;
+            return self.choose(condition, node);
+        }
+        let value = self.sequenced(&node.condition)?;
+        let value = self.save_where(value, |_| true);
+        self.scoped(|this| {
+            this.bind(OMITTED, Symbol::Value(value.clone()));
+            this.choose(this.truth(value)?, node)
+        })
+    }
+
+    fn choose(&mut self, mut condition: Expr, node: &'a ConditionalExpression) -> Result<Value<'a>> {
         let mut arms = [&*node.then_expression, &*node.else_expression];
         if let Some(constant) = condition.as_int() {
             arms.rotate_left(usize::from(constant == 0));

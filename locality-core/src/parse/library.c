@@ -39,3 +39,19 @@ void __print_string(const char *text, int to_stderr) {
         if (to_stderr) fputc(*text, stderr);
         else putchar(*text);
 }
+
+int strncmp(const unsigned char *a, const unsigned char *b, size_t most) {
+    for (size_t i = 0; i < most && (a[i] || b[i]); i++)
+        if (a[i] != b[i]) return a[i] - b[i];
+    return 0;
+}
+
+int strcmp(const unsigned char *a, const unsigned char *b) { return strncmp(a, b, -1); }
+
+int toupper(int c) { return 'a' <= c && c <= 'z' ? c - 'a' + 'A' : c < -1 && c >= -128 ? c + 256 : c; }
+
+int tolower(int c) { return 'A' <= c && c <= 'Z' ? c - 'A' + 'a' : c < -1 && c >= -128 ? c + 256 : c; }
+
+typedef struct { int quot, rem; } div_t;
+
+div_t div(int a, int b) { return (div_t){a / b, a % b}; }

@@ -19,7 +19,7 @@ use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::ir::Loc;
 use crate::request::Kernel;
 pub(crate) use items::{Item, NameKind};
-pub(crate) use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, REAL_PART};
+pub(crate) use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, OMITTED, REAL_PART};
 pub(crate) use tokens::unescape;
 use tokens::{Files, Token};
 pub(crate) use tree::Tree;

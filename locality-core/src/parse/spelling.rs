@@ -11,6 +11,9 @@ pub const AUTO_TYPE: &str = "__auto_type";
 /// The identifier that `__func__` and its like become.
 pub const FUNCTION_NAME: &str = "__function_name";
 
+/// The identifier that stands in the middle of `a ?: b`.
+pub const OMITTED: &str = "__omitted_operand";
+
 /// The attributes that change what a program means. The rest are dropped.
 const KEPT_ATTRIBUTES: [&str; 6] = ["vector_size", "ext_vector_type", "mode", "packed", "aligned", "cleanup"];
 
@@ -38,6 +41,9 @@ impl<'a> Spelling<'a> {
             match token.text {
                 // GNU C lets a label stand before a declaration or at the end of a block.
                 ":" if starts_no_statement(&tokens[at..]) => self.write(":;", token),
+                "?" if tokens.get(at).is_some_and(|next| next.text == ":") => {
+                    self.write(&format!("?{OMITTED}"), token)
+                }
                 text if !token.is_word => self.write(text, token),
                 "__extension__" | "__cdecl" => {}
                 // lang-c takes a type's attributes only after its members.

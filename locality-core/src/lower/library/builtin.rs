@@ -6,7 +6,7 @@ use crate::interface::FaultKind;
 use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
-use crate::lower::value::{Value, is_constant};
+use crate::lower::value::Value;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn builtin_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
@@ -30,10 +30,8 @@ impl<'a> Lowerer<'a> {
             // It gives a `long`, but a condition is best left as it is.
             ("expect" | "expect_with_probability", [value, _, ..]) => self.value(value)?,
             ("assume_aligned", [pointer, _, ..]) => self.value(pointer)?,
-            ("constant_p", [operand]) => {
-                let mut value = self.unevaluated(|this| this.value(operand))?;
-                Value::int(value.exprs_mut().into_iter().all(|expr| is_constant(expr)))
-            }
+            // Code that asks must be right for either answer.
+            ("constant_p", [_]) => Value::int(0),
             ("bit_cast", _) => match self.exactly(name, arguments)? {
                 [Value::Number(to), Value::Number(from)] if to.ty().bytes() == from.ty().bytes() => {
                     Value::Number(from.bitcast(to.ty()))
