@@ -206,9 +206,14 @@ impl<'a> Lowerer<'a> {
         {
             return Ok(result);
         }
+        let values = if is_defined { self.arguments(arguments)? } else { Vec::new() };
+        self.call_defined(callee, values)
+    }
+
+    /// Calls a function by its body in C.
+    pub fn call_defined(&mut self, callee: Callee<'a>, values: Vec<Value<'a>>) -> Result<Value<'a>> {
         match callee.item {
-            Some(id) if is_defined => {
-                let values = self.arguments(arguments)?;
+            Some(id) if self.parsed.item(id).kind_of(callee.name) == Some(NameKind::Function) => {
                 self.call_helper(id, callee.name, values)
             }
             Some(_) => {
@@ -244,7 +249,7 @@ impl<'a> Lowerer<'a> {
         Err(self.error(format!("`{name}` takes {expected} argument{plural}, not {given}")).token(name).into())
     }
 
-    pub fn call_helper(&mut self, item: ItemId, name: &str, values: Vec<Value<'a>>) -> Result<Value<'a>> {
+    fn call_helper(&mut self, item: ItemId, name: &str, values: Vec<Value<'a>>) -> Result<Value<'a>> {
         let functions =
             values.iter().map(|value| if let Value::Function(callee) = value { Some(*callee) } else { None });
         let key = (item, functions.collect::<Vec<_>>());

@@ -173,6 +173,7 @@ impl<'a> Lowerer<'a> {
         let index = self.value(index);
         self.frame.is_in_double = was_in_double;
         match (base, index?) {
+            (Value::Function(table), index) => self.call_defined(table, vec![index]).map(Operand::Value),
             (base @ Value::Number(_), Value::Number(_)) => self.mismatch("an array or a pointer", &base),
             (base, index) => {
                 self.binary(BinaryOp::Add, base, index).and_then(|element| self.dereference(element))

@@ -34,7 +34,7 @@ int memcmp(const unsigned char *a, const unsigned char *b, size_t bytes) {
     return 0;
 }
 
-void __print_string(const char *text, int to_stderr) {
+static void print_string(const char *text, int to_stderr) {
     for (; *text; text++)
         if (to_stderr) fputc(*text, stderr);
         else putchar(*text);

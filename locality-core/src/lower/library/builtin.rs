@@ -32,6 +32,9 @@ impl<'a> Lowerer<'a> {
             ("assume_aligned", [pointer, _, ..]) => self.value(pointer)?,
             // Code that asks must be right for either answer.
             ("constant_p", [_]) => Value::int(0),
+            // glibc's macros subscript these tables, which the functions of the same meaning stand for.
+            ("__ctype_toupper_loc", []) => Value::Function(self.written_in_c("toupper")?),
+            ("__ctype_tolower_loc", []) => Value::Function(self.written_in_c("tolower")?),
             ("bit_cast", _) => match self.exactly(name, arguments)? {
                 [Value::Number(to), Value::Number(from)] if to.ty().bytes() == from.ty().bytes() => {
                     Value::Number(from.bitcast(to.ty()))

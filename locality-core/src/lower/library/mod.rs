@@ -29,6 +29,14 @@ impl<'a> Lowerer<'a> {
         self.simd_call(callee, arguments)
     }
 
+    /// A function of the library that is written in C, which is the last source.
+    fn written_in_c(&self, name: &'a str) -> Result<Callee<'a>> {
+        match self.parsed.declarations(self.parsed.sources.len() - 1, name).next() {
+            None => self.unsupported("this call in a manifest"),
+            item => Ok(Callee { name, item }),
+        }
+    }
+
     /// The values of exactly `N` arguments.
     fn exactly<const N: usize>(&mut self, name: &str, arguments: &'a [Ast]) -> Result<[Value<'a>; N]> {
         self.arguments(arguments)?.try_into().or_else(|_| self.wrong_count(name, N, arguments.len()))

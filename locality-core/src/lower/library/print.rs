@@ -120,11 +120,8 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         }
         self.flush(output);
-        let name = "__print_string";
-        let Some(helper) = self.parsed.declarations(self.parsed.sources.len() - 1, name).next() else {
-            return self.unsupported("printing here");
-        };
-        self.call_helper(helper, "print_string", vec![value, Value::int(output.to_stderr)]).map(drop)
+        self.call_defined(self.written_in_c("print_string")?, vec![value, Value::int(output.to_stderr)])
+            .map(drop)
     }
 
     fn flush(&mut self, output: &mut Output) {
