@@ -168,7 +168,7 @@ impl Widener<'_> {
         }
         // The next iteration's first element is as good an end as this one's last.
         let whole = span.step.unsigned_abs() * span.lanes;
-        let could_be_whole = span.step > 0 && length < whole && whole % ty.lanes == 0;
+        let could_be_whole = span.step > 0 && length < whole && whole.is_multiple_of(ty.lanes);
         let length = if could_be_whole && self.has_next { whole } else { length };
         // The last load ends with the span, and so overlaps the one before. A masked load would be
         // simpler, but does not train the hardware's prefetcher.

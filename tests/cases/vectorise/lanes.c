@@ -86,7 +86,7 @@ void pixels(const uint8_t *p, uint8_t *rgb, uint8_t *rgba, int16_t *stereo, int 
 }
 
 void scattered(const float *x, const uint8_t *at, const float *table, float *y, int inc, int n) {
-    for (int i = 0; i < n; i++) y[i] = sqrtf(fabsf(x[i * inc] + table[at[i]])) / 3;
+    for (int i = 0; i < n; i++) y[i] = sqrtf(fabsf(x[i * inc] + table[at[i]])) / table[255];
 }
 
 void extremes(const float *x, const double *d, float *y, double *e, int n) {
@@ -213,7 +213,7 @@ void in_memory(const float *x, float *y, float *range, float *z, int n) {
 }
 
 void conversions(const float *x, const float *table, const int *k, float *y, int *q, int64_t *r, int n) {
-    for (int i = 0; i < n; i++) y[i] = x[i / 2] * table[i % 2];
+    for (int i = 0; i < n; i++) y[i] = x[i / 2] * table[i % 2] + table[9];
     for (int i = 0; i < n; i++) y[n + i] = sqrtf(fabsf(table[(int)(x[i] * 9) & 7])) / 3;
     for (int i = 0; i < n; i++) y[2 * n + i] = x[i] > 0.9f ? fmaf(x[i], x[i], table[9]) : 1;
     if (n > 0)

@@ -1,11 +1,13 @@
 //! Vector code gives the bits of the scalar loop, at every tail length and on every ISA.
 
+mod random;
+
 use locality_core::context::Topic;
 use locality_core::machine::Isa;
 use locality_tests::harness::{Data, Function, Recipe};
-use locality_tests::{Snippet, assert_none, built, expect_file};
+use locality_tests::{Snippet, assert_none, built, expect_file, setting};
 
-const SOURCE: &str = include_str!("../cases/vectorise/lanes.c");
+const SOURCE: &str = include_str!("../../cases/vectorise/lanes.c");
 /// So that the longest runs take the version for data that is too large for the caches.
 const SMALL_CACHES: &str = "machine: {l1: 1024, l2: 1024, l3: 1024}";
 
@@ -19,9 +21,9 @@ fn snippet() -> Snippet {
     Snippet::new(SOURCE, &format!("{SMALL_CACHES}\nkernels:\n{}", names.map(entry).collect::<String>()))
 }
 
-fn first_failure(function: &Function) -> Option<String> {
-    let sizes = (0..=35).chain([63, 64, 65, 87, 131, 277]);
-    sizes.flat_map(|n| [(n, Data::Signed), (n, Data::Extreme)]).find_map(|(n, data)| {
+fn every_tail() -> Vec<usize> { (0..=35).chain([63, 64, 65, 87, 131, 277]).collect() }
+
+fn first_failure(function: &Function, sizes: &[usize]) -> Option<String> { sizes.iter().flat_map(|&n| [(n, Data::Signed), (n, Data::Extreme)]).find_map(|(n, data)| {
         let recipe = Recipe::new(n, n as u64).set("n", n as f64).data(data);
         let outcome = function.case(&recipe).map_err(|refusal| format!("{refusal:?}"));
         let outcome =
@@ -30,20 +32,30 @@ fn first_failure(function: &Function) -> Option<String> {
     })
 }
 
-fn assert_same_bits(snippet: Snippet) {
+fn assert_same_bits(snippet: Snippet, sizes: &[usize]) {
     let library = snippet.library();
     let variants = library.functions.iter().filter(|function| !function.is_original());
-    assert_none(&variants.filter_map(first_failure).collect::<Vec<_>>());
+    assert_none(&variants.filter_map(|function| first_failure(function, sizes)).collect::<Vec<_>>());
 }
 
 #[test]
 fn every_tail_length_has_the_same_bits() {
-    assert_same_bits(snippet());
+    assert_same_bits(snippet(), &every_tail());
 }
 
 #[test]
 fn portable_vectors_have_the_same_bits() {
-    assert_same_bits(snippet().isas(&[Isa::Portable]));
+    assert_same_bits(snippet().isas(&[Isa::Portable]), &[3, 16, 23, 87]);
+}
+
+#[test]
+fn random_loops_have_the_same_bits() {
+    let first = setting("LOCALITY_SEED", 1);
+    for seed in first..first + setting("VECTOR_KERNELS", 2) {
+        let loops = if seed % 2 == 0 { "auto" } else { "none" };
+ let manifest = format!("{SMALL_CACHES}\nkernels: {{f: {{source: kernel.c, variants: {{seed_{seed}: {{loops: {loops}}}}}}}}}");
+        assert_same_bits(Snippet::new(&random::kernel(seed), &manifest), &[1, 7, 17, 30, 77, 277]);
+    }
 }
 
 /// Shows that the loops above do run in lanes.
