@@ -6,6 +6,7 @@
 
 mod borders;
 mod cost;
+mod delay;
 mod groups;
 mod large;
 mod memory;

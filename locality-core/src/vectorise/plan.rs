@@ -62,8 +62,9 @@ impl Plan {
         if !outliving.is_subset(&always_assigned(&body)) {
             return Err("only some iterations assign a variable that is read after it");
         }
-        let varying = varying(&body, kept.iter().copied().chain([var]).collect());
-        kept.extend(&outliving);
+        let varying =
+            varying(&body, kept.iter().chain(carried.delays.keys()).copied().chain([var]).collect());
+        kept.extend(outliving.iter().chain(carried.delays.values()));
 
         let mut body = prepare::unroll_along_rows(program, body, var, &varying, row_piece_bytes(isa));
         prepare::forward_offsets(program, &mut body);

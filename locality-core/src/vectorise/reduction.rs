@@ -4,7 +4,10 @@
 //! For a float minimum it shows only in NaN and the sign of zero, so probes watch for those, and the
 //! scalar loop starts over if they matter. Any other recurrence runs lane by lane, in order.
 
+use std::collections::BTreeMap;
+
 use super::Obstacle;
+use super::delay::find_delays;
 use super::search::{Search, find_searches};
 use super::variables::{Vars, exposed};
 use crate::ir::{
@@ -32,6 +35,8 @@ pub struct Carried {
     pub probes: Vec<Probes>,
     pub searches: Vec<Search>,
     pub in_order: Vars,
+    /// For each variable that takes the previous iteration's value, the one that carries it.
+    pub delays: BTreeMap<VarId, VarId>,
 }
 
 impl Carried {
@@ -92,7 +97,11 @@ pub fn find(
     if !may_repeat {
         extremes_as_searches(program, body);
     }
-    let mut carried = Carried { searches: find_searches(program, body, iteration), ..Carried::default() };
+    let mut carried = Carried {
+        delays: find_delays(program, body),
+        searches: find_searches(program, body, iteration),
+        ..Carried::default()
+    };
     let searched: Vars = carried.searches.iter().map(|search| search.best).collect();
     for var in &(&exposed(body) & &assigned_vars(body)) - &searched {
         let scalar = program[var].ty.scalar;

@@ -105,7 +105,7 @@ impl Builder<'_> {
         let resume =
             self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
         let [mut vector, mut accept, mut restore] = [const { Block::new() }; 3];
-        for &var in &carried.in_order {
+        for &var in carried.in_order.iter().chain(carried.delays.values()) {
             restore.push(Stmt::assign(
                 var,
                 self.named(var, "before", self.program.read(var), &mut vector),

@@ -6,6 +6,7 @@ use super::Obstacle;
 use super::groups::Groups;
 use super::memory::{Known, stored_buffers};
 use super::plan::Plan;
+use super::shuffle::shuffle;
 use super::values::{StandIns, held, try_map_operands};
 use super::variables::{Vars, uses_any};
 use crate::ir::{
@@ -173,6 +174,9 @@ impl<'a> Widener<'a> {
             StmtKind::Assign(var, value) if self.plan.carried.in_order.contains(var) => {
                 self.each_register(|this| this.recurrence(*var, value))?;
             }
+            StmtKind::Assign(var, value) if self.plan.carried.delays.contains_key(var) => {
+                self.each_register(|this| this.delay(*var, value))?;
+            }
             StmtKind::Assign(var, value) if self.plan.varying.contains(var) => {
                 self.each_register(|this| this.assign(*var, value))?;
                 self.filled.insert(*var);
@@ -216,6 +220,17 @@ impl<'a> Widener<'a> {
             value = self.blend(guard, value, self.program.read(vector));
         }
         self.push(StmtKind::Assign(vector, value));
+        Ok(())
+    }
+
+    /// Moves the lanes of `value` up by one, into `var`, by way of the scalar that carries the last.
+    fn delay(&mut self, var: VarId, value: &Expr) -> Result<(), Obstacle> {
+        let (carrier, lanes, value) = (self.plan.carried.delays[&var], self.lanes, self.value(value)?);
+        let (new, old) =
+            (self.named("next", value), self.spread_ready(self.program.read(carrier)).splat(lanes));
+        let vector = self.vector_of(var);
+        self.push(StmtKind::Assign(vector, shuffle(&old, &new, lanes - 1..2 * lanes - 1)));
+        self.push(StmtKind::Assign(carrier, new.lane(lanes - 1).cast(self.program[carrier].ty.scalar)));
         Ok(())
     }
 

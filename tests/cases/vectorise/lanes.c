@@ -220,3 +220,25 @@ void conversions(const float *x, const float *table, const int *k, float *y, int
         for (int i = 0; i < n; i++) q[i] = k[i] / n + k[i] % n;
     for (int i = 0; i < n; i++) r[i] = lrintf(x[i] * 8) + 100 * lroundf(x[i] * 4);
 }
+
+float delays(const int16_t *s, float *y, float *z, int n) {
+    float before = 3, top = 0;
+    int16_t last = 1, second_last = 2;
+    for (int i = 0; i < n; i++) {
+        float now = y[i];
+        y[i] = now - 0.97f * before;
+        before = now;
+    }
+    for (int i = 0; i < n; i++) {
+        int16_t now = s[i];
+        z[i] = (now - last) * 0.5f * second_last;
+        second_last = last;
+        last = now;
+    }
+    for (int i = 0; i < n; i++) {
+        float now = z[i] * 0;
+        top = top > now + before ? top : now + before;
+        before = now;
+    }
+    return before + last + second_last + top;
+}

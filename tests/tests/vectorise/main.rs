@@ -21,9 +21,12 @@ fn snippet() -> Snippet {
     Snippet::new(SOURCE, &format!("{SMALL_CACHES}\nkernels:\n{}", names.map(entry).collect::<String>()))
 }
 
-fn every_tail() -> Vec<usize> { (0..=35).chain([63, 64, 65, 87, 131, 277]).collect() }
+fn every_tail() -> Vec<usize> {
+    (0..=35).chain([63, 64, 65, 87, 131, 277]).collect()
+}
 
-fn first_failure(function: &Function, sizes: &[usize]) -> Option<String> { sizes.iter().flat_map(|&n| [(n, Data::Signed), (n, Data::Extreme)]).find_map(|(n, data)| {
+fn first_failure(function: &Function, sizes: &[usize]) -> Option<String> {
+    sizes.iter().flat_map(|&n| [(n, Data::Signed), (n, Data::Extreme)]).find_map(|(n, data)| {
         let recipe = Recipe::new(n, n as u64).set("n", n as f64).data(data);
         let outcome = function.case(&recipe).map_err(|refusal| format!("{refusal:?}"));
         let outcome =
@@ -53,7 +56,9 @@ fn random_loops_have_the_same_bits() {
     let first = setting("LOCALITY_SEED", 1);
     for seed in first..first + setting("VECTOR_KERNELS", 2) {
         let loops = if seed % 2 == 0 { "auto" } else { "none" };
- let manifest = format!("{SMALL_CACHES}\nkernels: {{f: {{source: kernel.c, variants: {{seed_{seed}: {{loops: {loops}}}}}}}}}");
+        let manifest = format!(
+            "{SMALL_CACHES}\nkernels: {{f: {{source: kernel.c, variants: {{seed_{seed}: {{loops: {loops}}}}}}}}}"
+        );
         assert_same_bits(Snippet::new(&random::kernel(seed), &manifest), &[1, 7, 17, 30, 77, 277]);
     }
 }

@@ -19,8 +19,13 @@ pub fn kernel(seed: u64) -> String {
     let buffers = TYPES.map(|(ty, input, output)| format!("const {ty} *{input}, {ty} *{output}")).join(", ");
     let loops: String = (0..LOOPS).map(|number| Loop::new(&mut random, number).text()).collect();
     // With slices as long as any branch needs, no call is handed to the general version.
- let ends = TYPES.map(|(_, input, output)| format!("{output}[{LOOPS} * (12 * n + 12)] = 0 < {input}[n * (n / 4) + 4 * n + 256];"));
- format!("#include <math.h>\n#include <stdint.h>\nvoid f({buffers}, double *totals, int n) {{\n{loops}{}}}\n", ends.join("\n"))
+    let ends = TYPES.map(|(_, input, output)| {
+        format!("{output}[{LOOPS} * (12 * n + 12)] = 0 < {input}[n * (n / 4) + 4 * n + 256];")
+    });
+    format!(
+        "#include <math.h>\n#include <stdint.h>\nvoid f({buffers}, double *totals, int n) {{\n{loops}{}}}\n",
+        ends.join("\n")
+    )
 }
 
 struct Loop<'a> {
@@ -57,7 +62,9 @@ impl<'a> Loop<'a> {
             ]);
         }
         let totals = format!("totals[{0}] = total; totals[{0} + 1] = at;", 2 * self.number);
-        format!("{{ {carried} total = 3; int at = 0;\nfor (int i = {first}; i < n; i++) {{ {body} }}\n{totals} }}\n")
+        format!(
+            "{{ {carried} total = 3; int at = 0;\nfor (int i = {first}; i < n; i++) {{ {body} }}\n{totals} }}\n"
+        )
     }
 
     fn ty(&mut self) -> (&'static str, &'static str, &'static str) {
@@ -70,7 +77,20 @@ impl<'a> Loop<'a> {
     }
 
     fn input(&mut self) -> String {
-        let plain = ["i", "i", "i + 1", "2 * i", "2 * i + 1", "3 * i + 2", "4 * i", "n - i", "1", "i / 2", "p[i]", "i > 1 ? i - 2 : 0"];
+        let plain = [
+            "i",
+            "i",
+            "i + 1",
+            "2 * i",
+            "2 * i + 1",
+            "3 * i + 2",
+            "4 * i",
+            "n - i",
+            "1",
+            "i / 2",
+            "p[i]",
+            "i > 1 ? i - 2 : 0",
+        ];
         let at = match self.in_inner_loop && self.random.below(2) == 0 {
             true => self.random.pick(&["j", "i + j", "i * (n / 4) + j"]),
             false => self.random.pick(&plain),
@@ -83,12 +103,19 @@ impl<'a> Loop<'a> {
             0..=2 => format!(" {} = {};", self.own_element(), self.small(2)),
             3 | 4 => format!(" {} = {};", self.random.pick(&["a", "b"]), self.small(2)),
             5 | 6 => format!(" if ({}) {{{} }}", self.condition(1), self.stmt(depth - 1)),
-            7 => format!(" if ({}) {{{}{} }} else {{{} }}", self.condition(1), self.stmt(0), self.stmt(0), self.stmt(depth - 1)),
+            7 => format!(
+                " if ({}) {{{}{} }} else {{{} }}",
+                self.condition(1),
+                self.stmt(0),
+                self.stmt(0),
+                self.stmt(depth - 1)
+            ),
             _ if self.in_inner_loop => self.stmt(0),
             _ => {
                 self.in_inner_loop = true;
                 let (end, body) = (self.random.pick(&["3", "n / 4"]), self.stmt(depth - 1));
-                let text = format!(" for (int j = 0; j < {end}; j++) {{ b = {};{body} }}", self.bounded("b + a"));
+                let text =
+                    format!(" for (int j = 0; j < {end}; j++) {{ b = {};{body} }}", self.bounded("b + a"));
                 self.in_inner_loop = false;
                 text
             }
@@ -108,8 +135,15 @@ impl<'a> Loop<'a> {
     fn condition(&mut self, depth: usize) -> String {
         match self.random.below(if depth == 0 { 4 } else { 6 }) {
             0 => self.random.pick(&["i < 5", "i + 2 < n", "n > 20", "i != 7", "i % 2 == 0"]).to_owned(),
-            1..=3 => format!("{} {} {}", self.value(depth), self.random.pick(&["<", ">=", "!="]), self.value(0)),
-            _ => format!("({}) {} !({})", self.condition(0), self.random.pick(&["&&", "||"]), self.condition(0)),
+            1..=3 => {
+                format!("{} {} {}", self.value(depth), self.random.pick(&["<", ">=", "!="]), self.value(0))
+            }
+            _ => format!(
+                "({}) {} !({})",
+                self.condition(0),
+                self.random.pick(&["&&", "||"]),
+                self.condition(0)
+            ),
         }
     }
 
@@ -118,9 +152,19 @@ impl<'a> Loop<'a> {
             0..=2 => self.input(),
             3 => self.own_element(),
             4 | 5 => self.random.pick(&["a", "b", "i", "2", "0.3f"]).to_owned(),
-            6..=8 => format!("({} {} {})", self.value(depth - 1), self.random.pick(&["+", "-", "*"]), self.value(depth - 1)),
+            6..=8 => format!(
+                "({} {} {})",
+                self.value(depth - 1),
+                self.random.pick(&["+", "-", "*"]),
+                self.value(depth - 1)
+            ),
             9 => format!("({} ? {} : {})", self.condition(0), self.value(depth - 1), self.value(depth - 1)),
-            10 => format!("(({})(int){} {})", self.random.pick(&["int8_t", "uint16_t"]), self.small(0), self.random.pick(&[">> 1", "/ 3", "^ 77"])),
+            10 => format!(
+                "(({})(int){} {})",
+                self.random.pick(&["int8_t", "uint16_t"]),
+                self.small(0),
+                self.random.pick(&[">> 1", "/ 3", "^ 77"])
+            ),
             _ => format!("sqrtf(fabsf({}))", self.value(depth - 1)),
         }
     }
