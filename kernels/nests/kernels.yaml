@@ -36,3 +36,8 @@ kernels:
   fdtd: {source: stencils.c, variants: {fdtd_auto: {}}}
   gauss_seidel: {source: stencils.c, variants: {gauss_seidel_auto: {}}}
   adi: {source: stencils.c, variants: {adi_auto: {}}}
+  nearest: {source: applied.c, variants: {nearest_auto: {}}}
+  padded_layer: {source: applied.c, variants: {padded_layer_auto: {}}}
+  quantised: {source: applied.c, variants: {quantised_auto: {}}}
+  gravity: {source: applied.c, variants: {gravity_auto: {}}}
+  intervals: {source: applied.c, variants: {intervals_auto: {}}}

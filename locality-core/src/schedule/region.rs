@@ -122,6 +122,18 @@ pub fn trips(start: &Expr, end: &Expr, step: i64) -> Expr {
     (Poly::of(end) - Poly::of(start) + i128::from(step - 1)).to_expr().floor_div(Expr::index(step))
 }
 
+/// A bound on `end - start` in every iteration of the loops `around`, none of which is over `var`.
+pub fn longest_run(around: &[&For], var: VarId, start: &Expr, end: &Expr) -> Option<Expr> {
+    let outer: Vec<VarId> = around.iter().rev().map(|counted| counted.var).collect();
+    let length = Poly::of(end) - Poly::of(start);
+    if !outer.iter().any(|&own| length.uses(own)) {
+        return Some(length.to_expr());
+    }
+    // Moved to start at 0, the counter's shadow is as long as its longest run.
+    let passed = Region::of(around.iter().copied()).within(var, Poly::default(), length);
+    Some(passed.range(var, &outer)?.1)
+}
+
 /// How far `offset` moves with each unit of `var`, if that is the same everywhere.
 pub fn stride(offset: &Expr, var: VarId) -> Option<Poly> {
     if offset.ty().is_vector() { None } else { Some(Poly::of(offset).linear_in(var)?.0) }

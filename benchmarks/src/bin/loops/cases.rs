@@ -56,6 +56,11 @@ pub const NESTS: &[Nest] = &[
     nest("fdtd", 1500, &[("steps", 50.0)]),
     nest("gauss_seidel", 1000, &[("steps", 20.0)]),
     nest("adi", 1000, &[("steps", 5.0)]),
+    nest("nearest", 256, &[("m", 10_000.0), ("p", 64.0)]),
+    nest("padded_layer", 56, &[("channels", 48.0), ("size", 3.0)]),
+    nest("quantised", 800, &[]),
+    nest("gravity", 4000, &[]),
+    nest("intervals", 900, &[]),
 ];
 
 /// The product that is compared with OpenBLAS.
@@ -75,12 +80,14 @@ pub const THREADED: &[Nest] = &[
 ];
 
 impl Nest {
-    /// The arguments of a call, with every size cut down to `most`.
+    /// Its sizes, each cut down to `most`.
+    pub fn recipe(&self, most: usize) -> Recipe {
+        let recipe = Recipe::new(self.size.min(most), 0).data(Data::Small);
+        self.set.iter().fold(recipe, |recipe, (name, value)| recipe.set(name, value.min(most as f64)))
+    }
+
     pub fn case<'a>(&self, function: &'a Function, most: usize) -> Case<'a> {
-        let size = self.size.min(most);
-        let recipe = Recipe::new(size, 0).data(Data::Small);
-        let recipe =
-            self.set.iter().fold(recipe, |recipe, (name, value)| recipe.set(name, value.min(most as f64)));
+        let (size, recipe) = (self.size.min(most), self.recipe(most));
         let mut case = function.case(&recipe).unwrap_or_else(|refusal| panic!("{}: {refusal}", self.name));
         if let Some(matrix) = self.dominant {
             let mut values = case.arguments.slice(matrix).values();

@@ -21,8 +21,10 @@ enum Table {
     Compilers,
     /// Every kernel against its original, at sizes 8 and 64.
     Small,
-    /// The matrix product against OpenBLAS and the CPU's peak, and the case of the SICA slides.
+    /// The matrix product against OpenBLAS and the CPU's peak.
     Product,
+    /// The product of the slides on SICA against its original.
+    Slides,
     /// Two threads against one.
     Threads,
 }
@@ -62,10 +64,11 @@ fn main() {
     let manifest = benchmarks::built(Manifest::load(locality_kernels::manifest("nests")));
     let bench = Bench { arguments, isa, manifest, peers };
     type Print = fn(&Bench);
-    let tables: [(Table, Print); 4] = [
+    let tables: [(Table, Print); 5] = [
         (Table::Compilers, Bench::compilers),
         (Table::Small, Bench::small),
         (Table::Product, Bench::product),
+        (Table::Slides, Bench::slides),
         (Table::Threads, Bench::threads),
     ];
     for (table, print) in tables {
@@ -183,7 +186,7 @@ impl Bench {
         let library = self.library(&[&PRODUCT], &["fast"]);
         let [original, exact, fast] =
             ["matmul", "matmul_auto", "matmul_fast"].map(|name| library.function(name));
-        let openblas = self.peers.first().and_then(|peer| peer.openblas(&original.entry.signature));
+        let openblas = self.peers.first().and_then(|peer| peer.openblas(&original.entry.signature, self.isa));
         let peak = peers::peak(self.isa.vector_bytes());
         if self.arguments.build_only {
             return;
@@ -206,11 +209,20 @@ impl Bench {
             let (of_openblas, of_peak) = (share(*speed, speeds.get(2).copied()), share(*speed, peak));
             println!("| {name} | {:.0} | {of_openblas} | {of_peak} |", speed / 1e9);
         }
+    }
 
-        let case = SLIDES.case(exact, usize::MAX);
-        let ours = self.against(&case, &[])[0];
-        let (mut slow, start) = (case.copy_then_call(), std::time::Instant::now());
-        slow.run();
+    /// The original takes so long that it runs once.
+    fn slides(&self) {
+        let library = self.library(&[&SLIDES], &[]);
+        if self.arguments.build_only {
+            return;
+        }
+        let [original, exact] = ["matmul", "matmul_auto"].map(|name| library.function(name));
+        let mut arguments = exact.seeded(&SLIDES.recipe(usize::MAX)).expect("the sizes are accepted");
+        let ours =
+            race(&mut [&mut || exact.call(self.isa, &mut arguments).expect("it is accepted")], BUDGET)[0];
+        let start = std::time::Instant::now();
+        original.call(self.isa, &mut arguments).expect("it is accepted");
         let ratio = start.elapsed().as_secs_f64() / ours;
         println!("\nThe slides' case takes {}, {ratio:.0}x as fast as the original", show_seconds(ours));
     }

@@ -6,6 +6,7 @@ use benchmarks::harness::{Compiled, race};
 use locality_build::tool::{Options, Toolchain};
 use locality_core::interface::{CFile, CType, ParamKind, Signature};
 use locality_core::ir::Scalar;
+use locality_core::machine::Isa;
 
 const CLANG: &[&str] = &["clang-22", "clang"];
 const NATIVE: &[&str] = &["-O3", "-march=native"];
@@ -104,8 +105,14 @@ impl Peer {
     }
 
     /// OpenBLAS on one thread, with the signature of `matmul`.
-    pub fn openblas(&self, signature: &Signature) -> Option<Compiled> {
+    pub fn openblas(&self, signature: &Signature, isa: Isa) -> Option<Compiled> {
         use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
+        // On a CPU newer than itself it would fall back to narrower vectors than ours.
+        let cores = [(Isa::Sse2, "Nehalem"), (Isa::Avx2, "Haswell"), (Isa::Avx512, "SkylakeX")];
+        for (_, core) in cores.into_iter().filter(|(own, _)| *own == isa) {
+            // SAFETY: no other thread is running.
+            unsafe { std::env::set_var("OPENBLAS_CORETYPE", core) };
+        }
         // SAFETY: it is the system's OpenBLAS, which is made to be loaded.
         std::mem::forget(unsafe { Library::open(Some("libopenblas.so.0"), RTLD_NOW | RTLD_GLOBAL) }.ok()?);
         Some(self.kernel(OPENBLAS, "matmul", signature))

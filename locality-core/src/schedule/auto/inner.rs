@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::dependence::Site;
+use crate::analysis::poly::Poly;
 use crate::ir::{
-    BufferId, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_stmts,
+    BufferId, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs,
+    walk_stmts,
 };
 use crate::schedule::region::{loops_between, stride, trips};
 
@@ -78,6 +80,8 @@ pub struct Inner {
     pub accesses: Vec<Access>,
     /// The variables that one iteration hands to the next.
     pub carried: Vec<VarId>,
+    /// The levels of the outer loops whose bodies set a variable that it only reads.
+    pub scalars: Vec<usize>,
     /// The widest type that it loads or stores.
     pub widest: Scalar,
 }
@@ -101,10 +105,17 @@ impl Inner {
                 is_perfect: sites.get(position + 1).is_none_or(|next| *next == site.body(program)),
             }
         };
+        let (mut read, own) = (BTreeSet::new(), assigned_vars(body));
+        walk_exprs(body, &mut |part| read.extend(part.as_var().filter(|var| !own.contains(var))));
+        let sets_operand = |level: &usize| {
+            let mut stmts = sites[*level].counted(program).body.iter();
+            stmts.any(|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if read.contains(&var)))
+        };
         let elements = accesses.iter().map(|access| program[access.buffer].element);
         Some(Inner {
             loops: sites.iter().enumerate().map(describe).collect(),
             widest: elements.max_by_key(|scalar| scalar.bytes())?,
+            scalars: (0..sites.len() - 1).filter(sets_operand).collect(),
             carried: carried(body),
             accesses,
         })
@@ -112,6 +123,11 @@ impl Inner {
 
     pub fn last(&self) -> &Loop {
         &self.loops[self.loops.len() - 1]
+    }
+
+    /// Whether an earlier step has put it in a strip or a tile.
+    pub fn is_in_strip(&self) -> bool {
+        self.loops.iter().any(|outer| outer.step > 1)
     }
 
     /// The stores that update what they read.
@@ -138,6 +154,17 @@ impl Inner {
     /// Whether the loop at `level` moves through memory, and only by short steps.
     pub fn streams(&self, level: usize) -> bool {
         self.walks(level, Walk::Near) && !self.walks(level, Walk::Far) && !self.walks(level, Walk::Irregular)
+    }
+
+    /// The iteration that overwrites an element which every iteration reads.
+    pub fn pivot(&self) -> Option<Poly> {
+        let var = self.last().var;
+        self.updates().find_map(|store| {
+            let (slope, row) = Poly::of(&store.offset).linear_in(var).filter(|_| store.moves(var))?;
+            let load = self.operands().find(|load| load.buffer == store.buffer && !load.moves(var))?;
+            Some(Poly::of(&load.offset) - row)
+                .filter(|column| column.degree() <= 1 && slope.as_constant() == Some(1))
+        })
     }
 
     /// Whether it reads a buffer at one place and writes it at another.

@@ -5,6 +5,7 @@
 
 mod inner;
 mod product;
+mod rivals;
 mod stencil;
 mod sweep;
 
@@ -121,7 +122,8 @@ impl Plan<'_> {
         // Threads that start for each run of an innermost loop cost more than they earn.
         let is_nested_leaf =
             inside.is_empty() && site.ancestors().any(|(outer, _)| outer.as_loop(program).is_some());
-        if self.small.contains(name) || is_nested_leaf || is_parallel(&site.stmt(program).kind) {
+        let is_shared = site.counted(program).mode == LoopMode::Parallel;
+        if self.small.contains(name) || self.settled.contains(name) || is_shared || is_nested_leaf {
             return;
         }
         let step = Parallel { target: name.to_owned(), grain: Parallel::GRAIN };

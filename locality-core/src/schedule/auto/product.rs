@@ -5,9 +5,12 @@ use std::collections::{BTreeSet, VecDeque};
 use super::Plan;
 use super::inner::{Access, Inner, Walk};
 use crate::analysis::dependence::Site;
-use crate::ir::{StmtKind, VarId};
+use crate::analysis::poly::Poly;
+use crate::ir::{ExprKind, Scalar, Stmt, StmtKind, VarId};
+use crate::schedule::region::loops_between;
 use crate::schedule::steps::{
-    Block, Distribute, Expand, Interchange, Product, RegisterTile, ScalarReplace, Version,
+    Block, Distribute, Expand, Inline, Interchange, Parallel, Product, RegisterTile, ScalarReplace, Split,
+    Version,
 };
 use crate::schedule::{Named, Outcome, Refusal};
 
@@ -64,7 +67,11 @@ impl Roles {
                 && store.is_none_or(|store| store.moves(var(*level)))
         };
         let in_sum = || inner.operands().filter(|load| terms.iter().any(|&level| load.moves(var(level))));
-        let only = |a: usize, b: usize| in_sum().any(|load| load.moves(var(a)) && !load.moves(var(b)));
+        let is_set_between =
+            |a: usize, b: usize| inner.scalars.iter().any(|set| (a.max(terms[0])..b).contains(set));
+        let only = |a: usize, b: usize| {
+            in_sum().any(|load| load.moves(var(a)) && !load.moves(var(b))) || is_set_between(a, b)
+        };
         let both = |a: usize, b: usize| inner.operands().any(|load| load.moves(var(a)) && load.moves(var(b)));
         let sides = || (0..inner.loops.len()).rev().filter(is_side);
         let pairs = sides().flat_map(|a| sides().filter(move |b| *b < a).map(move |b| (b, a)));
@@ -125,6 +132,7 @@ fn in_strips(plan: &mut Plan, names: &[String]) -> Outcome {
     keep_small_apart(plan, vec![(target.clone(), 2 * STRIP)])?;
     let others: BTreeSet<String> =
         plan.session.loop_names().into_iter().filter(|n| !names.contains(n)).collect();
+    split_off_diagonals(plan, target)?;
     let step = |early| Block { target: target.clone(), by: STRIP, early };
     plan.apply(step(false)).or_else(|_| plan.apply(step(true)))?;
     let made = plan.session.loop_names().into_iter().filter(|name| !others.contains(name));
@@ -136,22 +144,25 @@ fn in_strips(plan: &mut Plan, names: &[String]) -> Outcome {
     tile_all(plan, products)
 }
 
-/// The names of the scalars that live across a loop inside `nest`.
-fn shared_scalars(plan: &Plan, nest: &Site) -> Vec<String> {
+/// Splits each loop whose body chooses between sums by comparing its counter, as with `j == i`.
+fn split_off_diagonals(plan: &mut Plan, nest: &str) -> Outcome {
     let program = &plan.session.program;
-    let mut vars: Vec<VarId> = Vec::new();
-    for site in nest.body(program).search(program, &|stmt| matches!(stmt.kind, StmtKind::Assign(..))) {
-        let var = site.stmt(program).defined_vars()[0];
-        let Some((parent, block)) = site.ancestors().next_back() else { continue };
-        let mentions = |inner: &Site| {
-            let uses = |stmt: &crate::ir::Stmt| stmt.exprs().iter().any(|expr| expr.uses(var));
-            !inner.search(program, &uses).is_empty()
-        };
-        if parent.block(program, block).loops(program).iter().any(mentions) && !vars.contains(&var) {
-            vars.push(var);
+    let mut splits = Vec::new();
+    for site in plan.session.find(nest)?.loops(program) {
+        for branch in site.body(program).each().filter(|branch| !branch.loops(program).is_empty()) {
+            let StmtKind::If { condition, .. } = &branch.stmt(program).kind else { continue };
+            let ExprKind::Binary(_, left, right) = condition.kind() else { continue };
+            let gap = (left.scalar() == Scalar::Index).then(|| Poly::of(left) - Poly::of(right));
+            let Some((slope, rest)) = gap.and_then(|gap| gap.linear_in(site.counted(program).var)) else {
+                continue;
+            };
+            if let Some(slope @ (1 | -1)) = slope.as_constant() {
+                let at = [1, 0].map(|past| program.show(&(rest.clone() * -slope + past).to_expr()));
+                splits.extend(at.map(|at| Split { target: plan.name(&site), at }));
+            }
         }
     }
-    vars.into_iter().map(|var| program[var].name.clone()).collect()
+    splits.into_iter().try_for_each(|split| plan.apply(split).map(drop))
 }
 
 /// Succeeds if any of these loops, or of the parts that they fall into, becomes a register tile.
@@ -181,10 +192,18 @@ fn roles_of(plan: &Plan, name: &str) -> Outcome<(Inner, Roles)> {
 }
 
 fn tile(plan: &mut Plan, name: &str) -> Outcome {
+    // What a row gathers from its results, such as the least, is best gathered for many rows at once.
+    let (inner, roles) = roles_of(plan, name)?;
+    let gathers = roles.rows < roles.columns
+        && roles.columns < roles.terms[0]
+        && !roles.terms.iter().any(|&term| inner.loops[term].depends_on(&inner.loops[roles.rows]))
+        && !scalars_set_in(plan, &inner.loops[roles.rows].site, true).is_empty();
     isolate(plan, name)?;
     let (inner, roles) = roles_of(plan, name)?;
     let named = |level: usize| inner.loops[level].name.clone();
-    let (rows, columns, first_term) = (named(roles.rows), named(roles.columns), named(roles.terms[0]));
+    let [rows, columns] =
+        if gathers { [roles.columns, roles.rows] } else { [roles.rows, roles.columns] }.map(named);
+    let first_term = named(roles.terms[0]);
 
     let mut order: Vec<usize> = (roles.outermost()..inner.loops.len()).collect();
     order.sort_by_key(|level| (roles.terms.contains(level), [roles.rows, roles.columns].contains(level)));
@@ -194,12 +213,28 @@ fn tile(plan: &mut Plan, name: &str) -> Outcome {
     if inner.updates().next().is_some() {
         plan.apply(ScalarReplace(first_term))?;
     }
+    if plan.session.variant.threads {
+        share_batches(plan, &rows, &columns)?;
+    }
     let step = sized(plan, rows, columns)?;
     let before = plan.session.loop_names();
     let replaced = plan.names(&plan.session.find(&step.rows)?.span(&plan.session.find(&step.columns)?));
     plan.apply(step)?;
     let is_made = |name: &String| replaced.contains(name) || !before.contains(name);
     plan.settled.extend(plan.session.loop_names().into_iter().filter(is_made));
+    Ok(())
+}
+
+/// Gives each thread whole products where there are many, since one may be a single block.
+fn share_batches(plan: &mut Plan, rows: &str, columns: &str) -> Outcome {
+    let (nest, program) =
+        (plan.session.find(rows)?.span(&plan.session.find(columns)?), &plan.session.program);
+    let around = loops_between(&Site::everything(program), &nest, program);
+    let batches = around.iter().rev().take_while(|outer| outer.body(program).range().len() == 1);
+    if let Some(target) = batches.last().map(|outer| plan.name(outer)) {
+        // A loop that must keep its order still has parallel blocks inside.
+        let _ = plan.apply(Parallel { target, grain: Parallel::GRAIN });
+    }
     Ok(())
 }
 
@@ -215,22 +250,32 @@ fn isolate(plan: &mut Plan, name: &str) -> Outcome {
         if own.is_perfect || (holds_one_result && is_alone) {
             continue;
         }
-        for var in scalars_set_in(plan, &own.site).into_iter().filter(|_| !holds_one_result) {
-            plan.apply(Expand(var))?;
+        for var in scalars_set_in(plan, &own.site, false).into_iter().filter(|_| !holds_one_result) {
+            plan.apply(Inline(var.clone())).or_else(|_| plan.apply(Expand(var)))?;
         }
-        plan.apply(Distribute(own.name.clone()))?;
+        if holds_one_result || !roles_of(plan, name)?.0.loops[level].is_perfect {
+            plan.apply(Distribute(own.name.clone()))?;
+        }
     }
     Ok(())
 }
 
-/// The shared scalars that the body of this loop itself assigns.
-fn scalars_set_in(plan: &Plan, site: &Site) -> Vec<String> {
+/// The scalars that the body of this loop assigns, last first, and that a loop in it then assigns
+/// too, or else mentions at all.
+fn scalars_set_in(plan: &Plan, site: &Site, is_reassigned: bool) -> Vec<String> {
     let program = &plan.session.program;
-    let is_set = |name: &String| {
-        let mut body = site.counted(program).body.iter();
-        body.any(|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if program[var].name == *name))
+    let body = site.body(program);
+    let is_shared = |var: &VarId| {
+        let mentions = |stmt: &Stmt| {
+            stmt.defined_vars().contains(var)
+                || (!is_reassigned && stmt.exprs().iter().any(|expr| expr.uses(*var)))
+        };
+        body.loops(program).iter().any(|inner| !inner.search(program, &mentions).is_empty())
     };
-    shared_scalars(plan, site).into_iter().filter(is_set).collect()
+    let assigned = body.stmts(program).iter().rev().filter(|stmt| matches!(stmt.kind, StmtKind::Assign(..)));
+    let mut vars: Vec<VarId> = assigned.map(|stmt| stmt.defined_vars()[0]).filter(is_shared).collect();
+    vars.dedup();
+    vars.into_iter().map(|var| program[var].name.clone()).collect()
 }
 
 /// The step with the largest tile that the registers hold, and blocks that the caches hold.

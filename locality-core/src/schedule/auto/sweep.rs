@@ -1,14 +1,14 @@
 //! Nests that pass over their data with little reuse. They gain from walking memory along rows,
 //! from a vector loop that is not the one that sums, and from running several rows together.
 
-use super::Plan;
 use super::inner::{Inner, Loop, Walk};
+use super::{Plan, rivals};
 use crate::analysis::poly::Poly;
 use crate::ir::BufferId;
 use crate::request::Math;
 use crate::schedule::region::stride;
 use crate::schedule::steps::{
-    Distribute, Fuse, Interchange, ScalarReplace, Split, Tile, UnrollAndJam, Vectorize,
+    Block, Distribute, Fuse, Interchange, ScalarReplace, Split, Tile, UnrollAndJam, Vectorize,
 };
 use crate::schedule::{Named, Outcome};
 
@@ -25,12 +25,14 @@ const TRANSPOSED_TILE: i64 = 64;
 type Jam = (String, i64);
 
 pub fn plan(plan: &mut Plan) {
+    let original = plan.clone();
     for name in plan.session.loop_names() {
         if let Some(inner) = plan.inner(&name) {
             reorder(plan, &inner);
         }
     }
     fuse_passes(plan);
+    rivals::consider(plan, &original);
 
     // Jamming copies loops, so it waits until each has been marked.
     let mut jams: Vec<Jam> = Vec::new();
@@ -142,6 +144,14 @@ fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     {
         return jam;
     }
+    let walks_columns = inner.sums() > 0 && inner.walks(last, Walk::Far) && inner.streams(last - 1);
+    if walks_columns
+        && inner.last().depends_on(parent)
+        && !inner.is_in_strip()
+        && !plan.small.contains(&parent.name)
+    {
+        return pass_results_on(plan, inner);
+    }
     if parent.is_shorter_than(CHAINS) || is_short || inner.walks(last, Walk::Irregular) {
         return None;
     }
@@ -150,6 +160,22 @@ fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     }
     if inner.sums() == 0 && parent.is_perfect && is_transposition(inner) {
         plan.attempt("a tiled transposition", |plan| transpose(plan, inner));
+    }
+    None
+}
+
+/// Where each result of a row is a term of the later ones, a few finished results at a time can
+/// update all the later ones in lanes.
+fn pass_results_on(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
+    let target = inner.loops[inner.loops.len() - 2].name.clone();
+    let made = plan.apply(Block { target, by: CHAINS, early: false }).ok()?;
+    for name in made.iter().chain([&inner.last().name]) {
+        if let Some(part) =
+            plan.inner(name).filter(|part| !part.last().depends_on(&part.loops[part.loops.len() - 2]))
+        {
+            choose_vectors(plan, &part);
+        }
+        plan.settled.insert(name.clone());
     }
     None
 }
@@ -163,13 +189,7 @@ fn is_independent(plan: &Plan, own: &Loop) -> bool {
 /// that overwrites that element stands between two free loops.
 fn split_at_pivot(plan: &mut Plan, inner: &Inner) -> bool {
     let own = inner.last();
-    let pivot = inner.updates().find_map(|store| {
-        let is_pivot = |load: &&super::inner::Access| load.buffer == store.buffer && !load.moves(own.var);
-        let (slope, row) = Poly::of(&store.offset).linear_in(own.var)?;
-        let load = inner.operands().find(is_pivot).filter(|_| slope.as_constant() == Some(1))?;
-        Some(Poly::of(&load.offset) - row).filter(|column| column.degree() <= 1)
-    });
-    let Some(pivot) = pivot else { return false };
+    let Some(pivot) = inner.pivot() else { return false };
     let split = |plan: &mut Plan| {
         for at in [pivot.clone() + 1, pivot.clone()] {
             let at = plan.session.program.show(&at.to_expr());
@@ -239,13 +259,12 @@ fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
         return None;
     }
     // In the rest of a strip the sums are so short that the CPU overlaps them by itself.
-    let is_in_strip = inner.loops.iter().any(|outer| outer.step > 1);
     let chains = if own.depends_on(parent) { ROWS } else { CHAINS };
-    (!is_in_strip).then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
+    (!inner.is_in_strip()).then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
 }
 
 /// Whether every access streams along one of the two innermost loops.
-fn is_transposition(inner: &Inner) -> bool {
+pub fn is_transposition(inner: &Inner) -> bool {
     let pair = &inner.loops[inner.loops.len() - 2..];
     let streams = |access: &super::inner::Access| pair.iter().any(|own| access.walk(own.var) == Walk::Near);
     inner.accesses.iter().all(|access| streams(access) || !access.moves(pair[1].var))

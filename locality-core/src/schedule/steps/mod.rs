@@ -7,6 +7,7 @@ mod block;
 mod distribute;
 mod expand;
 mod fuse;
+mod inline;
 mod interchange;
 mod node_split;
 mod pack;
@@ -36,6 +37,7 @@ pub use block::Block;
 pub use distribute::Distribute;
 pub use expand::Expand;
 pub use fuse::Fuse;
+pub use inline::Inline;
 pub use interchange::Interchange;
 pub use node_split::NodeSplit;
 pub use pack::Pack;
@@ -132,6 +134,7 @@ catalogue! {
     "unroll" Unroll,
     "unroll_and_jam" UnrollAndJam,
     "scalar_replace" ScalarReplace,
+    "inline" Inline,
     "pack" Pack,
     "prefetch" Prefetch,
     "vectorize" Vectorize,

@@ -5,7 +5,7 @@ use crate::analysis::dependence::{Site, facts_at};
 use crate::analysis::poly::Poly;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::ir::{Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind};
-use crate::schedule::region::{Region, is_invariant, loops_between, trips};
+use crate::schedule::region::{is_invariant, longest_run, loops_between, trips};
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -153,10 +153,7 @@ fn pack(access: &Access, body: &Site, session: &mut Session) -> Outcome<Block> {
 /// A bound on the iterations of the last of these nested loops that holds for all the others.
 fn most_trips(loops: &[For]) -> Option<Expr> {
     let (inner, outer) = loops.split_last()?;
-    let outer_vars: Vec<_> = outer.iter().rev().map(|counted| counted.var).collect();
-    // The counter is moved to start at 0, so that the range of its shadow is its longest run.
-    let passed = For::new(inner.var, Expr::index(0), inner.end.clone() - inner.start.clone(), Vec::new());
-    let (_, end) = Region::of(outer.iter().chain([&passed])).range(inner.var, &outer_vars)?;
+    let end = longest_run(&outer.iter().collect::<Vec<_>>(), inner.var, &inner.start, &inner.end)?;
     let constant = constant_bound(&end).unwrap_or(end);
     Some(trips(&Expr::index(0), &constant, inner.step).greater(Expr::index(0)))
 }

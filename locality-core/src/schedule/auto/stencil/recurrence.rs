@@ -16,7 +16,12 @@ const BLOCK: i64 = 8 * ROWS;
 pub fn plan(plan: &mut Plan, name: &str) {
     let Some(inner) = plan.inner(name) else { return };
     let [.., rows, own] = &inner.loops[..] else { return };
-    if !inner.may_recur() || inner.sums() > 0 || own.depends_on(rows) || own.is_shorter_than(4 * ROWS) {
+    if inner.pivot().is_some()
+        || !inner.may_recur()
+        || inner.sums() > 0
+        || own.depends_on(rows)
+        || own.is_shorter_than(4 * ROWS)
+    {
         return;
     }
     let Some(by) = trail(plan, &rows.site, &own.site) else { return };

@@ -34,7 +34,7 @@ impl Rewrite for Block {
         }
         let units = terms::units(&nest, &session.program)?;
         let Some(product) = units.iter().find(|unit| !unit.ties.is_empty()) else {
-            return Err(Refusal::because("no element is updated over a triangle of three loops"));
+            return Err(Refusal::because("no element is updated over a triangle"));
         };
         let name = format!("{}.strip", session.program.show(&product.term.to_expr()));
         session.rearrange(&self.order(&nest, &units), |session, _| {

@@ -2,7 +2,7 @@
 
 use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, Program, Stmt, StmtKind, VarId};
+use crate::ir::{Expr, ExprKind, Program, Stmt, StmtKind, VarId};
 use crate::schedule::region::{Region, is_invariant, loops_between};
 use crate::schedule::{Outcome, Refusal};
 
@@ -23,7 +23,9 @@ impl Unit {
         let worst = |tie: &Poly| {
             let (slope, rest) = tie.divide(&self.term);
             let last = if slope.constant_term() > 0 { 0 } else { count - 1 };
-            rest + slope * (first.clone() + i128::from(last))
+            // The diagonal itself belongs to the strip, even where the loop reaches it.
+            let margin = (rest.constant_term() + 1).max(0);
+            rest - margin + slope * (first.clone() + i128::from(last))
         };
         self.ties.iter().map(worst).collect()
     }
@@ -69,7 +71,7 @@ pub fn units(nest: &Site, program: &Program) -> Outcome<Vec<Unit>> {
     Ok(units)
 }
 
-/// The body of an innermost loop as a product, if it is three deep and has a diagonal.
+/// The body of an innermost loop as a product, if none is deeper and it has a diagonal.
 fn product(nest: &Site, body: &Site, update: &Update, program: &Program) -> Option<Unit> {
     let sites = loops_between(nest, body, program);
     let loops: Vec<_> = sites.iter().map(|site| site.counted(program)).collect();
@@ -83,7 +85,9 @@ fn product(nest: &Site, body: &Site, update: &Update, program: &Program) -> Opti
     let is_simple = |tie: &Poly| tie.linear_in(term).is_some_and(|(slope, _)| slope.as_constant().is_some());
     // Two ties on the innermost loop would leave two runs of it, on both sides of the product.
     let on_innermost = ties.iter().filter(|tie| depth(tie) == Some(loops.len() - 1)).count();
-    (loops.len() >= 3 && !ties.is_empty() && on_innermost <= 1 && ties.iter().all(is_simple)).then(|| Unit {
+    let is_deeper = |inner: &Site| loops_between(nest, inner, program).len() >= loops.len();
+    let is_deepest = !nest.loops(program).iter().any(is_deeper);
+    (is_deepest && !ties.is_empty() && on_innermost <= 1 && ties.iter().all(is_simple)).then(|| Unit {
         site: body.clone(),
         term: Poly::var(term),
         is_start: false,
@@ -113,14 +117,23 @@ fn update(nest: &Site, site: Site, program: &Program) -> Option<Update> {
         .into_iter()
         .rfind(|outer| !own.uses(outer.counted(program).var))?;
     let is_restarted = |other: &Stmt| other != stmt && target(other, program).as_ref() == Some(&own);
-    let builds_up = stmt.exprs().iter().any(|expr| expr.contains(&mut |part| *part == own))
-        && sum.search(program, &is_restarted).is_empty();
+    let reads_own = |other: &Stmt| other.exprs().iter().any(|expr| expr.contains(&mut |part| *part == own));
+    let builds_up =
+        !sum.search(program, &reads_own).is_empty() && sum.search(program, &is_restarted).is_empty();
     builds_up.then_some(Update { site, sum })
 }
 
 /// The update whose first value the statement at `site` gives.
 fn starts_a_sum<'a>(site: &Site, updates: &'a [Update], program: &Program) -> Option<&'a Update> {
     let own = target(site.stmt(program), program);
+    // What is computed from a neighbour's result cannot run ahead of it.
+    let is_neighbour = |part: &Expr| match (part.kind(), own.as_ref().map(Expr::kind)) {
+        (ExprKind::Load(from, at), Some(ExprKind::Load(to, offset))) => from == to && at != offset,
+        _ => false,
+    };
+    if site.stmt(program).exprs().iter().any(|expr| expr.contains(&mut |part| is_neighbour(part))) {
+        return None;
+    }
     updates
         .iter()
         .find(|update| precedes(site, &update.site) && target(update.site.stmt(program), program) == own)

@@ -13,15 +13,19 @@
 //! A tile is always whole, so edges and diagonals cost no code: what lies outside the nest is
 //! computed from stale scratch and never stored.
 
+mod ahead;
+
 use std::collections::BTreeMap;
 
 use super::{Product, Sizes};
+use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
 use crate::ir::{
     Block, BufferId, BufferKind, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
 };
 use crate::schedule::new_counter;
-use crate::schedule::region::{Region, stride, trips};
+use crate::schedule::region::{Region, longest_run, loops_between, stride, trips};
+use crate::schedule::speculate::may_fail;
 
 /// Puts the blocked loops in the place of the nest. The results along `ordered` finish in order.
 pub fn replace(
@@ -67,19 +71,24 @@ struct Axis {
     /// Its range anywhere in the nest.
     start: Expr,
     end: Expr,
+    /// A bound on that range's length, where the arguments give one.
+    longest: Option<Expr>,
 }
 
 impl Axis {
-    fn new(program: &mut Program, var: VarId, (start, end): (Expr, Expr)) -> Axis {
+    fn new(program: &mut Program, nest: &Site, var: VarId, (start, end): (Expr, Expr)) -> Axis {
         let [block, tile] =
             ["block", "tile"].map(|part| new_counter(program, &format!("{}.{part}", program[var].name)));
-        Axis { var, block, tile, start, end }
+        let around = loops_between(&Site::everything(program), nest, program);
+        let around: Vec<&For> = around.iter().map(|site| site.counted(program)).collect();
+        let longest = longest_run(&around, var, &start, &end);
+        let longest = longest.filter(|bound| program.is_known_at_entry(bound) && !may_fail(bound));
+        Axis { var, block, tile, start, end, longest: longest.map(|bound| bound.greater(Expr::index(1))) }
     }
 
     /// A bound on the length of a block that holds throughout the call.
-    fn longest(&self, program: &Program, block: Expr) -> Expr {
-        let length = (Poly::of(&self.end) - Poly::of(&self.start)).to_expr();
-        if program.is_known_at_entry(&length) { length.greater(Expr::index(1)).lesser(block) } else { block }
+    fn at_most(&self, block: Expr) -> Expr {
+        self.longest.clone().map_or(block.clone(), |longest| longest.lesser(block))
     }
 
     /// The part of `region` in the `size` iterations from the value of `first`.
@@ -146,9 +155,9 @@ impl<'a> Generator<'a> {
         Some(Generator {
             scratch: scratch.collect(),
             loc: product.nest.stmt(program).loc,
-            rows: Axis::new(program, i, results.range(i, &[j])?),
-            columns: Axis::new(program, j, results.range(j, &[i])?),
-            terms: Axis::new(program, k, all.range(k, &[j, i])?),
+            rows: Axis::new(program, &product.nest, i, results.range(i, &[j])?),
+            columns: Axis::new(program, &product.nest, j, results.range(j, &[i])?),
+            terms: Axis::new(program, &product.nest, k, all.range(k, &[j, i])?),
             depth: program.new_var("depth", Scalar::Index),
             pitch: program.new_var("pitch", Scalar::Index),
             top: program.new_var("top", Scalar::Index),
@@ -171,15 +180,20 @@ impl<'a> Generator<'a> {
         length.greater(Expr::index(0)).floor_div(self.chunk.clone()) + Expr::index(1)
     }
 
+    fn is_first_chunk(&self) -> Expr {
+        self.read(self.terms.block).equals(Expr::index(0))
+    }
+
+    fn is_last_chunk(&self) -> Expr {
+        (self.read(self.terms.block) + Expr::index(1)).equals(self.chunk_count())
+    }
+
     fn allocations(&self) -> Block {
         let (sizes, product) = (self.sizes, self.product);
-        let depth = self.terms.longest(self.program, self.chunk.clone()) * self.inner_terms.clone();
-        let width = self.columns.longest(self.program, Expr::index(sizes.block_columns));
-        let mut height =
-            round_up(self.rows.longest(self.program, Expr::index(sizes.block_rows)), sizes.tile_rows);
-        if self.program.is_known_at_entry(&self.chunk_count()) {
-            height = self.between_chunks(height, Expr::index(sizes.tile_rows));
-        }
+        let depth = self.terms.at_most(self.chunk.clone()) * self.inner_terms.clone();
+        let width = self.columns.at_most(Expr::index(sizes.block_columns));
+        let height = round_up(self.rows.at_most(Expr::index(sizes.block_rows)), sizes.tile_rows);
+        let height = self.between_chunks(height, Expr::index(sizes.tile_rows));
         let mut block = vec![
             Stmt::assign(self.depth, depth, self.loc),
             Stmt::assign(self.pitch, round_up(width, sizes.tile_columns()), self.loc),
@@ -199,7 +213,8 @@ impl<'a> Generator<'a> {
 
     /// With one chunk nothing outlives a panel, so all panels share the same few rows of scratch.
     fn between_chunks(&self, several: Expr, one: Expr) -> Expr {
-        Expr::select(Expr::index(1).less(self.chunk_count()), several, one)
+        let has_several = self.terms.longest.clone().map(|terms| self.chunk.clone().less(terms));
+        Expr::select(has_several.unwrap_or(Expr::bool(true)), several, one)
     }
 
     fn chunks(&mut self) -> Option<Block> {
@@ -211,15 +226,13 @@ impl<'a> Generator<'a> {
 
         let above = self.read(self.rows.tile) - self.read(self.rows.block);
         let top = self.between_chunks(above, Expr::index(0)) * self.read(self.pitch);
-        let is_first = number.clone().equals(Expr::index(0));
-        let is_last = (number.clone() + Expr::index(1)).equals(self.chunk_count());
         let mut each_panel = vec![Stmt::assign(self.top, top, loc)];
-        each_panel.push(Stmt::branch(is_first, self.start(&panel)?, Vec::new(), loc));
+        each_panel.push(Stmt::branch(self.is_first_chunk(), self.start(&panel)?, Vec::new(), loc));
         for operand in &self.product.row_operands {
             each_panel.extend(self.pack_rows(&panel, operand)?);
         }
         each_panel.push(self.tiles(&panel)?);
-        each_panel.push(Stmt::branch(is_last, self.finish(&panel)?, Vec::new(), loc));
+        each_panel.push(Stmt::branch(self.is_last_chunk(), self.finish(&panel)?, Vec::new(), loc));
         let each_panel = panel.without(self.columns.var)?.without(self.rows.var)?.guard(each_panel, loc);
 
         let mut each_chunk =
@@ -374,7 +387,7 @@ impl<'a> Generator<'a> {
         let row_by_row = |this: &mut Self, from: Expr, to: Expr| {
             For::new(i, top.clone(), bottom.clone(), vec![this.fold(&own_row, &width, from, to)]).at(loc)
         };
-        let mut body = Vec::new();
+        let mut body = self.ahead();
         if start.uses(i) {
             body.push(row_by_row(self, start.clone(), shared_start.clone().lesser(end.clone())));
         }
@@ -408,10 +421,10 @@ impl<'a> Generator<'a> {
                 values.insert(var, self.read(own));
             }
             for (var, operand) in &product.row_operands {
-                values.insert(
-                    *var,
-                    self.load(*var, self.row_operand_at(operand, row.clone(), self.read(term))),
-                );
+                let (own, at) =
+                    (self.copy_of(*var), self.row_operand_at(operand, row.clone(), self.read(term)));
+                updates.push(Stmt::assign(own, self.load(*var, at), loc));
+                values.insert(*var, self.read(own));
             }
             updates.extend(self.update(&values));
         }
