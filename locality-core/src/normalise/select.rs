@@ -1,6 +1,6 @@
 //! Turns branches that only choose a value into selects, minima and maxima.
 
-use crate::ir::{BinaryOp, Expr, ExprKind, Program, Stmt, StmtKind, UnaryOp, rewrite_stmts};
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, Stmt, StmtKind, UnaryOp, VarId, rewrite_stmts};
 
 /// A longer chain of `else if` stays a chain, which keeps expressions shallow.
 const MOST_NODES: usize = 200;
@@ -28,6 +28,8 @@ fn as_one_statement(program: &Program, stmt: &Stmt) -> Option<Stmt> {
         (nodes <= MOST_NODES).then_some(value)
     };
     match (&then.kind, otherwise.first().map(|stmt| &stmt.kind)) {
+        // As a select, `if (x[i] > x[best]) best = i` would wait for its own load each time round.
+        (Assign(var, _), None) if is_subscript(condition, *var) => None,
         (Assign(var, value), None) => Some(Stmt::assign(*var, choose(value, &program.read(*var))?, stmt.loc)),
         (Assign(var, a), Some(Assign(other, b))) if var == other => {
             Some(Stmt::assign(*var, choose(a, b)?, stmt.loc))
@@ -40,6 +42,10 @@ fn as_one_statement(program: &Program, stmt: &Stmt) -> Option<Stmt> {
         }
         _ => None,
     }
+}
+
+fn is_subscript(expr: &Expr, var: VarId) -> bool {
+    expr.contains(&mut |part| matches!(part.kind(), ExprKind::Load(_, offset) if offset.uses(var)))
 }
 
 /// A select as `Min` or `Max`, where that has the same result for NaN and for zeros.
