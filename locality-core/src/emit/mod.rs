@@ -1,5 +1,6 @@
 //! The IR to C, for gcc and clang, in the calling convention of [`crate::interface`].
 
+mod divisions;
 mod expr;
 mod flags;
 mod function;
@@ -86,6 +87,8 @@ impl<'a> Emitter<'a> {
 /// One version of a function as a C file. `context.isa` is `None` for the general version.
 pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
     let is_general = context.isa.is_none();
+    let program = &mut program.clone();
+    divisions::lift_divisions(program);
     let mut emitter = Emitter { is_general, ..Emitter::new(program, symbols, context.isa()) };
     emitter.name_parameters();
     emitter.recursive_functions();
