@@ -105,7 +105,11 @@ fn expr_cost(expr: &Expr, isa: Isa, seen: &mut BTreeSet<Expr>) -> f64 {
             return 2.0 + expr_cost(usual, isa, seen);
         }
         ExprKind::Select(..) => 2.0,
-        ExprKind::Vector(values) => values.iter().filter(|value| value.as_int().is_none()).count() as f64,
+        ExprKind::Vector(values) => {
+            // SSE2 has no instruction that inserts an integer.
+            let each = if isa < Isa::Avx2 && !expr.scalar().is_float() { 2.5 } else { 1.0 };
+            each * values.iter().filter(|value| value.as_int().is_none()).count() as f64
+        }
         ExprKind::Load(..)
         | ExprKind::Unary(..)
         | ExprKind::Binary(..)

@@ -5,7 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
-use super::memory::{Stride, each_access, stored_buffers, stride};
+use super::memory::{Record, Stride, each_access, split_field, stored_buffers, stride};
+use super::neighbours::share_loads;
 use super::stages::{Builder, Stage};
 use super::variables::uses_any;
 use crate::analysis::poly::{Poly, canonical};
@@ -257,15 +258,40 @@ impl Builder<'_> {
         mut large: Large,
         lanes: u32,
     ) -> Result<Stmt, Obstacle> {
-        let mut stage = self.stage(lanes, 1, None)?;
+        let mut whole = self.large_loop(&large, lanes, 1)?;
+        // Overlapping 64-byte loads of a line that is not yet in L1 take three times as long as halves.
+        if self.plan.isa == Isa::Avx512 && has_neighbours(&whole) {
+            whole = share_loads(self.program, &whole)
+                .map_or_else(|| self.large_loop(&large, lanes / 2, 2), Ok)?;
+        }
+        large.setup.push(whole);
+        Ok(Stmt::branch(large.holds, large.setup, usual, self.plan.loc))
+    }
+
+    fn large_loop(&mut self, large: &Large, lanes: u32, registers: u32) -> Result<Stmt, Obstacle> {
+        let mut stage = self.stage(lanes, registers, None)?;
         for stmt in stage.body.iter_mut().filter(|_| large.streams) {
-            if let StmtKind::Store { value, .. } = &mut stmt.kind {
+            if let StmtKind::Store { value, .. } = &mut stmt.kind
+                && value.ty().bytes() >= 16
+            {
                 *value =
                     Expr::new(ExprKind::Call(STREAMED.into(), vec![value.clone()]), value.ty(), stmt.loc);
             }
         }
-        stage.body.splice(..0, large.hints);
-        large.setup.push(self.stage_loop(stage, None));
-        Ok(Stmt::branch(large.holds, large.setup, usual, self.plan.loc))
+        stage.body.splice(..0, large.hints.clone());
+        Ok(self.stage_loop(stage, None))
     }
+}
+
+/// Whether a loop loads whole lines at offsets that overlap.
+fn has_neighbours(vector_loop: &Stmt) -> bool {
+    let (mut seen, mut found) = (BTreeMap::<Record, i128>::new(), false);
+    walk_exprs(std::slice::from_ref(vector_loop), &mut |part| {
+        if let (ExprKind::Load(buffer, offset), LINE_BYTES) = (part.kind(), part.ty().bytes().into()) {
+            let (record, field) = split_field(*buffer, offset);
+            let distance = (*seen.entry(record).or_insert(field) - field).abs();
+            found |= (1..part.ty().lanes.into()).contains(&distance);
+        }
+    });
+    found
 }

@@ -242,3 +242,13 @@ float delays(const int16_t *s, float *y, float *z, int n) {
     }
     return before + last + second_last + top;
 }
+
+void neighbours(const float *x, float *y, float *z, int n) {
+    for (int i = 0; i < n; i++) y[i] = x[i] + 2 * x[i + 1] - x[i + 2];
+    for (int i = 0; i < n; i++) {
+        float sum = 0;
+        for (int row = 0; row < 5; row++)
+            for (int k = 0; k < 5; k++) sum += x[row * n + i + k];
+        z[i] = sum;
+    }
+}
