@@ -8,3 +8,4 @@ kernels:
   solid: {source: stencils.c, variants: {solid_auto: {}}}
   ring: {source: stencils.c, variants: {ring_auto: {}}}
   relax: {source: stencils.c, variants: {relax_auto: {}, relax_threads: {threads: true}}}
+  solve: {source: stencils.c, variants: {solve_auto: {}}}

@@ -85,3 +85,16 @@ void relax(int steps, int n, double a[n][n])
             for (int j = 1; j < n - 1; j++)
                 a[i][j] = (a[i - 1][j + 1] + a[i][j - 1] + a[i + 1][j]) / 3;
 }
+
+/* A recurrence along each row, and then down each column. */
+void solve(int steps, int n, double u[n][n])
+{
+    for (int t = 0; t < steps; t++) {
+        for (int i = 0; i < n; i++)
+            for (int j = 1; j < n; j++)
+                u[i][j] = (u[i][j] + u[i][j - 1]) / 3;
+        for (int j = 0; j < n; j++)
+            for (int i = 1; i < n; i++)
+                u[i][j] = (u[i][j] + u[i - 1][j]) / 3;
+    }
+}

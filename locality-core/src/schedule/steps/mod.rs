@@ -9,6 +9,7 @@ mod expand;
 mod fuse;
 mod inline;
 mod interchange;
+mod keep_scalar;
 mod node_split;
 mod pack;
 mod parallel;
@@ -39,6 +40,7 @@ pub use expand::Expand;
 pub use fuse::Fuse;
 pub use inline::Inline;
 pub use interchange::Interchange;
+pub use keep_scalar::KeepScalar;
 pub use node_split::NodeSplit;
 pub use pack::Pack;
 pub use parallel::Parallel;
@@ -131,6 +133,7 @@ catalogue! {
     "expand" Expand,
     "pipeline" Pipeline,
     "alternate" Alternate,
+    "keep_scalar" KeepScalar,
     "unroll" Unroll,
     "unroll_and_jam" UnrollAndJam,
     "scalar_replace" ScalarReplace,

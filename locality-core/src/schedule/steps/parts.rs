@@ -21,12 +21,12 @@ pub fn iteration(counted: &For, value: &Expr) -> Block {
     body
 }
 
-/// Refuses a loop that an earlier step made vector or parallel.
+/// Refuses a loop that an earlier step made vector, scalar or parallel.
 pub fn require_plain(session: &Session, site: &Site) -> Outcome {
     let name = site.name(&session.program);
     match site.counted(&session.program).mode {
         LoopMode::Plain => Ok(()),
-        _ => Err(Refusal::because(format!("put it before the step that made `{name}` vector or parallel"))),
+        _ => Err(Refusal::because(format!("put it before the step that chose how `{name}` runs"))),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Nests whose points depend on their neighbours.
 
 mod grid;
+mod lines;
 mod recurrence;
 mod time_tiles;
 
@@ -13,6 +14,7 @@ pub fn plan(plan: &mut Plan, name: &str) {
         if !plan.settled.contains(&name) && !plan.small.contains(&name) {
             time_tiles::plan(plan, &name);
             recurrence::plan(plan, &name);
+            lines::plan(plan, &name);
         }
     }
 }

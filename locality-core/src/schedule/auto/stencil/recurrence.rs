@@ -62,5 +62,6 @@ fn trail(plan: &Plan, rows: &Site, columns: &Site) -> Option<i64> {
 fn overlap_steps(plan: &mut Plan, time: &str, rows: &str) -> Outcome {
     let keys = vec![format!("2 * {time} + {rows} / {BLOCK}"), time.to_owned()];
     plan.apply(Affine(Named(vec![(rows.to_owned(), keys)])))?;
-    plan.apply(Parallel { target: time.to_owned(), grain: Parallel::GRAIN }).map(drop)
+    // These statements are scalar, so fewer of them are worth a thread.
+    plan.apply(Parallel { target: time.to_owned(), grain: Parallel::GRAIN / ROWS }).map(drop)
 }
