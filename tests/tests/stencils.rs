@@ -2,26 +2,35 @@
 
 use locality_build::tool::{Manifest, Options};
 use locality_core::context::Topic;
+use locality_core::interface::Entry;
 use locality_core::machine::Isa;
 use locality_tests::harness::{Data, Library, Purpose, Recipe, cpu_isas, with_threads};
-use locality_tests::{built, expect_file, project};
+use locality_tests::{Snippet, built, expect_file, project};
 
 fn manifest() -> Manifest {
     built(Manifest::load(concat!(env!("CARGO_MANIFEST_DIR"), "/cases/stencils/kernels.yaml")))
 }
 
+/// The steps of an entry, as lines of YAML.
+fn steps(entry: &Entry) -> impl Iterator<Item = &str> {
+    entry.remarks.iter().filter(|remark| remark.topic == Topic::Step).map(|remark| remark.text.as_str())
+}
+
 #[test]
-fn steps_are_as_expected() {
-    let options = Options { isas: Some(vec![Isa::Avx2]), ..Options::default() };
-    let mut text = String::new();
-    for generated in built(project(manifest(), &options).generate()) {
-        for variant in &generated.rewritten.variants {
-            let steps = variant.remarks.iter().filter(|remark| remark.topic == Topic::Step);
-            text +=
-                &steps.fold(format!("{}:\n", variant.name), |text, step| text + "  - " + &step.text + "\n");
-        }
-    }
-    expect_file("cases/stencils/steps.yaml", &text);
+fn steps_pasted_back_give_the_same_code() {
+    let entry = |loops: &str| {
+        let variants = format!("{{g: {{loops: {loops}}}}}");
+        let snippet = Snippet::kernel(include_str!("../cases/stencils/stencils.c"), "driven", &variants);
+        built(snippet.isas(&[Isa::Sse2]).generate()).remove(0).rewritten.variants.remove(0)
+    };
+    let chosen = entry("auto");
+    let listed = entry(&format!(
+        "[{}]",
+        steps(&chosen).map(|step| format!("{{{step}}}")).collect::<Vec<_>>().join(", ")
+    ));
+    assert!(
+        steps(&listed).count() > 2 && listed.files.last().unwrap().text == chosen.files.last().unwrap().text
+    );
 }
 
 #[test]
@@ -29,8 +38,13 @@ fn tiles_keep_every_bit() {
     let isa = *cpu_isas().last().unwrap();
     let options = Options { isas: Some(vec![isa]), ..Options::default() };
     let library = built(Library::build(&project(manifest(), &options), Purpose::Checking));
+    let mut kinds = String::new();
     for function in &library.functions {
         let name = &function.entry.name;
+        let keys: Vec<&str> = steps(&function.entry).filter_map(|step| step.split(':').next()).collect();
+        if !keys.is_empty() {
+            kinds += &format!("{name}: {}\n", keys.join(", "));
+        }
         let sizes = match name.split('_').next() {
             Some("line" | "ring") => [3, 700, 5003],
             Some("solid") => [3, 35, 44],
@@ -41,4 +55,5 @@ fn tiles_keep_every_bit() {
             assert_eq!(with_threads(3, || case.verify(isa)), Ok(()), "{name} at size {size}");
         }
     }
+    expect_file("cases/stencils/steps.txt", &kinds);
 }
