@@ -22,6 +22,30 @@ const ITERATIONS: f64 = 8.0;
 
 const SMALLEST_TILE: i64 = 16;
 
+/// The accesses that take the time: not those in a remainder loop, in a version for small sizes,
+/// or beside a loop with accesses of its own.
+pub fn hot(sites: Vec<Site<'_>>) -> Vec<Site<'_>> {
+    let innermost = |site: &Site<'_>| site.loops.last().copied().flatten().map(|counted| counted.var);
+    let outer = sites.iter().flat_map(|site| site.loops.iter().rev().skip(1).flatten());
+    let outer: BTreeSet<_> = outer.map(|counted| counted.var).collect();
+    let is_remainder = |counted: &&For| {
+        let mut rounds = |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, _, by) if by.as_int().is_some());
+        counted.start.contains(&mut rounds) && !counted.end.contains(&mut rounds)
+    };
+    let is_hot = |site: &&Site| {
+        let is_beside = innermost(site).is_some_and(|var| outer.contains(&var));
+        !site.is_alternative && !is_beside && !site.loops.last().copied().flatten().as_ref().is_some_and(is_remainder)
+    };
+    let hot: Vec<Site> = sites.iter().filter(is_hot).cloned().collect();
+    if hot.is_empty() { sites } else { hot }
+}
+
+/// Whether permuted elements are accessed where no counted loop lets them be fetched ahead.
+pub fn waits_for_memory(viewed: &Viewed, sites: &[Site]) -> bool {
+    let mut steps = viewed.stack.iter().flat_map(|view| view.reaches()).flat_map(|reach| &reach.path.steps);
+    steps.any(|step| matches!(step, Step::Permute { .. })) && sites.iter().any(|site| site.loops.last().is_some_and(Option::is_none))
+}
+
 /// What fusing costs beyond one trip through the view, for each element.
 pub fn repeated(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
     (accesses_per_element(sites) - 1.0).max(0.0) * per_access(program, viewed, sites)
@@ -101,7 +125,7 @@ fn per_access(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
 /// An estimate of how often the kernel accesses one element.
 pub fn accesses_per_element(sites: &[Site]) -> f64 {
     let mut seen = BTreeSet::new();
-    let distinct = sites.iter().filter(|site| !site.is_alternative).filter(|site| {
+    let distinct = sites.iter().filter(|site| {
         let innermost = site.loops.last().copied().flatten().map(|counted| counted.var);
         site.offset.is_none() || seen.insert((site.offset.clone(), site.is_store, innermost))
     });

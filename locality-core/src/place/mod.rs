@@ -128,11 +128,13 @@ struct Placer<'a, 'c> {
     whole: Vec<(&'a Viewed, Region, Loc)>,
     /// Buffers to stage whole unless their slices are far longer than the kernel seems to need.
     if_snug: Vec<(&'a Viewed, Loc)>,
+/// What else must hold for those to be staged.
+is_worthwhile: Expr,
 }
 
 impl<'a, 'c> Placer<'a, 'c> {
     fn new(plan: &'a Plan<'a>, context: &'a mut Context<'c>, may_strip: bool) -> Self {
-        Placer { plan, context, may_strip, in_strips: Vec::new(), whole: Vec::new(), if_snug: Vec::new() }
+        Placer { plan, context, may_strip, in_strips: Vec::new(), whole: Vec::new(), if_snug: Vec::new(), is_worthwhile: Expr::bool(true) }
     }
 
     /// `false` if a loop could not be cut into the strips that were chosen for it.
@@ -152,7 +154,7 @@ impl<'a, 'c> Placer<'a, 'c> {
             let snug =
                 self.if_snug.iter().map(|(viewed, _)| either::is_snug(self.plan.kernel, viewed, &size));
             let condition =
-                Expr::bool(self.context.variant.strategy.value == Strategy::Stage) | Expr::all(snug);
+                Expr::bool(self.context.variant.strategy.value == Strategy::Stage) | (Expr::all(snug) & self.is_worthwhile);
             either::stage_if(program, condition, &self.if_snug, self.plan.kernel);
         }
         for (viewed, region, loc) in self.whole {
@@ -170,10 +172,11 @@ impl<'a, 'c> Placer<'a, 'c> {
 
     fn choose(&mut self, program: &mut Program, viewed: &'a Viewed) {
         let name = program[viewed.buffer].name.clone();
-        let own = sites(program, viewed.buffer);
+        let own = cost::hot(sites(program, viewed.buffer));
         let Some(loc) = own.first().map(|site| site.stmt.loc) else { return };
         let (repeated, reads) = (cost::repeated(program, viewed, &own), cost::accesses_per_element(&own));
-        drop(own);
+        let waits = cost::waits_for_memory(viewed, &own);
+drop(own);
         let often = format!("each element is accessed about {reads:.0} times");
         let strategy = self.context.variant.strategy.value;
         let decision = match self.plan.need(program, viewed) {
@@ -199,7 +202,13 @@ impl<'a, 'c> Placer<'a, 'c> {
                 self.if_snug.push((viewed, loc));
                 format!("is staged whole, unless its slice is far longer than the arguments suggest: {often}")
             }
-            None => "is fused: a copy would cost more than it saves".to_owned(),
+            None if waits => {
+    let cached = self.context.target.machine.l2 / u64::from(program[viewed.memory()].element.bytes());
+    self.is_worthwhile = self.is_worthwhile.clone() & Expr::index(cached as i64).less(Expr::end(viewed.memory()));
+    self.if_snug.push((viewed, loc));
+    "is staged whole if it is large: a copy can fetch permuted elements ahead".to_owned()
+}
+None => "is fused: a copy would cost more than it saves".to_owned(),
         };
         self.context.remark(Topic::Placement, program.location(loc), format!("`{name}` {decision}"));
     }
@@ -303,6 +312,6 @@ impl<'a, 'c> Placer<'a, 'c> {
 }
 
 fn is_worth_strips(nest: &Nest, viewed: &Viewed) -> bool {
-    let sites = nest.sites(viewed.buffer);
+    let sites = cost::hot(nest.sites(viewed.buffer));
     cost::repeated(nest.program, viewed, &sites) + cost::hindrance(nest.program, viewed, &sites) > cost::STRIP
 }

@@ -4,6 +4,7 @@ use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{BufferId, Expr, ExprKind, For, Program, Stmt, StmtKind};
 
+#[derive(Clone)]
 pub struct Site<'a> {
     /// `None` for a gather or scatter, or through an alias.
     pub offset: Option<Poly>,
