@@ -34,7 +34,9 @@ pub fn hot(sites: Vec<Site<'_>>) -> Vec<Site<'_>> {
     };
     let is_hot = |site: &&Site| {
         let is_beside = innermost(site).is_some_and(|var| outer.contains(&var));
-        !site.is_alternative && !is_beside && !site.loops.last().copied().flatten().as_ref().is_some_and(is_remainder)
+        !site.is_alternative
+            && !is_beside
+            && !site.loops.last().copied().flatten().as_ref().is_some_and(is_remainder)
     };
     let hot: Vec<Site> = sites.iter().filter(is_hot).cloned().collect();
     if hot.is_empty() { sites } else { hot }
@@ -43,7 +45,8 @@ pub fn hot(sites: Vec<Site<'_>>) -> Vec<Site<'_>> {
 /// Whether permuted elements are accessed where no counted loop lets them be fetched ahead.
 pub fn waits_for_memory(viewed: &Viewed, sites: &[Site]) -> bool {
     let mut steps = viewed.stack.iter().flat_map(|view| view.reaches()).flat_map(|reach| &reach.path.steps);
-    steps.any(|step| matches!(step, Step::Permute { .. })) && sites.iter().any(|site| site.loops.last().is_some_and(Option::is_none))
+    steps.any(|step| matches!(step, Step::Permute { .. }))
+        && sites.iter().any(|site| site.loops.last().is_some_and(Option::is_none))
 }
 
 /// What fusing costs beyond one trip through the view, for each element.

@@ -128,13 +128,21 @@ struct Placer<'a, 'c> {
     whole: Vec<(&'a Viewed, Region, Loc)>,
     /// Buffers to stage whole unless their slices are far longer than the kernel seems to need.
     if_snug: Vec<(&'a Viewed, Loc)>,
-/// What else must hold for those to be staged.
-is_worthwhile: Expr,
+    /// What else must hold for those to be staged.
+    is_worthwhile: Expr,
 }
 
 impl<'a, 'c> Placer<'a, 'c> {
     fn new(plan: &'a Plan<'a>, context: &'a mut Context<'c>, may_strip: bool) -> Self {
-        Placer { plan, context, may_strip, in_strips: Vec::new(), whole: Vec::new(), if_snug: Vec::new(), is_worthwhile: Expr::bool(true) }
+        Placer {
+            plan,
+            context,
+            may_strip,
+            in_strips: Vec::new(),
+            whole: Vec::new(),
+            if_snug: Vec::new(),
+            is_worthwhile: Expr::bool(true),
+        }
     }
 
     /// `false` if a loop could not be cut into the strips that were chosen for it.
@@ -153,8 +161,8 @@ impl<'a, 'c> Placer<'a, 'c> {
             let size = either::apparent_size(self.plan.kernel);
             let snug =
                 self.if_snug.iter().map(|(viewed, _)| either::is_snug(self.plan.kernel, viewed, &size));
-            let condition =
-                Expr::bool(self.context.variant.strategy.value == Strategy::Stage) | (Expr::all(snug) & self.is_worthwhile);
+            let condition = Expr::bool(self.context.variant.strategy.value == Strategy::Stage)
+                | (Expr::all(snug) & self.is_worthwhile);
             either::stage_if(program, condition, &self.if_snug, self.plan.kernel);
         }
         for (viewed, region, loc) in self.whole {
@@ -176,7 +184,7 @@ impl<'a, 'c> Placer<'a, 'c> {
         let Some(loc) = own.first().map(|site| site.stmt.loc) else { return };
         let (repeated, reads) = (cost::repeated(program, viewed, &own), cost::accesses_per_element(&own));
         let waits = cost::waits_for_memory(viewed, &own);
-drop(own);
+        drop(own);
         let often = format!("each element is accessed about {reads:.0} times");
         let strategy = self.context.variant.strategy.value;
         let decision = match self.plan.need(program, viewed) {
@@ -203,12 +211,14 @@ drop(own);
                 format!("is staged whole, unless its slice is far longer than the arguments suggest: {often}")
             }
             None if waits => {
-    let cached = self.context.target.machine.l2 / u64::from(program[viewed.memory()].element.bytes());
-    self.is_worthwhile = self.is_worthwhile.clone() & Expr::index(cached as i64).less(Expr::end(viewed.memory()));
-    self.if_snug.push((viewed, loc));
-    "is staged whole if it is large: a copy can fetch permuted elements ahead".to_owned()
-}
-None => "is fused: a copy would cost more than it saves".to_owned(),
+                let cached =
+                    self.context.target.machine.l2 / u64::from(program[viewed.memory()].element.bytes());
+                self.is_worthwhile =
+                    self.is_worthwhile.clone() & Expr::index(cached as i64).less(Expr::end(viewed.memory()));
+                self.if_snug.push((viewed, loc));
+                "is staged whole if it is large: a copy can fetch permuted elements ahead".to_owned()
+            }
+            None => "is fused: a copy would cost more than it saves".to_owned(),
         };
         self.context.remark(Topic::Placement, program.location(loc), format!("`{name}` {decision}"));
     }
