@@ -71,6 +71,7 @@ kernels:
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', " \t# é\n\t\n"),
         CLEAN.replace(": ", ":\t"),
+        CLEAN.replace(": ", ":\u{a0}"),
         CLEAN.replace("  ", "    ").replace("- ", "-   "),
         CLEAN.trim_end().to_owned(),
         format!("%YAML 1.2\n---\n{CLEAN}...\n"),

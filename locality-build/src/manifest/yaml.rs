@@ -64,13 +64,15 @@ impl Hash for Node {
 /// The document in `text`. Mistakes that leave the tree usable are added to `errors`.
 pub fn parse(text: &str, file: Arc<str>, errors: &mut Vec<Diagnostic>) -> Option<Node> {
     let text = without_tabs(text.trim_start_matches('\u{feff}'), &file, errors);
+    let has_tabs = !errors.is_empty();
     let mut loader =
         Loader { parser: Parser::new_from_str(&text), file, anchors: BTreeMap::new(), nodes: 0, errors };
-    loader.document().map_err(|error| loader.errors.push(*error)).ok()
+    // The width of a tab was a guess, which may be all that is wrong with the syntax.
+    loader.document().map_err(|error| loader.errors.extend((!has_tabs).then_some(*error))).ok()
 }
 
 /// Reports each line that is indented with a tab, and reads on as if it were not, so that other
-/// mistakes are found in the same run.
+/// mistakes are found in the same run. Later tabs and no-break spaces are plain spaces.
 fn without_tabs(text: &str, file: &Arc<str>, errors: &mut Vec<Diagnostic>) -> String {
     let mut spaced = String::new();
     for (line, content) in (1..).zip(text.split_inclusive('\n')) {
@@ -82,7 +84,7 @@ fn without_tabs(text: &str, file: &Arc<str>, errors: &mut Vec<Diagnostic>) -> St
             );
         }
         spaced += &indent.replace('\t', "  ");
-        spaced += &rest.replace('\t', " ");
+        spaced += &rest.replace(['\t', '\u{a0}'], " ");
     }
     spaced
 }
