@@ -27,8 +27,8 @@ use crate::files::cannot;
 
 const KEYS: [&str; 6] = ["kernels", "include_dirs", "defines", "sizes", "machine", "ndarray"];
 /// Names that no function of the generated module can have.
-const RESERVED: [&str; 11] =
-    ["isa", "self", "Self", "super", "crate", "Permutation", "ISAS", "Ok", "Err", "Some", "None"];
+const RESERVED: [&str; 12] =
+    ["isa", "self", "Self", "super", "crate", "Permutation", "ISAS", "Word", "Ok", "Err", "Some", "None"];
 const MOST_BYTES: u64 = 4 << 20;
 
 /// A whole manifest. Its paths are joined to the folder of the manifest's own.

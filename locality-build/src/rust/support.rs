@@ -212,35 +212,50 @@ pub(super) fn best_level(limit: &str) -> usize {
 /// The name of an instruction set or CPU feature, and whether this CPU has it.
 pub(super) type Feature = (&'static str, fn() -> bool);
 
-/// One argument, or half of a slice.
+/// One argument, or half of a slice: C's `lc_word`, a union of eight bytes.
 #[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) union Word {
-    pub(super) p: *const c_void,
-    pub(super) n: usize,
-    pub(super) i: i64,
-    pub(super) u: u64,
-    pub(super) f: f32,
-    pub(super) d: f64,
-}
+#[repr(transparent)]
+pub(super) struct Word(pub(super) u64);
 
 impl Word {
     /// Ends the arguments, and is replaced by the address of the result.
-    pub(super) const RESULT: Word = Word { p: std::ptr::null() };
+    pub(super) const RESULT: Word = Word(0);
+
+    #[inline(always)]
+    fn starting_with<const N: usize>(bytes: [u8; N]) -> Word {
+        let mut all = [0; 8];
+        all[..N].copy_from_slice(&bytes);
+        Word(u64::from_ne_bytes(all))
+    }
+
+    #[inline(always)]
+    pub(super) fn address<T>(address: *const T) -> Word {
+        Word::length(address as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn length(length: usize) -> Word {
+        Word::starting_with(length.to_ne_bytes())
+    }
+
+    #[inline(always)]
+    pub(super) fn float(value: f32) -> Word {
+        Word::starting_with(value.to_ne_bytes())
+    }
 }
 
-/// A slice as two words.
+/// A slice, for its two words.
 #[derive(Clone, Copy)]
 pub(super) struct Parts {
-    pub(super) address: Word,
-    pub(super) length: Word,
+    pub(super) address: *const c_void,
+    pub(super) length: usize,
 }
 
 impl Parts {
     pub(super) const NULL: Parts = Parts::new(std::ptr::null::<u8>(), 0);
 
     pub(super) const fn new<T>(address: *const T, length: usize) -> Self {
-        Parts { address: Word { p: address.cast() }, length: Word { n: length } }
+        Parts { address: address.cast(), length }
     }
 
     pub(super) fn of<T>(slice: &[T]) -> Self {
@@ -274,8 +289,8 @@ impl Drop for BoolFields {
     fn drop(&mut self) {
         // SAFETY: each field lies inside the slice.
         unsafe {
-            let start = self.slice.address.p.cast::<u8>().cast_mut();
-            for element in 0..self.slice.length.n {
+            let start = self.slice.address.cast::<u8>().cast_mut();
+            for element in 0..self.slice.length {
                 let fields = self.offsets.iter().map(|offset| start.add(element * self.size + offset));
                 fields.filter(|field| field.read() > 1).for_each(|field| field.write(1));
             }
@@ -324,7 +339,7 @@ pub(super) type Version = unsafe extern "C" fn(context: *mut Context, words: *co
 /// As for [`Function::call`], and the arguments must be valid for the C.
 pub(super) unsafe fn call_unchecked<R, const N: usize>(original: Version, mut words: [Word; N]) -> R {
     let mut result = MaybeUninit::<R>::uninit();
-    words[N - 1] = Word { p: result.as_mut_ptr().cast() };
+    words[N - 1] = Word::address(result.as_mut_ptr());
     // SAFETY: an original ignores its context, and fills in the result.
     unsafe {
         original(std::ptr::null_mut(), words.as_ptr());
@@ -365,11 +380,17 @@ impl Function {
             None => self.choose()?,
         };
         let mut result = MaybeUninit::<R>::uninit();
-        words[N - 1] = Word { p: result.as_mut_ptr().cast() };
+        words[N - 1] = Word::address(result.as_mut_ptr());
         let mut context = Context { pool, fault: MaybeUninit::uninit() };
+        // Stores that were merged or split would stall the C's loads, for longer than a small call takes.
+        let mut stored = [MaybeUninit::<Word>::uninit(); N];
+        for (place, word) in stored.iter_mut().zip(words) {
+            // SAFETY: the place is a local variable.
+            unsafe { place.as_mut_ptr().write_volatile(word) };
+        }
         // SAFETY: the CPU can run this version, which fills in either the result or the fault.
         unsafe {
-            match version(&raw mut context, words.as_ptr()) {
+            match version(&raw mut context, stored.as_ptr().cast()) {
                 0 => Ok(result.assume_init()),
                 status => Err(self.error(status, context.fault.assume_init_ref())),
             }

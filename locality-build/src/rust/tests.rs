@@ -18,22 +18,31 @@ const ISAS: &[Feature] = &[("low", || true), ("middle", || true), ("high", || fa
 /// Sums a slice, or fails with the status in its first word.
 unsafe extern "C" fn sum(context: *mut Context, words: *const Word) -> c_int {
     unsafe {
-        let [status, address, length, result] = *words.cast::<[Word; 4]>();
-        if status.i != 0 {
+        let status = (*words).0 as c_int;
+        let (x, length) = (*words.add(1).cast::<*const i32>(), *words.add(2).cast());
+        if status != 0 {
             let fault = Fault { subject: c"x".as_ptr(), place: c"sum.c:3".as_ptr(), needed: 9, given: 8 };
             (*context).fault.write(fault);
-        } else if !address.p.is_null() {
-            *result.p.cast_mut().cast() =
-                std::slice::from_raw_parts(address.p.cast::<i32>(), length.n).iter().sum::<i32>();
         } else {
-            *result.p.cast_mut().cast() = -1;
+            let sum = if x.is_null() { -1 } else { std::slice::from_raw_parts(x, length).iter().sum() };
+            **words.add(3).cast::<*mut i32>() = sum;
         }
-        status.i as c_int
+        status
     }
 }
 
-fn call(function: &Function, status: i64, x: Parts) -> Result<i32, Error> {
-    unsafe { function.call(Pool::SERIAL, [Word { i: status }, x.address, x.length, Word::RESULT]) }
+fn words(status: u64, x: Parts) -> [Word; 4] {
+    [Word(status), Word::address(x.address), Word::length(x.length), Word::RESULT]
+}
+
+fn call(function: &Function, status: u64, x: Parts) -> Result<i32, Error> {
+    unsafe { function.call(Pool::SERIAL, words(status, x)) }
+}
+
+#[test]
+fn a_float_starts_its_word() {
+    let word = Word::float(1.5);
+    assert_eq!(unsafe { (&raw const word).cast::<f32>().read() }, 1.5);
 }
 
 #[test]
@@ -43,10 +52,7 @@ fn a_call_gives_the_result() {
     assert_eq!(call(&function, 0, Parts::of_mut(&mut [4, 5])), Ok(9));
     assert_eq!(call(&function, 0, Parts::NULL), Ok(-1));
     let x = Parts::of(&[7, 8]);
-    assert_eq!(
-        unsafe { call_unchecked::<i32, 4>(sum, [Word { u: 0 }, x.address, x.length, Word::RESULT]) },
-        15
-    );
+    assert_eq!(unsafe { call_unchecked::<i32, 4>(sum, words(0, x)) }, 15);
 }
 
 #[test]
@@ -74,7 +80,7 @@ fn each_status_is_the_kind_of_the_same_name() {
         InvalidPointer,
         Stack,
     ] {
-        let kind = call(&function, fault as i64, Parts::NULL).unwrap_err().kind();
+        let kind = call(&function, fault as u64, Parts::NULL).unwrap_err().kind();
         assert_eq!(format!("{kind:?}"), format!("{fault:?}"));
     }
 }
@@ -126,7 +132,7 @@ fn parallel_for_runs_each_task_once_on_the_current_pool() {
 fn a_view_spans_its_first_to_its_last_element() {
     use ndarray::{Array2, s};
     use strided::Strided;
-    let layout = |it: Strided| [unsafe { it.parts.length.n }, it.rows, it.columns, it.pitch, it.stride];
+    let layout = |it: Strided| [it.parts.length, it.rows, it.columns, it.pitch, it.stride];
     let mut array = Array2::<f32>::zeros((6, 10));
     assert_eq!(Strided::of(array.slice(s![1..4, 2..8;2])).map(layout), Some([25, 3, 3, 10, 2]));
     assert_eq!(Strided::of(array.slice(s![1..4, 2..7]).t()).map(layout), Some([25, 5, 3, 1, 10]));

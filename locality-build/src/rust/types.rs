@@ -6,8 +6,21 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
 /// Names that a parameter cannot have, even as a raw identifier.
-const RESERVED: [&str; 12] =
-    ["_", "self", "Self", "super", "crate", "Ok", "Err", "Some", "None", "FUNCTION", "ISAS", "Permutation"];
+const RESERVED: [&str; 13] = [
+    "_",
+    "self",
+    "Self",
+    "super",
+    "crate",
+    "Ok",
+    "Err",
+    "Some",
+    "None",
+    "FUNCTION",
+    "ISAS",
+    "Word",
+    "Permutation",
+];
 
 /// `name`, as a raw identifier if it is a keyword in any edition.
 pub fn identifier(name: &str) -> Ident {

@@ -65,8 +65,10 @@ pub fn call(generated: &Generated, name: &str, entry: &Entry, threads: &Switch) 
     let words =
         signature.params.iter().zip(parameter_names(signature)).map(|(param, name)| match &param.kind {
             ParamKind::Value(ty) => value_word(ty, &name),
-            ParamKind::Raw { .. } => quote!(Word { p: #name.cast() }),
-            ParamKind::Slice { .. } | ParamKind::Permutation => quote!(#name.address, #name.length),
+            ParamKind::Raw { .. } => quote!(Word::address(#name)),
+            ParamKind::Slice { .. } | ParamKind::Permutation => {
+                quote!(Word::address(#name.address), Word::length(#name.length))
+            }
         });
     let isas: Vec<Ident> = entry.symbols.iter().map(|(isa, _)| format_ident!("{}", isa.name())).collect();
     let symbols = entry.symbols.iter().map(|(_, symbol)| symbol);
@@ -111,16 +113,12 @@ fn bool_fields(param: &Param, name: &Ident) -> Option<TokenStream> {
 
 fn value_word(ty: &CType, name: &Ident) -> TokenStream {
     match ty {
-        CType::Scalar(Scalar::F32) => quote!(Word { f: #name }),
-        CType::Scalar(Scalar::F64) => quote!(Word { d: #name }),
-        CType::Scalar(Scalar::Pointer) => quote!(Word { p: #name }),
-        CType::Scalar(scalar) if scalar.is_signed() => quote!(Word { i: #name.into() }),
-        CType::Scalar(_) => quote!(Word { u: #name.into() }),
-        CType::Usize(_) => quote!(Word { u: #name as u64 }),
-        CType::Isize(_) => quote!(Word { i: #name as i64 }),
-        CType::Complex(_) | CType::Vector(_) | CType::Record(_) => {
-            quote!(Word { p: (&raw const #name).cast() })
-        }
+        CType::Scalar(Scalar::F32) => quote!(Word::float(#name)),
+        CType::Scalar(Scalar::F64) => quote!(Word(#name.to_bits())),
+        CType::Scalar(Scalar::U64) => quote!(Word(#name)),
+        CType::Scalar(Scalar::Pointer) => quote!(Word::address(#name)),
+        CType::Scalar(_) | CType::Usize(_) | CType::Isize(_) => quote!(Word(#name as u64)),
+        CType::Complex(_) | CType::Vector(_) | CType::Record(_) => quote!(Word::address(&raw const #name)),
     }
 }
 
@@ -138,8 +136,8 @@ pub fn raw_declaration(Generated { kernel, rewritten }: &Generated, target: &Tar
     }
     let words = signature.params.iter().zip(&names).map(|(param, name)| match &param.kind {
         ParamKind::Value(ty) => value_word(ty, name),
-        ParamKind::Raw { .. } => quote!(Word { p: #name.cast() }),
-        ParamKind::Slice { .. } | ParamKind::Permutation => quote!(Word { p: #name.cast() }, Word { n: 0 }),
+        ParamKind::Raw { .. } => quote!(Word::address(#name)),
+        ParamKind::Slice { .. } | ParamKind::Permutation => quote!(Word::address(#name), Word::length(0)),
     });
     let symbol = original_symbol(kernel, target);
     quote! {
