@@ -7,10 +7,7 @@ use std::path::{Path, PathBuf};
 use locality_core::diagnostic::{Diagnostic, Located, Result};
 
 use crate::manifest::Sources;
-use crate::toolchain::Toolchain;
-
-/// Far above what generators emit: 50,000 statements take about 2 MiB.
-const MOST_SOURCE_BYTES: u64 = 64 << 20;
+use crate::toolchain::{MOST_SOURCE_BYTES, Toolchain};
 
 /// The text of each of the files, with line markers.
 pub fn preprocess(sources: &Sources, toolchain: &Toolchain) -> Result<Vec<String>> {

@@ -1,6 +1,7 @@
 //! The C compiler: finding it, choosing its flags, and running it with a cache.
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -10,6 +11,9 @@ use locality_core::interface::CFile;
 use crate::files::{cannot, digest, make_atomically, write_atomically};
 use crate::project::Options;
 use crate::report::compiler_errors;
+
+/// Far above what generators emit: 50,000 statements take about 2 MiB.
+pub const MOST_SOURCE_BYTES: u64 = 64 << 20;
 
 /// The same for preprocessing and compiling, in every Cargo profile.
 const FLAGS: [&str; 7] =
@@ -125,12 +129,24 @@ impl Toolchain {
         digest((&self.program, &self.arguments, &self.macros))
     }
 
-    /// Runs a command from [`Toolchain::command`], and gives its output or its located errors.
+    /// Runs a command from [`Toolchain::command`], and gives its output or its located errors. One
+    /// that writes more than a source may hold is cut short, just past that limit.
     pub fn run(&self, command: &mut Command) -> Result<Vec<u8>> {
-        let output = command.output().map_err(cannot("run", Path::new(&self.program)))?;
-        match output.status.success() {
-            true => Ok(output.stdout),
-            false => Err(compiler_errors(&String::from_utf8_lossy(&output.stderr), output.status)),
+        let failed = || cannot("run", Path::new(&self.program));
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed())?;
+        let mut stdout = child.stdout.take().expect("it is piped").take(MOST_SOURCE_BYTES + 1);
+        let (text, ended) = std::thread::scope(|scope| {
+            let ending = scope.spawn(|| child.wait_with_output());
+            let mut text = Vec::new();
+            let read = stdout.read_to_end(&mut text);
+            // A compiler that is still writing now meets a closed pipe.
+            drop(stdout);
+            (text, read.and(ending.join().expect("waiting does not panic")))
+        });
+        let ended = ended.map_err(failed())?;
+        match ended.status.success() || text.len() as u64 > MOST_SOURCE_BYTES {
+            true => Ok(text),
+            false => Err(compiler_errors(&String::from_utf8_lossy(&ended.stderr), ended.status)),
         }
     }
 

@@ -31,3 +31,11 @@ fn the_manifests_of_the_manual_are_valid() {
     assert_eq!(blocks.len(), 3);
     blocks.into_iter().for_each(|block| _ = built(Manifest::parse(block, "kernels.yaml")));
 }
+
+#[test]
+fn macros_that_expand_to_gigabytes_are_cut_short() {
+    let doubled = |level: u32| format!("#define A{level} A{0} A{0}\n", level - 1);
+    let c = format!("#define A0 {}\n{}A30\n", "x".repeat(4096), (1..=30).map(doubled).collect::<String>());
+    let errors = Snippet::kernel(&c, "f", "{}").generate().unwrap_err();
+    assert!(errors[0].message.contains("64 MiB after preprocessing"), "{errors:?}");
+}
