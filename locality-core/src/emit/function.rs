@@ -36,6 +36,8 @@ pub struct Frame {
     pub stack_tested_at: Option<usize>,
     /// Whether it is a copy that is inlined into a function which tests that limit.
     pub is_copy: bool,
+    /// What it does after its last statement, in place of returning.
+    pub ending: Option<String>,
     /// The copy that its calls of itself go to.
     pub inner_copy: Option<(FunctionId, String)>,
     pub needs: Needs,
@@ -114,7 +116,12 @@ impl Emitter<'_> {
         self.declare_buffers(body, params);
         start(self);
         self.block(body);
-        if !matches!(body.last().map(|stmt| &stmt.kind), Some(StmtKind::Return(_) | StmtKind::CallOriginal)) {
+        if let Some(ending) = self.frame.ending.take() {
+            self.line(ending);
+        } else if !matches!(
+            body.last().map(|stmt| &stmt.kind),
+            Some(StmtKind::Return(_) | StmtKind::CallOriginal)
+        ) {
             self.return_values(&[]);
         }
         let frame = std::mem::replace(&mut self.frame, outer);

@@ -6,7 +6,7 @@ use super::function::{call_like, declarator};
 use super::names::Named;
 use super::uses::Uses;
 use crate::interface::FaultKind;
-use crate::ir::{Argument, Binding, Expr, Function, FunctionId, Loc, StmtKind, VarId, walk_stmts};
+use crate::ir::{Argument, Binding, Expr, Function, FunctionId, Loc, Stmt, StmtKind, VarId, walk_stmts};
 
 /// How much stack recursion may take before the call fails.
 pub const RECURSION_STACK_BYTES: u32 = 512 << 10;
@@ -79,29 +79,64 @@ impl Emitter<'_> {
         let prototypes = ids.iter().map(|id| self.head(*id, None) + ";\n").collect();
         self.definitions.push(prototypes);
         for id in ids {
-            let mut inner = None;
-            for _ in 0..if self.is_general { 0 } else { inlined_levels(&self.program[id], id) } {
+            let levels = if self.is_general { 0 } else { inlined_levels(&self.program[id], id) };
+            let mut inner = (levels > 0).then(|| self.base_cases(id)).flatten();
+            for _ in 0..levels {
                 let name = self.names.fresh(&format!("{}_inlined", self.program[id].name));
-                self.recursive_function(id, Some(&name), inner.replace(name.clone()));
+                self.recursive_function(id, &self.program[id].body, Some(&name), inner.replace(name.clone()));
             }
-            self.recursive_function(id, None, inner);
+            self.recursive_function(id, &self.program[id].body, None, inner);
         }
     }
 
-    /// A function or an inlined `copy` of it, whose calls of itself go to the `inner` copy.
-    fn recursive_function(&mut self, id: FunctionId, copy: Option<&str>, inner: Option<String>) {
+    /// An inlined copy that has only the statements before the first call, and otherwise calls the
+    /// function, which starts over. It saves the leaves a whole frame. Its name, if there can be one.
+    fn base_cases(&mut self, id: FunctionId) -> Option<String> {
         let function = &self.program[id];
-        let outside = Uses::outside(self.program, &function.body, &function.params).bindings();
+        let can_repeat = |stmt: &&Stmt| {
+            let mut can = true;
+            walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
+                can &= match inner.kind {
+                    StmtKind::Assign(var, _) => !function.params.contains(&Binding::Var(var)),
+                    StmtKind::If { .. } | StmtKind::Check(..) | StmtKind::Return(_) => true,
+                    _ => false,
+                }
+            });
+            can
+        };
+        let mut body: Vec<Stmt> = function.body.iter().take_while(can_repeat).cloned().collect();
+        body.truncate(body.iter().rposition(|stmt| matches!(stmt.kind, StmtKind::If { .. }))? + 1);
+        let name = self.names.fresh(&format!("{}_base", function.name));
+        self.recursive_function(id, &body, Some(&name), None);
+        Some(name)
+    }
+
+    /// A function or an inlined `copy` of it, whose calls of itself go to the `inner` copy. A copy with
+    /// only the start of the `body` then calls the function.
+    fn recursive_function(
+        &mut self,
+        id: FunctionId,
+        body: &[Stmt],
+        copy: Option<&str>,
+        inner: Option<String>,
+    ) {
+        let function = &self.program[id];
+        let outside = Uses::outside(self.program, body, &function.params).bindings();
         let copied = self.all_fields(&outside);
         let mut at_hand = [function.params.clone(), outside].concat();
         at_hand.extend(self.shared.vars.iter().copied().map(Binding::Var));
         let outcome = Some(self.outcome_type(id));
-        let (text, _) = self.body(&function.body, &at_hand, outcome, |this| {
+        let (text, _) = self.body(body, &at_hand, outcome, |this| {
             this.frame
                 .top
                 .extend(copied.iter().map(|field| format!("{} = shared->{};", declarator(field), field.1)));
             this.frame.inner_copy = inner.map(|name| (id, name));
             this.frame.is_copy = copy.is_some();
+            if body.len() < function.body.len() {
+                let values: String =
+                    this.all_fields(&function.params).iter().map(|(_, name)| format!(", {name}")).collect();
+                this.frame.ending = Some(format!("return {}(shared{values});", this.function_name(id)));
+            }
             this.forget_freed();
         });
         let head = self.head(id, copy);
