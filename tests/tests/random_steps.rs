@@ -157,7 +157,7 @@ fn is_real(program: &Program, dependence: &Dependence) -> bool {
             range.least.is_none_or(|least| least <= gap) && range.most.is_none_or(|most| gap <= most)
         })
     };
-    [(5, 5), (4, 9), (9, 4), (12, 12), (20, 20)].into_iter().any(|sizes| {
+    [(5, 5), (4, 9), (9, 4), (12, 12), (8, 18), (18, 8), (20, 20)].into_iter().any(|sizes| {
         let instances = trace(program, &mut arguments(program, sizes), BUDGET).unwrap();
         let mut sources: BTreeMap<Datum, Vec<&Instance>> = BTreeMap::new();
         instances.iter().any(|late| {

@@ -1,6 +1,7 @@
 //! Exact dependences, as relations between iterations.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::{Access, Dependence, Distance, Guard, Piece, Place, Region, Subscripts};
@@ -84,12 +85,12 @@ impl<'a> Exact<'a> {
             let moves = |level: &usize| source != sink || *level < pieces[source].loops.len();
             for level in self.levels((a, b)).filter(moves) {
                 let key = [(source, accesses[a].loops.len()), (sink, accesses[b].loops.len())];
-                if !reversed.contains_key(&key) {
+                if let Entry::Vacant(vacant) = reversed.entry(key) {
                     let early =
                         self.mapping(&pieces[source], &accesses[a].loops, &pieces[source].keys, "0 = 0")?;
                     let late =
                         self.mapping(&pieces[sink], &accesses[b].loops, &pieces[sink].keys, "0 = 0")?;
-                    reversed.insert(key, early.later_than(&late));
+                    vacant.insert(early.later_than(&late));
                 }
                 let broken = self.at_level((a, b), level).intersect(&reversed[&key]);
                 if let Some(dependence) = self.describe((a, b), &broken)? {

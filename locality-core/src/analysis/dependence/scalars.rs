@@ -11,6 +11,8 @@ type Value = usize;
 /// The value in each variable; `None` where no path leads.
 type State = Option<BTreeMap<VarId, Value>>;
 
+type Uses = Vec<(VarId, Value)>;
+
 /// The webs of one function. Assignments are in one web when some read may see either.
 #[derive(Default)]
 pub struct Webs {
@@ -20,7 +22,7 @@ pub struct Webs {
     /// A forest with one tree for each web, whose root is its earliest value.
     parents: Vec<Value>,
     /// For each statement in program order, the values that it reads and that it assigns.
-    uses: Vec<(Vec<(VarId, Value)>, Vec<(VarId, Value)>)>,
+    uses: Vec<(Uses, Uses)>,
     /// For a counted loop and a variable that it assigns, the value at the top of an iteration.
     heads: BTreeMap<(VarId, VarId), Value>,
     exits: BTreeMap<Label, Vec<State>>,

@@ -107,7 +107,8 @@ impl Isl {
     fn integer(&self, value: Raw) -> Answer<Option<i64>> {
         let value = self.own(value, self.call.val_free);
         let is_integer = self.truth(unsafe { (self.call.val_is_int)(value.raw) })?;
-        let number = is_integer.then(|| unsafe { (self.call.val_get_num_si)(value.raw) } as i64);
+        // `long` is narrower on some hosts.
+        let number = is_integer.then(|| i128::from(unsafe { (self.call.val_get_num_si)(value.raw) }) as i64);
         // A number that does not fit comes back as 0, with an error.
         if unsafe { (self.call.ctx_last_error)(self.context) } == 0 {
             Ok(number)
