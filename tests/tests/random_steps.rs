@@ -112,21 +112,21 @@ fn random_step(random: &mut Random, session: &Session) -> Option<Step> {
     })
 }
 
-fn arguments(program: &Program, (n, m): (i64, i64)) -> Arguments {
+fn arguments(program: &Program, (n, m): (i64, i64), ld: i64) -> Arguments {
     Arguments::by_name(program, |name| {
         Some(if name == "n" {
             n
         } else if name == "m" {
             m
         } else {
-            ROW
+            ld
         })
     })
 }
 
 /// `None` where the call would go to the general version.
 fn results(program: &Program, sizes: (i64, i64)) -> Option<BTreeMap<BufferId, Vec<Number>>> {
-    let mut arguments = arguments(program, sizes);
+    let mut arguments = arguments(program, sizes, ROW);
     let filled =
         |seed: i128| (0..i128::from(ROW * 24)).map(|at| Number::Int((at * 7919 + seed) % 1009)).collect();
     arguments.slices = (0..3).map(|at| (BufferId(at), filled(at.into()))).collect();
@@ -158,15 +158,20 @@ fn is_real(program: &Program, dependence: &Dependence) -> bool {
         })
     };
     [(5, 5), (4, 9), (9, 4), (12, 12), (8, 18), (18, 8), (20, 20)].into_iter().any(|sizes| {
-        let instances = trace(program, &mut arguments(program, sizes), BUDGET).unwrap();
-        let mut sources: BTreeMap<Datum, Vec<&Instance>> = BTreeMap::new();
-        instances.iter().any(|late| {
-            let earlier = data(late, &dependence.sink).into_iter().filter_map(|datum| sources.get(&datum));
-            let is_found = earlier.flatten().any(|early| is_at_distance(early, late));
-            data(late, &dependence.source)
-                .into_iter()
-                .for_each(|datum| sources.entry(datum).or_default().push(late));
-            is_found
+        // Unless the program rules it out, rows may overlap.
+        let instances =
+            [ROW, 2].map(|ld| trace(program, &mut arguments(program, sizes, ld), BUDGET).unwrap_or_default());
+        instances.iter().any(|instances| {
+            let mut sources: BTreeMap<Datum, Vec<&Instance>> = BTreeMap::new();
+            instances.iter().any(|late| {
+                let earlier =
+                    data(late, &dependence.sink).into_iter().filter_map(|datum| sources.get(&datum));
+                let is_found = earlier.flatten().any(|early| is_at_distance(early, late));
+                data(late, &dependence.source)
+                    .into_iter()
+                    .for_each(|datum| sources.entry(datum).or_default().push(late));
+                is_found
+            })
         })
     })
 }
@@ -175,7 +180,7 @@ fn is_real(program: &Program, dependence: &Dependence) -> bool {
 fn check_marks(mut program: Program, usage: IslUse) {
     mark_independent(&mut program, usage);
     let loops = Site::everything(&program).loops(&program);
-    let instances = trace(&program, &mut arguments(&program, (6, 7)), BUDGET).unwrap();
+    let instances = trace(&program, &mut arguments(&program, (6, 7), ROW), BUDGET).unwrap();
     for counted in loops.iter().map(|site| site.counted(&program)).filter(|counted| counted.independent) {
         let mut touches: BTreeMap<_, Vec<(i64, bool)>> = BTreeMap::new();
         for instance in &instances {

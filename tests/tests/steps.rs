@@ -35,6 +35,7 @@ fn independent_loops_are_found_with_and_without_isl() {
         (one, "a[x] = a[x + h];", ""),
         (one, "a[x / 2] = b[x];", ""),
         (both, "a[x + y] = b[x];", "x"),
+        (one, "for (int k = 0; k < h && k <= x; k++) a[x] += b[x - k];", "x"),
     ];
     for (loops, body, expected) in bodies {
         let kernel =

@@ -5,11 +5,12 @@ use super::quick::{Quick, nonzero_step};
 use super::{Dependence, Exact, Place, Region, Site, Subscripts};
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::{Answer, BUDGET, Failure, Isl};
-use crate::ir::{Expr, FunctionId, LoopMode, Program};
+use crate::ir::{BinaryOp, Expr, ExprKind, FunctionId, LoopMode, Program};
 use crate::request::IslUse;
 
 /// A loop with more accesses than this is left unmarked, which keeps generated kernels linear.
 const MOST_ACCESSES: usize = 600;
+const DEEPEST_WINDOW: usize = 2;
 
 /// The answer for one loop, which holds if the arguments meet the assumptions.
 pub struct Carried {
@@ -42,8 +43,16 @@ pub fn mark_independent(program: &mut Program, usage: IslUse) {
 /// no use for the mark.
 fn may_run_in_lanes(program: &Program, site: &Site) -> bool {
     let var = site.counted(program).var;
-    site.body(program).loops(program).iter().map(|inner| inner.counted(program)).all(|inner| {
-        !matches!(inner.mode, LoopMode::Vector { .. }) && !inner.start.uses(var) && !inner.end.uses(var)
+    let inside = site.body(program).loops(program);
+    // The bounds of a window that is clamped at the borders become fixed once those are split off.
+    let is_window = inside.iter().all(|inner| {
+        inner.ancestors().filter(|(outer, _)| site.holds(outer) && outer.as_loop(program).is_some()).count()
+            <= DEEPEST_WINDOW
+    });
+    let mut clamps = |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..));
+    let mut is_steady = |bound: &Expr| !bound.uses(var) || (is_window && bound.contains(&mut clamps));
+    inside.iter().map(|inner| inner.counted(program)).all(|inner| {
+        !matches!(inner.mode, LoopMode::Vector { .. }) && is_steady(&inner.start) && is_steady(&inner.end)
     })
 }
 
