@@ -137,3 +137,19 @@ fn bench_times_the_given_sizes_and_other_strategies() {
         variant["tuning"].as_array().unwrap().iter().filter_map(|it| it["lines"][0].as_str()).collect();
     assert!(tried.iter().any(|line| line.starts_with("strategy: ")), "{tried:?}");
 }
+
+#[test]
+fn check_finds_inputs_for_a_transposed_output_and_for_negative_indices() {
+    let folder = Folder::new();
+    let c = "void slope(const float *x, float *y, int w, int h) {
+        for (int r = 0; r < h; r++)
+            for (int c = 0; c < w; c++) y[r * w + c] = x[r * w + c] - x[r * w + c - 1];
+    }";
+    folder.write("slope.c", c);
+    let transforms = "[offset: x, stride: y, blockstride_2d: {buffers: y, pitch: 1}]";
+    let variants = format!("{{turned: {{transforms: {transforms}}}}}");
+    folder.write("kernels.yaml", &format!("kernels: {{slope: {{source: slope.c, variants: {variants}}}}}"));
+    let run = folder.run("check");
+    assert!(run.stdout.contains("skipped slope: ") && run.stdout.contains("ok turned: "), "{}", run.stdout);
+    assert_eq!(run.code, 0);
+}

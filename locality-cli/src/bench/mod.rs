@@ -5,12 +5,14 @@ mod tune;
 use std::time::Duration;
 
 use locality_build::tool::{Options, Project};
-use locality_core::diagnostic::Result;
+use locality_core::diagnostic::{Diagnostic, Result};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::console::{self, BAD, GOOD, HEADING};
-use crate::harness::{Function, Purpose, cpu_isas, large_case, memory_bandwidth, race, show_seconds};
+use crate::harness::{
+    Case, Function, Purpose, Refusal, cpu_isas, large_case, memory_bandwidth, race, show_seconds,
+};
 use crate::selection::{Scalars, Selection, error};
 
 /// Past every cache.
@@ -62,32 +64,46 @@ pub fn run(args: &Args) -> Result<()> {
         let columns = "isa          time  copy-then-call  speedup  bandwidth  arguments";
         console::print(format!("{HEADING}{:width$}  {columns}{HEADING:#}", "function"));
     }
-    let (mut rows, mut errors) = (Vec::new(), Vec::new());
+    let (mut rows, mut errors, mut skipped) = (Vec::new(), Vec::new(), library.skipped.clone());
     for (done, function) in library.functions.iter().enumerate() {
         console::progress(format!("[{}/{}] timing {}", done + 1, library.functions.len(), function.name()));
-        match measure(function, args, bandwidth, &mut workspace.project) {
+        let case = match large_case(function, &args.scalars.set, ENOUGH_BYTES, ENOUGH_TIME) {
+            Ok(case) => case,
+            Err(why) => {
+                match library.has_variants(function) {
+                    true => skipped.push((function.name().to_owned(), why.to_string())),
+                    false => errors.push(no_input(function, &why)),
+                }
+                continue;
+            }
+        };
+        match measure(function, &case, args, bandwidth, &mut workspace.project) {
             Ok(row) if args.json => rows.push(row),
             Ok(row) => print(&row, width),
             Err(found) => errors.extend(found),
         }
     }
     if args.json {
-        console::print_json(&json!({"bandwidth": bandwidth, "functions": rows, "skipped": library.skipped}));
+        console::print_json(&json!({"bandwidth": bandwidth, "functions": rows, "skipped": skipped}));
     } else {
-        library
-            .skipped
-            .iter()
-            .for_each(|(kernel, why)| console::print(format!("{kernel:width$}  skipped: {why}")));
+        skipped.iter().for_each(|(kernel, why)| console::print(format!("{kernel:width$}  skipped: {why}")));
     }
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-fn measure(function: &Function, args: &Args, bandwidth: f64, project: &mut Project) -> Result<Row> {
-    let case = large_case(function, &args.scalars.set, ENOUGH_BYTES, ENOUGH_TIME).map_err(|why| {
-        let help =
-            "give scalars that the kernel accepts, with `sizes: {n: 4096}` in the manifest or `--set n=4096`";
-        error(format!("no input was found for `{}`: {why}", function.name())).help(help)
-    })?;
+fn no_input(function: &Function, why: &Refusal) -> Diagnostic {
+    let help =
+        "give scalars that the kernel accepts, with `sizes: {n: 4096}` in the manifest or `--set n=4096`";
+    error(format!("no input was found for `{}`: {why}", function.name())).help(help)
+}
+
+fn measure(
+    function: &Function,
+    case: &Case,
+    args: &Args,
+    bandwidth: f64,
+    project: &mut Project,
+) -> Result<Row> {
     let isa = function.best_isa();
     case.verify(isa).map_err(|wrong| error(wrong).help("`locality check` looks for a smaller case"))?;
     let times = race(&mut [&mut case.version(isa), &mut case.copy_then_call()], BUDGET);
@@ -102,7 +118,7 @@ fn measure(function: &Function, args: &Args, bandwidth: f64, project: &mut Proje
         bytes: case.bytes(),
         bandwidth_share: case.bytes() as f64 / times[0] / bandwidth,
         tuning: if args.tune && !function.is_original() {
-            tune::tune(project, function, &case)
+            tune::tune(project, function, case)
         } else {
             vec![]
         },

@@ -44,9 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
     for (done, function) in library.functions.iter().enumerate() {
         console::progress(format!("[{}/{}] checking {}", done + 1, library.functions.len(), function.name()));
         let mut verdict = survey.run(function);
-        // An original that indexes before its slices can be called only through a variant's `offset`.
-        let has_variants = library.functions.iter().any(|it| it.kernel == verdict.name && !it.is_original());
-        if verdict.status == Status::Unchecked && has_variants {
+        if verdict.status == Status::Unchecked && library.has_variants(function) {
             verdict.status = Status::Skipped;
         }
         record(verdict);

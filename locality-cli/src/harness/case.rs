@@ -14,7 +14,7 @@ use super::function::Function;
 use super::probe::{Refusal, probe};
 use super::recipe::{Data, Recipe};
 use super::reference::tracer::Traffic;
-use super::reference::{Staging, all_of};
+use super::reference::{Staging, all_of, hull};
 use super::timing::Timed;
 
 /// Timed buffers start a whole number of cache lines apart, which no page size divides.
@@ -45,6 +45,9 @@ impl<'a> Case<'a> {
         if let Some(tracer) = original.tracer.as_ref().filter(|_| function.has_views()) {
             // SAFETY: probing has shown that the original stays within the extents.
             traffic = unsafe { staged(&traffic).trace(tracer) };
+        }
+        if function.reference.overlaps(&arguments, &traffic.iter().map(hull).collect::<Vec<_>>()) {
+            return Err(Refusal::Overlap);
         }
         let is_defined = recipe.data != Data::Extreme || extents.iter().any(|extent| extent.start < 0);
         // SAFETY: as above.
@@ -84,14 +87,6 @@ impl<'a> Case<'a> {
         staging.gather(&self.extents.iter().map(all_of).collect::<Vec<_>>());
         // SAFETY: probing has shown that the original stays within the extents.
         let traffic = unsafe { staging.trace(function.original.tracer.as_ref()?) };
-        let hull = |Traffic { reads, writes }: &Traffic| {
-            all_of(
-                &reads
-                    .iter()
-                    .chain(writes)
-                    .fold(0..0, |hull, run| hull.start.min(run[0])..hull.end.max(run[1])),
-            )
-        };
         let needs =
             function.reference.needs(&self.arguments, &traffic.iter().map(hull).collect::<Vec<_>>())?;
         let named = function.entry.signature.params.iter().map(|param| param.name.clone()).zip(needs);

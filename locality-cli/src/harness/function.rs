@@ -10,8 +10,8 @@ use super::call::{Compiled, Fault, call};
 use super::case::Case;
 use super::probe::{Refusal, probe};
 use super::recipe::Recipe;
-use super::reference::Reference;
 use super::reference::tracer::Tracer;
+use super::reference::{Plan, Reference, Role};
 
 /// What the functions of one kernel share.
 pub(super) struct Original {
@@ -84,7 +84,20 @@ impl Function {
 
     /// The same arguments, with their expected result.
     pub fn case(&self, recipe: &Recipe) -> Result<Case<'_>, Refusal> {
-        Case::new(self, recipe)
+        match Case::new(self, recipe) {
+            Err(Refusal::Overlap) => Case::new(self, &self.with_long_strides(recipe)),
+            other => other,
+        }
+    }
+
+    /// A transposed view needs a stride that is longer than a column.
+    fn with_long_strides(&self, recipe: &Recipe) -> Recipe {
+        let given = || self.sizes.iter().chain(&recipe.values);
+        let longest = given().map(|(_, value)| *value).fold(recipe.size as f64, f64::max);
+        let Plan { params, roles, .. } = &self.reference.plan;
+        let strides = params.iter().zip(roles).filter(|(_, role)| **role == Role::Stride);
+        let guessed = strides.filter(|(param, _)| given().all(|(name, _)| *name != param.name));
+        guessed.fold(recipe.clone(), |recipe, (param, _)| recipe.set(&param.name, longest + 8.0))
     }
 
     pub(super) fn describe(&self, isa: Isa, arguments: &Arguments, problem: &str) -> String {

@@ -62,6 +62,12 @@ impl Library {
         Ok(Library { functions, skipped })
     }
 
+    /// Whether `function` is an original with variants. One that indexes before its slices can be
+    /// called only through a variant's `offset`, so finding no input for it is no failure.
+    pub fn has_variants(&self, function: &Function) -> bool {
+        self.functions.iter().any(|other| other.kernel == function.name() && !other.is_original())
+    }
+
     /// Panics if there is none of that name.
     pub fn function(&self, name: &str) -> &Function {
         let found = self.functions.iter().find(|function| function.name() == name);

@@ -22,6 +22,8 @@ pub enum Refusal {
     Fault(Fault),
     /// A view reaches before its slice, or has empty blocks.
     Undefined,
+    /// Two indices of a written view reach one element.
+    Overlap,
     TooLarge,
 }
 
@@ -130,6 +132,7 @@ impl fmt::Display for Refusal {
         match self {
             Refusal::Fault(fault) => fault.fmt(f),
             Refusal::Undefined => write!(f, "a view reaches before its slice or has empty blocks"),
+            Refusal::Overlap => write!(f, "two indices of a written view reach one element"),
             Refusal::TooLarge => write!(f, "a slice would be too large"),
         }
     }

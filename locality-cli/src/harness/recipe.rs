@@ -92,8 +92,7 @@ impl Recipe {
             Role::Scale => return random.pick(&[0.37, 1.7, -2.3, 91.3]),
             _ if scalar.is_float() => return random.between(0.25, 2.0),
             _ if scalar == Scalar::Bool => random.below(2),
-            // The longest keeps the rows of a transposed view apart.
-            Role::Stride if self.size < 20 => random.pick(&[1, 2, 3, 4, 5, self.size + 3]),
+            Role::Stride if self.size < 20 => random.pick(&[1, 2, 3, 4, 5, 17]),
             Role::Stride => 1 + random.below(5),
             Role::Offset => random.pick(&[1, 5, 2 * self.size + 7]),
             Role::Block => random.pick(&[1, 3, 8, 21, 64]),

@@ -38,7 +38,7 @@ pub(super) struct Reference {
     pub fixed: unsafe extern "C" fn(*const u64, *mut u64),
     pub gather: unsafe extern "C" fn(*const u64, *const Stage),
     pub scatter: unsafe extern "C" fn(*const u64, *const Stage),
-    pub measure: unsafe extern "C" fn(*const u64, *const Stage, *const Stage, *mut i64) -> c_int,
+    pub measure: unsafe extern "C" fn(*const u64, *const Stage, *const Stage, *mut i64, *mut u8) -> c_int,
 }
 
 /// Every element of a range, both ways.
@@ -47,18 +47,52 @@ pub(super) fn all_of(extent: &Range<i64>) -> Traffic {
     Traffic { reads: runs.clone(), writes: runs }
 }
 
+/// Every element from 0, or from the first that is touched, to the last that is.
+pub(super) fn hull(Traffic { reads, writes }: &Traffic) -> Traffic {
+    all_of(&reads.iter().chain(writes).fold(0..0, |hull, run| hull.start.min(run[0])..hull.end.max(run[1])))
+}
+
 impl Reference {
     /// For each parameter, the length that the views need of it to carry `traffic`, or for a pitch,
     /// its block. A table that is too short reads as zeros, so measure again after growing one.
     /// `None` where a view reaches before its slice or has empty blocks.
     pub fn needs(&self, arguments: &Arguments, traffic: &[Traffic]) -> Option<Vec<usize>> {
+        self.measure(arguments, traffic, None)
+    }
+
+    /// Whether two of the indices that `traffic` writes reach one element through some view.
+    pub fn overlaps(&self, arguments: &Arguments, traffic: &[Traffic]) -> bool {
+        let mut scattered =
+            self.plan.views.iter().enumerate().filter(|(_, view)| view.copied && view.written);
+        scattered.any(|(position, view)| {
+            let Argument::Slice(slice) = &arguments.values[view.slice].1 else { return false };
+            let mut alone = vec![Traffic::default(); traffic.len()];
+            alone[position].writes = traffic[position].writes.clone();
+            self.measure(arguments, &alone, Some(&mut vec![0; slice.len()])).is_none()
+        })
+    }
+
+    /// `stored` has a flag for each element of the one slice that `traffic` writes.
+    fn measure(
+        &self,
+        arguments: &Arguments,
+        traffic: &[Traffic],
+        stored: Option<&mut [u8]>,
+    ) -> Option<Vec<usize>> {
+        let stored = stored.map_or(std::ptr::null_mut(), |flags| flags.as_mut_ptr());
         let stage = |runs| Stage::new(std::ptr::null_mut(), runs);
         let (reads, writes): (Vec<Stage>, Vec<Stage>) =
             traffic.iter().map(|traffic| (stage(&traffic.reads), stage(&traffic.writes))).unzip();
         let mut needs = vec![0; self.plan.params.len()];
-        // SAFETY: measuring checks each load against its slice and stores only to `needs`.
+        // SAFETY: measuring checks each index against its slice and stores only to `needs` and `stored`.
         let undefined = unsafe {
-            (self.measure)(arguments.words().as_ptr(), reads.as_ptr(), writes.as_ptr(), needs.as_mut_ptr())
+            (self.measure)(
+                arguments.words().as_ptr(),
+                reads.as_ptr(),
+                writes.as_ptr(),
+                needs.as_mut_ptr(),
+                stored,
+            )
         };
         (undefined == 0).then(|| needs.into_iter().map(|need| need as usize).collect())
     }

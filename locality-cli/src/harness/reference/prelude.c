@@ -9,7 +9,7 @@ typedef union { void *p; size_t n; int64_t i; uint64_t u; float f; double d; } l
 typedef struct { void *data; const int64_t (*runs)[2]; size_t count; } lc_stage;
 
 /* While measuring, each access notes the length that it needs, and stays inside what is there. */
-typedef struct { int64_t *needs; int *undefined; } lc_ruler;
+typedef struct { int64_t *needs; int *undefined; unsigned char *stored; } lc_ruler;
 
 static inline int lc_reach(lc_ruler ruler, int param, int64_t index, int64_t length)
 {
@@ -20,6 +20,15 @@ static inline int lc_reach(lc_ruler ruler, int param, int64_t index, int64_t len
     if (index >= ruler.needs[param])
         ruler.needs[param] = index + 1;
     return index >= 0 && index < length;
+}
+
+/* The same for a store. With a flag for each element in `stored`, a second store to one is undefined. */
+static inline void lc_reach_once(lc_ruler ruler, int param, int64_t index, int64_t length)
+{
+    if (lc_reach(ruler, param, index, length) && ruler.stored) {
+        *ruler.undefined |= ruler.stored[index];
+        ruler.stored[index] = 1;
+    }
 }
 
 /* The same for a buffer that has no view. */

@@ -102,8 +102,9 @@ __attribute__((flatten)) void lc_@_gather(const lc_word *lc_words, const lc_stag
 {{ lc_@_unpack\n{gather}}}
 __attribute__((flatten)) void lc_@_scatter(const lc_word *lc_words, const lc_stage *lc_stages)
 {{ lc_@_unpack\n{scatter}}}
-int lc_@_measure(const lc_word *lc_words, const lc_stage *lc_reads, const lc_stage *lc_writes, int64_t *lc_needs)
-{{ lc_@_unpack int lc_undefined = 0; lc_a->ruler = (lc_ruler){{ lc_needs, &lc_undefined }};
+int lc_@_measure(const lc_word *lc_words, const lc_stage *lc_reads, const lc_stage *lc_writes,
+                 int64_t *lc_needs, unsigned char *lc_stored)
+{{ lc_@_unpack int lc_undefined = 0; lc_a->ruler = (lc_ruler){{ lc_needs, &lc_undefined, lc_stored }};
 {measure}    return lc_undefined;\n}}\n"
         )
     }
@@ -256,7 +257,8 @@ impl Chain<'_> {
                 let value = (self.types().windows(2))
                     .fold("lc_value".to_owned(), |it, pair| convert(&it, pair[0], pair[1]));
                 format!(
-                    "if (lc_a->ruler.needs) lc_reach(lc_a->ruler, {slice}, lc_i, 0); else lc_a->p{slice}[lc_i] = {value}"
+                    "if (lc_a->ruler.needs) lc_reach_once(lc_a->ruler, {slice}, lc_i, lc_a->n{slice});
+    else lc_a->p{slice}[lc_i] = {value}"
                 )
             }
             Some(Link::Map(text)) => {
