@@ -37,10 +37,10 @@ pub fn stage(
     let strip = program.new_var("strip", Scalar::Index);
     let start = counted.start.clone() + program.read(strip) * height.clone();
     let start = define(format!("{name}_from"), start, program, &mut bounds);
+    // The loop's own end stays in sight, for `vectorise` to tell which border a test belongs to.
     let end = (start.clone() + height.clone()).lesser(counted.end.clone());
-    let end = define(format!("{name}_to"), end, program, &mut bounds);
     let mut inside = facts.clone();
-    inside.assume(&(counted.start.clone().at_most(start.clone()) & end.clone().at_most(counted.end.clone())));
+    inside.assume(&counted.start.clone().at_most(start.clone()));
 
     let is_parallel = counted.mode == LoopMode::Parallel;
     let (outer, inner) =
