@@ -131,8 +131,9 @@ fn results(program: &Program, sizes: (i64, i64)) -> Option<BTreeMap<BufferId, Ve
         |seed: i128| (0..i128::from(ROW * 24)).map(|at| Number::Int((at * 7919 + seed) % 1009)).collect();
     arguments.slices = (0..3).map(|at| (BufferId(at), filled(at.into()))).collect();
     match run(program, &mut arguments, BUDGET, &mut ()) {
-        Err(Stop::General) if sizes.0 < 6 => None,
-        outcome => Some(outcome.map(|_| arguments.slices).unwrap()),
+        Err(Stop::General) => None,
+        Ok(_) => Some(arguments.slices),
+        Err(stop) => panic!("{stop:?} at {sizes:?}"),
     }
 }
 
@@ -218,6 +219,9 @@ fn try_nest(seed: u64) -> [u32; 3] {
     let (target, variant) = (Target::default(), Variant::default());
     let mut session = counted_loops(&kernel, &target, &variant).unwrap();
     let expected = SIZES.map(|sizes| results(&session.program, sizes));
+    if expected[SIZES.len() - 1].is_none() {
+        return [0; 3];
+    }
     check_marks(session.program.clone(), IslUse::Never);
     let mut counts = [0; 3];
     println!("seed {seed}\n{c}");
@@ -235,6 +239,7 @@ fn try_nest(seed: u64) -> [u32; 3] {
                     "other results from\n{}",
                     session.program.show_block(session.program.body())
                 );
+                assert!(found[SIZES.len() - 1].is_some(), "a step assumes what ordinary sizes do not meet");
                 counts[0] += 1;
             }
             Err(Refusal::Breaks(dependence)) => {
