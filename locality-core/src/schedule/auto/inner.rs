@@ -125,6 +125,11 @@ impl Inner {
         &self.loops[self.loops.len() - 1]
     }
 
+    /// Whether the bounds of the loop at `level` move with an outer loop that is not over strips.
+    pub fn is_triangular(&self, level: usize) -> bool {
+        self.loops[..level].iter().any(|outer| outer.step == 1 && self.loops[level].depends_on(outer))
+    }
+
     /// Whether an earlier step has put it in a strip or a tile.
     pub fn is_in_strip(&self) -> bool {
         self.loops.iter().any(|outer| outer.step > 1)

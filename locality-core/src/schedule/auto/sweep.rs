@@ -8,7 +8,8 @@ use crate::ir::BufferId;
 use crate::request::Math;
 use crate::schedule::region::stride;
 use crate::schedule::steps::{
-    Block, Distribute, Fuse, Interchange, ScalarReplace, Split, Tile, UnrollAndJam, Vectorize,
+    Block, Distribute, Fuse, Interchange, KeepScalar, ScalarReplace, Split, Tile, UnrollAndJam, Vectorize,
+    Version,
 };
 use crate::schedule::{Named, Outcome};
 
@@ -38,7 +39,7 @@ pub fn plan(plan: &mut Plan) {
     let mut jams: Vec<Jam> = Vec::new();
     for name in plan.session.loop_names() {
         let wish = plan.inner(&name).and_then(|inner| choose_vectors(plan, &inner));
-        jams.extend(wish.filter(|(target, _)| !plan.small.contains(target)));
+        jams.extend(wish);
     }
     jams.sort_by_key(|(_, by)| -by);
     let mut jammed: Vec<String> = Vec::new();
@@ -61,7 +62,13 @@ fn streaming_outer(inner: &Inner) -> Option<usize> {
 /// Turns a walk down columns into one along rows, where no outer loop would reuse a strip of them.
 fn reorder(plan: &mut Plan, inner: &Inner) {
     let last = inner.loops.len() - 1;
-    let Some(level) = streaming_outer(inner).filter(|_| inner.walks(last, Walk::Far)) else { return };
+    if !inner.walks(last, Walk::Far) {
+        return;
+    }
+    let Some(level) = streaming_outer(inner) else { return sum_innermost(plan, inner) };
+    if inner.is_triangular(level) && plan.small.contains(&inner.last().name) {
+        return;
+    }
     let is_reused = |outer: &Loop| {
         let mut far = inner.accesses.iter().filter(|access| access.walk(inner.last().var) == Walk::Far);
         far.all(|access| !access.moves(outer.var))
@@ -86,6 +93,15 @@ fn reorder(plan: &mut Plan, inner: &Inner) {
         order.rotate_left(1);
         plan.apply(Interchange(order)).map(drop)
     });
+}
+
+/// Where only the summed loop walks along rows, it goes inside.
+fn sum_innermost(plan: &mut Plan, inner: &Inner) {
+    let [.., parent, own] = &inner.loops[..] else { return };
+    let is_summed = inner.updates().any(|store| !store.moves(parent.var));
+    if is_summed && parent.is_perfect && inner.sums() == 0 && inner.streams(inner.loops.len() - 2) {
+        let _ = plan.apply(Interchange(vec![own.name.clone(), parent.name.clone()]));
+    }
 }
 
 /// The matrices that a nest of two loops walks a row at a time, each with its step between rows.
@@ -160,6 +176,8 @@ fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     }
     if inner.sums() == 0 && parent.is_perfect && is_transposition(inner) {
         plan.attempt("a tiled transposition", |plan| transpose(plan, inner));
+    } else {
+        keep_sums_in_registers(plan, inner, last - 1);
     }
     None
 }
@@ -168,7 +186,10 @@ fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
 /// update all the later ones in lanes.
 fn pass_results_on(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     let target = inner.loops[inner.loops.len() - 2].name.clone();
-    let made = plan.apply(Block { target, by: CHAINS, early: false }).ok()?;
+    let made = plan.attempt("passing results on", |plan| {
+        keep_short_runs_apart(plan, &target, 2 * CHAINS);
+        plan.apply(Block { target, by: CHAINS, early: false })
+    })?;
     for name in made.iter().chain([&inner.last().name]) {
         if let Some(part) =
             plan.inner(name).filter(|part| !part.last().depends_on(&part.loops[part.loops.len() - 2]))
@@ -178,6 +199,18 @@ fn pass_results_on(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
         plan.settled.insert(name.clone());
     }
     None
+}
+
+/// Keeps the tip of a triangle scalar, since a partial vector there waits on the last.
+fn keep_short_runs_apart(plan: &mut Plan, name: &str, least: i64) {
+    let Ok(copy) = plan.apply(Version(Named(vec![(name.to_owned(), least)]))) else { return };
+    for name in &copy {
+        if let Some(inner) = plan.inner(name) {
+            keep_sums_in_registers(plan, &inner, inner.loops.len() - 2);
+        }
+    }
+    let _ = plan.apply(KeepScalar(copy[0].clone()));
+    plan.settled.extend(copy);
 }
 
 fn is_independent(plan: &Plan, own: &Loop) -> bool {
@@ -225,6 +258,9 @@ fn vectorize_outer(plan: &mut Plan, inner: &Inner, level: usize) -> Outcome<Opti
         None if inner.sums() == 0 || inner.last().count.is_some() => ROWS.min(budget),
         None => CHAINS.min(budget),
     };
+    if inner.is_triangular(level) {
+        keep_short_runs_apart(plan, &own.name, LEAST_LANES);
+    }
     plan.apply(Vectorize { target: own.name.clone(), registers: 1 << registers.max(1).ilog2() })?;
     let program = &plan.session.program;
     let inside = plan.session.find(&own.name)?.body(program).loops(program);
@@ -233,7 +269,7 @@ fn vectorize_outer(plan: &mut Plan, inner: &Inner, level: usize) -> Outcome<Opti
             keep_sums_in_registers(plan, &inner, level);
         }
     }
-    Ok(rows.map(|outer| (outer.name.clone(), ROWS)))
+    Ok(rows.filter(|outer| !plan.small.contains(&outer.name)).map(|outer| (outer.name.clone(), ROWS)))
 }
 
 /// Sums or recurrences along rows: each is a chain of dependent operations, so several run at once.
@@ -249,18 +285,20 @@ fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
         }
     }
     keep_sums_in_registers(plan, inner, last - 1);
+    let is_small = plan.small.contains(&parent.name);
     let may_reorder = plan.session.variant.math == Math::Fast || !inner.widest.is_float();
     let is_shared = inner.operands().any(|load| load.moves(own.var) && !load.moves(parent.var));
     if may_reorder && inner.sums() > 0 && !inner.may_recur() {
-        return is_shared.then(|| (parent.name.clone(), ROWS));
+        return (is_shared && !is_small).then(|| (parent.name.clone(), ROWS));
     }
-    let in_lanes = inner.sums() > 0 && !own.depends_on(parent) && !plan.small.contains(&parent.name);
+    let in_lanes = inner.sums() > 0 && !own.depends_on(parent) && !is_small;
     if in_lanes && plan.apply(Vectorize { target: parent.name.clone(), registers: 1 }).is_ok() {
         return None;
     }
     // In the rest of a strip the sums are so short that the CPU overlaps them by itself.
     let chains = if own.depends_on(parent) { ROWS } else { CHAINS };
-    (!inner.is_in_strip()).then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
+    (!inner.is_in_strip() && !is_small)
+        .then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
 }
 
 /// Whether every access streams along one of the two innermost loops.

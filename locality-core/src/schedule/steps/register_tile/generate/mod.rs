@@ -41,6 +41,8 @@ pub fn replace(
     if parallel {
         block.splice(0..0, allocations.drain(..));
     }
+    let shadow = generator.block().without(product.columns.var)?.without(product.rows.var)?;
+    let mut block = shadow.guard(block, generator.loc);
     let Generator { rows, columns, loc, .. } = generator;
     for (axis, step) in [(columns, sizes.block_columns), (rows, sizes.block_rows)] {
         let mode = if parallel && ordered != Some(axis.var) { LoopMode::Parallel } else { LoopMode::Plain };
@@ -217,11 +219,17 @@ impl<'a> Generator<'a> {
         Expr::select(has_several.unwrap_or(Expr::bool(true)), several, one)
     }
 
+    /// The results in the current block.
+    fn block(&self) -> Region {
+        let columns = self.columns.part(&self.results, self.columns.block, self.sizes.block_columns);
+        self.rows.part(&columns, self.rows.block, self.sizes.block_rows)
+    }
+
     fn chunks(&mut self) -> Option<Block> {
         let (sizes, loc) = (self.sizes, self.loc);
         let (number, first) = (self.read(self.terms.block), self.terms.tile);
         let columns = self.columns.part(&self.results, self.columns.block, sizes.block_columns);
-        let block = self.rows.part(&columns, self.rows.block, sizes.block_rows);
+        let block = self.block();
         let panel = self.rows.part(&columns, self.rows.tile, sizes.tile_rows);
 
         let above = self.read(self.rows.tile) - self.read(self.rows.block);
