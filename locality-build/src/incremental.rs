@@ -103,7 +103,7 @@ fn write_record(path: &Path, items: &Items, objects: &[PathBuf]) -> Result<()> {
     let objects = objects.iter().filter_map(|object| object.file_name()?.to_str());
     let parts: Vec<&str> =
         [functions, sys, arrays, types].map(String::as_str).into_iter().chain(objects).collect();
-    write_atomically(path, &parts.join(SEPARATOR))
+    write_atomically(path, parts.join(SEPARATOR))
 }
 
 fn read_record(path: &Path, folder: &Path) -> Option<(Items, Vec<PathBuf>)> {

@@ -100,8 +100,8 @@ impl Toolchain {
         let macros = macros.join("\n");
         let version = |name| value_of(&macros, name).and_then(|value| value.parse::<u32>().ok());
         match (version("__clang_major__"), version("__GNUC__")) {
-            (Some(12..), _) | (None, Some(9..)) => Ok(macros),
-            _ => Err("is not gcc 9, clang 12 or a later version".to_owned()),
+            (Some(12..), _) | (None, Some(10..)) => Ok(macros),
+            _ => Err("is not gcc 10, clang 12 or a later version".to_owned()),
         }
     }
 
@@ -268,7 +268,7 @@ mod tests {
     use super::*;
 
     fn passed_on(flags: &str, target: &str) -> String {
-        let mut kept = guarded(flags.split(' ').map(OsString::from), &target);
+        let mut kept = guarded(flags.split(' ').map(OsString::from), target);
         kept.truncate(kept.len() - FLAGS.len());
         kept.join(" ".as_ref()).into_string().unwrap()
     }

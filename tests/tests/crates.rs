@@ -205,7 +205,7 @@ fn a_failure_is_a_message_and_never_a_panic() {
     );
     let unsupported = failure(user.cargo("build").env("CC", other));
     assert!(
-        unsupported.contains("is not gcc 9, clang 12") && unsupported.contains("apt install gcc"),
+        unsupported.contains("is not gcc 10, clang 12") && unsupported.contains("apt install gcc"),
         "{unsupported}"
     );
 

@@ -75,6 +75,10 @@ kernels:
         CLEAN.replace("  ", "    ").replace("- ", "-   "),
         CLEAN.trim_end().to_owned(),
         format!("%YAML 1.2\n---\n{CLEAN}...\n"),
+        CLEAN.replace(
+            ":\n          - stride: [n, y]\n          - prescale: {buffers: on, value: 1/255}",
+            ": [stride: [n, y], prescale: {buffers: [on], value: 1/255}]",
+        ),
         anchored.to_owned(),
     ];
     for spelling in spellings {

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use locality_core::diagnostic::{Diagnostic, Location};
 use locality_core::request::Text;
-use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::scanner::{Marker, TScalarStyle};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput};
 
 const MOST_DEPTH: usize = 32;
 /// Counts each node once for each alias that repeats it, and long text as several.
@@ -92,7 +91,7 @@ fn without_tabs(text: &str, file: &Arc<str>, errors: &mut Vec<Diagnostic>) -> St
 type Fallible<T> = Result<T, Box<Diagnostic>>;
 
 struct Loader<'a> {
-    parser: Parser<std::str::Chars<'a>>,
+    parser: Parser<'a, StrInput<'a>>,
     file: Arc<str>,
     /// Each finished anchor's node, and its count towards `MOST_NODES`.
     anchors: BTreeMap<usize, (Node, usize)>,
@@ -100,14 +99,14 @@ struct Loader<'a> {
     errors: &'a mut Vec<Diagnostic>,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
     fn location(&self, marker: &Marker) -> Location {
         Location { file: self.file.clone(), line: marker.line() as u32, column: marker.col() as u32 + 1 }
     }
 
-    fn next(&mut self) -> Fallible<(Event, Location)> {
-        match self.parser.next_token() {
-            Ok((event, marker)) => Ok((event, self.location(&marker))),
+    fn next(&mut self) -> Fallible<(Event<'a>, Location)> {
+        match self.parser.next_event().unwrap_or(Ok((Event::StreamEnd, Span::default()))) {
+            Ok((event, span)) => Ok((event, self.location(&span.start))),
             Err(error) => {
                 let message = format!("this is not valid YAML: {}", error.info());
                 let help = "check the indentation, and put a C expression in quotes if it has any of `[ ] { } , : * & #`";
@@ -121,7 +120,7 @@ impl Loader<'_> {
         loop {
             let (event, location) = self.next()?;
             match event {
-                Event::StreamStart | Event::DocumentStart | Event::DocumentEnd => {}
+                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => {}
                 Event::StreamEnd => {
                     let location = Location { file: self.file.clone(), ..Location::default() };
                     return Ok(document.unwrap_or(Node { value: Value::Empty, location }));
@@ -147,7 +146,7 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn node(&mut self, event: Event, mut location: Location, depth: usize) -> Fallible<Node> {
+    fn node(&mut self, event: Event, location: Location, depth: usize) -> Fallible<Node> {
         if depth > MOST_DEPTH {
             let message = format!("values are nested more than {MOST_DEPTH} deep");
             return Err(Diagnostic::error(&location, message).into());
@@ -157,14 +156,12 @@ impl Loader<'_> {
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
                 self.spend(text.len() / BYTES_PER_NODE, &location)?;
-                let is_empty = style == TScalarStyle::Plain && matches!(text.as_str(), "" | "~" | "null");
-                (if is_empty { Value::Empty } else { Value::Text(text) }, anchor)
+                let is_empty = style == ScalarStyle::Plain && matches!(&*text, "" | "~" | "null");
+                (if is_empty { Value::Empty } else { Value::Text(text.into_owned()) }, anchor)
             }
             Event::SequenceStart(anchor, _) => (Value::List(self.children(depth)?), anchor),
             Event::MappingStart(anchor, _) => {
                 let children = self.children(depth)?;
-                // The parser puts the start of a block mapping after its first key.
-                location = children.iter().take(1).map(|key| key.location.clone()).fold(location, Ord::min);
                 (Value::Map(self.entries(children)), anchor)
             }
             Event::Alias(anchor) => return self.alias(anchor, &location, depth),

@@ -12,7 +12,7 @@ pub const COLUMNS: usize = 240;
 pub const ROWS: usize = 48;
 
 /// Tried in turn for each size that is not given. None is a power of two, whose rows share cache sets.
-const SIZES: [i64; 9] = [100_000, 10_000, 600, 300, 150, 100, 50, 20, 6];
+const SIZES: [i64; 9] = [100_000, 10_000, 600, 300, 120, 80, 50, 20, 6];
 /// Enough for a product of matrices that overflow the first level of cache.
 const MOST_STATEMENTS: u64 = 7_000_000;
 const MOST_ARRAYS: usize = 8;
