@@ -63,7 +63,8 @@ fn tone(src: ArrayView2<u8>, dst: ArrayViewMut2<u8>) {
 }
 
 fn filter3x3(src: ArrayView2<u8>, mut dst: ArrayViewMut2<u8>, taps: &Array2<f32>) {
-    Zip::from(dst.slice_mut(s![1..-1, 1..-1])).and(src.windows((3, 3))).for_each(|out, window| {
+    let (h, w) = dst.dim();
+    Zip::from(dst.slice_mut(s![1..h - 1, 1..w - 1])).and(src.windows((3, 3))).for_each(|out, window| {
         let mut sum = 0.0;
         for j in 0..3 {
             for i in 0..3 {

@@ -118,7 +118,7 @@ fn main() {
 fn build(kernels: &[&Kernel], views: &[View], isa: Isa) -> Libraries {
     let entries: String = kernels.iter().map(|kernel| kernel.manifest(views)).collect();
     let manifest =
-        built(Manifest::parse(&format!("kernels:\n{entries}"), &locality_kernels::path("views.yaml")));
+        built(Manifest::parse(&format!("kernels:\n{entries}"), locality_kernels::path("views.yaml")));
     let project = project(manifest, &Options { isas: Some(vec![isa]), ..Options::default() });
     let generated = built(project.generate());
     let pasted: Vec<_> = generated.iter().map(|kernel| thesis::pasted(&project, kernel)).collect();
