@@ -107,9 +107,10 @@ fn spoil(arguments: &mut Arguments, random: &mut Random) {
 }
 
 /// Zero and negative counts, increments and pitches. Whatever the original accepts, the function
-/// must get right, unless what a `map` skips leaves a slice.
+/// must get right, unless a written view has a pitch below its block, or what a `map` skips leaves a slice.
 pub fn odd_scalars_agree(built: &Built) -> Result<(), String> {
     let function = &built.function;
+    let excuse = if built.has_map() { "refused: " } else { "refused: Overlap" };
     let is_integer =
         |argument: &Argument| matches!(argument, Argument::Scalar(it, _) if Scalar::is_integer(*it));
     let arguments = function.arguments();
@@ -130,9 +131,7 @@ pub fn odd_scalars_agree(built: &Built) -> Result<(), String> {
         let Ok(case) = function.case(&recipe) else { return Ok(()) };
         function.isas().into_iter().try_for_each(|isa| {
             announce(format!("{} on {}", case.arguments, isa.name()));
-            case.verify(isa).or_else(|wrong| {
-                if built.has_map() && wrong.contains("refused: ") { Ok(()) } else { Err(wrong) }
-            })
+            case.verify(isa).or_else(|wrong| if wrong.contains(excuse) { Ok(()) } else { Err(wrong) })
         })
     })
 }
