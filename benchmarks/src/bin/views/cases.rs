@@ -49,7 +49,7 @@ pub const CLASSIC: &[Kernel] = &[
     Kernel { writes: &["y"], ..reduction("fft", "classic/fft.c", &[("bits", [11, 20])]) },
 ];
 
-/// Written in another style, after the others were tuned.
+/// Kernels in other styles, which show whether the gains carry over.
 pub const FRESH: &[Kernel] = &[
     image("sobel", "fresh/image.c", FLOAT_IMAGE),
     image("erode", "fresh/image.c", FLOAT_IMAGE),

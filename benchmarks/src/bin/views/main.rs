@@ -32,7 +32,7 @@ struct Args {
     /// The instruction set, if not the best that the CPU has.
     #[arg(long)]
     isa: Option<String>,
-    /// The five kernels that were written after the others were tuned.
+    /// Five kernels in other styles, in place of the classic ones.
     #[arg(long)]
     fresh: bool,
     /// Compile into the cache, and time nothing.
