@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::analysis::dependence::{Guard, Site, Webs};
 use crate::analysis::facts::{Facts, Shield};
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Block, Expr, Loc, Program, Scalar, Stmt, StmtKind, VarId, substitute};
+use crate::ir::{
+    Block, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, substitute, walk_stmts,
+};
 
 /// With sizes below this, no bound that a step computes from them can overflow.
 const LARGEST_SIZE: i64 = 1 << 36;
@@ -20,21 +22,39 @@ pub(super) fn after_step(program: &mut Program, before: &Block) -> Loc {
     });
     rename_scalars(program);
     let facts = Facts::at_entry(program).hasty();
+    let finished = blocked_vector_loops(before);
     let (mut body, mut loc) = (Block::new(), Loc::NONE);
     for stmt in std::mem::take(program.body_mut()) {
         if before.contains(&stmt) {
             body.push(stmt);
         } else {
             loc = loc.or(stmt.loc);
-            simplify(program, stmt, &facts, &mut body);
+            simplify(program, stmt, &facts, &finished, &mut body);
         }
     }
     *program.body_mut() = body;
     loc
 }
 
+/// Loops over blocks of vector code. They are long, so they are tidied again only if changed.
+fn blocked_vector_loops(block: &Block) -> Vec<&Stmt> {
+    let mut found = Vec::new();
+    walk_stmts(block, &mut |stmt| {
+        let StmtKind::For(For { step: 2.., body, .. }) = &stmt.kind else { return };
+        let mut has_vectors = false;
+        walk_stmts(body, &mut |inner| {
+            has_vectors |= matches!(inner.kind, StmtKind::For(For { mode: LoopMode::Vector { .. }, .. }));
+        });
+        found.extend(has_vectors.then_some(stmt));
+    });
+    found
+}
+
 /// Drops decided branches, empty statements and needless extremes.
-fn simplify(program: &mut Program, mut stmt: Stmt, facts: &Facts, out: &mut Block) {
+fn simplify(program: &mut Program, mut stmt: Stmt, facts: &Facts, finished: &[&Stmt], out: &mut Block) {
+    if finished.contains(&&stmt) {
+        return out.push(stmt);
+    }
     let is_control = matches!(stmt.kind, StmtKind::For(_) | StmtKind::If { .. });
     for expr in stmt.exprs_mut() {
         let mut nodes = 0;
@@ -48,7 +68,7 @@ fn simplify(program: &mut Program, mut stmt: Stmt, facts: &Facts, out: &mut Bloc
         let mut inner = facts.clone();
         Guard::of(&stmt, at).inspect(|guard| guard.add_to(&mut inner));
         let block = stmt.blocks_mut().swap_remove(at);
-        std::mem::take(block).into_iter().for_each(|stmt| simplify(program, stmt, &inner, block));
+        std::mem::take(block).into_iter().for_each(|stmt| simplify(program, stmt, &inner, finished, block));
     }
     match stmt.kind {
         _ if is_control && stmt.blocks().iter().all(|block| block.is_empty()) => {}

@@ -11,8 +11,8 @@ mod sweep;
 
 use std::collections::BTreeSet;
 
-use super::steps::Parallel;
-use super::{Outcome, Refusal, Session, Step};
+use super::steps::{KeepScalar, Parallel, Version};
+use super::{Named, Outcome, Refusal, Session, Step};
 use crate::analysis::dependence::Site;
 use crate::context::Topic;
 use crate::ir::{Loc, LoopMode, StmtKind, walk_stmts};
@@ -22,6 +22,8 @@ use inner::Inner;
 const MOST_STATEMENTS: usize = 200;
 /// Each step looks at the whole program, so only this many nests are restructured.
 const MOST_NESTS: usize = 24;
+/// A triangular recurrence with a shorter side is fastest as it is written.
+const LEAST_TRIANGLE: i64 = 12;
 
 pub fn choose(session: &mut Session) {
     let mut plan = Plan { session: session.clone(), settled: BTreeSet::new(), small: BTreeSet::new() };
@@ -32,6 +34,7 @@ pub fn choose(session: &mut Session) {
         if statements > MOST_STATEMENTS || position >= MOST_NESTS {
             plan.settle(&site);
         } else {
+            plan.keep_tiny_triangles_apart(&name);
             stencil::plan(&mut plan, &name);
             product::plan(&mut plan, &name);
         }
@@ -108,6 +111,22 @@ impl Plan<'_> {
     fn inner(&self, name: &str) -> Option<Inner> {
         let site = self.session.find(name).ok().filter(|_| !self.settled.contains(name))?;
         Inner::new(&site, &self.session.program)
+    }
+
+    /// Where the outermost loop bounds all the others and results feed each other, a tiny call is
+    /// one chain of dependent operations, which no step shortens.
+    fn keep_tiny_triangles_apart(&mut self, name: &str) {
+        let Ok(site) = self.session.find(name) else { return };
+        let inners: Vec<Inner> = self.names(&site).iter().filter_map(|name| self.inner(name)).collect();
+        let is_bounded = |inner: &Inner| (1..inner.loops.len()).all(|level| inner.is_triangular(level));
+        let recurs = |inner: &Inner| inner.loops.len() > 2 && inner.may_recur();
+        if !inners.iter().all(is_bounded) || !inners.iter().any(recurs) {
+            return;
+        }
+        if let Ok(copy) = self.apply(Version(Named(vec![(name.to_owned(), LEAST_TRIANGLE)]))) {
+            let _ = copy.first().map(|outermost| self.apply(KeepScalar(outermost.clone())));
+            self.settled.extend(copy);
+        }
     }
 
     /// Makes the outermost loops that can be parallel so.

@@ -22,7 +22,7 @@ const STRIP: i64 = 48;
 /// Terms for each visit to a tile, enough to hide its loads and stores.
 const TERMS: i64 = 256;
 /// Rows in a block that one thread takes.
-const PARALLEL_ROWS: i64 = 256;
+const PARALLEL_ROWS: i64 = 132;
 
 /// The parts that the loops around a sum play, as levels of [`Inner::loops`].
 struct Roles {

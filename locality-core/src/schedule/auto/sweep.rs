@@ -209,7 +209,7 @@ fn keep_short_runs_apart(plan: &mut Plan, name: &str, least: i64) {
             keep_sums_in_registers(plan, &inner, inner.loops.len() - 2);
         }
     }
-    let _ = plan.apply(KeepScalar(copy[0].clone()));
+    let _ = copy.first().map(|outermost| plan.apply(KeepScalar(outermost.clone())));
     plan.settled.extend(copy);
 }
 
