@@ -70,6 +70,7 @@ functions! {
     union_map_read_from_str(Raw, *const c_char) -> Raw;
 
     val_free(Raw) -> Raw;
+    val_zero(Raw) -> Raw;
     val_is_int(Raw) -> c_int;
     val_get_num_si(Raw) -> c_long;
     id_free(Raw) -> Raw;

@@ -20,7 +20,6 @@ use crate::request::IslUse;
 pub const BUDGET: u32 = 4_000_000;
 
 const ON_ERROR_CONTINUE: c_int = 1;
-const ERROR_QUOTA: c_int = 6;
 const INPUT: c_int = 2;
 const OUTPUT: c_int = 3;
 
@@ -92,11 +91,10 @@ impl Isl {
         Map(self.own(raw, self.call.map_free))
     }
 
+    /// Later errors overwrite isl's record of a spent budget, so this tries one more operation.
     fn failure(&self) -> Failure {
-        match unsafe { (self.call.ctx_last_error)(self.context) } {
-            ERROR_QUOTA => Failure::OverBudget,
-            _ => Failure::Unsupported,
-        }
+        let probe = self.own(unsafe { (self.call.val_zero)(self.context) }, self.call.val_free);
+        if probe.raw.is_null() { Failure::OverBudget } else { Failure::Unsupported }
     }
 
     fn truth(&self, answer: c_int) -> Answer<bool> {
