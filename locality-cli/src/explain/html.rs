@@ -141,8 +141,10 @@ fn pictures(Pictures { sizes, runs }: &Pictures) -> String {
             with_prefix(run.misses, "")
         )
     };
-    let legend =
-        SHADES.iter().enumerate().map(|(shade, (_, label))| format!(" <span><i class=\"s{shade}\"></i>{label}</span>"));
+    let legend = SHADES
+        .iter()
+        .enumerate()
+        .map(|(shade, (_, label))| format!(" <span><i class=\"s{shade}\"></i>{label}</span>"));
     format!(
         "<div class=\"pair\">\n{}{}</div>\n<p class=\"legend\">One call{}, in the kernel's own indices. Time runs to \
          the right, and each array from top to bottom. Accesses that miss:{}</p>\n",

@@ -7,6 +7,8 @@ use locality_core::interface::{CType, Param, ParamKind};
 use locality_core::ir::{Binding, Expr, ExprKind, For, Program, Scalar, VarId};
 use locality_tests::setting;
 
+type Values = [(VarId, i128)];
+
 struct Nest {
     program: Program,
     params: Vec<VarId>,
@@ -56,7 +58,7 @@ fn nest(random: &mut Random) -> Nest {
     Nest { goal: expression(random, &atoms, 3), program, params, levels }
 }
 
-fn evaluate(expr: &Expr, values: &[(VarId, i128)]) -> i128 {
+fn evaluate(expr: &Expr, values: &Values) -> i128 {
     let folded = expr.rewrite(&mut |part| match part.kind() {
         ExprKind::Var(var) => {
             values.iter().find(|(own, _)| own == var).map(|(_, value)| Expr::int(part.scalar(), *value))
@@ -66,7 +68,7 @@ fn evaluate(expr: &Expr, values: &[(VarId, i128)]) -> i128 {
     folded.as_int().unwrap_or_else(|| panic!("{folded:?} is not constant"))
 }
 
-fn each_iteration(levels: &[(For, Expr)], values: &[(VarId, i128)], visit: &mut dyn FnMut(&[(VarId, i128)])) {
+fn each_iteration(levels: &[(For, Expr)], values: &Values, visit: &mut dyn FnMut(&Values)) {
     let Some(((counted, guard), inner)) = levels.split_first() else { return visit(values) };
     for value in
         (evaluate(&counted.start, values)..evaluate(&counted.end, values)).step_by(counted.step as usize)

@@ -71,7 +71,7 @@ pub fn suffice_for_the_fast_version(built: &Built) -> Result<(), String> {
         file.text = format!("int {symbol}(void *context, const void *words) {{ return {status}; }}");
     });
     let isa = built.function.best_isa();
-    let recipe = Recipe::new(32, 0).data(Data::Small);
+    let recipe = Recipe::new(16, 0).data(Data::Small);
     let Ok(case) = built.function.case(&recipe) else { return Ok(()) };
     let mut arguments = case.arguments.placed(Placement::End);
     let longest = case.arguments.slices().map(|(_, buffer)| buffer.len()).max().unwrap_or(0);

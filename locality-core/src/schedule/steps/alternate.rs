@@ -29,11 +29,14 @@ impl Rewrite for Alternate {
         require_plain(session, &site)?;
         let program = &mut session.program;
         let turns = turns(program, &site).ok_or_else(|| {
-            Refusal::because(format!("nothing in the loop comes back to its first value within {LONGEST_ROUND} iterations"))
+            Refusal::because(format!(
+                "nothing in the loop comes back to its first value within {LONGEST_ROUND} iterations"
+            ))
         })?;
         let (counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
         let (step, period) = (Expr::index(counted.step), Expr::index(turns.len() as i64));
-        let count = (counted.end.clone() - counted.start.clone() + Expr::index(counted.step - 1)).floor_div(step.clone());
+        let count = (counted.end.clone() - counted.start.clone() + Expr::index(counted.step - 1))
+            .floor_div(step.clone());
         let rounds = count.clone().floor_div(period.clone());
         let in_round = |round: &Expr, turn: usize| {
             let number = round.clone() * period.clone() + Expr::index(turn as i64);
@@ -43,9 +46,15 @@ impl Rewrite for Alternate {
         let body = (0..turns.len()).flat_map(|turn| in_round(&program.read(counted.var), turn)).collect();
         let mut block = vec![For::new(counted.var, Expr::index(0), rounds.clone(), body).at(loc)];
         for (turn, (_, after)) in turns.iter().enumerate().take(turns.len() - 1) {
-            let is_left = Expr::index(0).less(count.clone()) & Expr::index(turn as i64).less(count.clone().floor_mod(period.clone()));
+            let is_left = Expr::index(0).less(count.clone())
+                & Expr::index(turn as i64).less(count.clone().floor_mod(period.clone()));
             let settle = after.iter().map(|(var, value)| Stmt::assign(*var, value.clone(), loc));
-            block.push(Stmt::branch(is_left, in_round(&rounds, turn).into_iter().chain(settle).collect(), Vec::new(), loc));
+            block.push(Stmt::branch(
+                is_left,
+                in_round(&rounds, turn).into_iter().chain(settle).collect(),
+                Vec::new(),
+                loc,
+            ));
         }
         site.replace(program, block);
         Ok(())
@@ -86,7 +95,11 @@ fn turns(program: &Program, site: &Site) -> Option<Vec<Turn>> {
 fn constants_before(program: &Program, site: &Site) -> Constants {
     let mut known = Constants::new();
     for stmt in site.with_range(0..site.range().start).stmts(program) {
-        let value = if let StmtKind::Assign(var, value) = &stmt.kind { Some((*var, with(value, &known))) } else { None };
+        let value = if let StmtKind::Assign(var, value) = &stmt.kind {
+            Some((*var, with(value, &known)))
+        } else {
+            None
+        };
         assigned_vars(std::slice::from_ref(stmt)).iter().for_each(|var| _ = known.remove(var));
         known.extend(value.filter(|(_, value)| value.as_int().is_some()));
     }
@@ -99,7 +112,12 @@ fn with(expr: &Expr, known: &Constants) -> Expr {
 
 /// `block` with the `followed` variables replaced by their values. Those that turn out to have no
 /// one value are `lost`, and the result is then of no use.
-fn fold(block: &Block, followed: &BTreeSet<VarId>, known: &mut Constants, lost: &mut BTreeSet<VarId>) -> Block {
+fn fold(
+    block: &Block,
+    followed: &BTreeSet<VarId>,
+    known: &mut Constants,
+    lost: &mut BTreeSet<VarId>,
+) -> Block {
     let mut out = Block::new();
     for mut stmt in block.iter().cloned() {
         stmt.exprs_mut().into_iter().for_each(|expr| *expr = with(expr, known));
@@ -108,12 +126,21 @@ fn fold(block: &Block, followed: &BTreeSet<VarId>, known: &mut Constants, lost: 
                 known.insert(*var, value.clone());
             }
             StmtKind::If { condition, then, otherwise } if condition.as_int().is_some() => {
-                out.extend(fold(if condition.as_int() == Some(0) { otherwise } else { then }, followed, known, lost));
+                out.extend(fold(
+                    if condition.as_int() == Some(0) { otherwise } else { then },
+                    followed,
+                    known,
+                    lost,
+                ));
             }
             kind => {
                 // A jump would skip the assignments that are left out.
                 let jumps = matches!(kind, StmtKind::Exit(_));
-                lost.extend(if jumps { followed.clone() } else { &assigned_vars(std::slice::from_ref(&stmt)) & followed });
+                lost.extend(if jumps {
+                    followed.clone()
+                } else {
+                    &assigned_vars(std::slice::from_ref(&stmt)) & followed
+                });
                 stmt.blocks_mut().into_iter().for_each(|inner| *inner = fold(inner, followed, known, lost));
                 out.push(stmt);
             }
