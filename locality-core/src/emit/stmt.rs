@@ -145,6 +145,13 @@ impl Emitter<'_> {
         }
         let head = format!("if ({})", self.loose(condition));
         self.open(&head);
+        // `normalise` leaves this branch only where a conditional move would feed the next load.
+        if let ([Stmt { kind: StmtKind::Assign(_, value), .. }], []) = (&then[..], &otherwise[..])
+            && value.scalar().is_integer()
+            && condition.reads_memory()
+        {
+            self.line("LC_STAY_SCALAR;");
+        }
         self.block(then);
         if !otherwise.is_empty() {
             self.otherwise("else");
