@@ -28,7 +28,9 @@ mod widen;
 
 use crate::analysis::dependence::mark_independent;
 use crate::context::{Context, Topic};
-use crate::ir::{Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_exprs, walk_stmts};
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_exprs, walk_stmts,
+};
 use crate::request::IslUse;
 use large::Traffic;
 use plan::Plan;
@@ -53,7 +55,7 @@ pub fn vectorise(program: &mut Program, context: &mut Context) {
 /// Takes only the loops in which making C's results defined keeps the C compiler from vectorising
 /// what it could in the source, so that a safe original is no slower for it.
 pub fn vectorise_original(program: &mut Program, context: &mut Context) {
-    if program.functions.iter().any(|function| hinders_compiler(&function.body)) {
+    if program.functions.iter().any(|function| hinders_compiler(&function.body) || clamps(&function.body)) {
         mark_independent(program, IslUse::Never);
         each_function(program, context, true);
     }
@@ -68,6 +70,17 @@ fn hinders_compiler(block: &[Stmt]) -> bool {
     found
 }
 
+/// The C compiler peels the borders off a `?:` in a subscript, but not off the extreme made of it.
+fn clamps(block: &[Stmt]) -> bool {
+    let mut is_extreme =
+        |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..));
+    let mut found = false;
+    walk_exprs(block, &mut |part| {
+        found |= matches!(part.kind(), ExprKind::Load(_, offset) if offset.contains(&mut is_extreme));
+    });
+    found
+}
+
 fn each_function(program: &mut Program, context: &mut Context, is_original: bool) {
     let traffic = Traffic::new(program, context.target.machine);
 
@@ -75,7 +88,7 @@ fn each_function(program: &mut Program, context: &mut Context, is_original: bool
         if !has_loop(&body) {
             return body;
         }
-        let body = if is_original { body } else { borders::split_borders(program, body) };
+        let body = if is_original && !clamps(&body) { body } else { borders::split_borders(program, body) };
         Walk { program, context, traffic: traffic.clone(), is_original }
             .block(body, &Vars::new(), &Vars::new())
             .0
