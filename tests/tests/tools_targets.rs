@@ -104,3 +104,16 @@ fn every_compiler_and_target_gives_the_same_bits() {
     assert_eq!(digests(cross("aarch64-linux-gnu-gcc"), &["qemu-aarch64"]), expected);
     assert_eq!(digests(cross("clang-22"), &["qemu-aarch64"]), expected);
 }
+
+#[test]
+fn clang_keeps_a_clamp_that_is_written_as_two_branches() {
+    let c = "void clamp(const int *x, int *y, int n) {
+        for (int i = 0; i < n; i++) {
+            int v = x[i] * 20000;
+            if (v > 32767) v = 32767; else if (v < -32768) v = -32768;
+            y[i] = v;
+        }
+    }";
+    let options = Options { compiler: Some("clang-22".into()), ..Options::default() };
+    locality_tests::verify(&Snippet { options, ..Snippet::kernel(c, "clamp", "{fast: {}}") }.library());
+}

@@ -199,6 +199,8 @@ impl Emitter<'_> {
         } else {
             format!(" {body} ")
         };
-        self.prelude.declare(name, &format!("LC_INLINE {head} {{{body}}}"));
+        let is_extreme = ["lc_min_", "lc_max_"].iter().any(|stem| name.starts_with(stem));
+        let linkage = if is_extreme { "LC_EXTREME" } else { "LC_INLINE" };
+        self.prelude.declare(name, &format!("{linkage} {head} {{{body}}}"));
     }
 }

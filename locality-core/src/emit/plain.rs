@@ -15,8 +15,9 @@ use crate::ir::{
 use crate::machine::Isa;
 
 /// Standard C for what other files spell in the compilers' own way, and the header that has it.
-const STANDARD: [(&str, &str, &str); 6] = [
+const STANDARD: [(&str, &str, &str); 7] = [
     ("LC_INLINE", "static inline", "stdint.h"),
+    ("LC_EXTREME", "static inline", "stdint.h"),
     ("__builtin_fabs", "fabs", "math.h"),
     ("__builtin_sqrt", "sqrt", "math.h"),
     ("__builtin_rint", "rint", "math.h"),

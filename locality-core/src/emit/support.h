@@ -5,6 +5,15 @@
 #define LC_INLINE static inline __attribute__((always_inline, unused))
 #define LC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* For a minimum or maximum. clang 22 notes the range of a private function's arguments from the
+   branch that calls it, and keeps that note when it folds the branch into a clamp, which loses
+   the clamp. It infers nothing of a function that is marked as used. */
+#ifdef __clang__
+#define LC_EXTREME LC_INLINE __attribute__((used))
+#else
+#define LC_EXTREME LC_INLINE
+#endif
+
 /* LC_INDEPENDENT stands before a loop in which no iteration touches memory that another writes,
    and LC_FEW before one that is too short to unroll or vectorise. */
 #ifdef __clang__
