@@ -110,6 +110,22 @@ pub enum FaultKind {
     Stack = 10,
 }
 
+impl FaultKind {
+    /// Every kind, in the order of its status.
+    pub const ALL: [FaultKind; 10] = [
+        Self::OutOfBounds,
+        Self::Overlap,
+        Self::Overflow,
+        Self::Division,
+        Self::Assertion,
+        Self::Abort,
+        Self::Allocation,
+        Self::MissingReturn,
+        Self::InvalidPointer,
+        Self::Stack,
+    ];
+}
+
 /// A C file to compile.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CFile {

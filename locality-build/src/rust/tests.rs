@@ -66,20 +66,8 @@ fn an_error_names_the_kernel_the_parameter_and_both_lengths() {
 
 #[test]
 fn each_status_is_the_kind_of_the_same_name() {
-    use FaultKind::*;
     let function = Function::new("sum", &[sum], &[]);
-    for fault in [
-        OutOfBounds,
-        Overlap,
-        Overflow,
-        Division,
-        Assertion,
-        Abort,
-        Allocation,
-        MissingReturn,
-        InvalidPointer,
-        Stack,
-    ] {
+    for fault in FaultKind::ALL {
         let kind = call(&function, fault as u64, Parts::NULL).unwrap_err().kind();
         assert_eq!(format!("{kind:?}"), format!("{fault:?}"));
     }

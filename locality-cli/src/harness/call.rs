@@ -37,7 +37,6 @@ pub struct Fault {
 /// `words` must fit the function's signature and point to live memory that nothing else is using.
 /// An untouched original must also stay inside that memory.
 pub unsafe fn call(function: Compiled, words: &[u64], threaded: bool) -> Result<(), Fault> {
-    use FaultKind::*;
     let mut context = Context {
         parallel_for: threaded.then_some(parallel_for),
         threads: if threaded { rayon::current_num_threads() } else { 1 },
@@ -51,19 +50,10 @@ pub unsafe fn call(function: Compiled, words: &[u64], threaded: bool) -> Result<
     if status == 0 {
         return Ok(());
     }
-    let kinds = [
-        OutOfBounds,
-        Overlap,
-        Overflow,
-        Division,
-        Assertion,
-        Abort,
-        Allocation,
-        MissingReturn,
-        InvalidPointer,
-        Stack,
-    ];
-    let kind = kinds.into_iter().find(|kind| *kind as c_int == status).expect("a status is a kind of fault");
+    let kind = FaultKind::ALL
+        .into_iter()
+        .find(|kind| *kind as c_int == status)
+        .expect("a status is a kind of fault");
     // SAFETY: the strings of the error record are static.
     let text = |text| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned();
     let Context { subject, place, needed, given, .. } = context;
