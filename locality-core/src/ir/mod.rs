@@ -21,6 +21,7 @@ mod build;
 mod expr;
 mod program;
 pub mod pseudo;
+mod query;
 mod show;
 mod stmt;
 mod types;
@@ -30,6 +31,9 @@ pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
 pub use program::{
     Binding, Buffer, BufferId, BufferKind, Function, FunctionId, Label, Loc, Program, Var, VarId,
 };
+pub use query::{
+    any_expr, any_stmt, assigned_vars, count_stmts, falls_through, loaded_buffers, stored_buffers,
+};
 pub use stmt::{Argument, Block, Fault, For, LoopMode, Stmt, StmtKind};
 pub use types::{Scalar, Type};
-pub use visit::{assigned_vars, rewrite_exprs, rewrite_stmts, substitute, walk_exprs, walk_stmts};
+pub use visit::{rewrite_exprs, rewrite_stmts, substitute, walk_exprs, walk_stmts};

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use super::{Block, Expr, ExprKind, Scalar, StmtKind, Type, walk_stmts};
+use super::{Block, Expr, ExprKind, Scalar, StmtKind, Type, count_stmts, stored_buffers};
 use crate::diagnostic::Location;
 use crate::interface::{CType, Param, ParamKind, Signature};
 
@@ -62,6 +62,16 @@ pub enum Binding {
     Var(VarId),
     /// A complex number, record or vector that is passed by value is a `Slice` of one element.
     Buffer(BufferId),
+}
+
+impl Binding {
+    pub fn var(self) -> Option<VarId> {
+        if let Binding::Var(var) = self { Some(var) } else { None }
+    }
+
+    pub fn buffer(self) -> Option<BufferId> {
+        if let Binding::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -137,6 +147,15 @@ impl Program {
         Label(self.label_count - 1)
     }
 
+    pub fn buffer_ids(&self) -> impl Iterator<Item = BufferId> + use<> {
+        (0..self.buffers.len() as u32).map(BufferId)
+    }
+
+    /// The number of statements in all functions.
+    pub fn size(&self) -> usize {
+        self.functions.iter().map(|function| count_stmts(&function.body)).sum()
+    }
+
     /// The value of a variable.
     pub fn read(&self, var: VarId) -> Expr {
         Expr::new(ExprKind::Var(var), self[var].ty, Loc::NONE)
@@ -198,15 +217,8 @@ impl Program {
 
     /// Whether any store may reach `buffer`.
     pub fn is_written(&self, buffer: BufferId) -> bool {
-        let mut written = false;
-        for function in &self.functions {
-            walk_stmts(&function.body, &mut |stmt| {
-                if let StmtKind::Store { buffer: stored, .. } = stmt.kind {
-                    written = written || self.may_alias(stored, buffer);
-                }
-            });
-        }
-        written
+        let mut stored = self.functions.iter().flat_map(|function| stored_buffers(&function.body));
+        stored.any(|stored| self.may_alias(stored, buffer))
     }
 
     pub fn is_optional(&self, buffer: BufferId) -> bool {

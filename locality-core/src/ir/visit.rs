@@ -1,7 +1,5 @@
 //! Traversals. They alone know where each node keeps its operands and blocks.
 
-use std::collections::BTreeSet;
-
 use super::{Argument, Block, Expr, ExprKind, Stmt, StmtKind, VarId};
 
 /// Calls `$visit` on each operand of an `ExprKind`, by shared or mutable reference alike.
@@ -94,14 +92,6 @@ impl Expr {
         found
     }
 
-    pub fn uses(&self, var: VarId) -> bool {
-        self.contains(&mut |part| part.as_var() == Some(var))
-    }
-
-    pub fn reads_memory(&self) -> bool {
-        self.contains(&mut |part| matches!(part.kind(), ExprKind::Load(..) | ExprKind::Deref(_)))
-    }
-
     /// Replaces, operands first, each node for which `replace` has something.
     pub fn rewrite(&self, replace: &mut dyn FnMut(&Expr) -> Option<Expr>) -> Expr {
         let node = self.map_operands(&mut |operand| operand.rewrite(replace));
@@ -178,11 +168,4 @@ pub fn rewrite_exprs(block: &mut [Stmt], replace: &mut dyn FnMut(&Expr) -> Optio
 /// Replaces every read of `var`.
 pub fn substitute(block: &mut [Stmt], var: VarId, value: &Expr) {
     rewrite_exprs(block, &mut |part| (part.as_var() == Some(var)).then(|| value.clone()));
-}
-
-/// Every variable that the block assigns, loop variables too.
-pub fn assigned_vars(block: &[Stmt]) -> BTreeSet<VarId> {
-    let mut vars = BTreeSet::new();
-    walk_stmts(block, &mut |stmt| vars.extend(stmt.defined_vars()));
-    vars
 }
