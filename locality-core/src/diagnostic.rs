@@ -63,6 +63,11 @@ impl Diagnostic {
         }
     }
 
+    /// An error that is about no file.
+    pub fn unlocated(message: impl Into<String>) -> Self {
+        Diagnostic::error(&Location::default(), message)
+    }
+
     pub fn warning(location: &Location, message: impl Into<String>) -> Self {
         Diagnostic { severity: Severity::Warning, ..Diagnostic::error(location, message) }
     }

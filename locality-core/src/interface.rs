@@ -48,6 +48,27 @@ pub enum CType {
     Record(Record),
 }
 
+impl CType {
+    /// The size of one value.
+    pub fn bytes(&self) -> usize {
+        let bytes = match self {
+            CType::Scalar(scalar) | CType::Usize(scalar) | CType::Isize(scalar) => scalar.bytes(),
+            CType::Complex(part) => 2 * part.bytes(),
+            CType::Vector(vector) => vector.bytes(),
+            CType::Record(record) => record.bytes,
+        };
+        bytes as usize
+    }
+
+    /// The scalar that it is, unless it is an aggregate.
+    pub fn scalar(&self) -> Option<Scalar> {
+        match *self {
+            CType::Scalar(scalar) | CType::Usize(scalar) | CType::Isize(scalar) => Some(scalar),
+            CType::Complex(_) | CType::Vector(_) | CType::Record(_) => None,
+        }
+    }
+}
+
 /// A struct without pointers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
@@ -65,6 +86,29 @@ pub struct Param {
     /// As in C, so it may be a Rust keyword.
     pub name: String,
     pub kind: ParamKind,
+}
+
+impl Param {
+    /// The scalar that it is, if it is one.
+    pub fn scalar(&self) -> Option<Scalar> {
+        match &self.kind {
+            ParamKind::Value(ty) => ty.scalar(),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a `&mut` slice.
+    pub fn is_written(&self) -> bool {
+        matches!(self.kind, ParamKind::Slice { written: true, .. })
+    }
+
+    /// How many words it takes in a call.
+    pub fn words(&self) -> usize {
+        match self.kind {
+            ParamKind::Slice { .. } | ParamKind::Permutation => 2,
+            ParamKind::Value(_) | ParamKind::Raw { .. } => 1,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -161,6 +205,13 @@ pub struct Rewritten {
     pub features: Vec<String>,
     pub linkage: Linkage,
     pub warnings: Vec<Diagnostic>,
+}
+
+impl Rewritten {
+    /// The safe original, then each variant.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        [&self.original].into_iter().chain(&self.variants)
+    }
 }
 
 /// What it takes to compile the untouched sources and export the original alone.

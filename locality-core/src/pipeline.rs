@@ -8,13 +8,13 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::emit::{Symbols, emit};
 use crate::interface::{Entry, Linkage, Rewritten};
-use crate::ir::{BufferId, Expr, Program, walk_stmts};
+use crate::ir::{BufferId, Expr, Program};
 use crate::lower::lower;
 use crate::normalise::{fix, normalise};
 use crate::parse::parse;
 use crate::place::{Plan, place, place_general, plan};
 use crate::request::{Kernel, Target, Variant};
-use crate::schedule::{Loops, Session, schedule};
+use crate::schedule::{Session, schedule};
 use crate::vectorise::{vectorise, vectorise_original};
 use crate::view::{Scope, Views, attach, confine, lengths, row_lengths, view};
 
@@ -46,7 +46,7 @@ pub fn front_end(kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)>
 pub fn rewrite(kernel: &Kernel, target: &Target) -> Result<Rewritten> {
     on_deep_stack(|| {
         let (program, linkage) = front_end(kernel, target)?;
-        let as_written = Variant { name: kernel.name.clone(), loops: Loops::None, ..Variant::default() };
+        let as_written = Variant::as_written(kernel.name.clone());
         let mut warnings = Vec::new();
         let mut errors = Vec::new();
         let mut entries = Vec::new();
@@ -171,9 +171,7 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
 /// Whether a kernel takes the C compiler so long that it is built for one instruction set only.
 fn is_huge(program: &Program) -> bool {
     const MOST_STATEMENTS: usize = 1500;
-    let mut statements = 0;
-    program.functions.iter().for_each(|function| walk_stmts(&function.body, &mut |_| statements += 1));
-    statements > MOST_STATEMENTS
+    program.size() > MOST_STATEMENTS
 }
 
 /// With the `verify` feature, stops at the first stage that breaks an invariant of the IR.

@@ -80,6 +80,13 @@ pub struct Variant {
     pub shares_gaps: bool,
 }
 
+impl Variant {
+    /// The safe original.
+    pub fn as_written(name: Text) -> Variant {
+        Variant { name, loops: Loops::None, ..Variant::default() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Math {
     #[default]

@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod dependence;
+pub mod effects;
 pub mod facts;
 pub mod interpret;
 pub mod isl;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
 
-use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, UnaryOp, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Loc, Scalar, UnaryOp, VarId};
 
 /// A sum of products of atoms with whole coefficients. An atom is any `Index` expression that is
 /// not a constant, sum, difference or product.
@@ -178,14 +178,15 @@ impl Poly {
             .then(|| self.constant_term() - other.constant_term())
     }
 
+    /// The greatest common divisor of the coefficients.
+    pub fn content(&self) -> i128 {
+        self.terms.values().copied().fold(0, gcd)
+    }
+
     /// A polynomial that is at least zero exactly where this one is, with no common factor.
     pub fn tightened(mut self) -> Poly {
-        let mut factor = 0;
-        for (_, mut coefficient) in self.terms().filter(|(product, _)| !product.is_empty()) {
-            while coefficient != 0 {
-                (factor, coefficient) = (coefficient.abs(), factor % coefficient);
-            }
-        }
+        let varying = self.terms().filter(|(product, _)| !product.is_empty());
+        let factor = varying.map(|(_, coefficient)| coefficient).fold(0, gcd);
         if factor > 1 {
             self.terms.values_mut().for_each(|coefficient| *coefficient = coefficient.div_euclid(factor));
             self.terms.retain(|_, coefficient| *coefficient != 0);
@@ -199,6 +200,27 @@ impl Poly {
             Some(found) => (found == var).then(|| value.clone()),
             None => atom.uses(var).then(|| Poly::of(&canonical(&atom.substitute(var, &value.to_expr())))),
         })
+    }
+}
+
+pub fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
+
+/// How often a loop runs, if that is a constant.
+pub fn constant_trips(counted: &For) -> Option<i128> {
+    let span = Poly::of(&counted.end).exceeds(&Poly::of(&counted.start))?;
+    Some((span.max(0) + i128::from(counted.step) - 1) / i128::from(counted.step))
+}
+
+/// What is at least zero exactly where `left op right` has the value `holds`, given `right - left`.
+pub fn slack(op: BinaryOp, holds: bool, gap: Poly) -> Option<Poly> {
+    match (op, holds) {
+        (BinaryOp::Lt, true) => Some(gap - 1),
+        (BinaryOp::Le, true) => Some(gap),
+        (BinaryOp::Lt, false) => Some(-gap),
+        (BinaryOp::Le, false) => Some(-gap - 1),
+        _ => None,
     }
 }
 

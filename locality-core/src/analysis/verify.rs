@@ -9,7 +9,7 @@ use crate::ir::{
 
 /// Each broken invariant, with the statement that breaks it.
 pub fn verify(program: &Program) -> Vec<String> {
-    let params = program.params.iter().filter_map(|(_, binding)| as_var(binding));
+    let params = program.params.iter().filter_map(|(_, binding)| binding.var());
     let mut verifier = Verifier {
         program,
         function: &program.functions[0],
@@ -24,14 +24,11 @@ pub fn verify(program: &Program) -> Vec<String> {
     let shared = verifier.assigned.clone();
     for function in &program.functions {
         verifier.function = function;
-        verifier.assigned = shared.iter().copied().chain(function.params.iter().filter_map(as_var)).collect();
+        verifier.assigned =
+            shared.iter().copied().chain(function.params.iter().filter_map(|param| param.var())).collect();
         verifier.block(&function.body);
     }
     verifier.faults
-}
-
-fn as_var(binding: &Binding) -> Option<VarId> {
-    if let Binding::Var(var) = binding { Some(*var) } else { None }
 }
 
 /// What is wrong, if anything.

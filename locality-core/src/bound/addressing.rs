@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ir::{
-    Argument, BinaryOp, Binding, Expr, ExprKind, Program, Stmt, StmtKind, UnaryOp, VarId, walk_exprs,
-    walk_stmts,
+    Argument, BinaryOp, Binding, Expr, ExprKind, Program, Stmt, StmtKind, VarId, walk_exprs, walk_stmts,
 };
 
 #[derive(Default)]
@@ -85,23 +84,9 @@ pub fn exit_test(stmt: &Stmt) -> Option<&Expr> {
     (leaves && otherwise.is_empty()).then_some(condition)
 }
 
-/// The tests that must all hold, or with `false` all fail, for a loop to go on past `exit`.
-pub fn conjuncts(exit: &Expr) -> Vec<(&Expr, bool)> {
-    fn split(test: &Expr, holds: bool) -> Vec<(&Expr, bool)> {
-        match (test.kind(), holds) {
-            (ExprKind::Unary(UnaryOp::Not, inner), _) => split(inner, !holds),
-            (ExprKind::Binary(BinaryOp::And, a, b), true) | (ExprKind::Binary(BinaryOp::Or, a, b), false) => {
-                [split(a, holds), split(b, holds)].concat()
-            }
-            _ => vec![(test, holds)],
-        }
-    }
-    split(exit, false)
-}
-
 /// The parts of a loop's test that may bound a counter: those that do not compare data with data.
 pub fn bounds_of(exit: &Expr) -> Vec<&Expr> {
-    let tests = conjuncts(exit).into_iter().map(|(test, _)| test).enumerate();
+    let tests = exit.literals(false).into_iter().map(|(test, _)| test).enumerate();
     let bounds = tests.filter(|(at, test)| match test.kind() {
         ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, left, right) if *at == 0 => {
             is_whole(left) && !(left.reads_memory() && right.reads_memory())

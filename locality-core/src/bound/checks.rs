@@ -7,7 +7,7 @@ use crate::analysis::facts::Facts;
 use crate::interface::FaultKind;
 use crate::ir::{
     Argument, BinaryOp, Binding, Block, BufferId, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt,
-    StmtKind, UnaryOp, rewrite_exprs, rewrite_stmts,
+    StmtKind, rewrite_exprs, rewrite_stmts,
 };
 
 /// `low <= value && value <= high`.
@@ -188,37 +188,16 @@ impl Found<'_> {
     }
 
     fn operator(&mut self, expr: &Expr, overflow: Overflow) {
-        let may_overflow = overflow != Overflow::Wraps && is_whole(expr) && expr.scalar().is_signed();
-        let (test, left, right) = match expr.kind() {
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, left, right) if expr.scalar().is_integer() => {
-                return (0..expr.ty().lanes).for_each(|lane| {
-                    self.division(left.clone().lane(lane), right.clone().lane(lane), expr.loc());
-                });
+        if let ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, left, right) = expr.kind()
+            && expr.scalar().is_integer()
+        {
+            for lane in 0..expr.ty().lanes {
+                for condition in left.clone().lane(lane).can_be_divided_by(&right.clone().lane(lane)) {
+                    self.require(condition, FaultKind::Division, expr.loc());
+                }
             }
-            _ if !may_overflow => return,
-            ExprKind::Binary(BinaryOp::Add, left, right) => (BinaryOp::AddOverflows, left.clone(), right),
-            ExprKind::Binary(BinaryOp::Sub, left, right) => (BinaryOp::SubOverflows, left.clone(), right),
-            ExprKind::Binary(BinaryOp::Mul, left, right) => (BinaryOp::MulOverflows, left.clone(), right),
-            ExprKind::Unary(UnaryOp::Neg, operand) => {
-                (BinaryOp::SubOverflows, Expr::zero(expr.ty()), operand)
-            }
-            _ => return,
-        };
-        self.require(!Expr::binary(test, left, right.clone()), FaultKind::Overflow, expr.loc());
-    }
-
-    fn division(&mut self, dividend: Expr, divisor: Expr, loc: Loc) {
-        let scalar = divisor.scalar();
-        let differs = |value: &Expr, constant: i128| {
-            Expr::binary(BinaryOp::Ne, value.clone(), Expr::int(scalar, constant))
-        };
-        self.require(differs(&divisor, 0), FaultKind::Division, loc);
-        if scalar.is_signed() && dividend.as_int().is_none_or(|value| value == scalar.range().0) {
-            self.require(
-                differs(&divisor, -1) | differs(&dividend, scalar.range().0),
-                FaultKind::Division,
-                loc,
-            );
+        } else if let Some(is_exact) = expr.is_exact().filter(|_| overflow != Overflow::Wraps) {
+            self.require(is_exact, FaultKind::Overflow, expr.loc());
         }
     }
 

@@ -128,9 +128,9 @@ impl Guards {
 
     /// The length that the guards ask of each slice but those that are still `checked`.
     pub fn needs(&self, program: &Program, checked: &BTreeSet<BufferId>) -> Vec<(BufferId, Expr)> {
-        let slices = (0..program.buffers.len() as u32).map(BufferId);
-        let slices =
-            slices.filter(|buffer| program[*buffer].kind == BufferKind::Slice && !checked.contains(buffer));
+        let slices = program
+            .buffer_ids()
+            .filter(|buffer| program[*buffer].kind == BufferKind::Slice && !checked.contains(buffer));
         let need = |buffer: BufferId| {
             let mut needs = Vec::new();
             for ((_, premises), condition) in

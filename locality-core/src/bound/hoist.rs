@@ -2,7 +2,7 @@
 //! a straight line holds throughout if it holds in the first and the last.
 
 use super::checks::{as_within, within};
-use super::symbolic::Effects;
+use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, canonical};
 use crate::interface::FaultKind;

@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use crate::analysis::facts::Facts;
 use crate::context::{Context, Topic};
 use crate::interface::FaultKind;
-use crate::ir::{Binding, BufferId, BufferKind, Expr, Program, Stmt, StmtKind, walk_stmts};
+use crate::ir::{BufferId, BufferKind, Expr, Program, Stmt, StmtKind, walk_stmts};
 use crate::request::Variant;
 
 pub use checks::index_offsets;
@@ -58,11 +58,8 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
 /// The slices that a transform names. Only these may begin elsewhere than at 0.
 fn viewed_buffers(program: &Program, variant: &Variant) -> BTreeSet<BufferId> {
     let names = || variant.transforms.iter().flat_map(|transform| &transform.value.buffers);
-    let viewed = program.params.iter().filter_map(|(param, binding)| match binding {
-        Binding::Buffer(buffer) if names().any(|name| name.value == param.name) => Some(*buffer),
-        _ => None,
-    });
-    viewed.collect()
+    let viewed = program.params.iter().filter(|(param, _)| names().any(|name| name.value == param.name));
+    viewed.filter_map(|(_, binding)| binding.buffer()).collect()
 }
 
 /// Says which checks are left, and returns the buffers that they may concern.

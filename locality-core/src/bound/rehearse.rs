@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::symbolic::Effects;
 use super::tidy::remove_dead_code;
+use crate::analysis::effects::Effects;
 use crate::ir::{
     Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId, rewrite_stmts,
 };

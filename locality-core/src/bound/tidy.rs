@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::symbolic::Effects;
-use crate::ir::{Block, Label, Program, Stmt, StmtKind, VarId, walk_stmts};
+use crate::ir::{Block, Label, Program, Stmt, StmtKind, VarId, exits_to, walk_stmts};
 
 pub fn tidy(program: &mut Program) {
     program.edit_bodies(|_, body| remove_dead_code(body));
@@ -86,7 +85,7 @@ impl Sweeper {
                         body.pop();
                     }
                     *body = self.block(std::mem::take(body), live);
-                    if !Effects::of(body).exits.contains(label) {
+                    if !exits_to(body, *label) {
                         out.extend(body.drain(..).rev());
                         continue;
                     }

@@ -12,6 +12,10 @@ impl Expr {
         Expr::int(Scalar::Index, value)
     }
 
+    pub fn long(value: impl Into<i128>) -> Expr {
+        Expr::int(Scalar::I64, value)
+    }
+
     pub fn bool(value: bool) -> Expr {
         Expr::int(Scalar::Bool, value)
     }
@@ -22,13 +26,37 @@ impl Expr {
         Expr::new(ExprKind::Float(value.to_bits()), scalar, Loc::NONE)
     }
 
+    /// A whole number in every lane of an integer or float type.
+    pub fn whole(ty: impl Into<Type>, value: impl Into<i128>) -> Expr {
+        let (Type { scalar, lanes }, value) = (ty.into(), value.into());
+        if scalar.is_float() { Expr::float(scalar, value as f64) } else { Expr::int(scalar, value) }
+            .splat(lanes)
+    }
+
     pub fn zero(ty: impl Into<Type>) -> Expr {
         let ty: Type = ty.into();
-        match ty.scalar {
-            Scalar::Pointer => Expr::new(ExprKind::Null, ty, Loc::NONE),
-            scalar if scalar.is_float() => Expr::float(scalar, 0.0).splat(ty.lanes),
-            scalar => Expr::int(scalar, 0).splat(ty.lanes),
+        if ty.scalar == Scalar::Pointer {
+            Expr::new(ExprKind::Null, ty, Loc::NONE)
+        } else {
+            Expr::whole(ty, 0)
         }
+    }
+
+    pub fn call(name: &str, operands: Vec<Expr>, ty: impl Into<Type>, loc: Loc) -> Expr {
+        Expr::new(ExprKind::Call(name.into(), operands), ty, loc)
+    }
+
+    /// A vector with these scalars as its lanes.
+    pub fn vector(lanes: Vec<Expr>) -> Expr {
+        let (ty, loc) = (lanes[0].scalar().lanes(lanes.len() as u32), lanes[0].loc());
+        Expr::new(ExprKind::Vector(lanes), ty, loc)
+    }
+
+    /// These lanes of `a` and `b` laid end to end.
+    pub fn shuffle(a: Expr, b: Expr, lanes: impl IntoIterator<Item = u32>) -> Expr {
+        let lanes: Vec<u32> = lanes.into_iter().collect();
+        let (ty, loc) = (a.scalar().lanes(lanes.len() as u32), a.loc());
+        Expr::new(ExprKind::Shuffle(a, b, lanes), ty, loc)
     }
 
     pub fn load(buffer: BufferId, offset: Expr, ty: impl Into<Type>, loc: Loc) -> Expr {
@@ -130,6 +158,10 @@ impl Expr {
         Expr::binary(BinaryOp::Eq, self, other)
     }
 
+    pub fn differs(self, other: Expr) -> Expr {
+        Expr::binary(BinaryOp::Ne, self, other)
+    }
+
     pub fn lesser(self, other: Expr) -> Expr {
         Expr::binary(BinaryOp::Min, self, other)
     }
@@ -154,6 +186,33 @@ impl Expr {
     /// The disjunction of `conditions`.
     pub fn any(conditions: impl IntoIterator<Item = Expr>) -> Expr {
         conditions.into_iter().fold(Expr::bool(false), |any, next| any | next)
+    }
+
+    /// The `Bool` that says that this very node, a signed sum, difference, product or negation, is exact.
+    pub fn is_exact(&self) -> Option<Expr> {
+        let (test, left, right) = match self.kind() {
+            _ if !self.scalar().is_signed() || self.ty().is_vector() => return None,
+            ExprKind::Binary(BinaryOp::Add, left, right) => (BinaryOp::AddOverflows, left.clone(), right),
+            ExprKind::Binary(BinaryOp::Sub, left, right) => (BinaryOp::SubOverflows, left.clone(), right),
+            ExprKind::Binary(BinaryOp::Mul, left, right) => (BinaryOp::MulOverflows, left.clone(), right),
+            ExprKind::Unary(UnaryOp::Neg, operand) => {
+                (BinaryOp::SubOverflows, Expr::zero(self.ty()), operand)
+            }
+            _ => return None,
+        };
+        Some(!Expr::binary(test, left, right.clone()))
+    }
+
+    /// The conditions under which this scalar integer can be divided by `divisor`.
+    pub fn can_be_divided_by(&self, divisor: &Expr) -> Vec<Expr> {
+        let scalar = divisor.scalar();
+        let differs = |value: &Expr, constant: i128| value.clone().differs(Expr::int(scalar, constant));
+        let least = scalar.range().0;
+        let may_wrap = scalar.is_signed() && self.as_int().is_none_or(|value| value == least);
+        [differs(divisor, 0)]
+            .into_iter()
+            .chain(may_wrap.then(|| differs(divisor, -1) | differs(self, least)))
+            .collect()
     }
 
     /// This node again through its constructor, which folds what new operands allow.

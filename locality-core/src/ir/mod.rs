@@ -32,7 +32,8 @@ pub use program::{
     Binding, Buffer, BufferId, BufferKind, Function, FunctionId, Label, Loc, Program, Var, VarId,
 };
 pub use query::{
-    any_expr, any_stmt, assigned_vars, count_stmts, falls_through, loaded_buffers, stored_buffers,
+    Access, accesses, any_expr, any_stmt, assigned_vars, count_nodes, count_stmts, exits_to, falls_through,
+    loaded_buffers, stored_buffers,
 };
 pub use stmt::{Argument, Block, Fault, For, LoopMode, Stmt, StmtKind};
 pub use types::{Scalar, Type};

@@ -3,7 +3,9 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use super::{Block, Expr, ExprKind, Scalar, StmtKind, Type, count_stmts, stored_buffers};
+use super::{
+    Block, Expr, ExprKind, Scalar, Stmt, StmtKind, Type, count_stmts, loaded_buffers, stored_buffers,
+};
 use crate::diagnostic::Location;
 use crate::interface::{CType, Param, ParamKind, Signature};
 
@@ -161,6 +163,18 @@ impl Program {
         Expr::new(ExprKind::Var(var), self[var].ty, Loc::NONE)
     }
 
+    /// Appends the definition of a new variable with this value, and reads it.
+    pub fn define(&mut self, name: impl Into<String>, value: Expr, loc: Loc, out: &mut Block) -> Expr {
+        let var = self.new_var(name, value.ty());
+        out.push(Stmt::assign(var, value, loc));
+        self.read(var)
+    }
+
+    /// The prologue and the body of each function.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        [&self.prologue].into_iter().chain(self.functions.iter().map(|function| &function.body))
+    }
+
     /// The entry's body.
     pub fn body(&self) -> &Block {
         &self[FunctionId::ENTRY].body
@@ -213,6 +227,11 @@ impl Program {
 
     pub fn may_alias(&self, a: BufferId, b: BufferId) -> bool {
         a == b || self.targets(a).iter().any(|target| self.targets(b).contains(target))
+    }
+
+    /// Whether any load may reach `buffer`.
+    pub fn is_read(&self, buffer: BufferId) -> bool {
+        self.blocks().flat_map(|block| loaded_buffers(block)).any(|loaded| self.may_alias(loaded, buffer))
     }
 
     /// Whether any store may reach `buffer`.

@@ -136,6 +136,12 @@ pub enum Argument {
     Buffer(Option<BufferId>),
 }
 
+impl Argument {
+    pub fn buffer(&self) -> Option<BufferId> {
+        if let Argument::Buffer(buffer) = self { *buffer } else { None }
+    }
+}
+
 /// Why a `Check` fails.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
@@ -185,6 +191,10 @@ impl Stmt {
 
     pub fn branch(condition: Expr, then: Block, otherwise: Block, loc: Loc) -> Stmt {
         StmtKind::If { condition, then, otherwise }.at(loc)
+    }
+
+    pub fn exit(label: Label, loc: Loc) -> Stmt {
+        StmtKind::Exit(label).at(loc)
     }
 
     pub fn check(condition: Expr, fault: impl Into<Fault>, loc: Loc) -> Stmt {

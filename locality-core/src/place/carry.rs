@@ -5,8 +5,8 @@ use super::sites::sites_in;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{
-    BinaryOp, Block, BufferId, Expr, ExprKind, For, Program, Stmt, StmtKind, assigned_vars, rewrite_exprs,
-    rewrite_stmts, walk_stmts,
+    Block, BufferId, Expr, ExprKind, For, Program, Stmt, StmtKind, any_stmt, assigned_vars, rewrite_exprs,
+    rewrite_stmts,
 };
 
 /// How many iterations back a value may be from.
@@ -22,33 +22,19 @@ pub fn carry_recurrences(program: &mut Program, buffer: BufferId) {
     });
 }
 
-/// Visits the loads that every evaluation of `expr` makes.
-fn each_sure_load(expr: &Expr, visit: &mut dyn FnMut(BufferId, &Expr)) {
-    match expr.kind() {
-        ExprKind::Select(first, ..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) => {
-            each_sure_load(first, visit)
-        }
-        ExprKind::Load(buffer, offset) if !expr.ty().is_vector() => visit(*buffer, offset),
-        _ => expr.for_each_operand(&mut |operand| each_sure_load(operand, visit)),
-    }
-}
-
 /// The position in the body of its only store to `buffer`, and that store's offset, if every
 /// iteration makes it and runs to its end.
 fn only_store(counted: &For, buffer: BufferId, program: &Program) -> Option<(usize, Poly)> {
-    let mut is_plain = true;
-    walk_stmts(&counted.body, &mut |stmt| {
-        is_plain &= matches!(
-            stmt.kind,
-            StmtKind::Assign(..) | StmtKind::Store { mask: None, .. } | StmtKind::If { .. }
-        );
+    let is_plain = !any_stmt(&counted.body, &mut |stmt| {
+        !matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { mask: None, .. } | StmtKind::If { .. })
     });
     let sites =
         if is_plain { sites_in(program, &counted.body, buffer, &Facts::default()) } else { Vec::new() };
     let mut stores = sites.iter().filter(|site| site.is_store);
     let store = stores.next().filter(|store| store.lanes == 1 && stores.next().is_none())?;
     let (offset, assigned) = (store.offset.clone()?, assigned_vars(&counted.body));
-    let is_steady = !offset.atoms().any(Expr::reads_memory) && !assigned.iter().any(|var| offset.uses(*var));
+    let is_steady =
+        !offset.atoms().any(Expr::reads_memory) && !offset.atoms().any(|atom| atom.uses_any(&assigned));
     Some((counted.body.iter().position(|stmt| is_steady && std::ptr::eq(stmt, store.stmt))?, offset))
 }
 
@@ -56,27 +42,20 @@ fn carried(counted: &For, buffer: BufferId, program: &mut Program) -> Option<Stm
     let (position, stored) = only_store(counted, buffer, program)?;
     let step = stored.linear_in(counted.var)?.0.as_constant().filter(|slope| *slope != 0)?
         * i128::from(counted.step);
-    let age = |loaded: BufferId, offset: &Expr| {
+    let age = |load: &Expr| {
+        let ExprKind::Load(loaded, offset) = load.kind() else { return None };
         let distance =
-            (stored.clone() - Poly::of(Some(offset).filter(|_| loaded == buffer)?)).as_constant()?;
+            (*loaded == buffer && !load.ty().is_vector()).then(|| stored.exceeds(&Poly::of(offset)))??;
         Some(distance / step).filter(|age| distance % step == 0 && (1..=FURTHEST).contains(age))
     };
-    let mut oldest = None;
-    for expr in counted.body.iter().flat_map(Stmt::exprs) {
-        each_sure_load(expr, &mut |loaded, offset| oldest = oldest.max(age(loaded, offset)));
-    }
+    let oldest = counted.body.iter().flat_map(Stmt::exprs).flat_map(Expr::sure_loads).filter_map(age).max();
     let (element, loc) = (program[buffer].element, counted.body[position].loc);
     let name = program[buffer].name.clone();
     let vars: Vec<_> =
         (0..=oldest?).map(|age| program.new_var(format!("{name}_back{age}"), element)).collect();
 
     let mut body = counted.body.clone();
-    rewrite_exprs(&mut body, &mut |expr| match expr.kind() {
-        ExprKind::Load(loaded, offset) if !expr.ty().is_vector() => {
-            Some(program.read(*vars.get(age(*loaded, offset)? as usize)?))
-        }
-        _ => None,
-    });
+    rewrite_exprs(&mut body, &mut |expr| Some(program.read(*vars.get(age(expr)? as usize)?)));
     if let StmtKind::Store { value, .. } = &mut body[position].kind {
         let newest = Stmt::assign(vars[0], std::mem::replace(value, program.read(vars[0])), loc);
         body.insert(position, newest);

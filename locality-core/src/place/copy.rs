@@ -120,10 +120,3 @@ pub fn valid_part(region: Region, buffer: BufferId, program: &Program) -> Region
     let begin = begin.greater(Expr::begin(buffer)).lesser(Expr::end(buffer));
     Region { end: end.lesser(Expr::end(buffer)).greater(begin.clone()), begin }
 }
-
-/// Appends the definition of a variable with this value, and reads it.
-pub fn define(name: String, value: Expr, program: &mut Program, out: &mut Block) -> Expr {
-    let var = program.new_var(name, value.ty());
-    out.push(Stmt::assign(var, value, Loc::NONE));
-    program.read(var)
-}

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::sites::Site;
 use super::window::slope;
-use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, StmtKind, walk_stmts};
-use crate::view::{Step, Viewed, divides};
+use crate::analysis::poly::{Poly, constant_trips};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, StmtKind, any_stmt};
+use crate::view::{Step, Viewed, as_division, divides};
 
 // Costs are in units of one contiguous access in vector code.
 const OPERATION: f64 = 0.5;
@@ -25,18 +25,15 @@ const SMALLEST_TILE: i64 = 16;
 /// The accesses that take the time: not those in a remainder loop, in a version for small sizes,
 /// or beside a loop with accesses of its own.
 pub fn hot(sites: Vec<Site<'_>>) -> Vec<Site<'_>> {
-    let innermost = |site: &Site<'_>| site.loops.last().copied().flatten().map(|counted| counted.var);
     let outer = sites.iter().flat_map(|site| site.loops.iter().rev().skip(1).flatten());
     let outer: BTreeSet<_> = outer.map(|counted| counted.var).collect();
     let is_remainder = |counted: &&For| {
-        let mut rounds = |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, _, by) if by.as_int().is_some());
+        let mut rounds = |part: &Expr| as_division(part).is_some_and(|(_, by)| by.as_int().is_some());
         counted.start.contains(&mut rounds) && !counted.end.contains(&mut rounds)
     };
     let is_hot = |site: &&Site| {
-        let is_beside = innermost(site).is_some_and(|var| outer.contains(&var));
-        !site.is_alternative
-            && !is_beside
-            && !site.loops.last().copied().flatten().as_ref().is_some_and(is_remainder)
+        let is_beside = site.innermost().is_some_and(|counted| outer.contains(&counted.var));
+        !site.is_alternative && !is_beside && !site.innermost().as_ref().is_some_and(is_remainder)
     };
     let hot: Vec<Site> = sites.iter().filter(is_hot).cloned().collect();
     if hot.is_empty() { sites } else { hot }
@@ -44,8 +41,8 @@ pub fn hot(sites: Vec<Site<'_>>) -> Vec<Site<'_>> {
 
 /// Whether permuted elements are accessed where no counted loop lets them be fetched ahead.
 pub fn waits_for_memory(viewed: &Viewed, sites: &[Site]) -> bool {
-    let mut steps = viewed.stack.iter().flat_map(|view| view.reaches()).flat_map(|reach| &reach.path.steps);
-    steps.any(|step| matches!(step, Step::Permute { .. }))
+    let mut paths = viewed.stack.iter().flat_map(|view| view.reaches()).map(|reach| &reach.path);
+    paths.any(|path| path.tables().next().is_some())
         && sites.iter().any(|site| site.loops.last().is_some_and(Option::is_none))
 }
 
@@ -57,13 +54,12 @@ pub fn repeated(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
 /// What fusing costs, even for one trip through the view, where that keeps a loop from the vector
 /// code that a copy would have.
 pub fn hindrance<'a>(program: &Program, viewed: &Viewed, sites: &'a [Site<'a>]) -> f64 {
-    let innermost = |site: &Site<'a>| site.loops.last().copied().flatten();
     let is_scalar =
-        |site| innermost(site).is_some_and(|counted| !counted.independent || adds_in_order(counted));
+        |site: &Site| site.innermost().is_some_and(|counted| !counted.independent || adds_in_order(counted));
     // Each subscript that is divided ends the pieces of a loop at other places.
     let has_neighbour = |pair: &[Site<'a>]| {
         pair[0].offset != pair[1].offset
-            && innermost(&pair[0]).map(|own| own.var) == innermost(&pair[1]).map(|own| own.var)
+            && pair[0].innermost().map(|own| own.var) == pair[1].innermost().map(|own| own.var)
     };
     if sites.iter().any(runs_rows_side_by_side) {
         per_access(program, viewed, sites)
@@ -77,22 +73,15 @@ pub fn hindrance<'a>(program: &Program, viewed: &Viewed, sites: &'a [Site<'a>]) 
 /// Whether an access is in a long sum for each row, which only several rows at once can vectorise.
 pub fn runs_rows_side_by_side(site: &Site) -> bool {
     let [.., Some(_), Some(inner)] = site.loops.as_slice() else { return false };
-    let is_long = (Poly::of(&inner.end) - Poly::of(&inner.start))
-        .as_constant()
-        .is_none_or(|span| span > SMALLEST_TILE.into());
-    is_long && adds_in_order(inner)
+    constant_trips(inner).is_none_or(|trips| trips > SMALLEST_TILE.into()) && adds_in_order(inner)
 }
 
 fn adds_in_order(counted: &For) -> bool {
-    let mut found = false;
-    walk_stmts(&counted.body, &mut |stmt| {
-        if let StmtKind::Assign(var, value) = &stmt.kind
-            && let ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, sum, _) = value.kind()
-        {
-            found |= value.scalar().is_float() && sum.as_var() == Some(*var);
-        }
-    });
-    found
+    any_stmt(&counted.body, &mut |stmt| {
+        let StmtKind::Assign(var, value) = &stmt.kind else { return false };
+        let ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, sum, _) = value.kind() else { return false };
+        value.scalar().is_float() && sum.as_var() == Some(*var)
+    })
 }
 
 fn is_divided(program: &Program, viewed: &Viewed, sites: &[Site]) -> bool {
@@ -129,7 +118,7 @@ fn per_access(program: &Program, viewed: &Viewed, sites: &[Site]) -> f64 {
 pub fn accesses_per_element(sites: &[Site]) -> f64 {
     let mut seen = BTreeSet::new();
     let distinct = sites.iter().filter(|site| {
-        let innermost = site.loops.last().copied().flatten().map(|counted| counted.var);
+        let innermost = site.innermost().map(|counted| counted.var);
         site.offset.is_none() || seen.insert((site.offset.clone(), site.is_store, innermost))
     });
     let (looped, straight): (Vec<&Site>, Vec<&Site>) = distinct.partition(|site| !site.loops.is_empty());
@@ -161,13 +150,13 @@ fn visits(site: &Site) -> f64 {
             continue;
         };
         let own = slope(offset, counted.var);
-        let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
+
         // A loop over tiles repeats an access seldom, beside the work that each tile does.
         if own.is_zero() && is_over_tiles(counted, site) {
             continue;
         }
         if own.is_zero() || slopes.contains(&own) || slopes.contains(&-own.clone()) {
-            visits *= span.map_or(ITERATIONS, |span| (span as f64 / counted.step as f64).max(1.0));
+            visits *= constant_trips(counted).map_or(ITERATIONS, |trips| trips.max(1) as f64);
         } else {
             let is_tile_start = site.loops.iter().flatten().any(|inner| inner.start.uses(counted.var));
             visits /= if is_tile_start { 1.0 } else { counted.step as f64 };

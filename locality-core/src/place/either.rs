@@ -3,15 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use super::copy::define;
 use super::region::Region;
 use super::sites::sites;
 use super::whole;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{
-    Binding, Block, Expr, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts, walk_exprs,
-};
+use crate::ir::{Block, Expr, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts, walk_exprs};
 use crate::view::{Viewed, copy, dispatch};
 
 /// How many times the kernel's apparent needs a slice may hold.
@@ -35,8 +32,7 @@ pub fn apparent_size(kernel: &Program) -> Expr {
         }
     });
     let mut largest = 0;
-    for (_, binding) in &kernel.params {
-        let Binding::Buffer(buffer) = *binding else { continue };
+    for buffer in kernel.params.iter().filter_map(|(_, binding)| binding.buffer()) {
         for hull in sites(kernel, buffer).iter().filter_map(|site| site.hull(0)) {
             largest = largest.max(hull.high.constant_term());
             sizes.insert(hull.high.clone() - hull.high.constant_term());
@@ -59,7 +55,8 @@ pub fn stage_if(program: &mut Program, condition: Expr, buffers: &[(&Viewed, Loc
     let lengths = buffers
         .iter()
         .map(|(viewed, _)| is_finite(viewed, Expr::end(viewed.buffer) - Expr::begin(viewed.buffer)));
-    let is_staged = define("is_staged".to_owned(), condition & Expr::all(lengths), program, &mut top);
+    let is_staged =
+        program.define("is_staged".to_owned(), condition & Expr::all(lengths), Loc::NONE, &mut top);
     program.prologue.extend(top);
     buffers.iter().for_each(|(viewed, _)| dispatch(program, viewed.buffer));
     let mut fused = program.functions.clone();

@@ -9,8 +9,8 @@ use super::sites::sites_in;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{
-    Block, BufferId, Expr, For, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
-    walk_exprs, walk_stmts,
+    Block, BufferId, Expr, For, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId, any_expr, any_stmt,
+    assigned_vars,
 };
 
 /// Neighbouring stores become a loop from this many scalars.
@@ -52,15 +52,11 @@ struct Slicer<'a> {
 impl Slicer<'_> {
     /// Whether `stmt` stores to the buffer, or can skip what follows it.
     fn matters(&self, stmt: &Stmt) -> bool {
-        let mut matters = false;
-        walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
-            matters |= match &inner.kind {
-                StmtKind::Store { buffer, .. } => self.names.contains(buffer),
-                StmtKind::Exit(label) => self.labels.contains_key(label),
-                kind => matches!(kind, StmtKind::Return(_)),
-            };
-        });
-        matters
+        any_stmt(std::slice::from_ref(stmt), &mut |inner| match &inner.kind {
+            StmtKind::Store { buffer, .. } => self.names.contains(buffer),
+            StmtKind::Exit(label) => self.labels.contains_key(label),
+            kind => matches!(kind, StmtKind::Return(_)),
+        })
     }
 
     /// The same value after the kernel has run, if it can be had.
@@ -144,9 +140,8 @@ impl Slicer<'_> {
         let var = self.program.new_var("copied", Scalar::Index);
         self.vars.insert(counted.var, self.program.read(var));
         let body = self.block(&counted.body)?;
-        let (mut is_used, mut exits) = (false, false);
-        walk_exprs(&body, &mut |expr| is_used |= expr.as_var() == Some(var));
-        walk_stmts(&body, &mut |stmt| exits |= matches!(stmt.kind, StmtKind::Exit(_)));
+        let is_used = any_expr(&body, &mut |expr| expr.as_var() == Some(var));
+        let exits = any_stmt(&body, &mut |stmt| matches!(stmt.kind, StmtKind::Exit(_)));
         Some(match is_used {
             true => {
                 For { step: counted.step, independent: !exits, ..For::new(var, start, end, body) }.at(loc)

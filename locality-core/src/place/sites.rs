@@ -2,7 +2,7 @@
 
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{BufferId, Expr, ExprKind, For, Program, Stmt, StmtKind};
+use crate::ir::{Access, BufferId, For, Program, Stmt, StmtKind};
 
 #[derive(Clone)]
 pub struct Site<'a> {
@@ -17,6 +17,13 @@ pub struct Site<'a> {
     /// Whether it is in the second arm of a branch whose first has loops over the buffer too, as the
     /// version for small sizes is.
     pub is_alternative: bool,
+}
+
+impl<'a> Site<'a> {
+    /// The loop right around the access, if that is counted.
+    pub fn innermost(&self) -> Option<&'a For> {
+        *self.loops.last()?
+    }
 }
 
 /// The accesses of the whole program, in the order in which a statement makes them.
@@ -52,16 +59,7 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn block(&mut self, block: &'a [Stmt], facts: &Facts) {
         for stmt in block {
-            for expr in stmt.exprs() {
-                expr.walk(&mut |part| {
-                    if let ExprKind::Load(buffer, offset) = part.kind() {
-                        self.note(*buffer, offset, part, false, stmt, facts);
-                    }
-                });
-            }
-            if let StmtKind::Store { buffer, offset, value, .. } = &stmt.kind {
-                self.note(*buffer, offset, value, true, stmt, facts);
-            }
+            stmt.accesses().into_iter().for_each(|access| self.note(access, stmt, facts));
             let depth = self.loops.len();
             match &stmt.kind {
                 StmtKind::For(counted) => self.loops.push(Some(counted)),
@@ -80,24 +78,16 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn note(
-        &mut self,
-        buffer: BufferId,
-        offset: &Expr,
-        value: &Expr,
-        is_store: bool,
-        stmt: &'a Stmt,
-        facts: &Facts,
-    ) {
+    fn note(&mut self, Access { buffer, offset, ty, is_store }: Access, stmt: &'a Stmt, facts: &Facts) {
         if self.program.may_alias(buffer, self.buffer) {
             let offset = (buffer == self.buffer && !offset.ty().is_vector()).then(|| Poly::of(offset));
-            let (lanes, loops) = (value.ty().lanes, self.loops.clone());
+            let (loops, facts) = (self.loops.clone(), facts.clone());
             self.found.push(Site {
                 offset,
-                lanes,
+                lanes: ty.lanes,
                 is_store,
                 loops,
-                facts: facts.clone(),
+                facts,
                 stmt,
                 is_alternative: false,
             });

@@ -1,7 +1,7 @@
 //! Stages what a loop uses a strip at a time, in scratch that stays in cache. What the next strip
 //! shares with the last moves to the front, so each element goes through its view once.
 
-use super::copy::{Scratch, define, each_scalar, valid_part};
+use super::copy::{Scratch, each_scalar, valid_part};
 use super::region::Region;
 use super::replay::replay;
 use super::window::{Window, reach};
@@ -33,10 +33,10 @@ pub fn stage(
     let name = program[counted.var].name.clone();
     let (mut before, mut bounds) = (Block::new(), Block::new());
     let height = height(program, counted, windows, facts, machine);
-    let height = define(format!("{name}_strip"), height, program, &mut before);
+    let height = program.define(format!("{name}_strip"), height, Loc::NONE, &mut before);
     let strip = program.new_var("strip", Scalar::Index);
     let start = counted.start.clone() + program.read(strip) * height.clone();
-    let start = define(format!("{name}_from"), start, program, &mut bounds);
+    let start = program.define(format!("{name}_from"), start, Loc::NONE, &mut bounds);
     // The loop's own end stays in sight, for `vectorise` to tell which border a test belongs to.
     let end = (start.clone() + height.clone()).lesser(counted.end.clone());
     let mut inside = facts.clone();
@@ -93,8 +93,8 @@ impl Strips {
     fn fill(&mut self, program: &mut Program, window: &Window, region: Region, is_parallel: bool) -> Scratch {
         let (name, group) = (program[window.buffer].name.clone(), program[window.buffer].group);
         let valid = valid_part(region, window.buffer, program);
-        let begin = define(format!("{name}_first"), valid.begin, program, &mut self.bounds.body);
-        let end = define(format!("{name}_past"), valid.end, program, &mut self.bounds.body);
+        let begin = program.define(format!("{name}_first"), valid.begin, Loc::NONE, &mut self.bounds.body);
+        let end = program.define(format!("{name}_past"), valid.end, Loc::NONE, &mut self.bounds.body);
         let scratch = Scratch::new(program, window.buffer, begin.clone(), self.loc);
         let mut missing = Region { begin, end };
         let length = missing.end.clone() - missing.begin.clone();
@@ -132,11 +132,15 @@ impl Strips {
         let (name, loc, zero) = (program[scratch.viewed].name.clone(), self.loc, Expr::index(0));
         let (from_var, held_from) = self.carried(program, scratch, "held_from");
         let (to_var, held_to) = self.carried(program, scratch, "held_to");
-        let shift =
-            define(format!("{name}_shift"), region.begin.clone() - held_from, program, &mut self.body);
+        let shift = program.define(
+            format!("{name}_shift"),
+            region.begin.clone() - held_from,
+            Loc::NONE,
+            &mut self.body,
+        );
         let shared = held_to.lesser(region.end.clone()) - region.begin.clone();
         let kept = Expr::select(shift.clone().less(zero.clone()), zero.clone(), shared.greater(zero.clone()));
-        let kept = define(format!("{name}_kept"), kept, program, &mut self.body);
+        let kept = program.define(format!("{name}_kept"), kept, Loc::NONE, &mut self.body);
         let [apart, overlapping] = [true, false].map(|independent| {
             let mut copy =
                 each_scalar(&Region { begin: zero.clone(), end: kept.clone() }, 1, loc, program, &mut |at| {

@@ -1,6 +1,6 @@
 //! Stages all that the kernel touches of a buffer, once, around the whole call.
 
-use super::copy::{Scratch, define, each_scalar, each_unit, valid_part};
+use super::copy::{Scratch, each_scalar, each_unit, valid_part};
 use super::need::accumulates;
 use super::region::Region;
 use super::replay::replay;
@@ -21,9 +21,10 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
     let mut top = Block::new();
     let begin = match kernel {
         Some(_) if is_from_start && viewed.starts_at_zero() => Expr::index(0),
-        _ => define(format!("{name}_first"), valid.begin, program, &mut top),
+        _ => program.define(format!("{name}_first"), valid.begin, Loc::NONE, &mut top),
     };
-    let region = Region { end: define(format!("{name}_past"), valid.end, program, &mut top), begin };
+    let region =
+        Region { end: program.define(format!("{name}_past"), valid.end, Loc::NONE, &mut top), begin };
     let length = region.end.clone() - region.begin.clone();
     let scratch = Scratch::new(program, viewed.buffer, region.begin.clone(), loc);
     top.push(scratch.allocate(length.clone()));
@@ -75,8 +76,8 @@ fn replay_kernel(kernel: &Program, scratch: &Scratch, program: &mut Program) -> 
     if kernel.functions[1..].iter().any(stores) {
         return None;
     }
-    let all = (0..kernel.buffers.len() as u32).map(BufferId);
-    let names: Vec<BufferId> = all.filter(|&buffer| kernel.may_alias(buffer, scratch.viewed)).collect();
+    let names: Vec<BufferId> =
+        kernel.buffer_ids().filter(|&buffer| kernel.may_alias(buffer, scratch.viewed)).collect();
     replay(kernel.body(), &names, &facts, scratch, program)
 }
 
@@ -95,7 +96,7 @@ fn mark_stores(program: &mut Program, body: Block, scratch: BufferId, marks: Buf
         {
             // The store may change what its own offset and mask read.
             for operand in mask.iter_mut().chain([&mut *offset]).filter(|operand| operand.reads_memory()) {
-                *operand = define("operand".to_owned(), operand.clone(), program, out);
+                *operand = program.define("operand".to_owned(), operand.clone(), Loc::NONE, out);
             }
             let lanes = value.ty().lanes;
             let mask = mask.clone().map(|mask| if lanes > 1 { mask.cast(Scalar::I8) } else { mask });
@@ -165,7 +166,7 @@ fn before_returning(program: &mut Program, after: Block) {
             out.extend(
                 results.iter().zip(values).map(|(result, value)| Stmt::assign(*result, value, stmt.loc)),
             );
-            out.push(StmtKind::Exit(end).at(stmt.loc));
+            out.push(Stmt::exit(end, stmt.loc));
         }
         _ => out.push(stmt),
     });

@@ -5,11 +5,10 @@ use super::cost::runs_rows_side_by_side;
 use super::region::{Region, region};
 use super::replay::replay;
 use super::sites::{Site, sites, sites_in};
+use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{
-    BufferId, Expr, For, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_stmts,
-};
+use crate::ir::{BufferId, Expr, For, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars};
 
 /// What the accesses to a buffer reach in one loop.
 pub struct Window {
@@ -46,7 +45,7 @@ pub fn slope(offset: &Poly, var: VarId) -> Poly {
 pub fn reach(program: &Program, stmt: &Stmt, buffer: BufferId, facts: &Facts) -> Option<Region> {
     let block = std::slice::from_ref(stmt);
     let assigned = assigned_vars(block);
-    let is_available = |expr: &Expr| facts.is_stable(expr) && !assigned.iter().any(|var| expr.uses(*var));
+    let is_available = |expr: &Expr| facts.is_stable(expr) && !expr.uses_any(&assigned);
     region(&sites_in(program, block, buffer, facts), 0, &is_available)
 }
 
@@ -139,13 +138,7 @@ impl<'a> Nest<'a> {
     /// Whether a buffer that is read and written can be written back after each strip.
     pub fn can_write_back(&self, buffer: BufferId) -> bool {
         let block = std::slice::from_ref(self.stmt);
-        let (mut labels, mut leaves) = (Vec::new(), false);
-        walk_stmts(block, &mut |stmt| match stmt.kind {
-            StmtKind::Labelled(label, _) => labels.push(label),
-            StmtKind::Exit(label) => leaves |= !labels.contains(&label),
-            StmtKind::Return(_) => leaves = true,
-            _ => {}
-        });
+        let leaves = Effects::of(block).escapes;
         let mut trial = self.program.clone();
         let scratch = Scratch::new(&mut trial, buffer, Expr::index(0), self.stmt.loc);
         !leaves && self.rolls(buffer) && replay(block, &[buffer], self.facts, &scratch, &mut trial).is_some()

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use super::memory::{Stride, each_access, stride};
-use super::prepare::{check_shape, forward_offsets, trips};
-use super::variables::{Vars, uses_any};
-use crate::analysis::poly::{Poly, canonical};
+use super::memory::{Stride, stride};
+use super::prepare::{check_shape, forward_offsets};
+use super::variables::Vars;
+use crate::analysis::poly::{Poly, canonical, constant_trips};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, accesses,
     assigned_vars,
 };
 
@@ -34,7 +34,7 @@ pub fn split_borders(program: &mut Program, block: Block) -> Block {
 }
 
 fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
-    let is_long = trips(counted).is_none_or(|count| count >= FEWEST_TRIPS);
+    let is_long = constant_trips(counted).is_none_or(|count| count >= FEWEST_TRIPS);
     if !counted.independent || counted.step != 1 || counted.mode == LoopMode::Parallel || !is_long {
         return None;
     }
@@ -51,11 +51,13 @@ fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
     let body = interior.block(body);
     let limits = interior.limits;
     let (mut near, mut far) = (0, 0);
-    each_access(&body, &mut |_, offset| match stride(offset, counted.var, &Vars::from([counted.var])) {
-        Stride::Near(_) => near += 1,
-        Stride::Far(_) => far += 1,
-        _ => {}
-    });
+    for access in accesses(&body) {
+        match stride(access.offset, counted.var, &Vars::from([counted.var])) {
+            Stride::Near(_) => near += 1,
+            Stride::Far(_) => far += 1,
+            _ => {}
+        }
+    }
     if limits.is_empty() || near <= far {
         return None;
     }
@@ -170,7 +172,7 @@ impl Interior<'_> {
         }
         let (slope, rest) = least.linear_in(self.counted.var)?;
         let slope = slope.as_constant().filter(|slope| *slope != 0)?;
-        if rest.atoms().any(|atom| uses_any(atom, &self.changing) || atom.reads_memory()) {
+        if rest.atoms().any(|atom| atom.uses_any(&self.changing) || atom.reads_memory()) {
             return None;
         }
         let whole = Poly::of(&rest.to_expr().floor_div(Expr::int(Scalar::Index, slope.abs())));

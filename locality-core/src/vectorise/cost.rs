@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::memory::{Stride, each_access, stride};
+use super::memory::{Stride, stride};
 use super::plan::Plan;
-use super::prepare::trips;
 use super::stages::Stage;
 use super::values::{has_vector_form, is_nan_test};
 use super::{Obstacle, has_loop};
+use crate::analysis::poly::constant_trips;
 use crate::ir::pseudo::ANY_LANE;
-use crate::ir::{BinaryOp, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, walk_exprs};
+use crate::ir::{
+    Access, BinaryOp, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, accesses, any_expr,
+};
 use crate::machine::Isa;
 
 /// The iterations taken for an inner loop whose count is not known.
@@ -20,23 +22,21 @@ const RECURRENCE_COST: f64 = 9.0;
 /// Vector code must promise at most this share of the scalar time.
 const WORTHWHILE: f64 = 0.8;
 
-pub const COMPILER_DOES_BETTER: Obstacle = "that packs such narrow values more tightly";
-
 /// Refuses vector code that the `scalar` body, or the C compiler's own vectoriser, would match.
 pub fn check_worth(program: &Program, plan: &Plan, scalar: &[Stmt], vector: &Stage) -> Result<(), Obstacle> {
-    let (mut has_floats, mut has_narrow, mut is_contiguous) = (false, false, !has_loop(&plan.body));
-    walk_exprs(&plan.body, &mut |part| has_floats |= part.scalar().is_float());
-    each_access(&plan.body, &mut |buffer, offset| {
+    let has_floats = any_expr(&plan.body, &mut |part| part.scalar().is_float());
+    let (mut has_narrow, mut is_contiguous) = (false, !has_loop(&plan.body));
+    for Access { buffer, offset, .. } in accesses(&plan.body) {
         has_narrow |= program[buffer].element.bytes() < 4;
         is_contiguous &= matches!(stride(offset, plan.var, &plan.varying), Stride::Same | Stride::Near(1));
-    });
+    }
     if (has_narrow && !has_floats && is_contiguous) || vector.traits.narrowest * vector.iterations < 16 {
-        return Err(COMPILER_DOES_BETTER);
+        return Err(Obstacle::CompilerDoesBetter);
     }
     let floor = if plan.carried.in_order.is_empty() { 0.0 } else { RECURRENCE_COST };
     let scalar = (1.0 + cost(scalar, plan.isa)).max(floor);
     let vector = ((1.0 + cost(&vector.body, plan.isa)) / f64::from(vector.iterations)).max(floor);
-    if vector <= WORTHWHILE * scalar { Ok(()) } else { Err("lanes would gain too little") }
+    if vector <= WORTHWHILE * scalar { Ok(()) } else { Err(Obstacle::Other("lanes would gain too little")) }
 }
 
 fn cost(block: &[Stmt], isa: Isa) -> f64 {
@@ -53,7 +53,7 @@ fn cost(block: &[Stmt], isa: Isa) -> f64 {
             StmtKind::For(inner) if inner.mode == LoopMode::Few => 1.0,
             StmtKind::For(inner) => {
                 (1.0 + cost(&inner.body, isa))
-                    * trips(inner).map_or(USUAL_TRIPS / inner.step as f64, |count| count as f64)
+                    * constant_trips(inner).map_or(USUAL_TRIPS / inner.step as f64, |count| count as f64)
             }
             _ => 0.0,
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::variables::{exposed, uses_any};
+use super::variables::exposed;
 use crate::ir::{Block, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, substitute};
 
 /// Takes each such variable out of `body`. In its place comes a new one, whose assignment stands
@@ -28,7 +28,7 @@ fn next_delay(program: &Program, body: &[Stmt]) -> Option<(VarId, usize, usize)>
     let carried = &exposed(body) & &assigned_vars(body);
     body.iter().enumerate().find_map(|(at, stmt)| {
         let StmtKind::Assign(var, value) = &stmt.kind else { return None };
-        if !carried.contains(var) || program[*var].ty.scalar == Scalar::Bool || uses_any(value, &carried) {
+        if !carried.contains(var) || program[*var].ty.scalar == Scalar::Bool || value.uses_any(&carried) {
             return None;
         }
         let first_read = (0..at).find(|other| exposed(&body[*other..=*other]).contains(var))?;
@@ -36,7 +36,7 @@ fn next_delay(program: &Program, body: &[Stmt]) -> Option<(VarId, usize, usize)>
         let is_only =
             [&body[..at], &body[at + 1..]].iter().all(|others| !assigned_vars(others).contains(var));
         let only_assigns = between.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..)));
-        let is_known = !uses_any(value, &assigned_vars(between)) && (only_assigns || !value.reads_memory());
+        let is_known = !value.uses_any(&assigned_vars(between)) && (only_assigns || !value.reads_memory());
         (is_only && is_known).then_some((*var, first_read, at))
     })
 }

@@ -234,7 +234,7 @@ impl Widener<'_> {
 
     fn write_lanes(&mut self, record: &Record, fields: Fields, mask: &Option<Expr>) -> Result<(), Obstacle> {
         if mask.is_some() {
-            return Err("a condition guards a scattered store");
+            return Err(Obstacle::Other("a condition guards a scattered store"));
         }
         self.traits.is_partial = true;
         let element = self.program[record.0].element;

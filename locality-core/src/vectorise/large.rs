@@ -4,23 +4,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Obstacle;
-use super::memory::{Record, Stride, each_access, split_field, stored_buffers, stride};
+use super::memory::{Record, Stride, changed_buffers, split_field, stride};
 use super::neighbours::share_loads;
 use super::stages::{Builder, Stage};
-use super::variables::uses_any;
+use super::{LINE_BYTES, Obstacle};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::pseudo::{ADDRESS, STREAMED};
 use crate::ir::{
-    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Scalar, Stmt, StmtKind,
-    VarId, assigned_vars, walk_exprs, walk_stmts,
+    Access, BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Scalar, Stmt,
+    StmtKind, VarId, accesses, any_stmt, assigned_vars, walk_exprs, walk_stmts,
 };
 use crate::machine::{Isa, Machine};
 
 /// A shorter run is mostly its ends, which go through the caches.
 const FEWEST_ITERATIONS: i64 = 256;
 const FEWEST_ALIGNED_VECTORS: i64 = 8;
-const LINE_BYTES: i64 = 64;
 /// How far ahead a long run is prefetched.
 const AHEAD_BYTES: i64 = 8 << 10;
 
@@ -37,15 +35,12 @@ pub struct Traffic {
 impl Traffic {
     pub fn new(program: &Program, machine: Machine) -> Traffic {
         // A function that recurses has no place for the fence that streamed stores need.
-        let buffers =
-            (0..program.buffers.len() as u32).map(BufferId).filter(|_| program.functions.len() == 1);
-        let mut outputs: BTreeSet<BufferId> =
-            buffers.filter(|id| program[*id].kind == BufferKind::Slice).collect();
-        walk_exprs(program.body(), &mut |part| {
-            if let ExprKind::Load(buffer, _) = part.kind() {
-                program.targets(*buffer).iter().for_each(|target| _ = outputs.remove(target));
-            }
-        });
+        let is_output = |buffer: &BufferId| {
+            program.functions.len() == 1
+                && program[*buffer].kind == BufferKind::Slice
+                && !program.is_read(*buffer)
+        };
+        let outputs = program.buffer_ids().filter(is_output).collect();
         Traffic { outputs, loops: Vec::new(), machine }
     }
 }
@@ -58,11 +53,10 @@ pub fn slants_back(counted: &For) -> bool {
             (part.ty() == Scalar::Index.into()).then(|| Poly::of(part).linear_in(counted.var)).flatten();
         slope.and_then(|(slope, _)| slope.as_constant()).is_some_and(|slope| slope < 0)
     };
-    let mut found = false;
-    walk_stmts(&counted.body, &mut |stmt| {
-        found |= matches!(&stmt.kind, StmtKind::For(inner) if inner.start.contains(&mut falls));
-    });
-    found
+    any_stmt(
+        &counted.body,
+        &mut |stmt| matches!(&stmt.kind, StmtKind::For(inner) if inner.start.contains(&mut falls)),
+    )
 }
 
 /// How the large version differs from the usual one.
@@ -85,9 +79,9 @@ struct Sweep {
 impl Builder<'_> {
     fn sweeps(&self) -> BTreeMap<BufferId, Sweep> {
         let (assigned, mut sweeps) = (assigned_vars(&self.plan.body), BTreeMap::<BufferId, Sweep>::new());
-        each_access(&self.plan.body, &mut |buffer, offset| {
+        for Access { buffer, offset, .. } in accesses(&self.plan.body) {
             let is_plain = !offset.reads_memory()
-                && !uses_any(offset, &assigned)
+                && !offset.uses_any(&assigned)
                 && self.program[buffer].kind == BufferKind::Slice;
             if let (Stride::Near(step @ 1..), true) =
                 (stride(offset, self.plan.var, &self.plan.varying), is_plain)
@@ -103,14 +97,14 @@ impl Builder<'_> {
                     sweeps.insert(buffer, Sweep { offset, step: step.into() });
                 }
             }
-        });
+        }
         sweeps
     }
 
     /// Whether the loop around this one repeats it on a slice that the program reads, too.
     pub fn is_read_soon(&self, traffic: &Traffic) -> bool {
         let Some((var, ..)) = traffic.loops.last() else { return false };
-        let stored = stored_buffers(self.program, &self.plan.body);
+        let stored = changed_buffers(self.program, &self.plan.body);
         let is_repeated = |(buffer, sweep): (&BufferId, &Sweep)| {
             stored.contains(buffer) && !traffic.outputs.contains(buffer) && !sweep.offset.uses(*var)
         };
@@ -160,7 +154,7 @@ impl Builder<'_> {
             ));
             ahead = self.program.read(distance);
         }
-        let lines = (0..sweep.step * i64::from(lanes)).step_by((LINE_BYTES / size) as usize);
+        let lines = (0..sweep.step * i64::from(lanes)).step_by((i64::from(LINE_BYTES) / size) as usize);
         let hint = |line: i64| {
             let offset = (sweep.offset.clone() + Poly::of(&ahead) + i128::from(line)).to_expr();
             StmtKind::Prefetch { buffer, offset, for_write: false }.at(loc)
@@ -171,8 +165,8 @@ impl Builder<'_> {
     /// The first slice that the stage fills with whole vectors, their size, and whether that is its
     /// only store.
     fn output(&self, stage: &Stage, sweeps: &BTreeMap<BufferId, Sweep>) -> Option<(BufferId, i64, bool)> {
-        let mut stores = 0;
-        walk_stmts(&stage.body, &mut |stmt| stores += u32::from(matches!(stmt.kind, StmtKind::Store { .. })));
+        let stores = accesses(&stage.body).iter().filter(|access| access.is_store).count();
+
         stage.body.iter().find_map(|stmt| match &stmt.kind {
             StmtKind::Store { buffer, value, mask: None, .. } if value.ty().lanes == stage.iterations => {
                 let is_whole = sweeps.get(buffer)?.step == 1 && value.ty().bytes() >= 16;
@@ -209,14 +203,14 @@ impl Builder<'_> {
             let (element, size) = (self.program[buffer].element, self.size(buffer));
             let first = sweeps[&buffer].offset.substitute(self.plan.var, &Poly::of(&start)).to_expr();
             let first = Expr::load(buffer, first, element, self.plan.loc);
-            let address = Expr::new(ExprKind::Call(ADDRESS.into(), vec![first]), Scalar::U64, self.plan.loc);
+            let address = Expr::call(ADDRESS, vec![first], Scalar::U64, self.plan.loc);
             let short_of =
                 |bytes: i64| (Expr::zero(Scalar::U64) - address.clone()) & Expr::int(Scalar::U64, bytes - 1);
             if large.streams && size > 1 {
                 large.holds = large.holds & short_of(size).equals(Expr::zero(Scalar::U64));
             }
             // A store that straddles two lines costs as much as two.
-            let pays = match bytes {
+            let pays = match bytes as u32 {
                 LINE_BYTES => {
                     Some(Expr::index(FEWEST_ALIGNED_VECTORS * i64::from(lanes)).at_most(self.count.clone()))
                 }
@@ -274,8 +268,7 @@ impl Builder<'_> {
             if let StmtKind::Store { value, .. } = &mut stmt.kind
                 && value.ty().bytes() >= 16
             {
-                *value =
-                    Expr::new(ExprKind::Call(STREAMED.into(), vec![value.clone()]), value.ty(), stmt.loc);
+                *value = Expr::call(STREAMED, vec![value.clone()], value.ty(), stmt.loc);
             }
         }
         stage.body.splice(..0, large.hints.clone());
@@ -287,7 +280,7 @@ impl Builder<'_> {
 fn has_neighbours(vector_loop: &Stmt) -> bool {
     let (mut seen, mut found) = (BTreeMap::<Record, i128>::new(), false);
     walk_exprs(std::slice::from_ref(vector_loop), &mut |part| {
-        if let (ExprKind::Load(buffer, offset), LINE_BYTES) = (part.kind(), part.ty().bytes().into()) {
+        if let (ExprKind::Load(buffer, offset), LINE_BYTES) = (part.kind(), part.ty().bytes()) {
             let (record, field) = split_field(*buffer, offset);
             let distance = (*seen.entry(record).or_insert(field) - field).abs();
             found |= (1..part.ty().lanes.into()).contains(&distance);

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
 use super::values::{constants, held};
-use super::variables::{Vars, uses_any};
+use super::variables::Vars;
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
 use crate::ir::{
-    BinaryOp, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, Type, VarId, walk_exprs,
-    walk_stmts,
+    BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, Type, VarId, accesses,
+    stored_buffers,
 };
 use crate::machine::Isa;
 
@@ -34,7 +34,7 @@ pub type Known = BTreeMap<Record, BTreeSet<i128>>;
 
 pub fn stride(offset: &Expr, var: VarId, varying: &Vars) -> Stride {
     let poly = Poly::of(offset);
-    let is_irregular = poly.atoms().any(|atom| atom.as_var() != Some(var) && uses_any(atom, varying));
+    let is_irregular = poly.atoms().any(|atom| atom.as_var() != Some(var) && atom.uses_any(varying));
     match poly.linear_in(var).filter(|_| !is_irregular) {
         None => Stride::Irregular,
         Some((slope, _)) => match slope.as_constant() {
@@ -45,67 +45,24 @@ pub fn stride(offset: &Expr, var: VarId, varying: &Vars) -> Stride {
     }
 }
 
-/// Whether some operands of this node are evaluated only under a condition.
-pub fn is_lazy(expr: &Expr) -> bool {
-    match expr.kind() {
-        ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => expr.scalar() == Scalar::Bool,
-        kind => matches!(kind, ExprKind::Select(..)),
-    }
-}
-
-pub fn each_access(block: &[Stmt], visit: &mut dyn FnMut(BufferId, &Expr)) {
-    walk_stmts(block, &mut |stmt| {
-        if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
-            visit(*buffer, offset);
-        }
-    });
-    walk_exprs(block, &mut |part| {
-        if let ExprKind::Load(buffer, offset) = part.kind() {
-            visit(*buffer, offset);
-        }
-    });
-}
-
 /// The buffers, aliases too, whose contents the block may change.
-pub fn stored_buffers(program: &Program, block: &[Stmt]) -> BTreeSet<BufferId> {
-    let (mut direct, mut stored) = (BTreeSet::new(), BTreeSet::new());
-    walk_stmts(block, &mut |stmt| {
-        if let StmtKind::Store { buffer, .. } = stmt.kind {
-            direct.insert(buffer);
-        }
-    });
-    each_access(block, &mut |buffer, _| {
-        stored.extend(direct.iter().any(|other| program.may_alias(buffer, *other)).then_some(buffer));
-    });
-    stored
+pub fn changed_buffers(program: &Program, block: &[Stmt]) -> BTreeSet<BufferId> {
+    let stored = stored_buffers(block);
+    let named = accesses(block).into_iter().map(|access| access.buffer);
+    named.filter(|buffer| stored.iter().any(|other| program.may_alias(*buffer, *other))).collect()
 }
 
 pub type Accesses = BTreeSet<(BufferId, Expr)>;
-
-/// Adds the loads that every evaluation of `expr` makes.
-fn sure_loads(expr: &Expr, found: &mut Accesses) {
-    match expr.kind() {
-        ExprKind::Select(condition, then, otherwise) => {
-            let mut arms = [Accesses::new(), Accesses::new()];
-            [then, otherwise].into_iter().zip(&mut arms).for_each(|(arm, loads)| sure_loads(arm, loads));
-            found.extend(&arms[0] & &arms[1]);
-            sure_loads(condition, found);
-        }
-        ExprKind::Binary(_, first, _) if is_lazy(expr) => sure_loads(first, found),
-        kind => {
-            if let ExprKind::Load(buffer, offset) = kind {
-                found.insert((*buffer, offset.clone()));
-            }
-            expr.for_each_operand(&mut |operand| sure_loads(operand, found));
-        }
-    }
-}
 
 /// The accesses that every run through `block` makes.
 pub fn sure_accesses(block: &[Stmt]) -> Accesses {
     let mut found = Accesses::new();
     for stmt in block {
-        stmt.exprs().into_iter().for_each(|expr| sure_loads(expr, &mut found));
+        for load in stmt.exprs().into_iter().flat_map(Expr::sure_loads) {
+            if let ExprKind::Load(buffer, offset) = load.kind() {
+                found.insert((*buffer, offset.clone()));
+            }
+        }
         match &stmt.kind {
             StmtKind::Store { buffer, offset, .. } => _ = found.insert((*buffer, offset.clone())),
             StmtKind::If { then, otherwise, .. } => {
@@ -130,7 +87,7 @@ impl Widener<'_> {
 
     /// Whether an offset means the same element wherever it stands in an iteration.
     pub fn is_stable(&self, offset: &Expr) -> bool {
-        !uses_any(offset, &self.assigned)
+        !offset.uses_any(&self.assigned)
             && !offset.contains(
                 &mut |part| matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from)),
             )
@@ -180,7 +137,7 @@ impl Widener<'_> {
         match mask {
             None => Ok(load),
             Some(mask) if self.can_mask(ty) => Ok(Expr::select(mask, load, Expr::zero(ty))),
-            Some(_) => Err("this CPU has no masked load for it"),
+            Some(_) => Err(Obstacle::Other("this CPU has no masked load for it")),
         }
     }
 
@@ -192,7 +149,7 @@ impl Widener<'_> {
         mask: Option<Expr>,
     ) -> Result<(), Obstacle> {
         if mask.is_some() && !self.can_mask(value.ty()) {
-            return Err("this CPU has no masked store for it");
+            return Err(Obstacle::Other("this CPU has no masked store for it"));
         }
         self.push(StmtKind::Store { buffer, offset: at.to_expr(), value, mask });
         Ok(())
@@ -205,11 +162,11 @@ impl Widener<'_> {
 
     pub fn load(&mut self, buffer: BufferId, offset: &Expr, scalar: Scalar) -> Result<Expr, Obstacle> {
         if scalar != self.program[buffer].element || held(scalar).bytes() > self.plan.widest {
-            return Err(super::values::TOO_WIDE);
+            return Err(Obstacle::TooWide);
         }
         let guard = self.guard().filter(|_| !self.is_always_accessed(buffer, offset));
         if guard.is_some() && !self.may_speculate(offset) {
-            return Err("a condition guards a read that finds an offset");
+            return Err(Obstacle::Other("a condition guards a read that finds an offset"));
         }
         self.before_reading(offset)?;
         self.load_field(buffer, offset, guard)
@@ -219,10 +176,10 @@ impl Widener<'_> {
         let element = self.program[buffer].element;
         if value.scalar() != element || element == Scalar::Bool || matches!(self.stride(offset), Stride::Same)
         {
-            return Err("a store has no vector form");
+            return Err(Obstacle::Other("a store has no vector form"));
         }
         if self.guard().is_some() && !self.may_speculate(offset) {
-            return Err("a condition guards a read that finds an offset");
+            return Err(Obstacle::Other("a condition guards a read that finds an offset"));
         }
         // Only the low bytes of a lane are stored, so they need not be cut out first.
         let mut value = match value.kind() {

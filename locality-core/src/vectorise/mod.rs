@@ -29,15 +29,36 @@ mod widen;
 use crate::analysis::dependence::mark_independent;
 use crate::context::{Context, Topic};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, walk_exprs, walk_stmts,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_expr,
+    any_stmt,
 };
 use crate::request::IslUse;
 use large::Traffic;
 use plan::Plan;
 use variables::{Vars, exposed};
 
-/// Why a loop stays scalar, as the end of a sentence.
-type Obstacle = &'static str;
+/// The cache line of every CPU whose vectors are that long.
+const LINE_BYTES: u32 = 64;
+
+/// Why a loop stays scalar.
+#[derive(Clone, Copy, PartialEq)]
+enum Obstacle {
+    /// A value needs wider lanes than the plan has.
+    TooWide,
+    CompilerDoesBetter,
+    /// The end of a sentence.
+    Other(&'static str),
+}
+
+impl Obstacle {
+    fn reason(self) -> &'static str {
+        match self {
+            Obstacle::TooWide => "a value does not fit its lanes",
+            Obstacle::CompilerDoesBetter => "that packs such narrow values more tightly",
+            Obstacle::Other(reason) => reason,
+        }
+    }
+}
 
 /// What vector code does for a piece of a program.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,23 +83,17 @@ pub fn vectorise_original(program: &mut Program, context: &mut Context) {
 }
 
 fn hinders_compiler(block: &[Stmt]) -> bool {
-    let mut found = false;
-    walk_exprs(block, &mut |part| {
-        let saturates = matches!(part.kind(), ExprKind::Cast(from) if from.scalar().is_float() && part.scalar().is_integer());
-        found |= saturates || values::is_nan_test(part);
-    });
-    found
+    any_expr(block, &mut |part| match part.kind() {
+        ExprKind::Cast(from) => from.scalar().is_float() && part.scalar().is_integer(),
+        _ => values::is_nan_test(part),
+    })
 }
 
 /// The C compiler peels the borders off a `?:` in a subscript, but not off the extreme made of it.
 fn clamps(block: &[Stmt]) -> bool {
     let mut is_extreme =
         |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..));
-    let mut found = false;
-    walk_exprs(block, &mut |part| {
-        found |= matches!(part.kind(), ExprKind::Load(_, offset) if offset.contains(&mut is_extreme));
-    });
-    found
+    accesses(block).iter().any(|access| !access.is_store && access.offset.contains(&mut is_extreme))
 }
 
 fn each_function(program: &mut Program, context: &mut Context, is_original: bool) {
@@ -104,9 +119,7 @@ struct Walk<'a, 'c> {
 }
 
 fn has_loop(block: &[Stmt]) -> bool {
-    let mut found = false;
-    walk_stmts(block, &mut |stmt| found |= matches!(stmt.kind, StmtKind::For(_)));
-    found
+    any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::For(_)))
 }
 
 impl Walk<'_, '_> {
@@ -201,11 +214,11 @@ impl Walk<'_, '_> {
             Err(obstacle)
                 if counted.mode != LoopMode::Plain
                     || !has_loop(&counted.body)
-                    || obstacle == cost::COMPILER_DOES_BETTER =>
+                    || obstacle == Obstacle::CompilerDoesBetter =>
             {
-                let text = format!("loop `{name}` is left to the C compiler, since {obstacle}");
+                let text = format!("loop `{name}` is left to the C compiler, since {}", obstacle.reason());
                 self.context.remark(Topic::Vector, location, text);
-                if obstacle == cost::COMPILER_DOES_BETTER {
+                if obstacle == Obstacle::CompilerDoesBetter {
                     self.program.vars.truncate(known_vars);
                     return Some((vec![counted.clone().at(loc)], Gain::Full));
                 }

@@ -3,16 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::memory::{is_lazy, split_field, stored_buffers};
+use super::LINE_BYTES;
+use super::memory::{changed_buffers, split_field};
 use super::shuffle::shuffle;
-use super::variables::uses_any;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
     Block, BufferId, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, Type, assigned_vars, rewrite_exprs,
     substitute,
 };
 
-const LINE_BYTES: u32 = 64;
 /// More would keep the shuffle units busier than the loads were.
 const MOST_SHUFFLES: usize = 16;
 /// Each row takes up to three registers.
@@ -58,18 +57,17 @@ pub fn share_loads(program: &mut Program, stmt: &Stmt) -> Option<Stmt> {
 }
 
 fn rows(program: &Program, counted: &For) -> Vec<Row> {
-    let (stored, assigned) = (stored_buffers(program, &counted.body), assigned_vars(&counted.body));
-    let mut loads = Vec::new();
-    counted.body.iter().flat_map(Stmt::exprs).for_each(|expr| unguarded_loads(expr, &mut loads));
+    let (stored, assigned) = (changed_buffers(program, &counted.body), assigned_vars(&counted.body));
     let mut fields: BTreeMap<_, BTreeSet<i128>> = BTreeMap::new();
-    for (buffer, offset, ty) in loads {
+    for load in counted.body.iter().flat_map(Stmt::exprs).flat_map(Expr::sure_loads) {
+        let (&ExprKind::Load(buffer, ref offset), ty) = (load.kind(), load.ty()) else { continue };
         let is_whole =
             ty.bytes() == LINE_BYTES && i64::from(ty.lanes) == counted.step && ty.scalar.bytes() >= 4;
         if is_whole
             && !stored.contains(&buffer)
             && !offset.ty().is_vector()
             && !offset.reads_memory()
-            && !uses_any(offset, &assigned)
+            && !offset.uses_any(&assigned)
         {
             let (record, field) = split_field(buffer, offset);
             fields.entry((record, ty)).or_default().insert(field);
@@ -89,15 +87,6 @@ fn rows(program: &Program, counted: &For) -> Vec<Row> {
         })
     };
     fields.into_iter().filter_map(row).collect()
-}
-
-fn unguarded_loads<'a>(expr: &'a Expr, found: &mut Vec<(BufferId, &'a Expr, Type)>) {
-    match expr.kind() {
-        ExprKind::Load(buffer, offset) => found.push((*buffer, offset, expr.ty())),
-        ExprKind::Select(..) => {}
-        _ if is_lazy(expr) => {}
-        _ => expr.for_each_operand(&mut |operand| unguarded_loads(operand, found)),
-    }
 }
 
 /// The statements before the loop, and those of its body.

@@ -1,13 +1,13 @@
 //! What is known of a loop before any of its widths is written.
 
 use super::groups::row_piece_bytes;
-use super::memory::stored_buffers;
+use super::memory::changed_buffers;
 use super::reduction::{self, Carried};
 use super::variables::{Vars, always_assigned, prune, varying};
 use super::{Obstacle, prepare};
 use crate::analysis::poly::canonical;
 use crate::context::Context;
-use crate::ir::{Block, ExprKind, For, Loc, Program, VarId, assigned_vars, walk_exprs};
+use crate::ir::{Block, For, Loc, Program, VarId, assigned_vars, loaded_buffers};
 use crate::machine::Isa;
 use crate::request::Math;
 
@@ -39,7 +39,7 @@ impl Plan {
         after: &Vars,
     ) -> Result<Plan, Obstacle> {
         if !counted.independent {
-            return Err("an iteration may touch memory that another writes");
+            return Err(Obstacle::Other("an iteration may touch memory that another writes"));
         }
         prepare::check_shape(&counted.body)?;
         let (var, isa) = (counted.var, context.isa());
@@ -49,10 +49,7 @@ impl Plan {
         let mut body = prepare::merge_branch_stores(program, body);
         prune(&mut body, after);
 
-        let (stored, mut reads_own_stores) = (stored_buffers(program, &body), false);
-        walk_exprs(&body, &mut |part| {
-            reads_own_stores |= matches!(part.kind(), ExprKind::Load(from, _) if stored.contains(from))
-        });
+        let reads_own_stores = !changed_buffers(program, &body).is_disjoint(&loaded_buffers(&body));
         let iteration = canonical(&(program.read(var) - counted.start.clone()));
         let may_reorder = context.variant.math == Math::Fast;
         let carried = reduction::find(program, &mut body, &iteration, may_reorder, !reads_own_stores)?;
@@ -60,7 +57,7 @@ impl Plan {
         kept.extend(carried.starts(program).into_iter().map(|(var, _)| var));
         let outliving = &(after & &assigned_vars(&body)) - &kept;
         if !outliving.is_subset(&always_assigned(&body)) {
-            return Err("only some iterations assign a variable that is read after it");
+            return Err(Obstacle::Other("only some iterations assign a variable that is read after it"));
         }
         let varying =
             varying(&body, kept.iter().chain(carried.delays.keys()).copied().chain([var]).collect());

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::memory::{Stride, stored_buffers, stride};
-use super::variables::{Vars, uses_any};
+use super::memory::{Stride, changed_buffers, stride};
+use super::variables::Vars;
 use super::{Obstacle, has_loop};
-use crate::analysis::poly::{Poly, canonical};
+use crate::analysis::poly::{Poly, canonical, constant_trips};
 use crate::ir::{
-    Block, BufferId, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
-    assigned_vars, rewrite_stmts, substitute, walk_exprs, walk_stmts,
+    Access, Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, accesses,
+    assigned_vars, count_nodes, rewrite_stmts, substitute, walk_stmts,
 };
 
 const MOST_UNROLLED_TRIPS: i128 = 9;
@@ -16,18 +16,6 @@ const MOST_UNROLLED_NODES: usize = 2_500;
 /// A larger body would take the C compiler too long in all its widths.
 const MOST_BODY_NODES: usize = 8_000;
 const MOST_FORWARDED_NODES: usize = 60;
-
-pub fn nodes(block: &[Stmt]) -> usize {
-    let mut count = 0;
-    walk_exprs(block, &mut |_| count += 1);
-    count
-}
-
-/// The number of iterations, if it is a constant.
-pub fn trips(counted: &For) -> Option<i128> {
-    let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant()?;
-    Some((span.max(0) + i128::from(counted.step) - 1) / i128::from(counted.step))
-}
 
 /// Refuses bodies with anything but scalar assignments, stores, branches and counted loops.
 pub fn check_shape(body: &[Stmt]) -> Result<(), Obstacle> {
@@ -50,7 +38,8 @@ pub fn check_shape(body: &[Stmt]) -> Result<(), Obstacle> {
             obstacle = obstacle.or(Some("it is vector code already"));
         }
     });
-    obstacle.or((nodes(body) > MOST_BODY_NODES).then_some("its body is too large")).map_or(Ok(()), Err)
+    let obstacle = obstacle.or((count_nodes(body) > MOST_BODY_NODES).then_some("its body is too large"));
+    obstacle.map_or(Ok(()), |reason| Err(Obstacle::Other(reason)))
 }
 
 /// Whether `expr` does more with vectors than take a lane from one that the loop leaves alone.
@@ -87,7 +76,7 @@ pub fn with_unit_step(program: &mut Program, counted: &For) -> For {
     let step = Expr::index(counted.step);
     let mut body = counted.body.clone();
     substitute(&mut body, counted.var, &(counted.start.clone() + step.clone() * program.read(var)));
-    let end = match trips(counted) {
+    let end = match constant_trips(counted) {
         Some(count) => Expr::int(Scalar::Index, count),
         None => canonical(
             &(counted.end.clone() - counted.start.clone() + Expr::index(counted.step - 1)).floor_div(step),
@@ -111,11 +100,11 @@ pub fn unroll_short_loops(body: Block) -> Block {
     let mut out = Block::new();
     for mut stmt in body {
         if let StmtKind::For(inner) = &stmt.kind
-            && let Some(count) = trips(inner).filter(|count| *count <= MOST_UNROLLED_TRIPS)
-            && count as usize * nodes(&inner.body) <= MOST_UNROLLED_NODES
+            && let Some(count) = constant_trips(inner).filter(|count| *count <= MOST_UNROLLED_TRIPS)
+            && count as usize * count_nodes(&inner.body) <= MOST_UNROLLED_NODES
         {
             let unrolled = unroll_short_loops(copies(inner, &inner.start, count as i64));
-            if !has_loop(&unrolled) && nodes(&unrolled) <= MOST_UNROLLED_NODES {
+            if !has_loop(&unrolled) && count_nodes(&unrolled) <= MOST_UNROLLED_NODES {
                 out.extend(unrolled);
                 continue;
             }
@@ -138,18 +127,18 @@ pub fn unroll_along_rows(
     rewrite_stmts(body, &mut |stmt, out| {
         let StmtKind::For(inner) = &stmt.kind else { return out.push(stmt) };
         let mut count = 0;
-        super::memory::each_access(&inner.body, &mut |buffer, offset| {
+        for Access { buffer, offset, .. } in accesses(&inner.body) {
             let along = Poly::of(offset).linear_in(inner.var).and_then(|(slope, _)| slope.as_constant());
             if matches!(stride(offset, var, varying), Stride::Far(_))
                 && along.is_some_and(|slope| slope.abs() == 1)
             {
                 count = count.max(i64::from(piece_bytes / program[buffer].element.bytes().max(4)));
             }
-        });
+        }
         if count == 0
             || inner.step != 1
             || has_loop(&inner.body)
-            || count as usize * nodes(&inner.body) > MOST_UNROLLED_NODES
+            || count as usize * count_nodes(&inner.body) > MOST_UNROLLED_NODES
         {
             return out.push(stmt);
         }
@@ -198,7 +187,7 @@ pub fn merge_branch_stores(program: &mut Program, body: Block) -> Block {
 
 /// Writes integer variables out in the offsets that use them, and makes those canonical.
 pub fn forward_offsets(program: &Program, body: &mut Block) {
-    Forward { stored: stored_buffers(program, body), values: BTreeMap::new() }.block(body);
+    Forward { stored: changed_buffers(program, body), values: BTreeMap::new() }.block(body);
 }
 
 #[derive(Clone)]
@@ -209,7 +198,7 @@ struct Forward {
 
 impl Forward {
     fn forget(&mut self, vars: &Vars) {
-        self.values.retain(|var, value| !vars.contains(var) && !uses_any(value, vars));
+        self.values.retain(|var, value| !vars.contains(var) && !value.uses_any(vars));
     }
 
     fn in_full(&self, expr: &Expr) -> Expr {
@@ -241,7 +230,7 @@ impl Forward {
                     part.scalar().is_float()
                         || matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from))
                 };
-                let is_small = nodes(&[Stmt::assign(var, value.clone(), Loc::NONE)]) <= MOST_FORWARDED_NODES;
+                let is_small = value.size() <= MOST_FORWARDED_NODES;
                 if is_small && !value.uses(var) && !value.contains(&mut |part| stays(part)) {
                     self.values.insert(var, value);
                 }

@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::memory::{Stride, each_access, split_field, stored_buffers, stride, sure_accesses};
+use super::memory::{Stride, changed_buffers, split_field, stride, sure_accesses};
 use super::prepare::{forward_offsets, unroll_short_loops};
 use super::recast::Frame;
-use super::variables::{Vars, exposed, uses_any};
+use super::variables::{Vars, exposed};
 use crate::ir::{
-    BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, VarId, assigned_vars,
-    rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
+    Access, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, VarId, accesses,
+    assigned_vars, rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
 };
 
 const MOST_ELEMENTS: usize = 32;
@@ -86,19 +86,20 @@ fn fixed_places(
     allocated: &BTreeSet<BufferId>,
 ) -> BTreeMap<BufferId, BTreeSet<Expr>> {
     let (stored, sure, mut changing) =
-        (stored_buffers(program, body), sure_accesses(body), assigned_vars(body));
+        (changed_buffers(program, body), sure_accesses(body), assigned_vars(body));
     changing.insert(var);
     let mut places = BTreeMap::<BufferId, BTreeSet<Expr>>::new();
-    each_access(body, &mut |buffer, offset| _ = places.entry(buffer).or_default().insert(offset.clone()));
+    for access in accesses(body) {
+        places.entry(access.buffer).or_default().insert(access.offset.clone());
+    }
     places.retain(|buffer, offsets| {
         let is_local = allocated.contains(buffer) && program[*buffer].kind == BufferKind::Local;
-        let is_alone = (0..program.buffers.len() as u32)
-            .map(BufferId)
-            .all(|other| other == *buffer || !program.may_alias(other, *buffer));
+        let is_alone =
+            program.buffer_ids().all(|other| other == *buffer || !program.may_alias(other, *buffer));
         let is_fixed = |offset: &Expr| match is_local {
             true => offset.as_int().is_some(),
             false => {
-                !uses_any(offset, &changing)
+                !offset.uses_any(&changing)
                     && !offset.reads_memory()
                     && sure.contains(&(*buffer, offset.clone()))
             }
@@ -132,13 +133,13 @@ fn fixed_places(
 
 /// Whether each stored buffer is accessed only within one record of each iteration's own.
 fn keeps_to_own_records(program: &Program, body: &[Stmt], var: VarId) -> bool {
-    let (stored, changing) = (stored_buffers(program, body), assigned_vars(body));
+    let (stored, changing) = (changed_buffers(program, body), assigned_vars(body));
     let (mut seen, mut is_own) = (BTreeMap::<BufferId, Vec<_>>::new(), true);
-    each_access(body, &mut |buffer, offset| {
+    for Access { buffer, offset, .. } in accesses(body) {
         if stored.contains(&buffer) {
             let (record, field) = split_field(buffer, offset);
             let width = match stride(offset, var, &Vars::from([var])) {
-                Stride::Near(step) if !uses_any(offset, &changing) && !offset.reads_memory() => {
+                Stride::Near(step) if !offset.uses_any(&changing) && !offset.reads_memory() => {
                     i128::from(step.abs())
                 }
                 _ => 0,
@@ -148,6 +149,6 @@ fn keeps_to_own_records(program: &Program, body: &[Stmt], var: VarId) -> bool {
             is_own &= others.iter().all(|(other, at)| *other == record && (field - at).abs() < width);
             is_own &= stored.iter().all(|other| *other == buffer || !program.may_alias(*other, buffer));
         }
-    });
+    }
     is_own
 }

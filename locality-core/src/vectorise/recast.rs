@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::variables::{Vars, uses_any};
+use super::variables::Vars;
 use super::{prepare, promote, reroll};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
@@ -78,7 +78,7 @@ fn separate_extremes(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -
         otherwise: vec![counted.clone().at(loc)],
         ..Frame::always()
     };
-    (assignments == 2 && !uses_any(item, &Vars::from([first, second])))
+    (assignments == 2 && !item.uses_any(&Vars::from([first, second])))
         .then(|| (For { body, ..counted.clone() }, frame))
 }
 

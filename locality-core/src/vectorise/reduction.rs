@@ -79,9 +79,9 @@ impl Probes {
     /// Whether the order cannot have mattered, given each variable's `total`.
     pub fn is_clear(&self, total: impl Fn(VarId) -> Expr) -> Expr {
         let (result, bits) = (total(self.watched), total(self.least_bits));
-        let differs = |a, b| Expr::binary(BinaryOp::Ne, a, b);
+
         let negative_zero = Expr::int(bits.scalar(), bits.scalar().range().0);
-        let zero_is_sure = differs(result.clone(), Expr::zero(result.ty())) | differs(bits, negative_zero);
+        let zero_is_sure = result.clone().differs(Expr::zero(result.ty())) | bits.differs(negative_zero);
         Expr::all(self.sum.map(|sum| total(sum).equals(total(sum)))) & zero_is_sure
     }
 }
@@ -125,7 +125,7 @@ pub fn find(
         } else if is_simple_recurrence(body, var) {
             carried.in_order.insert(var);
         } else {
-            return Err("a variable carries a value from one iteration to the next");
+            return Err(Obstacle::Other("a variable carries a value from one iteration to the next"));
         }
     }
     Ok(carried)

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::memory::{each_access, stored_buffers};
+use super::memory::changed_buffers;
 use super::recast::Frame;
 use super::variables::{Vars, exposed};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
-    assigned_vars, walk_exprs,
+    Access, BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
+    accesses, assigned_vars, walk_exprs,
 };
 
 /// A condition under which each vector from outside the loop has one value in all its lanes. The
@@ -60,12 +60,12 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
         let at = Poly::var(counted.var) * i128::from(lanes) + lane;
         map_offsets(&body, &mut |offset| Some(offset.substitute(var, &at))).as_ref() == Some(own)
     });
-    let (stored, mut places, mut is_in_place) = (stored_buffers(program, &body), BTreeMap::new(), true);
-    each_access(&body, &mut |buffer, offset| {
+    let (stored, mut places, mut is_in_place) = (changed_buffers(program, &body), BTreeMap::new(), true);
+    for Access { buffer, offset, .. } in accesses(&body) {
         let is_alone = stored.iter().all(|other| *other == buffer || !program.may_alias(*other, buffer));
         is_in_place &= !stored.contains(&buffer)
             || (is_alone && offset.uses(var) && places.entry(buffer).or_insert(offset.clone()) == offset);
-    });
+    }
     let [start, end] =
         [&counted.start, &counted.end].map(|bound| canonical(&(Expr::index(lanes.into()) * bound.clone())));
     (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then(|| {

@@ -1,8 +1,8 @@
 //! Searches for the best item that also note where it was, such as an argmax.
 
-use super::variables::{Vars, uses_any};
+use super::variables::Vars;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_stmts,
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, any_expr, assigned_vars,
 };
 
 /// `if (item < best) { best = item; notes = ...; }`. Each lane searches its own items, and
@@ -47,12 +47,10 @@ fn as_search(body: &[Stmt], at: usize) -> Option<(VarId, BinaryOp, bool, Vars)> 
     })?;
     let mut own = assigned_vars(then);
     let mut is_private =
-        own.len() == assignments.len() && !assignments.iter().any(|(_, value)| uses_any(value, &own));
+        own.len() == assignments.len() && !assignments.iter().any(|(_, value)| value.uses_any(&own));
     for others in [&body[..at], &body[at + 1..]] {
         is_private &= assigned_vars(others).is_disjoint(&own);
-        walk_stmts(others, &mut |stmt| {
-            is_private &= !stmt.exprs().into_iter().any(|expr| uses_any(expr, &own))
-        });
+        is_private &= !any_expr(others, &mut |part| part.as_var().is_some_and(|var| own.contains(&var)));
     }
     own.remove(&best);
     (is_private && otherwise.is_empty()).then_some((best, op, *test == BinaryOp::Lt, own))

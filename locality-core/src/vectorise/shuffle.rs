@@ -1,14 +1,13 @@
 //! Rearrangements of lanes, built from shuffles of two vectors.
 
-use crate::ir::{Expr, ExprKind};
+use crate::ir::Expr;
 
 pub fn shuffle(a: &Expr, b: &Expr, lanes: impl Iterator<Item = u32>) -> Expr {
     let lanes: Vec<u32> = lanes.collect();
     if lanes.iter().copied().eq(0..a.ty().lanes) {
         return a.clone();
     }
-    let ty = a.scalar().lanes(lanes.len() as u32);
-    Expr::new(ExprKind::Shuffle(a.clone(), b.clone(), lanes), ty, a.loc())
+    Expr::shuffle(a.clone(), b.clone(), lanes)
 }
 
 /// `count` consecutive lanes.

@@ -7,12 +7,11 @@ use super::large::Traffic;
 use super::neighbours::share_loads;
 use super::plan::Plan;
 use super::totals::FEWEST_ITERATIONS;
-use super::values::TOO_WIDE;
 use super::variables::prune;
 use super::widen::{Traits, Vectors, Widener};
-use super::{Gain, Obstacle, has_loop, prepare};
-use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Block, Expr, For, LoopMode, Program, Scalar, Stmt, substitute};
+use super::{Gain, Obstacle, has_loop};
+use crate::analysis::poly::{Poly, canonical, constant_trips};
+use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
 use crate::machine::Isa;
 
 /// Enough independent chains of additions to hide their latency.
@@ -62,7 +61,7 @@ pub fn vector_loop(
         Builder { program, plan, counted, accumulators, spares_last: false, count }.build(traffic)
     };
     match build(&plan) {
-        Err(TOO_WIDE) => {
+        Err(Obstacle::TooWide) => {
             plan.widest = 8;
             build(&plan)
         }
@@ -81,15 +80,12 @@ impl Builder<'_> {
         if value.as_int().is_some() {
             return value;
         }
-        let var =
-            self.program.new_var(format!("{}_{suffix}", self.program[self.plan.var].name), Scalar::Index);
-        out.push(Stmt::assign(var, value, self.plan.loc));
-        self.program.read(var)
+        self.named(self.plan.var, suffix, value, out)
     }
 
     fn lanes(&self) -> Result<u32, Obstacle> {
         let lanes = self.plan.isa.vector_bytes() / self.plan.widest;
-        let Some(count) = prepare::trips(&self.counted) else { return Ok(lanes) };
+        let Some(count) = constant_trips(&self.counted) else { return Ok(lanes) };
         let is_combined = !self.plan.carried.starts(self.program).is_empty();
         let is_awkward = !self.is_asked()
             && if is_combined {
@@ -98,7 +94,7 @@ impl Builder<'_> {
                 count < 8 && count.count_ones() > 1
             };
         if is_awkward || count < (16 / self.plan.widest).into() {
-            return Err("it has too few iterations");
+            return Err(Obstacle::Other("it has too few iterations"));
         }
         Ok(lanes.min(1 << count.ilog2().min(8)))
     }
@@ -106,7 +102,7 @@ impl Builder<'_> {
     /// How many registers the widest stage takes at a time.
     fn registers(&self, lanes: u32, traits: Traits) -> u32 {
         let chains = self.plan.carried.starts(self.program).len() as u32;
-        let nodes = prepare::nodes(&self.plan.body);
+        let nodes = count_nodes(&self.plan.body);
         let is_latency_bound = (chains > 0 || has_loop(&self.plan.body)) && nodes <= MOST_CHAINED_NODES;
         let registers = match self.counted.mode {
             LoopMode::Vector { registers } if has_loop(&self.plan.body) => registers.max(1),
@@ -116,7 +112,7 @@ impl Builder<'_> {
             _ if chains * CHAINS > self.plan.isa.vector_registers() * 3 / 4 => CHAINS / 2,
             _ => CHAINS,
         };
-        prepare::trips(&self.counted)
+        constant_trips(&self.counted)
             .map_or(registers, |count| (count / i128::from(lanes)).min(registers.into()) as u32)
     }
 

@@ -5,7 +5,7 @@ use super::Obstacle;
 use super::groups::Fields;
 use super::memory::Record;
 use super::shuffle::{join, pick, piece, shuffle};
-use super::values::{constants, in_each_lane, wrapped};
+use super::values::{constants, wrapped};
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type};
@@ -131,7 +131,7 @@ impl Widener<'_> {
             return Ok(Fields::from([(fields[0], value.cast(holder.scalar))]));
         }
         if mask.is_some() && element.bytes() < 4 && !span.fits_lanes() {
-            return Err("this CPU has no masked load for it");
+            return Err(Obstacle::Other("this CPU has no masked load for it"));
         }
         let (chunks, positions) = self.read_chunks(&span, mask)?;
         let chunks: Vec<Expr> =
@@ -220,10 +220,10 @@ impl Widener<'_> {
         let placed = values.into_iter().zip(&span.fields).map(|(value, field)| {
             let value =
                 if is_alone { value } else { wrapped(value, Scalar::integer(element.bytes(), false)) };
-            let count = in_each_lane(value.ty(), field * element.bits());
+            let count = Expr::whole(value.ty(), field * element.bits());
             if *field == 0 { value } else { Expr::binary(BinaryOp::Shl, value, count) }
         });
-        let records = placed.reduce(|a, b| a | b).ok_or("nothing is stored")?;
+        let records = placed.reduce(|a, b| a | b).ok_or(Obstacle::Other("nothing is stored"))?;
         let records = self.named("records", records);
         let packed = self.named("packed", span.pack(records));
         if mask.is_some()

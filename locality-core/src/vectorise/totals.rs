@@ -6,7 +6,7 @@ use super::Obstacle;
 use super::search::Search;
 use super::shuffle::{piece, shuffle};
 use super::stages::Builder;
-use super::values::{TOO_WIDE, held, in_each_lane};
+use super::values::held;
 use super::variables::exposed;
 use crate::ir::{BinaryOp, Block, Expr, Scalar, Stmt, VarId};
 
@@ -23,7 +23,7 @@ impl Builder<'_> {
         for (var, start) in self.plan.carried.starts(self.program) {
             let start = start.clone().cast(held(start.scalar())).splat(lanes);
             if start.scalar().bytes() > self.plan.widest {
-                return Err(TOO_WIDE);
+                return Err(Obstacle::TooWide);
             }
             for register in 0..registers {
                 let vector =
@@ -35,10 +35,9 @@ impl Builder<'_> {
         Ok(out)
     }
 
-    fn named(&mut self, like: VarId, suffix: &str, value: Expr, out: &mut Block) -> Expr {
-        let var = self.program.new_var(format!("{}_{suffix}", self.program[like].name), value.ty());
-        out.push(Stmt::assign(var, value, self.plan.loc));
-        self.program.read(var)
+    /// `value` in a variable that is named after `like`.
+    pub fn named(&mut self, like: VarId, suffix: &str, value: Expr, out: &mut Block) -> Expr {
+        self.program.define(format!("{}_{suffix}", self.program[like].name), value, self.plan.loc, out)
     }
 
     fn vectors(&self, var: VarId) -> Vec<Expr> {
@@ -73,11 +72,7 @@ impl Builder<'_> {
         let best = self.combine(search.best, values.clone(), search.op, out).splat(ty.lanes);
         let (op, loser) = if search.keeps_first { (BinaryOp::Min, i32::MAX) } else { (BinaryOp::Max, -1) };
         let ties = values.into_iter().zip(&positions).map(|(value, position)| {
-            Expr::select(
-                value.equals(best.clone()).cast(ty.scalar),
-                position.clone(),
-                in_each_lane(ty, loser),
-            )
+            Expr::select(value.equals(best.clone()).cast(ty.scalar), position.clone(), Expr::whole(ty, loser))
         });
         let winner = self.combine(search.position, ties.collect(), op, out);
         let mut update = Block::new();

@@ -1,13 +1,11 @@
 //! Expressions, for many iterations at once.
 
 use super::Obstacle;
-use super::memory::{Stride, is_lazy};
+use super::memory::Stride;
 use super::widen::Widener;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::pseudo::ANY_LANE;
 use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
-
-pub const TOO_WIDE: Obstacle = "a value does not fit its lanes";
 
 /// Functions of libm with exact results that `emit` has vector forms of.
 const VECTOR_FUNCTIONS: [&str; 12] = [
@@ -26,24 +24,16 @@ pub fn held(scalar: Scalar) -> Scalar {
 
 /// An integer vector with `value(lane)` in each lane.
 pub fn constants(ty: Type, value: impl Fn(u32) -> i128) -> Expr {
-    Expr::new(
-        ExprKind::Vector((0..ty.lanes).map(|lane| Expr::int(ty.scalar, value(lane))).collect()),
-        ty,
-        Loc::NONE,
-    )
-}
-
-pub fn in_each_lane(ty: Type, value: impl Into<i128>) -> Expr {
-    Expr::int(ty.scalar, value).splat(ty.lanes)
+    Expr::vector((0..ty.lanes).map(|lane| Expr::int(ty.scalar, value(lane))).collect())
 }
 
 /// 32-bit lanes brought back into the range of `scalar`, if that is narrower.
 pub fn wrapped(value: Expr, scalar: Scalar) -> Expr {
     let ty = value.ty();
     match scalar {
-        Scalar::U8 | Scalar::U16 => value & in_each_lane(ty, scalar.range().1),
+        Scalar::U8 | Scalar::U16 => value & Expr::whole(ty, scalar.range().1),
         Scalar::I8 | Scalar::I16 => {
-            let spare = in_each_lane(ty, 32 - scalar.bits());
+            let spare = Expr::whole(ty, 32 - scalar.bits());
             Expr::binary(BinaryOp::Shr, Expr::binary(BinaryOp::Shl, value, spare.clone()), spare)
         }
         _ => value,
@@ -62,13 +52,7 @@ pub fn is_nan_test(condition: &Expr) -> bool {
 }
 
 fn any_lane(mask: Expr) -> Expr {
-    Expr::new(ExprKind::Call(ANY_LANE.into(), vec![mask]), Scalar::Bool, Loc::NONE)
-}
-
-/// Whether an integer division could trap. `Index` divisions are total.
-fn may_trap(expr: &Expr) -> bool {
-    matches!(expr.kind(), ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
-        if expr.scalar().is_integer() && divisor.as_int().is_none_or(|value| value <= 0))
+    Expr::call(ANY_LANE, vec![mask], Scalar::Bool, Loc::NONE)
 }
 
 /// Scalar variables, each with the vector whose lanes it stands for.
@@ -90,7 +74,7 @@ impl Widener<'_> {
     pub fn value(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
         let value = self.any_width(expr)?;
         self.traits.narrowest = self.traits.narrowest.min(value.scalar().bytes());
-        if value.scalar().bytes() > self.plan.widest { Err(TOO_WIDE) } else { Ok(value) }
+        if value.scalar().bytes() > self.plan.widest { Err(Obstacle::TooWide) } else { Ok(value) }
     }
 
     fn any_width(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
@@ -121,8 +105,8 @@ impl Widener<'_> {
                 let value = Expr::unary(*op, self.value(operand)?);
                 Ok(wrapped(value, scalar))
             }
-            ExprKind::Binary(BinaryOp::And, a, b) if is_lazy(expr) => self.both(a, b),
-            ExprKind::Binary(BinaryOp::Or, a, b) if is_lazy(expr) => {
+            ExprKind::Binary(BinaryOp::And, a, b) if expr.is_lazy() => self.both(a, b),
+            ExprKind::Binary(BinaryOp::Or, a, b) if expr.is_lazy() => {
                 Ok(!self.both(&!a.clone(), &!b.clone())?)
             }
             ExprKind::Binary(op, a, b) => self.binary(*op, a, b, expr),
@@ -139,7 +123,7 @@ impl Widener<'_> {
                 }
                 Ok(self.call_in_each_lane(expr, operands))
             }
-            _ => Err("it has an operation with no vector form"),
+            _ => Err(Obstacle::Other("it has an operation with no vector form")),
         }
     }
 
@@ -152,7 +136,7 @@ impl Widener<'_> {
     /// Makes sure that a value which all lanes share can be worked out here.
     pub fn uniform(&mut self, expr: &Expr) -> Result<(), Obstacle> {
         if self.guard().is_some() && !self.may_speculate(expr) {
-            return Err("a condition guards a read that all its iterations share");
+            return Err(Obstacle::Other("a condition guards a read that all its iterations share"));
         }
         self.before_reading(expr)
     }
@@ -161,7 +145,7 @@ impl Widener<'_> {
     pub fn may_speculate(&self, expr: &Expr) -> bool {
         !expr.contains(&mut |part| match part.kind() {
             ExprKind::Load(buffer, offset) => !self.is_always_accessed(*buffer, offset),
-            _ => may_trap(part),
+            _ => part.may_trap(),
         })
     }
 
@@ -206,20 +190,21 @@ impl Widener<'_> {
     fn binary(&mut self, op: BinaryOp, a: &Expr, b: &Expr, whole: &Expr) -> Result<Expr, Obstacle> {
         use BinaryOp::*;
         let scalar = a.scalar();
-        if may_trap(whole) && scalar == Scalar::I32 {
+        if whole.may_trap() && scalar == Scalar::I32 {
             // A double holds the quotient closely enough for its whole part to be right.
             let [a, b] = [self.value(a)?, self.value(b)?].map(|value| self.named("operands", value));
             let quotient =
                 Expr::binary(Div, a.clone().cast(Scalar::F64), b.clone().cast(Scalar::F64)).cast(scalar);
             return if self.plan.widest < 8 {
-                Err(TOO_WIDE)
+                Err(Obstacle::TooWide)
             } else if op == Div {
                 Ok(quotient)
             } else {
                 Ok(a - quotient * b)
             };
         }
-        if may_trap(whole) || matches!(op, FloorDiv | FloorMod | AddOverflows | SubOverflows | MulOverflows) {
+        if whole.may_trap() || matches!(op, FloorDiv | FloorMod | AddOverflows | SubOverflows | MulOverflows)
+        {
             return self.each_lane(whole);
         }
         if let Some(mask) = op.is_test().then(|| self.index_test(op, a, b)).flatten() {
@@ -229,10 +214,10 @@ impl Widener<'_> {
         let b = b.cast(a.scalar());
         Ok(match op {
             _ if scalar == Scalar::Bool && !matches!(op, Xor | Eq | Ne) => {
-                return Err("it does arithmetic on truth values");
+                return Err(Obstacle::Other("it does arithmetic on truth values"));
             }
             Shl | Shr if scalar.bytes() < 4 => {
-                let count = b & in_each_lane(a.ty(), scalar.bits() - 1);
+                let count = b & Expr::whole(a.ty(), scalar.bits() - 1);
                 wrapped(Expr::binary(op, a, count), scalar)
             }
             Add | Sub | Mul => wrapped(Expr::binary(op, a, b), scalar),
@@ -243,7 +228,7 @@ impl Widener<'_> {
     /// The scalar expression once for each lane.
     pub fn each_lane(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
         if self.remaining.is_some() || (self.guard().is_some() && !self.may_speculate(expr)) {
-            return Err("a condition guards a division or a scattered read");
+            return Err(Obstacle::Other("a condition guards a division or a scattered read"));
         }
         self.before_reading(expr)?;
         self.traits.is_partial = true;
@@ -265,7 +250,7 @@ impl Widener<'_> {
             && matches!(expr.kind(), ExprKind::Cast(from) if from.scalar().is_float());
         match from_floats {
             true => self.stand_in(expr, vectors),
-            false if is_lazy(expr) => Ok(expr.clone()),
+            false if expr.is_lazy() => Ok(expr.clone()),
             false => try_map_operands(expr, |operand| self.take_from_lanes(operand, vectors)),
         }
     }

@@ -2,13 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{Block, Expr, Stmt, StmtKind, VarId, walk_exprs};
+use crate::ir::{Block, Stmt, StmtKind, VarId, walk_exprs};
 
 pub type Vars = BTreeSet<VarId>;
-
-pub fn uses_any(expr: &Expr, vars: &Vars) -> bool {
-    expr.contains(&mut |part| part.as_var().is_some_and(|var| vars.contains(&var)))
-}
 
 /// The variables that `block` may read before it assigns them.
 pub fn exposed(block: &[Stmt]) -> Vars {
@@ -45,7 +41,7 @@ fn scan(block: &[Stmt], assigned: &mut Vars, found: &mut Vars) -> Vars {
 pub fn varying(body: &[Stmt], seeds: Vars) -> Vars {
     fn spread(block: &[Stmt], is_guarded: bool, varying: &mut Vars) {
         for stmt in block {
-            let depends = is_guarded || stmt.exprs().into_iter().any(|expr| uses_any(expr, varying));
+            let depends = is_guarded || stmt.exprs().into_iter().any(|expr| expr.uses_any(varying));
             if let (StmtKind::Assign(var, _), true) = (&stmt.kind, depends) {
                 varying.insert(*var);
             }

@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Obstacle;
 use super::groups::Groups;
-use super::memory::{Known, stored_buffers};
+use super::memory::{Known, changed_buffers};
 use super::plan::Plan;
 use super::shuffle::shuffle;
 use super::values::{StandIns, held, try_map_operands};
-use super::variables::{Vars, uses_any};
+use super::variables::Vars;
+use super::{LINE_BYTES, Obstacle};
 use crate::ir::{
-    Block, BufferId, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, Type, VarId,
-    walk_stmts,
+    Block, BufferId, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, Type, VarId, walk_stmts,
 };
 
 /// What writing a body showed about it.
@@ -73,7 +72,7 @@ impl<'a> Widener<'a> {
             }
         });
         Widener {
-            stored: stored_buffers(program, &plan.body),
+            stored: changed_buffers(program, &plan.body),
             program,
             plan,
             lanes,
@@ -112,13 +111,11 @@ impl<'a> Widener<'a> {
 
     /// `value` in a variable, so that it can be used more than once.
     pub fn named(&mut self, name: &str, value: Expr) -> Expr {
-        let var = self.program.new_var(name, value.ty());
-        self.push(StmtKind::Assign(var, value));
-        self.program.read(var)
+        self.program.define(name, value, self.loc, &mut self.out)
     }
 
     pub fn is_varying(&self, expr: &Expr) -> bool {
-        uses_any(expr, &self.plan.varying)
+        expr.uses_any(&self.plan.varying)
     }
 
     /// The vector type that holds a scalar in this loop.
@@ -195,7 +192,7 @@ impl<'a> Widener<'a> {
             }
             StmtKind::For(inner) => {
                 if self.is_varying(&inner.start) || self.is_varying(&inner.end) {
-                    return Err("the bounds of an inner loop differ between its iterations");
+                    return Err(Obstacle::Other("the bounds of an inner loop differ between its iterations"));
                 }
                 self.uniform(&inner.start).and(self.uniform(&inner.end))?;
                 let was_partial = self.traits.is_partial;
@@ -266,10 +263,7 @@ impl<'a> Widener<'a> {
             results.push(self.named(&self.program[var].name.clone(), result));
         }
         let vector = self.vector_of(var);
-        self.push(StmtKind::Assign(
-            vector,
-            Expr::new(ExprKind::Vector(results), self.program[vector].ty, self.loc),
-        ));
+        self.push(StmtKind::Assign(vector, Expr::vector(results)));
         Ok(())
     }
 
@@ -286,17 +280,16 @@ impl<'a> Widener<'a> {
         }
         if !expr.uses(var) {
             if is_lazy && !self.may_speculate(expr) {
-                return Err("a recurrence decides what is read");
+                return Err(Obstacle::Other("a recurrence decides what is read"));
             }
             return self.stand_in(expr, operands);
         }
-        let is_lazy = is_lazy || super::memory::is_lazy(expr);
+        let is_lazy = is_lazy || expr.is_lazy();
         try_map_operands(expr, |operand| self.split_operands(var, operand, is_lazy, operands))
     }
 
     /// One hint for each cache line that the lanes would touch.
     fn prefetch(&mut self, buffer: BufferId, offset: &Expr, for_write: bool) {
-        const LINE_BYTES: u32 = 64;
         // An offset that is read from memory may be so only under a condition.
         if offset.reads_memory() && (self.guard().is_some() || self.remaining.is_some()) {
             return;

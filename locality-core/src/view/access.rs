@@ -1,34 +1,14 @@
 //! Writes one view into the loads and stores of its buffer.
 
 use super::code::Code;
-use super::divide::{Divider, as_division};
-use super::formula::{Guard, guard};
+use super::divide::Divider;
+use super::guard::{Guard, guard};
 use super::hoist::{Hoist, hoist};
 use super::pack::{are_consecutive, pack};
-use super::{Side, Step, View, Viewed};
-use crate::analysis::facts::Facts;
+use super::{Side, Step, View};
+use crate::analysis::facts::{Facts, each_with_facts};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{Block, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind};
-
-/// Visits each statement, inner ones first, with what is known there. What the visitor appends to
-/// the block that it is given goes before the statement. Empty branches are dropped.
-pub fn each_with_facts(
-    block: &mut Block,
-    facts: &Facts,
-    visit: &mut dyn FnMut(&mut Stmt, &Facts, &mut Block),
-) {
-    for mut stmt in std::mem::take(block) {
-        for position in 0..stmt.blocks().len() {
-            let inner = facts.inside(&stmt, position);
-            each_with_facts(stmt.blocks_mut().swap_remove(position), &inner, visit);
-        }
-        visit(&mut stmt, facts, block);
-        if !matches!(&stmt.kind, StmtKind::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty())
-        {
-            block.push(stmt);
-        }
-    }
-}
 
 /// With `keeps_packed`, a vector that may cross a block edge gets a second form for where it does not.
 pub fn fuse(program: &mut Program, view: &View, keeps_packed: bool) {
@@ -92,8 +72,7 @@ impl<'a> Fuser<'a> {
     /// A hint's offset may be invalid, so it survives only on a path that can neither load nor divide.
     fn prefetch(&self, offset: &Expr, for_write: bool, program: &mut Program) -> Option<StmtKind> {
         let reach = self.view.reaches().find(|reach| reach.buffer == Some(self.view.memory))?;
-        let is_affine = reach.path.steps.iter().all(|step| matches!(step, Step::Stride(_) | Step::Offset(_)));
-        (is_affine && program[self.view.logical].group == 1).then(|| {
+        (reach.path.is_affine() && program[self.view.logical].group == 1).then(|| {
             let offset = reach.path.apply(Poly::of(offset), &mut Divider::exact(self.facts, None)).to_expr();
             StmtKind::Prefetch { buffer: self.view.memory, offset, for_write }
         })
@@ -263,15 +242,4 @@ fn lane_offsets(offset: &Expr, lanes: u32) -> Vec<Poly> {
         false => Poly::of(offset) + i128::from(lane),
     };
     (0..lanes).map(of_lane).collect()
-}
-
-/// Whether an access at `offset` is left with a division by a row length.
-pub fn divides(program: &Program, viewed: &Viewed, offset: &Poly, facts: &Facts) -> bool {
-    let mut divider = Divider::exact(facts, None);
-    let (element, _) = divider.divide(offset.clone(), &Poly::constant(program[viewed.buffer].group));
-    let mut grids = viewed.stack.iter().flat_map(View::reaches).flat_map(|reach| reach.path.grids());
-    let Some(first) = grids.next() else { return false };
-    let (row, _) = divider.divide(element, &Poly::of(&first.width.symbolic));
-    let is_division = |atom: &Expr| as_division(atom).is_some_and(|(_, by)| *by == first.width.symbolic);
-    row.atoms().any(is_division) || grids.any(|other| other.width != first.width)
 }

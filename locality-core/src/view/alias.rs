@@ -9,8 +9,9 @@ use crate::ir::{
 
 /// The aliases that may stand for `buffer`.
 fn aliases_of(program: &Program, buffer: BufferId) -> Vec<BufferId> {
-    let all = (0..program.buffers.len() as u32).map(BufferId);
-    all.filter(|&id| matches!(&program[id].kind, BufferKind::Alias(targets) if targets.contains(&buffer)))
+    program
+        .buffer_ids()
+        .filter(|&id| matches!(&program[id].kind, BufferKind::Alias(targets) if targets.contains(&buffer)))
         .collect()
 }
 
@@ -62,10 +63,7 @@ struct Dispatch {
 
 impl Dispatch {
     fn flag_of(&self, param: &Binding) -> Option<VarId> {
-        match param {
-            Binding::Buffer(alias) => self.flags.get(alias).map(|flag| flag.var),
-            Binding::Var(_) => None,
-        }
+        Some(self.flags.get(&param.buffer()?)?.var)
     }
 
     /// Whether `target` is the viewed buffer now.

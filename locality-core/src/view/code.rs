@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{BinaryOp, Block, Expr, ExprKind, Loc, Program, Scalar, Stmt, UnaryOp};
+use crate::ir::{BinaryOp, Block, Expr, ExprKind, Loc, Program, Scalar, UnaryOp};
 
 /// Where sizes saturate. Three of them can be added.
 pub const HUGE: i64 = 1 << 61;
@@ -52,10 +52,9 @@ impl<'a> Code<'a> {
         if let Some(known) = self.defined.get(&value) {
             return known.clone();
         }
-        let var = self.program.new_var(name, value.ty());
-        self.block.push(Stmt::assign(var, value.clone(), Loc::NONE));
-        self.defined.insert(value, self.program.read(var));
-        self.program.read(var)
+        let named = self.program.define(name, value.clone(), Loc::NONE, &mut self.block);
+        self.defined.insert(value, named.clone());
+        named
     }
 
     /// Any integer as an amount.

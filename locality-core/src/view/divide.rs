@@ -1,9 +1,10 @@
 //! Floor division of subscripts, symbolically where that can be done.
 
 use super::code::Code;
+use super::{View, Viewed};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Expr, ExprKind};
+use crate::ir::{BinaryOp, Expr, ExprKind, Program};
 
 /// Divides the subscripts of one access.
 pub struct Divider<'a, 'p> {
@@ -32,11 +33,8 @@ impl<'a, 'p> Divider<'a, 'p> {
             return (dividend, Poly::default());
         }
         let (quotient, rest) = whole_part(&dividend, divisor);
-        for carry in [0, -1, 1] {
-            let remainder = rest.clone() - divisor.clone() * carry;
-            if self.is_remainder(&remainder, divisor) {
-                return (quotient + carry, remainder);
-            }
+        if let Some((carry, remainder)) = self.facts.within_one_divisor(&rest, divisor) {
+            return (quotient + carry, remainder);
         }
         let (first, distance) = self.first_lane(rest, divisor);
         let (first, by) = (first.to_expr(), divisor.to_expr());
@@ -52,11 +50,6 @@ impl<'a, 'p> Divider<'a, 'p> {
             self.conditions.push(remainder.to_expr().less(by.clone()));
         }
         (quotient + Poly::of(&first.floor_div(by)), remainder)
-    }
-
-    fn is_remainder(&self, value: &Poly, divisor: &Poly) -> bool {
-        value.is_zero()
-            || (self.facts.proves(value) && self.facts.proves(&(divisor.clone() - value.clone() - 1)))
     }
 
     /// The dividend of an earlier lane, and how far past it `dividend` is.
@@ -96,4 +89,15 @@ pub fn as_division(expr: &Expr) -> Option<(&Expr, &Expr)> {
         }
         _ => None,
     }
+}
+
+/// Whether an access at `offset` is left with a division by a row length.
+pub fn divides(program: &Program, viewed: &Viewed, offset: &Poly, facts: &Facts) -> bool {
+    let mut divider = Divider::exact(facts, None);
+    let (element, _) = divider.divide(offset.clone(), &Poly::constant(program[viewed.buffer].group));
+    let mut grids = viewed.stack.iter().flat_map(View::reaches).flat_map(|reach| reach.path.grids());
+    let Some(first) = grids.next() else { return false };
+    let (row, _) = divider.divide(element, &Poly::of(&first.width.symbolic));
+    let is_division = |atom: &Expr| as_division(atom).is_some_and(|(_, by)| *by == first.width.symbolic);
+    row.atoms().any(is_division) || grids.any(|other| other.width != first.width)
 }

@@ -46,10 +46,10 @@ fn with_diagnosis_at_end(body: Block, view: &View, program: &mut Program) -> Blo
     let mut first = None;
     let mut body = on_failure(body, view, &mut |offset, loc| {
         first = first.or(Some(loc));
-        vec![Stmt::assign(at, offset.cast(Scalar::I64), loc), StmtKind::Exit(failed).at(loc)]
+        vec![Stmt::assign(at, offset.cast(Scalar::I64), loc), Stmt::exit(failed, loc)]
     });
     let Some(loc) = first else { return body };
-    body.push(StmtKind::Exit(done).at(Loc::NONE));
+    body.push(Stmt::exit(done, Loc::NONE));
     let mut block = vec![
         Stmt::assign(at, Expr::zero(Scalar::I64), Loc::NONE),
         StmtKind::Labelled(failed, body).at(Loc::NONE),

@@ -1,14 +1,11 @@
-//! C expressions from the manifest. They come after `bound`, so they bring their own checks.
+//! C expressions from the manifest, as amounts, row lengths and scales.
 
 use super::code::{Amount, Code};
-use super::hoist::{Hoist, hoist};
+use super::guard::{Guard, guard};
 use super::path::Width;
 use crate::analysis::poly::{Poly, canonical};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::interface::FaultKind;
-use crate::ir::{
-    BinaryOp, Binding, Block, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt, UnaryOp, VarId,
-};
+use crate::ir::{BinaryOp, Binding, Expr, ExprKind, Program, Scalar};
 use crate::lower;
 use crate::request::{Target, Text, Variant};
 
@@ -98,9 +95,7 @@ pub fn checked_width(width: &Expr, code: &mut Code) -> Width {
     });
     if !is_safe {
         let terms = poly.terms().map(|(product, coefficient)| {
-            product
-                .iter()
-                .fold(Expr::int(Scalar::I64, coefficient), |all, atom| all * atom.clone().cast(Scalar::I64))
+            product.iter().fold(Expr::long(coefficient), |all, atom| all * atom.clone().cast(Scalar::I64))
         });
         let sum = terms.fold(Expr::zero(Scalar::I64), |sum, term| sum + term);
         guard(&sum, Guard::Index, code.program, &mut code.block);
@@ -125,85 +120,5 @@ pub fn to_index(expr: &Expr) -> Expr {
             to_index(inner)
         }
         _ => expr.clone().cast(Scalar::Index),
-    }
-}
-
-/// `(slope, rest)` with `subscript == slope * i + rest`, if that holds for an `I64` subscript.
-pub fn affine(subscript: &Expr, i: VarId, varies: &dyn Fn(&Expr) -> bool) -> Option<(Expr, Expr)> {
-    let constant = |value: i64| Expr::int(Scalar::I64, value);
-    if !varies(subscript) {
-        return Some((constant(0), subscript.clone()));
-    }
-    let of = |operand: &Expr| affine(operand, i, varies);
-    match subscript.kind() {
-        ExprKind::Var(var) if *var == i => Some((constant(1), constant(0))),
-        ExprKind::Unary(UnaryOp::Neg, a) => {
-            of(a).map(|(slope, rest)| (constant(0) - slope, constant(0) - rest))
-        }
-        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) => {
-            let (a, b) = (of(a)?, of(b)?);
-            Some((Expr::binary(*op, a.0, b.0), Expr::binary(*op, a.1, b.1)))
-        }
-        ExprKind::Binary(BinaryOp::Mul, a, b) if !varies(a) || !varies(b) => {
-            let (factor, (slope, rest)) = if varies(a) { (b, of(a)?) } else { (a, of(b)?) };
-            let scaled = |part: Expr| if part == constant(0) { part } else { factor.clone() * part };
-            Some((scaled(slope), scaled(rest)))
-        }
-        _ => None,
-    }
-}
-
-/// What an expression is used for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Guard {
-    /// Divisions can fail.
-    Value,
-    /// So can signed overflow.
-    Index,
-    /// Divisions and subscripts can fail.
-    Access,
-}
-
-/// Appends a check for each way in which `expr` can fail, and returns what then evaluates it.
-pub fn guard(expr: &Expr, mut kind: Guard, program: &mut Program, out: &mut Block) -> Expr {
-    hoist(expr, &mut kind, program, out)
-}
-
-impl Guard {
-    fn check(self, expr: &Expr) -> Option<(Expr, Fault)> {
-        let scalar = expr.scalar();
-        let (condition, fault) = match expr.kind() {
-            ExprKind::Load(buffer, at) if self == Guard::Access => {
-                let inside = Expr::begin(*buffer).at_most(at.clone()) & at.clone().less(Expr::end(*buffer));
-                (inside, Fault::out_of_bounds(*buffer, at.clone()))
-            }
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, a, b) if scalar.is_integer() => {
-                let is = |value: &Expr, constant: i128| value.clone().equals(Expr::int(scalar, constant));
-                let wraps = Expr::bool(scalar.is_signed()) & is(b, -1) & is(a, scalar.range().0);
-                (!is(b, 0) & !wraps, FaultKind::Division.into())
-            }
-            ExprKind::Binary(op, a, b) if self == Guard::Index && scalar.is_signed() => {
-                let test = match op {
-                    BinaryOp::Add => BinaryOp::AddOverflows,
-                    BinaryOp::Sub => BinaryOp::SubOverflows,
-                    BinaryOp::Mul => BinaryOp::MulOverflows,
-                    _ => return None,
-                };
-                (!Expr::binary(test, a.clone(), b.clone()), FaultKind::Overflow.into())
-            }
-            _ => return None,
-        };
-        (condition != Expr::bool(true)).then_some((condition, fault))
-    }
-}
-
-impl Hoist for Guard {
-    fn wants(&self, expr: &Expr) -> bool {
-        self.check(expr).is_some()
-    }
-
-    fn replace(&mut self, expr: Expr, _: &mut Program, out: &mut Block) -> Expr {
-        out.extend(self.check(&expr).map(|(condition, fault)| Stmt::check(condition, fault, Loc::NONE)));
-        expr
     }
 }

@@ -22,8 +22,7 @@ pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> 
         }
     }
     let describe = |(param, binding): &(Param, Binding)| {
-        let Binding::Buffer(buffer) = binding else { return None };
-        let lasts = lengths.lasts.get(buffer)?.iter();
+        let lasts = lengths.lasts.get(&binding.buffer()?)?.iter();
         let length = lasts.map(|last| in_parameters(&plus(last, 1), views)).reduce(Expr::greater)?;
         Some((param.name.clone(), program.show(&length)))
     };
@@ -98,11 +97,9 @@ impl Lengths {
     /// After a few nested divisions the dividend is elided.
     fn divide(&self, dividend: &Expr, divisor: &Expr) -> (Expr, Expr) {
         const MOST_NODES: usize = 60;
-        let mut nodes = 0;
-        dividend.walk(&mut |_| nodes += 1);
-        let elided =
-            Expr::new(ExprKind::Call("last_index".into(), Vec::new()), dividend.ty(), dividend.loc());
-        let dividend = if nodes > MOST_NODES { &elided } else { dividend };
+
+        let elided = Expr::call("last_index", Vec::new(), dividend.ty(), dividend.loc());
+        let dividend = if dividend.size() > MOST_NODES { &elided } else { dividend };
         let (row, column) = Divider::exact(&self.facts, None).divide(Poly::of(dividend), &Poly::of(divisor));
         (row.to_expr(), column.to_expr())
     }

@@ -2,11 +2,12 @@
 
 use super::chain::Ends;
 use super::code::Code;
-use super::formula::{Guard, Scope, affine, checked_amount, guard};
+use super::formula::{Scope, checked_amount};
+use super::guard::{Guard, guard};
 use super::path::Path;
 use super::{Holes, Reach, Side, View};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::ir::{BinaryOp, Binding, Block, Expr, ExprKind, Loc, Scalar, StmtKind, VarId};
+use crate::ir::{BinaryOp, Binding, Block, Expr, ExprKind, Loc, Scalar, StmtKind, UnaryOp, VarId};
 use crate::lower;
 use crate::request::Text;
 
@@ -135,22 +136,43 @@ impl Subscripts {
                 None => {
                     *is_irregular = true;
                     let subscript = self.resolve(subscript, is_lazy, is_irregular, code);
-                    let limit = |sign: i64| Expr::int(Scalar::I64, sign * super::code::HUGE);
+                    let limit = |sign: i64| Expr::long(sign * super::code::HUGE);
                     subscript.lesser(limit(1)).greater(limit(-1)).cast(Scalar::Index)
                 }
             };
             return Expr::load(*buffer, offset, expr.ty(), expr.loc());
         }
-        let branches = match expr.kind() {
-            ExprKind::Select(..) => true,
-            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => expr.scalar() == Scalar::Bool,
-            _ => false,
-        };
+        let branches = expr.is_lazy();
         let mut is_lazy = is_lazy;
         expr.map_operands(&mut |operand| {
             let resolved = self.resolve(operand, is_lazy, is_irregular, code);
             is_lazy |= branches;
             resolved
         })
+    }
+}
+
+/// `(slope, rest)` with `subscript == slope * i + rest`, if that holds for an `I64` subscript.
+fn affine(subscript: &Expr, i: VarId, varies: &dyn Fn(&Expr) -> bool) -> Option<(Expr, Expr)> {
+    let constant = |value: i64| Expr::long(value);
+    if !varies(subscript) {
+        return Some((constant(0), subscript.clone()));
+    }
+    let of = |operand: &Expr| affine(operand, i, varies);
+    match subscript.kind() {
+        ExprKind::Var(var) if *var == i => Some((constant(1), constant(0))),
+        ExprKind::Unary(UnaryOp::Neg, a) => {
+            of(a).map(|(slope, rest)| (constant(0) - slope, constant(0) - rest))
+        }
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) => {
+            let (a, b) = (of(a)?, of(b)?);
+            Some((Expr::binary(*op, a.0, b.0), Expr::binary(*op, a.1, b.1)))
+        }
+        ExprKind::Binary(BinaryOp::Mul, a, b) if !varies(a) || !varies(b) => {
+            let (factor, (slope, rest)) = if varies(a) { (b, of(a)?) } else { (a, of(b)?) };
+            let scaled = |part: Expr| if part == constant(0) { part } else { factor.clone() * part };
+            Some((scaled(slope), scaled(rest)))
+        }
+        _ => None,
     }
 }

@@ -11,9 +11,7 @@ pub fn pack(lanes: &[Expr]) -> Expr {
     if lanes.iter().all(|lane| lane == first) {
         return first.clone().splat(count);
     }
-    packed(lanes).unwrap_or_else(|| {
-        Expr::new(ExprKind::Vector(lanes.to_vec()), first.scalar().lanes(count), first.loc())
-    })
+    packed(lanes).unwrap_or_else(|| Expr::vector(lanes.to_vec()))
 }
 
 pub fn are_consecutive(offsets: &[Expr]) -> bool {

@@ -130,6 +130,19 @@ impl Path {
         })
     }
 
+    /// The tables of the permutations.
+    pub fn tables(&self) -> impl Iterator<Item = BufferId> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Permute { table, .. } => Some(*table),
+            _ => None,
+        })
+    }
+
+    /// Whether it has only strides and offsets.
+    pub fn is_affine(&self) -> bool {
+        self.steps.iter().all(|step| matches!(step, Step::Stride(_) | Step::Offset(_)))
+    }
+
     /// The distances that the steps put between neighbours.
     pub fn strides(&self) -> impl Iterator<Item = &Amount> {
         self.steps.iter().filter_map(|step| match step {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Step, Viewed, Views};
-use crate::analysis::poly::{Poly, canonical};
+use super::{Path, Viewed, Views};
+use crate::analysis::poly::{canonical, constant_trips};
 use crate::ir::{
-    BinaryOp, Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, assigned_vars,
-    rewrite_stmts, walk_exprs, walk_stmts,
+    BinaryOp, Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, accesses,
+    assigned_vars, rewrite_stmts,
 };
 use crate::machine::Machine;
 
@@ -17,11 +17,8 @@ const MOST_HINTS: usize = 8;
 
 /// Adds hints to the loops that step through a permutation, for slices too large for the cache.
 pub fn prefetch(program: &mut Program, views: &Views, machine: &Machine) {
-    let steps = views.paths().flat_map(|path| &path.steps);
-    let tables =
-        steps.filter_map(|step| if let Step::Permute { table, .. } = step { Some(*table) } else { None });
     let hints = Hints {
-        tables: tables.collect(),
+        tables: views.paths().flat_map(Path::tables).collect(),
         memories: views.viewed.iter().map(Viewed::memory).collect(),
         machine,
     };
@@ -47,24 +44,15 @@ struct Hints<'a> {
 
 impl Hints<'_> {
     fn of(&self, counted: &For, program: &Program) -> Block {
-        let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
-        if counted.mode == LoopMode::Few || span.is_some_and(|span| span < AHEAD.into()) {
+        if counted.mode == LoopMode::Few || constant_trips(counted).is_some_and(|trips| trips < AHEAD.into())
+        {
             return Block::new();
         }
-        let mut accesses = BTreeSet::new();
-        walk_stmts(&counted.body, &mut |stmt| {
-            if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
-                accesses.insert((*buffer, offset.clone()));
-            }
-        });
-        walk_exprs(&counted.body, &mut |expr| {
-            if let ExprKind::Load(buffer, offset) = expr.kind() {
-                accesses.insert((*buffer, offset.clone()));
-            }
-        });
+        let mut accesses: BTreeSet<(BufferId, &Expr)> =
+            accesses(&counted.body).iter().map(|access| (access.buffer, access.offset)).collect();
         let assigned = assigned_vars(&counted.body);
         accesses.retain(|(buffer, offset)| {
-            let is_early = offset.uses(counted.var) && !assigned.iter().any(|var| offset.uses(*var));
+            let is_early = offset.uses(counted.var) && !offset.uses_any(&assigned);
             self.memories.contains(buffer) && is_early && self.is_permuted(offset)
         });
         let wanted = accesses.iter().filter(|_| accesses.len() <= MOST_HINTS);

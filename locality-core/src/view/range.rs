@@ -1,7 +1,7 @@
 //! The logical range that a path maps inside a slice, in closed form.
 //!
 //! Each step's rule gives an interval whose every index is valid. It is the whole valid range for
-//! strides, offsets, and grids whose rows or columns nest; `probe` extends the others.
+//! strides, offsets, and grids whose rows or columns nest; `scan` extends the others.
 
 use super::code::{Amount, Code, HUGE, LIMIT, ceil_div, clamp, saturating_product};
 use super::path::{Grid, Path, Step};
@@ -82,11 +82,7 @@ pub fn preimage(path: &Path, target: Range, distinct: bool, code: &mut Code) -> 
 
 /// Whether [`preimage`] always gives every valid index.
 pub fn is_exact(path: &Path, distinct: bool) -> bool {
-    let is_affine = |step: &Step| matches!(step, Step::Stride(_) | Step::Offset(_));
-    match path.steps.as_slice() {
-        [Step::Offset(_), _, ..] if distinct => false,
-        steps => steps.iter().all(is_affine),
-    }
+    path.is_affine() && !(distinct && matches!(path.steps.as_slice(), [Step::Offset(_), _, ..]))
 }
 
 fn through_stride(range: Range, stride: &Amount, distinct: bool) -> Range {

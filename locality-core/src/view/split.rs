@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::code::ceil_div;
+use super::copy::{copy, tidy};
 use super::divide::as_division;
-use super::version::{copy, tidy};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
-    assigned_vars, rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
+    any_stmt, assigned_vars, rewrite_exprs, rewrite_stmts, walk_exprs,
 };
 
 /// A 5x5 stencil has 25.
@@ -78,22 +78,19 @@ impl Splitter<'_> {
     }
 
     fn define(&mut self, name: &str, value: Expr, out: &mut Block) -> Expr {
-        let var = self.program.new_var(name, Scalar::Index);
-        out.push(self.assign(var, value));
-        self.program.read(var)
+        self.program.define(name, value.cast(Scalar::Index), self.loc, out)
     }
 
     /// Each dividend that is linear in the loop variable, with its divisor and slope.
     fn linear_divisions(&self, counted: &For) -> Vec<(Expr, Expr, Poly)> {
         let assigned = assigned_vars(&counted.body);
-        let mut changes = |part: &Expr| part.as_var().is_some_and(|var| assigned.contains(&var));
         let mut found = BTreeSet::new();
         walk_exprs(&counted.body, &mut |expr| {
             if let Some((dividend, width)) = as_division(expr)
                 && self.widths.contains(width)
                 && width.as_int().is_none_or(|block| block >= SHORTEST_BLOCK)
                 && !dividend.reads_memory()
-                && !dividend.contains(&mut changes)
+                && !dividend.uses_any(&assigned)
             {
                 found.insert((dividend.clone(), width.clone()));
             }
@@ -106,8 +103,7 @@ impl Splitter<'_> {
     }
 
     fn split(&mut self, counted: For, out: &mut Block) {
-        let mut is_split_within = false;
-        walk_stmts(&counted.body, &mut |stmt| is_split_within |= matches!(stmt.kind, StmtKind::Loop(_)));
+        let is_split_within = any_stmt(&counted.body, &mut |stmt| matches!(stmt.kind, StmtKind::Loop(_)));
         let is_wanted = !is_split_within && counted.mode != LoopMode::Parallel;
         let divisions = if is_wanted { self.linear_divisions(&counted) } else { Vec::new() };
         let span = (Poly::of(&counted.end) - Poly::of(&counted.start)).as_constant();
@@ -132,7 +128,7 @@ impl Splitter<'_> {
         let mut piece = Block::new();
         let from = self.define(&format!("{name}_from"), self.program.read(next), &mut piece);
         let is_done = counted.end.clone().at_most(from.clone());
-        piece.push(Stmt::branch(is_done, vec![StmtKind::Exit(done).at(loc)], Vec::new(), loc));
+        piece.push(Stmt::branch(is_done, vec![Stmt::exit(done, loc)], Vec::new(), loc));
 
         let locate = |division| self.locate(division, &counted, &from, out, &mut piece);
         let divisions: Vec<Division> = divisions.into_iter().map(locate).collect();

@@ -2,9 +2,9 @@
 
 use super::code::{Code, LIMIT, clamp};
 use super::range::{Range, is_exact, preimage};
-use super::{View, Viewed, probe, shape};
+use super::{View, Viewed, probe, scan, shape};
 use crate::context::Context;
-use crate::ir::{Block, BufferId, Expr, Loc, Program, StmtKind, walk_stmts};
+use crate::ir::{Block, BufferId, Expr, Loc, Program, Stmt, StmtKind, any_stmt};
 
 /// Appends code that finds the range of each view of the stack, from memory inward.
 ///
@@ -26,7 +26,7 @@ pub fn ranges(
     let mut of_view = |view: &View| {
         let mut range = closed_form(view, are_all_distinct, &mut code).defined(&name, &mut code);
         if needs_all && !view.reaches_by_role().all(|(reach, is_target)| is_exact(&reach.path, is_target)) {
-            range = probe::extend(view, range, context.variant.strategy.value, &mut code);
+            range = scan::extend(view, range, context.variant.strategy.value, &mut code);
         }
         if is_fast && viewed.starts_at_zero() {
             let is_whole = Expr::index(0).at_most(std::mem::replace(&mut range.begin, Expr::index(0)));
@@ -65,11 +65,7 @@ fn closed_form(view: &View, are_all_distinct: bool, code: &mut Code) -> Range {
 }
 
 fn has_checks(program: &Program, buffer: BufferId) -> bool {
-    let mut found = false;
-    for block in program.functions.iter().map(|function| &function.body).chain([&program.prologue]) {
-        walk_stmts(block, &mut |stmt| {
-            found |= matches!(&stmt.kind, StmtKind::Check(_, fault) if fault.buffer == Some(buffer));
-        });
-    }
-    found
+    let mut is_check =
+        |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Check(_, fault) if fault.buffer == Some(buffer));
+    program.blocks().any(|block| any_stmt(block, &mut is_check))
 }

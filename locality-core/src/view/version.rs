@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Views;
-
-use crate::analysis::poly::{Poly, canonical};
+use super::copy::copy;
 use crate::context::{Context, Topic};
 use crate::ir::{
-    Block, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
-    walk_exprs, walk_stmts,
+    Block, Expr, For, LoopMode, Program, Stmt, StmtKind, VarId, accesses, any_stmt, count_nodes,
 };
 
 /// The strides that get a version, the most useful first.
@@ -35,21 +33,10 @@ struct Versions<'a, 'c> {
     context: &'a mut Context<'c>,
 }
 
-fn size(block: &[Stmt]) -> usize {
-    let mut nodes = 0;
-    walk_exprs(block, &mut |_| nodes += 1);
-    nodes
-}
-
 /// The loop that `counted` would run in vector lanes, if it is a nest with only one such loop.
 fn only_vector_loop(counted: &For) -> Option<&For> {
-    let mut inner = counted.body.iter().filter(|stmt| {
-        let mut has_loop = false;
-        walk_stmts(std::slice::from_ref(*stmt), &mut |stmt| {
-            has_loop |= matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_))
-        });
-        has_loop
-    });
+    let mut is_loop = |stmt: &Stmt| matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_));
+    let mut inner = counted.body.iter().filter(|stmt| any_stmt(std::slice::from_ref(*stmt), &mut is_loop));
     match (counted.mode, inner.next().map(|stmt| &stmt.kind), inner.next()) {
         (LoopMode::Vector { .. }, ..) | (_, None, _) => Some(counted),
         (_, Some(StmtKind::For(inner)), None) => only_vector_loop(inner),
@@ -59,18 +46,12 @@ fn only_vector_loop(counted: &For) -> Option<&For> {
 
 /// Scalar code gains nothing from a constant stride.
 fn may_vectorise(nest: &Stmt) -> bool {
-    let mut found = false;
-    walk_stmts(std::slice::from_ref(nest), &mut |stmt| {
-        if let StmtKind::For(counted) = &stmt.kind {
-            let mut leaves = false;
-            walk_stmts(&counted.body, &mut |inner| {
-                leaves |=
-                    matches!(inner.kind, StmtKind::Check(..) | StmtKind::Exit(_) | StmtKind::Call { .. });
-            });
-            found |= counted.independent && !leaves;
-        }
-    });
-    found
+    let mut leaves =
+        |stmt: &Stmt| matches!(stmt.kind, StmtKind::Check(..) | StmtKind::Exit(_) | StmtKind::Call { .. });
+    any_stmt(std::slice::from_ref(nest), &mut |stmt| match &stmt.kind {
+        StmtKind::For(counted) => counted.independent && !any_stmt(&counted.body, &mut leaves),
+        _ => false,
+    })
 }
 
 impl Versions<'_, '_> {
@@ -90,25 +71,10 @@ impl Versions<'_, '_> {
 
     /// The run-time strides that separate the accesses of a nest, other than through a table.
     fn strides_in(&self, nest: &Stmt) -> Vec<VarId> {
-        let mut found = BTreeSet::new();
-        let mut note = |offset: &Expr| {
-            if !offset.ty().is_vector() && !offset.reads_memory() {
-                found.extend(self.strides.iter().filter(|&&stride| Poly::of(offset).uses(stride)));
-            }
-        };
-        walk_stmts(std::slice::from_ref(nest), &mut |stmt| {
-            if let StmtKind::Store { offset, .. } = &stmt.kind {
-                note(offset);
-            }
-            for expr in stmt.exprs() {
-                expr.walk(&mut |part| {
-                    if let ExprKind::Load(_, offset) = part.kind() {
-                        note(offset);
-                    }
-                });
-            }
-        });
-        found.into_iter().collect()
+        let mut accesses = accesses(std::slice::from_ref(nest));
+        accesses.retain(|access| !access.offset.ty().is_vector() && !access.offset.reads_memory());
+        let is_used = |stride: &VarId| accesses.iter().any(|access| access.offset.uses(*stride));
+        self.strides.iter().copied().filter(is_used).collect()
     }
 
     /// The values to try: one stride for all, and with two strides, either of them 1.
@@ -124,7 +90,7 @@ impl Versions<'_, '_> {
         if strides.is_empty() {
             return;
         }
-        let cost = size(std::slice::from_ref(nest)).max(1);
+        let cost = count_nodes(std::slice::from_ref(nest)).max(1);
         let mut cases = Self::cases(strides);
         cases.truncate(self.budget / 2 / cost);
         self.budget -= cases.len() * cost;
@@ -147,44 +113,4 @@ impl Versions<'_, '_> {
             );
         }
     }
-}
-
-/// A copy of `block` with these values, and with loop variables and labels of its own.
-pub fn copy(block: &[Stmt], mut values: BTreeMap<VarId, Expr>, program: &mut Program) -> Block {
-    let mut labels = BTreeMap::new();
-    walk_stmts(block, &mut |stmt| {
-        if let StmtKind::Labelled(label, _) = stmt.kind {
-            labels.insert(label, program.new_label());
-        }
-    });
-    let mut copy = rewrite_stmts(block.to_vec(), &mut |mut stmt, out| {
-        match &mut stmt.kind {
-            StmtKind::For(counted) => {
-                let own = values.entry(counted.var).or_insert_with(|| {
-                    let own = program.new_var(program[counted.var].name.clone(), program[counted.var].ty);
-                    program.read(own)
-                });
-                counted.var = own.as_var().unwrap_or(counted.var);
-            }
-            StmtKind::Labelled(label, _) | StmtKind::Exit(label) => {
-                *label = labels.get(label).copied().unwrap_or(*label)
-            }
-            _ => {}
-        }
-        out.push(stmt);
-    });
-    rewrite_exprs(&mut copy, &mut |expr| values.get(&expr.as_var()?).cloned());
-    tidy(&mut copy);
-    copy
-}
-
-/// Puts `Index` arithmetic back in canonical form, and takes the branches that have become certain.
-pub fn tidy(block: &mut Block) {
-    *block = rewrite_stmts(std::mem::take(block), &mut |mut stmt, out| {
-        stmt.exprs_mut().into_iter().for_each(|expr| *expr = canonical(expr));
-        match stmt.kind {
-            StmtKind::If { condition, then, .. } if condition == Expr::bool(true) => out.extend(then),
-            _ => out.push(stmt),
-        }
-    });
 }

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::access::each_with_facts;
 use super::attach::slice_named;
-use crate::analysis::facts::Facts;
-use crate::analysis::poly::Poly;
+use crate::analysis::facts::{Facts, each_with_facts};
+use crate::analysis::poly::{Poly, gcd};
 use crate::diagnostic::{Diagnostic, Located};
-use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind};
+use crate::ir::{BufferId, Expr, Program};
 use crate::request::{Text, Transform, TransformKind};
 
 /// The row length, in elements, of each slice that has one and for which `blockstride_2d` states
@@ -29,20 +28,10 @@ pub fn row_lengths(
     let mut subscripts: BTreeMap<BufferId, Vec<(Poly, Facts)>> = BTreeMap::new();
     for function in &program.functions {
         each_with_facts(&mut function.body.clone(), &Facts::at_entry(program), &mut |stmt, facts, _| {
-            let mut note = |buffer: BufferId, offset: &Expr| {
-                for target in program.targets(buffer).into_iter().filter(|_| !offset.ty().is_vector()) {
-                    subscripts.entry(target).or_default().push((Poly::of(offset), facts.clone()));
+            for access in stmt.accesses().into_iter().filter(|access| !access.offset.ty().is_vector()) {
+                for target in program.targets(access.buffer) {
+                    subscripts.entry(target).or_default().push((Poly::of(access.offset), facts.clone()));
                 }
-            };
-            if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
-                note(*buffer, offset);
-            }
-            for expr in stmt.exprs() {
-                expr.walk(&mut |part| {
-                    if let ExprKind::Load(buffer, offset) = part.kind() {
-                        note(*buffer, offset);
-                    }
-                });
             }
         });
     }
@@ -79,13 +68,9 @@ fn slopes(sizes: &Facts, subscript: &Poly) -> Vec<Poly> {
     slopes.into_values().collect()
 }
 
-fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
-}
-
 /// `(factor, rest)` with `poly == ±factor * rest`, where the coefficients of `rest` share no factor.
 fn primitive(poly: &Poly) -> (i128, Poly) {
-    let factor = poly.terms().fold(0, |factor, (_, coefficient)| gcd(factor, coefficient));
+    let factor = poly.content();
     let sign =
         poly.terms().max_by_key(|(product, _)| product.len()).map_or(1, |(_, leading)| leading.signum());
     (factor, poly.divide(&Poly::constant(factor * sign)).0)
@@ -94,13 +79,9 @@ fn primitive(poly: &Poly) -> (i128, Poly) {
 fn infer(sizes: &Facts, subscripts: &[(Poly, Facts)]) -> Option<Poly> {
     let each: Vec<Vec<Poly>> = subscripts.iter().map(|(subscript, _)| slopes(sizes, subscript)).collect();
     let columns_fit = |row: &Poly| {
-        subscripts.iter().all(|(subscript, facts)| {
-            let (_, column) = subscript.divide(row);
-            [0, -1, 1].into_iter().any(|carry| {
-                let column = column.clone() - row.clone() * carry;
-                facts.proves(&column) && facts.proves(&(row.clone() - column - 1))
-            })
-        })
+        subscripts
+            .iter()
+            .all(|(subscript, facts)| facts.within_one_divisor(&subscript.divide(row).1, row).is_some())
     };
     let symbolic = each.iter().flatten().filter(|slope| slope.as_constant().is_none());
     let symbolic: Vec<(i128, Poly)> = symbolic.map(primitive).collect();

@@ -6,14 +6,15 @@ mod prove;
 mod range;
 mod simplify;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
 pub use condition::{Condition, Shield};
+pub use inside::each_with_facts;
 pub use range::Range;
 pub use simplify::{at_least_zero, floor_div};
 
-use super::poly::Poly;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::poly::{Poly, slack};
 use crate::ir::{
     BinaryOp, BufferId, BufferKind, Expr, ExprKind, For, Program, Scalar, StmtKind, UnaryOp, VarId,
     assigned_vars,
@@ -44,12 +45,9 @@ impl Facts {
     /// What holds once the prologue has run.
     pub fn at_entry(program: &Program) -> Facts {
         let mut entry_vars = assigned_vars(&program.prologue);
-        entry_vars.extend(program.params.iter().filter_map(|(_, binding)| match binding {
-            crate::ir::Binding::Var(var) => Some(*var),
-            crate::ir::Binding::Buffer(_) => None,
-        }));
-        let buffers = (0..program.buffers.len() as u32).map(BufferId);
-        let slices = buffers.filter(|buffer| program[*buffer].kind == BufferKind::Slice).collect();
+        entry_vars.extend(program.params.iter().filter_map(|(_, binding)| binding.var()));
+        let slices =
+            program.buffer_ids().filter(|buffer| program[*buffer].kind == BufferKind::Slice).collect();
         let mut facts =
             Facts { entry_vars: Arc::new(entry_vars), slices: Arc::new(slices), ..Facts::default() };
         for stmt in &program.prologue {
@@ -113,7 +111,7 @@ impl Facts {
     }
 
     fn assume_as(&mut self, condition: &Expr, holds: bool) {
-        use BinaryOp::{And, Eq, Le, Lt, Ne, Or};
+        use BinaryOp::{And, Eq, Ne, Or};
         let (op, left, right) = match condition.kind() {
             ExprKind::Unary(UnaryOp::Not, inner) => return self.assume_as(inner, !holds),
             ExprKind::Binary(op, left, right) => (*op, left, right),
@@ -127,11 +125,10 @@ impl Facts {
             return;
         }
         let gap = Poly::of(right) - Poly::of(left);
+        if let Some(slack) = slack(op, holds, gap.clone()) {
+            return self.assume_at_least_zero(slack);
+        }
         match (op, holds) {
-            (Lt, true) => self.assume_at_least_zero(gap - 1),
-            (Le, true) => self.assume_at_least_zero(gap),
-            (Lt, false) => self.assume_at_least_zero(-gap),
-            (Le, false) => self.assume_at_least_zero(-gap - 1),
             (Eq, true) | (Ne, false) => {
                 self.assume_at_least_zero(gap.clone());
                 self.assume_at_least_zero(-gap);
@@ -218,11 +215,7 @@ impl Facts {
             | ExprKind::End(_)
             | ExprKind::Present(_) => u32::MAX,
             // It may trap outside the place where it was checked.
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
-                if !expr.scalar().is_float() && divisor.as_int().is_none_or(|divisor| divisor <= 0) =>
-            {
-                u32::MAX
-            }
+            _ if expr.may_trap() => u32::MAX,
             _ => {
                 let mut rank = 0;
                 expr.for_each_operand(&mut |operand| rank = rank.max(self.rank(operand)));

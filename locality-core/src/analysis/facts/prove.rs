@@ -155,9 +155,7 @@ impl Prover {
         self.used.truncate(depth);
         proof
     }
-}
 
-impl Prover {
     /// Facts in which the atom has a constant coefficient of this sign: lower bounds for 1.
     fn bounds(&mut self, facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
         let atom = Poly::of(split.atom);
@@ -220,10 +218,8 @@ fn innermost<'a>(facts: &Facts, poly: &'a Poly) -> Option<&'a Expr> {
     poly.atoms().max_by_key(|atom| order(facts, atom))
 }
 
-fn order<'a>(facts: &Facts, atom: &'a Expr) -> (u32, u32, &'a Expr) {
-    let mut nodes = 0;
-    atom.walk(&mut |_| nodes += 1);
-    (facts.rank(atom), nodes, atom)
+fn order<'a>(facts: &Facts, atom: &'a Expr) -> (u32, usize, &'a Expr) {
+    (facts.rank(atom), atom.size(), atom)
 }
 
 /// The value of the atom at which `bound` is zero, if that needs no division.

@@ -66,12 +66,7 @@ impl Facts {
             }
             BinaryOp::FloorDiv | BinaryOp::FloorMod => {
                 let (whole, rest) = left.divide(&right);
-                // The rest often lies within one divisor's length: this one, or a neighbour.
-                let near = [0, -1, 1].into_iter().map(|carry| (carry, rest.clone() - right.clone() * carry));
-                let mut near = near.filter(|(_, rest)| {
-                    self.proves(rest) && self.proves(&(right.clone() - 1 - rest.clone()))
-                });
-                match (near.next(), *op == BinaryOp::FloorDiv) {
+                match (self.within_one_divisor(&rest, &right), *op == BinaryOp::FloorDiv) {
                     (Some((carry, _)), true) => Some(whole + carry),
                     (Some((_, rest)), false) => Some(rest),
                     (None, _) if split_off(&left, &right).0.is_zero() => None,
@@ -81,6 +76,15 @@ impl Facts {
             }
             _ => None,
         }
+    }
+
+    /// The quotient and remainder of a value that is known to lie within one divisor's length of
+    /// `0..divisor`, as what [`Poly::divide`] leaves often does.
+    pub fn within_one_divisor(&self, value: &Poly, divisor: &Poly) -> Option<(i128, Poly)> {
+        let mut near = [0, -1, 1].into_iter().map(|carry| (carry, value.clone() - divisor.clone() * carry));
+        near.find(|(_, rest)| {
+            rest.is_zero() || (self.proves(rest) && self.proves(&(divisor.clone() - 1 - rest.clone())))
+        })
     }
 
     /// The value of a `Bool` condition, if the facts settle it.

@@ -27,7 +27,7 @@ impl From<Stop> for Jump {
     }
 }
 
-pub struct Machine<'a, 'o> {
+pub struct Interpreter<'a, 'o> {
     program: &'a Program,
     observer: &'o mut dyn Observer<'a>,
     memory: Memory,
@@ -37,7 +37,7 @@ pub struct Machine<'a, 'o> {
     depth: usize,
 }
 
-impl<'a, 'o> Machine<'a, 'o> {
+impl<'a, 'o> Interpreter<'a, 'o> {
     pub fn new(
         program: &'a Program,
         arguments: &mut Arguments,
@@ -47,7 +47,7 @@ impl<'a, 'o> Machine<'a, 'o> {
         let mut vars: Vec<Lanes> = program.vars.iter().map(|var| zero(var.ty)).collect();
         arguments.scalars.iter().for_each(|(var, value)| vars[var.0 as usize] = vec![*value]);
         let memory = Memory::new(program, arguments);
-        Machine { program, observer, memory, vars, loops: Vec::new(), budget, depth: 0 }
+        Interpreter { program, observer, memory, vars, loops: Vec::new(), budget, depth: 0 }
     }
 
     pub fn run(mut self, arguments: &mut Arguments) -> Result<Vec<Number>, Stop> {

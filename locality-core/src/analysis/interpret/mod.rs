@@ -7,13 +7,13 @@ mod execute;
 mod memory;
 mod trace;
 
-use std::collections::BTreeMap;
-
 pub use arithmetic::Number;
 pub use trace::{Datum, Instance, trace};
 
+use std::collections::BTreeMap;
+
 use crate::interface::FaultKind;
-use crate::ir::{Binding, BufferId, Loc, Program, Stmt, VarId};
+use crate::ir::{BufferId, Loc, Program, Stmt, VarId};
 
 /// The arguments of a call. A run leaves its results in the slices.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,7 +29,7 @@ impl Arguments {
     /// Gives each scalar parameter what `value` has for its name.
     pub fn by_name(program: &Program, mut value: impl FnMut(&str) -> Option<i64>) -> Arguments {
         let scalars = program.params.iter().filter_map(|(param, binding)| {
-            let Binding::Var(var) = *binding else { return None };
+            let var = binding.var()?;
             Some((var, Number::Int(value(&param.name)?.into()).cast(program[var].ty.scalar)))
         });
         Arguments { scalars: scalars.collect(), slices: BTreeMap::new() }
@@ -84,5 +84,5 @@ pub fn run<'a>(
     budget: u64,
     observer: &mut dyn Observer<'a>,
 ) -> Result<Vec<Number>, Stop> {
-    execute::Machine::new(program, arguments, budget, observer).run(arguments)
+    execute::Interpreter::new(program, arguments, budget, observer).run(arguments)
 }

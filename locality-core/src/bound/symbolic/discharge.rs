@@ -7,7 +7,7 @@ use super::integers::exact_range;
 use super::kept::Kept;
 use super::scope::Turn;
 use crate::analysis::facts::{Condition, at_least_zero};
-use crate::analysis::poly::{Poly, canonical};
+use crate::analysis::poly::{Poly, canonical, slack};
 use crate::bound::checks::{as_access, within};
 use crate::bound::guards::{Purpose, Witness};
 use crate::interface::FaultKind;
@@ -149,9 +149,7 @@ impl Walker<'_> {
         let direction = |atom: &Expr| -> Vec<Vec<Expr>> {
             offset.divide(&Poly::of(atom)).0.terms().map(|(product, _)| product.to_vec()).collect()
         };
-        let is_loose = |atom: &Expr| {
-            atom.contains(&mut |part| part.as_var().is_some_and(|var| self.loose.contains(&var)))
-        };
+        let is_loose = |atom: &Expr| atom.uses_any(&self.loose);
         moving.iter().filter(|atom| is_loose(atom)).any(|atom| {
             let own = direction(atom);
             own.iter().flatten().any(|factor| moving.contains(factor))
@@ -194,7 +192,7 @@ impl Walker<'_> {
 
     /// A condition on the arguments under which a translated test has the value `holds`.
     fn condition_for(&self, test: &Expr, holds: bool) -> Condition {
-        use BinaryOp::{And, Eq, Le, Lt, Ne, Or};
+        use BinaryOp::{And, Eq, Ne, Or};
         let facts = &self.scope.facts;
         match (test.kind(), holds) {
             (ExprKind::Int(value), _) if (*value != 0) == holds => Condition::Always,
@@ -211,13 +209,9 @@ impl Walker<'_> {
             }
             (ExprKind::Binary(op, left, right), _) if left.ty() == Scalar::Index.into() => {
                 let gap = Poly::of(right) - Poly::of(left);
-                match (op, holds) {
-                    (Lt, true) => facts.condition(&(gap - 1)),
-                    (Le, true) => facts.condition(&gap),
-                    (Lt, false) => facts.condition(&-gap),
-                    (Le, false) | (Ne, true) | (Eq, false) => facts.condition(&(-gap - 1)),
-                    _ => Condition::Never,
-                }
+                let must_differ = matches!((op, holds), (Ne, true) | (Eq, false));
+                let goal = if must_differ { Some(-gap - 1) } else { slack(*op, holds, gap) };
+                goal.map_or(Condition::Never, |goal| facts.condition(&goal))
             }
             _ => Condition::Never,
         }

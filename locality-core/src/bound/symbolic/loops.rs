@@ -3,14 +3,15 @@
 
 use std::collections::BTreeMap;
 
+use super::Walker;
 use super::scope::Turn;
 use super::statements::is_older;
-use super::{Effects, Walker};
+use crate::analysis::effects::Effects;
 use crate::analysis::facts::floor_div;
-use crate::analysis::poly::Poly;
-use crate::bound::addressing::{conjuncts, exit_test, is_whole};
+use crate::analysis::poly::{Poly, slack};
+use crate::bound::addressing::{exit_test, is_whole};
 use crate::bound::hoist::hoist_checks;
-use crate::ir::{BinaryOp, Block, Expr, For, Loc, Scalar, Stmt, StmtKind, VarId, walk_stmts};
+use crate::ir::{BinaryOp, Block, Expr, For, Loc, Scalar, Stmt, StmtKind, VarId, any_stmt, walk_stmts};
 
 /// The statements before a test run once more after the loop, so they are copied.
 const LONGEST_HEAD: usize = 32;
@@ -69,10 +70,9 @@ impl Walker<'_> {
 
     /// Runs the first test of `k < row[i + 1]` ahead, so that the loop finds its bound in a variable.
     fn load_bound(&mut self, shape: &Shape) {
-        let (first, _) = conjuncts(shape.exit)[0];
-        let mut only_checks = true;
-        walk_stmts(shape.head, &mut |stmt| {
-            only_checks &= matches!(stmt.kind, StmtKind::Check(..) | StmtKind::If { .. })
+        let (first, _) = shape.exit.literals(false)[0];
+        let only_checks = !any_stmt(shape.head, &mut |stmt| {
+            !matches!(stmt.kind, StmtKind::Check(..) | StmtKind::If { .. })
         });
         if first.reads_memory() && only_checks {
             self.statements(shape.head);
@@ -86,15 +86,13 @@ impl Walker<'_> {
         self.take_snapshots(exit, &|_| true);
         let mut limits = BTreeMap::new();
         let was_lazy = self.is_lazy;
-        for (position, (test, holds)) in conjuncts(exit).into_iter().enumerate() {
+        for (position, (test, holds)) in exit.literals(false).into_iter().enumerate() {
             self.is_lazy = position > 0;
             let Some((op, left, right)) = self.comparison(test) else { continue };
-            let limit = match (op, holds, right - left) {
-                (BinaryOp::Lt, true, gap) => Limit { gap: gap - 1, ordered: true },
-                (BinaryOp::Le, true, gap) => Limit { gap, ordered: true },
-                (BinaryOp::Lt, false, gap) => Limit { gap: -gap, ordered: true },
-                (BinaryOp::Le, false, gap) => Limit { gap: -gap - 1, ordered: true },
-                (BinaryOp::Ne, true, gap) | (BinaryOp::Eq, false, gap) => Limit { gap, ordered: false },
+            let gap = right - left;
+            let limit = match (slack(op, holds, gap.clone()), op, holds) {
+                (Some(gap), ..) => Limit { gap, ordered: true },
+                (_, BinaryOp::Ne, true) | (_, BinaryOp::Eq, false) => Limit { gap, ordered: false },
                 _ => continue,
             };
             limits.insert(position, limit);
@@ -219,7 +217,7 @@ impl Walker<'_> {
         self.scope.forget(self.program, effects);
         let leaves_early = Effects::of(shape.head).escapes
             || Effects::of(shape.tail).escapes
-            || conjuncts(shape.exit).len() > guess.limits.len();
+            || shape.exit.literals(false).len() > guess.limits.len();
         if leaves_early {
             self.scope.path = None;
         }
@@ -267,13 +265,9 @@ impl Walker<'_> {
             walker.statements(shape.head);
             is_proved = walker.confirms(shape, guess, &count);
             if is_proved {
-                let others = conjuncts(shape.exit)
-                    .into_iter()
-                    .enumerate()
-                    .filter(|(at, _)| !guess.limits.contains_key(at));
-                let leaves = Expr::any(
-                    others.map(|(_, (test, holds))| if holds { !test.clone() } else { test.clone() }),
-                );
+                let parts = (!shape.exit.clone()).conjuncts().into_iter().enumerate();
+                let others = parts.filter(|(at, _)| !guess.limits.contains_key(at));
+                let leaves = Expr::any(others.map(|(_, goes_on)| !goes_on));
                 // A later part of the test runs only where the counting parts have passed.
                 is_proved = !shape.tail.is_empty() || shape.head.is_empty() || leaves.as_int().is_some();
                 let leaves = walker.expr(&leaves);

@@ -5,7 +5,7 @@
 //! value itself (to widen, compare or divide it) it must first be shown to fit that type.
 
 mod discharge;
-mod effects;
+
 mod integers;
 mod kept;
 mod loops;
@@ -14,8 +14,6 @@ mod statements;
 mod values;
 
 use std::collections::BTreeSet;
-
-pub use effects::Effects;
 
 use super::addressing::Addressing;
 use super::guards::Guards;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::Effects;
+use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::bound::guards::Purpose;
@@ -60,12 +60,8 @@ impl Scope {
     /// Goes on where `condition` holds.
     pub fn assume(&mut self, condition: &Expr) {
         self.facts.assume(condition);
-        let required = crate::bound::addressing::conjuncts(&!condition.clone())
-            .into_iter()
-            .filter(|(test, _)| self.facts.is_known_at_entry(test) && test.as_int().is_none())
-            .map(|(test, holds)| if holds { test.clone() } else { !test.clone() })
-            .collect::<Vec<Expr>>();
-        self.premises.extend(required);
+        let is_premise = |test: &Expr| self.facts.is_known_at_entry(test) && test.as_int().is_none();
+        self.premises.extend(condition.conjuncts().into_iter().filter(is_premise));
         match &mut self.path {
             Some(path) if self.facts.is_stable(condition) => path.push(Turn::Test(condition.clone())),
             path => *path = None,

@@ -1,21 +1,18 @@
 //! Statements other than loops.
 
+use super::Walker;
 use super::scope::Scope;
 use super::values::narrowed;
-use super::{Effects, Walker};
+use crate::analysis::effects::Effects;
 use crate::analysis::poly::Poly;
 use crate::bound::addressing::is_whole;
-use crate::ir::{Block, BufferId, Expr, Label, Loc, Scalar, Stmt, StmtKind, VarId};
+use crate::ir::{Block, BufferId, Expr, Label, Loc, Scalar, Stmt, StmtKind, VarId, exits_to};
 
 /// A value with more nodes stays in its variable, so that chains of assignments stay small.
 const LARGEST_TRACKED: usize = 96;
 
 fn is_small(expr: &Expr) -> bool {
-    let mut nodes = 0;
-    !expr.contains(&mut |_| {
-        nodes += 1;
-        nodes > LARGEST_TRACKED
-    })
+    !expr.is_larger_than(LARGEST_TRACKED)
 }
 
 impl Walker<'_> {
@@ -157,7 +154,7 @@ impl Walker<'_> {
         if exits_at_end {
             body.pop();
         }
-        if Effects::of(&body).exits.contains(&label) {
+        if exits_to(&body, label) {
             self.out.push(StmtKind::Labelled(label, body).at(stmt.loc));
             self.forget(stmt);
         } else {

@@ -93,14 +93,13 @@ impl Walker<'_> {
         let ExprKind::Binary(op @ (BinaryOp::Lt | BinaryOp::Le), left, right) = test.kind() else {
             return None;
         };
-        let is_signed_inside = |side: &Expr| matches!(side.kind(), ExprKind::Cast(inner) if inner.scalar().is_signed() && inner.scalar().bytes() <= side.scalar().bytes());
         if !is_whole(left) || !left.scalar().is_unsigned() || !self.is_addressing(test) {
             return None;
         }
         // `b <= a` is the denial of `a < b`.
         let (value, limit) = if *op == BinaryOp::Lt { (left, right) } else { (right, left) };
         let ExprKind::Cast(inner) = value.kind() else { return None };
-        if !is_signed_inside(value) {
+        if !inner.scalar().is_signed() || inner.scalar().bytes() > value.scalar().bytes() {
             return None;
         }
         let (value, limit_value) = (self.exact(inner)?, self.exact(limit)?);

@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::chain::{Effect, Ends, Factor, Link, chain};
-use super::code::{Amount, Code};
+use super::code::Code;
 use super::formula::{Scope, checked_width};
 use super::map::{Map, map};
 use super::path::Width;
 use super::{View, Viewed, Views, width};
 use crate::diagnostic::{Diagnostic, Located, Location, Result};
 use crate::interface::{CType, Param, ParamKind};
-use crate::ir::{
-    Binding, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, StmtKind, walk_exprs, walk_stmts,
-};
+use crate::ir::{Binding, BufferId, BufferKind, Expr, ExprKind, Program, Scalar};
 use crate::lower;
 use crate::request::{Direction, Text, Transform, TransformKind};
 
@@ -66,17 +64,6 @@ pub fn slice_named<'a>(params: &'a [(Param, Binding)], name: &str) -> Option<(Bu
         }
         _ => None,
     })
-}
-
-fn is_read(program: &Program, buffer: BufferId) -> bool {
-    let mut found = false;
-    for block in program.functions.iter().map(|function| &function.body).chain([&program.prologue]) {
-        walk_exprs(block, &mut |expr| {
-            found = found
-                || matches!(expr.kind(), ExprKind::Load(loaded, _) if program.may_alias(*loaded, buffer));
-        });
-    }
-    found
 }
 
 impl<'a> Attach<'a, '_> {
@@ -219,7 +206,7 @@ impl<'a> Attach<'a, '_> {
     fn stack(&mut self, buffer: BufferId, memory: BufferId, links: &Chain) -> Result<Vec<View>> {
         let program = &*self.code.program;
         let (is_read, is_written, element) =
-            (is_read(program, buffer), program.is_written(buffer), program[buffer].element);
+            (program.is_read(buffer), program.is_written(buffer), program[buffer].element);
         let mut ends = Ends { logical: buffer, memory, is_last: false, is_read, is_written };
         let mut stack = Vec::new();
         let mut push = |view: View, ends: &mut Ends| {
@@ -247,10 +234,4 @@ impl<'a> Attach<'a, '_> {
         rules::check_size(&stack, &links.location)?;
         Ok(stack)
     }
-}
-
-fn calls_original(program: &Program) -> bool {
-    let mut found = false;
-    walk_stmts(program.body(), &mut |stmt| found |= stmt.kind == StmtKind::CallOriginal);
-    found
 }

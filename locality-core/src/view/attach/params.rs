@@ -1,6 +1,13 @@
 //! The parameters that transforms add, and those that they change.
 
-use super::*;
+use super::{Attach, slice_named};
+use crate::diagnostic::{Diagnostic, Located, Result};
+use crate::interface::{CType, Param, ParamKind};
+use crate::ir::{Binding, BufferId, BufferKind, Program, Scalar};
+use crate::request::{Text, Transform, TransformKind};
+use crate::view::Viewed;
+use crate::view::chain::{Effect, Factor};
+use crate::view::code::Amount;
 
 impl Attach<'_, '_> {
     /// Appends a parameter, named by the user or after its buffers.

@@ -1,14 +1,20 @@
 //! Which lists of transforms are refused, and which entries do nothing.
 
 use super::params::scaled_as;
-use super::*;
+use super::slice_named;
+use crate::diagnostic::{Diagnostic, Located, Location, Result};
+use crate::interface::{CType, ParamKind};
+use crate::ir::{BufferId, ExprKind, Program, Scalar, StmtKind, any_stmt};
+use crate::request::{Direction, Text, Transform, TransformKind};
+use crate::view::View;
 
 /// The most operations that one access may become.
 const MOST_OPERATIONS: usize = 20_000;
 
 /// The warnings, if there is no error.
 pub fn check(program: &Program, transforms: &[Located<Transform>]) -> Result<Vec<Diagnostic>> {
-    if let Some(first) = transforms.first().filter(|_| calls_original(program)) {
+    let calls_original = any_stmt(program.body(), &mut |stmt| stmt.kind == StmtKind::CallOriginal);
+    if let Some(first) = transforms.first().filter(|_| calls_original) {
         let error = Diagnostic::error(
             &first.location,
             "this kernel cannot be analysed, so it cannot have transforms",
@@ -160,7 +166,7 @@ fn has_no_effect(program: &Program, entry: &Located<Transform>) -> Option<Diagno
     };
     let buffers = entry.value.buffers.iter().filter_map(|name| slice_named(&program.params, &name.value));
     let (is_used, verb): (fn(&Program, BufferId) -> bool, _) = match side {
-        Direction::Read => (is_read, "reads"),
+        Direction::Read => (Program::is_read, "reads"),
         Direction::Write => (Program::is_written, "writes"),
     };
     let name = &entry.value.buffers[0];
