@@ -18,9 +18,9 @@ const SEMANTICS: [&str; 6] = [
     "-fno-trapping-math",
 ];
 
-/// Above these counts of statements the optimisers take minutes, so the level drops by one.
-const MOST_STATEMENTS_GENERAL: [(usize, &str); 2] = [(2_000, "-O1"), (usize::MAX, "-O0")];
-const MOST_STATEMENTS_FAST: [(usize, &str); 2] = [(10_000, "-O3"), (usize::MAX, "-O1")];
+/// Above these counts of statements the optimisers take minutes, so the level drops.
+const MOST_STATEMENTS_GENERAL: usize = 2_000;
+const MOST_STATEMENTS_FAST: usize = 10_000;
 
 /// Flags under which untouched C gives the same bits as generated code: no fused multiply-add,
 /// and no inexact library call worked out by the compiler, whose result may differ from libm's.
@@ -34,12 +34,13 @@ pub fn exact_flags() -> Vec<String> {
 
 pub fn flags(program: &Program, context: &Context) -> Vec<String> {
     let isa = context.isa();
-    let mut statements = 0;
-    program.functions.iter().for_each(|function| walk_stmts(&function.body, &mut |_| statements += 1));
-    let levels = if context.isa.is_some() { MOST_STATEMENTS_FAST } else { MOST_STATEMENTS_GENERAL };
-    let level = levels.iter().find(|(most, _)| statements <= *most).map_or("-O0", |(_, level)| level);
+    let level = match (context.isa, program.size()) {
+        (Some(_), ..=MOST_STATEMENTS_FAST) => "-O3",
+        (Some(_), _) | (None, ..=MOST_STATEMENTS_GENERAL) => "-O1",
+        (None, _) => "-O0",
+    };
 
-    let mut flags = vec![level, "-std=gnu17", "-Wno-psabi"];
+    let mut flags = vec![level, "-std=gnu17", "-Wno-psabi", "-fstack-clash-protection"];
     flags.extend(SEMANTICS);
     let features: BTreeSet<&str> =
         isa.features().iter().copied().chain(program.features.iter().map(String::as_str)).collect();
@@ -57,7 +58,7 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
     }
     if isa != Isa::Portable {
         // A short loop that straddles two lines of the instruction cache can take twice as long.
-        flags.extend(["-fstack-clash-protection", "-falign-loops=64"]);
+        flags.push("-falign-loops=64");
     }
     flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()
 }

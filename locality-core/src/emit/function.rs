@@ -3,14 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Emitter;
-
+use super::declarations::Declarations;
 use super::prelude::scalar_name;
-use super::uses::Declarations;
 use crate::interface::{CType, ParamKind};
 use crate::ir::{Binding, BufferId, BufferKind, Expr, FunctionId, Label, Scalar, Stmt, StmtKind};
-
-/// The length of a raw pointer's buffer, which has none.
-const ENDLESS: &str = "(INT64_C(1) << 62) - 1";
 
 /// One C variable: its type and its name.
 pub type Field = (String, String);
@@ -56,6 +52,12 @@ impl Frame {
     pub fn is_recursive(&self) -> bool {
         self.outcome.is_some()
     }
+
+    /// All that has been written, as a function's body.
+    pub fn braces(&self) -> String {
+        let top: String = self.top.iter().map(|line| format!("    {line}\n")).collect();
+        format!("{{\n{top}{}}}\n", self.text)
+    }
 }
 
 pub fn declarator((ty, name): &Field) -> String {
@@ -90,10 +92,10 @@ impl Emitter<'_> {
         for &binding in bindings {
             let mut fields = self.fields(binding);
             if let Binding::Buffer(buffer) = binding {
-                let is_reached = |other: &Binding| matches!(other, Binding::Buffer(other) if *other != buffer && self.program.may_alias(buffer, *other));
-                if !matches!(self.program[buffer].kind, BufferKind::Alias(_))
-                    && !bindings.iter().any(is_reached)
-                {
+                let mut others =
+                    bindings.iter().filter_map(|other| other.buffer()).filter(|it| *it != buffer);
+                let is_alias = matches!(self.program[buffer].kind, BufferKind::Alias(_));
+                if !is_alias && !others.any(|other| self.program.may_alias(buffer, other)) {
                     fields[0].0 += "restrict";
                 }
             }
@@ -125,8 +127,7 @@ impl Emitter<'_> {
             self.return_values(&[]);
         }
         let frame = std::mem::replace(&mut self.frame, outer);
-        let top: String = frame.top.iter().map(|line| format!("    {line}\n")).collect();
-        (format!("{{\n{top}{}}}\n", frame.text), frame.needs)
+        (frame.braces(), frame.needs)
     }
 
     pub fn finished(&mut self, call: String, needs: Needs) -> String {
@@ -175,21 +176,17 @@ impl Emitter<'_> {
         for (param, binding) in &self.program.params {
             let word = next();
             match *binding {
-                Binding::Var(var) => values.push(match self.program[var].ty {
-                    ty if ty.is_vector() => format!("*({} *){word}.p", self.prelude.unaligned(ty)),
-                    ty => match ty.scalar {
-                        Scalar::F32 => format!("{word}.f"),
-                        Scalar::F64 => format!("{word}.d"),
-                        Scalar::Pointer => format!("{word}.p"),
-                        scalar => format!("({}){word}.i", scalar_name(scalar)),
-                    },
+                Binding::Var(var) => values.push(match self.program[var].ty.scalar {
+                    Scalar::F32 => format!("{word}.f"),
+                    Scalar::F64 => format!("{word}.d"),
+                    scalar => format!("({}){word}.i", scalar_name(scalar)),
                 }),
                 Binding::Buffer(buffer) => {
                     let group = self.program[buffer].group;
                     let scaled = if group == 1 { String::new() } else { format!(" * {group}") };
                     let end = match param.kind {
                         ParamKind::Value(_) => group.to_string(),
-                        ParamKind::Raw { .. } => ENDLESS.to_owned(),
+
                         ParamKind::Slice { optional: true, .. } => {
                             format!("{word}.p ? (int64_t){}.n{scaled} : 0", next())
                         }
@@ -207,19 +204,17 @@ impl Emitter<'_> {
         if let Some(outcome) = self.frame.outcome.clone() {
             return self.return_outcome(&outcome, values);
         }
-        let mut offset = 0;
-        for (position, value) in values.iter().enumerate() {
-            let text = self.loose(value);
-
+        let (mut offset, mut scalars_before) = (0, 0);
+        for value in values {
             if let Some(CType::Record(record)) = &self.program.result {
-                offset = record.scalars.get(position).map_or(offset, |(at, _)| *at);
+                offset = record.scalars[scalars_before].0;
             }
-            let ty = self.prelude.unaligned(value.ty());
+            let (text, ty) = (self.loose(value), self.prelude.unaligned(value.ty()));
             let address = if offset == 0 { "result".to_owned() } else { format!("(result + {offset})") };
             self.line(format!("*({ty} *){address} = {text};"));
             offset += value.ty().bytes();
+            scalars_before += value.ty().lanes as usize;
         }
-
         self.line("return 0;");
     }
 

@@ -10,8 +10,8 @@ use crate::ir::{Expr, ExprKind, Loc, Scalar, Type};
 /// constant may get other bits than the library does.
 pub const INEXACT: [&str; 34] = [
     "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp",
-    "exp10", "exp2", "expm1", "hypot", "j0", "j1", "lgamma", "log", "log10", "log1p", "log2", "pow", "sin",
-    "jn", "sinh", "tan", "tanh", "tgamma", "y0", "y1", "yn",
+    "exp10", "exp2", "expm1", "hypot", "j0", "j1", "jn", "lgamma", "log", "log10", "log1p", "log2", "pow",
+    "sin", "sinh", "tan", "tanh", "tgamma", "y0", "y1", "yn",
 ];
 
 impl Emitter<'_> {
@@ -35,7 +35,6 @@ impl Emitter<'_> {
         } else {
             bare
         };
-
         if let Some(code) = self.exact_function(root, operands, ty) {
             return code;
         }
@@ -44,6 +43,10 @@ impl Emitter<'_> {
                 |lanes: &[Expr]| Expr::new(ExprKind::Call(name.into(), lanes.to_vec()), ty.scalar, Loc::NONE);
             return self.each_lane(root, ty, &operands.iter().collect::<Vec<_>>(), call);
         }
+        self.scalar_call(name, INEXACT.contains(&root), operands, ty)
+    }
+
+    fn scalar_call(&mut self, name: &str, is_inexact: bool, operands: &[Expr], ty: Type) -> Code {
         if self.is_plain {
             self.prelude.includes.insert("math.h");
         } else if !name.starts_with("__builtin_") {
@@ -52,17 +55,14 @@ impl Emitter<'_> {
                 format!("__attribute__((const)) {} {name}({});", self.prelude.ty(ty), types.join(", "));
             self.prelude.declare(name, &prototype);
         }
-        let is_inexact = INEXACT.contains(&root);
-        let operands: Vec<String> = operands
-            .iter()
-            .map(|operand| {
-                if is_inexact && operand.scalar().is_float() {
-                    self.hidden(operand)
-                } else {
-                    self.expr(operand).0
-                }
-            })
-            .collect();
+        let argument = |operand: &Expr| {
+            if is_inexact && operand.scalar().is_float() {
+                self.hidden(operand)
+            } else {
+                self.expr(operand).0
+            }
+        };
+        let operands: Vec<String> = operands.iter().map(argument).collect();
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
     }
 

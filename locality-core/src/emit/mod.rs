@@ -1,5 +1,6 @@
 //! The IR to C, for gcc and clang, in the calling convention of [`crate::interface`].
 
+mod declarations;
 mod divisions;
 mod expr;
 mod flags;
@@ -23,7 +24,6 @@ use std::collections::BTreeSet;
 pub use flags::exact_flags;
 pub use plain::emit_plain;
 pub use prelude::OWN_CODE;
-pub use recursion::RECURSION_STACK_BYTES;
 
 use crate::context::Context;
 use crate::interface::CFile;

@@ -100,6 +100,7 @@ fn identifier(text: &str) -> String {
 pub fn string_literal(text: &str) -> String {
     let escaped = text.bytes().map(|byte| match byte {
         b'"' | b'\\' | b'?' => format!("\\{}", char::from(byte)),
+        b'\n' => "\\n".to_owned(),
         b' '..=b'~' => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),
     });

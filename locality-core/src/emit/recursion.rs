@@ -6,14 +6,15 @@ use super::function::{call_like, declarator};
 use super::names::Named;
 use super::uses::Uses;
 use crate::interface::FaultKind;
-use crate::ir::{Argument, Binding, Expr, Function, FunctionId, Loc, Stmt, StmtKind, VarId, walk_stmts};
+use crate::ir::{
+    Argument, Binding, Expr, Function, FunctionId, Loc, Stmt, StmtKind, VarId, any_stmt, walk_stmts,
+};
 
 /// How much stack recursion may take before the call fails.
-pub const RECURSION_STACK_BYTES: u32 = 512 << 10;
+const RECURSION_STACK_BYTES: u32 = 512 << 10;
 
 fn always_fails(function: &Function) -> bool {
-    let mut returns = false;
-    walk_stmts(&function.body, &mut |stmt| returns |= matches!(stmt.kind, StmtKind::Return(_)));
+    let returns = any_stmt(&function.body, &mut |stmt| matches!(stmt.kind, StmtKind::Return(_)));
     let last = function.body.last().map(|stmt| &stmt.kind);
     !returns && matches!(last, Some(StmtKind::Check(condition, _)) if condition.as_int() == Some(0))
 }
@@ -94,15 +95,11 @@ impl Emitter<'_> {
     fn base_cases(&mut self, id: FunctionId) -> Option<String> {
         let function = &self.program[id];
         let can_repeat = |stmt: &&Stmt| {
-            let mut can = true;
-            walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
-                can &= match inner.kind {
-                    StmtKind::Assign(var, _) => !function.params.contains(&Binding::Var(var)),
-                    StmtKind::If { .. } | StmtKind::Check(..) | StmtKind::Return(_) => true,
-                    _ => false,
-                }
-            });
-            can
+            !any_stmt(std::slice::from_ref(stmt), &mut |inner| match inner.kind {
+                StmtKind::Assign(var, _) => function.params.contains(&Binding::Var(var)),
+                StmtKind::If { .. } | StmtKind::Check(..) | StmtKind::Return(_) => false,
+                _ => true,
+            })
         };
         let mut body: Vec<Stmt> = function.body.iter().take_while(can_repeat).cloned().collect();
         body.truncate(body.iter().rposition(|stmt| matches!(stmt.kind, StmtKind::If { .. }))? + 1);
@@ -177,10 +174,8 @@ impl Emitter<'_> {
             self.line(format!("const lc_shared shared = {{{}}};", members.join(", ")));
         }
         let inner = self.frame.inner_copy.clone().filter(|(of, _)| *of == function);
-        let (outcome, name) = (
-            self.outcome_type(function),
-            inner.map_or_else(|| self.function_name(function), |(_, name)| name),
-        );
+        let name = inner.map_or_else(|| self.function_name(function), |(_, name)| name);
+        let outcome = self.outcome_type(function);
         self.line(format!("const {outcome} lc_got = {name}({});", values.join(", ")));
         self.line(format!("if (LC_UNLIKELY(lc_got.status)) {}", self.leave("lc_got.status")));
         for (at, var) in results.iter().enumerate() {

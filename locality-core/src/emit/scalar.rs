@@ -212,28 +212,22 @@ impl Emitter<'_> {
         let right = &right.clone().greater(constant(ty, 1));
         let stem = if is_division { "floor_div" } else { "floor_mod" };
         let has_short_way = right.as_int().is_none() && !ty.is_vector();
-        self.formula(
-            &format!("{stem}{}", if has_short_way { "_any" } else { "" }),
-            ty,
-            &[left, right],
-            |_, p| {
-                let [quotient, rest] =
-                    [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
-                let (truncated, step) =
-                    if is_division { (quotient, constant(ty, -1)) } else { (rest.clone(), p[1].clone()) };
-                let floored = truncated + Expr::select(rest.less(Expr::zero(ty)), step, Expr::zero(ty));
-                if !has_short_way {
-                    return floored;
-                }
-                // Many CPUs divide 32 bits several times faster.
-                let [a, b] = [0, 1].map(|at| p[at].clone().cast(Scalar::U32));
-                let short = Expr::binary(if is_division { BinaryOp::Div } else { BinaryOp::Rem }, a, b)
-                    .cast(ty.scalar);
-                let is_short =
-                    (p[0].clone() | p[1].clone()).cast(Scalar::U64).at_most(Expr::int(Scalar::U64, u32::MAX));
-                Expr::select(is_short, short, floored)
-            },
-        )
+        let stem = format!("{stem}{}", if has_short_way { "_any" } else { "" });
+        self.formula(&stem, ty, &[left, right], |_, p| {
+            let [quotient, rest] =
+                [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
+            let (truncated, step) =
+                if is_division { (quotient, constant(ty, -1)) } else { (rest.clone(), p[1].clone()) };
+            let floored = truncated + Expr::select(rest.less(Expr::zero(ty)), step, Expr::zero(ty));
+            if !has_short_way {
+                return floored;
+            }
+            // Many CPUs divide 32 bits several times faster.
+            let [a, b] = [0, 1].map(|at| p[at].clone().cast(Scalar::U32));
+            let short = Expr::binary(if is_division { BinaryOp::Div } else { BinaryOp::Rem }, a, b);
+            let both = (p[0].clone() | p[1].clone()).cast(Scalar::U64);
+            Expr::select(both.at_most(Expr::int(Scalar::U64, u32::MAX)), short.cast(ty.scalar), floored)
+        })
     }
 
     fn shift(&mut self, op: BinaryOp, value: &Expr, count: &Expr) -> Code {
@@ -264,14 +258,20 @@ impl Emitter<'_> {
         let (from, (least, greatest)) = (operand.ty(), to.scalar.range());
         self.helper(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, p| {
             let name = scalar_name(to.scalar);
-            let [low, high, past] = [least, greatest, greatest + 1].map(|bound| this.loose(&constant(from, bound)));
+            let mut float = |bound| this.loose(&constant(from, bound));
+            let (low, high, past) = (float(least), float(greatest), float(greatest + 1));
             if to.bytes() < 4 {
                 let number = if least < 0 { "a = a == a ? a : 0;\n" } else { "" };
-                return format!("{number}a = a > {low} ? a : {low};\nreturn ({name})(a < {high} ? a : {high});");
+                let raised = format!("{number}a = a > {low} ? a : {low};");
+                return format!("{raised}\nreturn ({name})(a < {high} ? a : {high});");
             }
-            let size = if least < 0 { this.loose(&Expr::unary(UnaryOp::Abs, p[0].clone())) } else { "a >= 0 && a".to_owned() };
+            let size = match least {
+                0 => "a >= 0 && a".to_owned(),
+                _ => this.loose(&Expr::unary(UnaryOp::Abs, p[0].clone())),
+            };
             let [least, most] = [least, greatest].map(|bound| this.loose(&constant(to, bound)));
-            format!("if (LC_UNLIKELY(!({size} < {past}))) return a > 0 ? {most} : a < 0 ? {least} : 0;\nreturn ({name})a;")
+            let outside = format!("a > 0 ? {most} : a < 0 ? {least} : 0");
+            format!("if (LC_UNLIKELY(!({size} < {past}))) return {outside};\nreturn ({name})a;")
         })
     }
 }

@@ -8,7 +8,7 @@ use super::uses::{is_outlined, slices_behind};
 use super::wrap::wrapped;
 use crate::interface::FaultKind;
 use crate::ir::pseudo::STREAMED;
-use crate::ir::{Block, BufferId, Expr, ExprKind, Fault, For, Label, Loc, LoopMode, Scalar, Stmt, StmtKind};
+use crate::ir::{Block, BufferId, Expr, ExprKind, Fault, For, Label, Loc, LoopMode, Stmt, StmtKind};
 
 fn fault_name(kind: FaultKind) -> &'static str {
     match kind {
@@ -55,8 +55,9 @@ impl Emitter<'_> {
         block.iter().for_each(|stmt| self.stmt(stmt, None));
     }
 
-    /// Writes a statement whose end is also the end of the block labelled `ends`.
-    fn stmt(&mut self, stmt: &Stmt, ends: Option<Label>) {
+    /// Declares the variables that are first used in `stmt`. Gives the type to put before it, if it
+    /// is the assignment that declares one.
+    fn declare_before(&mut self, stmt: &Stmt) -> String {
         let mut declared = String::new();
         for var in self.frame.declarations.take_before(stmt) {
             let (ty, name) = (self.prelude.ty(self.program[var].ty), self.var(var));
@@ -68,6 +69,12 @@ impl Emitter<'_> {
                 _ => self.line(format!("{ty} {name} = 0;")),
             }
         }
+        declared
+    }
+
+    /// Writes a statement whose end is also the end of the block labelled `ends`.
+    fn stmt(&mut self, stmt: &Stmt, ends: Option<Label>) {
+        let declared = self.declare_before(stmt);
         if self.is_plain && self.plain_stmt(stmt, ends) {
             return;
         }
@@ -83,7 +90,11 @@ impl Emitter<'_> {
             StmtKind::For(counted) if is_outlined(counted) => self.parallel_loop(counted, stmt.loc),
             StmtKind::For(counted) => self.counted_loop(counted, ends),
             StmtKind::Loop(body) => self.loop_body("for (;;)", body, ends),
-            StmtKind::Labelled(label, body) => self.labelled(*label, body),
+            StmtKind::Labelled(label, body) => self.labelled(*label, |this| {
+                for (at, inner) in body.iter().enumerate() {
+                    this.stmt(inner, (at + 1 == body.len()).then_some(*label));
+                }
+            }),
             StmtKind::Exit(label) => self.exit(*label),
             StmtKind::Return(values) => self.return_values(values),
             StmtKind::Call { function, arguments, results } => {
@@ -149,6 +160,7 @@ impl Emitter<'_> {
         if let ([Stmt { kind: StmtKind::Assign(_, value), .. }], []) = (&then[..], &otherwise[..])
             && value.scalar().is_integer()
             && condition.reads_memory()
+            && !self.is_plain
         {
             self.line("LC_STAY_SCALAR;");
         }
@@ -166,6 +178,7 @@ impl Emitter<'_> {
         let step = if counted.step == 1 { format!("{var}++") } else { format!("{var} += {}", counted.step) };
         let is_innermost = counted.body.iter().all(|stmt| stmt.blocks().is_empty());
         let (hint, barrier) = match counted.mode {
+            _ if self.is_plain => ("", ""),
             LoopMode::Few => ("LC_FEW ", ", LC_STAY_SCALAR"),
             _ if counted.independent && is_innermost => ("LC_INDEPENDENT ", ""),
             _ => ("", ""),
@@ -186,12 +199,10 @@ impl Emitter<'_> {
         self.frame.loops.pop();
     }
 
-    fn labelled(&mut self, label: Label, body: &Block) {
+    /// Writes a block and, if a `goto` needs one, the label after it.
+    pub fn labelled(&mut self, label: Label, write: impl FnOnce(&mut Self)) {
         let outer = self.frame.labels.insert(label, None);
-        if let Some((last, rest)) = body.split_last() {
-            self.block(rest);
-            self.stmt(last, Some(label));
-        }
+        write(self);
         if let Some(Some(name)) = self.frame.labels.insert(label, outer.flatten()) {
             self.line(format!("{name}:;"));
             self.frame.stack_tested_at = None;
@@ -257,11 +268,8 @@ impl Emitter<'_> {
 
     fn print(&mut self, to_stderr: bool, format: &str, values: &[Expr]) {
         self.prelude.includes.insert("stdio.h");
-        let promoted = |value: &Expr| {
-            if value.scalar() == Scalar::F32 { value.clone().cast(Scalar::F64) } else { value.clone() }
-        };
-        let values: String =
-            values.iter().map(|value| format!(", {}", self.expr(&promoted(value)).0)).collect();
+        let values: String = values.iter().map(|value| format!(", {}", self.expr(value).0)).collect();
+        let format = string_literal(format);
         self.line(format!("fprintf({}, {format}{values});", if to_stderr { "stderr" } else { "stdout" }));
     }
 }

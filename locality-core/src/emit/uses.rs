@@ -1,10 +1,10 @@
-//! What each piece of code uses and defines, and so where variables are declared.
+//! What each piece of code uses and defines.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use crate::ir::{
     Argument, Binding, BufferId, BufferKind, ExprKind, Fault, For, Function, LoopMode, Program, Stmt,
-    StmtKind, VarId, walk_stmts,
+    StmtKind, VarId, any_stmt, stored_buffers, walk_stmts,
 };
 
 #[derive(Clone, Default)]
@@ -95,27 +95,17 @@ pub fn shared_with_callees(program: &Program) -> Uses {
 }
 
 pub fn callees_free(program: &Program) -> bool {
-    let mut frees = false;
-    for (function, outside) in callees(program) {
-        walk_stmts(&function.body, &mut |stmt| {
-            if let StmtKind::Free(buffer) = stmt.kind {
-                frees |= program[buffer].kind != BufferKind::Heap || outside.buffers.contains(&buffer);
-            }
-        });
-    }
-    frees
+    callees(program).any(|(function, outside)| {
+        let is_own =
+            |buffer: BufferId| program[buffer].kind == BufferKind::Heap && !outside.buffers.contains(&buffer);
+        any_stmt(&function.body, &mut |stmt| matches!(stmt.kind, StmtKind::Free(buffer) if !is_own(buffer)))
+    })
 }
 
 pub fn written_buffers(program: &Program) -> BTreeSet<BufferId> {
-    let mut written = BTreeSet::new();
-    for block in program.functions.iter().map(|function| &function.body).chain([&program.prologue]) {
-        walk_stmts(block, &mut |stmt| {
-            if let StmtKind::Store { buffer, .. } = stmt.kind {
-                written.extend(program.targets(buffer).into_iter().chain([buffer]));
-            }
-        });
-    }
-    written
+    let blocks = program.functions.iter().map(|function| &function.body).chain([&program.prologue]);
+    let stored = blocks.flat_map(|block| stored_buffers(block));
+    stored.flat_map(|buffer| program.targets(buffer).into_iter().chain([buffer])).collect()
 }
 
 /// Whether the loop is to run on threads and can: its body leaves only by its end or by failing.
@@ -131,88 +121,4 @@ pub fn is_outlined(counted: &For) -> bool {
         _ => {}
     });
     is_closed
-}
-
-/// Where the variables of one C function are declared. A counted loop declares its own.
-#[derive(Default)]
-pub struct Declarations {
-    /// By the address of the statement that they stand before.
-    before: HashMap<*const Stmt, Vec<VarId>>,
-}
-
-impl Declarations {
-    pub fn new(program: &Program, body: &[Stmt], params: &[Binding], shared: &Uses) -> Declarations {
-        let mut scan = Scan { program, shared, path: Vec::new(), loops: Vec::new(), homes: BTreeMap::new() };
-        scan.block(body);
-        let mut declarations = Declarations::default();
-        for (var, path) in scan.homes {
-            if params.contains(&Binding::Var(var)) {
-                continue;
-            }
-            // A variable that its block does not start by assigning may keep its value around a loop.
-            let (_, first) = path[path.len() - 1];
-            let is_fresh = first.defined_vars().contains(&var) && !first.exprs().iter().any(|e| e.uses(var));
-            let home = if is_fresh { first } else { path[0].1 };
-            declarations.before.entry(home).or_default().push(var);
-        }
-        declarations
-    }
-
-    pub fn take_before(&mut self, stmt: &Stmt) -> Vec<VarId> {
-        self.before.remove(&std::ptr::from_ref(stmt)).unwrap_or_default()
-    }
-}
-
-/// Nested blocks, each with the statement in it that leads inward.
-type Path<'a> = Vec<(*const Stmt, &'a Stmt)>;
-
-struct Scan<'a> {
-    program: &'a Program,
-    shared: &'a Uses,
-    path: Path<'a>,
-    loops: Vec<VarId>,
-    /// The way to each variable's first use, as far as the innermost block that holds all its uses.
-    homes: BTreeMap<VarId, Path<'a>>,
-}
-
-impl<'a> Scan<'a> {
-    fn block(&mut self, block: &'a [Stmt]) {
-        for stmt in block {
-            self.path.push((block.as_ptr(), stmt));
-            self.stmt(stmt);
-            self.path.pop();
-        }
-    }
-
-    fn stmt(&mut self, stmt: &'a Stmt) {
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| part.as_var().into_iter().for_each(|var| self.mention(var)));
-        }
-        match &stmt.kind {
-            StmtKind::For(counted) if is_outlined(counted) => {
-                let outside = Uses::outside(self.program, &counted.body, &[Binding::Var(counted.var)]);
-                outside.vars.into_iter().for_each(|var| self.mention(var));
-            }
-            StmtKind::For(counted) => {
-                self.loops.push(counted.var);
-                self.block(&counted.body);
-                self.loops.pop();
-            }
-            kind => {
-                if matches!(kind, StmtKind::Call { .. }) {
-                    self.shared.vars.iter().for_each(|var| self.mention(*var));
-                }
-                stmt.defined_vars().iter().for_each(|var| self.mention(*var));
-                stmt.blocks().into_iter().for_each(|inner| self.block(inner));
-            }
-        }
-    }
-
-    fn mention(&mut self, var: VarId) {
-        if !self.loops.contains(&var) {
-            let home = self.homes.entry(var).or_insert_with(|| self.path.clone());
-            let common = home.iter().zip(&self.path).take_while(|(a, b)| a.0 == b.0).count();
-            home.truncate(common);
-        }
-    }
 }

@@ -131,7 +131,7 @@ impl Program {
             StmtKind::Free(buffer) => format!("free {}", self[*buffer].name),
             StmtKind::Bind { alias, target } => format!("bind {} to {}", self[*alias].name, name(*target)),
             StmtKind::Prefetch { buffer, .. } => format!("prefetch {}[{list}]", self[*buffer].name),
-            StmtKind::Print { format, .. } => format!("print {format} {list}"),
+            StmtKind::Print { format, .. } => format!("print {format:?} {list}"),
             StmtKind::CallOriginal => "call the original".to_owned(),
             StmtKind::StoreThrough { .. } => format!("store({list})"),
             StmtKind::CopyBytes { .. } => format!("copy({list})"),

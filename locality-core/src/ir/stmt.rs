@@ -68,7 +68,7 @@ pub enum StmtKind {
         offset: Expr,
         for_write: bool,
     },
-    /// `fprintf` with a format, as a C literal, that `lower` has matched with the values.
+    /// `fprintf` with a format that `lower` has matched with the values.
     Print {
         to_stderr: bool,
         format: Arc<str>,

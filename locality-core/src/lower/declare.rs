@@ -7,13 +7,11 @@ use super::declarator::{INFERRED, Specifiers};
 use super::initialiser::Contents;
 use super::names::Symbol;
 use super::state::Lowerer;
+use super::table::are_constant;
 use super::types::Ty;
-use super::value::{Place, Storage, Value, address, displace, is_constant};
+use super::value::{Place, Storage, Value, address, displace};
 use crate::diagnostic::Result;
-use crate::ir::{BufferId, BufferKind, Expr, Scalar, Stmt, StmtKind, VarId};
-
-/// The most scalars in a constant table.
-pub const TABLE_SCALARS: u64 = 1 << 24;
+use crate::ir::{BufferId, BufferKind, Expr, Stmt, StmtKind, VarId, any_expr};
 
 impl<'a> Lowerer<'a> {
     pub fn declaration(&mut self, declaration: &'a Node<Declaration>) -> Result<()> {
@@ -56,68 +54,8 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// An object that outlives the call must be `const`, or be private, initialised and never assigned.
-    fn check_unchanging(&self, name: &str, is_const: bool, is_private: bool, has_value: bool) -> Result<()> {
-        if is_const {
-            return Ok(());
-        }
-        let assignment = self.parsed.assignment_to(name, self.frame.item, self.frame.scopes.is_empty());
-        if is_private && has_value && assignment.is_none() {
-            return Ok(());
-        }
-        let asked_for = self.resolving.last().filter(|_| self.frame.scopes.is_empty()).map(|(.., loc)| *loc);
-        let used_at = assignment.or(asked_for).unwrap_or(self.frame.loc);
-        Err(self.mutable_global(name, used_at, self.frame.loc).into())
-    }
-
-    fn declare_static(
-        &mut self,
-        name: &'a str,
-        mut ty: Ty,
-        initialiser: Option<&'a Initializer>,
-    ) -> Result<()> {
-        let (mut contents, effects) = self.nested(|this| match initialiser {
-            Some(initialiser) => this.contents(&mut ty, initialiser),
-            None => Ok(Contents::new()),
-        })?;
-        if !effects.is_empty() || !are_constant(&mut contents) {
-            return Err(self.refusal(format!("the value of `{name}` is not a constant")).token(name).into());
-        }
-        let is_scalar =
-            !matches!(ty, Ty::Array(..) | Ty::Record(_)) && ty.single().is_none_or(|ty| !ty.is_vector());
-        let storage = match contents.pop_if(|_| is_scalar) {
-            Some((_, value)) => Storage::Constant(value),
-            None => Storage::Memory(address(self.constant_object(name, &ty, contents)?)),
-        };
-        self.bind(name, Symbol::Object(Place { ty, storage }));
-        Ok(())
-    }
-
-    /// Memory that holds these constants throughout the call.
-    pub fn constant_object(&mut self, name: &str, ty: &Ty, contents: Contents<'a>) -> Result<BufferId> {
-        let buffer = self.new_buffer(name, ty, BufferKind::Local);
-        if self.holds_pointers(ty) {
-            let ((), filling) = self.nested(|this| this.fill(buffer, ty, contents))?;
-            self.setup.extend(filling);
-            return Ok(buffer);
-        }
-        let element = self.program[buffer].element;
-        let length = self.constant_size_of(ty)? / u64::from(element.bytes());
-        if length > TABLE_SCALARS {
-            return self.unsupported(&format!("a constant table of more than {TABLE_SCALARS} scalars"));
-        }
-        let mut table = vec![Expr::zero(element); length as usize];
-        for (offset, value) in contents {
-            let parts = self.flatten(value)?.into_iter().flat_map(|part| split(part, element));
-            let start = (offset / u64::from(element.bytes())) as usize;
-            table.iter_mut().skip(start).zip(parts).for_each(|(slot, part)| *slot = part);
-        }
-        self.program[buffer].kind = BufferKind::Table(table);
-        Ok(buffer)
-    }
-
     /// Allocates an object and stores its contents.
-    fn fill(&mut self, buffer: BufferId, ty: &Ty, contents: Contents<'a>) -> Result<()> {
+    pub fn fill(&mut self, buffer: BufferId, ty: &Ty, contents: Contents<'a>) -> Result<()> {
         self.allocate(buffer, self.size_of(ty)?);
         let mut written_to = 0;
         for (offset, mut value) in contents {
@@ -204,10 +142,9 @@ impl<'a> Lowerer<'a> {
         };
         let (mut value, effects) = self.nested(|this| this.single_initialiser(&ty, initialiser))?;
         // As in `int x = x;`.
-        let reads_itself = |expr: &Expr| expr.as_var().is_some_and(|var| vars.contains(&var));
-        let mut is_circular =
-            value.exprs_mut().iter().any(|expr| expr.contains(&mut |part| reads_itself(part)));
-        crate::ir::walk_exprs(&effects, &mut |part| is_circular |= reads_itself(part));
+        let is_itself = &mut |part: &Expr| part.as_var().is_some_and(|var| vars.contains(&var));
+        let is_circular =
+            value.exprs_mut().iter().any(|expr| expr.contains(is_itself)) || any_expr(&effects, is_itself);
         self.frame.out.extend(zeroing.into_iter().filter(|_| is_circular).chain(effects));
         match &value {
             Value::Number(number) if is_const && number.as_int().is_some() => {
@@ -265,26 +202,4 @@ impl<'a> Lowerer<'a> {
         self.fill(buffer, &ty, contents)?;
         Ok(Place::memory(address(buffer), ty))
     }
-}
-
-fn are_constant(contents: &mut Contents) -> bool {
-    contents.iter_mut().all(|(_, value)| {
-        !matches!(value, Value::Record(..)) && value.exprs_mut().into_iter().all(|expr| is_constant(expr))
-    })
-}
-
-/// A constant as scalars of a table: its own type, or bytes in little-endian order.
-fn split(constant: Expr, element: Scalar) -> Vec<Expr> {
-    if constant.ty().is_vector() {
-        return (0..constant.ty().lanes)
-            .flat_map(|lane| split(constant.clone().lane(lane), element))
-            .collect();
-    }
-    let bits = match (constant.scalar(), constant.as_float()) {
-        (scalar, _) if scalar == element => return vec![constant],
-        (Scalar::F32, Some(value)) => (value as f32).to_bits().into(),
-        (_, Some(value)) => value.to_bits().into(),
-        (_, None) => constant.as_int().unwrap_or(0),
-    };
-    (0..constant.ty().bytes()).map(|byte| Expr::int(element, bits >> (8 * byte))).collect()
 }

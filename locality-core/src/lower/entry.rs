@@ -1,12 +1,12 @@
 //! The kernel's own function: its signature as Rust sees it, and how its parameters arrive.
 
-use super::call::Parameter;
+use super::function::Parameter;
 use super::state::Lowerer;
 use super::types::Ty;
 use super::value::{Place, Value, address};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::interface::{CType, Param, ParamKind, Record};
-use crate::ir::{Binding, Block, BufferKind, Function, Program, Scalar, StmtKind};
+use crate::ir::{Binding, Block, BufferKind, Function, Program, Scalar, StmtKind, Type};
 use crate::parse::ItemId;
 use crate::request::Kernel;
 
@@ -147,7 +147,7 @@ impl<'a> Lowerer<'a> {
             Ty::Complex(part) => CType::Complex(*part),
             Ty::Pointer(_) => CType::Scalar(Scalar::Pointer),
             Ty::Record(id) => {
-                let lanes = |(offset, ty): (u32, crate::ir::Type)| {
+                let lanes = |(offset, ty): (u32, Type)| {
                     (0..ty.lanes).map(move |lane| (offset + lane * ty.scalar.bytes(), ty.scalar))
                 };
                 let (layout, scalars) =

@@ -3,9 +3,9 @@
 use lang_c::ast::{Designator, Expression, Initializer, InitializerListItem};
 use lang_c::span::Node;
 
-use super::declare::TABLE_SCALARS;
 use super::expr::Ast;
 use super::state::Lowerer;
+use super::table::TABLE_SCALARS;
 use super::types::{Ty, count};
 use super::value::Value;
 use crate::diagnostic::Result;
@@ -158,9 +158,7 @@ impl<'a> Lowerer<'a> {
                 self.enter_member(path)?;
             }
             let positions = match (&designator.node, &path[path.len() - 1].ty) {
-                (Designator::Index(index), Ty::Array(..)) => {
-                    vec![self.position(index)?]
-                }
+                (Designator::Index(index), Ty::Array(..)) => vec![self.position(index)?],
                 (Designator::Member(name), Ty::Record(id)) => self.field_path(*id, &name.node.name)?,
                 (Designator::Range(range), Ty::Array(..)) if depth + 1 == designators.len() => {
                     vec![self.position(&range.node.from)?]

@@ -64,11 +64,7 @@ pub fn store(
 /// A C parameter declaration from the manifest, such as `float gain`, added to the program's.
 pub fn parameter(program: &mut Program, text: &Text, target: &Target) -> Result<Binding> {
     with_function(program, text, &format!("void __text({}) {{}}", text.value), &[], target, |this| {
-        let mut parameters = Vec::new();
-        this.function_head(|_, parameter| {
-            parameters.push(parameter);
-            Ok(())
-        })?;
+        let mut parameters = this.parameters()?;
         let Some(mut parameter) = parameters.pop().filter(|one| parameters.is_empty() && one.is_named) else {
             return this.fail("expected one parameter with its type, such as `float gain`");
         };

@@ -5,11 +5,13 @@
 
 mod call;
 mod complex;
+mod conditional;
 mod convert;
 mod declarator;
 mod declare;
 mod entry;
 mod expr;
+mod function;
 mod goto;
 mod initialiser;
 mod library;
@@ -22,6 +24,7 @@ mod sequence;
 mod state;
 mod stmt;
 mod switch;
+mod table;
 mod types;
 mod usage;
 mod value;
@@ -60,7 +63,8 @@ fn definitions<'a>(parsed: &'a Parsed) -> impl Iterator<Item = (&'a str, NameKin
     })
 }
 
-fn find_entry(parsed: &Parsed, kernel: &Kernel) -> Result<ItemId> {
+/// The item that defines the kernel's function.
+pub(crate) fn find_entry(parsed: &Parsed, kernel: &Kernel) -> Result<ItemId> {
     let wanted = &kernel.function;
     let functions = || definitions(parsed).filter(|(_, kind, _)| *kind == NameKind::Function);
     let found = functions().filter(|(name, ..)| *name == wanted.value).map(|(.., id)| id);

@@ -13,7 +13,7 @@ use super::usage::Usage;
 use super::value::Callee;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::interface::FaultKind;
-use crate::ir::{Block, BufferId, Expr, Loc, Program, Scalar, StmtKind, VarId};
+use crate::ir::{Block, BufferId, Expr, FunctionId, Loc, Program, Scalar, StmtKind, VarId};
 use crate::parse::{ItemId, Parsed, Tree};
 use crate::request::Target;
 
@@ -31,7 +31,7 @@ pub struct Lowerer<'a> {
     /// Each helper, once for each list of functions that it is passed.
     pub instances: BTreeMap<(ItemId, Vec<Option<Callee<'a>>>), Instance<'a>>,
     /// Helpers that are called, and whose bodies are yet to be lowered.
-    pub pending: Vec<(crate::ir::FunctionId, Frame<'a>)>,
+    pub pending: Vec<(FunctionId, Frame<'a>)>,
     /// Fills the constant objects that hold pointers, before the entry's body.
     pub setup: Block,
     /// Allocations whose element is decided by the first pointer type that they are converted to.

@@ -23,21 +23,18 @@ pub struct Jumps<'a> {
     breaks: Vec<(Label, bool)>,
     continues: Vec<(Label, bool)>,
     pub switches: Vec<Cases>,
-    /// Each name that a `goto` or a label has: where it first stood, and whether it is defined.
-    pub named: BTreeMap<&'a str, (Label, Loc, bool)>,
+    /// Each name that a `goto` or a label has.
+    pub named: BTreeMap<&'a str, NamedLabel>,
     /// Whether the function holds a [`mark`].
     pub has_marks: bool,
     /// Zeroes, as the function starts, the objects whose declarations a jump may pass over.
     pub zeroing: Block,
 }
 
-/// Whether control can reach the end of a block.
-pub fn falls_through(block: &[Stmt]) -> bool {
-    match block.last().map(|stmt| &stmt.kind) {
-        Some(StmtKind::Return(_) | StmtKind::Exit(_) | StmtKind::Loop(_)) => false,
-        Some(StmtKind::If { then, otherwise, .. }) => falls_through(then) || falls_through(otherwise),
-        _ => true,
-    }
+pub struct NamedLabel {
+    label: Label,
+    pub first_at: Loc,
+    pub is_defined: bool,
 }
 
 impl<'a> Lowerer<'a> {
@@ -68,7 +65,7 @@ impl<'a> Lowerer<'a> {
                 this.statement(&node.node.statement)
             }
             Statement::Goto(name) => {
-                let (label, ..) = *this.named_label(&name.node.name);
+                let label = this.named_label(&name.node.name).label;
                 this.emit(StmtKind::Exit(label));
                 Ok(())
             }
@@ -207,18 +204,15 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn named_label(&mut self, name: &'a str) -> &mut (Label, Loc, bool) {
-        self.frame
-            .jumps
-            .named
-            .entry(name)
-            .or_insert_with(|| (self.program.new_label(), self.frame.loc, false))
+    fn named_label(&mut self, name: &'a str) -> &mut NamedLabel {
+        let first_at = self.frame.loc;
+        let new = || NamedLabel { label: self.program.new_label(), first_at, is_defined: false };
+        self.frame.jumps.named.entry(name).or_insert_with(new)
     }
 
     fn label(&mut self, label: &'a ast::Label) -> Result<()> {
         let ast::Label::Identifier(name) = label else { return self.case(label) };
-        let (label, _, is_defined) = self.named_label(&name.node.name);
-        let label = *label;
+        let &mut NamedLabel { label, ref mut is_defined, .. } = self.named_label(&name.node.name);
         if std::mem::replace(is_defined, true) {
             return self.fail(format!("the label `{}` is defined twice", name.node.name));
         }

@@ -4,9 +4,9 @@ use lang_c::ast::{self, SwitchStatement};
 
 use super::goto::{exits_to, marked};
 use super::state::Lowerer;
-use super::stmt::falls_through;
+
 use crate::diagnostic::Result;
-use crate::ir::{Block, Expr, Label, Stmt, StmtKind, walk_stmts};
+use crate::ir::{Block, Expr, Label, Stmt, StmtKind, falls_through, walk_stmts};
 
 /// The cases of a `switch` whose body is being lowered.
 pub struct Cases {

@@ -5,8 +5,8 @@ use std::mem::take;
 
 use super::rename::fresh_copy;
 use crate::ir::{
-    Argument, Binding, Block, Function, FunctionId, Loc, Program, Stmt, StmtKind, VarId, rewrite_stmts,
-    walk_stmts,
+    Argument, Binding, Block, Function, FunctionId, Loc, Program, Stmt, StmtKind, VarId, count_stmts,
+    rewrite_stmts, walk_stmts,
 };
 
 /// A helper whose copies would add more statements than this stays a function, so that helpers
@@ -28,8 +28,7 @@ pub fn inline_helpers(program: &mut Program) {
             }
             _ => out.push(stmt),
         });
-        let mut size = 0;
-        walk_stmts(&program[function].body, &mut |_| size += 1);
+        let size = count_stmts(&program[function].body);
         let copies: usize = calls[function.0 as usize];
         let recurses = callees_first(&callees, &callees[function.0 as usize]).contains(&function);
         if !recurses && (size <= SHORT_HELPER || size * copies.saturating_sub(1) <= MOST_ADDED_STATEMENTS) {

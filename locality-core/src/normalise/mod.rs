@@ -16,7 +16,7 @@ pub use fix::fix;
 
 use crate::diagnostic::Result;
 use crate::interface::ParamKind;
-use crate::ir::{BinaryOp, Binding, BufferKind, Expr, ExprKind, Program, StmtKind, walk_stmts};
+use crate::ir::{Binding, BufferKind, ExprKind, Program, StmtKind, walk_stmts};
 
 /// Turns what `lower` gives into a program without pointers, whose only calls are recursive.
 pub fn normalise(mut program: Program) -> Result<Program> {
@@ -74,15 +74,4 @@ fn mark_written_slices(program: &mut Program) {
             *written = is_written;
         }
     }
-}
-
-/// Whether evaluating `expr` can fail the call, so that it must stay even if its value is unused.
-fn may_fail(expr: &Expr) -> bool {
-    expr.contains(&mut |part| match part.kind() {
-        ExprKind::Load(..) | ExprKind::Deref(_) => true,
-        ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
-            !part.scalar().is_float() && divisor.as_int().is_none_or(|value| value == 0 || value == -1)
-        }
-        _ => false,
-    })
 }

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeSet;
 
-use super::may_fail;
 use crate::ir::{
     BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
     assigned_vars,
@@ -134,7 +133,7 @@ impl Known<'_> {
         // An alias can be bound anew while no variable changes.
         nodes > MOST_NODES || matches!(*part.kind(), ExprKind::Present(buffer) if self.program[buffer].kind != BufferKind::Slice)
     });
-        !is_unfit && !may_fail(value)
+        !is_unfit && !value.may_fail()
     }
 
     fn is_current(&self, dated: &Dated) -> bool {

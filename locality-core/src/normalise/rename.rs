@@ -10,8 +10,7 @@ use crate::ir::{
 /// A copy of a function that still has its pointers.
 pub fn fresh_copy(program: &mut Program, function: &Function) -> Function {
     let mut copy = function.clone();
-    let params =
-        copy.params.iter().filter_map(|param| if let Binding::Var(var) = param { Some(*var) } else { None });
+    let params = copy.params.iter().filter_map(|param| param.var());
     let mut names = Names::default();
     names.add_vars(program, params.chain(assigned_vars(&copy.body)));
     names.add_labels(program, &copy.body);

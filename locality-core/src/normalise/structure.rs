@@ -2,8 +2,7 @@
 
 use std::mem::take;
 
-use super::may_fail;
-use crate::ir::{Block, Label, Program, Stmt, StmtKind, walk_stmts};
+use crate::ir::{Block, Label, Program, Stmt, StmtKind, any_stmt, falls_through};
 
 /// Each guard nests what follows it, so a block with more keeps its exits.
 const MOST_GUARDS: usize = 32;
@@ -20,7 +19,7 @@ fn tidy(block: Block) -> Block {
             StmtKind::If { condition, then, otherwise } => match condition.as_int() {
                 Some(0) => out.extend(otherwise),
                 Some(_) => out.extend(then),
-                None if then.is_empty() && otherwise.is_empty() && !may_fail(&condition) => {}
+                None if then.is_empty() && otherwise.is_empty() && !condition.may_fail() => {}
                 None if then.is_empty() && !otherwise.is_empty() => {
                     out.push(Stmt::branch(!condition, otherwise, then, stmt.loc));
                 }
@@ -46,20 +45,8 @@ fn tidy(block: Block) -> Block {
     out
 }
 
-/// Whether control can reach the end of a block that is already tidy.
-fn falls_through(block: &[Stmt]) -> bool {
-    match block.last().map(|stmt| &stmt.kind) {
-        Some(StmtKind::Exit(_) | StmtKind::Return(_) | StmtKind::Loop(_)) => false,
-        Some(StmtKind::Check(condition, _)) => condition.as_int() != Some(0),
-        Some(StmtKind::If { then, otherwise, .. }) => falls_through(then) || falls_through(otherwise),
-        _ => true,
-    }
-}
-
 fn has_exit(block: &[Stmt], label: Label) -> bool {
-    let mut found = false;
-    walk_stmts(block, &mut |stmt| found |= stmt.kind == StmtKind::Exit(label));
-    found
+    any_stmt(block, &mut |stmt| stmt.kind == StmtKind::Exit(label))
 }
 
 /// Removes what exits it can from a block whose end is the end of `label`.

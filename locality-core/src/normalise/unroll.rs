@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use super::propagate::constant_address;
 use super::rename::with_own_buffers;
 use crate::ir::{
-    Block, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, rewrite_stmts,
-    walk_exprs, walk_stmts,
+    Block, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, count_stmts,
+    rewrite_stmts, walk_exprs, walk_stmts,
 };
 
 const MOST_TRIPS: usize = 16;
@@ -53,9 +53,7 @@ fn short_loop<'a>(program: &Program, before: &[Stmt], stmt: &'a Stmt) -> Option<
         .take(MOST_TRIPS + 1)
         .map_while(|value| value.as_int().and(is_done.substitute(*counter, &value).as_int()));
     let trips = tests.position(|is_done| is_done != 0)?;
-    let mut size = 0;
-    walk_stmts(body, &mut |_| size += 1);
-    (size * trips <= MOST_UNROLLED_STATEMENTS).then_some((body, trips))
+    (count_stmts(body) * trips <= MOST_UNROLLED_STATEMENTS).then_some((body, trips))
 }
 
 /// The variables that are the only one in a subscript of a local array of pointers.

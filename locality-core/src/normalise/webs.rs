@@ -7,16 +7,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use super::may_fail;
-use crate::ir::{Binding, Block, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId, assigned_vars};
+use crate::ir::{Block, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId, assigned_vars};
 
 pub fn split_variables(program: &mut Program) {
     for function in 0..program.functions.len() {
         let bindings = program.params.iter().map(|(_, binding)| binding);
-        let params = bindings
-            .chain(&program.functions[function].params)
-            .filter_map(|binding| if let Binding::Var(var) = binding { Some(*var) } else { None })
-            .collect();
+        let params =
+            bindings.chain(&program.functions[function].params).filter_map(|binding| binding.var()).collect();
         let body = take(&mut program.functions[function].body);
         let mut flow = Flow::new(program.vars.len());
         flow.block(&body);
@@ -69,7 +66,7 @@ impl Flow {
                 });
             }
             let operands = self.reads[first_read..].to_vec();
-            let is_pure = matches!(&stmt.kind, StmtKind::Assign(_, value) if !may_fail(value));
+            let is_pure = matches!(&stmt.kind, StmtKind::Assign(_, value) if !value.may_fail());
             for &var in stmt.defined_vars() {
                 let value = self.define(var, operands.clone(), false);
                 self.writes.push(value);

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::tokens::{Files, Lexed, Token, after_group};
-use crate::ir::Loc;
 
 /// A top-level declaration or function definition.
 #[derive(Debug, Default)]
@@ -233,21 +232,4 @@ impl<'a> Scanner<'_, 'a> {
             && !self.types.contains(self.text(self.at + 1))
             && self.word(after_group(self.tokens, self.at)).is_some_and(|word| word != Word::Attribute)
     }
-}
-
-/// The first place in a function's body where `name`, or an element or member of it, is assigned.
-pub fn assignment_to(name: &str, body: &[Token]) -> Option<Loc> {
-    let text = |at: usize| body.get(at).map_or("", |token| token.text);
-    let is_assigned = |at: usize| {
-        let mut after = at + 1;
-        while matches!(text(after), "[" | ".") {
-            after = if text(after) == "." { after + 2 } else { after_group(body, after) };
-        }
-        let is_assignment = text(after).ends_with('=') && !matches!(text(after), "==" | "!=" | "<=" | ">=");
-        let is_declaration = body[at - 1].is_word && !matches!(text(at - 1), "else" | "do" | "return");
-        let is_list = text(after + 1) == "{";
-        let is_stepped = [text(at - 1), text(after)].iter().any(|sign| matches!(*sign, "++" | "--"));
-        !matches!(text(at - 1), "." | "->") && !is_declaration && !is_list && (is_assignment || is_stepped)
-    };
-    (1..body.len()).find(|&at| body[at].text == name && is_assigned(at)).map(|at| body[at].loc)
 }

@@ -4,9 +4,10 @@
 //! declare. Each is parsed when `lower` first asks for it, so neither the system's headers nor the
 //! rest of the user's file need be C that lang-c takes.
 
+mod escape;
 mod items;
 mod limits;
-mod reach;
+mod mentions;
 mod spelling;
 mod tokens;
 mod tree;
@@ -18,9 +19,9 @@ use std::sync::Arc;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::ir::Loc;
 use crate::request::Kernel;
+pub(crate) use escape::unescape;
 pub(crate) use items::{Item, NameKind};
 pub(crate) use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, OMITTED, REAL_PART};
-pub(crate) use tokens::unescape;
 use tokens::{Files, Token};
 pub(crate) use tree::Tree;
 
@@ -130,15 +131,21 @@ impl<'a> Parsed<'a> {
         self.sources[id.source].tokens[self.item(id).tokens.start].loc
     }
 
-    /// The first place where the user's code assigns to `name` or to a part of it, in one item or
-    /// in the whole source. It goes by spelling alone, and does not see writes through pointers.
-    pub(crate) fn assignment_to(&self, name: &str, id: ItemId, whole_source: bool) -> Option<Loc> {
-        let source = &self.sources[id.source];
-        let items = if whole_source { &source.items[..] } else { &source.items[id.index..=id.index] };
-        items
-            .iter()
-            .filter(|item| !item.in_system_header)
-            .find_map(|item| items::assignment_to(name, &source.tokens[item.body?..item.tokens.end]))
+    /// The text of each parameter of a function that is defined with a prototype.
+    pub(crate) fn parameter_texts(&self, id: ItemId, function: &str) -> Vec<String> {
+        let head = self.item(id).tokens.start..self.item(id).body.unwrap_or_default();
+        let head = &self.sources[id.source].tokens[head];
+        let Some(name) = head.iter().position(|token| token.text == function) else { return Vec::new() };
+        if tokens::after_group(head, name + 1) != head.len() {
+            return Vec::new();
+        }
+        let mut depth = 0;
+        let parameters = head[name + 2..head.len() - 1].split(|token| {
+            depth += token.nesting();
+            depth == 0 && token.text == ","
+        });
+        let spaced = |tokens: &[Token]| Vec::from_iter(tokens.iter().map(|token| token.text)).join(" ");
+        parameters.map(|tokens| spaced(tokens).replace("* ", "*")).collect()
     }
 
     fn error(&self, loc: Loc, message: impl Into<String>) -> Diagnostic {

@@ -125,14 +125,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn flush(&mut self, output: &mut Output) {
-        let escape = |byte: u8| match byte {
-            b'\n' => "\\n".to_owned(),
-            b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
-            _ => format!("\\{byte:03o}"),
-        };
-        let text: String = output.format.drain(..).map(escape).collect();
+        let text = std::mem::take(&mut output.format);
         if !text.is_empty() {
-            let (format, values) = (format!("\"{text}\"").into(), std::mem::take(&mut output.values));
+            let (format, values) =
+                (String::from_utf8_lossy(&text).into(), std::mem::take(&mut output.values));
             self.emit(StmtKind::Print { to_stderr: output.to_stderr, format, values });
         }
     }

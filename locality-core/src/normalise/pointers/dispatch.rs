@@ -6,7 +6,8 @@ use std::mem::take;
 
 use super::value::{number, number_in};
 use crate::ir::{
-    Block, BufferId, Expr, ExprKind, Label, Program, Stmt, StmtKind, VarId, walk_exprs, walk_stmts,
+    Block, BufferId, Expr, Label, Program, Stmt, StmtKind, VarId, any_stmt, count_stmts, loaded_buffers,
+    stored_buffers, walk_stmts,
 };
 use crate::normalise::rename::with_own_labels;
 
@@ -149,9 +150,7 @@ impl Dispatcher<'_> {
         let bindings: Bindings = bindings
             .map(|all| used.iter().map(|alias| target(all, *alias)).collect())
             .collect::<Option<_>>()?;
-        let mut size = 0;
-        walk_stmts(stmts, &mut |_| size += 1);
-        if bindings.len() > MOST_COPIES || size > MOST_COPIED_STATEMENTS {
+        if bindings.len() > MOST_COPIES || count_stmts(stmts) > MOST_COPIED_STATEMENTS {
             return None;
         }
         bindings.iter().rev().fold(None, |others: Option<Block>, binding| {
@@ -170,26 +169,14 @@ impl Dispatcher<'_> {
     }
 
     fn rebinds(&self, stmt: &Stmt) -> bool {
-        let mut rebinds = false;
-        walk_stmts(std::slice::from_ref(stmt), &mut |inner| {
-            rebinds |=
-                matches!(inner.kind, StmtKind::Bind { alias, .. } if self.rebound.contains_key(&alias));
-        });
-        rebinds
+        any_stmt(
+            std::slice::from_ref(stmt),
+            &mut |inner| matches!(inner.kind, StmtKind::Bind { alias, .. } if self.rebound.contains_key(&alias)),
+        )
     }
 
     fn used(&self, stmts: &[Stmt]) -> BTreeSet<BufferId> {
-        let mut used = BTreeSet::new();
-        walk_exprs(stmts, &mut |expr| {
-            if let ExprKind::Load(buffer, _) = expr.kind() {
-                used.insert(*buffer);
-            }
-        });
-        walk_stmts(stmts, &mut |stmt| {
-            if let StmtKind::Store { buffer, .. } = stmt.kind {
-                used.insert(buffer);
-            }
-        });
+        let mut used = &loaded_buffers(stmts) | &stored_buffers(stmts);
         used.retain(|buffer| self.rebound.contains_key(buffer));
         used
     }

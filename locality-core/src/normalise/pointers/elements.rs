@@ -53,7 +53,7 @@ pub fn in_memory(scalar: Scalar) -> Scalar {
 
 /// For slices and tables their own type; for scratch, that of its narrowest access.
 fn by_access(program: &Program, points_to: &PointsTo, stmts: &[&Stmt]) -> BTreeMap<BufferId, Scalar> {
-    let ids = (0..program.buffers.len() as u32).map(BufferId);
+    let ids = program.buffer_ids();
     let mut chosen: BTreeMap<BufferId, Scalar> =
         ids.filter(|it| is_global(program, *it)).map(|it| (it, in_memory(program[it].element))).collect();
     let mut access = |pointer: &Expr, scalar: Scalar| {

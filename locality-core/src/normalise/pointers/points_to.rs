@@ -94,7 +94,7 @@ impl PointsTo {
                 this.factors.insert(var, MOST_ALIGNMENT);
             }
         }
-        this.add_tables(program);
+
         this.propagate(program, functions, &stmts);
         let renewals: Vec<Renewal> =
             stmts.iter().filter_map(|(function, stmt)| Renewal::of(program, *function, stmt)).collect();
@@ -179,15 +179,6 @@ impl PointsTo {
 
     fn add_to_memory(&mut self, address: &Expr, pointee: &Pointee) {
         self.of(address).buffers.iter().for_each(|buffer| self.add(Holder::Memory(*buffer), pointee));
-    }
-
-    fn add_tables(&mut self, program: &Program) {
-        for (position, buffer) in program.buffers.iter().enumerate() {
-            let BufferKind::Table(values) = &buffer.kind else { continue };
-            for pointer in values.iter().filter(|value| value.scalar() == Scalar::Pointer) {
-                self.add(Holder::Memory(BufferId(position as u32)), &self.of(pointer));
-            }
-        }
     }
 
     fn lower_factor(&mut self, var: VarId, factor: u32) {

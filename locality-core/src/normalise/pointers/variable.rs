@@ -77,14 +77,8 @@ impl Lowering<'_> {
             let mut out = Block::new();
             let is_null = place.map_or(Expr::bool(true), |place| place.is_null.clone());
             let is_null = parts.is_null.map(|var| (var, this.temporary("is_null", is_null, loc, &mut out)));
-            out.extend(
-                parts
-                    .offset
-                    .map(|var| (var, offset))
-                    .into_iter()
-                    .chain(is_null)
-                    .map(|(var, value)| Stmt::assign(var, value, loc)),
-            );
+            let assigned = parts.offset.map(|var| (var, offset)).into_iter().chain(is_null);
+            out.extend(assigned.map(|(var, value)| Stmt::assign(var, value, loc)));
             if let Some(var) = parts.identity {
                 out.push(Stmt::assign(var, place.map_or(long(0), |place| place.identity.clone()), loc));
                 out.push(

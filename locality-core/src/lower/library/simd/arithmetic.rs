@@ -25,7 +25,6 @@ pub fn in_operators(call: &Intrinsic) -> Option<Expr> {
     let is_packed = !matches!(call.suffix, "ss" | "sd");
     Some(match (call.operation, &call.operands[..]) {
         ("setzero" | "undefined", []) => Expr::zero(result),
-
         ("set" | "setr", [high, _]) if high.ty().is_vector() => return None,
         ("set", [_]) if !is_packed => {
             vector(scalars().chain(vec![Expr::zero(lane); ty.lanes as usize - 1]).collect())

@@ -131,7 +131,6 @@ impl<'a> Lowerer<'a> {
         let value = match call.result {
             _ if takes(|ty| ty.is_vector() && ty.bytes() < 16) => return self.unknown_intrinsic(name),
             _ if takes(|ty| ty.scalar == Scalar::Pointer) => self.simd_access(&call),
-
             None => None,
             Some(result) => arithmetic::in_operators(&call)
                 .or_else(|| {
@@ -160,13 +159,8 @@ impl<'a> Lowerer<'a> {
         name: &str,
         arguments: &'a [Ast],
     ) -> Result<(Vec<Expr>, Ty)> {
-        let mut parameters = Vec::new();
-        let ((), frame) = self.within(self.function_frame(item, self.parsed.head(item)?), |this| {
-            this.function_head(|_, parameter| {
-                parameters.push(parameter);
-                Ok(())
-            })
-        })?;
+        let frame = self.function_frame(item, self.parsed.head(item)?);
+        let (parameters, frame) = self.within(frame, Self::parameters)?;
         if parameters.len() != arguments.len() {
             return self.wrong_count(name, parameters.len(), arguments.len());
         }

@@ -1,0 +1,141 @@
+//! Single x86 instructions, for what the generic vector extensions lack or gcc expands badly.
+//!
+//! They are inline assembly because that is the same in every gcc and clang, whose builtins differ
+//! and come and go, and because the intrinsics' header takes longer to read than a kernel to compile.
+
+mod convert;
+mod mask;
+
+use super::Emitter;
+use super::expr::Code;
+use super::prelude::tag;
+use crate::ir::{BinaryOp, BufferId, Expr, Scalar, Type};
+use crate::machine::Isa;
+
+/// The letter for a lane's size in the name of an integer instruction.
+fn size_letter(scalar: Scalar) -> char {
+    ['b', 'w', 'd', 'q'][scalar.bytes().ilog2() as usize]
+}
+
+/// `ps` or `pd`.
+pub fn packed(scalar: Scalar) -> &'static str {
+    if scalar.bytes() == 4 { "ps" } else { "pd" }
+}
+
+impl Emitter<'_> {
+    /// Whether one x86 register holds exactly this type.
+    pub fn is_register(&self, ty: Type) -> bool {
+        self.isa != Isa::Portable && (16..=self.isa.vector_bytes()).contains(&ty.bytes())
+    }
+
+    /// Whether instructions have their three-operand forms, which must not be mixed with the old ones.
+    fn has_avx(&self) -> bool {
+        let implies_avx = |name: &String| name.starts_with("avx") || name == "fma" || name == "f16c";
+        self.isa >= Isa::Avx2 || self.program.features.iter().any(implies_avx)
+    }
+
+    /// A function that is one instruction on registers, with an optional immediate operand.
+    pub fn instruction(
+        &mut self,
+        mnemonic: &str,
+        immediate: Option<u32>,
+        result: Type,
+        operands: &[&Expr],
+    ) -> Code {
+        let stem = immediate.map_or(mnemonic.to_owned(), |value| format!("{mnemonic}_{value}"));
+        let stem = if result == operands[0].ty() { stem } else { format!("{stem}_{}", result.scalar.name()) };
+        let immediate = immediate.map(|value| format!("${value}, ")).unwrap_or_default();
+        let (prefix, has_avx) = (if self.has_avx() { "v" } else { "" }, self.has_avx());
+        self.helper(&stem, result, operands, |this, _| {
+            let (places, inputs) = match operands.len() {
+                1 => ("%1, %0", r#""v"(a)"#),
+                _ if has_avx => ("%2, %1, %0", r#""v"(a), "v"(b)"#),
+                _ => ("%2, %0", r#""0"(a), "v"(b)"#),
+            };
+            let ty = this.prelude.ty(result);
+            format!(
+                r#"{ty} r; __asm__("{prefix}{mnemonic} {immediate}{places}" : "=v"(r) : {inputs}); return r;"#
+            )
+        })
+    }
+
+    /// `Min` and `Max`, which are defined as these instructions behave.
+    pub fn x86_extreme(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<Code> {
+        let (ty, name) = (left.ty(), if op == BinaryOp::Min { "min" } else { "max" });
+        let mnemonic = match ty.scalar {
+            _ if !self.is_register(ty) => return None,
+            Scalar::F32 | Scalar::F64 => format!("{name}{}", packed(ty.scalar)),
+            Scalar::U8 | Scalar::I16 => {
+                format!("p{name}{}", if ty.scalar == Scalar::U8 { "ub" } else { "sw" })
+            }
+            scalar if self.isa == Isa::Avx512 || (self.isa == Isa::Avx2 && scalar.bytes() < 8) => {
+                format!("p{name}{}{}", if scalar.is_signed() { 's' } else { 'u' }, size_letter(scalar))
+            }
+            _ => return None,
+        };
+        Some(self.instruction(&mnemonic, None, ty, &[left, right]))
+    }
+
+    /// Rounds to a whole number: to even (0), down (1), up (2) or toward zero (3).
+    pub fn x86_round(&mut self, direction: u32, operand: &Expr) -> Option<Code> {
+        const QUIETLY: u32 = 8;
+        let (ty, name) = (operand.ty(), if self.isa == Isa::Avx512 { "rndscale" } else { "round" });
+        let mnemonic = format!("{name}{}", packed(ty.scalar));
+        (self.is_register(ty) && self.has_avx())
+            .then(|| self.instruction(&mnemonic, Some(QUIETLY | direction), ty, &[operand]))
+    }
+
+    pub fn x86_fused(&mut self, operands: &[&Expr]) -> Option<Code> {
+        let ty = operands[0].ty();
+        let body = format!(
+            r#"__asm__("vfmadd231{} %1, %2, %0" : "+v"(c) : "v"(a), "v"(b)); return c;"#,
+            packed(ty.scalar)
+        );
+        (self.isa >= Isa::Avx2 && self.is_register(ty)).then(|| self.helper("fma", ty, operands, |_, _| body))
+    }
+
+    /// Two registers end to end.
+    pub fn x86_join(&mut self, low: &Expr, high: &Expr, ty: Type) -> Option<Code> {
+        if !self.is_register(low.ty()) || !self.is_register(ty) {
+            return None;
+        }
+        let (mnemonic, size) = match (ty.bytes(), self.isa) {
+            (64, _) => ("vinsertf64x4", 'g'),
+            (_, Isa::Avx512) => ("vinsertf32x4", 't'),
+            _ => ("vinsertf128", 't'),
+        };
+        Some(self.helper("join", ty, &[low, high], |this, _| {
+            let lanes: String = (0..ty.lanes).map(|lane| format!(", {lane}")).collect();
+            let insert = format!(r#"__asm__("{mnemonic} $1, %2, %{size}1, %0" : "=v"(r) : "v"(a), "vm"(b));"#);
+            let ty = this.prelude.ty(ty);
+            format!("#ifdef __clang__\nreturn __builtin_shufflevector(a, b{lanes});\n#else\n{ty} r; {insert} return r;\n#endif")
+        }))
+    }
+
+    /// A store that bypasses the caches. The function then needs a fence before it ends.
+    pub fn x86_stream(&mut self, buffer: BufferId, offset: &Expr, value: &Expr) -> String {
+        self.frame.needs.fence = true;
+        let (name, vector) = (format!("lc_stream_{}", tag(value.ty())), self.prelude.ty(value.ty()));
+        let body = format!(r#"__asm__("vmovntps %1, %0" : "=m"(*({vector} *)p) : "v"(value));"#);
+        self.define(&name, &format!("void {name}(void *p, {vector} value)"), &body);
+        format!("{name}({}, {})", self.address(buffer, offset).0, self.loose(value))
+    }
+
+    /// `call`, whose status is returned once its streamed stores are visible to other threads.
+    pub fn x86_fenced(&mut self, call: &str) -> String {
+        let body = r#"__asm__ volatile("sfence" ::: "memory"); return status;"#;
+        self.define("lc_fence", "int lc_fence(int status)", body);
+        format!("lc_fence({call})")
+    }
+
+    /// gcc makes a long chain of shifts and additions of a product by a constant.
+    pub fn x86_multiply(&mut self, left: &Expr, right: &Expr) -> Option<Code> {
+        let is_awkward = |factor: &Expr| {
+            factor.clone().lane(0).as_int().is_some_and(|value| value.unsigned_abs().count_ones() > 2)
+        };
+        let has_instruction =
+            self.has_avx() && self.is_register(left.ty()) && left.ty().mask().scalar == Scalar::I32;
+        (has_instruction && (is_awkward(left) || is_awkward(right)))
+            .then(|| self.instruction("pmulld", None, left.ty(), &[left, right]))
+    }
+}

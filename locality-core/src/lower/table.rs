@@ -1,0 +1,104 @@
+//! Objects that outlive the call, which are taken where they are constant.
+
+use lang_c::ast::Initializer;
+
+use super::initialiser::Contents;
+use super::names::Symbol;
+use super::state::Lowerer;
+use super::types::Ty;
+use super::value::{Place, Storage, Value, address, is_constant};
+use crate::diagnostic::Result;
+use crate::ir::{BufferId, BufferKind, Expr, Scalar};
+
+/// The most scalars in a constant table.
+pub const TABLE_SCALARS: u64 = 1 << 24;
+
+impl<'a> Lowerer<'a> {
+    /// An object that outlives the call must be `const`, or be private, initialised and never assigned.
+    pub fn check_unchanging(
+        &self,
+        name: &str,
+        is_const: bool,
+        is_private: bool,
+        has_value: bool,
+    ) -> Result<()> {
+        if is_const {
+            return Ok(());
+        }
+        let assignment = self.parsed.assignment_to(name, self.frame.item, self.frame.scopes.is_empty());
+        if is_private && has_value && assignment.is_none() {
+            return Ok(());
+        }
+        let asked_for = self.resolving.last().filter(|_| self.frame.scopes.is_empty()).map(|(.., loc)| *loc);
+        let used_at = assignment.or(asked_for).unwrap_or(self.frame.loc);
+        Err(self.mutable_global(name, used_at, self.frame.loc).into())
+    }
+
+    pub fn declare_static(
+        &mut self,
+        name: &'a str,
+        mut ty: Ty,
+        initialiser: Option<&'a Initializer>,
+    ) -> Result<()> {
+        let (mut contents, effects) = self.nested(|this| match initialiser {
+            Some(initialiser) => this.contents(&mut ty, initialiser),
+            None => Ok(Contents::new()),
+        })?;
+        if !effects.is_empty() || !are_constant(&mut contents) {
+            return Err(self.refusal(format!("the value of `{name}` is not a constant")).token(name).into());
+        }
+        let is_scalar =
+            !matches!(ty, Ty::Array(..) | Ty::Record(_)) && ty.single().is_none_or(|ty| !ty.is_vector());
+        let storage = match contents.pop_if(|_| is_scalar) {
+            Some((_, value)) => Storage::Constant(value),
+            None => Storage::Memory(address(self.constant_object(name, &ty, contents)?)),
+        };
+        self.bind(name, Symbol::Object(Place { ty, storage }));
+        Ok(())
+    }
+
+    /// Memory that holds these constants throughout the call.
+    pub fn constant_object(&mut self, name: &str, ty: &Ty, contents: Contents<'a>) -> Result<BufferId> {
+        let buffer = self.new_buffer(name, ty, BufferKind::Local);
+        if self.holds_pointers(ty) {
+            let ((), filling) = self.nested(|this| this.fill(buffer, ty, contents))?;
+            self.setup.extend(filling);
+            return Ok(buffer);
+        }
+        let element = self.program[buffer].element;
+        let length = self.constant_size_of(ty)? / u64::from(element.bytes());
+        if length > TABLE_SCALARS {
+            return self.unsupported(&format!("a constant table of more than {TABLE_SCALARS} scalars"));
+        }
+        let mut table = vec![Expr::zero(element); length as usize];
+        for (offset, value) in contents {
+            let parts = self.flatten(value)?.into_iter().flat_map(|part| split(part, element));
+            let start = (offset / u64::from(element.bytes())) as usize;
+            table.iter_mut().skip(start).zip(parts).for_each(|(slot, part)| *slot = part);
+        }
+        self.program[buffer].kind = BufferKind::Table(table);
+        Ok(buffer)
+    }
+}
+
+pub fn are_constant(contents: &mut Contents) -> bool {
+    contents.iter_mut().all(|(_, value)| {
+        !matches!(value, Value::Record(..)) && value.exprs_mut().into_iter().all(|expr| is_constant(expr))
+    })
+}
+
+/// A constant as scalars of a table: its own type, or bytes in little-endian order.
+fn split(constant: Expr, element: Scalar) -> Vec<Expr> {
+    if constant.ty().is_vector() {
+        return (0..constant.ty().lanes)
+            .flat_map(|lane| split(constant.clone().lane(lane), element))
+            .collect();
+    }
+    let bits = match (constant.scalar(), constant.as_float()) {
+        (scalar, _) if scalar == element => return vec![constant],
+        (Scalar::F32, Some(value)) => (value as f32).to_bits().into(),
+        (_, Some(value)) => value.to_bits().into(),
+        (_, None) => constant.as_int().unwrap_or(0),
+    };
+    (0..constant.ty().bytes()).map(|byte| Expr::int(element, bits >> (8 * byte))).collect()
+}

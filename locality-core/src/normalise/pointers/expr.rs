@@ -1,0 +1,109 @@
+//! Expressions, without their pointers.
+
+use super::Lowering;
+use super::offset::long;
+use super::points_to::Pointee;
+use super::value::{MOST_BUFFERS, Pointer};
+use crate::ir::{BinaryOp, BufferKind, Expr, ExprKind, FunctionId, Loc, Scalar, Type};
+
+impl Lowering<'_> {
+    pub fn expr(&mut self, expr: &Expr) -> Expr {
+        match expr.kind() {
+            ExprKind::Deref(pointer) => self.deref(pointer, expr.ty(), expr.loc()),
+            ExprKind::Binary(op, a, b) if a.scalar() == Scalar::Pointer => {
+                let (a, b) = (self.pointer(a), self.pointer(b));
+                a.select(&mut |a| b.select(&mut |b| self.compare(*op, a, b)))
+            }
+            ExprKind::Cast(pointer) if pointer.scalar() == Scalar::Pointer => self
+                .pointer(pointer)
+                .select(&mut |it| self.compare(BinaryOp::Ne, it, None))
+                .cast(expr.scalar()),
+            ExprKind::Distance(a, b, size) => {
+                let (a, b) = (self.pointer(a), self.pointer(b));
+                a.select(&mut |a| b.select(&mut |b| self.distance(a, b, *size)))
+            }
+            ExprKind::AddressBits(pointer) => {
+                self.pointer(pointer).select(&mut |place| self.address_bits(place))
+            }
+            ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => {
+                self.lazily(|this| expr.map_operands(&mut |operand| this.expr(operand)))
+            }
+            _ => expr.map_operands(&mut |operand| self.expr(operand)),
+        }
+    }
+
+    /// Lowers what may not be evaluated, and so can have no check before its statement.
+    fn lazily<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let checks = self.checks.take();
+        let lowered = lower(self);
+        self.checks = checks;
+        lowered
+    }
+
+    fn deref(&mut self, pointer: &Expr, ty: Type, loc: Loc) -> Expr {
+        let pointer = self.pointer(pointer);
+        if let Pointer::At(place) = &pointer
+            && let Some((check, place)) = self.checked(place, ty, loc)
+            && let Some(checks) = &mut self.checks
+        {
+            checks.extend(check);
+            return self.load(&place, ty, loc);
+        }
+        pointer.select(&mut |place| match place {
+            Some(place) => self.load(place, ty, loc),
+            None => {
+                let nothing = self.program.new_buffer("NULL", ty.scalar, BufferKind::Table(Vec::new()));
+                Expr::load(nothing, long(0), ty, loc)
+            }
+        })
+    }
+
+    pub fn pointer(&mut self, expr: &Expr) -> Pointer {
+        match expr.kind() {
+            ExprKind::Var(var) => self.read_pointer(*var),
+            ExprKind::Address(buffer) => Pointer::At(self.start_of(*buffer)),
+            ExprKind::Advance(base, count, size) => self.pointer(base).advance(&self.expr(count), *size),
+            ExprKind::Select(condition, then, otherwise) => self.lazily(|this| {
+                Pointer::choice(this.expr(condition), this.pointer(then), this.pointer(otherwise))
+            }),
+            ExprKind::Deref(address) => {
+                let pointee = self.points_to.of(expr);
+                self.check_storable(&pointee, expr.loc());
+                let word = self.deref(address, Scalar::U64.into(), expr.loc());
+                self.unpack(&word, &pointee)
+            }
+            _ => Pointer::Null,
+        }
+    }
+
+    /// A value as it is stored or returned.
+    pub fn stored_value(&mut self, value: &Expr, loc: Loc) -> Expr {
+        if value.scalar() != Scalar::Pointer {
+            return self.expr(value);
+        }
+        self.check_storable(&self.points_to.of(value), loc);
+        let pointer = self.pointer(value);
+        self.pack(&pointer)
+    }
+
+    /// In memory a pointer names its buffer, which must say which storage is meant.
+    fn check_storable(&mut self, pointee: &Pointee, loc: Loc) {
+        let is_scratch = !pointee.is_global(self.program);
+        let (message, help) = if is_scratch && self.function != FunctionId::ENTRY {
+            (
+                "a recursive function returns a pointer to scratch memory, or keeps one in an array or struct",
+                "pass the pointer as a parameter, and return an index",
+            )
+        } else if pointee.may_be_stale {
+            (
+                "a pointer to memory that a loop allocates is kept in an array or struct",
+                "allocate one block before the loop, and point into it",
+            )
+        } else if pointee.buffers.last().is_some_and(|buffer| buffer.0 as usize >= MOST_BUFFERS) {
+            ("the kernel has too many arrays to keep pointers to them in memory", "split the kernel")
+        } else {
+            return;
+        };
+        self.refuse(loc, message, help);
+    }
+}
