@@ -27,11 +27,9 @@ impl Band {
         let depth = |site: &&Site| site.ancestors().count();
         let ends = named.iter().min_by_key(depth).zip(named.iter().max_by_key(depth));
         let (outermost, innermost) = ends.ok_or_else(|| Refusal::because("it names no loop"))?;
-        let around = innermost.ancestors().map(|(site, _)| site);
-        let loops = around
-            .chain([innermost.clone()])
-            .filter(|site| outermost.holds(site) && site.as_loop(&session.program).is_some());
-        Ok((Band { loops: loops.collect() }, named))
+        let mut loops = outermost.loops_around(innermost, &session.program);
+        loops.push(innermost.clone());
+        Ok((Band { loops }, named))
     }
 
     pub fn counters(&self, program: &Program) -> Vec<Expr> {

@@ -1,12 +1,12 @@
 //! Gives each iteration a copy of a variable or a local array that it had to itself.
 
 use super::{Outcome, Refusal, Session};
-use crate::analysis::dependence::{Guard, Place, Region, Site, facts_at};
+use crate::analysis::dependence::{Place, Region, Site, facts_at};
 use crate::analysis::facts::{Shield, floor_div};
 use crate::analysis::poly::Poly;
 use crate::ir::{
     BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, VarId,
-    rewrite_exprs, rewrite_stmts, walk_stmts,
+    rewrite_exprs, rewrite_stmts, substitute, walk_stmts,
 };
 
 /// Rewrites the uses of `place` at `site`, where every statement keeps its position, and returns
@@ -58,15 +58,9 @@ fn copies(program: &mut Program, site: &Site, place: Place, length: &Expr) -> Op
         .filter(|access| access.place == place)
         .min_by_key(|access| access.private_depth)?;
     let private = &access.loops[..access.private_depth];
-    let loops: Vec<For> = (Guard::around(program, &access.site).into_iter())
-        .filter_map(|guard| {
-            if let Guard::Loop(counted) = guard {
-                private.contains(&counted.var).then_some(counted)
-            } else {
-                None
-            }
-        })
-        .collect();
+    let around = access.site.outer_loops(program);
+    let around = around.iter().map(|outer| outer.counted(program));
+    let loops: Vec<&For> = around.filter(|counted| private.contains(&counted.var)).collect();
     let facts = facts_at(program, site);
     let (mut copy, mut total) = (Poly::default(), length.clone());
     for counted in &loops {
@@ -92,7 +86,7 @@ fn copies(program: &mut Program, site: &Site, place: Place, length: &Expr) -> Op
 }
 
 /// An upper bound of `poly` over all iterations of `loops` that is fixed in the region.
-fn greatest(region: &Region, loops: &[For], poly: Poly) -> Option<Poly> {
+fn greatest(region: &Region, loops: &[&For], poly: Poly) -> Option<Poly> {
     let varies = |(product, _): &(&[Expr], i128)| !product.iter().all(|atom| region.is_fixed(atom));
     let innermost = |(product, _): &(&[Expr], i128)| match product {
         [atom] if atom.as_var().is_some() => loops.iter().position(|counted| atom.uses(counted.var)),
@@ -127,7 +121,7 @@ fn expand_var(program: &mut Program, block: &mut Block, var: VarId, copy: Expr) 
     };
     let buffer = program.new_buffer(program[var].name.clone(), element, BufferKind::Local);
     let load = Expr::load(buffer, copy.clone(), element, Loc::NONE).cast(scalar);
-    crate::ir::substitute(block, var, &load);
+    substitute(block, var, &load);
     *block = rewrite_stmts(std::mem::take(block), &mut |stmt, out| match stmt.kind {
         StmtKind::Assign(own, value) if own == var => {
             out.push(Stmt::store(buffer, copy.clone(), value.cast(element), stmt.loc))

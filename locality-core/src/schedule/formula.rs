@@ -3,11 +3,12 @@
 use std::iter::Peekable;
 use std::vec::IntoIter;
 
-use super::syntax::{LARGEST_NUMBER, mistake};
+use super::refusal::mistake;
+use super::syntax::LARGEST_NUMBER;
 use super::{Outcome, Refusal};
 use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Binding, Expr, ExprKind, Program, Scalar};
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, Scalar};
 
 const LONGEST: usize = 200;
 
@@ -17,14 +18,10 @@ pub(super) fn formula(program: &Program, site: &Site, text: &str) -> Outcome<Exp
     if text.len() > LONGEST {
         return Err(Refusal::because(format!("an expression may have at most {LONGEST} characters")));
     }
-    let loops =
-        site.ancestors().rev().filter_map(|(outer, _)| outer.as_loop(program).map(|counted| counted.var));
-    let params = program.params.iter().filter_map(|(_, binding)| match binding {
-        Binding::Var(var) if program[*var].ty.scalar.is_integer() => Some(*var),
-        _ => None,
-    });
+    let loops = site.outer_loops(program).into_iter().rev().map(|outer| outer.counted(program).var);
+    let params = program.params.iter().filter_map(|(_, binding)| binding.var());
     let names = loops
-        .chain(params)
+        .chain(params.filter(|var| program[*var].ty.scalar.is_integer()))
         .map(|var| (program[var].name.as_str(), program.read(var).cast(Scalar::Index)))
         .collect();
     let mut parser = Parser { tokens: tokens(text).into_iter().peekable(), names, text };
@@ -110,17 +107,16 @@ impl Parser<'_> {
                     self.wrong(&format!("`{token}` is not a whole number up to {LARGEST_NUMBER}"))
                 })
             }
-            _ => self
-                .names
-                .iter()
-                .find(|(name, _)| *name == token)
-                .map(|(_, value)| Poly::of(value))
-                .ok_or_else(|| {
-                    let unknown =
-                        mistake(format!("`{token}` is neither an enclosing loop nor an integer parameter"));
-                    unknown.suggest(token, self.names.iter().map(|(name, _)| name)).into()
-                }),
+            _ => self.name(token),
         }
+    }
+
+    fn name(&self, token: &str) -> Outcome<Poly> {
+        if let Some((_, value)) = self.names.iter().find(|(name, _)| *name == token) {
+            return Ok(Poly::of(value));
+        }
+        let unknown = mistake(format!("`{token}` is neither an enclosing loop nor an integer parameter"));
+        Err(unknown.suggest(token, self.names.iter().map(|(name, _)| name)).into())
     }
 
     fn operand(&mut self, closer: &str) -> Outcome<Poly> {

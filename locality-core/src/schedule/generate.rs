@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::tidy::new_counter;
+use super::names::new_counter;
 use crate::analysis::dependence::{Exact, Piece, Region, Site, Subscripts};
 use crate::analysis::isl::{Answer, Failure, Isl, Names, Node, Term};
 use crate::analysis::poly::{Poly, canonical};

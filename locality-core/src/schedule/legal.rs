@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use super::expand::expand;
 use super::generate::generate;
+use super::names::name_loops;
 use super::steps::require_plain;
-use super::{Outcome, Refusal, Session, tidy};
+use super::{Outcome, Refusal, Session};
 use crate::analysis::dependence::{
     self, Access, Dependence, Exact, Order, Piece, Place, Region, Site, Subscripts,
 };
 use crate::analysis::isl::{Answer, Failure, Isl};
-use crate::ir::{Block, Expr, LoopMode, walk_stmts};
+use crate::ir::{Block, Expr, LoopMode, Program, count_stmts};
 use crate::request::Math;
 
 /// Past this many accesses in one nest, the pairs are not worth listing.
@@ -42,26 +43,7 @@ impl Session<'_> {
             let generated = generate(&isl, &mut session.program, &order.site, pieces, names);
             session.answer(generated)
         })?;
-        // Of the copies that separation made, the one at the heart of the nest keeps the name.
-        tidy::name_loops(&mut self.program, &|program, site| {
-            let around: Vec<Site> = site
-                .ancestors()
-                .map(|(outer, _)| outer)
-                .filter(|outer| outer.as_loop(program).is_some())
-                .collect();
-            let mut weight = 0;
-            for inner in site.search(program, &|stmt| stmt.blocks().is_empty()) {
-                weight += 1
-                    << (2 * inner
-                        .ancestors()
-                        .filter(|(outer, _)| outer.as_loop(program).is_some())
-                        .count()
-                        .min(24));
-            }
-            let mut neighbours = 0;
-            walk_stmts(around.last().map_or(&[], |outer| outer.stmts(program)), &mut |_| neighbours += 1);
-            (weight as u64, neighbours)
-        });
+        name_loops(&mut self.program, &centrality);
         Ok(())
     }
 
@@ -87,6 +69,11 @@ impl Session<'_> {
             self.assume(found.assumptions);
         }
         Ok(found.dependence)
+    }
+
+    /// Refuses a loop that carries a dependence.
+    pub fn require_independent(&mut self, site: &Site) -> Outcome {
+        self.carried(site)?.map_or(Ok(()), |dependence| Err(dependence.into()))
     }
 
     /// Every dependence within a site, one for each pair of accesses and loop that carries it.
@@ -184,4 +171,12 @@ impl Session<'_> {
             Failure::Unsupported => Refusal::because("isl cannot describe the nest in this order"),
         })
     }
+}
+
+/// Of the copies that separation makes of a loop, the one at the heart of the nest keeps the name:
+/// that with the most deep statements, and then with the most neighbours.
+fn centrality(program: &Program, site: &Site) -> (u64, usize) {
+    let leaves = site.search(program, &|stmt| stmt.blocks().is_empty());
+    let weights = leaves.iter().map(|leaf| 1 << (2 * leaf.outer_loops(program).len().min(24)));
+    (weights.sum(), site.outer_loops(program).last().map_or(0, |outer| count_stmts(outer.stmts(program))))
 }

@@ -4,7 +4,8 @@ use super::steps::{Distribute, NodeSplit, Reverse, Shift, Skew};
 use super::{Refusal, Session, Step};
 use crate::analysis::dependence::Dependence;
 use crate::diagnostic::{Diagnostic, Located, Result};
-use crate::request::Math;
+use crate::ir::VarId;
+use crate::request::{Math, Variant};
 
 /// The largest skew or shift that is offered.
 const LARGEST_OFFERED: i64 = 4;
@@ -30,7 +31,7 @@ pub(super) fn apply_all(session: &mut Session, steps: &[Located<Step>]) -> Resul
 
 /// A change after which `step` is accepted.
 fn remedy(session: &Session, step: &Step, dependence: &Dependence) -> Option<String> {
-    let fast = crate::request::Variant { math: Math::Fast, ..session.variant.clone() };
+    let fast = Variant { math: Math::Fast, ..session.variant.clone() };
     if dependence.is_reduction && (Session { variant: &fast, ..session.clone() }).apply(step.clone()).is_ok()
     {
         return Some("this reorders a floating-point sum or product, which `math: fast` allows".to_owned());
@@ -45,7 +46,7 @@ fn remedy(session: &Session, step: &Step, dependence: &Dependence) -> Option<Str
 }
 
 fn candidates(session: &Session, dependence: &Dependence) -> Vec<Step> {
-    let name = |var: &crate::ir::VarId| session.program[*var].name.clone();
+    let name = |var: &VarId| session.program[*var].name.clone();
     let common: Vec<String> = dependence.distances.iter().map(|(var, _)| name(var)).collect();
     let mut steps: Vec<Step> = Vec::new();
     for (at, (inner, distance)) in dependence.distances.iter().enumerate().skip(1) {

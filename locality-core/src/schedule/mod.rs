@@ -8,9 +8,11 @@ mod generate;
 mod graph;
 mod legal;
 mod listed;
+mod measure;
+mod names;
 mod perfect;
+mod polyhedron;
 mod refusal;
-mod region;
 mod session;
 pub mod sica;
 mod speculate;
@@ -23,7 +25,6 @@ pub use refusal::{Outcome, Refusal};
 pub use session::Session;
 pub use steps::Step;
 pub use syntax::{Named, Parsed, Syntax, Value};
-pub use tidy::new_counter;
 
 use crate::analysis::dependence::mark_independent;
 use crate::context::Context;
@@ -62,7 +63,7 @@ pub fn schedule(program: &mut Program, context: &mut Context) -> Result<()> {
         Loops::Sica => sica::choose(&mut session),
         Loops::Steer => steer::choose(&mut session),
         Loops::Auto => auto::choose(&mut session),
-        _ => {}
+        Loops::None | Loops::ForEachIsa(_) => {}
     }
     if session.missed_isl.get() {
         context.warnings.push(without_isl(context.target.isl)?);

@@ -19,7 +19,7 @@ pub enum Refusal {
 
 impl Refusal {
     pub fn because(reason: impl Into<String>) -> Refusal {
-        Diagnostic::error(&Location::default(), reason).into()
+        mistake(reason).into()
     }
 
     /// The reason, in one line.
@@ -33,13 +33,18 @@ impl Refusal {
 
     /// The reason with the source lines that show it, but without a location of its own.
     pub fn to_diagnostic(&self, program: &Program) -> Diagnostic {
-        let bare = Diagnostic::error(&Location::default(), self.describe(program));
+        let bare = mistake(self.describe(program));
         match self {
             Refusal::Breaks(dependence) => with_accesses(bare, dependence, program),
             Refusal::NoIsl => bare,
             Refusal::Other(diagnostic) => (**diagnostic).clone(),
         }
     }
+}
+
+/// An error at the step itself, whose location is filled in later.
+pub(super) fn mistake(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(&Location::default(), message)
 }
 
 /// Points at both ends of a dependence.

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::{Outcome, Refusal, Step, tidy};
+use super::refusal::mistake;
+use super::{Outcome, Refusal, Step, names, tidy};
 use crate::analysis::dependence::Site;
+use crate::analysis::isl::BUDGET;
 use crate::context::Topic;
-use crate::diagnostic::{Diagnostic, Location};
 use crate::ir::{Loc, Program};
 use crate::machine::Isa;
 use crate::request::{Strategy, Target, Variant};
@@ -28,10 +29,17 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Gives each loop a name of its own, and each use of a variable that stands alone a variable.
     pub fn new(mut program: Program, target: &'a Target, variant: &'a Variant, isa: Isa) -> Self {
-        tidy::name_loops(&mut program, &|_, _| ());
-        tidy::rename_scalars(&mut program);
-        let budget = crate::analysis::isl::BUDGET;
-        Session { program, target, variant, isa, budget, remarks: Vec::new(), missed_isl: Rc::default() }
+        names::name_loops(&mut program, &|_, _| ());
+        names::rename_scalars(&mut program);
+        Session {
+            program,
+            target,
+            variant,
+            isa,
+            budget: BUDGET,
+            remarks: Vec::new(),
+            missed_isl: Rc::default(),
+        }
     }
 
     /// Applies a step and returns the names that are new, in program order. A refusal leaves the
@@ -68,25 +76,48 @@ impl<'a> Session<'a> {
         self.variant.strategy.value != Strategy::Fuse
     }
 
+    /// Refuses a step that packs, where scratch memory is forbidden.
+    pub(super) fn require_scratch(&self) -> Outcome {
+        let refusal = || Refusal::because("packing needs scratch memory, which `strategy: fuse` forbids");
+        self.may_allocate().then_some(()).ok_or_else(refusal)
+    }
+
+    pub(super) fn require_threads(&self) -> Outcome {
+        let refusal = || Refusal::because("`parallel` needs `threads: true` on the variant");
+        self.variant.threads.then_some(()).ok_or_else(refusal)
+    }
+
     /// Every counted loop, in program order.
     pub fn loops(&self) -> Vec<Site> {
         Site::everything(&self.program).loops(&self.program)
     }
 
     pub fn loop_names(&self) -> Vec<String> {
-        self.loops().iter().map(|site| site.name(&self.program).to_owned()).collect()
+        Site::everything(&self.program).loop_names(&self.program)
+    }
+
+    /// The names of the loops that are inside no other.
+    pub(super) fn outermost(&self) -> Vec<String> {
+        self.outermost_in(&Site::everything(&self.program))
+    }
+
+    /// The same among the loops in `region`.
+    pub(super) fn outermost_in(&self, region: &Site) -> Vec<String> {
+        let mut sites = region.loops(&self.program);
+        sites.dedup_by(|inner, outer| outer.holds(inner));
+        sites.iter().map(|site| site.name(&self.program).to_owned()).collect()
     }
 
     /// The loop with this name.
     pub fn find(&self, name: &str) -> Outcome<Site> {
         self.loops().into_iter().find(|site| site.name(&self.program) == name).ok_or_else(|| {
             let message = format!("there is no counted loop `{name}`");
-            Diagnostic::error(&Location::default(), message).suggest(name, self.loop_names()).into()
+            mistake(message).suggest(name, self.loop_names()).into()
         })
     }
 
     /// A refusal that points at a source line.
     pub fn refuse(&self, reason: impl Into<String>, loc: Loc, label: &str) -> Refusal {
-        Diagnostic::error(&Location::default(), reason).related(&self.program.location(loc), label).into()
+        mistake(reason).related(&self.program.location(loc), label).into()
     }
 }

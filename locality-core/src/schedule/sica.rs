@@ -1,30 +1,19 @@
 //! `loops: sica`: the SIMD- and cache-specific tiling of Feld et al. A parallel loop with unit
 //! strides goes innermost and is tiled to fill L1; the outermost loop is tiled by L2 / L1.
 
-use std::collections::BTreeSet;
-
 use super::perfect::{bands, separate};
 use super::steps::{Interchange, Tile};
 use super::{Named, Outcome, Refusal, Session};
-use crate::analysis::dependence::Site;
-use crate::analysis::poly::Poly;
+use crate::analysis::dependence::Reference;
 use crate::context::Topic;
-use crate::ir::{
-    BufferId, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind, VarId, walk_exprs, walk_stmts,
-};
+use crate::ir::{BufferId, Loc, Program, Scalar, Stmt, VarId};
 use crate::machine::{Isa, Machine};
 
 /// The share of L1 that a tile is to fill.
 const RHO: f64 = 1.0;
 
-pub fn choose(session: &mut Session) {
-    let outermost: Vec<String> = session
-        .loops()
-        .iter()
-        .filter(|site| is_outermost(&session.program, site))
-        .map(|site| site.name(&session.program).to_owned())
-        .collect();
-    for name in outermost {
+pub(super) fn choose(session: &mut Session) {
+    for name in session.outermost() {
         // Distribution is kept only where it lets something be tiled.
         let mut trial = session.clone();
         let names = separate(&mut trial, &name);
@@ -46,10 +35,6 @@ pub fn choose(session: &mut Session) {
             *session = trial;
         }
     }
-}
-
-fn is_outermost(program: &Program, site: &Site) -> bool {
-    site.ancestors().all(|(outer, _)| outer.as_loop(program).is_none())
 }
 
 fn tile_band(session: &mut Session, band: &[String]) -> Outcome {
@@ -80,9 +65,7 @@ fn tile_along(session: &mut Session, band: &[String], vector: &String, size: i64
     if order != band {
         session.apply(Interchange(order.clone()))?;
     }
-    if let Some(dependence) = session.carried(&session.find(vector)?)? {
-        return Err(Refusal::Breaks(Box::new(dependence)));
-    }
+    session.require_independent(&session.find(vector)?)?;
     let outer = (order[0].clone(), second_level(&session.target.machine));
     match session.apply(Tile(Named(vec![outer, (vector.clone(), size)]))) {
         // The interchange is worth having alone.
@@ -106,24 +89,12 @@ pub struct Accesses {
 
 impl Accesses {
     pub fn along(var: VarId, stmts: &[Stmt]) -> Accesses {
-        let mut all: BTreeSet<(BufferId, &Expr)> = BTreeSet::new();
-        walk_exprs(stmts, &mut |expr| {
-            if let ExprKind::Load(buffer, offset) = expr.kind() {
-                all.insert((*buffer, offset));
-            }
-        });
-        walk_stmts(stmts, &mut |stmt| {
-            if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
-                all.insert((*buffer, offset));
-            }
-        });
-        let (streams, strided): (Vec<_>, Vec<_>) =
-            all.into_iter().filter(|(_, offset)| offset.uses(var)).partition(|(_, offset)| {
-                let slope = (offset.ty() == Scalar::Index.into())
-                    .then(|| Poly::of(offset).linear_in(var)?.0.as_constant());
-                matches!(slope.flatten(), Some(1 | -1))
-            });
-        Accesses { streams: streams.into_iter().map(|(buffer, _)| buffer).collect(), strided: strided.len() }
+        let mut moving = Reference::all(stmts);
+        moving.retain(|reference| reference.moves(var));
+        moving.sort();
+        moving.dedup_by(|a, b| a.is_at(b));
+        let (streams, strided): (Vec<_>, Vec<_>) = moving.into_iter().partition(|own| own.is_along(var));
+        Accesses { streams: streams.iter().map(|own| own.buffer).collect(), strided: strided.len() }
     }
 
     /// The iterations whose streams fill the share `rho` of L1, in whole registers.

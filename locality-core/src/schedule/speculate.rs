@@ -8,38 +8,25 @@ use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Scalar, Stmt};
 
 /// Whether this node, its operands aside, is safe only where `bound` has seen it.
 pub fn can_fail(expr: &Expr) -> bool {
-    match expr.kind() {
-        ExprKind::Load(..) => true,
-        ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
-            !expr.scalar().is_float() && divisor.as_int().is_none_or(|divisor| divisor <= 0)
-        }
-        _ => false,
-    }
+    expr.may_trap() || matches!(expr.kind(), ExprKind::Load(..))
 }
 
-pub fn may_fail(expr: &Expr) -> bool {
-    expr.contains(&mut can_fail)
-}
-
-/// Whether evaluating `expr` always evaluates `part`.
-fn always_evaluates(expr: &Expr, part: &Expr) -> bool {
+/// The nodes of `expr` that are evaluated whenever it is, parents first.
+pub fn certain_parts(expr: &Expr) -> Vec<&Expr> {
+    let mut parts = vec![expr];
     match expr.kind() {
-        _ if expr == part => true,
-        ExprKind::Select(first, ..) => always_evaluates(first, part),
+        ExprKind::Select(first, ..) => parts.extend(certain_parts(first)),
         ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) if expr.scalar() == Scalar::Bool => {
-            always_evaluates(first, part)
+            parts.extend(certain_parts(first));
         }
-        _ => {
-            let mut found = false;
-            expr.for_each_operand(&mut |operand| found = found || always_evaluates(operand, part));
-            found
-        }
+        _ => expr.for_each_operand(&mut |operand| parts.extend(certain_parts(operand))),
     }
+    parts
 }
 
 /// The conditions on the arguments that make `expr` safe, given that `block` runs beside it.
 fn requirements(expr: &Expr, block: &[Stmt], facts: &Facts, found: &mut Vec<Expr>) -> Option<()> {
-    if !may_fail(expr) || block.iter().flat_map(Stmt::exprs).any(|own| always_evaluates(own, expr)) {
+    if !expr.may_fail() || block.iter().flat_map(Stmt::exprs).any(|own| certain_parts(own).contains(&expr)) {
         return Some(());
     }
     match expr.kind() {
@@ -50,7 +37,7 @@ fn requirements(expr: &Expr, block: &[Stmt], facts: &Facts, found: &mut Vec<Expr
                 .push(facts.sufficient(&(Poly::of(&Expr::end(*buffer)) - at - i128::from(expr.ty().lanes)))?);
             requirements(offset, block, facts, found)
         }
-        ExprKind::Select(condition, then, otherwise) if !may_fail(otherwise) => {
+        ExprKind::Select(condition, then, otherwise) if !otherwise.may_fail() => {
             let mut inside = facts.clone();
             inside.assume(condition);
             requirements(condition, block, facts, found)?;

@@ -1,7 +1,7 @@
 //! `loops: steer`: the steering engine of Stanca et al. Rules are tried in order of priority, and
 //! the first that lowers the estimate of cache misses is applied, until none does.
 
-use super::perfect::{bands, only_inner, separate};
+use super::perfect::{bands, separate};
 use super::steps::{Distribute, Fuse, Interchange, NodeSplit, Shift, Tile, Wavefront};
 use super::{Named, Outcome, Refusal, Session};
 use crate::analysis::cache::{Cache, estimate};
@@ -34,13 +34,14 @@ enum Rule {
 }
 
 /// Steers for the first level of the target's cache, at typical sizes.
-pub fn choose(session: &mut Session) {
+pub(super) fn choose(session: &mut Session) {
     steer(
         session,
         &Goal { cache: Cache::first_level(&session.target.machine), sizes: &Arguments::default() },
     );
 }
 
+/// Applies the rules that lower the misses of `goal`.
 pub fn steer(session: &mut Session, goal: &Goal) {
     let rules: [Rules; 6] = [fusions, interchanges, regroupings, tilings, node_splits, wavefronts];
     Engine { goal, trials: 0, fruitless: Vec::new() }.improve(session, &rules);
@@ -106,12 +107,7 @@ impl Engine<'_> {
                 self.apply(session, &Rule::Regroup(name))
             }
             Rule::Regroup(name) => {
-                let site = session.find(&name)?;
-                let inner: Vec<String> = site
-                    .loops(&session.program)
-                    .iter()
-                    .map(|it| it.name(&session.program).to_owned())
-                    .collect();
+                let inner = session.find(&name)?.loop_names(&session.program);
                 if inner.len() > 1 {
                     _ = session.apply(Distribute(inner[inner.len() - 1].clone()));
                 }
@@ -176,9 +172,9 @@ fn wavefronts(session: &Session, _: &Goal) -> Vec<Rule> {
 fn nests(session: &Session) -> impl Iterator<Item = String> {
     let program = &session.program;
     let is_top = |site: &Site| {
-        site.ancestors().next_back().is_none_or(|(outer, _)| only_inner(program, &outer).is_none())
+        site.ancestors().next_back().is_none_or(|(outer, _)| outer.only_inner(program).is_none())
     };
-    let tops = session.loops().into_iter().filter(move |site| site.loops(program).len() > 1 && is_top(site));
+    let tops = session.loops().into_iter().filter(move |site| !site.is_innermost(program) && is_top(site));
     tops.map(|site| site.name(program).to_owned())
 }
 

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::diagnostic::{Diagnostic, Location};
+use super::refusal::mistake;
+use crate::diagnostic::Diagnostic;
 
 /// As much of YAML as steps use.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,10 +20,6 @@ pub type Parsed<T> = Result<T, Box<Diagnostic>>;
 pub trait Syntax: Sized {
     fn read(value: &Value) -> Parsed<Self>;
     fn write(&self) -> Value;
-}
-
-pub(super) fn mistake(message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(&Location::default(), message)
 }
 
 fn expected<T>(what: &str, found: &Value) -> Parsed<T> {
@@ -159,7 +156,7 @@ macro_rules! syntax {
         impl $crate::schedule::Syntax for $step {
             fn read(value: &$crate::schedule::Value) -> $crate::schedule::Parsed<Self> {
                 let [$($field),*] = value.fields([$($key),*])?;
-                let missing = |key| $crate::schedule::syntax::mistake(format!("the key `{key}` is missing"));
+                let missing = |key| $crate::schedule::refusal::mistake(format!("the key `{key}` is missing"));
                 Ok($step {
                     $($field: ($field.map($crate::schedule::Syntax::read).transpose()?)
                         $(.or(Some($default)))?

@@ -6,8 +6,9 @@
 use super::linear::{Linear, Point};
 use super::region::{Footprint, Region};
 use super::{Cache, Traffic};
+use crate::analysis::dependence::Reference;
 use crate::analysis::interpret::Arguments;
-use crate::ir::{Binding, BufferId, Expr, ExprKind, For, Program, Stmt, StmtKind};
+use crate::ir::{For, Program, Stmt, StmtKind};
 
 /// The value taken for an integer parameter that is not given.
 pub const TYPICAL_SIZE: i64 = 1000;
@@ -21,11 +22,9 @@ const MOST_SAMPLED_DEPTH: usize = 5;
 /// taken to run once, and a recursive call to touch nothing.
 pub fn estimate(program: &Program, arguments: &Arguments, cache: Cache) -> Traffic {
     let mut point = Point::default();
-    for (_, binding) in &program.params {
-        if let Binding::Var(var) = binding {
-            let value = arguments.scalars.get(var).map_or(TYPICAL_SIZE as f64, |given| given.as_float());
-            point.0.insert(*var, Linear::constant(value));
-        }
+    for var in program.params.iter().filter_map(|(_, binding)| binding.var()) {
+        let value = arguments.scalars.get(&var).map_or(TYPICAL_SIZE as f64, |given| given.as_float());
+        point.0.insert(var, Linear::constant(value));
     }
     let mut estimator = Estimator { program, cache, point, shapes_inner_loops: Vec::new() };
     estimator.block(&program.prologue);
@@ -52,7 +51,7 @@ impl Estimator<'_> {
     fn block(&mut self, block: &[Stmt]) -> Summary {
         let mut parts = Vec::new();
         for stmt in block {
-            self.accesses(stmt, &mut parts);
+            parts.extend(Reference::of(stmt).iter().map(|reference| (self.access(reference), 1.0)));
             match &stmt.kind {
                 StmtKind::Assign(var, value) => drop(self.point.0.insert(*var, self.point.at(value))),
                 StmtKind::For(counted) => parts.push((self.counted(counted), 1.0)),
@@ -70,26 +69,15 @@ impl Estimator<'_> {
         whole
     }
 
-    fn accesses(&self, stmt: &Stmt, parts: &mut Vec<(Summary, f64)>) {
-        let mut add = |buffer: BufferId, offset: &Expr, lanes: u32| {
-            let (size, lanes) = (f64::from(self.program[buffer].element.bytes()), f64::from(lanes));
-            let run = (lanes - 1.0) * size;
-            let centre = self.point.at(offset).mix(size, &Linear::constant(run), 0.5);
-            let mut regions = vec![Region { buffer, centre, run, repeats: Vec::new() }];
-            let footprint = self.footprint(&mut regions);
-            let traffic = Traffic { statements: 0.0, accesses: lanes, misses: footprint.lines() };
-            parts.push((Summary { traffic, regions, footprint }, 1.0));
-        };
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| {
-                if let ExprKind::Load(buffer, offset) = part.kind() {
-                    add(*buffer, offset, part.ty().lanes);
-                }
-            });
-        }
-        if let StmtKind::Store { buffer, offset, value, .. } = &stmt.kind {
-            add(*buffer, offset, value.ty().lanes);
-        }
+    fn access(&self, reference: &Reference) -> Summary {
+        let (buffer, lanes) = (reference.buffer, f64::from(reference.ty.lanes));
+        let size = f64::from(self.program[buffer].element.bytes());
+        let run = (lanes - 1.0) * size;
+        let centre = self.point.at(&reference.offset).mix(size, &Linear::constant(run), 0.5);
+        let mut regions = vec![Region { buffer, centre, run, repeats: Vec::new() }];
+        let footprint = self.footprint(&mut regions);
+        let traffic = Traffic { statements: 0.0, accesses: lanes, misses: footprint.lines() };
+        Summary { traffic, regions, footprint }
     }
 
     fn footprint(&self, regions: &mut Vec<Region>) -> Footprint {

@@ -45,10 +45,7 @@ fn may_run_in_lanes(program: &Program, site: &Site) -> bool {
     let var = site.counted(program).var;
     let inside = site.body(program).loops(program);
     // The bounds of a window that is clamped at the borders become fixed once those are split off.
-    let is_window = inside.iter().all(|inner| {
-        inner.ancestors().filter(|(outer, _)| site.holds(outer) && outer.as_loop(program).is_some()).count()
-            <= DEEPEST_WINDOW
-    });
+    let is_window = inside.iter().all(|inner| site.loops_around(inner, program).len() <= DEEPEST_WINDOW);
     let mut clamps = |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..));
     let mut is_steady = |bound: &Expr| !bound.uses(var) || (is_window && bound.contains(&mut clamps));
     inside.iter().map(|inner| inner.counted(program)).all(|inner| {
@@ -65,9 +62,9 @@ fn touches_own_memory(program: &Program, site: &Site, at_entry: &Facts, usage: I
     {
         return None;
     }
-    let is_innermost = site.body(program).loops(program).is_empty();
+
     let isl = Isl::new(usage, BUDGET).ok();
-    let (pairs, subscripts) = sift(&region, is_innermost, isl.as_ref()).ok()?;
+    let (pairs, subscripts) = sift(&region, site.is_innermost(program), isl.as_ref()).ok()?;
     pairs.is_empty().then_some(subscripts.assumptions)
 }
 

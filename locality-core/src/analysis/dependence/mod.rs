@@ -6,6 +6,7 @@ mod independent;
 mod order;
 mod quick;
 mod reduction;
+mod reference;
 mod region;
 mod scalars;
 mod signs;
@@ -19,8 +20,9 @@ pub use exact::Exact;
 pub use guard::{Guard, facts_at};
 pub use independent::{Carried, carried, mark_independent};
 pub use order::{Order, Piece};
+pub use reference::Reference;
 pub use region::{Obstacle, Region};
-pub use scalars::{Webs, private_vars};
+pub use scalars::{Webs, assigned_scalars, private_vars};
 pub use site::Site;
 pub use subscripts::Subscripts;
 
@@ -92,6 +94,11 @@ impl Access {
     /// Whether both only add to, or only multiply into, their place.
     pub fn reduces_with(&self, other: &Access) -> bool {
         self.reduction.is_some() && self.reduction == other.reduction
+    }
+
+    /// Whether it is written as `buffer[offset]`.
+    pub fn is_of(&self, buffer: BufferId, offset: &Expr) -> bool {
+        self.place == Place::Buffer(buffer) && self.offset.as_ref() == Some(offset)
     }
 
     fn common_loops(&self, other: &Access) -> &[VarId] {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Guard, Site};
 use crate::analysis::isl::Names;
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Expr, ExprKind, Loc, Program, StmtKind, VarId, assigned_vars};
+use crate::ir::{Expr, ExprKind, Loc, Program, Stmt, StmtKind, VarId, assigned_vars};
 
 /// Each instance has a list of keys, and they run in the lexicographic order of those. Missing
 /// keys are zero, and ties keep their present order.
@@ -91,8 +91,7 @@ impl Order {
                 previous = None;
             } else if let Some(last) = pieces.last_mut().filter(|_| previous == Some(chosen)) {
                 last.site = last.site.span(&site);
-            } else if !matches!(&stmt.kind, StmtKind::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty())
-            {
+            } else if !is_empty_branch(stmt) {
                 let loops = guards.iter().filter_map(Guard::counter).collect();
                 pieces.push(Piece { site, guards: guards.to_vec(), loops, keys: keys.to_vec(), time });
                 previous = Some(chosen);
@@ -100,6 +99,10 @@ impl Order {
         }
         Ok(())
     }
+}
+
+fn is_empty_branch(stmt: &Stmt) -> bool {
+    matches!(&stmt.kind, StmtKind::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty())
 }
 
 impl Piece {
@@ -111,13 +114,9 @@ impl Piece {
     /// Whether no two instances agree in all these keys.
     fn is_fixed_by(&self, keys: &[Expr]) -> bool {
         let mut open: BTreeSet<VarId> = self.loops.iter().copied().collect();
-        let fixed_by = |key: &Expr, open: &BTreeSet<VarId>| match open
-            .iter()
-            .filter(|var| key.uses(**var))
-            .collect::<Vec<_>>()[..]
-        {
-            [var] => Poly::of(key).linear_in(*var).map(|_| *var),
-            _ => None,
+        let fixed_by = |key: &Expr, open: &BTreeSet<VarId>| {
+            let mut used = open.iter().copied().filter(|var| key.uses(*var));
+            used.next().filter(|var| used.next().is_none() && Poly::of(key).linear_in(*var).is_some())
         };
         while let Some(var) = keys.iter().find_map(|key| fixed_by(key, &open)) {
             open.remove(&var);

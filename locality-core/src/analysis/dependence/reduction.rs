@@ -21,7 +21,8 @@ pub(super) fn reduction(
         _ => return None,
     };
     let is_own = move |access: &Access| access.place == place && access.offset == offset;
-    let is_read_once = matches!(accesses.iter().filter(|access| is_own(access)).collect::<Vec<_>>()[..], [read, _] if !read.is_repeated);
+    let own: Vec<&Access> = accesses.iter().filter(|access| is_own(access)).collect();
+    let is_read_once = matches!(own[..], [read, _] if !read.is_repeated);
     (is_read_once && accumulates(value, op, accesses.last()?))
         .then_some(move |access: &Access| is_own(access).then_some(op))
 }
@@ -30,9 +31,7 @@ pub(super) fn reduction(
 fn accumulates(value: &Expr, op: BinaryOp, write: &Access) -> bool {
     match value.kind() {
         ExprKind::Var(var) => write.place == Place::Var(*var),
-        ExprKind::Load(buffer, offset) => {
-            write.place == Place::Buffer(*buffer) && write.offset.as_ref() == Some(offset)
-        }
+        ExprKind::Load(buffer, offset) => write.is_of(*buffer, offset),
         ExprKind::Binary(BinaryOp::Sub, left, _) if op == BinaryOp::Add => accumulates(left, op, write),
         ExprKind::Binary(own, left, right) if *own == op => {
             accumulates(left, op, write) || accumulates(right, op, write)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::reduction::reduction;
-use super::{Access, Guard, Place, Site, Webs};
+use super::{Access, Guard, Place, Reference, Site, Webs};
 use crate::analysis::facts::Facts;
 use crate::ir::{
     BinaryOp, BufferId, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId,
@@ -133,16 +133,9 @@ impl<'p> Region<'p> {
             body.search(program, &allocates).iter().map(|site| site.and_rest(program)).collect();
         let mentions = body.search(program, &|stmt| mentions(stmt, buffer));
         let is_shared = mentions.iter().any(|site| !scopes.iter().any(|scope| scope.holds(site)))
-            || (0..program.buffers.len() as u32)
-                .map(BufferId)
-                .any(|other| other != buffer && program.may_alias(other, buffer));
+            || program.buffer_ids().any(|other| other != buffer && program.may_alias(other, buffer));
         let scope = scopes.iter().rfind(|scope| self.site.holds(scope) && scope.holds(&access.site));
-        scope.filter(|_| !is_shared).map_or(0, |scope| {
-            scope
-                .ancestors()
-                .filter(|(outer, _)| self.site.holds(outer) && outer.as_loop(program).is_some())
-                .count()
-        })
+        scope.filter(|_| !is_shared).map_or(0, |scope| self.site.loops_around(scope, program).len())
     }
 
     fn block(&mut self, block: &Site) {
@@ -273,8 +266,5 @@ fn lane_offsets(offset: &Expr, value: &Expr) -> Vec<Option<Expr>> {
 }
 
 fn mentions(stmt: &Stmt, wanted: BufferId) -> bool {
-    let is_own =
-        matches!(stmt.kind, StmtKind::Store { buffer, .. } | StmtKind::Free(buffer) if buffer == wanted);
-    let mut loads = |part: &Expr| matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == wanted);
-    is_own || stmt.exprs().iter().any(|expr| expr.contains(&mut loads))
+    stmt.kind == StmtKind::Free(wanted) || Reference::of(stmt).iter().any(|own| own.buffer == wanted)
 }

@@ -29,7 +29,7 @@ pub struct Webs {
 }
 
 /// The variables that statements of the block assign, other than loop variables.
-fn assigned(block: &[Stmt]) -> BTreeSet<VarId> {
+pub fn assigned_scalars(block: &[Stmt]) -> BTreeSet<VarId> {
     let mut vars = BTreeSet::new();
     walk_stmts(block, &mut |stmt| {
         if !matches!(stmt.kind, StmtKind::For(_)) {
@@ -42,7 +42,7 @@ fn assigned(block: &[Stmt]) -> BTreeSet<VarId> {
 /// The variables that each iteration of a loop has to itself.
 pub fn private_vars(program: &Program, site: &Site) -> BTreeSet<VarId> {
     let (webs, counted) = (Webs::of(&program[site.function()].body), site.counted(program));
-    assigned(&counted.body).into_iter().filter(|var| webs.is_private(*var, counted.var)).collect()
+    assigned_scalars(&counted.body).into_iter().filter(|var| webs.is_private(*var, counted.var)).collect()
 }
 
 impl Webs {
@@ -50,7 +50,7 @@ impl Webs {
         let mut in_loops = BTreeSet::new();
         walk_stmts(body, &mut |stmt| {
             if let StmtKind::For(counted) = &stmt.kind {
-                in_loops.extend(assigned(&counted.body));
+                in_loops.extend(assigned_scalars(&counted.body));
             }
         });
         let mut webs = Webs::default();
@@ -147,7 +147,7 @@ impl Webs {
 
     fn repeat(&mut self, body: &Block, counter: Option<VarId>, state: &mut State) {
         let mut heads = Vec::new();
-        for var in assigned(body) {
+        for var in assigned_scalars(body) {
             if let Some(value) = state.as_mut().and_then(|values| values.get_mut(&var)) {
                 *value = self.value(vec![*value]);
                 heads.push((var, *value));

@@ -29,12 +29,11 @@ pub(super) struct Signs<'a> {
 
 impl<'a> Signs<'a> {
     pub fn new(isl: Option<&'a Isl>, region: &'a Region<'a>) -> Self {
-        let mut required = Vec::new();
-        for stmt in &region.program.prologue {
-            if let StmtKind::Require(condition) = &stmt.kind {
-                about_sizes(condition, &mut required);
-            }
-        }
+        let conditions = region.program.prologue.iter().flat_map(|stmt| match &stmt.kind {
+            StmtKind::Require(condition) => condition.conjuncts(),
+            _ => Vec::new(),
+        });
+        let required = conditions.filter(is_about_sizes).map(Guard::When).collect();
         let names = RefCell::new(Names::new(|expr| region.is_fixed(expr)));
         let (domains, facts, answers) = Default::default();
         Signs { isl, region, required, names, domains, facts, answers }
@@ -81,19 +80,12 @@ impl<'a> Signs<'a> {
     }
 }
 
-/// The conjuncts that compare sizes with each other or with small numbers.
-fn about_sizes(condition: &Expr, found: &mut Vec<Guard>) {
+/// Whether a condition compares sizes with each other or with small numbers.
+fn is_about_sizes(condition: &Expr) -> bool {
     const LARGEST_SIZE: i128 = 1 << 30;
-    let mut is_beside_the_point = |part: &Expr| match part.kind() {
+    !condition.contains(&mut |part| match part.kind() {
         ExprKind::Int(value) => value.abs() > LARGEST_SIZE,
         ExprKind::Begin(_) | ExprKind::End(_) | ExprKind::Binary(BinaryOp::Or, ..) => true,
         _ => false,
-    };
-    match condition.kind() {
-        ExprKind::Binary(BinaryOp::And, left, right) => {
-            [left, right].into_iter().for_each(|side| about_sizes(side, found))
-        }
-        _ if condition.contains(&mut is_beside_the_point) => {}
-        _ => found.push(Guard::When(condition.clone())),
-    }
+    })
 }

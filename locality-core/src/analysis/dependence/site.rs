@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::ir::{Block, For, FunctionId, Program, Stmt, StmtKind};
+use crate::ir::{Block, For, FunctionId, Program, Stmt, StmtKind, any_stmt};
 
 /// Consecutive statements of one block. It is stale once the program changes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +45,37 @@ impl Site {
     /// Each counted loop in here, at any depth, in program order.
     pub fn loops(&self, program: &Program) -> Vec<Site> {
         self.search(program, &|stmt| matches!(stmt.kind, StmtKind::For(_)))
+    }
+
+    /// The names of those loops.
+    pub fn loop_names(&self, program: &Program) -> Vec<String> {
+        self.loops(program).iter().map(|site| site.name(program).to_owned()).collect()
+    }
+
+    /// The counted loops around these statements, outermost first.
+    pub fn outer_loops(&self, program: &Program) -> Vec<Site> {
+        self.ancestors().map(|(site, _)| site).filter(|site| site.as_loop(program).is_some()).collect()
+    }
+
+    /// The counted loops in here that are around `inner`, outermost first.
+    pub fn loops_around(&self, inner: &Site, program: &Program) -> Vec<Site> {
+        inner.outer_loops(program).into_iter().filter(|site| self.holds(site)).collect()
+    }
+
+    /// Whether the loop here holds no other.
+    pub fn is_innermost(&self, program: &Program) -> bool {
+        !any_stmt(&self.counted(program).body, &mut |stmt| matches!(stmt.kind, StmtKind::For(_)))
+    }
+
+    /// The loop that is the whole body of the one here.
+    pub fn only_inner(&self, program: &Program) -> Option<Site> {
+        let body = self.as_loop(program).map(|_| self.body(program))?;
+        (body.range().len() == 1 && body.as_loop(program).is_some()).then_some(body)
+    }
+
+    /// The loop here, and each loop that is the whole body of the one before.
+    pub fn perfect_nest(&self, program: &Program) -> Vec<Site> {
+        std::iter::successors(Some(self.clone()), |outer| outer.only_inner(program)).collect()
     }
 
     /// Each of these statements alone.

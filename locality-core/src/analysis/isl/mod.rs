@@ -34,11 +34,6 @@ pub enum Failure {
 
 pub type Answer<T> = Result<T, Failure>;
 
-/// Whether this build may use isl and the machine has it.
-pub fn is_available(usage: IslUse) -> bool {
-    usage != IslUse::Never && library::functions().is_some()
-}
-
 /// A context with a budget of its own.
 pub struct Isl {
     call: &'static Functions,

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::dependence::Site;
+use crate::analysis::dependence::{Reference, Site};
 use crate::analysis::poly::Poly;
-use crate::ir::{
-    BufferId, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs,
-    walk_stmts,
-};
-use crate::schedule::region::{loops_between, stride, trips};
+use crate::ir::{Expr, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs, walk_stmts};
+use crate::schedule::measure::trips;
+use crate::schedule::steps::is_scalar_arithmetic;
 
 /// Up to this stride, as in interleaved channels, wide loads and shuffles still pay.
 const NEAR: i128 = 4;
@@ -23,29 +21,14 @@ pub enum Walk {
     Irregular,
 }
 
-#[derive(Clone, PartialEq)]
-pub struct Access {
-    pub buffer: BufferId,
-    pub offset: Expr,
-    pub is_write: bool,
-}
-
-impl Access {
-    pub fn walk(&self, var: VarId) -> Walk {
-        match stride(&self.offset, var).map(|step| step.as_constant()) {
+impl Walk {
+    pub fn of(access: &Reference, var: VarId) -> Walk {
+        match access.stride(var).map(|step| step.as_constant()) {
             Some(Some(0)) => Walk::Still,
             Some(Some(step)) if step.abs() <= NEAR => Walk::Near,
             Some(_) => Walk::Far,
             None => Walk::Irregular,
         }
-    }
-
-    pub fn moves(&self, var: VarId) -> bool {
-        self.offset.uses(var)
-    }
-
-    pub fn is_at(&self, other: &Access) -> bool {
-        self.buffer == other.buffer && self.offset == other.offset
     }
 }
 
@@ -77,7 +60,7 @@ pub struct Inner {
     /// The loops around it, outermost first, and then itself.
     pub loops: Vec<Loop>,
     /// Without repeats.
-    pub accesses: Vec<Access>,
+    pub accesses: Vec<Reference>,
     /// The variables that one iteration hands to the next.
     pub carried: Vec<VarId>,
     /// The levels of the outer loops whose bodies set a variable that it only reads.
@@ -89,8 +72,11 @@ pub struct Inner {
 impl Inner {
     pub fn new(site: &Site, program: &Program) -> Option<Inner> {
         let body = &site.counted(program).body;
-        let accesses = accesses(body)?;
-        let mut sites = loops_between(&Site::everything(program), site, program);
+        if !site.is_innermost(program) || !is_scalar_arithmetic(body) {
+            return None;
+        }
+        let accesses = Reference::all(body);
+        let mut sites = site.outer_loops(program);
         sites.push(site.clone());
         let describe = |(position, site): (usize, &Site)| {
             let For { var, start, end, step, .. } = site.counted(program);
@@ -136,13 +122,14 @@ impl Inner {
     }
 
     /// The stores that update what they read.
-    pub fn updates(&self) -> impl Iterator<Item = &Access> {
-        let is_read = |store: &Access| self.accesses.iter().any(|load| !load.is_write && load.is_at(store));
+    pub fn updates(&self) -> impl Iterator<Item = &Reference> {
+        let is_read =
+            |store: &Reference| self.accesses.iter().any(|load| !load.is_write && load.is_at(store));
         self.accesses.iter().filter(move |access| access.is_write && is_read(access))
     }
 
     /// The loads of anything but what is updated.
-    pub fn operands(&self) -> impl Iterator<Item = &Access> {
+    pub fn operands(&self) -> impl Iterator<Item = &Reference> {
         self.accesses.iter().filter(|load| !load.is_write && !self.updates().any(|store| store.is_at(load)))
     }
 
@@ -153,7 +140,7 @@ impl Inner {
 
     /// Whether some access walks like this along the loop at `level`.
     pub fn walks(&self, level: usize, walk: Walk) -> bool {
-        self.accesses.iter().any(|access| access.walk(self.loops[level].var) == walk)
+        self.accesses.iter().any(|access| Walk::of(access, self.loops[level].var) == walk)
     }
 
     /// Whether the loop at `level` moves through memory, and only by short steps.
@@ -175,34 +162,9 @@ impl Inner {
     /// Whether it reads a buffer at one place and writes it at another.
     pub fn may_recur(&self) -> bool {
         let is_written =
-            |load: &Access| self.accesses.iter().any(|own| own.is_write && own.buffer == load.buffer);
+            |load: &Reference| self.accesses.iter().any(|own| own.is_write && own.buffer == load.buffer);
         self.operands().any(is_written)
     }
-}
-
-fn accesses(body: &[Stmt]) -> Option<Vec<Access>> {
-    let (mut found, mut is_plain) = (Vec::new(), true);
-    let mut add = |buffer: BufferId, offset: &Expr, is_write: bool| {
-        let access = Access { buffer, offset: offset.clone(), is_write };
-        if !found.contains(&access) {
-            found.push(access);
-        }
-    };
-    walk_stmts(body, &mut |stmt| {
-        is_plain &= matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. } | StmtKind::If { .. });
-        if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
-            add(*buffer, offset, true);
-        }
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| {
-                is_plain &= !part.ty().is_vector();
-                if let ExprKind::Load(buffer, offset) = part.kind() {
-                    add(*buffer, offset, false);
-                }
-            });
-        }
-    });
-    is_plain.then_some(found)
 }
 
 /// The variables that `body` reads before it assigns them.

@@ -15,7 +15,7 @@ use super::steps::{KeepScalar, Parallel, Version};
 use super::{Named, Outcome, Refusal, Session, Step};
 use crate::analysis::dependence::Site;
 use crate::context::Topic;
-use crate::ir::{Loc, LoopMode, StmtKind, walk_stmts};
+use crate::ir::{Loc, LoopMode, StmtKind, count_stmts};
 use inner::Inner;
 
 /// A nest with more statements than this is generated code, which is left as it is.
@@ -27,11 +27,9 @@ const LEAST_TRIANGLE: i64 = 12;
 
 pub fn choose(session: &mut Session) {
     let mut plan = Plan { session: session.clone(), settled: BTreeSet::new(), small: BTreeSet::new() };
-    for (position, name) in plan.outermost().into_iter().enumerate() {
+    for (position, name) in plan.session.outermost().into_iter().enumerate() {
         let Ok(site) = plan.session.find(&name) else { continue };
-        let mut statements = 0;
-        walk_stmts(site.stmts(&plan.session.program), &mut |_| statements += 1);
-        if statements > MOST_STATEMENTS || position >= MOST_NESTS {
+        if count_stmts(site.stmts(&plan.session.program)) > MOST_STATEMENTS || position >= MOST_NESTS {
             plan.settle(&site);
         } else {
             plan.keep_tiny_triangles_apart(&name);
@@ -41,7 +39,7 @@ pub fn choose(session: &mut Session) {
     }
     sweep::plan(&mut plan);
     if session.variant.threads {
-        plan.outermost().iter().for_each(|name| plan.share_among_threads(name));
+        plan.session.outermost().iter().for_each(|name| plan.share_among_threads(name));
     }
     *session = plan.session;
 }
@@ -89,22 +87,11 @@ impl Plan<'_> {
     }
 
     fn names(&self, site: &Site) -> Vec<String> {
-        site.loops(&self.session.program).iter().map(|inner| self.name(inner)).collect()
+        site.loop_names(&self.session.program)
     }
 
     fn settle(&mut self, site: &Site) {
         self.settled.extend(self.names(site));
-    }
-
-    /// The loops in `region` that are inside no other of its loops.
-    fn outermost_in(&self, region: &Site) -> Vec<String> {
-        let mut sites = region.loops(&self.session.program);
-        sites.dedup_by(|inner, outer| outer.holds(inner));
-        sites.iter().map(|site| self.name(site)).collect()
-    }
-
-    fn outermost(&self) -> Vec<String> {
-        self.outermost_in(&Site::everything(&self.session.program))
     }
 
     /// The loop with this name, if it is innermost and still open.
@@ -113,18 +100,36 @@ impl Plan<'_> {
         Inner::new(&site, &self.session.program)
     }
 
+    /// Leaves calls with a loop shorter than these to a copy of the nest, and returns its loops.
+    fn keep_small_apart(&mut self, least: Vec<(String, i64)>) -> Outcome<Vec<String>> {
+        let copy = self.apply(Version(Named(least)))?;
+        self.small.extend(copy.clone());
+        Ok(copy)
+    }
+
+    /// The same for one loop, with a copy that stays scalar.
+    fn keep_short_apart(&mut self, name: &str, least: i64) -> Outcome<Vec<String>> {
+        let copy = self.keep_small_apart(vec![(name.to_owned(), least)])?;
+        copy.first().map(|outermost| self.apply(KeepScalar(outermost.clone()))).transpose()?;
+        Ok(copy)
+    }
+
+    /// The open innermost loops at `site`.
+    fn inners(&self, site: &Site) -> Vec<Inner> {
+        self.names(site).iter().filter_map(|name| self.inner(name)).collect()
+    }
+
     /// Where the outermost loop bounds all the others and results feed each other, a tiny call is
     /// one chain of dependent operations, which no step shortens.
     fn keep_tiny_triangles_apart(&mut self, name: &str) {
         let Ok(site) = self.session.find(name) else { return };
-        let inners: Vec<Inner> = self.names(&site).iter().filter_map(|name| self.inner(name)).collect();
+        let inners = self.inners(&site);
         let is_bounded = |inner: &Inner| (1..inner.loops.len()).all(|level| inner.is_triangular(level));
         let recurs = |inner: &Inner| inner.loops.len() > 2 && inner.may_recur();
         if !inners.iter().all(is_bounded) || !inners.iter().any(recurs) {
             return;
         }
-        if let Ok(copy) = self.apply(Version(Named(vec![(name.to_owned(), LEAST_TRIANGLE)]))) {
-            let _ = copy.first().map(|outermost| self.apply(KeepScalar(outermost.clone())));
+        if let Ok(copy) = self.keep_short_apart(name, LEAST_TRIANGLE) {
             self.settled.extend(copy);
         }
     }
@@ -137,10 +142,9 @@ impl Plan<'_> {
             |kind: &StmtKind| matches!(kind, StmtKind::For(inner) if inner.mode == LoopMode::Parallel);
         let has_threads = !site.search(program, &|stmt| is_parallel(&stmt.kind)).is_empty();
         let is_vector = site.counted(program).mode != LoopMode::Plain;
-        let inside = self.outermost_in(&site.body(program));
+        let inside = self.session.outermost_in(&site.body(program));
         // Threads that start for each run of an innermost loop cost more than they earn.
-        let is_nested_leaf =
-            inside.is_empty() && site.ancestors().any(|(outer, _)| outer.as_loop(program).is_some());
+        let is_nested_leaf = inside.is_empty() && !site.outer_loops(program).is_empty();
         let is_shared = site.counted(program).mode == LoopMode::Parallel;
         if self.small.contains(name) || self.settled.contains(name) || is_shared || is_nested_leaf {
             return;

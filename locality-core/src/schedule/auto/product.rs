@@ -3,16 +3,14 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::Plan;
-use super::inner::{Access, Inner, Walk};
-use crate::analysis::dependence::Site;
+use super::inner::{Inner, Walk};
+use crate::analysis::dependence::{Reference, Site};
 use crate::analysis::poly::Poly;
 use crate::ir::{ExprKind, Scalar, Stmt, StmtKind, VarId};
-use crate::schedule::region::loops_between;
 use crate::schedule::steps::{
     Block, Distribute, Expand, Inline, Interchange, Parallel, Product, RegisterTile, ScalarReplace, Split,
-    Version,
 };
-use crate::schedule::{Named, Outcome, Refusal};
+use crate::schedule::{Outcome, Refusal};
 
 /// Below these lengths, packing costs more than it saves.
 const LEAST_SIDE: i64 = 12;
@@ -58,7 +56,7 @@ impl Roles {
 
     /// Finds two loops that each leave some operand still. In a loop with several kinds of sum,
     /// the operands of the others may move with both.
-    fn with(inner: &Inner, terms: Vec<usize>, store: Option<&Access>, is_mixed: bool) -> Option<Roles> {
+    fn with(inner: &Inner, terms: Vec<usize>, store: Option<&Reference>, is_mixed: bool) -> Option<Roles> {
         let var = |level: usize| inner.loops[level].var;
         let count = terms.iter().try_fold(1i128, |all, &level| all.checked_mul(inner.loops[level].count?));
         let is_side = |level: &usize| {
@@ -80,7 +78,7 @@ impl Roles {
 
         let bounds_terms =
             |level: usize| terms.iter().any(|&term| inner.loops[term].depends_on(&inner.loops[level]));
-        let is_near = |level: usize| store.is_some_and(|store| store.walk(var(level)) == Walk::Near);
+        let is_near = |level: usize| store.is_some_and(|store| Walk::of(store, var(level)) == Walk::Near);
         let swaps = bounds_terms(next) || (is_near(outer) && !bounds_terms(outer));
         let (rows, columns) = if swaps { (next, outer) } else { (outer, next) };
         count.is_none_or(|count| count >= LEAST_TERMS.into()).then_some(Roles { rows, columns, terms })
@@ -90,10 +88,10 @@ impl Roles {
 /// Tiles the products in one outermost loop, and leaves small sizes to a copy of it.
 pub fn plan(plan: &mut Plan, name: &str) {
     let Ok(site) = plan.session.find(name) else { return };
-    let names = plan.names(&site);
+
     let mut least: Vec<(String, i64)> = Vec::new();
     let mut outermost: Option<Site> = None;
-    for inner in names.iter().filter_map(|name| plan.inner(name)) {
+    for inner in plan.inners(&site) {
         for roles in Roles::all(&inner) {
             let mut lengths = vec![(roles.rows, LEAST_SIDE), (roles.columns, LEAST_SIDE)];
             lengths.extend(roles.terms.first().filter(|_| roles.terms.len() == 1).map(|&k| (k, LEAST_TERMS)));
@@ -109,7 +107,7 @@ pub fn plan(plan: &mut Plan, name: &str) {
     let Some(nest) = outermost.filter(|_| plan.session.may_allocate()) else { return };
     let names = plan.names(&nest);
     let tiled = plan.attempt(&format!("register tiles in `{name}`"), |plan| {
-        keep_small_apart(plan, least)?;
+        plan.keep_small_apart(least)?;
         tile_all(plan, names.clone())
     });
     if tiled.is_none()
@@ -120,16 +118,10 @@ pub fn plan(plan: &mut Plan, name: &str) {
     }
 }
 
-fn keep_small_apart(plan: &mut Plan, least: Vec<(String, i64)>) -> Outcome {
-    let copy = plan.apply(Version(Named(least)))?;
-    plan.small.extend(copy);
-    Ok(())
-}
-
 /// Blocks a nest whose product reads its own results.
 fn in_strips(plan: &mut Plan, names: &[String]) -> Outcome {
     let target = &names[0];
-    keep_small_apart(plan, vec![(target.clone(), 2 * STRIP)])?;
+    plan.keep_small_apart(vec![(target.clone(), 2 * STRIP)])?;
     let others: BTreeSet<String> =
         plan.session.loop_names().into_iter().filter(|n| !names.contains(n)).collect();
     split_off_diagonals(plan, target)?;
@@ -229,7 +221,7 @@ fn tile(plan: &mut Plan, name: &str) -> Outcome {
 fn share_batches(plan: &mut Plan, rows: &str, columns: &str) -> Outcome {
     let (nest, program) =
         (plan.session.find(rows)?.span(&plan.session.find(columns)?), &plan.session.program);
-    let around = loops_between(&Site::everything(program), &nest, program);
+    let around = nest.outer_loops(program);
     let batches = around.iter().rev().take_while(|outer| outer.body(program).range().len() == 1);
     if let Some(target) = batches.last().map(|outer| plan.name(outer)) {
         // A loop that must keep its order still has parallel blocks inside.

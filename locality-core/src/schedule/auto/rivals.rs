@@ -50,10 +50,7 @@ fn passes_share_data(inners: &[Inner]) -> bool {
 }
 
 fn depth(session: &Session) -> usize {
-    let around = |site: &crate::analysis::dependence::Site| {
-        site.ancestors().filter(|(outer, _)| outer.as_loop(&session.program).is_some()).count()
-    };
-    session.loops().iter().map(around).max().unwrap_or(0)
+    session.loops().iter().map(|site| site.outer_loops(&session.program).len()).max().unwrap_or(0)
 }
 
 fn misses(session: &Session) -> f64 {

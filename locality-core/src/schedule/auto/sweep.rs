@@ -3,13 +3,12 @@
 
 use super::inner::{Inner, Loop, Walk};
 use super::{Plan, rivals};
+use crate::analysis::dependence::Reference;
 use crate::analysis::poly::Poly;
-use crate::ir::BufferId;
+use crate::ir::{BufferId, LoopMode};
 use crate::request::Math;
-use crate::schedule::region::stride;
 use crate::schedule::steps::{
-    Block, Distribute, Fuse, Interchange, KeepScalar, ScalarReplace, Split, Tile, UnrollAndJam, Vectorize,
-    Version,
+    Block, Distribute, Fuse, Interchange, ScalarReplace, Split, Tile, UnrollAndJam, Vectorize,
 };
 use crate::schedule::{Named, Outcome};
 
@@ -70,7 +69,7 @@ fn reorder(plan: &mut Plan, inner: &Inner) {
         return;
     }
     let is_reused = |outer: &Loop| {
-        let mut far = inner.accesses.iter().filter(|access| access.walk(inner.last().var) == Walk::Far);
+        let mut far = inner.accesses.iter().filter(|access| Walk::of(access, inner.last().var) == Walk::Far);
         far.all(|access| !access.moves(outer.var))
     };
     let program = &plan.session.program;
@@ -106,30 +105,30 @@ fn sum_innermost(plan: &mut Plan, inner: &Inner) {
 
 /// The matrices that a nest of two loops walks a row at a time, each with its step between rows.
 fn rows_walked(plan: &Plan, name: &str) -> Vec<(BufferId, Poly)> {
-    let names = plan.session.find(name).map(|site| plan.names(&site)).unwrap_or_default();
-    let inners = names.iter().filter_map(|name| plan.inner(name)).filter(|inner| inner.loops.len() == 2);
+    let inners = plan.session.find(name).map(|site| plan.inners(&site)).unwrap_or_default();
+
     let rows = |inner: Inner| {
         let (row, column) = (inner.loops[0].var, inner.loops[1].var);
         let walked = inner
             .accesses
             .into_iter()
-            .filter(move |a| a.walk(row) == Walk::Far && a.walk(column) == Walk::Near);
-        walked.filter_map(move |access| Some((access.buffer, stride(&access.offset, row)?)))
+            .filter(move |a| Walk::of(a, row) == Walk::Far && Walk::of(a, column) == Walk::Near);
+        walked.filter_map(move |access| Some((access.buffer, access.stride(row)?)))
     };
-    inners.flat_map(rows).collect()
+    inners.into_iter().filter(|inner| inner.loops.len() == 2).flat_map(rows).collect()
 }
 
 /// Whether a nest multiplies by a vector, unlike the passes of an image filter.
 fn has_sum(plan: &Plan, name: &str) -> bool {
-    let names = plan.session.find(name).map(|site| plan.names(&site)).unwrap_or_default();
+    let inners = plan.session.find(name).map(|site| plan.inners(&site)).unwrap_or_default();
     let sums =
         |inner: Inner| inner.sums() > 0 || inner.updates().any(|store| !store.moves(inner.loops[0].var));
-    names.iter().filter_map(|name| plan.inner(name)).any(sums)
+    inners.into_iter().any(sums)
 }
 
 /// Fuses neighbours that pass over one matrix, so that each row comes from memory once.
 fn fuse_passes(plan: &mut Plan) {
-    let mut names = plan.outermost().into_iter();
+    let mut names = plan.session.outermost().into_iter();
     let Some(mut first) = names.next() else { return };
     for second in names {
         let walked = rows_walked(plan, &first);
@@ -146,7 +145,7 @@ fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     let last = inner.loops.len() - 1;
     let parent = inner.loops.get(last.checked_sub(1)?)?;
     let program = &plan.session.program;
-    if inner.loops.iter().any(|own| own.site.counted(program).mode != crate::ir::LoopMode::Plain) {
+    if inner.loops.iter().any(|own| own.site.counted(program).mode != LoopMode::Plain) {
         return None;
     }
     let is_short = inner.last().is_shorter_than(LEAST_LANES);
@@ -203,13 +202,13 @@ fn pass_results_on(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
 
 /// Keeps the tip of a triangle scalar, since a partial vector there waits on the last.
 fn keep_short_runs_apart(plan: &mut Plan, name: &str, least: i64) {
-    let Ok(copy) = plan.apply(Version(Named(vec![(name.to_owned(), least)]))) else { return };
+    let Ok(copy) = plan.keep_short_apart(name, least) else { return };
     for name in &copy {
         if let Some(inner) = plan.inner(name) {
             keep_sums_in_registers(plan, &inner, inner.loops.len() - 2);
         }
     }
-    let _ = copy.first().map(|outermost| plan.apply(KeepScalar(outermost.clone())));
+
     plan.settled.extend(copy);
 }
 
@@ -304,7 +303,7 @@ fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
 /// Whether every access streams along one of the two innermost loops.
 pub fn is_transposition(inner: &Inner) -> bool {
     let pair = &inner.loops[inner.loops.len() - 2..];
-    let streams = |access: &super::inner::Access| pair.iter().any(|own| access.walk(own.var) == Walk::Near);
+    let streams = |access: &Reference| pair.iter().any(|own| Walk::of(access, own.var) == Walk::Near);
     inner.accesses.iter().all(|access| streams(access) || !access.moves(pair[1].var))
         && inner.updates().all(|store| store.moves(pair[0].var))
 }
@@ -313,7 +312,7 @@ pub fn is_transposition(inner: &Inner) -> bool {
 fn transpose(plan: &mut Plan, inner: &Inner) -> Outcome {
     let [outer, own] = [2, 1].map(|back| &inner.loops[inner.loops.len() - back]);
     let stores_along = |along: &Loop| {
-        inner.accesses.iter().any(|access| access.is_write && access.walk(along.var) == Walk::Near)
+        inner.accesses.iter().any(|access| access.is_write && Walk::of(access, along.var) == Walk::Near)
     };
     let sides = [outer, own].map(|side| (side.name.clone(), TRANSPOSED_TILE));
     plan.apply(Tile(Named(sides.to_vec())))?;

@@ -4,8 +4,8 @@ use super::Rewrite;
 use crate::analysis::dependence::Order;
 use crate::ir::Expr;
 use crate::schedule::graph::{Edge, Graph};
-use crate::schedule::refusal::with_accesses;
-use crate::schedule::syntax::{mistake, syntax};
+use crate::schedule::refusal::{mistake, with_accesses};
+use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
 /// Shifts the statements of a loop against each other, so that a value is used in the iteration

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Rewrite, iteration, require_plain};
 use crate::analysis::dependence::{Site, private_vars};
 use crate::ir::{Block, Expr, For, Program, Stmt, StmtKind, VarId, assigned_vars};
+use crate::schedule::measure::trips;
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -35,8 +36,7 @@ impl Rewrite for Alternate {
         })?;
         let (counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
         let (step, period) = (Expr::index(counted.step), Expr::index(turns.len() as i64));
-        let count = (counted.end.clone() - counted.start.clone() + Expr::index(counted.step - 1))
-            .floor_div(step.clone());
+        let count = trips(&counted.start, &counted.end, counted.step);
         let rounds = count.clone().floor_div(period.clone());
         let in_round = |round: &Expr, turn: usize| {
             let number = round.clone() * period.clone() + Expr::index(turn as i64);

@@ -2,10 +2,10 @@
 
 use super::Rewrite;
 use crate::analysis::dependence::{Order, Place, Region, Site};
-use crate::ir::{Block, Expr, For, Program, Scalar, Stmt, StmtKind, assigned_vars, walk_exprs};
+use crate::ir::{Block, Expr, For, Program, Scalar, Stmt, StmtKind, any_expr, assigned_vars};
 use crate::schedule::graph::{Edge, Graph};
-use crate::schedule::refusal::with_accesses;
-use crate::schedule::syntax::{mistake, syntax};
+use crate::schedule::refusal::{mistake, with_accesses};
+use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
 /// Gives each cycle of dependent statements a copy of the loop. Statements that share a branch or
@@ -133,11 +133,8 @@ fn split(
 fn runs(mut block: Block) -> Vec<Block> {
     let mut runs = Vec::new();
     for at in (0..block.len()).rev() {
-        let (earlier, mut passes) = (assigned_vars(&block[..at]), false);
-        walk_exprs(&block[at..], &mut |part| {
-            passes |= part.as_var().is_some_and(|var| earlier.contains(&var))
-        });
-        if !passes {
+        let earlier = assigned_vars(&block[..at]);
+        if !any_expr(&block[at..], &mut |part| part.as_var().is_some_and(|var| earlier.contains(&var))) {
             runs.insert(0, block.split_off(at));
         }
     }

@@ -3,7 +3,8 @@
 use super::Rewrite;
 use crate::analysis::dependence::{Region, Site};
 use crate::schedule::expand::expand;
-use crate::schedule::syntax::{mistake, syntax};
+use crate::schedule::refusal::mistake;
+use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Session};
 
 /// Turns a temporary, or a local array, into an array with a copy for each iteration of the loops

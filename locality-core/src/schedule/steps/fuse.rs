@@ -49,9 +49,7 @@ impl Fuse {
         }
         let whole = loops[0].span(&loops[loops.len() - 1]);
         for site in &loops {
-            if let Some((outer, _)) =
-                site.ancestors().find(|(outer, _)| whole.holds(outer) && outer.as_loop(program).is_some())
-            {
+            if let Some(outer) = whole.loops_around(site, program).first() {
                 let (inner, outer) = (site.name(program), outer.name(program));
                 return Err(Refusal::because(format!(
                     "`{inner}` is inside `{outer}`, and not all the others are"

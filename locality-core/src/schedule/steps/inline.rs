@@ -1,8 +1,8 @@
 //! `inline: scale`
 
 use super::Rewrite;
-use crate::analysis::dependence::Site;
-use crate::ir::{ExprKind, Program, Stmt, StmtKind, assigned_vars, substitute, walk_exprs, walk_stmts};
+use crate::analysis::dependence::{Reference, Site};
+use crate::ir::{Program, Stmt, StmtKind, any_stmt, substitute, walk_exprs};
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -26,7 +26,7 @@ impl Rewrite for Inline {
             return Err(session.refuse(reason, first, "assigned here"));
         }
         for site in sites.iter().rev() {
-            let scope = rest_of_block(site, &session.program);
+            let scope = site.and_rest(&session.program);
             let mut block = scope.stmts(&session.program).to_vec();
             if let StmtKind::Assign(var, value) = block.remove(0).kind {
                 substitute(&mut block, var, &value);
@@ -37,17 +37,9 @@ impl Rewrite for Inline {
     }
 }
 
-/// The statement at `site` and those after it in its block.
-fn rest_of_block(site: &Site, program: &Program) -> Site {
-    let parent = site.ancestors().next_back();
-    let block = parent.map_or(Site::everything(program), |(parent, block)| parent.block(program, block));
-    site.with_range(site.range().start..block.range().end)
-}
-
 /// Whether the assigned value is the same at every read of the variable.
 fn keeps_its_value(site: &Site, program: &Program) -> bool {
-    let [Stmt { kind: StmtKind::Assign(var, value), .. }, rest @ ..] =
-        rest_of_block(site, program).stmts(program)
+    let [Stmt { kind: StmtKind::Assign(var, value), .. }, rest @ ..] = site.and_rest(program).stmts(program)
     else {
         return false;
     };
@@ -56,15 +48,14 @@ fn keeps_its_value(site: &Site, program: &Program) -> bool {
         walk_exprs(block, &mut |part| count += usize::from(part.as_var() == Some(*var)));
         count
     };
-    let mut is_steady = assigned_vars(rest).into_iter().all(|other| other != *var && !value.uses(other));
-    walk_stmts(rest, &mut |stmt| {
-        is_steady &= match stmt.kind {
-            StmtKind::Store { buffer, .. } => !value.contains(&mut |part| {
-                matches!(part.kind(), ExprKind::Load(source, _) if program.may_alias(*source, buffer))
-            }),
-            StmtKind::Assign(..) | StmtKind::If { .. } | StmtKind::For(_) => true,
-            _ => false,
-        };
-    });
-    is_steady && reads(rest) == reads(program.body())
+    let mut disturbs = |stmt: &Stmt| match stmt.kind {
+        StmtKind::Store { buffer, .. } => {
+            Reference::loads(value).iter().any(|load| program.may_alias(load.buffer, buffer))
+        }
+        StmtKind::Assign(..) | StmtKind::If { .. } | StmtKind::For(_) => {
+            stmt.defined_vars().iter().any(|other| other == var || value.uses(*other))
+        }
+        _ => true,
+    };
+    !any_stmt(rest, &mut disturbs) && reads(rest) == reads(program.body())
 }

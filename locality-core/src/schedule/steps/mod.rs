@@ -1,4 +1,4 @@
-//! The catalogue. A step is a struct with a [`Syntax`] and a [`Rewrite`], and one line below.
+//! The catalogue. A step is a struct with a [`Syntax`] and a `Rewrite`, listed under its key below.
 
 mod affine;
 mod align;
@@ -44,10 +44,12 @@ pub use keep_scalar::KeepScalar;
 pub use node_split::NodeSplit;
 pub use pack::Pack;
 pub use parallel::Parallel;
-pub use parts::{iteration, last_iteration, name_loads, require_plain, require_positive};
+pub(super) use parts::{is_scalar_arithmetic, require_plain};
+use parts::{iteration, last_iteration, name_loads, references_to, require_positive};
 pub use pipeline::Pipeline;
 pub use prefetch::Prefetch;
-pub use register_tile::{Product, RegisterTile};
+pub(super) use register_tile::Product;
+pub use register_tile::RegisterTile;
 pub use reverse::Reverse;
 pub use scalar_replace::ScalarReplace;
 pub use skew::{Shift, Skew};
@@ -60,11 +62,11 @@ pub use vectorize::Vectorize;
 pub use version::Version;
 pub use wavefront::Wavefront;
 
-use super::syntax::mistake;
 use super::{Outcome, Parsed, Session, Syntax, Value};
+use crate::schedule::refusal::mistake;
 
 /// What a step does.
-pub trait Rewrite {
+trait Rewrite {
     /// Changes `session.program`. [`Session::apply`] undoes the change on a refusal, and otherwise
     /// tidies up: copies of a loop get variables and names of their own, and so do their scalars.
     fn rewrite(&self, session: &mut Session) -> Outcome;

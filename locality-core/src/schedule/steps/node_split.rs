@@ -2,7 +2,7 @@
 
 use super::distribute::separate;
 use super::{Rewrite, name_loads};
-use crate::analysis::dependence::{Access, Place};
+use crate::analysis::dependence::Access;
 use crate::ir::{Expr, ExprKind};
 use crate::schedule::graph::{Edge, Graph};
 use crate::schedule::syntax::syntax;
@@ -41,5 +41,5 @@ impl Rewrite for NodeSplit {
 }
 
 fn is_read_by(access: &Access, load: &Expr) -> bool {
-    matches!(load.kind(), ExprKind::Load(buffer, offset) if access.place == Place::Buffer(*buffer) && access.offset.as_ref() == Some(offset))
+    matches!(load.kind(), ExprKind::Load(buffer, offset) if access.is_of(*buffer, offset))
 }

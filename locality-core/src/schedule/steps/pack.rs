@@ -1,11 +1,10 @@
 //! `pack: {buffer: b, loop: j.tile}`
 
-use super::Rewrite;
-use crate::analysis::dependence::{Site, facts_at};
+use super::{Rewrite, references_to};
+use crate::analysis::dependence::{Reference, Site, facts_at};
 use crate::analysis::poly::Poly;
-use crate::diagnostic::{Diagnostic, Location};
-use crate::ir::{Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind};
-use crate::schedule::region::{is_invariant, longest_run, loops_between, trips};
+use crate::ir::{BinaryOp, Block, BufferKind, Expr, ExprKind, For, LoopMode, Stmt, StmtKind};
+use crate::schedule::measure::{is_invariant, longest_run, trips};
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -21,74 +20,31 @@ syntax!(Pack { buffer: "buffer", target: "loop" });
 /// The lengths of a copy's dimensions together stay below this many bits.
 const LENGTH_BITS: usize = 60;
 
-/// One load or store in the program's text.
-pub(super) struct Access {
-    pub site: Site,
-    pub buffer: BufferId,
-    pub offset: Expr,
-    /// `None` for a store.
-    load: Option<Expr>,
-}
-
-/// The accesses in `region` to the buffer with this name.
-pub(super) fn accesses_of(name: &str, region: &Site, program: &Program) -> Outcome<Vec<Access>> {
-    let mut all = Vec::new();
-    for site in region.search(program, &|_| true) {
-        let stmt = site.stmt(program);
-        let mut add = |buffer: &BufferId, offset: &Expr, load: Option<&Expr>| {
-            all.push(Access {
-                site: site.clone(),
-                buffer: *buffer,
-                offset: offset.clone(),
-                load: load.cloned(),
-            });
-        };
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| {
-                if let ExprKind::Load(buffer, offset) = part.kind() {
-                    add(buffer, offset, Some(part));
-                }
-            });
-        }
-        if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
-            add(buffer, offset, None);
-        }
-    }
-    let names: std::collections::BTreeSet<&str> =
-        all.iter().map(|access| &*program[access.buffer].name).collect();
-    if !names.contains(name) {
-        let unknown = Diagnostic::error(&Location::default(), format!("the loop does not use `{name}`"));
-        return Err(unknown.suggest(name, names).into());
-    }
-    all.retain(|access| program[access.buffer].name == name);
-    Ok(all)
-}
-
 impl Rewrite for Pack {
     fn rewrite(&self, session: &mut Session) -> Outcome {
         let body = session.find(&self.target)?.body(&session.program);
-        if !session.may_allocate() {
-            return Err(Refusal::because("packing needs scratch memory, which `strategy: fuse` forbids"));
-        }
-        let accesses = accesses_of(&self.buffer, &body, &session.program)?;
-        let program = &session.program;
+        session.require_scratch()?;
+        let references = references_to(&self.buffer, &body, &session.program)?;
+        let (program, packed) = (&session.program, references[0].1.buffer);
         let may_change = |stmt: &Stmt| match stmt.kind {
-            StmtKind::Store { buffer, .. } => program.may_alias(buffer, accesses[0].buffer),
+            StmtKind::Store { buffer, .. } => program.may_alias(buffer, packed),
             StmtKind::Assign(..) | StmtKind::If { .. } | StmtKind::For(_) | StmtKind::Prefetch { .. } => {
                 false
             }
-            StmtKind::Allocate { buffer, .. } => buffer == accesses[0].buffer,
+            StmtKind::Allocate { buffer, .. } => buffer == packed,
             _ => true,
         };
         if let Some(change) = body.search(program, &may_change).first() {
             let reason =
                 format!("`{}` may change inside `{}`, or the loop may stop", self.buffer, self.target);
-            let refusal = Diagnostic::error(&Location::default(), reason);
-            return Err(refusal.related(&program.location(change.stmt(program).loc), "here").into());
+            return Err(session.refuse(reason, change.stmt(program).loc, "here"));
         }
         let mut copies = Vec::new();
-        for access in &accesses {
-            copies.extend(pack(access, &body, session)?);
+        for (site, reference) in &references {
+            // A statement that reads one element twice has had both loads redirected.
+            if Reference::of(site.stmt(&session.program)).contains(reference) {
+                copies.extend(pack(site, reference, &body, session)?);
+            }
         }
         body.with_range(0..0).replace(&mut session.program, copies);
         Ok(())
@@ -96,24 +52,23 @@ impl Rewrite for Pack {
 }
 
 /// Redirects one load to scratch, and returns the statements that fill it.
-fn pack(access: &Access, body: &Site, session: &mut Session) -> Outcome<Block> {
-    let (stmt, whole) = (access.site.stmt(&session.program).clone(), body.stmts(&session.program).to_vec());
-    let is_left = |load: &&Expr| stmt.exprs().iter().any(|expr| expr.contains(&mut |part| part == *load));
-    let Some(load) = access.load.as_ref().filter(is_left) else { return Ok(Vec::new()) };
-    let sites = loops_between(body, &access.site, &session.program);
+fn pack(site: &Site, access: &Reference, body: &Site, session: &mut Session) -> Outcome<Block> {
+    let (stmt, whole) = (site.stmt(&session.program).clone(), body.stmts(&session.program).to_vec());
+    let load = &access.load(stmt.loc);
+    let sites = body.loops_around(site, &session.program);
     let loops: Vec<For> = sites.iter().map(|site| site.counted(&session.program).clone()).collect();
     let is_affine = |expr: &Expr| {
         let bare = loops.iter().fold(expr.clone(), |bare, inner| bare.substitute(inner.var, &Expr::index(0)));
         is_invariant(&bare, &whole) && !expr.ty().is_vector()
     };
     let bounds = loops.iter().flat_map(|inner| [&inner.start, &inner.end]);
-    let is_guarded = access.site.ancestors().filter(|(site, _)| body.holds(site)).count() > loops.len();
+    let is_guarded = site.ancestors().filter(|(site, _)| body.holds(site)).count() > loops.len();
     let shown = session.program.show(load);
     let refusal = || Refusal::because(format!("what `{shown}` reads does not follow from the loop counters"));
     if load.ty().is_vector() || is_guarded || !bounds.chain([&access.offset]).all(is_affine) {
         return Err(refusal());
     }
-    session.make_safe_in(&access.site, load)?;
+    session.make_safe_in(site, load)?;
 
     // A loop is a dimension of the copy if the subscript, or a loop inside it, moves with it.
     let is_dimension = |at: usize| {
@@ -145,7 +100,7 @@ fn pack(access: &Access, body: &Site, session: &mut Session) -> Outcome<Block> {
     for expr in redirected.exprs_mut() {
         *expr = expr.rewrite(&mut |part| (part == load).then(|| packed.clone()));
     }
-    access.site.replace(program, vec![redirected]);
+    site.replace(program, vec![redirected]);
     copy.insert(0, StmtKind::Allocate { buffer: scratch, length, zeroed: false }.at(loc));
     Ok(copy)
 }
@@ -162,9 +117,7 @@ fn most_trips(loops: &[For]) -> Option<Expr> {
 fn constant_bound(end: &Expr) -> Option<Expr> {
     match end.kind() {
         ExprKind::Int(_) => Some(end.clone()),
-        ExprKind::Binary(crate::ir::BinaryOp::Min, left, right) => {
-            constant_bound(left).or(constant_bound(right))
-        }
+        ExprKind::Binary(BinaryOp::Min, left, right) => constant_bound(left).or(constant_bound(right)),
         _ => None,
     }
 }

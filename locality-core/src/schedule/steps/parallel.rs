@@ -2,7 +2,7 @@
 
 use super::Rewrite;
 use crate::ir::{Expr, For, LoopMode, Scalar, Stmt};
-use crate::schedule::region::{at_middle, trips, work};
+use crate::schedule::measure::{at_middle, trips, work};
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -24,15 +24,11 @@ impl Parallel {
 impl Rewrite for Parallel {
     fn rewrite(&self, session: &mut Session) -> Outcome {
         let site = session.find(&self.target)?;
-        if !session.variant.threads {
-            return Err(Refusal::because("`parallel` needs `threads: true` on the variant"));
-        }
+        session.require_threads()?;
         if self.grain < 1 {
             return Err(Refusal::because("`grain` must be positive"));
         }
-        if let Some(dependence) = session.carried(&site)? {
-            return Err(Refusal::Breaks(Box::new(dependence)));
-        }
+        session.require_independent(&site)?;
         let program = &mut session.program;
         let (counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
         let unit = match counted.mode {

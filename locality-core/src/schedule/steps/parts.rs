@@ -1,9 +1,13 @@
 //! What several steps do to a loop.
 
-use crate::analysis::dependence::Site;
+use std::collections::BTreeSet;
+
+use crate::analysis::dependence::{Reference, Site};
 use crate::ir::{
-    BinaryOp, Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, substitute,
+    Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, any_expr, any_stmt, substitute,
 };
+use crate::schedule::refusal::mistake;
+use crate::schedule::speculate::certain_parts;
 use crate::schedule::syntax::LARGEST_NUMBER;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -30,6 +34,13 @@ pub fn require_plain(session: &Session, site: &Site) -> Outcome {
     }
 }
 
+/// Whether the block holds only counted loops, branches, assignments and stores, all on scalars.
+pub fn is_scalar_arithmetic(block: &[Stmt]) -> bool {
+    use StmtKind::{Assign, For, If, Store};
+    !any_stmt(block, &mut |stmt| !matches!(stmt.kind, Assign(..) | Store { .. } | If { .. } | For(_)))
+        && !any_expr(block, &mut |part| part.ty().is_vector())
+}
+
 pub fn require_positive(size: i64) -> Outcome<i64> {
     let refusal = || Refusal::because(format!("a size must be from 1 to {LARGEST_NUMBER}"));
     Some(size).filter(|size| (1..=LARGEST_NUMBER).contains(size)).ok_or_else(refusal)
@@ -40,11 +51,7 @@ pub fn require_positive(size: i64) -> Outcome<i64> {
 pub fn name_loads(program: &mut Program, site: &Site, wanted: &dyn Fn(usize, &Expr) -> bool) -> Vec<usize> {
     let (mut body, mut positions) = (Block::new(), Vec::new());
     for (at, mut stmt) in site.counted(program).body.clone().into_iter().enumerate() {
-        let mut loads = Vec::new();
-        if matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. }) {
-            stmt.exprs().into_iter().for_each(|expr| certain_loads(expr, &mut loads));
-        }
-        for (name, load) in loads.into_iter().filter(|(_, load)| wanted(at, load)) {
+        for (name, load) in certain_loads(&stmt).into_iter().filter(|(_, load)| wanted(at, load)) {
             let var = program.new_var(format!("{}_value", program[name].name), load.ty());
             for expr in stmt.exprs_mut() {
                 *expr = expr.rewrite(&mut |part| (*part == load).then(|| program.read(var)));
@@ -58,16 +65,31 @@ pub fn name_loads(program: &mut Program, site: &Site, wanted: &dyn Fn(usize, &Ex
     positions
 }
 
-fn certain_loads(expr: &Expr, loads: &mut Vec<(BufferId, Expr)>) {
-    match expr.kind() {
-        ExprKind::Select(first, ..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) => {
-            certain_loads(first, loads)
+/// The loads that a plain statement always does, at subscripts that need no other; without repeats.
+fn certain_loads(stmt: &Stmt) -> Vec<(BufferId, Expr)> {
+    let is_plain = matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. });
+    let mut loads = Vec::new();
+    for part in stmt.exprs().into_iter().filter(|_| is_plain).flat_map(certain_parts) {
+        if let ExprKind::Load(buffer, offset) = part.kind()
+            && !offset.reads_memory()
+            && loads.iter().all(|(_, load)| load != part)
+        {
+            loads.push((*buffer, part.clone()));
         }
-        ExprKind::Load(buffer, offset) if !offset.reads_memory() => {
-            if !loads.iter().any(|(_, load)| load == expr) {
-                loads.push((*buffer, expr.clone()));
-            }
-        }
-        _ => expr.for_each_operand(&mut |operand| certain_loads(operand, loads)),
     }
+    loads
+}
+
+/// The loads and stores in `region` of the buffer with this name, each with its statement.
+pub fn references_to(name: &str, region: &Site, program: &Program) -> Outcome<Vec<(Site, Reference)>> {
+    let mut all = Vec::new();
+    for site in region.search(program, &|_| true) {
+        all.extend(Reference::of(site.stmt(program)).into_iter().map(|own| (site.clone(), own)));
+    }
+    let names: BTreeSet<&str> = all.iter().map(|(_, own)| &*program[own.buffer].name).collect();
+    if !names.contains(name) {
+        return Err(mistake(format!("the loop does not use `{name}`")).suggest(name, names).into());
+    }
+    all.retain(|(_, own)| program[own.buffer].name == name);
+    Ok(all)
 }

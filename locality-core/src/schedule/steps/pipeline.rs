@@ -18,7 +18,10 @@ impl Rewrite for Pipeline {
         require_plain(session, &site)?;
         let original = session.program.clone();
         let (region, var) = (Region::of(&original, &site), site.counted(&original).var);
-        let moves = |_: usize, load: &Expr| matches!(load.kind(), ExprKind::Load(_, offset) if offset.uses(var) && region.is_function_of(offset, &[var]));
+        let moves = |_: usize, load: &Expr| match load.kind() {
+            ExprKind::Load(_, offset) => offset.uses(var) && region.is_function_of(offset, &[var]),
+            _ => false,
+        };
         let mut early = name_loads(&mut session.program, &site, &moves);
         let mut refusal =
             Refusal::because("every iteration would have to load something that moves with the loop");

@@ -1,9 +1,8 @@
 //! `prefetch: {buffer: a, loop: j, distance: 64}`
 
-use super::Rewrite;
-use super::pack::accesses_of;
+use super::{Rewrite, references_to};
 use crate::ir::{Expr, Scalar, StmtKind};
-use crate::schedule::region::{is_invariant, loops_between};
+use crate::schedule::measure::is_invariant;
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -30,8 +29,8 @@ impl Rewrite for Prefetch {
         let (body, counted) = (site.body(program), site.counted(program));
         let ahead = program.read(counted.var) + Expr::index(self.distance * counted.step);
         let mut hints = Vec::new();
-        for access in accesses_of(&self.buffer, &body, program)? {
-            let inner = loops_between(&body, &access.site, program);
+        for (own, access) in references_to(&self.buffer, &body, program)? {
+            let inner = body.loops_around(&own, program);
             let inner = inner.iter().rev().map(|site| site.counted(program));
             let first = inner.fold(access.offset, |offset, inner| offset.substitute(inner.var, &inner.start));
             if first.ty() == Scalar::Index.into()

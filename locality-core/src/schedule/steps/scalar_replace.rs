@@ -1,9 +1,9 @@
 //! `scalar_replace: k`
 
-use super::Rewrite;
-use crate::analysis::dependence::{Access, Dependence, Place, Site, facts_at};
-use crate::ir::{BufferId, Expr, ExprKind, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
-use crate::schedule::region::{is_invariant, perfect_nest};
+use super::{Rewrite, is_scalar_arithmetic};
+use crate::analysis::dependence::{Access, Dependence, Reference, Site, facts_at};
+use crate::ir::{BufferId, Expr, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
+use crate::schedule::measure::is_invariant;
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -17,7 +17,7 @@ impl Rewrite for ScalarReplace {
     fn rewrite(&self, session: &mut Session) -> Outcome {
         let site = session.find(&self.0)?;
         let nest = site.stmts(&session.program).to_vec();
-        let mut loops = perfect_nest(&site, &session.program);
+        let mut loops = site.perfect_nest(&session.program);
         let is_fixed =
             |inner: &Site| inner.stmt(&session.program).exprs().iter().all(|e| is_invariant(e, &nest));
         loops.truncate(1 + loops[1..].iter().take_while(|inner| is_fixed(inner)).count());
@@ -29,7 +29,7 @@ impl Rewrite for ScalarReplace {
         let dependences = session.dependences(&site)?;
         let mut refusal = Refusal::because(format!("no element is used in every iteration of `{}`", self.0));
         let (mut before, mut body, mut after) = (Vec::new(), nest.clone(), Vec::new());
-        for cell in cells(&nest, &session.program) {
+        for cell in cells(&nest) {
             match cell.check(session, &core, &dependences) {
                 Ok(()) => cell.replace(&mut session.program, &runs, [&mut before, &mut body, &mut after]),
                 Err(reason) => refusal = reason,
@@ -51,32 +51,19 @@ struct Cell {
     is_written: bool,
 }
 
-fn cells(nest: &[Stmt], program: &Program) -> Vec<Cell> {
-    let (mut cells, mut is_plain) = (Vec::<Cell>::new(), true);
-    let mut add = |buffer: BufferId, offset: &Expr, value: &Expr, is_written: bool| {
-        let load = Expr::load(buffer, offset.clone(), program[buffer].element, value.loc());
+fn cells(nest: &[Stmt]) -> Vec<Cell> {
+    let mut cells = Vec::<Cell>::new();
+    let references = if is_scalar_arithmetic(nest) { Reference::all(nest) } else { Vec::new() };
+    for own in references.into_iter().filter(|own| is_invariant(&own.offset, nest)) {
+        let load = own.load(nest[0].loc);
         match cells.iter_mut().find(|cell| cell.load == load) {
-            Some(cell) => cell.is_written |= is_written,
-            None if !is_invariant(offset, nest) => {}
-            None => cells.push(Cell { buffer, offset: offset.clone(), load, is_written }),
+            Some(cell) => cell.is_written |= own.is_write,
+            None => {
+                cells.push(Cell { buffer: own.buffer, offset: own.offset, load, is_written: own.is_write })
+            }
         }
-    };
-    crate::ir::walk_stmts(nest, &mut |stmt| {
-        use StmtKind::{Assign, For, If, Store};
-        is_plain &= matches!(stmt.kind, Assign(..) | Store { mask: None, .. } | If { .. } | For(_));
-        if let Store { buffer, offset, value, .. } = &stmt.kind {
-            add(*buffer, offset, value, true);
-        }
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| {
-                is_plain &= !part.ty().is_vector();
-                if let ExprKind::Load(buffer, offset) = part.kind() {
-                    add(*buffer, offset, part, false);
-                }
-            });
-        }
-    });
-    if is_plain { cells } else { Vec::new() }
+    }
+    cells
 }
 
 impl Cell {
@@ -85,11 +72,9 @@ impl Cell {
     }
 
     fn check(&self, session: &mut Session, core: &Site, dependences: &[Dependence]) -> Outcome {
-        let is_own = |access: &Access| {
-            access.place == Place::Buffer(self.buffer) && access.offset.as_ref() == Some(&self.offset)
-        };
+        let is_own = |access: &Access| access.is_of(self.buffer, &self.offset);
         if let Some(shared) = dependences.iter().find(|pair| is_own(&pair.source) != is_own(&pair.sink)) {
-            return Err(Refusal::Breaks(Box::new(shared.clone())));
+            return Err(shared.clone().into());
         }
         if core.stmts(&session.program).iter().any(|stmt| self.is_stored_by(stmt)) {
             return Ok(());

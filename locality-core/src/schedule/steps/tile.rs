@@ -5,8 +5,9 @@ use super::{Rewrite, require_plain, require_positive};
 use crate::analysis::dependence::Region;
 use crate::ir::{Expr, For};
 use crate::schedule::band::Band;
+use crate::schedule::names::new_counter;
 use crate::schedule::syntax::syntax;
-use crate::schedule::{Named, Outcome, Session, new_counter};
+use crate::schedule::{Named, Outcome, Session};
 
 /// Cuts a loop into strips of so many iterations, which moves none.
 #[derive(Clone, Debug, PartialEq)]

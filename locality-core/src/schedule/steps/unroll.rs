@@ -1,9 +1,9 @@
 //! `unroll: {loop: k, by: 4}`
 
-use super::Rewrite;
+use super::{Rewrite, iteration};
 use crate::analysis::poly::Poly;
-use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, substitute};
-use crate::schedule::region::trips;
+use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, count_stmts, substitute};
+use crate::schedule::measure::trips;
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -36,16 +36,11 @@ pub(super) fn copies(counted: &For, by: i64, program: &Program) -> Outcome<Vec<B
     if !(2..=MOST_COPIES).contains(&by) {
         return Err(Refusal::because(format!("`by` must be from 2 to {MOST_COPIES}")));
     }
-    let mut statements = 0;
-    crate::ir::walk_stmts(&counted.body, &mut |_| statements += by as usize);
-    if statements > MOST_STATEMENTS {
+    if count_stmts(&counted.body) * by as usize > MOST_STATEMENTS {
         return Err(Refusal::because(format!("the loop would have over {MOST_STATEMENTS} statements")));
     }
-    let copy = |number: i64| {
-        let mut body = counted.body.clone();
-        substitute(&mut body, counted.var, &(program.read(counted.var) + Expr::index(number * counted.step)));
-        body
-    };
+    let copy =
+        |number: i64| iteration(counted, &(program.read(counted.var) + Expr::index(number * counted.step)));
     Ok((0..by).map(copy).collect())
 }
 

@@ -1,13 +1,13 @@
 //! `unroll_and_jam: {loop: i, by: 4}`
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::Rewrite;
 use super::unroll::{copies, in_groups};
-use crate::analysis::dependence::{Order, Site, private_vars};
+use crate::analysis::dependence::{Order, Site, assigned_scalars, private_vars};
 use crate::analysis::poly::Poly;
-use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts};
-use crate::schedule::region::{is_invariant, stride};
+use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, StmtKind, VarId};
+use crate::schedule::names::copy_vars;
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
@@ -26,7 +26,7 @@ impl Rewrite for UnrollAndJam {
         let site = session.find(&self.target)?;
         let (counted, loc) = (site.counted(&session.program).clone(), site.stmt(&session.program).loc);
         let mut bodies = copies(&counted, self.by, &session.program)?;
-        let jam = Jam { counted: &counted, by: self.by, nest: site.stmts(&session.program).to_vec() };
+        let jam = Jam { counted: &counted, by: self.by, scalars: assigned_scalars(&counted.body) };
         if !counted.body.iter().any(|stmt| jam.merges(stmt).is_some()) {
             return Err(Refusal::because(format!("there is no loop inside `{}` to merge", self.target)));
         }
@@ -48,7 +48,7 @@ impl Rewrite for UnrollAndJam {
         }
         let private = private_vars(&session.program, &site);
         for body in &mut bodies[1..] {
-            rename(body, private.iter().copied(), &mut session.program);
+            copy_vars(body, &private, &mut session.program);
         }
         let body = jam.merge(&counted.body, bodies, is_independent);
         site.replace(&mut session.program, in_groups(&counted, self.by, body, loc));
@@ -56,35 +56,11 @@ impl Rewrite for UnrollAndJam {
     }
 }
 
-/// Gives `block` its own copy of each of the scalars `vars`.
-fn rename(block: &mut Block, vars: impl Iterator<Item = VarId>, program: &mut Program) {
-    let mut names = BTreeMap::new();
-    for var in vars {
-        let mut is_counter = false;
-        crate::ir::walk_stmts(block, &mut |stmt| {
-            is_counter |= matches!(&stmt.kind, StmtKind::For(inner) if inner.var == var);
-        });
-        if !is_counter {
-            names.insert(var, program.new_var(program[var].name.clone(), program[var].ty));
-        }
-    }
-    rewrite_exprs(block, &mut |part| names.get(&part.as_var()?).map(|&own| program.read(own)));
-    *block = rewrite_stmts(std::mem::take(block), &mut |mut stmt, out| {
-        match &mut stmt.kind {
-            StmtKind::Assign(var, _) => *var = *names.get(var).unwrap_or(var),
-            StmtKind::Call { results, .. } => {
-                results.iter_mut().for_each(|var| *var = *names.get(var).unwrap_or(var));
-            }
-            _ => {}
-        }
-        out.push(stmt);
-    });
-}
-
 struct Jam<'a> {
     counted: &'a For,
     by: i64,
-    nest: Block,
+    /// The variables that the body assigns, other than counters.
+    scalars: BTreeSet<VarId>,
 }
 
 /// The copy whose start is the latest, and the copy whose end is the earliest. `None` where all
@@ -95,15 +71,9 @@ impl Jam<'_> {
     /// The loop in `stmt`, if its copies can be merged.
     fn merges<'s>(&self, stmt: &'s Stmt) -> Option<(&'s For, Extremes)> {
         let StmtKind::For(inner) = &stmt.kind else { return None };
-        let mut scalars = Vec::new();
-        crate::ir::walk_stmts(&self.nest, &mut |stmt| {
-            scalars.extend(
-                (!matches!(stmt.kind, StmtKind::For(_))).then(|| stmt.defined_vars()).into_iter().flatten(),
-            );
-        });
         let slope = |bound: &Expr| {
-            let is_steady = is_invariant(bound, &[]) && !scalars.iter().any(|&&var| bound.uses(var));
-            stride(bound, self.counted.var).filter(|_| is_steady)?.as_constant()
+            let is_steady = !bound.reads_memory() && !self.scalars.iter().any(|&var| bound.uses(var));
+            Poly::of(bound).linear_in(self.counted.var).filter(|_| is_steady)?.0.as_constant()
         };
         let slopes = [slope(&inner.start)?, -slope(&inner.end)?];
         let is_innermost = inner.body.iter().all(|stmt| !matches!(stmt.kind, StmtKind::For(_)));

@@ -23,9 +23,7 @@ impl Rewrite for Vectorize {
         if !(1..=MOST_REGISTERS).contains(&self.registers) {
             return Err(Refusal::because(format!("`registers` must be from 1 to {MOST_REGISTERS}")));
         }
-        if let Some(dependence) = session.carried(&site)? {
-            return Err(Refusal::Breaks(Box::new(dependence)));
-        }
+        session.require_independent(&site)?;
         let program = &mut session.program;
         let (counted, loc) = (site.counted(program), site.stmt(program).loc);
         let moves = |inner: &For| inner.start.uses(counted.var) || inner.end.uses(counted.var);

@@ -2,8 +2,8 @@
 
 use super::Rewrite;
 use crate::ir::{Expr, Stmt};
-use crate::schedule::region::{at_middle, is_invariant, loops_between, trips};
-use crate::schedule::speculate::may_fail;
+use crate::schedule::measure::{at_middle, is_invariant, trips};
+
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Named, Outcome, Refusal, Session};
 
@@ -24,11 +24,11 @@ impl Rewrite for Version {
         let mut is_large = Expr::bool(true);
         for (site, (name, least)) in sites.iter().zip(&self.0.0) {
             let counted = site.counted(program);
-            let outer = loops_between(&nest, site, program);
+            let outer = nest.loops_around(site, program);
             let count = trips(&counted.start, &counted.end, counted.step);
             let count =
                 outer.iter().rev().fold(count, |count, outer| at_middle(&count, outer.counted(program)));
-            if !is_invariant(&count, stmts) || may_fail(&count) {
+            if !is_invariant(&count, stmts) || count.may_fail() {
                 return Err(Refusal::because(format!("the length of `{name}` is not known before the nest")));
             }
             is_large = is_large & Expr::index(*least).at_most(count);

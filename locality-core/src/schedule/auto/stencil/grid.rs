@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::dependence::{Access, Place, Region, Site, Subscripts};
+use crate::analysis::dependence::{Access, Place, Reference, Region, Site, Subscripts};
 use crate::analysis::poly::Poly;
-use crate::ir::{BufferId, ExprKind, Program, StmtKind, VarId, walk_exprs};
+use crate::ir::{BufferId, Program, VarId};
 use crate::schedule::Session;
-use crate::schedule::region::perfect_nest;
 
 /// A wider stencil leaves too few steps in a tile.
 const STEEPEST: i128 = 16;
@@ -24,7 +23,7 @@ pub struct Sweep {
 
 /// An access to a buffer that changes with time.
 struct Touch {
-    place: Place,
+    buffer: BufferId,
     is_write: bool,
     /// From the sweep's point, where that is a constant.
     offset: Vec<Option<i128>>,
@@ -67,12 +66,13 @@ impl Grid {
                 others.push(own_name);
                 continue;
             };
-            let loops = statement.as_loop(program).map_or(Vec::new(), |_| perfect_nest(&statement, program));
+            let loops = statement.as_loop(program).map_or(Vec::new(), |_| statement.perfect_nest(program));
             let touch = |(access, at): &(&Access, Vec<Poly>)| {
                 let offset =
                     at.iter().zip(point).map(|(own, origin)| (own.clone() - origin.clone()).as_constant());
+                let Place::Buffer(buffer) = access.place else { return None };
                 (at.len() == point.len()).then(|| Touch {
-                    place: access.place,
+                    buffer,
                     is_write: access.is_write,
                     offset: offset.collect(),
                 })
@@ -102,8 +102,7 @@ impl Grid {
         for (from, early) in self.sweeps.iter().enumerate() {
             for (to, late) in self.sweeps.iter().enumerate() {
                 for (a, b) in early.touches.iter().flat_map(|a| late.touches.iter().map(move |b| (a, b))) {
-                    let is_shared = matches!((a.place, b.place), (Place::Buffer(a), Place::Buffer(b)) if program.may_alias(a, b));
-                    if is_shared && (a.is_write || b.is_write) {
+                    if program.may_alias(a.buffer, b.buffer) && (a.is_write || b.is_write) {
                         lags.push((from, to, sign * (b.offset[dimension]? - a.offset[dimension]?)));
                     }
                 }
@@ -137,17 +136,11 @@ fn in_space(subscripts: &[Poly], time: VarId) -> Vec<Poly> {
 
 fn bytes_of_a_point(program: &Program, time: &Site) -> i64 {
     let mut buffers: BTreeSet<BufferId> = BTreeSet::new();
-    for site in time.loops(program).iter().filter(|site| site.body(program).loops(program).is_empty()) {
+    for site in time.loops(program).iter().filter(|site| site.is_innermost(program)) {
         let counted = site.counted(program);
-        walk_exprs(&counted.body, &mut |part| match part.kind() {
-            ExprKind::Load(buffer, offset) if offset.uses(counted.var) => _ = buffers.insert(*buffer),
-            _ => {}
-        });
-        for store in site.search(program, &|_| true) {
-            if let StmtKind::Store { buffer, .. } = store.stmt(program).kind {
-                buffers.insert(buffer);
-            }
-        }
+        let streams =
+            Reference::all(&counted.body).into_iter().filter(|own| own.is_write || own.moves(counted.var));
+        buffers.extend(streams.map(|own| own.buffer));
     }
     let sizes = buffers.iter().map(|buffer| i64::from(program[*buffer].element.bytes()));
     // One array holds two planes of time at least.

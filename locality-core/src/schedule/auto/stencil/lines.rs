@@ -2,9 +2,8 @@
 //! operations, so the lines run in lanes.
 
 use crate::ir::LoopMode;
-use crate::schedule::Named;
 use crate::schedule::auto::Plan;
-use crate::schedule::steps::{KeepScalar, Vectorize, Version};
+use crate::schedule::steps::Vectorize;
 
 /// Enough lines to hide the latency of a chain. With fewer, part-filled vectors lose to scalar code.
 const LINES: i64 = 8;
@@ -31,14 +30,10 @@ pub fn plan(plan: &mut Plan, name: &str) {
     let registers =
         if inner.streams(inner.loops.len() - 2) { COLUMN_REGISTERS } else { (LINES / lanes).max(1) };
     plan.attempt(&format!("the lines of `{}` in lanes", lines.name), |plan| {
-        let few = plan.apply(Version(Named(vec![(lines.name.clone(), LINES)])))?;
-        if let Some(copy) = few.first() {
-            plan.apply(KeepScalar(copy.clone()))?;
-        }
+        let few = plan.keep_short_apart(&lines.name, LINES)?;
         plan.apply(Vectorize { target: lines.name.clone(), registers })?;
         plan.settle(&plan.session.find(&lines.name)?);
-        plan.settled.extend(few.clone());
-        plan.small.extend(few);
+        plan.settled.extend(few);
         Ok(())
     });
 }

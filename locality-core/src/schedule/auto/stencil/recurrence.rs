@@ -4,7 +4,7 @@
 
 use crate::analysis::dependence::{Dependence, Place, Site};
 use crate::schedule::auto::Plan;
-use crate::schedule::steps::{Affine, Parallel, Skew, UnrollAndJam, Version};
+use crate::schedule::steps::{Affine, Parallel, Skew, UnrollAndJam};
 use crate::schedule::{Named, Outcome};
 
 /// Enough chains to keep the adders busy despite their latency.
@@ -29,8 +29,7 @@ pub fn plan(plan: &mut Plan, name: &str) {
     plan.attempt(&format!("a staggered sweep of `{}`", rows.name), |plan| {
         let outermost = time.iter().map(|time| (time.name.clone(), 1));
         let least = outermost.chain([(rows.name.clone(), ROWS), (own.name.clone(), 2 * ROWS * by)]);
-        let small = plan.apply(Version(Named(least.collect())))?;
-        plan.small.extend(small);
+        plan.keep_small_apart(least.collect())?;
         if let Some(time) = time {
             plan.attempt("steps of time side by side", |plan| overlap_steps(plan, &time.name, &rows.name));
         }

@@ -6,7 +6,7 @@ use crate::analysis::dependence::Site;
 use crate::ir::Program;
 use crate::machine::Machine;
 use crate::schedule::auto::Plan;
-use crate::schedule::steps::{Affine, Alternate, Parallel, UnrollAndJam, Version};
+use crate::schedule::steps::{Affine, Alternate, Parallel, UnrollAndJam};
 use crate::schedule::{Named, Outcome, Refusal};
 
 const ROWS: i64 = 4;
@@ -74,7 +74,7 @@ impl Tiles {
 pub fn plan(plan: &mut Plan, name: &str) {
     let Ok(time) = plan.session.find(name) else { return };
     let program = &plan.session.program;
-    if time.counted(program).step != 1 || time.body(program).loops(program).is_empty() {
+    if time.counted(program).step != 1 || time.is_innermost(program) {
         return;
     }
     let mut trial = plan.clone();
@@ -103,8 +103,7 @@ fn survey(plan: &Plan, name: &str) -> Option<(Grid, Vec<Option<Slant>>, Tiles)> 
 /// waits for arithmetic and not for memory.
 fn runs_in_lanes(plan: &Plan, time: &Site) -> bool {
     let (program, mut trial) = (&plan.session.program, plan.session.clone());
-    let mut innermost =
-        time.loops(program).into_iter().filter(|site| site.body(program).loops(program).is_empty());
+    let mut innermost = time.loops(program).into_iter().filter(|site| site.is_innermost(program));
     innermost.all(|site| matches!(trial.carried(&site), Ok(None)))
         && matches!(trial.carried(time), Ok(Some(_)))
 }
@@ -114,8 +113,7 @@ fn tile(plan: &mut Plan, time: &str, grid: &Grid, slants: &[Option<Slant>], tile
     let deepest =
         grid.sweeps.iter().map(|sweep| &sweep.loops).max_by_key(|loops| loops.len()).into_iter().flatten();
     let least = deepest.map(|site| site.name(&program).to_owned()).zip(tiles.least.iter().copied());
-    let small = plan.apply(Version(Named([(time.to_owned(), 2)].into_iter().chain(least).collect())))?;
-    plan.small.extend(small);
+    plan.keep_small_apart([(time.to_owned(), 2)].into_iter().chain(least).collect())?;
 
     let against = grid.slant(&program, 0, -1).filter(|_| plan.session.variant.threads);
     let schedule = Schedule { program: &program, time, grid, slants, tiles, against: against.as_ref() };

@@ -6,9 +6,10 @@ use super::Rewrite;
 use crate::analysis::dependence::{Order, Site};
 use crate::analysis::poly::Poly;
 use crate::ir::{self, Expr, For, Loc, Program, VarId};
-use crate::schedule::region::{Region, loops_between};
+use crate::schedule::names::new_counter;
+use crate::schedule::polyhedron::Polyhedron;
 use crate::schedule::syntax::syntax;
-use crate::schedule::{Outcome, Refusal, Session, new_counter};
+use crate::schedule::{Outcome, Refusal, Session};
 use terms::Unit;
 
 /// Reorders a factorisation or a triangular solve as a library would, by strips of the summed index.
@@ -80,8 +81,8 @@ struct Strips<'a> {
 /// Statements that must run only where `needed` holds, and do nothing unless `implied` does.
 struct Part {
     block: ir::Block,
-    needed: Region,
-    implied: Region,
+    needed: Polyhedron,
+    implied: Polyhedron,
 }
 
 impl Strips<'_> {
@@ -90,7 +91,7 @@ impl Strips<'_> {
     }
 
     fn loops(&self, unit: &Unit) -> Vec<&For> {
-        let sites = loops_between(self.nest, &unit.site, self.program);
+        let sites = self.nest.loops_around(&unit.site, self.program);
         sites.iter().map(|site| site.counted(self.program)).collect()
     }
 
@@ -99,7 +100,7 @@ impl Strips<'_> {
         for unit in self.units {
             let loops = self.loops(unit);
             let vars: Vec<VarId> = loops.iter().rev().map(|counted| counted.var).collect();
-            let terms = Region::of(loops).within(self.first, unit.term.clone(), unit.term.clone() + 1);
+            let terms = Polyhedron::of(loops).within(self.first, unit.term.clone(), unit.term.clone() + 1);
             let (start, end) = terms.range(self.first, &vars)?;
             starts.push(start);
             ends.push(end);
@@ -123,10 +124,10 @@ impl Strips<'_> {
 
     fn product(&self, unit: &Unit) -> Option<ir::Block> {
         let loops = self.loops(unit);
-        let all = Region::of(loops.iter().copied());
+        let all = Polyhedron::of(loops.iter().copied());
         let untied = all.bounds().filter(|bound| !unit.ties.contains(bound)).cloned();
         let clear = unit.clear(&Poly::var(self.first), self.step.by);
-        let mut region: Region = untied.chain(clear).chain(self.in_strip(unit)).collect();
+        let mut region: Polyhedron = untied.chain(clear).chain(self.in_strip(unit)).collect();
         let mut block = unit.site.stmts(self.program).to_vec();
         for counted in loops.iter().rev() {
             let (start, end) = region.range(counted.var, &[])?;
@@ -173,20 +174,21 @@ impl Strips<'_> {
     }
 
     fn part(&self, unit: &Unit, conditions: Vec<Poly>) -> Part {
-        let needed: Region = self.in_strip(unit).into_iter().chain(conditions).collect();
+        let needed: Polyhedron = self.in_strip(unit).into_iter().chain(conditions).collect();
         Part { block: unit.site.stmts(self.program).to_vec(), implied: needed.clone(), needed }
     }
 
     /// A copy of a loop around `parts`, with what they all ask for moved into its bounds.
     fn wrap(&self, counted: &For, parts: Vec<Part>) -> Option<Part> {
         let everywhere = |bound: &&Poly| parts.iter().all(|part| part.implied.ensures(bound));
-        let common: Region =
+        let common: Polyhedron =
             parts.iter().flat_map(|part| part.implied.bounds()).filter(everywhere).cloned().collect();
-        let own = Region::of([counted]);
-        let mut region: Region = own.bounds().chain(common.bounds()).cloned().collect();
+        let own = Polyhedron::of([counted]);
+        let mut region: Polyhedron = own.bounds().chain(common.bounds()).cloned().collect();
         let implied = region.without(counted.var)?;
         let guarded = |part: Part| {
-            let rest: Region = part.needed.bounds().filter(|bound| !region.ensures(bound)).cloned().collect();
+            let rest: Polyhedron =
+                part.needed.bounds().filter(|bound| !region.ensures(bound)).cloned().collect();
             rest.guard(part.block, self.loc())
         };
         let body = parts.into_iter().flat_map(guarded).collect();

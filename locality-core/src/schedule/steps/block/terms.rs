@@ -3,7 +3,8 @@
 use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, ExprKind, Program, Stmt, StmtKind, VarId};
-use crate::schedule::region::{Region, is_invariant, loops_between};
+use crate::schedule::measure::is_invariant;
+use crate::schedule::polyhedron::Polyhedron;
 use crate::schedule::{Outcome, Refusal};
 
 /// One statement that is not a loop, or the whole body of a product's innermost loop.
@@ -73,19 +74,20 @@ pub fn units(nest: &Site, program: &Program) -> Outcome<Vec<Unit>> {
 
 /// The body of an innermost loop as a product, if none is deeper and it has a diagonal.
 fn product(nest: &Site, body: &Site, update: &Update, program: &Program) -> Option<Unit> {
-    let sites = loops_between(nest, body, program);
+    let sites = nest.loops_around(body, program);
     let loops: Vec<_> = sites.iter().map(|site| site.counted(program)).collect();
     let term = update.sum.counted(program).var;
     let is_tie = |bound: &&Poly| {
         bound.uses(term) && loops.iter().any(|other| other.var != term && bound.uses(other.var))
     };
-    let mut ties: Vec<Poly> = Region::of(loops.iter().copied()).bounds().filter(is_tie).cloned().collect();
+    let mut ties: Vec<Poly> =
+        Polyhedron::of(loops.iter().copied()).bounds().filter(is_tie).cloned().collect();
     let depth = |tie: &Poly| loops.iter().rposition(|other| other.var != term && tie.uses(other.var));
     ties.sort_by_key(depth);
     let is_simple = |tie: &Poly| tie.linear_in(term).is_some_and(|(slope, _)| slope.as_constant().is_some());
     // Two ties on the innermost loop would leave two runs of it, on both sides of the product.
     let on_innermost = ties.iter().filter(|tie| depth(tie) == Some(loops.len() - 1)).count();
-    let is_deeper = |inner: &Site| loops_between(nest, inner, program).len() >= loops.len();
+    let is_deeper = |inner: &Site| nest.loops_around(inner, program).len() >= loops.len();
     let is_deepest = !nest.loops(program).iter().any(is_deeper);
     (is_deepest && !ties.is_empty() && on_innermost <= 1 && ties.iter().all(is_simple)).then(|| Unit {
         site: body.clone(),
@@ -113,9 +115,8 @@ fn target(stmt: &Stmt, program: &Program) -> Option<Expr> {
 fn update(nest: &Site, site: Site, program: &Program) -> Option<Update> {
     let stmt = site.stmt(program);
     let own = target(stmt, program)?;
-    let sum = loops_between(nest, &site, program)
-        .into_iter()
-        .rfind(|outer| !own.uses(outer.counted(program).var))?;
+    let sum =
+        nest.loops_around(&site, program).into_iter().rfind(|outer| !own.uses(outer.counted(program).var))?;
     let is_restarted = |other: &Stmt| other != stmt && target(other, program).as_ref() == Some(&own);
     let reads_own = |other: &Stmt| other.exprs().iter().any(|expr| expr.contains(&mut |part| *part == own));
     let builds_up =
@@ -146,7 +147,7 @@ fn term_of(nest: &Site, site: &Site, updates: &[Update], program: &Program) -> O
         return Some(program.read(around.sum.counted(program).var));
     }
     let in_scope: Vec<VarId> =
-        loops_between(nest, site, program).iter().map(|s| s.counted(program).var).collect();
+        nest.loops_around(site, program).iter().map(|s| s.counted(program).var).collect();
     let usable = |bound: &Expr| {
         let bare = in_scope.iter().fold(bound.clone(), |bare, &var| bare.substitute(var, &Expr::index(0)));
         is_invariant(&bare, nest.stmts(program)).then(|| bound.clone())

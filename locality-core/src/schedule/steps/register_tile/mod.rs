@@ -45,6 +45,7 @@ struct Sizes {
     block_rows: i64,
     block_columns: i64,
     block_terms: i64,
+    line_bytes: i64,
 }
 
 impl Sizes {
@@ -69,18 +70,17 @@ impl RegisterTile {
         let lanes = i64::from(session.isa.lanes(widest));
         let whole = |size: i64, tile: i64| (size + tile - 1) / tile * tile;
         let (block_rows, block_columns) = (whole(rows, tile_rows), whole(columns, vectors * lanes));
-        Ok(Sizes { tile_rows, vectors, lanes, block_rows, block_columns, block_terms })
+        let line_bytes = session.target.machine.line as i64;
+        Ok(Sizes { tile_rows, vectors, lanes, block_rows, block_columns, block_terms, line_bytes })
     }
 }
 
 impl Rewrite for RegisterTile {
     fn rewrite(&self, session: &mut Session) -> Outcome {
         let (rows, columns) = (session.find(&self.rows)?, session.find(&self.columns)?);
-        if !session.may_allocate() {
-            return Err(Refusal::because("packing needs scratch memory, which `strategy: fuse` forbids"));
-        }
-        if self.parallel && !session.variant.threads {
-            return Err(Refusal::because("`parallel` needs `threads: true` on the variant"));
+        session.require_scratch()?;
+        if self.parallel {
+            session.require_threads()?;
         }
         let product = Product::new(session, &rows, &columns)?;
         let sizes = self.sizes(session, product.widest)?;
@@ -106,7 +106,7 @@ fn check(session: &mut Session, product: &Product) -> Outcome<Option<VarId>> {
             || (carries(inner) && !(in_memory && both_in(&product.finish)))
             || (in_memory && (product.sum.holds(&source.site) || product.sum.holds(&sink.site)))
         {
-            return Err(Refusal::Breaks(Box::new(dependence)));
+            return Err(dependence.into());
         }
         ordered = ordered.or(carries(inner).then_some(inner));
     }

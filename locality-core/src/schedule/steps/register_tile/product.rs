@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::dependence::Site;
+use crate::analysis::dependence::{Reference, Site};
 use crate::analysis::poly::Poly;
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, For, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs,
-    walk_stmts,
 };
-use crate::schedule::region::perfect_nest;
-use crate::schedule::speculate::{can_fail, may_fail};
+use crate::schedule::speculate::can_fail;
+use crate::schedule::steps::is_scalar_arithmetic;
 use crate::schedule::{Outcome, Refusal, Session};
 
 /// Past this many nodes, an update would not stay in registers anyway.
@@ -67,7 +66,7 @@ impl Product {
         let Some(sum) = body.each().find(|site| site.as_loop(program).is_some()) else {
             return refuse("there is no loop over terms inside both loops");
         };
-        let terms = perfect_nest(&sum, program);
+        let terms = sum.perfect_nest(program);
         let core = terms[terms.len() - 1].body(program);
         let statements = core.stmts(program).to_vec();
         let finish = body.with_range(sum.range().end..body.range().end);
@@ -111,13 +110,7 @@ impl Product {
 
     fn check_loops(&self, session: &mut Session) -> Outcome {
         let program = &mut session.program;
-        let mut plain = true;
-        walk_stmts(self.nest.stmts(program), &mut |stmt| {
-            use StmtKind::*;
-            plain &= matches!(stmt.kind, Assign(..) | Store { mask: None, .. } | If { .. } | For(_));
-            plain &= stmt.exprs().iter().all(|expr| !expr.ty().is_vector());
-        });
-        if !plain {
+        if !is_scalar_arithmetic(self.nest.stmts(program)) {
             return refuse("it has a check, a jump, a call or a vector in it");
         }
         let mut changing = assigned_vars(self.nest.stmts(program));
@@ -213,14 +206,14 @@ impl Product {
     fn extract(&mut self, expr: &Expr, guards: &[Expr], session: &mut Session) -> Outcome<Expr> {
         let (row, column) = (self.rows.var, self.columns.var);
         let of_row = self.is_shared(expr, column);
-        let is_constant = of_row && !expr.uses(row) && !self.uses_terms(expr) && !may_fail(expr);
+        let is_constant = of_row && !expr.uses(row) && !self.uses_terms(expr) && !expr.may_fail();
         if is_constant {
             return Ok(expr.clone());
         }
         if of_row || self.is_shared(expr, row) {
             return self.operand(expr, guards, of_row, session);
         }
-        let under = |condition: Expr| [guards, &conjuncts(condition)].concat();
+        let under = |condition: Expr| [guards, &condition.conjuncts()].concat();
         match expr.kind() {
             ExprKind::Select(condition, then, otherwise) => Ok(Expr::select(
                 self.extract(condition, guards, session)?,
@@ -261,7 +254,7 @@ impl Product {
         let other = if of_row { self.columns.var } else { self.rows.var };
         let is_test = expr.scalar() == Scalar::Bool;
         let mut packed = if is_test { expr.clone().cast(self.widest) } else { expr.clone() };
-        if may_fail(expr) && !guards.is_empty() && !session.is_safe_in(&self.core, expr) {
+        if expr.may_fail() && !guards.is_empty() && !session.is_safe_in(&self.core, expr) {
             // Only a guard on the operand's own side can go into the packing loop with it.
             let own = Expr::all(guards.iter().filter(|guard| self.is_shared(guard, other)).cloned());
             packed = Expr::select(own, packed.clone(), Expr::zero(packed.ty()));
@@ -289,21 +282,7 @@ fn choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
     }
 }
 
-fn conjuncts(condition: Expr) -> Vec<Expr> {
-    match condition.kind() {
-        ExprKind::Binary(BinaryOp::And, left, right) => {
-            [conjuncts(left.clone()), conjuncts(right.clone())].concat()
-        }
-        _ => vec![condition],
-    }
-}
-
 fn name_of(operand: &Expr, session: &Session) -> String {
-    let mut name = None;
-    operand.walk(&mut |part| {
-        if let ExprKind::Load(buffer, _) = part.kind() {
-            name.get_or_insert(&session.program[*buffer].name);
-        }
-    });
-    format!("{}_term", name.map_or("index", String::as_str))
+    let first = Reference::loads(operand).into_iter().next();
+    format!("{}_term", first.map_or("index", |load| &session.program[load.buffer].name))
 }

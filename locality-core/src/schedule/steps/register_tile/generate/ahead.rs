@@ -1,14 +1,9 @@
 //! Asks for the next panel's data a piece at a time, so that it arrives while tiles are folded.
 
-use super::{Generator, is_contiguous};
-use crate::ir::{
-    Block, BufferId, Expr, ExprKind, For, Stmt, StmtKind, VarId, assigned_vars, walk_exprs, walk_stmts,
-};
-use crate::schedule::new_counter;
-
-const LINE_BYTES: i64 = 64;
-
-type Element = (BufferId, Expr);
+use super::Generator;
+use crate::analysis::dependence::Reference;
+use crate::ir::{Block, Expr, For, Stmt, StmtKind, VarId, assigned_vars};
+use crate::schedule::names::new_counter;
 
 impl Generator<'_> {
     /// The prefetches that go with one tile.
@@ -16,63 +11,47 @@ impl Generator<'_> {
         let product = self.product;
         let kept_at =
             self.kept_at(self.read(self.rows.var) - self.read(self.rows.tile), self.read(self.columns.var));
-        let kept = product.running().map(|var| (self.scratch[&var], kept_at.clone())).collect();
+        let kept =
+            product.running().flat_map(|var| Reference::loads(&self.load(var, kept_at.clone()))).collect();
         let under = [
             (self.between_chunks(Expr::bool(true), Expr::bool(false)), kept),
-            (self.is_first_chunk(), self.elements(&product.before)),
-            (self.is_last_chunk(), self.elements(&product.after)),
+            (self.is_first_chunk(), self.foreseeable(Reference::all(&product.before))),
+            (self.is_last_chunk(), self.foreseeable(Reference::all(&product.after))),
         ];
         let mut block = Block::new();
         for (condition, elements) in under {
             let hints = elements.iter().flat_map(|element| self.below_tile(element)).collect();
             block.push(Stmt::branch(condition, hints, Vec::new(), self.loc));
         }
-        for (var, operand) in &product.row_operands {
-            for element in self.elements(&[Stmt::assign(*var, operand.clone(), self.loc)]) {
+        for (_, operand) in &product.row_operands {
+            for element in self.foreseeable(Reference::loads(operand)) {
                 block.extend(self.next_terms(&element));
             }
         }
         block
     }
 
-    /// What `block` touches at subscripts that follow from the row, the column and the first term.
-    fn elements(&self, block: &[Stmt]) -> Vec<Element> {
-        let mut found = Vec::new();
-        walk_exprs(block, &mut |part| {
-            if let ExprKind::Load(buffer, offset) = part.kind() {
-                found.push((*buffer, offset.clone()));
-            }
-        });
-        walk_stmts(block, &mut |stmt| {
-            if let StmtKind::Store { buffer, offset, .. } = &stmt.kind {
-                found.push((*buffer, offset.clone()));
-            }
-        });
+    /// The elements whose subscripts follow from the row, the column and the first term.
+    fn foreseeable(&self, mut found: Vec<Reference>) -> Vec<Reference> {
         let mut unknown = assigned_vars(self.product.nest.stmts(self.program));
         unknown.retain(|var| ![self.rows.var, self.columns.var, self.terms.var].contains(var));
-        found.retain(|(_, offset)| {
-            offset.uses(self.rows.var)
-                && !super::may_fail(offset)
-                && !unknown.iter().any(|&var| offset.uses(var))
+        found.retain(|own| {
+            own.moves(self.rows.var) && !own.offset.may_fail() && !unknown.iter().any(|&var| own.moves(var))
         });
         found.sort();
-        found.dedup();
+        found.dedup_by(|a, b| a.is_at(b));
         found
     }
 
-    fn is_along(&self, (buffer, offset): &Element, var: VarId) -> bool {
-        let load = Expr::load(*buffer, offset.clone(), self.program[*buffer].element, self.loc);
-        offset.uses(var) && is_contiguous(&load, var)
-    }
-
-    fn line(&self, buffer: BufferId) -> i64 {
-        LINE_BYTES / i64::from(self.program[buffer].element.bytes())
+    /// The elements in a cache line.
+    fn line(&self, element: &Reference) -> i64 {
+        (self.sizes.line_bytes / i64::from(element.ty.bytes())).max(1)
     }
 
     /// One hint for each row of the next panel from `first`, and each `step` of `count` values of `var`.
     fn hints(
         &mut self,
-        (buffer, offset): &Element,
+        Reference { buffer, offset, .. }: &Reference,
         first: i64,
         var: VarId,
         from: Expr,
@@ -87,19 +66,19 @@ impl Generator<'_> {
         For::new(row, Expr::index(first), Expr::index(self.sizes.tile_rows), vec![along.at(loc)]).at(loc)
     }
 
-    fn below_tile(&mut self, element: &Element) -> Option<Stmt> {
+    fn below_tile(&mut self, element: &Reference) -> Option<Stmt> {
         let (var, left) = (self.columns.var, self.read(self.columns.tile));
-        let (count, step) = (self.sizes.tile_columns(), self.line(element.0));
-        self.is_along(element, var).then(|| self.hints(element, 0, var, left, count, step))
+        let (count, step) = (self.sizes.tile_columns(), self.line(element));
+        element.is_along(var).then(|| self.hints(element, 0, var, left, count, step))
     }
 
     /// This tile's share of the terms of a row operand.
-    fn next_terms(&mut self, element: &Element) -> Option<Stmt> {
+    fn next_terms(&mut self, element: &Reference) -> Option<Stmt> {
         let (sizes, var) = (self.sizes, self.terms.var);
         let (first, step) = match () {
-            _ if self.product.terms.len() > 1 || !element.1.uses(var) => return None,
-            _ if self.is_along(element, var) => (0, self.line(element.0)),
-            _ if self.is_along(element, self.rows.var) => (sizes.tile_rows - 1, 1),
+            _ if self.product.terms.len() > 1 || !element.moves(var) => return None,
+            _ if element.is_along(var) => (0, self.line(element)),
+            _ if element.is_along(self.rows.var) => (sizes.tile_rows - 1, 1),
             _ => return None,
         };
         let share = (sizes.block_terms * sizes.tile_columns() / sizes.block_columns).max(step);
