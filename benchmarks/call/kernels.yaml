@@ -7,6 +7,10 @@ kernels:
     source: ../../kernels/classic/pointwise.c
     variants:
       tone_fast: {}
+      tone_strided: {transforms: [stride: [src, dst]]}
+      tone_window: {transforms: [blockstride_2d: [src, dst]]}
+      tone_bytes:
+        transforms: [blockstride_2d: [src, dst], prescale: src, postscale: dst, convert: {buffers: [src, dst], to: u8}]
   dot:
     source: ../../kernels/blas/level1.c
     variants:

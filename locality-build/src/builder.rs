@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{env, fmt};
 
-use locality_core::diagnostic::{self, Diagnostic, Located, Location};
+use locality_core::diagnostic::{self, Diagnostic, Located};
 use locality_core::request::IslUse;
 
 use crate::companion::companion;
@@ -98,11 +98,12 @@ impl Builder {
 
     fn run(&self) -> diagnostic::Result<()> {
         let Some(out_dir) = env::var_os("OUT_DIR").map(PathBuf::from) else {
-            let error = Diagnostic::error(&Location::default(), "`OUT_DIR` is not set");
-            return Err(error.help("call this from `build.rs`").into());
+            return Err(Diagnostic::unlocated("`OUT_DIR` is not set")
+                .help("call this from `build.rs`")
+                .into());
         };
         println!("cargo::rerun-if-changed={}", self.manifest.display());
-        let (manifest, mistakes) = self.load()?;
+        let manifest = self.load()?;
         let name = self.claim_name()?;
         // Cargo names the folder above `OUT_DIR` uniquely for each package of a build.
         let unique = digest((out_dir.parent().and_then(Path::file_name), &name));
@@ -113,12 +114,7 @@ impl Builder {
             ..self.options.clone()
         };
         let folder = out_dir.join(format!("{name}.locality"));
-        let project = Project::new(manifest, &options, &folder);
-        if !mistakes.is_empty() {
-            let more = project.and_then(|project| project.generate()).err().unwrap_or_default();
-            return Err([mistakes, more].concat());
-        }
-        let project = project?;
+        let project = Project::new(manifest, &options, &folder)?;
         let built = incremental::build(&project, &folder)?;
         write_atomically(&out_dir.join(format!("{name}.rs")), &built.rust)?;
 
@@ -140,8 +136,8 @@ impl Builder {
         Ok(())
     }
 
-    fn load(&self) -> diagnostic::Result<(Manifest, Vec<Diagnostic>)> {
-        let (mut manifest, mistakes) = Manifest::salvage(&self.manifest)?;
+    fn load(&self) -> diagnostic::Result<Manifest> {
+        let mut manifest = Manifest::salvage(&self.manifest)?;
         let takes_arrays = is_on(&manifest.ndarray);
         for kernel in &mut manifest.kernels {
             kernel.sources.include_dirs.extend(self.include_dirs.iter().cloned().map(Located::nowhere));
@@ -151,7 +147,7 @@ impl Builder {
                 variants.extend(variants.iter().filter_map(companion).collect::<Vec<_>>());
             }
         }
-        Ok((manifest, mistakes))
+        Ok(manifest)
     }
 
     /// The name of the output, which no other manifest of this build script may have.
@@ -166,9 +162,7 @@ impl Builder {
         }
         let message =
             format!("`{}` and `{}` would both write `{name}.rs`", owner.display(), self.manifest.display());
-        Err(Diagnostic::error(&Location::default(), message)
-            .help("give one another with `Builder::name`")
-            .into())
+        Err(Diagnostic::unlocated(message).help("give one another with `Builder::name`").into())
     }
 }
 

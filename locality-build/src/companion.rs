@@ -47,6 +47,18 @@ pub fn companion(variant: &Variant) -> Option<Variant> {
     (!buffers.is_empty()).then(|| Variant { name, transforms, shares_gaps: true, ..variant.clone() })
 }
 
+/// The roles of the parameters `BUFFER__ROLE` that a companion adds for one buffer.
+pub fn roles(companion: &Variant, buffer: &str) -> Vec<&'static str> {
+    let transforms = companion.transforms.iter().map(|transform| &transform.value);
+    let own = transforms.filter(|transform| transform.buffers[0].value == buffer);
+    let roles = own.flat_map(|transform| match transform.kind {
+        TransformKind::Stride { .. } => &["stride", "rows", "columns"][..],
+        TransformKind::Blockstride2d { .. } => &["pitch"],
+        _ => &[],
+    });
+    roles.copied().collect()
+}
+
 /// A transform of one buffer, whose parameter is `BUFFER__ROLE`.
 fn own(buffer: &Text, role: &str, kind: TransformKind) -> Located<Transform> {
     let name = Some(Text { value: format!("{}__{role}", buffer.value), ..buffer.clone() });

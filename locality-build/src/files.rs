@@ -1,11 +1,11 @@
-//! Files that are named after their contents, and that appear whole or not at all.
+//! Files that appear whole or not at all, and the digests that name them.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{fs, io};
 
-use locality_core::diagnostic::{Diagnostic, Location, Result};
+use locality_core::diagnostic::{Diagnostic, Result};
 
 /// Sixteen hexadecimal digits that are the same on every run.
 pub fn digest(contents: impl Hash) -> String {
@@ -39,7 +39,5 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// Turns a failure to `verb` a file into a diagnostic.
 pub fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Vec<Diagnostic> + 'a {
-    move |error| {
-        Diagnostic::error(&Location::default(), format!("cannot {verb} `{}`: {error}", path.display())).into()
-    }
+    move |error| Diagnostic::unlocated(format!("cannot {verb} `{}`: {error}", path.display())).into()
 }

@@ -1,29 +1,7 @@
-//! Turns plain C kernels into fast, safe Rust functions from `build.rs`.
-//!
-//! List the kernels and their variants in a manifest:
-//!
-//! ```yaml
-//! kernels:
-//!   blur:                    # void blur(const float *src, float *dst, int w, int h)
-//!     source: c/blur.c
-//!     variants:
-//!       blur_fast: {}        # the same signature, with its loops optimised
-//!       blur_window:         # a rectangle of a larger image, with no copy
-//!         transforms:
-//!           - blockstride_2d: [src, dst]
-//! ```
-//!
-//! Call [`build`] from `build.rs`, and include the module that it writes:
-//!
-//! ```text
-//! mod kernels {
-//!     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
-//! }
-//!
-//! kernels::blur_window(&image[at..], &mut out[at..], w, h, pitch)?;
-//! ```
-
+// Its example spans several files, so the tests build it as a crate.
+#![cfg_attr(not(doctest), doc = include_str!("../README.md"))]
 #![warn(missing_docs)]
+#![allow(clippy::needless_doctest_main)]
 
 mod builder;
 mod companion;
@@ -54,13 +32,12 @@ pub fn build(manifest: impl AsRef<std::path::Path>) {
 
 /// The steps of a build one by one, for the `locality` command and for tests. They work outside
 /// a build script. This API changes freely between releases.
+#[doc(hidden)]
 pub mod tool {
     pub use crate::files::write_atomically;
-    pub use crate::jobs::in_parallel;
-    pub use crate::manifest::{KernelEntry, Manifest, Sources, Switch};
-    pub use crate::original::sys_symbol;
+    pub use crate::manifest::{KernelEntry, Manifest, Sources};
     pub use crate::project::{Generated, Options, Project};
-    pub use crate::report::render;
+    pub use crate::report::{render, source_text};
     pub use crate::rust::rust_signature;
     pub use crate::toolchain::Toolchain;
 }

@@ -87,7 +87,7 @@ fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
             ParamKind::Value(_) => format!("    {ty} {name} = __w[{word}].__i;\n"),
             _ => format!("    {ty}{name} = __w[{word}].__p;\n"),
         };
-        word += if matches!(param.kind, ParamKind::Slice { .. } | ParamKind::Permutation) { 2 } else { 1 };
+        word += param.words();
         declared.push(format!("{ty} {name}"));
         passed.push(name);
     }

@@ -1,7 +1,6 @@
 //! Runs the target's own preprocessor, and finds the files that it read.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use locality_core::diagnostic::{Diagnostic, Located, Result};
@@ -64,9 +63,7 @@ fn as_text(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
-        for byte in chunk.invalid() {
-            write!(text, "\\{byte:03o}").expect("a string takes any text");
-        }
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:03o}")));
     }
     text
 }

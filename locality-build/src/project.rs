@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use locality_core::diagnostic::Result;
-use locality_core::interface::{CFile, Rewritten};
+use locality_core::interface::{CFile, Entry, Rewritten};
 use locality_core::machine::Isa;
 use locality_core::pipeline::rewrite;
-use locality_core::request::{IslUse, Kernel, Target};
+use locality_core::request::{IslUse, Kernel, Target, Variant};
 
 use crate::jobs::in_parallel;
 use crate::manifest::{KernelEntry, Manifest};
@@ -58,7 +58,16 @@ pub struct Generated {
     pub rewritten: Rewritten,
 }
 
+impl Generated {
+    /// What was asked for and what came of it: the safe original, then each variant.
+    pub fn functions(&self) -> impl Iterator<Item = (Variant, &Entry)> {
+        let Kernel { name, variants, .. } = &self.kernel;
+        [Variant::as_written(name.clone())].into_iter().chain(variants.clone()).zip(self.rewritten.entries())
+    }
+}
+
 /// A manifest that is ready to be built.
+#[derive(Clone)]
 pub struct Project {
     /// What to build.
     pub manifest: Manifest,
@@ -70,6 +79,8 @@ pub struct Project {
 
 impl Project {
     /// Finds the compiler. Everything is written under `folder`, which processes may share.
+    ///
+    /// A manifest that has mistakes fails with those and with the mistakes of its other kernels.
     pub fn new(manifest: Manifest, options: &Options, folder: &Path) -> Result<Project> {
         let toolchain = Toolchain::find(options, folder)?;
         let bytes = |name| toolchain.predefined(name).and_then(|value| value.parse().ok()).unwrap_or(8);
@@ -84,7 +95,11 @@ impl Project {
             symbol_prefix: options.symbol_prefix.clone(),
             isl: options.isl,
         };
-        Ok(Project { manifest, target, toolchain })
+        let project = Project { manifest, target, toolchain };
+        match project.manifest.mistakes.as_slice() {
+            [] => Ok(project),
+            mistakes => Err([mistakes, &project.generate().err().unwrap_or_default()].concat()),
+        }
     }
 
     /// The request for one kernel, with its sources filled in.
@@ -103,8 +118,7 @@ impl Project {
     /// All the C of one kernel: the untouched sources, the safe original and the variants.
     pub fn c_files(&self, Generated { kernel, rewritten }: &Generated) -> Vec<CFile> {
         let mut files = original_files(kernel, rewritten, &self.target);
-        let entries = [&rewritten.original].into_iter().chain(&rewritten.variants);
-        files.extend(entries.flat_map(|entry| entry.files.iter().cloned()));
+        files.extend(rewritten.entries().flat_map(|entry| entry.files.iter().cloned()));
         files
     }
 
@@ -116,11 +130,5 @@ impl Project {
             in_parallel(&longest_first, |&(position, file)| Ok((position, self.toolchain.compile(file)?)))?;
         objects.sort();
         Ok(objects.into_iter().map(|(_, object)| object).collect())
-    }
-
-    /// A shared library with every symbol of these kernels.
-    pub fn shared_library(&self, generated: &[Generated]) -> Result<PathBuf> {
-        let files: Vec<CFile> = generated.iter().flat_map(|kernel| self.c_files(kernel)).collect();
-        self.toolchain.link_shared(&self.compile(&files)?)
     }
 }

@@ -1,7 +1,6 @@
 //! Diagnostics as text, on the user's source, the way rustc shows its own.
 
 use std::ops::Range;
-use std::process::ExitStatus;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use locality_core::diagnostic::{Diagnostic, Location, Severity};
@@ -31,7 +30,7 @@ fn group(diagnostic: &Diagnostic) -> Group<'_> {
     let places: Vec<_> = [primary].into_iter().chain(related).collect();
     for in_file in places.chunk_by(|a, b| a.0.file == b.0.file) {
         let file = &*in_file[0].0.file;
-        let source = read(file);
+        let source = source_text(file);
         let mut annotations = Vec::new();
         for &(location, token, label) in in_file {
             let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
@@ -57,8 +56,9 @@ fn without_source<'a>(group: Group<'a>, location: &'a Location, label: Option<&'
     group.elements(label.map(|label| Level::NOTE.message(label)))
 }
 
-/// `#line` can name anything, so only ordinary files are opened.
-fn read(file: &str) -> String {
+/// The text of a file that a [`Location`] names, or none. `#line` can name anything, so only
+/// ordinary files are opened.
+pub fn source_text(file: &str) -> String {
     let bytes = std::path::Path::new(file).is_file().then(|| std::fs::read(file).ok()).flatten();
     String::from_utf8_lossy(&bytes.unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()
 }
@@ -92,25 +92,4 @@ fn find_word(text: &str, word: &str) -> Option<Range<usize>> {
         !(joins_left || joins_right || found.is_empty())
     };
     text.match_indices(word).map(|(at, _)| at..at + word.len()).find(stands_alone)
-}
-
-/// The `FILE:LINE:COLUMN: error: MESSAGE` lines of a compiler, or all its output if it has none.
-pub fn compiler_errors(output: &str, status: ExitStatus) -> Vec<Diagnostic> {
-    let located = |line: &str| {
-        let (place, message) = line.split_once(": error: ").or_else(|| line.split_once(": fatal error: "))?;
-        let (place, last) = place.rsplit_once(':')?;
-        let (file, line, column) = match place.rsplit_once(':').map(|(file, line)| (file, line.parse())) {
-            Some((file, Ok(line))) => (file, line, last.parse().ok()?),
-            _ => (place, last.parse().ok()?, 0),
-        };
-        let error = Diagnostic::error(&Location { file: file.into(), line, column }, message);
-        Some(error.help("this is the C compiler's message"))
-    };
-    let errors: Vec<Diagnostic> = output.lines().filter_map(located).collect();
-    if !errors.is_empty() {
-        return errors;
-    }
-    Diagnostic::error(&Location::default(), format!("the C compiler failed ({status})"))
-        .help(output.trim())
-        .into()
 }

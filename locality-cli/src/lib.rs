@@ -1,13 +1,19 @@
-//! The commands of the `locality` binary.
+#![doc = include_str!("../README.md")]
 
-pub mod bench;
-pub mod check;
-pub mod console;
-pub mod explain;
+mod bench;
+mod check;
+mod console;
+mod explain;
+#[doc(hidden)]
 pub mod explore;
+#[doc(hidden)]
 pub mod harness;
-pub mod selection;
-pub mod transform;
+mod scalars;
+mod selection;
+mod source;
+mod transform;
+mod units;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -17,10 +23,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "locality", version)]
 enum Command {
-    Transform(transform::Args),
     Explain(explain::Args),
     Check(check::Args),
     Bench(bench::Args),
+    Transform(transform::Args),
     Explore(explore::Args),
 }
 

@@ -1,40 +1,31 @@
-//! The arguments that say which manifest, functions and scalars a command is about.
+//! The arguments of `check`, `bench` and `explain`, which say what part of a manifest they are about.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use locality_build::tool::{Generated, Manifest, Options, Project};
-use locality_core::diagnostic::{Diagnostic, Location, Result};
+use locality_build::tool::{Generated, Manifest, Options};
+use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::interface::ParamKind;
-use tempfile::TempDir;
 
 use crate::console;
 use crate::harness::{Library, Purpose};
+use crate::scalars::Scalars;
+use crate::workspace::Workspace;
 
 const DEFAULT_MANIFEST: &str = "kernels.yaml";
 
 #[derive(clap::Args)]
 pub struct Selection {
     /// The manifest [default: kernels.yaml]
-    pub manifest: Option<PathBuf>,
+    manifest: Option<PathBuf>,
     /// Only this variant, or this kernel and its variants
     #[arg(value_name = "VARIANT")]
-    pub name: Option<String>,
-}
-
-/// A project that builds in a temporary folder.
-pub struct Workspace {
-    pub project: Project,
-    _folder: TempDir,
-}
-
-pub fn error(message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(&Location::default(), message)
-}
-
-/// For the compiler's files. It is removed when it is dropped.
-pub fn temporary_folder() -> Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("locality-").tempdir();
-    folder.map_err(|why| error(format!("cannot make a temporary folder: {why}")).into())
+    name: Option<String>,
+    #[command(flatten)]
+    pub scalars: Scalars,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 impl Selection {
@@ -53,70 +44,38 @@ impl Selection {
         self.resolved().1
     }
 
-    /// Reads the manifest and keeps what was selected.
-    pub fn open(&self, options: &Options) -> Result<Workspace> {
-        let (path, name) = self.resolved();
-        let mut manifest = Manifest::load(path)?;
-        if let Some(name) = name {
-            let known: Vec<String> = manifest.names().map(|name| name.value.clone()).collect();
-            if !known.iter().any(|known| known == name) {
-                let message = format!("{} has no kernel or variant `{name}`", path.display());
-                return Err(error(message).suggest(name, known).into());
-            }
-            manifest.retain(|other| other == name);
-        }
-        Workspace::new(manifest, options)
-    }
-}
-
-impl Workspace {
-    pub fn new(manifest: Manifest, options: &Options) -> Result<Workspace> {
-        let folder = temporary_folder()?;
-        Ok(Workspace { project: Project::new(manifest, options, folder.path())?, _folder: folder })
-    }
-
-    /// Rewrites the kernels and prints their warnings.
-    pub fn generate(&self) -> Result<Vec<Generated>> {
+    /// Rewrites what was selected, and prints its warnings.
+    pub fn generate(&self, options: &Options) -> Result<(Workspace, Vec<Generated>)> {
         console::progress("rewriting");
-        let generated = self.project.generate()?;
+        let workspace = Workspace::new(self.manifest()?, options)?;
+        let generated = workspace.project.generate()?;
         console::report(&generated.iter().flat_map(|it| it.rewritten.warnings.clone()).collect::<Vec<_>>());
-        Ok(generated)
+        let entries = generated.iter().flat_map(|it| it.rewritten.entries());
+        let params = entries.flat_map(|entry| &entry.signature.params);
+        let scalars = params.filter(|param| matches!(param.kind, ParamKind::Value(_)));
+        self.scalars.check_names(&scalars.map(|param| param.name.as_str()).collect::<BTreeSet<_>>())?;
+        Ok((workspace, generated))
     }
 
-    /// Builds the kernels to be called with `scalars`, each of which must name a parameter.
-    pub fn library(&self, scalars: &Scalars, purpose: Purpose) -> Result<Library> {
-        let generated = self.generate()?;
-        scalars.check_names(&generated)?;
+    /// The same, compiled and loaded.
+    pub fn load(&self, options: &Options, purpose: Purpose) -> Result<(Workspace, Library)> {
+        let (workspace, generated) = self.generate(options)?;
         console::progress("compiling");
-        Library::load(&self.project, &generated, purpose)
+        let library = Library::load(&workspace.project, &generated, purpose)?;
+        Ok((workspace, library))
     }
-}
 
-#[derive(clap::Args)]
-pub struct Scalars {
-    /// Give a scalar argument, in place of a guess or of `sizes:` in the manifest
-    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = assignment)]
-    pub set: Vec<(String, f64)>,
-}
-
-fn assignment(text: &str) -> std::result::Result<(String, f64), String> {
-    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, such as n=1000")?;
-    let value = value.trim().parse().map_err(|_| format!("`{value}` is not a number"))?;
-    Ok((name.trim().to_owned(), value))
-}
-
-impl Scalars {
-    pub fn check_names(&self, generated: &[Generated]) -> Result<()> {
-        let entries =
-            generated.iter().flat_map(|it| it.rewritten.variants.iter().chain([&it.rewritten.original]));
-        let scalars = entries.flat_map(|entry| &entry.signature.params);
-        let scalars = scalars.filter(|param| matches!(param.kind, ParamKind::Value(_)));
-        let known: std::collections::BTreeSet<&str> = scalars.map(|param| param.name.as_str()).collect();
-        match self.set.iter().find(|(name, _)| !known.contains(name.as_str())) {
-            Some((name, _)) => {
-                Err(error(format!("no function has a scalar parameter `{name}`")).suggest(name, known).into())
-            }
-            None => Ok(()),
+    fn manifest(&self) -> Result<Manifest> {
+        let (path, name) = self.resolved();
+        let mut manifest = Manifest::salvage(path)?;
+        let Some(name) = name else { return Ok(manifest) };
+        // A name is also missing where its entry has a mistake, which is then the thing to report.
+        if manifest.mistakes.is_empty() && manifest.names().all(|known| known.value != name) {
+            let error =
+                Diagnostic::unlocated(format!("{} has no kernel or variant `{name}`", path.display()));
+            return Err(error.suggest(name, manifest.names().map(|known| &known.value)).into());
         }
+        manifest.retain(|other| other == name);
+        Ok(manifest)
     }
 }

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use locality_cli::harness::{Argument, Arguments, Buffer, Function, Library, Placement};
-use locality_cli::harness::{is_written, isolate, show_scalar, with_threads};
+use locality_cli::harness::{isolate, show_scalar, with_threads};
 use locality_core::interface::FaultKind;
 use locality_core::machine::Isa;
 
@@ -56,7 +56,7 @@ fn run(function: &Function, isa: Isa, before: &Arguments) -> String {
     let is_untouched = after.slices().zip(before.slices()).all(|((_, a), (_, b))| a.bytes() == b.bytes());
     match called {
         Ok(()) => {
-            let written = after.slices().filter(|(param, _)| is_written(param));
+            let written = after.slices().filter(|(param, _)| param.is_written());
             let written = written.map(|(param, buffer)| format!(" {}=[{}]", param.name, show(buffer)));
             let result = after.result.iter().map(|result| format!(" {}", show(result)));
             format!("Ok{}", result.chain(written).collect::<String>())

@@ -130,7 +130,7 @@ fn isas(sections: &[Section]) -> Vec<Isa> {
 }
 
 fn entries(generated: &[Generated]) -> impl Iterator<Item = &Entry> {
-    generated.iter().flat_map(|it| [&it.rewritten.original].into_iter().chain(&it.rewritten.variants))
+    generated.iter().flat_map(|it| it.rewritten.entries())
 }
 
 fn entry<'a>(generated: &'a [Generated], name: &str) -> &'a Entry {

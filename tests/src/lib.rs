@@ -12,9 +12,8 @@ use std::time::Duration;
 
 pub use cases::run_cases;
 use locality_build::tool::{Manifest, Options, Project, render};
-use locality_cli::check::{Status, Survey};
 pub use locality_cli::harness;
-use locality_cli::harness::{Data, Library};
+use locality_cli::harness::{Data, Library, Status, Survey};
 use locality_core::diagnostic::Result;
 pub use snippet::Snippet;
 

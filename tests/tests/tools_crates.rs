@@ -7,15 +7,7 @@ use std::fs;
 use std::process::Command;
 
 use locality_tests::cache;
-use user_crate::{UserCrate, checkout, files_under, succeeded};
-
-/// The crate of `tests/crates/exact`, which takes `locality-build` from `dependency`.
-fn runs_from(name: &str, dependency: &str, sections: &str) {
-    let user = UserCrate::copy_of("tests/crates/exact", name);
-    user.configure("2021", sections, dependency);
-    assert_eq!(user.run().lines().count(), 3);
-    assert!(!succeeded(&mut user.cargo("tree")).contains("clang-sys"), "it needs libclang");
-}
+use user_crate::{UserCrate, checkout, files_under, succeeded, target_dir};
 
 #[test]
 fn a_crate_depends_on_a_git_url() {
@@ -35,11 +27,14 @@ fn a_crate_depends_on_a_git_url() {
         let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2020-01-01T00:00:00Z"));
         succeeded(Command::new("git").args(arguments.split(' ')).envs(dates).current_dir(&repository));
     }
-    runs_from("from-git", &format!("{{ git = \"file://{}\" }}", repository.display()), "");
+    let user = UserCrate::copy_of("tests/crates/exact", "from-git");
+    user.configure("2021", "", &format!("{{ git = \"file://{}\" }}", repository.display()));
+    assert_eq!(user.run().lines().count(), 3);
+    assert!(!succeeded(&mut user.cargo("tree")).contains("clang-sys"), "it needs libclang");
 }
 
 #[test]
-fn a_crate_runs_from_the_packages() {
+fn the_packages_alone_run_the_readme_and_the_command() {
     let (folder, version) = (cache().join("packages"), env!("CARGO_PKG_VERSION"));
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(
@@ -48,13 +43,38 @@ fn a_crate_runs_from_the_packages() {
     succeeded(cargo.arg("--target-dir").arg(&folder).current_dir(checkout()));
     // Outside the checkout, they cannot lean on its workspace.
     let unpacked = tempfile::tempdir().unwrap();
-    let patch = |name: &str| {
-        let package = folder.join(format!("package/{name}-{version}.crate"));
+    let [core, build, cli] = ["core", "build", "cli"].map(|name| {
+        let package = folder.join(format!("package/locality-{name}-{version}.crate"));
         succeeded(Command::new("tar").arg("xzf").arg(package).current_dir(&unpacked));
-        format!("{name} = {{ path = {:?} }}\n", unpacked.path().join(format!("{name}-{version}")))
-    };
-    let patches = format!("[patch.crates-io]\n{}{}", patch("locality-core"), patch("locality-build"));
-    runs_from("from-packages", &format!("\"{version}\""), &patches);
+        let root = unpacked.path().join(format!("locality-{name}-{version}"));
+        assert!(["README.md", "LICENSE-MIT", "LICENSE-APACHE"].iter().all(|file| root.join(file).is_file()));
+        root
+    });
+
+    let user = UserCrate::new("from-packages");
+    let patches =
+        format!("[patch.crates-io]\nlocality-core.path = {core:?}\nlocality-build.path = {build:?}\n");
+    user.write(".cargo/config.toml", patches);
+    user.configure("2021", "", &format!("\"{version}\""));
+    for (_, name, code) in blocks(&fs::read_to_string(build.join("README.md")).unwrap()).skip(1) {
+        user.write(name, code);
+    }
+    user.run();
+
+    let mut command = Command::new(env!("CARGO"));
+    command
+        .args(["run", "--config", "profile.dev.debug=false", "--manifest-path"])
+        .arg(cli.join("Cargo.toml"));
+    command.arg("--target-dir").arg(target_dir()).args(["--", "check"]).current_dir(user.path(""));
+    assert!(succeeded(&mut command).contains("ok sum_channel: "));
+}
+
+/// Each block of code on a page: its language, what the comment on its first line says, and its text.
+fn blocks(page: &str) -> impl Iterator<Item = (&str, &str, &str)> {
+    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    blocks.map(|(language, code)| {
+        (language, code.lines().next().unwrap().trim_start_matches(['/', '#', ' ']), code)
+    })
 }
 
 #[test]
@@ -107,8 +127,7 @@ fn the_examples_of_the_manual_run() {
     let user = UserCrate::new("manual");
     let page = fs::read_to_string(checkout().join("docs/rust-api.md")).unwrap();
     let mut examples = Vec::new();
-    for (language, code) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
-        let file = code.lines().next().unwrap().trim_start_matches(['/', '#', ' ']);
+    for (language, file, code) in blocks(&page) {
         match language {
             "toml" => user.configure("2024", code, &user.path_dependency("")),
             "c" | "yaml" => user.write(file, code),

@@ -65,8 +65,7 @@ fn digests(options: Options, emulator: &[&str]) -> String {
     let snippet = Snippet { options, ..Snippet::new(KERNELS, MANIFEST) };
     let project = built(snippet.project());
     let generated = built(project.generate());
-    let entries =
-        generated.iter().flat_map(|it| [&it.rewritten.original].into_iter().chain(&it.rewritten.variants));
+    let entries = generated.iter().flat_map(|it| it.rewritten.entries());
     let call = |symbol| format!("int {symbol}(void *, const uint64_t *);\nrun({symbol});\n");
     let calls: String = entries.map(|entry| call(&entry.symbols.last().unwrap().1)).collect();
     let text = format!("{DRIVER}int main(void) {{\n{calls}}}\n");

@@ -9,7 +9,7 @@ use benchmarks::{built, cache, processor, project};
 use locality_build::tool::{Generated, Manifest, Options, Project};
 use locality_core::bound::bound;
 use locality_core::context::Context;
-use locality_core::ir::{Stmt, StmtKind, walk_stmts};
+use locality_core::ir::{Stmt, StmtKind, any_stmt};
 use locality_core::pipeline::{front_end, on_deep_stack};
 use locality_core::request::Variant;
 
@@ -78,15 +78,10 @@ fn checks_an_inner_loop(project: &Project, Generated { kernel, .. }: &Generated)
         let fast = bound(program, &mut Context::new(&project.target, &Variant::default())).fast;
         let is_loop = |stmt: &Stmt| matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_));
         let is_check = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Check(..));
-        let is_checked_leaf = |body: &[Stmt]| any(body, &is_check) && !any(body, &is_loop);
+        let is_checked_leaf =
+            |body: &[Stmt]| any_stmt(body, &mut { is_check }) && !any_stmt(body, &mut { is_loop });
         let is_checked_loop = |stmt: &Stmt| is_loop(stmt) && is_checked_leaf(stmt.blocks()[0]);
-        fast.functions.iter().any(|function| any(&function.body, &is_checked_loop))
+        fast.functions.iter().any(|function| any_stmt(&function.body, &mut { is_checked_loop }))
             || fast.functions[1..].iter().any(|function| is_checked_leaf(&function.body))
     })
-}
-
-fn any(block: &[Stmt], test: &dyn Fn(&Stmt) -> bool) -> bool {
-    let mut found = false;
-    walk_stmts(block, &mut |stmt| found |= test(stmt));
-    found
 }

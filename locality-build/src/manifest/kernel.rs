@@ -23,7 +23,7 @@ pub const STRATEGIES: [(&str, Strategy); 3] =
 pub struct Inherited<'a> {
     folder: &'a Path,
     sources: Sources,
-    sizes: Vec<(Text, Text)>,
+    sizes: Vec<(String, f64)>,
 }
 
 impl<'a> Inherited<'a> {
@@ -36,7 +36,7 @@ impl<'a> Inherited<'a> {
         if let Some(node) = fields.get("include_dirs") {
             all.sources.include_dirs.extend(self.paths(reader, node));
         }
-        for (name, node) in fields.get("defines").map(|node| reader.entries(node)).unwrap_or_default() {
+        for (name, node) in reader.entries_of(fields, "defines") {
             if let (Some(name), Some(value)) = (reader.identifier(name.clone()), macro_value(reader, node)) {
                 all.sources.defines.insert(name.value, value);
             }
@@ -45,15 +45,16 @@ impl<'a> Inherited<'a> {
         all
     }
 
-    fn sizes_with(&self, reader: &mut Reader, fields: &Fields) -> Vec<(Text, Text)> {
+    fn sizes_with(&self, reader: &mut Reader, fields: &Fields) -> Vec<(String, f64)> {
         let mut sizes = self.sizes.clone();
-        for (name, node) in fields.get("sizes").map(|node| reader.entries(node)).unwrap_or_default() {
+        for (name, node) in reader.entries_of(fields, "sizes") {
             let number = match &node.value {
-                Value::Text(text) if text.parse::<f64>().is_ok() => reader.text(node),
-                _ => reader.expected("a number", node),
+                Value::Text(text) => text.parse().ok(),
+                _ => None,
             };
-            sizes.retain(|(inherited, _)| inherited.value != name.value);
-            sizes.extend(number.map(|number| (name.clone(), number)));
+            let number = number.or_else(|| reader.expected("a number", node));
+            sizes.retain(|(inherited, _)| *inherited != name.value);
+            sizes.extend(number.map(|number| (name.value.clone(), number)));
         }
         sizes
     }
@@ -80,8 +81,7 @@ pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherit
     let before = reader.errors.len();
     let fields = reader.fields(node, &KERNEL_KEYS);
     let inherited = inherited.extended(reader, &fields);
-    let function =
-        fields.get("function").and_then(|node| reader.text(node)).and_then(|name| reader.identifier(name));
+    let function = reader.identifier_of(&fields, "function");
     let mut entry = KernelEntry {
         request: Kernel {
             name: name.clone(),
@@ -103,14 +103,12 @@ pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherit
         }
     }
     reader.blame(name, before);
-    for (name, node) in fields.get("variants").map(|node| reader.entries(node)).unwrap_or_default() {
+    for (name, node) in reader.entries_of(&fields, "variants") {
         let before = reader.errors.len();
         let fields = reader.fields(node, &VARIANT_KEYS);
         let threads = fields.get("threads").and_then(|node| Switch::read(reader, node)).unwrap_or_default();
-        entry
-            .request
-            .variants
-            .push(Variant { threads: threads != Switch::Off, ..variant(reader, name, &fields) });
+        let variant = Variant { threads: threads != Switch::Off, ..variant(reader, name, &fields) };
+        entry.request.variants.push(variant);
         entry.threads.insert(name.value.clone(), threads);
         entry.sizes.insert(name.value.clone(), inherited.sizes_with(reader, &fields));
         reader.blame(name, before);
@@ -123,7 +121,7 @@ fn variant(reader: &mut Reader, name: &Text, fields: &Fields) -> Variant {
     for node in fields.get("transforms").map(|node| reader.list(node)).unwrap_or_default() {
         variant.transforms.extend(transform(reader, node));
     }
-    for (parameter, node) in fields.get("fixed").map(|node| reader.entries(node)).unwrap_or_default() {
+    for (parameter, node) in reader.entries_of(fields, "fixed") {
         variant.fixed.extend(reader.text(node).map(|value| (parameter.clone(), value)));
     }
     if let Some(node) = fields.get("loops") {

@@ -1,5 +1,6 @@
 //! `kernels.yaml`, read into requests for the rewriter.
 
+mod hints;
 mod kernel;
 mod machine;
 mod reader;
@@ -24,11 +25,9 @@ use self::machine::Caches;
 use self::reader::Reader;
 use self::yaml::{Node, Value};
 use crate::files::cannot;
+use crate::rust::is_free_for_a_function;
 
 const KEYS: [&str; 6] = ["kernels", "include_dirs", "defines", "sizes", "machine", "ndarray"];
-/// Names that no function of the generated module can have.
-const RESERVED: [&str; 12] =
-    ["isa", "self", "Self", "super", "crate", "Permutation", "ISAS", "Word", "Ok", "Err", "Some", "None"];
 const MOST_BYTES: u64 = 4 << 20;
 
 /// A whole manifest. Its paths are joined to the folder of the manifest's own.
@@ -41,7 +40,9 @@ pub struct Manifest {
     /// The cache sizes that it states.
     pub machine: Caches,
     /// Whether variants also take `ndarray` views.
-    pub ndarray: Switch,
+    pub(crate) ndarray: Switch,
+    /// Those of the kernels and variants that [`Manifest::salvage`] left out.
+    pub mistakes: Vec<Diagnostic>,
 }
 
 /// One entry of `kernels:`.
@@ -53,7 +54,7 @@ pub struct KernelEntry {
     pub sources: Sources,
     /// Numbers for `locality check` and `bench` to pass as scalar arguments, by the name of the
     /// kernel or a variant. Each list includes those of the levels above it.
-    pub sizes: BTreeMap<String, Vec<(Text, Text)>>,
+    pub sizes: BTreeMap<String, Vec<(String, f64)>>,
     /// The value of `threads:`, by the name of the variant.
     pub threads: BTreeMap<String, Switch>,
     /// Changes with what the entry says, and not with where it stands in the file.
@@ -86,17 +87,21 @@ pub enum Switch {
 impl Manifest {
     /// Reads the file. A failure has every mistake in it.
     pub fn load(path: impl AsRef<Path>) -> Result<Manifest> {
-        Manifest::salvage(path.as_ref()).and_then(whole)
+        Manifest::salvage(path.as_ref())?.whole()
     }
 
     /// Reads `text` as if it were the file at `path`.
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Manifest> {
-        whole(Manifest::sound_part(text, path.as_ref()))
+        Manifest::sound_part(text, path.as_ref()).whole()
     }
 
-    /// The kernels and variants that have no mistake, and the mistakes of the others. Rewriting
-    /// the former finds their own mistakes in the same run.
-    pub fn salvage(path: &Path) -> Result<(Manifest, Vec<Diagnostic>)> {
+    fn whole(self) -> Result<Manifest> {
+        if self.mistakes.is_empty() { Ok(self) } else { Err(self.mistakes) }
+    }
+
+    /// Reads the kernels and variants that have no mistake, so that those of their C can be found in
+    /// the same run.
+    pub fn salvage(path: &Path) -> Result<Manifest> {
         let mut bytes = Vec::new();
         let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
         let whole_file = Location { file: path.to_string_lossy().into(), ..Location::default() };
@@ -111,7 +116,7 @@ impl Manifest {
         Ok(Manifest::sound_part(&String::from_utf8_lossy(&bytes), path))
     }
 
-    fn sound_part(text: &str, path: &Path) -> (Manifest, Vec<Diagnostic>) {
+    fn sound_part(text: &str, path: &Path) -> Manifest {
         let mut reader = Reader::default();
         let root = yaml::parse(text, path.to_string_lossy().into(), &mut reader.errors);
         let mut manifest = root.map(|root| Manifest::read(&mut reader, &root, path)).unwrap_or_default();
@@ -119,7 +124,7 @@ impl Manifest {
             request.variants.retain(|variant| !reader.faulty.contains(&variant.name.location));
             !reader.faulty.contains(&request.name.location)
         });
-        (manifest, reader.errors)
+        Manifest { mistakes: reader.errors, ..manifest }
     }
 
     /// Keeps the variants whose name, or whose kernel's name, is wanted, and the kernels that are
@@ -145,8 +150,8 @@ impl Manifest {
         let fields = reader.fields(root, &KEYS);
         let folder = path.parent().unwrap_or(Path::new(""));
         let inherited = Inherited::new(folder).extended(reader, &fields);
-        let entries =
-            reader.required(&fields, "kernels").map(|node| reader.entries(node)).unwrap_or_default();
+        reader.required(&fields, "kernels");
+        let entries = reader.entries_of(&fields, "kernels");
         // A misspelt `defines` would cause errors in every kernel's C.
         if reader.errors.len() > before {
             reader.faulty.extend(entries.iter().map(|(name, _)| name.location.clone()));
@@ -159,6 +164,7 @@ impl Manifest {
                 .collect(),
             machine: fields.get("machine").map(|node| Caches::read(reader, node)).unwrap_or_default(),
             ndarray: fields.get("ndarray").and_then(|node| Switch::read(reader, node)).unwrap_or_default(),
+            mistakes: Vec::new(),
         };
         manifest.check_names(reader);
         manifest
@@ -172,7 +178,7 @@ impl Manifest {
             reader.identifier(name.clone());
             let taken =
                 |by| Diagnostic::error(&name.location, format!("`{}` is the name of {by}", name.value));
-            if RESERVED.contains(&name.value.as_str()) {
+            if !is_free_for_a_function(&name.value) {
                 let help = "choose another; for a kernel, `function:` then gives its name in C";
                 reader.error(taken("something else in the generated module").help(help));
             } else if let Some(first) = seen.insert(&name.value, &name.location) {
@@ -182,10 +188,6 @@ impl Manifest {
             reader.blame(name, before);
         }
     }
-}
-
-fn whole((manifest, mistakes): (Manifest, Vec<Diagnostic>)) -> Result<Manifest> {
-    if mistakes.is_empty() { Ok(manifest) } else { Err(mistakes) }
 }
 
 impl Switch {

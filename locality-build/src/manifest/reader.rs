@@ -7,7 +7,10 @@ use std::ops::RangeInclusive;
 use locality_core::diagnostic::{Diagnostic, Location};
 use locality_core::request::Text;
 
+use super::hints::{example_of, home_of};
 use super::yaml::{Node, Value};
+
+const MISSING_SPACE: &str = "put a space after the `:`";
 
 /// Each method gives `None`, or nothing, after it has recorded why.
 #[derive(Default)]
@@ -45,27 +48,19 @@ impl Reader {
 
     /// Records that `node` is not `what`.
     pub fn expected<T>(&mut self, what: &str, node: &Node) -> Option<T> {
-        let found = match &node.value {
-            Value::Empty => "nothing".to_owned(),
-            Value::Text(text) => format!("`{text}`"),
-            Value::List(_) => "a list".to_owned(),
-            Value::Map(_) => "a mapping".to_owned(),
-        };
-        let error = Diagnostic::error(&node.location, format!("expected {what}, found {found}"));
-        self.error(match &node.value {
-            Value::Text(text) if text.contains(':') => error.token(text).help("put a space after the `:`"),
-            Value::Text(text) => error.token(text),
-            _ => error,
-        });
+        self.error(unexpected(what, node));
         None
     }
 
     /// Records that `name` is none of `known`. `what` is a noun such as "key".
     pub fn unknown<T>(&mut self, what: &str, name: &Text, known: &[&str]) -> Option<T> {
         let error = Diagnostic::error(&name.location, format!("unknown {what} `{}`", name.value));
-        self.error(match name.value.contains(':') {
-            true => error.token(&name.value).help("put a space after the `:`"),
-            false => error.suggest(&name.value, known),
+        // A transform's keys, such as `block`, are also names of steps.
+        let home = home_of(&name.value).filter(|_| what == "key" && !known.contains(&"buffers"));
+        self.error(match home {
+            Some(home) => error.token(&name.value).help(home),
+            None if name.value.contains(':') => error.token(&name.value).help(MISSING_SPACE),
+            None => error.suggest(&name.value, known),
         });
         None
     }
@@ -99,6 +94,12 @@ impl Reader {
         let error = Diagnostic::error(&name.location, format!("`{text}` is not an identifier")).token(text);
         self.error(error.help("use ASCII letters, digits and `_`, and do not start with a digit"));
         None
+    }
+
+    /// The identifier under an optional key.
+    pub fn identifier_of(&mut self, fields: &Fields, key: &str) -> Option<Text> {
+        let name = self.text(fields.get(key)?)?;
+        self.identifier(name)
     }
 
     pub fn integer(&mut self, node: &Node, range: RangeInclusive<i64>) -> Option<i64> {
@@ -139,12 +140,20 @@ impl Reader {
         }
     }
 
-    /// A mapping whose keys the user chooses.
-    pub fn entries<'a>(&mut self, node: &'a Node) -> &'a [(Text, Node)] {
+    /// The mapping under an optional key, whose own keys the user chooses.
+    pub fn entries_of<'a>(&mut self, fields: &Fields<'a>, key: &str) -> &'a [(Text, Node)] {
+        fields.get(key).map(|node| self.entries(node, key)).unwrap_or_default()
+    }
+
+    /// If `node` is no mapping, the message has the example of the key `like`.
+    fn entries<'a>(&mut self, node: &'a Node, like: &str) -> &'a [(Text, Node)] {
         match &node.value {
             Value::Map(entries) => entries,
             Value::Empty => &[],
-            _ => self.expected("a mapping of `key: value`", node).unwrap_or_default(),
+            _ => {
+                self.error(with_example(unexpected("a mapping of `key: value`", node), like));
+                &[]
+            }
         }
     }
 
@@ -170,7 +179,7 @@ impl Reader {
     /// A mapping that may have only the keys in `known`.
     pub fn fields<'a>(&mut self, node: &'a Node, known: &[&str]) -> Fields<'a> {
         let before = self.errors.len();
-        let entries = self.entries(node);
+        let entries = self.entries(node, known[0]);
         for (key, _) in entries.iter().filter(|(key, _)| !known.contains(&key.value.as_str())) {
             self.unknown::<()>("key", key, known);
         }
@@ -180,12 +189,29 @@ impl Reader {
     pub fn required<'a>(&mut self, fields: &Fields<'a>, key: &str) -> Option<&'a Node> {
         let found = fields.get(key);
         if found.is_none() && !fields.is_faulty {
-            self.missing(&fields.node.location, key);
+            let error = Diagnostic::error(&fields.node.location, format!("the key `{key}` is missing"));
+            self.error(with_example(error, key));
         }
         found
     }
+}
 
-    pub fn missing(&mut self, location: &Location, key: &str) {
-        self.error(Diagnostic::error(location, format!("the key `{key}` is missing")));
+fn unexpected(what: &str, node: &Node) -> Diagnostic {
+    let error = |found: &str| Diagnostic::error(&node.location, format!("expected {what}, found {found}"));
+    match &node.value {
+        Value::Empty => error("nothing"),
+        Value::Text(text) if text.contains(':') => {
+            error(&format!("`{text}`")).token(text).help(MISSING_SPACE)
+        }
+        Value::Text(text) => error(&format!("`{text}`")).token(text),
+        Value::List(_) => error("a list"),
+        Value::Map(_) => error("a mapping"),
+    }
+}
+
+fn with_example(error: Diagnostic, key: &str) -> Diagnostic {
+    match example_of(key) {
+        Some(example) if error.help.is_empty() => error.help(format!("for example, `{example}`")),
+        _ => error,
     }
 }

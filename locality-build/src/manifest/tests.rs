@@ -101,8 +101,7 @@ fn inner_levels_extend_outer_ones() {
     let kernel = Manifest::parse(text, "in/k.yaml").unwrap().kernels.remove(0);
     let flags: Vec<_> = crate::preprocess::flags(&kernel.sources).collect();
     assert_eq!(flags, ["-Iin/a", "-Iin/b", "-DA=2", "-DB=1", "-DC=1"]);
-    let sizes: Vec<_> = kernel.sizes["g"].iter().map(|(name, size)| (&*name.value, &*size.value)).collect();
-    assert_eq!(sizes, [("m", "2"), ("n", "3")]);
+    assert_eq!(kernel.sizes["g"], [("m".to_owned(), 2.0), ("n".to_owned(), 3.0)]);
 }
 
 #[test]
@@ -138,32 +137,9 @@ fn a_generated_manifest_of_thousands_of_kernels_is_within_the_limits() {
 /// `LOCALITY_FUZZ` sets the number of manifests.
 #[test]
 fn no_damaged_manifest_makes_the_reader_or_its_messages_panic() {
-    const PIECES: [&str; 24] = [
-        "[",
-        "]",
-        "{",
-        "}",
-        ": ",
-        ",",
-        "- ",
-        "\n",
-        "\r",
-        "\t",
-        "  ",
-        "&a ",
-        "*a",
-        "<<: ",
-        "? ",
-        "'",
-        "\"",
-        "|",
-        "#",
-        "!!x ",
-        "é漢",
-        "\u{feff}",
-        "---\n",
-        "99999999999999999999",
-    ];
+    let pieces =
+        "[·]·{·}·: ·,·- ·\n·\r·\t·  ·&a ·*a·<<: ·? ·'·\"·|·#·!!x ·é漢·\u{feff}·---\n·99999999999999999999";
+    let pieces: Vec<&str> = pieces.split('·').collect();
     let mut state = 1u64;
     let mut below = |limit: usize| {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
@@ -176,7 +152,7 @@ fn no_damaged_manifest_makes_the_reader_or_its_messages_panic() {
         let mut bytes = CLEAN.as_bytes().to_vec();
         for _ in 0..=below(4) {
             let (at, from) = (below(bytes.len() - 9), below(CLEAN.len() - 20));
-            let piece = [PIECES[below(PIECES.len())], &CLEAN[from..from + below(20)], ""][below(3)];
+            let piece = [pieces[below(pieces.len())], &CLEAN[from..from + below(20)], ""][below(3)];
             bytes.splice(at..at + below(3) * below(5), piece.bytes());
         }
         std::fs::write(&path, &bytes).unwrap();

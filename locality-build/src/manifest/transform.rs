@@ -32,6 +32,10 @@ pub const MOST_GROUP: i64 = 1 << 16;
 
 pub fn transform(reader: &mut Reader, node: &Node) -> Option<Located<Transform>> {
     let (name, body) = reader.single("transform", node)?;
+    // The nearest name to this one of `locality transform` means something else.
+    if name.value.eq_ignore_ascii_case("2Dblockstride") {
+        return reader.unknown("transform", name, &["blockstride_2d"]);
+    }
     let Some((_, keys)) = TRANSFORMS.iter().find(|(known, _)| *known == name.value) else {
         return reader.unknown("transform", name, &TRANSFORMS.map(|(known, _)| known));
     };
@@ -47,8 +51,7 @@ pub fn transform(reader: &mut Reader, node: &Node) -> Option<Located<Transform>>
     };
     let fields = reader.fields(body, keys);
     let buffers = reader.required(&fields, "buffers").map(|node| buffers(reader, node));
-    let parameter =
-        fields.get("name").and_then(|node| reader.text(node)).and_then(|name| reader.identifier(name));
+    let parameter = reader.identifier_of(&fields, "name");
     let only = fields.get("only").and_then(|node| reader.choice("direction", node, &DIRECTIONS));
     let kind = kind(reader, name, &fields)?;
     let value = Transform { kind, buffers: buffers?, name: parameter, only };

@@ -1,42 +1,49 @@
 //! The functions of `arrays`, which take `ndarray` views and call a variant's companion.
 
+use std::collections::BTreeSet;
+
 use locality_core::interface::{Entry, Param, ParamKind};
+use locality_core::request::Variant;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::docs;
 use super::types::{identifier, parameter_names, result_type, safe_type, value_type};
 use super::wrapper::{call, raw_parts};
+use crate::companion::roles;
 use crate::manifest::Switch;
 use crate::project::Generated;
 
-/// The parameters `BUFFER__ROLE` of a companion, each a field of `Strided`.
-const ROLES: [&str; 4] = ["stride", "pitch", "rows", "columns"];
-
 /// `name` is that of the variant whose companion `entry` is.
-pub fn wrapper(generated: &Generated, name: &str, entry: &Entry, threads: &Switch) -> TokenStream {
+pub fn wrapper(
+    generated: &Generated,
+    name: &str,
+    companion: &Variant,
+    entry: &Entry,
+    threads: &Switch,
+) -> TokenStream {
     let params = &entry.signature.params;
     let names = parameter_names(&entry.signature);
-    let derived =
-        |param: &Param, role: &str| params.iter().position(|it| it.name == format!("{}__{role}", param.name));
-    let is_derived =
-        |position| params.iter().any(|param| ROLES.iter().any(|role| derived(param, role) == Some(position)));
-
     let (mut declared, mut prepared, mut views) = (Vec::new(), Vec::new(), Vec::new());
+    // The parameters that are read from a view. They follow the kernel's, which may have their names.
+    let mut derived = BTreeSet::new();
     for (position, (param, own)) in params.iter().zip(&names).enumerate() {
-        if is_derived(position) {
+        let roles = roles(companion, &param.name);
+        if derived.contains(&position) {
             continue;
         }
-        if derived(param, "stride").is_none() {
+        if roles.is_empty() {
             let ty = safe_type(param);
             declared.push(quote!(#own: #ty));
             prepared.push(raw_parts(param, own));
             continue;
         }
-        let (ty, strided) = view(param, own, if derived(param, "pitch").is_some() { 2 } else { 1 });
+        let (ty, strided) = view(param, own, if roles.contains(&"pitch") { 2 } else { 1 });
         let (text, layout) = (&param.name, format_ident!("{}__view", own));
-        let fields = ROLES.iter().filter_map(|role| {
-            let (target, field) = (&names[derived(param, role)?], format_ident!("{role}"));
+        let fields = roles.iter().filter_map(|role| {
+            let position = params.iter().rposition(|it| it.name == format!("{text}__{role}"))?;
+            derived.insert(position);
+            let (target, field) = (&names[position], format_ident!("{role}"));
             Some(quote!(let #target = #layout.#field;))
         });
         declared.push(quote!(#own: #ty));

@@ -1,24 +1,25 @@
-//! The generated Rust module. `support.rs`, `strided.rs` and `threads.rs` are copied into it as text.
+//! The generated Rust module.
 
 mod arrays;
 mod docs;
 mod records;
 #[cfg(test)]
-mod tests;
+mod runtime;
 mod types;
 mod wrapper;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use locality_core::diagnostic::{Diagnostic, Result};
+use locality_core::diagnostic::Result;
 use locality_core::machine::Isa;
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::companion::principal;
-use crate::manifest::{KernelEntry, Manifest, Switch};
+use crate::manifest::{KernelEntry, Switch};
 use crate::project::{Generated, Project};
 
+pub use types::is_free_for_a_function;
 pub use wrapper::rust_signature;
 
 /// What a crate may use only part of, or may have named in C's style.
@@ -31,9 +32,18 @@ const ALLOWED_LINTS: &str = "\
 const IMPORTS: &str = "\
 use std::ffi::c_int;
 
-use self::support::{Context, Feature, Function, Parts, Pool, Word};
-pub use self::support::{Error, ErrorKind, Permutation, isa};
+use self::call::{Context, Function, Parts, Pool, Word};
+pub use self::cpu::isa;
+pub use self::error::{Error, ErrorKind};
+pub use self::permutation::Permutation;
 ";
+
+/// A file of `runtime`, as a module of the same name.
+macro_rules! runtime {
+    ($name:literal) => {
+        inline_module(concat!("mod ", $name), include_str!(concat!("runtime/", $name, ".rs")))
+    };
+}
 
 /// The formatted Rust for one kernel, by the module that it goes in.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,21 +57,20 @@ pub struct Items {
 
 impl Items {
     pub fn new(project: &Project, entry: &KernelEntry, generated: &Generated) -> Result<Items> {
-        let rewritten = &generated.rewritten;
         let sys = formatted(wrapper::raw_declaration(generated, &project.target));
         let types = records::records(generated, &entry.sources)?.into_iter().map(|item| unparsed(vec![item]));
         let mut items = Items { sys, types: types.collect(), ..Items::default() };
         let threads = |name: &str| entry.threads.get(name).unwrap_or(&Switch::Off);
-        for function in [&rewritten.original].into_iter().chain(&rewritten.variants) {
-            match principal(&function.name) {
+        for (variant, function) in generated.functions() {
+            let (module, wrapper) = match principal(&function.name) {
                 Some(name) => {
-                    items.arrays += &formatted(arrays::wrapper(generated, name, function, threads(name)))
+                    (&mut items.arrays, arrays::wrapper(generated, name, &variant, function, threads(name)))
                 }
                 None => {
-                    items.functions +=
-                        &formatted(wrapper::wrapper(generated, function, threads(&function.name)))
+                    (&mut items.functions, wrapper::wrapper(generated, function, threads(&function.name)))
                 }
-            }
+            };
+            *module += &formatted(wrapper);
         }
         Ok(items)
     }
@@ -70,29 +79,35 @@ impl Items {
 /// The whole file, from the items of each of the manifest's kernels.
 pub fn module(Project { manifest, target, .. }: &Project, kernels: &[&Items]) -> Result<String> {
     let joined = |part: fn(&Items) -> &str| kernels.iter().map(|items| part(items)).collect::<String>();
+    let mut exports = export("*");
     let mut body = format!("{IMPORTS}\n{}", joined(|items| &items.functions));
     body += "/// The raw declaration of each original, compiled from the untouched source.\n";
     body += &inline_module("pub mod sys", &format!("use super::*;\n\n{}", joined(|items| &items.sys)));
-    let arrays = joined(|items| &items.arrays);
     if let Some(condition) = any_of([&manifest.ndarray]) {
+        let arrays =
+            format!("use super::strided::Strided;\nuse super::*;\n\n{}", joined(|items| &items.arrays));
         body += "/// The variants that also take `ndarray` views.\n";
-        let arrays = format!("use super::strided::Strided;\nuse super::*;\n\n{arrays}");
         body += &inline_module(&format!("{condition}pub mod arrays"), &arrays);
-        body += &inline_module(&format!("{condition}mod strided"), include_str!("strided.rs"));
+        body += &(condition + &runtime!("strided"));
     }
-    let types = shared_types(manifest, kernels)?;
+    let types = records::shared_types(manifest, kernels)?;
     if !types.is_empty() {
-        body += "pub use self::types::*;\n\n/// The C structs that kernels take.\n#[allow(missing_docs)]\n";
-        body += &inline_module("pub mod types", &types);
+        // Out here a struct named `Result` does no harm, and one named `Error` gives way to ours.
+        exports += &export("{Error, ErrorKind, Permutation, types::*}");
+        body += "/// The C structs that kernels take.\n#[allow(missing_docs)]\n";
+        body += &(inline_module("pub mod types", &types) + &runtime!("bools"));
     }
-    body += &formatted(isa_table(&target.isas));
-    body += &inline_module("mod support", include_str!("support.rs"));
     if let Some(condition) = any_of(manifest.kernels.iter().flat_map(|kernel| kernel.threads.values())) {
-        body += &inline_module(&format!("{condition}mod threads"), include_str!("threads.rs"));
+        body += &(condition + &runtime!("threads"));
     }
+    body += &inline_module("mod isas", &formatted(isa_table(&target.isas)));
+    body.extend([runtime!("call"), runtime!("cpu"), runtime!("error"), runtime!("permutation")]);
     let module = inline_module(&format!("{ALLOWED_LINTS}\nmod generated"), &body);
-    let export = "#[allow(unused_imports, unreachable_pub)]\npub use self::generated::*;";
-    Ok(format!("// @generated by locality-build. Do not edit.\n\n{export}\n\n{}\n", module.trim_end()))
+    Ok(format!("// @generated by locality-build. Do not edit.\n\n{exports}\n{}\n", module.trim_end()))
+}
+
+fn export(items: &str) -> String {
+    format!("#[allow(unused_imports, unreachable_pub)]\npub use self::generated::{items};\n")
 }
 
 /// The attribute for an item that is needed when any of `switches` is on; `None` if none can be.
@@ -112,38 +127,12 @@ fn any_of<'a>(switches: impl IntoIterator<Item = &'a Switch>) -> Option<String> 
     }
 }
 
-/// Each item once. Two kernels cannot mean different things by one name.
-fn shared_types(manifest: &Manifest, kernels: &[&Items]) -> Result<String> {
-    let (mut text, mut seen, mut owners) = (String::new(), BTreeSet::new(), BTreeMap::new());
-    for (entry, items) in manifest.kernels.iter().zip(kernels) {
-        let kernel = &entry.request.name;
-        for item in items.types.split_inclusive("\n\n").filter(|item| seen.insert(*item)) {
-            let name = match syn::parse_str(item) {
-                Ok(
-                    syn::Item::Struct(syn::ItemStruct { ident, .. })
-                    | syn::Item::Type(syn::ItemType { ident, .. }),
-                ) => Some(ident.to_string()),
-                _ => None,
-            };
-            if let Some((name, first)) =
-                name.and_then(|name| Some((name.clone(), owners.insert(name, kernel)?)))
-            {
-                let error =
-                    Diagnostic::error(&kernel.location, format!("two kernels define `{name}` differently"));
-                return Err(error.related(&first.location, "the other one").help("use two manifests").into());
-            }
-            text += item;
-        }
-    }
-    Ok(text)
-}
-
 fn isa_table(isas: &[Isa]) -> TokenStream {
     let rows = isas.iter().map(|isa| match (isa.name(), isa.features()) {
         (name, []) => quote!((#name, || true)),
         (name, features) => quote!((#name, || #(is_x86_feature_detected!(#features))&&*)),
     });
-    quote!(const ISAS: &[Feature] = &[#(#rows),*];)
+    quote!(pub(super) const ISAS: &[super::cpu::Feature] = &[#(#rows),*];)
 }
 
 fn inline_module(head: &str, body: &str) -> String {

@@ -1,21 +1,22 @@
 //! Rust types for the C structs in a signature.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::interface::{CType, Record};
 use proc_macro2::Literal;
 use quote::quote;
 
+use super::Items;
 use super::types::{identifier, record_name, types_in};
-use crate::manifest::Sources;
+use crate::manifest::{Manifest, Sources};
 use crate::project::Generated;
 
 /// The items of `types` that one kernel needs. Each struct comes with an assertion that Rust lays
 /// it out as the rewriter did, on which the bounds checks rest.
 pub fn records(Generated { kernel, rewritten }: &Generated, sources: &Sources) -> Result<Vec<syn::Item>> {
-    let entries = [&rewritten.original].into_iter().chain(&rewritten.variants);
-    let records: BTreeMap<&str, &Record> = entries
+    let records: BTreeMap<&str, &Record> = rewritten
+        .entries()
         .flat_map(|entry| types_in(&entry.signature))
         .filter_map(
             |ty| if let CType::Record(record) = ty { Some((record_name(record), record)) } else { None },
@@ -34,6 +35,36 @@ pub fn records(Generated { kernel, rewritten }: &Generated, sources: &Sources) -
         syn::parse2(assertion).expect("this is an item")
     }));
     Ok(items)
+}
+
+/// Each item once. Two kernels cannot mean different things by one name.
+pub fn shared_types(manifest: &Manifest, kernels: &[&Items]) -> Result<String> {
+    let (mut text, mut seen, mut owners) = (String::new(), BTreeSet::new(), BTreeMap::new());
+    for (entry, items) in manifest.kernels.iter().zip(kernels) {
+        let kernel = &entry.request.name;
+        for item in items.types.split_inclusive("\n\n").filter(|item| seen.insert(*item)) {
+            if let Some(name) = defined_name(item)
+                && let Some(first) = owners.insert(name.clone(), kernel)
+            {
+                let error =
+                    Diagnostic::error(&kernel.location, format!("two kernels define `{name}` differently"));
+                return Err(error.related(&first.location, "the other one").help("use two manifests").into());
+            }
+            text += item;
+        }
+    }
+    Ok(text)
+}
+
+fn defined_name(item: &str) -> Option<String> {
+    use syn::{Item, ItemConst, ItemStruct, ItemType, ItemUnion};
+    match syn::parse_str(item).ok()? {
+        Item::Struct(ItemStruct { ident, .. })
+        | Item::Union(ItemUnion { ident, .. })
+        | Item::Type(ItemType { ident, .. })
+        | Item::Const(ItemConst { ident, .. }) => (ident != "_").then(|| ident.to_string()),
+        _ => None,
+    }
 }
 
 type OrHelp<T> = std::result::Result<T, String>;

@@ -5,22 +5,13 @@ use locality_core::ir::Scalar;
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
-/// Names that a parameter cannot have, even as a raw identifier.
-const RESERVED: [&str; 13] = [
-    "_",
-    "self",
-    "Self",
-    "super",
-    "crate",
-    "Ok",
-    "Err",
-    "Some",
-    "None",
-    "FUNCTION",
-    "ISAS",
-    "Word",
-    "Permutation",
-];
+/// Names that neither a function nor a parameter can have, even as a raw identifier.
+const RESERVED: [&str; 9] = ["_", "self", "Self", "super", "crate", "Ok", "Err", "Some", "None"];
+
+/// Whether a kernel or variant may have this name.
+pub fn is_free_for_a_function(name: &str) -> bool {
+    !RESERVED.contains(&name) && name != "isa"
+}
 
 /// `name`, as a raw identifier if it is a keyword in any edition.
 pub fn identifier(name: &str) -> Ident {
@@ -36,11 +27,9 @@ pub fn parameter_names(signature: &Signature) -> Vec<Ident> {
     for param in &signature.params {
         let mut name = param.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let is_anothers = |name: &str| name != param.name && signature.params.iter().any(|p| p.name == name);
-        while name.is_empty()
-            || RESERVED.contains(&name.as_str())
-            || names.contains(&name)
-            || is_anothers(&name)
-        {
+        // Each wrapper holds a static that is named `FUNCTION`.
+        let is_reserved = |name: &str| RESERVED.contains(&name) || ["", "FUNCTION"].contains(&name);
+        while is_reserved(&name) || names.contains(&name) || is_anothers(&name) {
             name.push('_');
         }
         names.push(name);

@@ -108,16 +108,16 @@ fn bool_fields(param: &Param, name: &Ident) -> Option<TokenStream> {
     let offsets: Vec<Literal> = bools.map(|(offset, _)| Literal::u32_unsuffixed(*offset)).collect();
     let (guard, size) = (format_ident!("_{}__bools", name), Literal::u32_unsuffixed(record.bytes));
     (!offsets.is_empty())
-        .then(|| quote!(let #guard = unsafe { support::BoolFields::new(#name, #size, &[#(#offsets),*]) };))
+        .then(|| quote!(let #guard = unsafe { bools::BoolFields::new(#name, #size, &[#(#offsets),*]) };))
 }
 
 fn value_word(ty: &CType, name: &Ident) -> TokenStream {
     match ty {
         CType::Scalar(Scalar::F32) => quote!(Word::float(#name)),
-        CType::Scalar(Scalar::F64) => quote!(Word(#name.to_bits())),
-        CType::Scalar(Scalar::U64) => quote!(Word(#name)),
+        CType::Scalar(Scalar::F64) => quote!(Word::new(#name.to_bits())),
+        CType::Scalar(Scalar::U64) => quote!(Word::new(#name)),
         CType::Scalar(Scalar::Pointer) => quote!(Word::address(#name)),
-        CType::Scalar(_) | CType::Usize(_) | CType::Isize(_) => quote!(Word(#name as u64)),
+        CType::Scalar(_) | CType::Usize(_) | CType::Isize(_) => quote!(Word::new(#name as u64)),
         CType::Complex(_) | CType::Vector(_) | CType::Record(_) => quote!(Word::address(&raw const #name)),
     }
 }
@@ -149,7 +149,7 @@ pub fn raw_declaration(Generated { kernel, rewritten }: &Generated, target: &Tar
                     #[link_name = #symbol]
                     fn original(context: *mut Context, words: *const Word) -> c_int;
                 }
-                unsafe { support::call_unchecked(original, words) }
+                unsafe { call::call_unchecked(original, words) }
             }
         }
     }
@@ -161,7 +161,5 @@ fn passes_aggregates(signature: &Signature) -> bool {
         ParamKind::Value(ty) => Some(ty),
         _ => None,
     });
-    values
-        .chain(&signature.result)
-        .any(|ty| matches!(ty, CType::Complex(_) | CType::Vector(_) | CType::Record(_)))
+    values.chain(&signature.result).any(|ty| ty.scalar().is_none())
 }

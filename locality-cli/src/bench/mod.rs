@@ -10,10 +10,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::console::{self, BAD, GOOD, HEADING};
-use crate::harness::{
-    Case, Function, Purpose, Refusal, cpu_isas, large_case, memory_bandwidth, race, show_seconds,
-};
-use crate::selection::{Scalars, Selection, error};
+use crate::harness::{Case, Purpose, cpu_isas, large_case, memory_bandwidth, race, show_seconds};
+use crate::scalars::HOW_TO_GIVE;
+use crate::selection::Selection;
 
 /// Past every cache.
 const ENOUGH_BYTES: usize = 96 << 20;
@@ -28,14 +27,9 @@ const BUDGET: Duration = Duration::from_millis(400);
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    #[command(flatten)]
-    scalars: Scalars,
     /// Also time other strategies and tile sizes, and print the manifest lines of the best
     #[arg(long)]
     tune: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(Serialize)]
@@ -54,36 +48,33 @@ struct Row {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut workspace = args.selection.open(&Options { isas: Some(cpu_isas()), ..Options::default() })?;
-    let library = workspace.library(&args.scalars, Purpose::Timing)?;
+    let Args { selection, tune } = args;
+    let options = Options { isas: Some(cpu_isas()), ..Options::default() };
+    let (workspace, library) = selection.load(&options, Purpose::Timing)?;
     console::progress("measuring memory bandwidth");
     let bandwidth = memory_bandwidth();
     let width = library.functions.iter().map(|function| function.name().len()).fold(8, usize::max);
-    if !args.json {
+    if !selection.json {
         console::print(format!("memory bandwidth of one thread: {:.1} GB/s\n", bandwidth / 1e9));
         let columns = "isa          time  copy-then-call  speedup  bandwidth  arguments";
         console::print(format!("{HEADING}{:width$}  {columns}{HEADING:#}", "function"));
     }
     let (mut rows, mut errors, mut skipped) = (Vec::new(), Vec::new(), library.skipped.clone());
     for (done, function) in library.functions.iter().enumerate() {
-        console::progress(format!("[{}/{}] timing {}", done + 1, library.functions.len(), function.name()));
-        let case = match large_case(function, &args.scalars.set, ENOUGH_BYTES, ENOUGH_TIME) {
-            Ok(case) => case,
-            Err(why) => {
-                match library.has_variants(function) {
-                    true => skipped.push((function.name().to_owned(), why.to_string())),
-                    false => errors.push(no_input(function, &why)),
-                }
-                continue;
-            }
-        };
-        match measure(function, &case, args, bandwidth, &mut workspace.project) {
-            Ok(row) if args.json => rows.push(row),
-            Ok(row) => print(&row, width),
-            Err(found) => errors.extend(found),
+        let name = function.name();
+        console::progress(format!("[{}/{}] timing {name}", done + 1, library.functions.len()));
+        let case = large_case(function, &selection.scalars.set, ENOUGH_BYTES, ENOUGH_TIME);
+        match case.map(|case| measure(&case, bandwidth, tune.then_some(&workspace.project))) {
+            Ok(Ok(row)) if selection.json => rows.push(row),
+            Ok(Ok(row)) => print(&row, width),
+            Ok(Err(wrong)) => errors.extend(wrong),
+            Err(why) if library.has_variants(function) => skipped.push((name.to_owned(), why.to_string())),
+            Err(why) => errors.push(
+                Diagnostic::unlocated(format!("no input was found for `{name}`: {why}")).help(HOW_TO_GIVE),
+            ),
         }
     }
-    if args.json {
+    if selection.json {
         console::print_json(&json!({"bandwidth": bandwidth, "functions": rows, "skipped": skipped}));
     } else {
         skipped.iter().for_each(|(kernel, why)| console::print(format!("{kernel:width$}  skipped: {why}")));
@@ -91,22 +82,14 @@ pub fn run(args: &Args) -> Result<()> {
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-fn no_input(function: &Function, why: &Refusal) -> Diagnostic {
-    let help =
-        "give scalars that the kernel accepts, with `sizes: {n: 4096}` in the manifest or `--set n=4096`";
-    error(format!("no input was found for `{}`: {why}", function.name())).help(help)
-}
-
-fn measure(
-    function: &Function,
-    case: &Case,
-    args: &Args,
-    bandwidth: f64,
-    project: &mut Project,
-) -> Result<Row> {
+/// With `tuned`, a variant is also built in other ways in that project.
+fn measure(case: &Case, bandwidth: f64, tuned: Option<&Project>) -> Result<Row> {
+    let function = case.function;
     let isa = function.best_isa();
-    case.verify(isa).map_err(|wrong| error(wrong).help("`locality check` looks for a smaller case"))?;
+    case.verify(isa)
+        .map_err(|wrong| Diagnostic::unlocated(wrong).help("`locality check` looks for a smaller case"))?;
     let times = race(&mut [&mut case.version(isa), &mut case.copy_then_call()], BUDGET);
+    let tuned = tuned.filter(|_| !function.is_original());
     Ok(Row {
         name: function.name().to_owned(),
         kernel: function.kernel.clone(),
@@ -117,11 +100,7 @@ fn measure(
         speedup: times[1] / times[0],
         bytes: case.bytes(),
         bandwidth_share: case.bytes() as f64 / times[0] / bandwidth,
-        tuning: if args.tune && !function.is_original() {
-            tune::tune(project, function, case)
-        } else {
-            vec![]
-        },
+        tuning: tuned.map(|project| tune::tune(project, case)).unwrap_or_default(),
     })
 }
 

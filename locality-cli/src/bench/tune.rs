@@ -29,7 +29,8 @@ pub struct Trial {
 }
 
 /// The variant as it is, then each alternative that builds to other code and is right, fastest first.
-pub fn tune(project: &mut Project, function: &Function, case: &Case) -> Vec<Trial> {
+pub fn tune(project: &Project, case: &Case) -> Vec<Trial> {
+    let function = case.function;
     let isa = function.best_isa();
     let code = |function: &Function| function.entry.files.last().map(|file| file.text.clone());
     let (mut trials, mut rivals, mut seen) = (vec![Trial::default()], Vec::new(), vec![code(function)]);
@@ -95,25 +96,22 @@ fn other_tile_sizes(step: &str) -> Vec<String> {
 }
 
 /// The variant with `lines` in place of its own, read by the manifest's reader, for the best ISA alone.
-fn build(project: &mut Project, function: &Function, lines: &[String]) -> Option<Function> {
+fn build(project: &Project, function: &Function, lines: &[String]) -> Option<Function> {
     let indented: String = lines.iter().map(|line| format!("        {line}\n")).collect();
     let text =
         format!("kernels:\n  kernel:\n    source: kernel.c\n    variants:\n      variant:\n{indented}");
     let changed = Manifest::parse(&text, "").ok()?.kernels.pop()?.request.variants.pop()?;
 
-    let mut manifest = project.manifest.clone();
-    manifest.retain(|name| name == function.name());
-    let variant = manifest.kernels.first_mut()?.request.variants.first_mut()?;
+    let mut project = project.clone();
+    project.target.isas = vec![function.best_isa()];
+    project.manifest.retain(|name| name == function.name());
+    let variant = project.manifest.kernels.first_mut()?.request.variants.first_mut()?;
     if lines[0].starts_with("strategy") {
         variant.strategy = changed.strategy;
     } else {
         variant.loops = changed.loops;
     }
-    let whole = std::mem::replace(&mut project.manifest, manifest);
-    let isas = std::mem::replace(&mut project.target.isas, vec![function.best_isa()]);
-    let library = Library::build(project, Purpose::Checking);
-    (project.manifest, project.target.isas) = (whole, isas);
-    library.ok()?.functions.pop()
+    Library::build(&project, Purpose::Checking).ok()?.functions.pop()
 }
 
 /// A line for each trial, then the advice.

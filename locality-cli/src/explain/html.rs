@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use locality_build::tool::source_text;
+
 use super::picture::{COLUMNS, Pictures, Plot, ROWS, Run};
-use super::report::{Note, Report, with_prefix};
+use super::report::{Note, Report};
+use crate::units::with_prefix;
 
 /// Lines that are shown around a kernel's statements, to take in its head and its closing braces.
 const CONTEXT: u32 = 3;
@@ -45,15 +48,10 @@ fn prose(text: &str) -> String {
 
 fn section(report: &Report) -> String {
     let name = escaped(&report.name);
-    let kind = if report.is_original {
-        "as written".to_owned()
-    } else {
-        format!("a variant of {}", escaped(&report.kernel))
-    };
     format!(
-        "<section id=\"{name}\">\n<h2>{name} <small>{kind}, {}</small></h2>\n<p class=\"signature\"><code>{}</code></p>\n\
+        "<section id=\"{name}\">\n<h2>{name} <small>{}</small></h2>\n<p class=\"signature\"><code>{}</code></p>\n\
          <dl>\n{}</dl>\n{}<div class=\"pair\">\n<div><h3>Source</h3>{}</div>\n<div><h3>Result</h3>{}</div>\n</div>\n</section>\n",
-        report.isa,
+        escaped(&report.kind()),
         escaped(&report.signature),
         facts(report),
         report.pictures.as_ref().map(pictures).unwrap_or_default(),
@@ -101,8 +99,7 @@ fn source(report: &Report) -> String {
     let notes: Vec<&Note> = report.notes().into_iter().flat_map(|(_, notes, _)| notes).collect();
     let mut html = String::new();
     for (start, last) in &report.source {
-        let bytes = Path::new(&*start.file).is_file().then(|| std::fs::read(&*start.file).ok()).flatten();
-        let text = String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
+        let text = source_text(&start.file);
         let is_near = |(number, _): &(u32, &str)| number + CONTEXT >= start.line && *number <= last + CONTEXT;
         html += &format!("<span class=\"place\">{}</span>\n", escaped(&start.file));
         for (number, line) in (1..).zip(text.lines()).filter(is_near).take(MOST_LINES) {

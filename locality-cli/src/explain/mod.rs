@@ -1,8 +1,10 @@
 //! `locality explain`.
 
+mod explainer;
 mod html;
 mod picture;
 mod report;
+mod sizes;
 mod text;
 
 use std::path::PathBuf;
@@ -14,10 +16,10 @@ use locality_core::machine::Isa;
 use locality_core::pipeline::on_deep_stack;
 use serde_json::json;
 
+use self::explainer::Explainer;
 use crate::console;
 use crate::harness::cpu_isas;
-use crate::selection::{Scalars, Selection};
-use report::{Explainer, Report};
+use crate::selection::Selection;
 
 /// Show what was done to each function, and why
 ///
@@ -28,17 +30,12 @@ use report::{Explainer, Report};
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    #[command(flatten)]
-    scalars: Scalars,
     /// The version to explain [default: the best that this CPU runs]
     #[arg(long, value_parser = isa_parser())]
     isa: Option<Isa>,
     /// Also print the generated C
     #[arg(long, visible_alias = "code")]
     c: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
     /// Write one page, with the source beside the result and pictures of the accesses
     #[arg(long, value_name = "FILE.html", value_parser = page_path, conflicts_with = "json")]
     html: Option<PathBuf>,
@@ -56,17 +53,15 @@ fn page_path(path: &str) -> std::result::Result<PathBuf, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let workspace = args.selection.open(&Options::default())?;
-    let generated = workspace.generate()?;
-    args.scalars.check_names(&generated)?;
+    let (workspace, generated) = args.selection.generate(&Options::default())?;
     let explainer = Explainer {
         project: &workspace.project,
         isa: args.isa.or(cpu_isas().pop()).unwrap_or(Isa::Portable),
-        set: &args.scalars.set,
+        set: &args.selection.scalars.set,
         with_c: args.c || args.html.is_some(),
         with_pictures: args.html.is_some(),
     };
-    let mut reports: Vec<Report> = Vec::new();
+    let mut reports = Vec::new();
     for (entry, generated) in workspace.project.manifest.kernels.iter().zip(&generated) {
         console::progress(format!("explaining {}", generated.kernel.name.value));
         reports.extend(on_deep_stack(|| explainer.kernel(entry, generated))?);
@@ -79,7 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(path) = &args.html {
         write_atomically(path, html::page(&workspace.project.manifest.path, &reports))?;
         console::print(format!("wrote {}", path.display()));
-    } else if args.json {
+    } else if args.selection.json {
         console::print_json(&json!({"functions": reports}));
     } else {
         console::print(reports.iter().map(text::show).collect::<Vec<_>>().join("\n").trim_end());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use locality_core::analysis::cache::{Cache, estimate, replay};
 use locality_core::ir::{BufferId, Program};
 
-use super::report::Sizes;
+use super::sizes::Sizes;
 
 /// Cells along the time of the call, and along an array.
 pub const COLUMNS: usize = 240;

@@ -4,10 +4,7 @@ use super::report::{Note, Report};
 use crate::console::{GOOD, HEADING};
 
 pub fn show(report: &Report) -> String {
-    let kind =
-        if report.is_original { "as written".to_owned() } else { format!("a variant of {}", report.kernel) };
-    let mut text =
-        format!("{GOOD}{}{GOOD:#} ({kind}, {})\n  {}\n", report.name, report.isa, report.signature);
+    let mut text = format!("{GOOD}{}{GOOD:#} ({})\n  {}\n", report.name, report.kind(), report.signature);
     let mut section = |heading: &str, lines: Vec<String>| {
         if !lines.is_empty() {
             text += &format!("\n  {HEADING}{heading}{HEADING:#}\n");

@@ -7,10 +7,9 @@ use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::ir::{BinaryOp, BufferId, Expr, Program, VarId};
 
 use super::operation::{Operation, Reference, operations};
-use crate::selection::error;
 
 /// The search takes time with the square of this, and its result is meant to be read.
-pub const MOST_STATEMENTS: usize = 512;
+const MOST_STATEMENTS: usize = 512;
 /// Statements that the interpreter may run, loop heads and checks included.
 const MOST_STEPS: u64 = 64 * MOST_STATEMENTS as u64;
 
@@ -207,14 +206,14 @@ fn scopes(operations: &[Operation]) -> BTreeMap<VarId, usize> {
 
 fn stopped(program: &Program, stop: Stop) -> Diagnostic {
     match stop {
-        Stop::TooLong => {
-            error(format!("this instance is too large: `explore` takes at most {MOST_STATEMENTS} statements"))
-                .help("give smaller sizes with --set, and a cache in proportion")
-        }
-        Stop::General => {
-            error("these arguments are too large, or make the kernel overflow or overlap its rows")
-                .help("give small positive sizes, and row lengths that hold their rows")
-        }
+        Stop::TooLong => Diagnostic::unlocated(format!(
+            "this instance is too large: `explore` takes at most {MOST_STATEMENTS} statements"
+        ))
+        .help("give smaller sizes with --set, and a cache in proportion"),
+        Stop::General => Diagnostic::unlocated(
+            "these arguments are too large, or make the kernel overflow or overlap its rows",
+        )
+        .help("give small positive sizes, and row lengths that hold their rows"),
         Stop::Fault(kind, loc) => Diagnostic::error(
             &program.location(loc),
             format!("with these arguments the kernel fails here ({kind:?})"),

@@ -13,14 +13,11 @@ mod regularity;
 mod report;
 mod search;
 
-use std::path::PathBuf;
-
-use locality_build::tool::{KernelEntry, Manifest, Options, Sources};
 use locality_core::analysis::interpret::Arguments;
-use locality_core::diagnostic::{Located, Result};
-use locality_core::ir::{Binding, Program};
+use locality_core::diagnostic::{Diagnostic, Result};
+use locality_core::ir::Program;
 use locality_core::pipeline::{counted_loops, on_deep_stack};
-use locality_core::request::{Kernel, Math, Target, Variant};
+use locality_core::request::{Math, Variant};
 use locality_core::schedule::Session;
 
 use self::generalise::generalise;
@@ -31,19 +28,14 @@ use self::regularity::Structure;
 pub use self::report::{Choice, Report};
 use self::search::{Found, Search, Weights};
 use crate::console;
-use crate::selection::{Scalars, Workspace, error};
+use crate::scalars::{Scalars, given};
+use crate::source::Source;
 
 /// Search a small instance of a kernel for orders of its statements with fewer cache misses
 #[derive(clap::Args)]
 pub struct Args {
-    /// The C source
-    file: PathBuf,
-    /// The function in it
-    #[arg(short, long)]
-    function: String,
-    /// Search this folder for headers
-    #[arg(short = 'I', value_name = "DIR")]
-    include: Vec<PathBuf>,
+    #[command(flatten)]
+    source: Source,
     #[command(flatten)]
     scalars: Scalars,
     /// The elements that the cache holds
@@ -60,7 +52,7 @@ pub struct Args {
     /// Another seed gives another search
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// Print the result as JSON
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }
@@ -76,35 +68,18 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 pub fn explore(args: &Args) -> Result<Report> {
-    if !args.capacity.is_multiple_of(args.line) {
-        return Err(error(format!(
-            "--capacity {} is not a whole number of lines of {}",
-            args.capacity, args.line
-        ))
-        .into());
+    let Args { capacity, line, .. } = args;
+    if !capacity.is_multiple_of(*line) {
+        let message = format!("--capacity {capacity} is not a whole number of lines of {line}");
+        return Err(Diagnostic::unlocated(message).into());
     }
-    let (kernel, target) = preprocessed(args)?;
+    let (workspace, kernel) = args.source.preprocess()?;
     let variant =
         Variant { math: if args.math == "fast" { Math::Fast } else { Math::Exact }, ..Variant::default() };
     on_deep_stack(|| {
-        let session = counted_loops(&kernel, &target, &variant)?;
+        let session = counted_loops(&kernel, &workspace.project.target, &variant)?;
         search(args, &session)
     })
-}
-
-fn preprocessed(args: &Args) -> Result<(Kernel, Target)> {
-    let name = Located::nowhere(args.function.clone());
-    let entry = KernelEntry {
-        request: Kernel { name: name.clone(), function: name, ..Kernel::default() },
-        sources: Sources {
-            files: vec![Located::nowhere(args.file.clone())],
-            include_dirs: args.include.iter().cloned().map(Located::nowhere).collect(),
-            ..Sources::default()
-        },
-        ..KernelEntry::default()
-    };
-    let workspace = Workspace::new(Manifest::default(), &Options::default())?;
-    Ok((workspace.project.preprocess(&entry)?, workspace.project.target))
 }
 
 fn search(args: &Args, session: &Session) -> Result<Report> {
@@ -132,25 +107,15 @@ fn search(args: &Args, session: &Session) -> Result<Report> {
 
 /// Every integer parameter needs a value.
 fn arguments(program: &Program, scalars: &Scalars) -> Result<Arguments> {
-    let vars = program.params.iter().filter_map(|(param, binding)| match binding {
-        Binding::Var(var) => Some((param.name.as_str(), program[*var].ty.scalar)),
-        Binding::Buffer(_) => None,
-    });
-    let known: Vec<&str> = vars.clone().map(|(name, _)| name).collect();
-    let given = |name: &str| scalars.set.iter().rfind(|(set, _)| set == name).map(|(_, value)| *value);
+    let params = program.params.iter().filter_map(|(param, _)| Some((param.name.as_str(), param.scalar()?)));
+    scalars.check_names(&params.clone().map(|(name, _)| name).collect())?;
     let mut errors = Vec::new();
-    for (name, _) in scalars.set.iter().filter(|(name, _)| !known.contains(&name.as_str())) {
-        errors.push(error(format!("the function has no scalar parameter `{name}`")).suggest(name, &known));
-    }
-    for (name, scalar) in vars.filter(|(_, scalar)| !scalar.is_float()) {
-        if given(name).is_none_or(|value| scalar.wrap(value as i128) as f64 != value) {
-            let message = format!("`{name}` needs a value of type {}", scalar.name());
-            errors.push(error(message).help(format!("give a small one, such as --set {name}=4")));
+    for (name, scalar) in params.filter(|(_, scalar)| !scalar.is_float()) {
+        if given(&scalars.set, name).is_none_or(|value| scalar.wrap(value as i128) as f64 != value) {
+            let error = Diagnostic::unlocated(format!("`{name}` needs a value of type {}", scalar.name()));
+            errors.push(error.help(format!("give a small one, such as --set {name}=4")));
         }
     }
-    if errors.is_empty() {
-        Ok(Arguments::by_name(program, |name| given(name).map(|value| value as i64)))
-    } else {
-        Err(errors)
-    }
+    let value = |name: &str| given(&scalars.set, name).map(|value| value as i64);
+    if errors.is_empty() { Ok(Arguments::by_name(program, value)) } else { Err(errors) }
 }

@@ -33,7 +33,7 @@ impl Arguments {
     pub fn new(signature: &Signature) -> Arguments {
         let zeroed = |ty: &CType, len| Buffer::zeroed(ty, len, Placement::End);
         let zero = |param: &Param| match &param.kind {
-            ParamKind::Value(ty) => match element::scalar(ty) {
+            ParamKind::Value(ty) => match ty.scalar() {
                 Some(scalar) => Argument::Scalar(scalar, 0),
                 None => Argument::Aggregate(zeroed(ty, 1)),
             },
@@ -71,7 +71,7 @@ impl Arguments {
     /// Gives the written slices the contents that they have in `earlier`.
     pub fn restore(&mut self, earlier: &Arguments) {
         for ((param, now), (_, then)) in self.values.iter_mut().zip(&earlier.values) {
-            if let (true, Argument::Slice(now), Argument::Slice(then)) = (is_written(param), now, then) {
+            if let (true, Argument::Slice(now), Argument::Slice(then)) = (param.is_written(), now, then) {
                 now.bytes_mut().copy_from_slice(then.bytes());
             }
         }
@@ -129,26 +129,15 @@ impl Arguments {
             Argument::Scalar(_, word) => vec![*word],
             Argument::Aggregate(value) => vec![value.address() as u64],
             Argument::Slice(buffer) => vec![buffer.address() as u64, buffer.len() as u64],
-            Argument::Absent => vec![0; word_count(param)],
+            Argument::Absent => vec![0; param.words()],
         });
         arguments.chain([self.result.as_ref().map_or(0, |result| result.address() as u64)]).collect()
     }
 }
 
-pub fn is_written(param: &Param) -> bool {
-    matches!(param.kind, ParamKind::Slice { written: true, .. })
-}
-
-fn word_count(param: &Param) -> usize {
-    match param.kind {
-        ParamKind::Slice { .. } | ParamKind::Permutation => 2,
-        ParamKind::Value(_) | ParamKind::Raw { .. } => 1,
-    }
-}
-
 /// Where the words of the parameter at `position` start.
 pub fn first_word(params: &[Param], position: usize) -> usize {
-    params[..position].iter().map(word_count).sum()
+    params[..position].iter().map(Param::words).sum()
 }
 
 impl fmt::Display for Arguments {

@@ -38,7 +38,7 @@ unsafe impl Sync for Buffer {}
 
 impl Buffer {
     pub fn zeroed(element: &CType, len: usize, placement: Placement) -> Buffer {
-        let bytes = len * element::bytes(element);
+        let bytes = len * element.bytes();
         // SAFETY: `sysconf` has no precondition.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         let inset = match placement {
@@ -86,17 +86,17 @@ impl Buffer {
 
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: these bytes are mapped and initialised for as long as `self` lives.
-        unsafe { std::slice::from_raw_parts(self.start, self.len * element::bytes(&self.element)) }
+        unsafe { std::slice::from_raw_parts(self.start, self.len * self.element.bytes()) }
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as above, and `self` is borrowed exclusively.
-        unsafe { std::slice::from_raw_parts_mut(self.start, self.len * element::bytes(&self.element)) }
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.len * self.element.bytes()) }
     }
 
     /// Every scalar in order: the element that it belongs to, its type and its bits.
     pub fn scalars(&self) -> impl Iterator<Item = (usize, Scalar, u64)> {
-        let (size, parts) = (element::bytes(&self.element), element::parts(&self.element));
+        let (size, parts) = (self.element.bytes(), element::parts(&self.element));
         (0..self.len * parts.len()).map(move |k| {
             let (index, (offset, scalar)) = (k / parts.len(), parts[k % parts.len()]);
             let (mut word, width) = ([0; 8], scalar.bytes() as usize);
@@ -112,7 +112,7 @@ impl Buffer {
 
     /// Sets each scalar in order. Past `period` elements the values repeat.
     pub fn fill(&mut self, period: usize, mut next: impl FnMut(Scalar) -> f64) {
-        let (size, parts) = (element::bytes(&self.element), element::parts(&self.element));
+        let (size, parts) = (self.element.bytes(), element::parts(&self.element));
         let head = period.min(self.len) * size;
         let (first, rest) = self.bytes_mut().split_at_mut(head);
         for bytes in first.chunks_mut(size) {

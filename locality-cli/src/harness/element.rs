@@ -3,25 +3,6 @@
 use locality_core::interface::CType;
 use locality_core::ir::Scalar;
 
-/// The size of one value of `ty`.
-pub fn bytes(ty: &CType) -> usize {
-    let bytes = match ty {
-        CType::Scalar(scalar) | CType::Usize(scalar) | CType::Isize(scalar) => scalar.bytes(),
-        CType::Complex(part) => 2 * part.bytes(),
-        CType::Vector(vector) => vector.bytes(),
-        CType::Record(record) => record.bytes,
-    };
-    bytes as usize
-}
-
-/// The scalar that `ty` is, unless it is an aggregate.
-pub fn scalar(ty: &CType) -> Option<Scalar> {
-    match *ty {
-        CType::Scalar(scalar) | CType::Usize(scalar) | CType::Isize(scalar) => Some(scalar),
-        CType::Complex(_) | CType::Vector(_) | CType::Record(_) => None,
-    }
-}
-
 /// Every scalar in one value of `ty`, with its offset in bytes.
 pub fn parts(ty: &CType) -> Vec<(usize, Scalar)> {
     let row = |scalar: Scalar, count| (0..count).map(|k| ((k * scalar.bytes()) as usize, scalar)).collect();

@@ -100,7 +100,8 @@ impl Function {
         guessed.fold(recipe.clone(), |recipe, (param, _)| recipe.set(&param.name, longest + 8.0))
     }
 
-    pub(super) fn describe(&self, isa: Isa, arguments: &Arguments, problem: &str) -> String {
+    /// A problem, with the call that has it.
+    pub fn describe(&self, isa: Isa, arguments: &Arguments, problem: &str) -> String {
         format!("{}{arguments} on {}: {problem}", self.name(), isa.name())
     }
 }

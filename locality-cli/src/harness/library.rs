@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use locality_build::tool::{Generated, KernelEntry, Project};
-use locality_core::diagnostic::{Diagnostic, Location, Result};
+use locality_build::tool::{Generated, Project};
+use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::emit::exact_flags;
 use locality_core::interface::{CFile, Entry};
 use locality_core::pipeline::original_symbol;
@@ -84,20 +84,17 @@ fn obstacle(Generated { kernel, rewritten }: &Generated) -> Option<String> {
 /// One kernel, with the plan of each of its functions.
 struct Planned<'a> {
     generated: &'a Generated,
+    /// The flag says whether the function has `threads:`.
     plans: Vec<(&'a Entry, Plan, bool)>,
 }
 
 impl<'a> Planned<'a> {
     fn new(generated: &'a Generated) -> Result<Self> {
-        let Generated { kernel, rewritten } = generated;
-        let as_written = Variant { name: kernel.name.clone(), ..Variant::default() };
-        let variants = [&as_written].into_iter().chain(&kernel.variants);
-        let entries = [&rewritten.original].into_iter().chain(&rewritten.variants);
-        let plan = |(variant, entry): (&Variant, &'a Entry)| {
-            let plan = Plan::new(&rewritten.original.signature, variant, entry);
+        let plan = |(variant, entry): (Variant, &'a Entry)| {
+            let plan = Plan::new(&generated.rewritten.original.signature, &variant, entry);
             Ok((entry, plan.map_err(|why| Diagnostic::error(&variant.name.location, why))?, variant.threads))
         };
-        Ok(Planned { generated, plans: variants.zip(entries).map(plan).collect::<Result<_>>()? })
+        Ok(Planned { generated, plans: generated.functions().map(plan).collect::<Result<_>>()? })
     }
 
     fn plain_files(&self, project: &Project, purpose: Purpose) -> Vec<CFile> {
@@ -146,11 +143,12 @@ impl<'a> Planned<'a> {
             let runs_here =
                 entry.symbols.iter().filter(|(isa, _)| isa.features().iter().all(|it| cpu_has(it)));
             let versions = runs_here.map(|(isa, name)| Ok((*isa, symbol(plain, name)?)));
+            let stated = project.manifest.kernels.iter().find_map(|kernel| kernel.sizes.get(&entry.name));
             let name = |part| format!("{}_{part}", reference_prefix(entry));
             Ok(Function {
                 kernel: kernel.name.value.clone(),
                 entry: entry.clone(),
-                sizes: sizes(&project.manifest.kernels, &entry.name),
+                sizes: stated.cloned().unwrap_or_default(),
                 is_threaded,
                 versions: versions.collect::<Result<_>>()?,
                 reference: Reference {
@@ -167,11 +165,6 @@ impl<'a> Planned<'a> {
     }
 }
 
-fn sizes(kernels: &[KernelEntry], function: &str) -> Vec<(String, f64)> {
-    let given = kernels.iter().filter_map(|kernel| kernel.sizes.get(function)).flatten();
-    given.filter_map(|(name, value)| Some((name.value.clone(), value.value.parse().ok()?))).collect()
-}
-
 fn reference_prefix(entry: &Entry) -> String {
     format!("reference{}_{}", entry.name.len(), entry.name)
 }
@@ -183,7 +176,7 @@ fn c_file(name: &str, text: String, flags: &[&str]) -> CFile {
 
 fn cannot_load(error: libloading::Error) -> Vec<Diagnostic> {
     let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
-    Diagnostic::error(&Location::default(), format!("cannot load the compiled kernels: {cause}")).into()
+    Diagnostic::unlocated(format!("cannot load the compiled kernels: {cause}")).into()
 }
 
 fn open(path: &Path) -> Result<libloading::Library> {

@@ -8,7 +8,6 @@ use locality_core::interface::FaultKind;
 use super::arguments::{Argument, Arguments};
 use super::buffer::Placement;
 use super::call::Fault;
-use super::element;
 use super::function::Function;
 use super::recipe::Recipe;
 use super::reference::{Link, Staging, all_of};
@@ -82,7 +81,7 @@ impl Probe<'_> {
             }
             for (k, (_, argument)) in arguments.values.iter_mut().enumerate() {
                 if let Argument::Slice(buffer) = argument
-                    && needs[k] > self.recipe.most_bytes / element::bytes(buffer.element())
+                    && needs[k] > self.recipe.most_bytes / buffer.element().bytes()
                 {
                     return Err(Refusal::TooLarge);
                 }

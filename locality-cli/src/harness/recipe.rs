@@ -1,6 +1,6 @@
 //! Seeded guesses for arguments.
 
-use locality_core::interface::{Param, ParamKind};
+use locality_core::interface::{CType, Param, ParamKind};
 use locality_core::ir::Scalar;
 
 use super::arguments::Argument;
@@ -8,6 +8,7 @@ use super::buffer::{Buffer, Placement};
 use super::element;
 use super::random::Random;
 use super::reference::Role;
+use crate::scalars::given;
 
 /// What slices are filled with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,11 +68,11 @@ impl Recipe {
             buffer
         };
         match &param.kind {
-            ParamKind::Value(ty) => match element::scalar(ty) {
+            ParamKind::Value(ty) => match ty.scalar() {
                 Some(scalar) => {
-                    let given = self.values.iter().rfind(|(name, _)| *name == param.name);
+                    let given = given(&self.values, &param.name);
                     let guess = self.guess(&param.name, scalar, role, least, &mut random);
-                    Argument::Scalar(scalar, element::encode(scalar, given.map_or(guess, |given| given.1)))
+                    Argument::Scalar(scalar, element::encode(scalar, given.unwrap_or(guess)))
                 }
                 None => Argument::Aggregate(filled(ty, 1, random)),
             },
@@ -130,8 +131,7 @@ fn permutation(len: usize, mut random: Random) -> Buffer {
     for last in (1..len).rev() {
         table.swap(last, random.below(last + 1));
     }
-    let mut buffer =
-        Buffer::zeroed(&locality_core::interface::CType::Scalar(Scalar::U32), len, Placement::Start);
+    let mut buffer = Buffer::zeroed(&CType::Scalar(Scalar::U32), len, Placement::Start);
     for (bytes, index) in buffer.bytes_mut().chunks_mut(4).zip(table) {
         bytes.copy_from_slice(&index.to_ne_bytes());
     }

@@ -67,12 +67,3 @@ pub fn geometric_mean(ratios: impl IntoIterator<Item = f64>) -> f64 {
     let logs: Vec<f64> = ratios.into_iter().map(f64::ln).collect();
     (logs.iter().sum::<f64>() / logs.len() as f64).exp()
 }
-
-/// A time with three digits and its unit.
-pub fn show_seconds(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let (scale, unit) = units.into_iter().find(|(scale, _)| seconds >= *scale).unwrap_or((1e-9, "ns"));
-    let value = seconds / scale;
-    let decimals = [100.0, 10.0].iter().filter(|&&bound| value < bound).count();
-    format!("{value:.decimals$} {unit}")
-}

@@ -8,6 +8,8 @@ use locality_core::diagnostic::{Located, Result};
 use locality_core::pipeline::{front_end, on_deep_stack};
 use locality_core::request::{Kernel, Target, Text, Transform, TransformKind, Variant};
 
+use crate::source::identifier;
+
 #[derive(Clone, Copy, ValueEnum)]
 #[value(rename_all = "snake_case")]
 pub enum Transformation {
@@ -55,15 +57,6 @@ impl FromStr for Groups {
 impl fmt::Display for Groups {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.0.iter().map(|group| group.join(", ")).collect::<Vec<_>>().join("; "))
-    }
-}
-
-pub fn identifier(text: &str) -> std::result::Result<String, String> {
-    let name = text.trim();
-    let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    match is_word && name.starts_with(|c: char| !c.is_ascii_digit()) {
-        true => Ok(name.to_owned()),
-        false => Err(format!("`{name}` is not a C identifier")),
     }
 }
 

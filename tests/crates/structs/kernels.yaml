@@ -5,4 +5,5 @@ kernels:
     variants:
       tint_strided: {transforms: [stride: pixels]}
   darkest: {source: structs.c}
+  halve: {source: structs.c}
   smudge: {source: structs.c}

@@ -20,5 +20,12 @@ pixel darkest(const pixel *pixels, int n)
     return best;
 }
 
+/* Names that the generated module uses too. */
+typedef struct { int code; } Error;
+typedef struct { int value; } Context;
+typedef struct { int value; Error error; } Result;
+
+Result halve(Context context) { return (Result){context.value / 2, {context.value % 2}}; }
+
 /* With `at` past the channels, this stores into the flag. */
 void smudge(pixel *pixels, int at) { pixels->channel[at] = 200; }

@@ -1,6 +1,6 @@
 //! Variants of a kernel, as YAML: one for each transform, and seeded chains of them.
 
-use locality_core::interface::{CType, ParamKind, Signature};
+use locality_core::interface::{CType, Param, ParamKind, Signature};
 use locality_core::ir::Scalar;
 use locality_tests::harness::Random;
 
@@ -22,7 +22,7 @@ const KINDS: [&str; 12] = [
 pub struct Chains {
     pub signature: Signature,
     /// The kernel's `sizes:`.
-    pub sizes: Vec<(String, String)>,
+    pub sizes: Vec<(String, f64)>,
     /// Whether `blockstride_2d` may go without a `width`.
     pub infers_rows: bool,
     pub random: Random,
@@ -63,7 +63,7 @@ impl Buffer {
 
 impl Chains {
     fn buffers(&self) -> Vec<Buffer> {
-        let buffer = |param: &locality_core::interface::Param| match param.kind.clone() {
+        let buffer = |param: &Param| match param.kind.clone() {
             ParamKind::Slice { element, written, optional } => {
                 Some(Buffer { name: param.name.clone(), element, written, optional, applied: Vec::new() })
             }
@@ -73,11 +73,12 @@ impl Chains {
     }
 
     fn integers(&self) -> Vec<String> {
-        let is_integer = |kind: &ParamKind| match kind {
-            ParamKind::Value(CType::Scalar(it) | CType::Usize(it) | CType::Isize(it)) => it.is_integer(),
-            _ => false,
-        };
-        self.signature.params.iter().filter(|it| is_integer(&it.kind)).map(|it| it.name.clone()).collect()
+        self.signature
+            .params
+            .iter()
+            .filter(|it| it.scalar().is_some_and(Scalar::is_integer))
+            .map(|it| it.name.clone())
+            .collect()
     }
 
     /// No transform, then each one that some buffer takes, on every buffer that can share it.
@@ -103,7 +104,7 @@ impl Chains {
         if !integers.is_empty() && self.random.below(5) == 0 {
             let name = self.random.pick(&integers);
             let given = self.sizes.iter().find(|(other, _)| *other == name);
-            keys.push(format!("fixed: {{{name}: {}}}", given.map_or("12", |(_, value)| value)));
+            keys.push(format!("fixed: {{{name}: {}}}", given.map_or(12.0, |(_, value)| *value)));
         }
         format!("{{{}}}", keys.join(", "))
     }
@@ -113,7 +114,7 @@ impl Chains {
         let able: Vec<usize> = (0..buffers.len()).filter(|&k| buffers[k].takes(kind)).collect();
         let first = (!able.is_empty()).then(|| self.random.pick(&able))?;
         let is_alike = |k: &usize| buffers[*k].element == buffers[first].element;
-        let mut others = able.iter().copied().filter(|k| *k != first);
+        let others = able.iter().copied().filter(|k| *k != first);
         let mut chosen = vec![first];
         match kind {
             "map" => {}
@@ -121,9 +122,7 @@ impl Chains {
                 chosen.push(others.filter(is_alike).find(|&k| buffers[k].written != buffers[first].written)?)
             }
             _ => chosen.extend(
-                others
-                    .by_ref()
-                    .filter(|k| (is_alike(k) || !kind.contains("scale")) && self.random.below(odds) == 0),
+                others.filter(|k| (is_alike(k) || !kind.contains("scale")) && self.random.below(odds) == 0),
             ),
         }
         chosen.sort_by_key(|&k| buffers[k].written);

@@ -20,8 +20,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use locality_build::tool::{Manifest, Options};
-use locality_cli::check::{Status, Survey};
-use locality_tests::harness::{Data, Library, Purpose, cpu_isas};
+use locality_tests::harness::{Data, Library, Purpose, Status, Survey, cpu_isas};
 use locality_tests::{assert_none, built, cache, project, quick_survey, verify};
 use subject::{Built, Subject};
 

@@ -61,8 +61,7 @@ impl Subject {
     /// Each as a YAML map in flow style.
     pub fn sampled_variants(&self) -> Vec<String> {
         let Some(signature) = self.signature() else { return Vec::new() };
-        let sizes = &self.manifest.kernels[0].sizes[self.name()];
-        let sizes = sizes.iter().map(|(name, value)| (name.value.clone(), value.value.clone())).collect();
+        let sizes = self.manifest.kernels[0].sizes[self.name()].clone();
         let infers_rows = IMAGES.contains(&self.name());
         let mut chains = Chains { signature, sizes, infers_rows, random: Random::named(seed(), self.name()) };
         let mut variants = if is_full_run() { chains.each_transform() } else { Vec::new() };

@@ -15,7 +15,6 @@ use std::ops::Range;
 use super::arguments::{Argument, Arguments, first_word};
 use super::buffer::{Buffer, Placement};
 use super::call::{Compiled, Fault, call};
-use super::element;
 pub(super) use plan::{Link, Plan, Role, Source};
 use tracer::{Runs, Tracer, Traffic};
 
@@ -154,7 +153,7 @@ impl<'a> Staging<'a> {
     /// The address of element 0.
     fn origin(&self, view: usize) -> *mut u8 {
         self.storage(view).map_or(std::ptr::null_mut(), |(buffer, first)| {
-            buffer.address().wrapping_add(-first as usize * element::bytes(buffer.element()))
+            buffer.address().wrapping_add(-first as usize * buffer.element().bytes())
         })
     }
 

@@ -4,7 +4,7 @@ use locality_core::interface::{CType, Entry, Param, ParamKind, Signature};
 use locality_core::ir::Scalar;
 use locality_core::request::{Direction, Text, Transform, TransformKind, Variant};
 
-use super::text::{replace_tokens, scalar_of, scalar_type};
+use super::text::{replace_tokens, scalar_type};
 
 /// What a parameter of a variant is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,10 +138,10 @@ impl Plan {
         let mut own = self.kernel.params.iter().zip(&self.sources);
         match own.find(|(param, _)| param.name == name) {
             Some((param, Source::Fixed(value))) => {
-                Some(format!("(({})({}))", scalar_type(scalar_of(param)?), self.resolve(value)))
+                Some(format!("(({})({}))", scalar_type(param.scalar()?), self.resolve(value)))
             }
             _ => {
-                let position = self.params.iter().position(|it| it.name == name && scalar_of(it).is_some());
+                let position = self.params.iter().position(|it| it.name == name && it.scalar().is_some());
                 position.map(|position| format!("lc_a->p{position}"))
             }
         }

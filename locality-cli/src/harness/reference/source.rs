@@ -7,9 +7,7 @@ use locality_core::interface::{CType, ParamKind};
 use locality_core::ir::Scalar;
 
 use super::plan::{Link, Plan, Quantity, Source, View};
-use super::text::{
-    c_type, convert, replace_subscripts, scalar_of, scalar_type, split_subscript, word_member,
-};
+use super::text::{c_type, convert, replace_subscripts, scalar_type, split_subscript, word_member};
 use crate::harness::arguments::first_word;
 use crate::harness::element;
 
@@ -39,7 +37,7 @@ impl Writer<'_> {
             (String::new(), String::new(), String::new(), String::new());
         for (k, param) in self.plan.params.iter().enumerate() {
             let word = first_word(&self.plan.params, k);
-            let element = match (&param.kind, scalar_of(param)) {
+            let element = match (&param.kind, param.scalar()) {
                 (ParamKind::Slice { element, .. }, _) => element.clone(),
                 (ParamKind::Permutation, _) => CType::Scalar(Scalar::U32),
                 (_, Some(scalar)) => {
@@ -73,7 +71,7 @@ impl Writer<'_> {
         let (mut fixed, mut gather, mut scatter, mut measure) =
             (String::new(), String::new(), String::new(), String::new());
         for (k, (param, source)) in self.plan.kernel.params.iter().zip(&self.plan.sources).enumerate() {
-            if let (Source::Fixed(value), Some(scalar)) = (source, scalar_of(param)) {
+            if let (Source::Fixed(value), Some(scalar)) = (source, param.scalar()) {
                 let word = first_word(&self.plan.kernel.params, k);
                 let (member, ty) = (word_member(scalar), scalar_type(scalar));
                 fixed += &format!("    lc_out[{word}].{member} = ({ty})({});\n", self.plan.resolve(value));
@@ -205,7 +203,7 @@ impl Chain<'_> {
 
     /// The kernel's element type, then each type that it is converted to.
     fn types(&self) -> Vec<Scalar> {
-        let own = element::scalar(&self.view.element);
+        let own = self.view.element.scalar();
         own.map_or(Vec::new(), |own| [own].into_iter().chain(self.view.conversions.clone()).collect())
     }
 

@@ -1,9 +1,7 @@
 //! Pieces of C text: types, conversions, and the user's expressions.
 
-use locality_core::interface::{CType, Param, ParamKind};
+use locality_core::interface::CType;
 use locality_core::ir::Scalar;
-
-use crate::harness::element;
 
 pub fn scalar_type(scalar: Scalar) -> String {
     match scalar {
@@ -16,7 +14,7 @@ pub fn scalar_type(scalar: Scalar) -> String {
 
 /// What may follow `typedef` to name `ty`.
 pub fn c_type(ty: &CType) -> String {
-    let bytes = element::bytes(ty);
+    let bytes = ty.bytes();
     match ty {
         CType::Scalar(scalar) | CType::Usize(scalar) | CType::Isize(scalar) => scalar_type(*scalar),
         CType::Complex(part) => format!("{} _Complex", scalar_type(*part)),
@@ -24,14 +22,6 @@ pub fn c_type(ty: &CType) -> String {
             format!("{} __attribute__((vector_size({bytes})))", scalar_type(vector.scalar))
         }
         CType::Record(_) => format!("struct {{ unsigned char bytes[{bytes}]; }}"),
-    }
-}
-
-/// The scalar that `param` is, if it is one.
-pub fn scalar_of(param: &Param) -> Option<Scalar> {
-    match &param.kind {
-        ParamKind::Value(ty) => element::scalar(ty),
-        _ => None,
     }
 }
 

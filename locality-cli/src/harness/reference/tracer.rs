@@ -2,7 +2,6 @@
 
 use crate::harness::buffer::Buffer;
 use crate::harness::call::{Compiled, call};
-use crate::harness::element;
 
 pub const SOURCE: &str = include_str!("tracer.c");
 /// For the untouched sources. Without optimisation, every access in the text happens, and
@@ -56,7 +55,7 @@ impl Tracer {
         let region = |((buffer, _), marks): (&(&Buffer, i64), &mut Vec<u8>)| Region {
             start: buffer.address(),
             bytes: buffer.bytes().len(),
-            element_bytes: element::bytes(buffer.element()),
+            element_bytes: buffer.element().bytes(),
             marks: marks.as_mut_ptr(),
         };
         let regions: Vec<Region> = buffers.iter().zip(&mut marks).map(region).collect();
@@ -79,7 +78,7 @@ impl Tracer {
 /// Intrinsics that are compiler builtins store without calling a hook.
 fn mark_changes(buffer: &Buffer, before: &[u8], marks: &mut [u8]) {
     if buffer.bytes() != before {
-        let size = element::bytes(buffer.element());
+        let size = buffer.element().bytes();
         for (k, mark) in marks.iter_mut().enumerate() {
             if *mark & WRITTEN == 0 && buffer.bytes()[k * size..][..size] != before[k * size..][..size] {
                 *mark |= WRITTEN;

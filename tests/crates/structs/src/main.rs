@@ -14,6 +14,9 @@ fn main() -> Result<(), kernels::Error> {
     assert_eq!(unsafe { kernels::sys::darkest(pixels.as_ptr(), 3) }, pixels[1]);
     assert_eq!(kernels::tint(&mut pixels, 4, settings::default()).unwrap_err().needed(), 4);
 
+    let halved = kernels::halve(kernels::Context { value: 7 })?;
+    assert_eq!(halved, kernels::Result { value: 3, error: kernels::types::Error { code: 1 } });
+
     kernels::smudge(&mut pixels[1..], 3)?;
     assert_eq!(unsafe { (&raw const pixels[1].seen).cast::<u8>().read() }, 1);
     Ok(())

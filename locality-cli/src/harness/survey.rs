@@ -4,7 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::harness::{Child, Data, Function, Recipe, isolate, with_threads};
+use super::call::with_threads;
+use super::function::Function;
+use super::isolate::{Child, isolate};
+use super::recipe::{Data, Recipe};
 
 const SIZES: [usize; 11] = [0, 1, 2, 7, 16, 37, 100, 300, 1000, 5003, 70_001];
 /// Below this size a stencil may do nothing, so passing proves nothing.

@@ -1,10 +1,8 @@
-//! `locality check` and `locality bench`, run as a user runs them.
+//! `locality check` and `locality bench`.
 
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
-use serde_json::Value;
-use tempfile::TempDir;
+use crate::Folder;
 
 const SOURCE: &str = "
 #include <assert.h>
@@ -25,56 +23,24 @@ kernels:
     source: wave.c
 ";
 
-struct Folder(TempDir);
-
-struct Run {
-    code: i32,
-    stdout: String,
-    stderr: String,
+fn folder() -> Folder {
+    Folder::new(&[("wave.c", SOURCE), ("kernels.yaml", MANIFEST)])
 }
 
-impl Folder {
-    fn new() -> Folder {
-        let folder = Folder(tempfile::tempdir().unwrap());
-        folder.write("wave.c", SOURCE);
-        folder.write("kernels.yaml", MANIFEST);
-        folder
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        std::fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn run(&self, arguments: &str) -> Run {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_locality"));
-        command.args(arguments.split(' ')).current_dir(self.0.path());
-        if self.0.path().join("faulty-cc").exists() {
-            command.env("CC", self.0.path().join("faulty-cc"));
-        }
-        let output = command.output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { code: output.status.code().unwrap(), stdout, stderr }
-    }
-
-    /// From now on, the compiler makes the variant call `function` where it should call `sinf`.
-    fn break_variant(&self, function: &str) {
-        let script = format!(
-            "#!/bin/sh\ncase \"$*\" in *_wave_strided_*) exec cc -Dsinf={function} \"$@\";; esac\nexec cc \"$@\"\n"
-        );
-        self.write("faulty-cc", &script);
-        std::fs::set_permissions(self.0.path().join("faulty-cc"), PermissionsExt::from_mode(0o755)).unwrap();
-    }
-}
-
-impl Run {
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
-    }
+/// With a compiler that makes the variant call `function` where it should call `sinf`.
+fn broken(function: &str) -> Folder {
+    let folder = folder();
+    let script = format!(
+        "#!/bin/sh\ncase \"$*\" in *_wave_strided_*) exec cc -Dsinf={function} \"$@\";; esac\nexec cc \"$@\"\n"
+    );
+    folder.write("faulty-cc", &script);
+    std::fs::set_permissions(folder.path("faulty-cc"), PermissionsExt::from_mode(0o755)).unwrap();
+    folder
 }
 
 #[test]
 fn check_asks_for_a_scalar_that_it_cannot_guess() {
-    let folder = Folder::new();
+    let folder = folder();
     let run = folder.run("check");
     assert_eq!(run.code, 1);
     assert!(run.stdout.contains("ok wave_strided: "), "{}{}", run.stdout, run.stderr);
@@ -89,8 +55,7 @@ fn check_asks_for_a_scalar_that_it_cannot_guess() {
 
 #[test]
 fn check_reports_a_variant_that_is_wrong() {
-    let folder = Folder::new();
-    folder.break_variant("cosf");
+    let folder = broken("cosf");
     let run = folder.run("check wave");
     assert_eq!(run.code, 1);
     assert!(run.stdout.contains("ok wave: "), "{}{}", run.stdout, run.stderr);
@@ -101,8 +66,7 @@ fn check_reports_a_variant_that_is_wrong() {
 
 #[test]
 fn check_outlives_a_variant_that_crashes() {
-    let folder = Folder::new();
-    folder.break_variant("abort");
+    let folder = broken("abort");
     let run = folder.run("check wave --json");
     let variant = &run.json()["functions"][1];
     assert_eq!((run.code, &variant["status"]), (1, &"failed".into()));
@@ -111,7 +75,7 @@ fn check_outlives_a_variant_that_crashes() {
 
 #[test]
 fn mistakes_are_named_and_have_their_own_status() {
-    let folder = Folder::new();
+    let folder = folder();
     for (arguments, code, message) in [
         ("check wave_stride", 1, "did you mean `wave_strided`?"),
         ("check picky --set kye=1", 1, "did you mean `key`?"),
@@ -119,14 +83,23 @@ fn mistakes_are_named_and_have_their_own_status() {
         ("bench --set n", 2, "expected NAME=VALUE"),
         ("bench --set n=many", 2, "`many` is not a number"),
     ] {
-        let run = folder.run(arguments);
-        assert!(run.code == code && run.stderr.contains(message), "{arguments}: {} {}", run.code, run.stderr);
+        folder.run(arguments).fails(code, message);
     }
 }
 
 #[test]
+fn mistakes_in_the_manifest_and_in_the_c_come_in_one_run() {
+    let folder = folder();
+    folder.write("kernels.yaml", &MANIFEST.replace("picky", "pikcy").replace("stride:", "strde:"));
+    let run = folder.run("check");
+    run.fails(1, "did you mean `stride`?");
+    run.fails(1, "did you mean `picky`?");
+    folder.run("check wave_strided").fails(1, "did you mean `stride`?");
+}
+
+#[test]
 fn bench_times_the_given_sizes_and_other_strategies() {
-    let json = Folder::new().run("bench wave_strided --set n=1000,x_stride=2 --tune --json").json();
+    let json = folder().run("bench wave_strided --set n=1000,x_stride=2 --tune --json").json();
     let variant = &json["functions"][1];
     assert_eq!(variant["arguments"], "(x[1999], y[1000], n=1000, x_stride=2)");
     assert_eq!(variant["bytes"], 4 * 2999);
@@ -140,7 +113,7 @@ fn bench_times_the_given_sizes_and_other_strategies() {
 
 #[test]
 fn check_finds_inputs_for_a_transposed_output_and_for_negative_indices() {
-    let folder = Folder::new();
+    let folder = folder();
     let c = "void slope(const float *x, float *y, int w, int h) {
         for (int r = 0; r < h; r++)
             for (int c = 0; c < w; c++) y[r * w + c] = x[r * w + c] - x[r * w + c - 1];

@@ -1,16 +1,14 @@
 //! `locality check`.
 
-mod survey;
-
 use locality_build::tool::Options;
-use locality_core::diagnostic::Result;
+use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::request::IslUse;
 use serde_json::json;
 
 use crate::console::{self, BAD, DOUBTFUL, GOOD};
-use crate::harness::{Purpose, cpu_isas};
-use crate::selection::{Scalars, Selection, error};
-pub use survey::{Status, Survey, Verdict};
+use crate::harness::{Purpose, Status, Survey, Verdict, cpu_isas};
+use crate::scalars::HOW_TO_GIVE;
+use crate::selection::Selection;
 
 /// Compare every variant with gather, call and scatter, on seeded inputs and on each ISA
 ///
@@ -20,23 +18,19 @@ pub use survey::{Status, Survey, Verdict};
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    #[command(flatten)]
-    scalars: Scalars,
     /// Choose other inputs
     #[arg(long, default_value_t = 1)]
     seed: u32,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let options = Options { isas: Some(cpu_isas()), isl: IslUse::Required, ..Options::default() };
-    let library = args.selection.open(&options)?.library(&args.scalars, Purpose::Checking)?;
-    let survey = Survey { seed: args.seed.into(), values: args.scalars.set.clone(), ..Survey::default() };
+    let (_, library) = args.selection.load(&options, Purpose::Checking)?;
+    let survey =
+        Survey { seed: args.seed.into(), values: args.selection.scalars.set.clone(), ..Survey::default() };
     let mut verdicts = Vec::new();
     let mut record = |verdict: Verdict| {
-        if !args.json {
+        if !args.selection.json {
             print(&verdict);
         }
         verdicts.push(verdict);
@@ -53,7 +47,7 @@ pub fn run(args: &Args) -> Result<()> {
         record(Verdict::skipped(kernel, reason));
     }
     let result = conclude(&verdicts);
-    if args.json {
+    if args.selection.json {
         console::print_json(&json!({"passed": result.is_ok(), "functions": verdicts}));
     }
     result
@@ -75,12 +69,13 @@ fn conclude(verdicts: &[Verdict]) -> Result<()> {
     let (failed, unchecked, all) = (count(Status::Failed), count(Status::Unchecked), verdicts.len());
     let mut errors = Vec::new();
     if failed > 0 {
-        errors.push(error(format!("{failed} of {all} functions failed the check")));
+        errors.push(Diagnostic::unlocated(format!("{failed} of {all} functions failed the check")));
     }
     if unchecked > 0 {
-        let help =
-            "give scalars that the kernel accepts, with `sizes: {n: 64}` in the manifest or `--set n=64`";
-        errors.push(error(format!("no input was found for {unchecked} of {all} functions")).help(help));
+        errors.push(
+            Diagnostic::unlocated(format!("no input was found for {unchecked} of {all} functions"))
+                .help(HOW_TO_GIVE),
+        );
     }
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }

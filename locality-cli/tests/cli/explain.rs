@@ -1,10 +1,8 @@
-//! `locality explain`, run as a user runs it.
-
-use std::fs;
-use std::process::Command;
+//! `locality explain`.
 
 use serde_json::Value;
-use tempfile::TempDir;
+
+use crate::Folder;
 
 const SOURCE: &str = "
 void product(const float *a, const float *b, float *c, int n) {
@@ -16,34 +14,22 @@ float lookup(const float *table, const int *at, int n) { float s = 0; for (int i
 ";
 
 /// A manifest in which the variant `fast` has these keys.
-fn folder(keys: &str) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
+fn folder(keys: &str) -> Folder {
     let keys = keys.replace('\n', "\n        ");
     let manifest = format!(
         "machine: {{l1: 4K, l2: 256K, l3: 8M}}\nkernels:\n  lookup: {{source: k.c}}\n  product:\n    source: k.c\n    \
          variants:\n      fast:\n        transforms: [prescale: a]\n        {keys}\n"
     );
-    fs::write(folder.path().join("kernels.yaml"), manifest).unwrap();
-    fs::write(folder.path().join("k.c"), SOURCE).unwrap();
-    folder
+    Folder::new(&[("kernels.yaml", &manifest), ("k.c", SOURCE)])
 }
 
-fn explain(folder: &TempDir, arguments: &str) -> Result<String, String> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_locality"));
-    let output =
-        command.arg("explain").args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    if output.status.success() { Ok(stdout) } else { Err(stderr) }
-}
-
-fn fast(folder: &TempDir, arguments: &str) -> Value {
-    let text = explain(folder, &format!("fast --json {arguments}")).unwrap();
-    serde_json::from_str::<Value>(&text).unwrap()["functions"][0].take()
+fn fast(folder: &Folder, arguments: &str) -> Value {
+    folder.run(&format!("explain fast --json {arguments}")).json()["functions"][0].take()
 }
 
 #[test]
 fn it_tells_the_signature_the_checks_and_the_decisions() {
-    let text = explain(&folder("loops: [interchange: [i, k, j]]"), "").unwrap();
+    let text = folder("loops: [interchange: [i, k, j]]").run("explain").ok();
     for expected in [
         "k.c:7: an access to `table` is checked here",
         "fn fast(a: &[f32], b: &[f32], c: &mut [f32], n: i32, a_prescale: f32) -> Result<(), Error>",
@@ -74,11 +60,11 @@ fn the_steps_pasted_back_give_the_same_code() {
 #[test]
 fn the_page_stands_alone_and_shows_the_source_as_text() {
     let folder = folder("loops: [interchange: [i, k, j]]");
-    explain(&folder, "fast --set n=20 --html page.html").unwrap();
-    let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
+    folder.run("explain fast --set n=20 --html page.html").ok();
+    let page = folder.read("page.html");
     assert!(
         page.contains("&lt;/pre&gt;&lt;script&gt;") && !page.contains("<script") && !page.contains("http")
     );
     assert_eq!(page.matches("<svg").count(), 6, "three arrays, before and after");
-    assert!(explain(&folder, "--html kernels.yaml").unwrap_err().contains("ends in .html"));
+    folder.run("explain --html kernels.yaml").fails(2, "ends in .html");
 }

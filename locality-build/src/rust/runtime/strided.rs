@@ -2,7 +2,8 @@
 
 use ::ndarray::{ArrayView, ArrayViewMut, Dimension};
 
-use super::support::{Error, ErrorKind, Parts};
+use super::call::Parts;
+use super::error::{Error, ErrorKind};
 
 /// A view of one or two dimensions; one dimension is a single row.
 #[derive(Clone, Copy)]

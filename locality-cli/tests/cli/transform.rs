@@ -1,9 +1,8 @@
 //! `locality transform`, on the examples of appendix A.4 of Hess's thesis.
 
-use std::fs;
 use std::process::Command;
 
-use tempfile::TempDir;
+use crate::Folder;
 
 const SOURCE: &str = "#include <stddef.h>
 
@@ -20,38 +19,12 @@ void f(const double* const input, double * output, size_t width, size_t height, 
 const OWN: &str =
     "const double* const input, double * output, size_t width, size_t height, const double new_max";
 
-struct Folder(TempDir);
-
-impl Folder {
-    fn new(source: &str) -> Folder {
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("in.c"), source).unwrap();
-        Folder(folder)
-    }
-
-    /// The standard output, or the standard error of a failure.
-    fn run(&self, program: &str, arguments: &str) -> Result<String, String> {
-        let output =
-            Command::new(program).args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        if output.status.success() { Ok(stdout) } else { Err(stderr) }
-    }
-
-    fn transform(&self, arguments: &str) -> Result<String, String> {
-        self.run(env!("CARGO_BIN_EXE_locality"), &format!("transform {arguments}"))
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-}
-
 /// Runs `commands`, the last of which writes `f_prime` to `out.c`. It must have the parameters
 /// `added`; called on a 2 by 2 image of 1 to 8 with `arguments`, it must give `expected`.
 #[track_caller]
 fn example(commands: &[&str], added: &str, arguments: &str, expected: &str) {
-    let folder = Folder::new(SOURCE);
-    commands.iter().for_each(|command| _ = folder.transform(command).unwrap());
+    let folder = Folder::new(&[("in.c", SOURCE)]);
+    commands.iter().for_each(|command| _ = folder.run(&format!("transform {command}")).ok());
     let c = folder.read("out.c");
     let on_one_line = c.replace("(\n    ", "(").replace(",\n    ", ", ");
     assert!(c.starts_with(SOURCE) && on_one_line.contains(&format!("void f_prime({OWN}, {added})")), "{c}");
@@ -62,9 +35,9 @@ fn example(commands: &[&str], added: &str, arguments: &str, expected: &str) {
             for (int i = 0; i < 8; i++) printf(\"%g \", out[i]);
         }}"
     );
-    fs::write(folder.0.path().join("main.c"), main).unwrap();
-    folder.run("cc", "-std=c99 -pedantic -Wall -Wextra -Werror main.c -o main").unwrap();
-    assert_eq!(folder.run(folder.0.path().join("main").to_str().unwrap(), "").unwrap().trim(), expected);
+    folder.write("main.c", &main);
+    folder.run_other(Command::new("cc"), "-std=c99 -pedantic -Wall -Wextra -Werror main.c -o main").ok();
+    assert_eq!(folder.run_other(Command::new(folder.path("main")), "").ok().trim(), expected);
 }
 
 #[test]
@@ -119,9 +92,9 @@ fn blocks_and_rows() {
 
 #[test]
 fn a_file_is_replaced_only_on_request_and_only_by_a_good_one() {
-    let folder =
-        Folder::new("void g(void) {}\nvoid f(float *x, int n) { while (--n > 0) x[n - 1] += x[n]; }\n");
-    folder.transform("-t stride -f f -o x in.c out.c").unwrap();
+    let c = "void g(void) {}\nvoid f(float *x, int n) { while (--n > 0) x[n - 1] += x[n]; }\n";
+    let folder = Folder::new(&[("in.c", c)]);
+    folder.run("transform -t stride -f f -o x in.c out.c").ok();
     let first = folder.read("out.c");
     for (arguments, message) in [
         ("-t permute -f f -o x", "`-y` overwrites it"),
@@ -130,10 +103,9 @@ fn a_file_is_replaced_only_on_request_and_only_by_a_good_one() {
         ("-y -t stride -f f -p g -o x", "give another with `-p`"),
         ("-y -t postscale -f f -o x", "`x` would have to be copied"),
     ] {
-        let refusal = folder.transform(&format!("{arguments} in.c out.c")).unwrap_err();
-        assert!(refusal.contains(message), "{refusal}");
+        folder.run(&format!("transform {arguments} in.c out.c")).fails(1, message);
         assert_eq!(folder.read("out.c"), first);
     }
-    folder.transform("-y -t permute -f f -o x in.c out.c").unwrap();
+    folder.run("transform -y -t permute -f f -o x in.c out.c").ok();
     assert!(folder.read("out.c").contains("perm_x_0"));
 }

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use ::rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
-use super::support::{Pool, Task};
+use super::call::{Pool, Task};
 
 #[inline]
 pub(super) fn pool() -> Pool {

@@ -1,24 +1,29 @@
-//! The support code, compiled as a user's crate compiles it, against stand-ins for the C.
+//! The files that are copied into each generated module as text. Here they are compiled only to be
+//! tested, against stand-ins for the C.
 
-#[path = "strided.rs"]
+mod bools;
+mod call;
+mod cpu;
+mod error;
+mod permutation;
 mod strided;
-#[path = "support.rs"]
-mod support;
-#[path = "threads.rs"]
 mod threads;
+
+mod isas {
+    pub const ISAS: &[super::Feature] = &[("low", || true), ("middle", || true), ("high", || false)];
+}
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use locality_core::interface::FaultKind;
-use support::*;
 
-const ISAS: &[Feature] = &[("low", || true), ("middle", || true), ("high", || false)];
+use self::{bools::*, call::*, cpu::*, error::*, permutation::*};
 
 /// Sums a slice, or fails with the status in its first word.
 unsafe extern "C" fn sum(context: *mut Context, words: *const Word) -> c_int {
     unsafe {
-        let status = (*words).0 as c_int;
+        let status = *words.cast::<u64>() as c_int;
         let (x, length) = (*words.add(1).cast::<*const i32>(), *words.add(2).cast());
         if status != 0 {
             let fault = Fault { subject: c"x".as_ptr(), place: c"sum.c:3".as_ptr(), needed: 9, given: 8 };
@@ -32,7 +37,7 @@ unsafe extern "C" fn sum(context: *mut Context, words: *const Word) -> c_int {
 }
 
 fn words(status: u64, x: Parts) -> [Word; 4] {
-    [Word(status), Word::address(x.address), Word::length(x.length), Word::RESULT]
+    [Word::new(status), Word::address(x.address), Word::length(x.length), Word::RESULT]
 }
 
 fn call(function: &Function, status: u64, x: Parts) -> Result<i32, Error> {

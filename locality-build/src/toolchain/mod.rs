@@ -1,54 +1,29 @@
-//! The C compiler: finding it, choosing its flags, and running it with a cache.
+//! The C compiler: finding it, and running it with a cache.
+
+mod flags;
+mod messages;
 
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use locality_core::diagnostic::{Diagnostic, Location, Result};
+use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::interface::CFile;
 
+use self::flags::guarded;
+use self::messages::compiler_errors;
 use crate::files::{cannot, digest, make_atomically, write_atomically};
 use crate::project::Options;
-use crate::report::compiler_errors;
 
 /// Far above what generators emit: 50,000 statements take about 2 MiB.
 pub const MOST_SOURCE_BYTES: u64 = 64 << 20;
-
-/// The same for preprocessing and compiling, in every Cargo profile.
-const FLAGS: [&str; 7] =
-    ["-std=gnu17", "-O3", "-ffp-contract=off", "-fno-fast-math", "-U_FORTIFY_SOURCE", "-w", "-pipe"];
-
-/// The `-f` flags of the environment that are passed on. None of them can change a result.
-const HARMLESS_F_FLAGS: [&str; 19] = [
-    "PIC",
-    "PIE",
-    "pic",
-    "pie",
-    "plt",
-    "function-sections",
-    "data-sections",
-    "omit-frame-pointer",
-    "sanitize",
-    "stack-",
-    "cf-protection",
-    "asynchronous-unwind-tables",
-    "unwind-tables",
-    "file-prefix-map",
-    "debug-prefix-map",
-    "macro-prefix-map",
-    "profile-",
-    "coverage-",
-    "embed-bitcode",
-];
-
-/// The `-m` flags that are passed on for x86. They choose an ABI, and no instructions.
-const X86_ABI_FLAGS: [&str; 6] = ["-m16", "-m32", "-m64", "-mx32", "-mcmodel", "-mno-red-zone"];
 
 const INSTALL: &str = "install gcc or clang (`apt install gcc`, `dnf install gcc`, `xcode-select --install`), \
                        or name one in the `CC` environment variable";
 
 /// A gcc or clang for one target, and the folder that its outputs go to.
+#[derive(Clone)]
 pub struct Toolchain {
     build: cc::Build,
     program: OsString,
@@ -115,17 +90,17 @@ impl Toolchain {
     }
 
     /// The value of one of the compiler's predefined macros.
-    pub fn predefined(&self, name: &str) -> Option<&str> {
+    pub(crate) fn predefined(&self, name: &str) -> Option<&str> {
         value_of(&self.macros, name)
     }
 
     /// Whether the code is for the machine that builds it.
-    pub fn is_native(&self) -> bool {
+    pub(crate) fn is_native(&self) -> bool {
         self.is_native
     }
 
     /// Changes whenever the compiler or its flags do.
-    pub fn identity(&self) -> String {
+    pub(crate) fn identity(&self) -> String {
         digest((&self.program, &self.arguments, &self.macros))
     }
 
@@ -151,7 +126,7 @@ impl Toolchain {
     }
 
     /// Where the object of `file` goes. Its C lies beside it.
-    pub fn object_path(&self, file: &CFile) -> PathBuf {
+    pub(crate) fn object_path(&self, file: &CFile) -> PathBuf {
         let key = digest((self.identity(), &file.text, &file.flags));
         self.folder.join(format!("{}-{key}.o", file.name.trim_end_matches(".c")))
     }
@@ -186,9 +161,9 @@ impl Toolchain {
     }
 
     /// A static library of `objects`, as `libNAME.a` in the folder.
-    pub fn archive(&self, name: &str, objects: &[PathBuf]) -> Result<PathBuf> {
-        let archived = self.build.try_create_archive(name, objects);
-        archived.map_err(|error| Diagnostic::error(&Location::default(), error.to_string()).into())
+    pub(crate) fn archive(&self, name: &str, objects: &[PathBuf]) -> Result<()> {
+        let archived = self.build.try_create_archive(name, objects).map(drop);
+        archived.map_err(|error| Diagnostic::unlocated(error.to_string()).into())
     }
 }
 
@@ -219,7 +194,7 @@ fn value_of<'a>(macros: &'a str, name: &str) -> Option<&'a str> {
 }
 
 fn no_compiler(why: &str) -> Vec<Diagnostic> {
-    Diagnostic::error(&Location::default(), format!("no usable C compiler: {why}")).help(INSTALL).into()
+    Diagnostic::unlocated(format!("no usable C compiler: {why}")).help(INSTALL).into()
 }
 
 /// The target that this code runs on, which Cargo tells only to build scripts.
@@ -232,60 +207,4 @@ fn own_triple() -> String {
         other => format!("unknown-{other}"),
     };
     format!("{}-{system}", std::env::consts::ARCH)
-}
-
-/// The environment's flags without those that could change a result or the CPU that is needed,
-/// followed by ours. They are dropped and not overridden, since they also define macros.
-fn guarded(mut given: impl Iterator<Item = OsString>, target: &str) -> Vec<OsString> {
-    let baseline: &[&str] = match target.split('-').next() {
-        Some("x86_64") => &["-march=x86-64"],
-        Some("i686") => &["-msse2", "-mfpmath=sse"],
-        _ => &[],
-    };
-    let mut kept = Vec::new();
-    while let Some(argument) = given.next() {
-        let flag = argument.to_string_lossy();
-        let keep = if flag == "-mllvm" || flag == "-Xclang" {
-            given.next();
-            false
-        } else if let Some(name) = flag.strip_prefix("-fno-").or(flag.strip_prefix("-f")) {
-            HARMLESS_F_FLAGS.iter().any(|harmless| name.starts_with(harmless))
-        } else if flag.starts_with("-m") && !baseline.is_empty() {
-            X86_ABI_FLAGS.iter().any(|abi| flag.starts_with(abi)) || flag.contains("-version-min=")
-        } else {
-            !["-O", "-std=", "-ansi", "-pedantic", "-Werror"].iter().any(|ours| flag.starts_with(ours))
-        };
-        if keep {
-            kept.push(argument);
-        }
-    }
-    kept.extend(baseline.iter().chain(&FLAGS).map(OsString::from));
-    kept
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn passed_on(flags: &str, target: &str) -> String {
-        let mut kept = guarded(flags.split(' ').map(OsString::from), target);
-        kept.truncate(kept.len() - FLAGS.len());
-        kept.join(" ".as_ref()).into_string().unwrap()
-    }
-
-    #[test]
-    fn flags_that_could_change_a_result_are_dropped() {
-        let flags =
-            "-Ofast -fPIC -march=native -mfma -m64 -fsingle-precision-constant -mllvm -polly -DN=3 -g";
-        assert_eq!(passed_on(flags, "x86_64-unknown-linux-gnu"), "-fPIC -m64 -DN=3 -g -march=x86-64");
-    }
-
-    #[test]
-    fn other_targets_keep_their_abi_and_get_no_x86_flag() {
-        let flags = "-ffast-math -mfloat-abi=hard -fno-omit-frame-pointer";
-        assert_eq!(
-            passed_on(flags, "armv7-unknown-linux-gnueabihf"),
-            "-mfloat-abi=hard -fno-omit-frame-pointer"
-        );
-    }
 }

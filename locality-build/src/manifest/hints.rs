@@ -1,0 +1,43 @@
+//! Help for a manifest whose words are right and whose shape is not.
+
+use locality_core::schedule::Step;
+
+use super::KEYS;
+use super::kernel::{KERNEL_KEYS, VARIANT_KEYS};
+use super::transform::TRANSFORMS;
+
+/// Where a key belongs that stands at another level.
+pub fn home_of(key: &str) -> Option<String> {
+    let home = if KEYS.contains(&key) && !KERNEL_KEYS.contains(&key) {
+        "at the top level, with no indentation"
+    } else if KERNEL_KEYS.contains(&key) {
+        "to a kernel, under its name"
+    } else if VARIANT_KEYS.contains(&key) {
+        "to a variant, under its name in `variants:`"
+    } else if TRANSFORMS.iter().any(|(name, _)| *name == key) {
+        "in the list under a variant's `transforms:`"
+    } else if Step::KEYS.contains(&key) {
+        "in the list under a variant's `loops:`"
+    } else {
+        return None;
+    };
+    Some(format!("`{key}` belongs {home}"))
+}
+
+/// A key with a value of the right shape.
+pub fn example_of(key: &str) -> Option<&'static str> {
+    Some(match key {
+        "kernels" => "kernels: {blur: {source: blur.c}}",
+        "source" => "blur: {source: blur.c}",
+        "variants" => "variants: {blur_fast: {}}",
+        "transforms" => "blur_strided: {transforms: [stride: src]}",
+        "defines" => "defines: {TAPS: 3}",
+        "sizes" => "sizes: {n: 64}",
+        "fixed" => "fixed: {radius: 2}",
+        "l1" => "machine: {l1: 32K}",
+        "buffers" => "stride: {buffers: [src, dst], value: 3}",
+        "to" => "convert: {buffers: src, to: u8}",
+        "read" => "map: {buffers: src, read: \"src[2 * i]\"}",
+        _ => return None,
+    })
+}
