@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::emit::{Symbols, emit};
 use crate::interface::{Entry, Linkage, Rewritten};
 use crate::ir::{BufferId, Expr, Program};
-use crate::lower::lower;
+use crate::lower::{lower, lower_signature};
 use crate::normalise::{fix, normalise};
 use crate::parse::parse;
 use crate::place::{Plan, place, place_general, plan};
@@ -38,8 +38,11 @@ pub fn original_symbol(kernel: &Kernel, target: &Target) -> String {
 /// The stages that all variants of a kernel share.
 pub fn front_end(kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)> {
     let parsed = parse(kernel)?;
-    let (program, linkage) = lower(&parsed, kernel, target)?;
-    Ok((normalise(program)?, linkage))
+    let program = match lower(&parsed, kernel, target).and_then(normalise) {
+        Err(_) if kernel.is_unsafe => normalise(lower_signature(&parsed, kernel, target)?),
+        program => program,
+    };
+    Ok((program?, parsed.linkage(kernel)?))
 }
 
 /// Generates the safe original and every variant of one kernel.

@@ -34,7 +34,7 @@ pub fn standalone(
         let variant = Variant { strategy: Located::nowhere(Strategy::Fuse), ..variant.clone() };
         let mut context = Context::new(target, &variant);
         let (mut program, parsed) = (front_end(kernel, target)?.0, parse(kernel)?);
-        let mut own = parsed.parameter_texts(lower::find_entry(&parsed, kernel)?, &kernel.function.value);
+        let mut own = parsed.parameter_texts(parsed.entry(kernel)?, &kernel.function.value);
         own.resize(program.params.len(), String::new());
         for declaration in declared {
             lower::parameter(&mut program, declaration, target)?;

@@ -1,10 +1,11 @@
 //! The C that is taken, and the messages about C that is not.
 
+use std::collections::BTreeSet;
+
 use locality_core::diagnostic::{Located, Result};
-use locality_core::ir::{Program, walk_stmts};
-use locality_core::pipeline::on_deep_stack;
+use locality_core::ir::{Program, assigned_vars, walk_stmts};
+use locality_core::pipeline::{front_end, on_deep_stack};
 use locality_core::request::{Kernel, Target};
-use locality_core::{lower::lower, parse::parse};
 use locality_tests::harness::Random;
 use locality_tests::setting;
 
@@ -13,11 +14,11 @@ fn cases() {
     locality_tests::run_cases("c");
 }
 
-/// Lowers `f` from text that needs no preprocessor.
+/// Takes `f` through the front end, from text that needs no preprocessor.
 fn lowered(text: &str) -> Result<Program> {
     let function = Located::nowhere("f".to_owned());
     let kernel = Kernel { function, sources: vec![text.to_owned()], ..Kernel::default() };
-    on_deep_stack(|| Ok(lower(&parse(&kernel)?, &kernel, &Target::default())?.0))
+    on_deep_stack(|| Ok(front_end(&kernel, &Target::default())?.0))
 }
 
 #[test]
@@ -64,8 +65,10 @@ fn deep_nesting_is_taken_up_to_a_limit() {
 fn side_effects_need_no_temporaries() {
     let program =
         lowered("void f(char *d, char *s, int n) { while (n--) *d++ = n > 0 && *s ? *s : 0, *d = *s++; }");
-    let names: Vec<String> = program.unwrap().vars.into_iter().map(|var| var.name).collect();
-    assert_eq!(names, ["d", "s", "n"]);
+    let program = program.unwrap();
+    let names: BTreeSet<&str> =
+        assigned_vars(program.body()).iter().map(|var| &*program[*var].name).collect();
+    assert_eq!(names, ["d", "n", "s"].into());
 }
 
 #[test]
@@ -75,6 +78,18 @@ fn a_format_is_matched_with_its_values() {
     let (program, mut heads) = (program.unwrap(), Vec::new());
     walk_stmts(program.body(), &mut |stmt| heads.push(program.show_head(stmt)));
     assert_eq!(heads, ["print \"5%%: %5d %llu %.*f%%\\n\" n, c, 2, f64(n)"]);
+}
+
+#[test]
+fn a_no_break_space_parts_words() {
+    assert!(lowered("void\u{a0}f(int\\U000000a0n) {}").is_ok());
+}
+
+#[test]
+fn a_large_switch_is_not_deep() {
+    let arms: String = (0..500).map(|case| format!("case {case}: x[{case}] = n; break;")).collect();
+    let program = lowered(&format!("void f(int *x, int n) {{ switch (n) {{ {arms} }} }}")).unwrap();
+    assert!(!program.show_block(program.body()).contains("      "));
 }
 
 /// Damaged C and damaged line markers give a program or a message, and never a panic.

@@ -6,8 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars,
-    rewrite_exprs,
+    BinaryOp, Block, Expr, ExprKind, Loc, Program, Scalar, StmtKind, VarId, assigned_vars, rewrite_exprs,
 };
 
 pub fn lift_divisions(program: &mut Program) {
@@ -22,11 +21,7 @@ fn lift_in(program: &mut Program, block: Block) -> Block {
             let whole = std::slice::from_mut(&mut stmt);
             let (changed, mut lifted) = (assigned_vars(whole), BTreeMap::new());
             rewrite_exprs(whole, &mut |expr| {
-                let define = || {
-                    let var = program.new_var("divided", Scalar::Index);
-                    out.push(Stmt::assign(var, expr.clone(), Loc::NONE));
-                    program.read(var)
-                };
+                let define = || program.define("divided", expr.clone(), Loc::NONE, &mut out);
                 is_liftable(expr, &changed).then(|| lifted.entry(expr.clone()).or_insert_with(define).clone())
             });
         }

@@ -71,7 +71,7 @@ impl Emitter<'_> {
 
     /// A C variable or call of our own, for use in an expression.
     pub fn verbatim(name: &str, ty: Type) -> Expr {
-        Expr::new(ExprKind::Call(format!("{VERBATIM}{name}").into(), Vec::new()), ty, Loc::NONE)
+        Expr::call(&format!("{VERBATIM}{name}"), Vec::new(), ty, Loc::NONE)
     }
 
     /// C with the expression's value and, after C's promotions, its type.

@@ -39,8 +39,7 @@ impl Emitter<'_> {
             return code;
         }
         if ty.is_vector() {
-            let call =
-                |lanes: &[Expr]| Expr::new(ExprKind::Call(name.into(), lanes.to_vec()), ty.scalar, Loc::NONE);
+            let call = |lanes: &[Expr]| Expr::call(name, lanes.to_vec(), ty.scalar, Loc::NONE);
             return self.each_lane(root, ty, &operands.iter().collect::<Vec<_>>(), call);
         }
         self.scalar_call(name, INEXACT.contains(&root), operands, ty)
@@ -124,18 +123,14 @@ impl Emitter<'_> {
                 self.formula(root, ty, &all, |_, p| {
                     let nudged = p[0].clone()
                         + with_sign(Expr::float(ty.scalar, below_half).splat(ty.lanes), p[0].clone());
-                    Expr::new(ExprKind::Call(name.into(), vec![nudged]), ty, Loc::NONE)
+                    Expr::call(name, vec![nudged], ty, Loc::NONE)
                 })
             }
             "fma" => self.x86_fused(&all)?,
             "lrint" | "llrint" => self.x86_to_long(true, all[0], ty)?,
             "lround" | "llround" => {
                 let name = if all[0].scalar() == Scalar::F32 { "roundf" } else { "round" };
-                self.x86_to_long(
-                    false,
-                    &Expr::new(ExprKind::Call(name.into(), operands.to_vec()), all[0].ty(), Loc::NONE),
-                    ty,
-                )?
+                self.x86_to_long(false, &Expr::call(name, operands.to_vec(), all[0].ty(), Loc::NONE), ty)?
             }
             "copysign" => self.formula(root, ty, &all, |_, p| with_sign(p[0].clone(), p[1].clone())),
             _ => return None,

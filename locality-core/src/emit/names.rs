@@ -32,7 +32,7 @@ impl Names {
     pub fn new(program: &Program, symbols: &Symbols) -> Names {
         let fixed = RESERVED.split_whitespace().chain([symbols.own, symbols.general, symbols.original]);
         let mut taken: HashMap<String, u32> = fixed.map(|name| (name.to_owned(), 1)).collect();
-        for block in program.functions.iter().map(|function| &function.body).chain([&program.prologue]) {
+        for block in program.blocks() {
             walk_exprs(block, &mut |expr| {
                 if let ExprKind::Call(name, _) = expr.kind() {
                     taken.insert(name.to_string(), 1);

@@ -30,13 +30,6 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, Binds, Binds)> {
     })
 }
 
-/// `value`, which is whole, as a constant of `ty`.
-pub fn constant(ty: Type, value: i128) -> Expr {
-    let scalar = ty.scalar;
-    if scalar.is_float() { Expr::float(scalar, value as f64) } else { Expr::int(scalar, value) }
-        .splat(ty.lanes)
-}
-
 /// `0 <= offset && offset < end` without the signs, which the compiler cannot drop since it does
 /// not know that a length is never negative.
 fn as_one_comparison(condition: &Expr) -> Option<Expr> {
@@ -191,8 +184,8 @@ impl Emitter<'_> {
             (Max, _) => self.formula("max", ty, &[left, right], |_, p| {
                 Expr::select(p[1].clone().less(p[0].clone()), p[0].clone(), p[1].clone())
             }),
-            (FloorDiv, Some(power)) => self.operator(Shr, left, &constant(ty, power.ilog2().into())),
-            (FloorMod, Some(power)) => self.operator(And, left, &constant(ty, power - 1)),
+            (FloorDiv, Some(power)) => self.operator(Shr, left, &Expr::whole(ty, power.ilog2())),
+            (FloorMod, Some(power)) => self.operator(And, left, &Expr::whole(ty, power - 1)),
             (FloorDiv | FloorMod, _) => self.floored(op, left, right),
             (AddOverflows | SubOverflows | MulOverflows, _) => {
                 let stem = format!("{op:?}")[..3].to_lowercase() + "_overflow";
@@ -209,7 +202,7 @@ impl Emitter<'_> {
     fn floored(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
         let (ty, is_division) = (left.ty(), op == BinaryOp::FloorDiv);
         // An `Index` expression may be evaluated ahead of the test that makes its divisor positive.
-        let right = &right.clone().greater(constant(ty, 1));
+        let right = &right.clone().greater(Expr::whole(ty, 1));
         let stem = if is_division { "floor_div" } else { "floor_mod" };
         let has_short_way = right.as_int().is_none() && !ty.is_vector();
         let stem = format!("{stem}{}", if has_short_way { "_any" } else { "" });
@@ -217,7 +210,7 @@ impl Emitter<'_> {
             let [quotient, rest] =
                 [BinaryOp::Div, BinaryOp::Rem].map(|op| Expr::binary(op, p[0].clone(), p[1].clone()));
             let (truncated, step) =
-                if is_division { (quotient, constant(ty, -1)) } else { (rest.clone(), p[1].clone()) };
+                if is_division { (quotient, Expr::whole(ty, -1)) } else { (rest.clone(), p[1].clone()) };
             let floored = truncated + Expr::select(rest.less(Expr::zero(ty)), step, Expr::zero(ty));
             if !has_short_way {
                 return floored;
@@ -238,7 +231,7 @@ impl Emitter<'_> {
         let is_small = |lane: &Expr| lane.as_int().is_some_and(|count| (0..=most).contains(&count));
         let count = match count.kind() {
             ExprKind::Vector(lanes) if lanes.iter().all(is_small) => count.clone(),
-            _ => count.clone() & constant(count.ty(), most),
+            _ => count.clone() & Expr::whole(count.ty(), most),
         };
         if op == BinaryOp::Shr || !ty.scalar.is_signed() {
             let shifted = self.operator(op, value, &count);
@@ -258,7 +251,7 @@ impl Emitter<'_> {
         let (from, (least, greatest)) = (operand.ty(), to.scalar.range());
         self.helper(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, p| {
             let name = scalar_name(to.scalar);
-            let mut float = |bound| this.loose(&constant(from, bound));
+            let mut float = |bound| this.loose(&Expr::whole(from, bound));
             let (low, high, past) = (float(least), float(greatest), float(greatest + 1));
             if to.bytes() < 4 {
                 let number = if least < 0 { "a = a == a ? a : 0;\n" } else { "" };
@@ -269,7 +262,7 @@ impl Emitter<'_> {
                 0 => "a >= 0 && a".to_owned(),
                 _ => this.loose(&Expr::unary(UnaryOp::Abs, p[0].clone())),
             };
-            let [least, most] = [least, greatest].map(|bound| this.loose(&constant(to, bound)));
+            let [least, most] = [least, greatest].map(|bound| this.loose(&Expr::whole(to, bound)));
             let outside = format!("a > 0 ? {most} : a < 0 ? {least} : 0");
             format!("if (LC_UNLIKELY(!({size} < {past}))) return {outside};\nreturn ({name})a;")
         })

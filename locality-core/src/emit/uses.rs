@@ -34,10 +34,7 @@ impl Uses {
                 self.buffers.extend(slices_behind(program, *buffer).chain([*buffer]));
             }
             StmtKind::Call { arguments, .. } => {
-                self.buffers.extend(arguments.iter().filter_map(|argument| match argument {
-                    Argument::Buffer(buffer) => *buffer,
-                    Argument::Value(_) => None,
-                }));
+                self.buffers.extend(arguments.iter().filter_map(Argument::buffer));
             }
             _ => {}
         }
@@ -103,8 +100,7 @@ pub fn callees_free(program: &Program) -> bool {
 }
 
 pub fn written_buffers(program: &Program) -> BTreeSet<BufferId> {
-    let blocks = program.functions.iter().map(|function| &function.body).chain([&program.prologue]);
-    let stored = blocks.flat_map(|block| stored_buffers(block));
+    let stored = program.blocks().flat_map(|block| stored_buffers(block));
     stored.flat_map(|buffer| program.targets(buffer).into_iter().chain([buffer])).collect()
 }
 

@@ -3,9 +3,9 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::{scalar_name, tag};
-use super::scalar::constant;
+
 use super::x86::packed;
-use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Loc, Scalar, Type, UnaryOp};
+use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, UnaryOp};
 
 /// The float in every lane of a constant.
 fn uniform_float(expr: &Expr) -> Option<f64> {
@@ -28,8 +28,8 @@ pub fn is_clamped(expr: &Expr, least: f64, greatest: f64) -> bool {
 /// `size` with the sign bit of `sign`.
 pub fn with_sign(size: Expr, sign: Expr) -> Expr {
     let (ty, bits) = (size.ty(), size.ty().mask());
-    let sign_bit = constant(bits, bits.scalar.range().0);
-    ((size.bitcast(bits) & constant(bits, bits.scalar.range().1)) | (sign.bitcast(bits) & sign_bit))
+    let sign_bit = Expr::whole(bits, bits.scalar.range().0);
+    ((size.bitcast(bits) & Expr::whole(bits, bits.scalar.range().1)) | (sign.bitcast(bits) & sign_bit))
         .bitcast(ty)
 }
 
@@ -38,7 +38,7 @@ fn round_even(value: &Expr) -> Expr {
     let ty = value.ty();
     let (size, whole) = (
         Expr::unary(UnaryOp::Abs, value.clone()),
-        constant(ty, 1 << if ty.scalar == Scalar::F32 { 23 } else { 52 }),
+        Expr::whole(ty, 1i64 << if ty.scalar == Scalar::F32 { 23 } else { 52 }),
     );
     let rounded = with_sign(size.clone() + whole.clone() - whole.clone(), value.clone());
     Expr::select(size.less(whole), rounded, value.clone())
@@ -83,7 +83,7 @@ impl Emitter<'_> {
             UnaryOp::Not => self.prefix("~", operand),
             UnaryOp::Abs => self.formula("abs", ty, &[operand], |_, p| match ty.scalar {
                 Scalar::F32 | Scalar::F64 => (p[0].clone().bitcast(ty.mask())
-                    & constant(ty.mask(), ty.mask().scalar.range().1))
+                    & Expr::whole(ty.mask(), ty.mask().scalar.range().1))
                 .bitcast(ty),
                 scalar if scalar.is_signed() => p[0].clone().greater(Expr::unary(UnaryOp::Neg, p[0].clone())),
                 _ => p[0].clone(),
@@ -139,7 +139,7 @@ impl Emitter<'_> {
     fn saturate_lanes(&mut self, operand: &Expr, to: Type) -> Code {
         let (from, (least, greatest)) = (operand.ty(), to.scalar.range());
         self.formula(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, p| {
-            let (value, past) = (p[0].clone(), constant(from, greatest + 1));
+            let (value, past) = (p[0].clone(), Expr::whole(from, greatest + 1));
             if to.scalar == Scalar::I32
                 && let Some(converted) = this.x86_convert(&value, to, false)
             {
@@ -148,11 +148,11 @@ impl Emitter<'_> {
                     .map(|mask| mask.cast(to.scalar));
                 return Expr::binary(BinaryOp::Xor, Self::verbatim(&converted.0, to), is_large) & is_number;
             }
-            let raised = value.clone().greater(constant(from, least)).bitcast(from.mask());
+            let raised = value.clone().greater(Expr::whole(from, least)).bitcast(from.mask());
             // NaN and what is too large become zero here, and the second is then put right.
             let fitting = (raised & value.clone().less(past.clone())).bitcast(from);
             let converted = Self::verbatim(&this.convert(&fitting, to).0, to);
-            converted | (past.at_most(value).cast(to.mask().scalar).bitcast(to) & constant(to, greatest))
+            converted | (past.at_most(value).cast(to.mask().scalar).bitcast(to) & Expr::whole(to, greatest))
         })
     }
 
@@ -205,7 +205,7 @@ impl Emitter<'_> {
         let stem: String = lanes.iter().map(|lane| format!("_{lane}")).collect();
         self.formula(&format!("pick{stem}"), ty, &[a, b], |_, p| {
             let picked = lanes.iter().map(|lane| p[(lane / count) as usize].clone().lane(lane % count));
-            Expr::new(ExprKind::Vector(picked.collect()), ty, Loc::NONE)
+            Expr::vector(picked.collect())
         })
     }
 
@@ -243,7 +243,7 @@ impl Emitter<'_> {
         self.formula(stem, ty, operands, |_, vectors| {
             let lane =
                 |lane| operation(&vectors.iter().map(|vector| vector.clone().lane(lane)).collect::<Vec<_>>());
-            Expr::new(ExprKind::Vector((0..ty.lanes).map(lane).collect()), ty, Loc::NONE)
+            Expr::vector((0..ty.lanes).map(lane).collect())
         })
     }
 

@@ -8,14 +8,15 @@ use super::state::{Frame, Lowerer};
 use super::types::Ty;
 use super::value::{Callee, Value};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::interface::FaultKind;
-use crate::ir::{Argument, Binding, Block, Expr, Function, FunctionId, StmtKind, VarId};
+
+use crate::ir::{Argument, Binding, Block, Function, FunctionId, StmtKind, VarId};
 use crate::machine::Isa;
 use crate::parse::{ItemId, NameKind};
 
 /// A helper that the kernel names.
 pub struct Instance<'a> {
     params: Vec<Ty>,
+    is_variadic: bool,
     result: Ty,
     state: Reach<'a>,
 }
@@ -46,10 +47,8 @@ impl<'a> Lowerer<'a> {
             }
             _ => match self.value(&call.callee)? {
                 Value::Function(callee) => callee,
-                // A null pointer that the code tests before it calls.
-                Value::Pointer(null, Ty::Function) if null == Expr::zero(null.ty()) => {
-                    self.check(Expr::bool(false), FaultKind::InvalidPointer);
-                    return Ok(Value::Void);
+                Value::Pointer(pointer, Ty::Function(result)) => {
+                    return self.call_through(pointer, &result, &call.arguments);
                 }
                 other => return self.mismatch("a function", &other),
             },
@@ -58,7 +57,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The user's definition comes first, then the library's, then an inline one of a system header.
-    fn call_named(&mut self, callee: Callee<'a>, arguments: &'a [Ast]) -> Result<Value<'a>> {
+    pub fn call_named(&mut self, mut callee: Callee<'a>, arguments: &'a [Ast]) -> Result<Value<'a>> {
+        if let (None, Some(name)) = (callee.item, callee.name.strip_prefix("__builtin_")) {
+            callee = self.written_in_c(name).unwrap_or(callee);
+        }
         let item = callee.item.map(|id| self.parsed.item(id));
         let is_defined = item.is_some_and(|item| item.kind_of(callee.name) == Some(NameKind::Function));
         if !(is_defined && item.is_some_and(|item| !item.in_system_header))
@@ -119,12 +121,16 @@ impl<'a> Lowerer<'a> {
         };
         let function = self.reach(&mut instance, name);
         let (params, result) = (instance.params.clone(), instance.result.clone());
+        let fits = params.len() == values.len() || (instance.is_variadic && params.len() < values.len());
         self.instances.insert(key, instance);
-        if params.len() != values.len() {
+        if !fits {
             return self.wrong_count(name, params.len(), values.len());
         }
         let mut arguments = Vec::new();
-        for (value, ty) in values.into_iter().zip(&params).filter(|(_, ty)| !ty.is_function_pointer()) {
+        for (value, ty) in values.into_iter().zip(&params) {
+            if matches!(value, Value::Function(_)) {
+                continue;
+            }
             let value = self.convert(value, ty)?;
             arguments.extend(self.flatten(value)?.into_iter().map(Argument::Value));
         }
@@ -135,23 +141,23 @@ impl<'a> Lowerer<'a> {
         self.assemble(&result, &results)
     }
 
-    /// Lowers a helper's head. A parameter that points at a function is bound to the one given.
+    /// Lowers a helper's head. A parameter that is passed a function by name is bound to it.
     fn instantiate(&mut self, item: ItemId, functions: &[Option<Callee<'a>>]) -> Result<Instance<'a>> {
         let (mut params, mut vars) = (Vec::new(), Vec::new());
         let frame = self.function_frame(item, self.parsed.tree(item)?);
-        let ((), frame) = self.within(frame, |this| {
+        let (is_variadic, frame) = self.within(frame, |this| {
             this.function_head(|this, Parameter { name, ty, .. }| {
-                if ty.is_function_pointer() {
-                    let given = functions.get(params.len()).copied().flatten();
-                    this.define(name, &ty, given.map_or(Value::int(0), Value::Function))?;
-                } else {
-                    vars.extend(this.receive_in_vars(name, &ty)?);
+                match functions.get(params.len()) {
+                    Some(Some(given)) => this.define(name, &ty, Value::Function(*given))?,
+                    _ => vars.extend(this.receive_in_vars(name, &ty)?),
                 }
                 params.push(ty);
                 Ok(())
-            })
+            })?;
+            this.is_variadic()
         })?;
-        Ok(Instance { params, result: frame.result.clone(), state: Reach::Named(Box::new(frame), vars) })
+        let result = frame.result.clone();
+        Ok(Instance { params, is_variadic, result, state: Reach::Named(Box::new(frame), vars) })
     }
 
     /// The function of a helper, whose body is now needed, unless the call is not evaluated.
@@ -166,12 +172,8 @@ impl<'a> Lowerer<'a> {
         let results = self.parts(&instance.result)?.into_iter().map(|(_, ty)| ty).collect();
         if let Reach::Named(frame, vars) = std::mem::replace(&mut instance.state, Reach::Called(id)) {
             let params = vars.into_iter().map(Binding::Var).collect();
-            self.program.functions.push(Function {
-                name: name.to_owned(),
-                params,
-                results,
-                body: Block::new(),
-            });
+            let name = name.to_owned();
+            self.program.functions.push(Function { name, params, results, body: Block::new() });
             self.pending.push((id, *frame));
         }
         Ok(Some(id))

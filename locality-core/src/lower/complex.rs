@@ -5,7 +5,7 @@ use super::operator::arithmetic;
 use super::state::Lowerer;
 use super::value::Value;
 use crate::diagnostic::Result;
-use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
+use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
 
 /// A real part, and an imaginary part unless the operand is real.
 type Parts = (Expr, Option<Expr>);
@@ -62,10 +62,8 @@ impl<'a> Lowerer<'a> {
     /// Both parts of a function of complex numbers, each of which is two of the operands.
     pub fn complex_call(&self, name: &str, scalar: Scalar, operands: Vec<Expr>) -> (Expr, Expr) {
         let suffix = if scalar == Scalar::F32 { "f" } else { "" };
-        let part = |part: &str| {
-            let call = ExprKind::Call(format!("{name}{suffix}.{part}").into(), operands.clone());
-            Expr::new(call, scalar, self.frame.loc)
-        };
+        let part =
+            |part| Expr::call(&format!("{name}{suffix}.{part}"), operands.clone(), scalar, self.frame.loc);
         (part("re"), part("im"))
     }
 }

@@ -56,11 +56,10 @@ impl<'a> Lowerer<'a> {
         }
         let (then, mut then_effects) = self.nested(|this| this.sequenced(arms[0]))?;
         let (otherwise, mut otherwise_effects) = self.nested(|this| this.sequenced(arms[1]))?;
+        let (then, otherwise) = (self.decayed(then)?, self.decayed(otherwise)?);
         let ty = arm_type(&then, &otherwise);
         let (mut result, mut otherwise) = (self.convert(then, &ty)?, self.convert(otherwise, &ty)?);
-        if matches!(result, Value::Function(_)) || matches!(otherwise, Value::Function(_)) {
-            return self.variable_function_pointer();
-        }
+
         if let Ty::Unsupported(what) = ty {
             return self.unsupported(what);
         }
@@ -88,8 +87,11 @@ impl<'a> Lowerer<'a> {
     fn decided_conditional(&mut self, chosen: &'a Ast, other: &'a Ast) -> Result<Value<'a>> {
         let value = self.sequenced(chosen)?;
         match self.unevaluated(|this| this.value(other)) {
-            Ok(other) => self.convert(value.clone(), &arm_type(&value, &other)),
-            Err(_) => Ok(value),
+            Ok(Value::Function(_)) | Err(_) => Ok(value),
+            Ok(other) => {
+                let value = self.decayed(value)?;
+                self.convert(value.clone(), &arm_type(&value, &other))
+            }
         }
     }
 }

@@ -24,10 +24,7 @@ pub fn is_nonzero(expr: Expr) -> Expr {
         ExprKind::Cast(inner) if inner.scalar() == Scalar::Bool => inner.clone(),
         ExprKind::Float(_) => expr.cast(Scalar::Bool),
         ExprKind::Null => Expr::bool(false),
-        _ => {
-            let zero = Expr::zero(expr.ty());
-            Expr::binary(BinaryOp::Ne, expr, zero)
-        }
+        _ => expr.clone().differs(Expr::zero(expr.ty())),
     }
 }
 
@@ -35,7 +32,7 @@ pub fn is_nonzero(expr: Expr) -> Expr {
 pub fn negate(condition: Expr) -> Expr {
     match condition.kind().clone() {
         ExprKind::Binary(BinaryOp::Ne, a, b) => a.equals(b),
-        ExprKind::Binary(BinaryOp::Eq, a, b) => Expr::binary(BinaryOp::Ne, a, b),
+        ExprKind::Binary(BinaryOp::Eq, a, b) => a.differs(b),
         _ => !condition,
     }
 }
@@ -89,7 +86,9 @@ impl<'a> Lowerer<'a> {
             (Value::Pointer(pointer, _), _, Some(to)) if to.is_integer() => {
                 Value::Number(Expr::new(ExprKind::AddressBits(pointer), Scalar::U64, self.frame.loc).cast(to))
             }
-            (value @ Value::Function(_), to, _) if to.is_function_pointer() => value,
+            (Value::Function(callee), Ty::Pointer(pointee), _) => {
+                Value::Pointer(self.function_address(callee), (**pointee).clone())
+            }
             // Each source has its own copy of a header's struct.
             (Value::Record(pointer, from), Ty::Record(to), _)
                 if self.records[from.0].spelling() == self.records[to.0].spelling() =>
@@ -97,11 +96,8 @@ impl<'a> Lowerer<'a> {
                 Value::Record(pointer, *to)
             }
             (value, ..) => {
-                return self.fail(format!(
-                    "cannot convert {} to {}",
-                    self.describe(&value.ty()),
-                    self.describe(to)
-                ));
+                let (from, to) = (self.describe(&value.ty()), self.describe(to));
+                return self.fail(format!("cannot convert {from} to {to}"));
             }
         })
     }

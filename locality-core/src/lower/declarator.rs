@@ -89,6 +89,10 @@ impl<'a> Lowerer<'a> {
             }
         }
         specifiers.ty = self.base_type(&types, &specifiers.extensions)?;
+        if let [TypeSpecifier::TypedefName(name)] = types[..] {
+            specifiers.is_const |=
+                matches!(self.find(&name.node.name)?, Some(Symbol::Type { is_const: true, .. }));
+        }
         Ok(specifiers)
     }
 
@@ -123,6 +127,12 @@ impl<'a> Lowerer<'a> {
                 TypeSpecifier::TypedefName(name) => self.typedef(&name.node.name),
                 TypeSpecifier::Atomic(_) => Ok(Ty::Unsupported("`_Atomic`")),
                 TypeSpecifier::TypeOf(operand) => match &operand.node {
+                    // lang-c takes a typedef name here for an expression.
+                    TypeOf::Expression(Node { node: Expression::Identifier(name), .. })
+                        if matches!(self.find(&name.node.name)?, Some(Symbol::Type { .. })) =>
+                    {
+                        self.typedef(&name.node.name)
+                    }
                     TypeOf::Expression(expression) => self.type_of(expression),
                     TypeOf::Type(name) => self.type_name(&name.node),
                 },
@@ -159,11 +169,12 @@ impl<'a> Lowerer<'a> {
         Ok(match (name, self.find(name)?) {
             (
                 "size_t" | "uintptr_t" | "ptrdiff_t" | "intptr_t" | "ssize_t",
-                Some(Symbol::Type(Ty::Number(ty))),
+                Some(Symbol::Type { ty: Ty::Number(ty), .. }),
             ) if ty.scalar.is_integer() && ty.bytes() == self.target.pointer_bytes => Ty::Size(ty.scalar),
-            (_, Some(Symbol::Type(ty))) => ty,
+            (_, Some(Symbol::Type { ty, .. })) => ty,
             (AUTO_TYPE, _) => INFERRED,
-            ("__builtin_va_list", _) => Ty::Unsupported("a variable argument list"),
+            // Nothing is ever read from one.
+            ("__builtin_va_list", _) => Ty::Void.pointer(),
             _ => Ty::Unsupported("a 128-bit type"),
         })
     }
@@ -201,7 +212,7 @@ impl<'a> Lowerer<'a> {
                     }
                     ArraySize::Unknown | ArraySize::VariableUnknown => None,
                 }),
-                DerivedDeclarator::Function(_) | DerivedDeclarator::KRFunction(_) => Ty::Function,
+                DerivedDeclarator::Function(_) | DerivedDeclarator::KRFunction(_) => Ty::Function(ty.into()),
             };
         }
         Ok((ty, is_const))

@@ -31,23 +31,26 @@ impl<'a> Lowerer<'a> {
                 if let Ty::Record(id) = ty {
                     self.records[id.0].alias.get_or_insert(name);
                 }
-                self.bind(name, Symbol::Type(ty));
+                // Of a pointer, it would be taken for what is pointed at.
+                let is_const = declared.is_const && !self.holds_pointers(&ty);
+                self.bind(name, Symbol::Type { ty, is_const });
                 Ok(())
             }
             // The name is found at file scope when it is used.
             (Some(Extern), None) => Ok(()),
-            _ if ty == Ty::Function => Ok(()),
+            _ if matches!(ty, Ty::Function(_)) => Ok(()),
+            (Some(Static), None) if !declared.is_const && self.may_be_static_local(&ty) => {
+                self.declare_static_local(name, &ty)
+            }
             (storage, _) if self.frame.scopes.is_empty() || matches!(storage, Some(Static | ThreadLocal)) => {
-                self.check_unchanging(
-                    name,
-                    declared.is_const,
-                    storage == Some(&Static),
-                    initialiser.is_some(),
-                )?;
+                if !declared.is_const {
+                    self.check_unchanging(name, storage == Some(&Static) && initialiser.is_some())?;
+                }
                 self.declare_static(name, ty, initialiser)
             }
             (_, Some(Initializer::Expression(value))) if ty == INFERRED || ty.is_function_pointer() => {
                 let value = self.value(value)?;
+                let value = if ty == INFERRED { self.decayed(value)? } else { value };
                 self.define(name, &if ty == INFERRED { value.ty() } else { ty }, value)
             }
             _ => self.declare_local(name, ty, declared.is_const, initialiser),
@@ -61,7 +64,7 @@ impl<'a> Lowerer<'a> {
         for (offset, mut value) in contents {
             let is_zero = value.exprs_mut().iter().all(|expr| **expr == Expr::zero(expr.ty()));
             let ty = value.ty();
-            if !is_zero || offset < written_to || ty.is_function_pointer() {
+            if !is_zero || offset < written_to {
                 written_to = written_to.max(offset + self.constant_size_of(&ty)?);
                 self.store(&Place::memory(displace(address(buffer), offset), ty), value)?;
             }
@@ -94,16 +97,15 @@ impl<'a> Lowerer<'a> {
         Ok(place)
     }
 
-    /// A new local with this value.
+    /// A new local with this value. A pointer that always points at one function is that function.
     pub fn define(&mut self, name: &'a str, ty: &Ty, value: Value<'a>) -> Result<()> {
-        let value = self.convert(value, ty)?;
-        if ty.is_function_pointer() {
-            if self.frame.usage.assigned.contains(name) || self.frame.usage.addressed.contains(name) {
-                return self.variable_function_pointer();
-            }
+        let usage = &self.frame.usage;
+        let may_change = usage.assigned.contains(name) || usage.addressed.contains(name);
+        if matches!(value, Value::Function(_)) && !may_change {
             self.bind(name, Symbol::Value(value));
             return Ok(());
         }
+        let value = self.convert(value, ty)?;
         let place = if self.needs_memory(name, ty) {
             let buffer = self.bind_buffer(name, ty);
             self.allocate(buffer, self.size_of(ty)?);

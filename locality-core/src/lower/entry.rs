@@ -11,7 +11,7 @@ use crate::parse::ItemId;
 use crate::request::Kernel;
 
 impl<'a> Lowerer<'a> {
-    pub fn whole_kernel(mut self, item: ItemId, kernel: &Kernel) -> Result<Program> {
+    pub fn whole_kernel(&mut self, item: ItemId, kernel: &Kernel) -> Result<()> {
         self.frame = self.function_frame(item, self.parsed.tree(item)?);
         self.entry_head(kernel, false)?;
         let body = self.function_body();
@@ -21,8 +21,8 @@ impl<'a> Lowerer<'a> {
             return Err(errors);
         }
         self.setup.extend(body?);
-        *self.program.body_mut() = self.setup;
-        Ok(self.program)
+        *self.program.body_mut() = std::mem::take(&mut self.setup);
+        self.check_static_locals()
     }
 
     /// An `unsafe` kernel of which only the signature is known.
@@ -34,6 +34,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn entry_head(&mut self, kernel: &Kernel, is_opaque: bool) -> Result<()> {
+        if self.is_variadic()? {
+            return self.unsupported("a kernel with a variable argument list");
+        }
         self.program.functions.push(Function::default());
         self.function_head(|this, parameter| {
             let optional = kernel.optional.iter().any(|name| name.value == parameter.name);
@@ -102,7 +105,10 @@ impl<'a> Lowerer<'a> {
     fn slice_element(&self, name: &str, pointee: &Ty) -> Result<CType> {
         match pointee.innermost() {
             Ty::Void => Ok(CType::Scalar(Scalar::U8)),
-            Ty::Function => self.variable_function_pointer(),
+            Ty::Function(_) => {
+                let message = format!("`{name}` points at unknown code, so it cannot be made safe");
+                Err(self.refusal(message).token(name).into())
+            }
             element if self.holds_pointers(element) => Err(self.unknown_lengths(name).into()),
             element => self.crossing(element),
         }

@@ -9,8 +9,9 @@ use lang_c::span::Node;
 
 use super::names::Symbol;
 use super::operator::{assignment_operator, plain_operator};
+use super::record::Field;
 use super::state::Lowerer;
-use super::types::{Ty, count};
+use super::types::Ty;
 use super::value::{Operand, Place, Storage, Value, advance, displace};
 use crate::diagnostic::Result;
 use crate::ir::{BinaryOp, Expr, Scalar};
@@ -94,7 +95,7 @@ impl<'a> Lowerer<'a> {
                 let value = self.value(&cast.node.expression)?;
                 self.convert(value, &ty)
             }),
-            Expression::VaArg(_) => self.unsupported("a variable argument list"),
+            Expression::VaArg(_) => self.unsupported("`va_arg`"),
             _ => self.measure(expression).map(|bytes| Value::Number(bytes.cast(self.size_type(false)))),
         };
         value.map(Operand::Value)
@@ -106,7 +107,7 @@ impl<'a> Lowerer<'a> {
             Expression::SizeOfTy(of) => self.type_name(&of.node.0.node).and_then(|ty| self.size_of(&ty)),
             Expression::SizeOfVal(of) => self.type_of(&of.node.0).and_then(|ty| self.size_of(&ty)),
             Expression::AlignOf(of) => {
-                self.type_name(&of.node.0.node).and_then(|ty| self.align_of(&ty)).map(count)
+                self.type_name(&of.node.0.node).and_then(|ty| self.align_of(&ty)).map(Expr::long)
             }
             Expression::OffsetOf(of) => self.offset_of(&of.node),
             _ => unreachable!("every other expression has its own case"),
@@ -115,15 +116,16 @@ impl<'a> Lowerer<'a> {
 
     fn offset_of(&mut self, expression: &'a OffsetOfExpression) -> Result<Expr> {
         let record = self.type_name(&expression.type_name.node)?;
-        let (first, mut ty) = self.member(&record, &expression.designator.node.base.node.name)?;
-        let mut offset = count(first);
+        let Field { offset: first, mut ty, .. } =
+            self.member(&record, &expression.designator.node.base.node.name)?;
+        let mut offset = Expr::long(first);
         for step in &expression.designator.node.members {
             let (bytes, inner) = match (&step.node, &ty) {
                 (OffsetMember::Member(name), _) => {
-                    self.member(&ty, &name.node.name).map(|(at, ty)| (count(at), ty))?
+                    self.member(&ty, &name.node.name).map(|field| (Expr::long(field.offset), field.ty))?
                 }
                 (OffsetMember::Index(index), Ty::Array(element, _)) => {
-                    (count(self.integer_constant(index)?) * self.size_of(element)?, (**element).clone())
+                    (Expr::long(self.integer_constant(index)?) * self.size_of(element)?, (**element).clone())
                 }
                 _ => return self.fail("this does not name a member"),
             };
@@ -139,7 +141,7 @@ impl<'a> Lowerer<'a> {
             None if name == FUNCTION_NAME => {
                 Ok(Operand::Place(self.string_object(self.frame.function_name.into())))
             }
-            Some(Symbol::Type(_)) | None => Err(self.unknown_name(name).into()),
+            Some(Symbol::Type { .. }) | None => Err(self.unknown_name(name).into()),
         }
     }
 
@@ -150,8 +152,12 @@ impl<'a> Lowerer<'a> {
             (MemberOperator::Direct, other) => return self.mismatch("a struct or union", &other),
             (MemberOperator::Indirect, value) => self.pointer(value)?,
         };
-        let (offset, ty) = self.member(&record, name)?;
-        Ok(Place::memory(displace(pointer, offset), ty))
+        let Field { ty, offset, bits, .. } = self.member(&record, name)?;
+        let pointer = displace(pointer, offset);
+        Ok(Place {
+            ty,
+            storage: bits.map_or(Storage::Memory(pointer.clone()), |bits| Storage::Bits(pointer, bits)),
+        })
     }
 
     fn subscript(&mut self, base: &'a Ast, index: &'a Ast) -> Result<Operand<'a>> {
@@ -211,7 +217,7 @@ impl<'a> Lowerer<'a> {
                 return Ok(Operand::Place(Place { ty: part.into(), storage }));
             }
             Operand::Place(Place { ty: Ty::Complex(part), storage: Storage::Memory(pointer) }) => {
-                let pointer = advance(pointer, count(is_imaginary), part.bytes());
+                let pointer = advance(pointer, Expr::long(is_imaginary), part.bytes());
                 return Ok(Operand::Place(Place::memory(pointer, part.into())));
             }
             Operand::Place(place) => self.load(&place)?,
@@ -238,18 +244,22 @@ impl<'a> Lowerer<'a> {
 
     fn generic(&mut self, generic: &'a GenericSelection) -> Result<Operand<'a>> {
         let ty = self.unevaluated(|this| this.value(&generic.expression))?.ty();
-        let mut default = None;
+        let (mut matching, mut default) = (Vec::new(), None);
         for association in &generic.associations {
             match &association.node {
-                GenericAssociation::Default(expression) => default = Some(expression),
+                GenericAssociation::Default(expression) => default = Some(&**expression),
                 GenericAssociation::Type(case) => {
-                    if self.type_name(&case.node.type_name.node)?.matches(&ty) {
-                        return self.operand(&case.node.expression.node);
-                    }
+                    let is_match = self.type_name(&case.node.type_name.node)?.matches(&ty);
+                    matching.extend(is_match.then_some(&*case.node.expression));
                 }
             }
         }
-        match default {
+        // Types that differ only in name, such as `long` and `long long`, are one here.
+        let is_constant = |case: &&Ast| matches!(case.node, Expression::Constant(_));
+        if matching.len() > 1 && matching.iter().all(is_constant) {
+            return self.unsupported("a `_Generic` that tells apart types of one size and sign");
+        }
+        match matching.first().copied().or(default) {
             Some(expression) => self.operand(&expression.node),
             None => self.fail("no case of this `_Generic` matches"),
         }

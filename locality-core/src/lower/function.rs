@@ -2,7 +2,7 @@
 
 use lang_c::ast::{
     DeclarationSpecifier, Declarator, DerivedDeclarator, Ellipsis, ExternalDeclaration, FunctionDefinition,
-    Statement,
+    Identifier, ParameterDeclaration, Statement,
 };
 use lang_c::span::{Node, Span};
 
@@ -27,8 +27,33 @@ pub struct Parameter<'a> {
     pub has_const_base: bool,
 }
 
-/// The specifiers and the declarator of a parameter.
-type ParameterSyntax<'a> = (&'a [Node<DeclarationSpecifier>], Option<&'a Node<Declarator>>, Span);
+/// A parameter as it is written. In the old style, it may have only a name.
+struct ParameterSyntax<'a> {
+    name: Option<&'a str>,
+    specifiers: &'a [Node<DeclarationSpecifier>],
+    declarator: Option<&'a Node<Declarator>>,
+    span: Span,
+}
+
+fn prototype_parameter(parameter: &Node<ParameterDeclaration>) -> ParameterSyntax<'_> {
+    let declarator = parameter.node.declarator.as_ref();
+    let name = declarator.and_then(|declarator| declared_name(&declarator.node));
+    ParameterSyntax { name, specifiers: &parameter.node.specifiers, declarator, span: parameter.span }
+}
+
+fn old_style_parameter<'a>(
+    function: &'a FunctionDefinition,
+    listed: &'a Node<Identifier>,
+) -> ParameterSyntax<'a> {
+    let name = Some(listed.node.name.as_str());
+    let declared = function.declarations.iter().find_map(|declaration| {
+        let mut declarators = declaration.node.declarators.iter().map(|one| &one.node.declarator);
+        let own = declarators.find(|declarator| declared_name(&declarator.node) == name)?;
+        Some((&declaration.node.specifiers[..], Some(own), own.span))
+    });
+    let (specifiers, declarator, span) = declared.unwrap_or((&[], None, listed.span));
+    ParameterSyntax { name, specifiers, declarator, span }
+}
 
 fn definition(tree: &Tree) -> Option<&FunctionDefinition> {
     match &tree.declaration {
@@ -55,6 +80,11 @@ impl<'a> Lowerer<'a> {
         self.frame.tree.and_then(definition).map_or_else(|| self.fail("expected a function"), Ok)
     }
 
+    pub fn is_variadic(&self) -> Result<bool> {
+        let last = derivations(&self.definition()?.declarator.node).pop();
+        Ok(matches!(last, Some(DerivedDeclarator::Function(list)) if list.node.ellipsis == Ellipsis::Some))
+    }
+
     /// Sets the frame's result type, and gives `receive` each parameter while the earlier ones are in scope.
     pub fn function_head(
         &mut self,
@@ -63,25 +93,18 @@ impl<'a> Lowerer<'a> {
         let function = self.definition()?;
         let mut steps = derivations(&function.declarator.node);
         let syntax: Vec<ParameterSyntax> = match steps.pop() {
-            Some(DerivedDeclarator::Function(list)) if list.node.ellipsis == Ellipsis::Some => {
-                return self.unsupported("a function with a variable argument list");
-            }
             Some(DerivedDeclarator::Function(list)) => {
-                let parameters = list.node.parameters.iter();
-                parameters
-                    .map(|one| (&one.node.specifiers[..], one.node.declarator.as_ref(), one.span))
-                    .collect()
+                list.node.parameters.iter().map(prototype_parameter).collect()
             }
-            Some(DerivedDeclarator::KRFunction(names)) => names
-                .iter()
-                .map(|name| self.old_style_parameter(function, &name.node.name))
-                .collect::<Result<_>>()?,
+            Some(DerivedDeclarator::KRFunction(names)) => {
+                names.iter().map(|name| old_style_parameter(function, name)).collect()
+            }
             _ => return self.fail("expected a list of parameters"),
         };
         let base = self.specifiers(&function.specifiers)?.ty;
         self.frame.result = self.derive(base, false, &steps)?.0;
-        for (specifiers, declarator, span) in syntax {
-            self.at(span, |this| match this.parameter(specifiers, declarator)? {
+        for one in syntax {
+            self.at(one.span, |this| match this.parameter(one)? {
                 parameter if parameter.ty == Ty::Void => Ok(()),
                 parameter => receive(this, parameter),
             })?;
@@ -89,33 +112,15 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn old_style_parameter(
-        &self,
-        function: &'a FunctionDefinition,
-        name: &str,
-    ) -> Result<ParameterSyntax<'a>> {
-        let found = function.declarations.iter().find_map(|declaration| {
-            let mut declarators = declaration.node.declarators.iter().map(|one| &one.node.declarator);
-            let own = declarators.find(|declarator| declared_name(&declarator.node) == Some(name))?;
-            Some((&declaration.node.specifiers[..], Some(own), own.span))
-        });
-        found.ok_or_else(|| self.error(format!("the parameter `{name}` has no type")).token(name).into())
-    }
-
-    fn parameter(
-        &mut self,
-        specifiers: &'a [Node<DeclarationSpecifier>],
-        declarator: Option<&'a Node<Declarator>>,
-    ) -> Result<Parameter<'a>> {
-        let specifiers = self.specifiers(specifiers)?;
-        let declared = self.declared(&specifiers, declarator)?;
-        let ty = match declared.ty {
+    fn parameter(&mut self, syntax: ParameterSyntax<'a>) -> Result<Parameter<'a>> {
+        let specifiers = self.specifiers(syntax.specifiers)?;
+        let ty = match self.declared(&specifiers, syntax.declarator)?.ty {
             Ty::Array(element, _) => Ty::Pointer(element),
-            Ty::Function => Ty::Function.pointer(),
+            function @ Ty::Function(_) => function.pointer(),
             other => other,
         };
-        let name = declared.name.unwrap_or("unnamed");
-        Ok(Parameter { name, ty, is_named: declared.name.is_some(), has_const_base: specifiers.is_const })
+        let name = syntax.name.unwrap_or("unnamed");
+        Ok(Parameter { name, ty, is_named: syntax.name.is_some(), has_const_base: specifiers.is_const })
     }
 
     /// Binds a parameter whose parts arrive in new variables.

@@ -7,7 +7,9 @@
 use std::collections::BTreeMap;
 
 use super::convert::negate;
-use crate::ir::{Block, Expr, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId, rewrite_stmts, walk_stmts};
+use crate::ir::{
+    Block, Expr, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId, exits_to, rewrite_stmts, walk_stmts,
+};
 
 /// Where jumps to `label` land: a labelled block with nothing in it.
 pub fn mark(label: Label, loc: Loc) -> Stmt {
@@ -19,10 +21,6 @@ pub fn marked(stmt: &Stmt) -> Option<Label> {
         StmtKind::Labelled(label, block) if block.is_empty() => Some(*label),
         _ => None,
     }
-}
-
-pub fn exits_to(block: &[Stmt], label: Label) -> bool {
-    exit_counts(block).contains_key(&label)
 }
 
 fn exit_counts(block: &[Stmt]) -> BTreeMap<Label, usize> {
@@ -37,7 +35,7 @@ fn exit_counts(block: &[Stmt]) -> BTreeMap<Label, usize> {
 
 fn retarget(block: Block, from: Label, to: Label) -> Block {
     rewrite_stmts(block, &mut |stmt, out| {
-        out.push(if stmt.kind == StmtKind::Exit(from) { StmtKind::Exit(to).at(stmt.loc) } else { stmt });
+        out.push(if stmt.kind == StmtKind::Exit(from) { Stmt::exit(to, stmt.loc) } else { stmt });
     })
 }
 
@@ -107,7 +105,7 @@ impl Lift {
         *block = retarget(std::mem::take(block), self.label, inner);
         block.insert(
             0,
-            Stmt::branch(program.read(self.flag), vec![StmtKind::Exit(inner).at(loc)], Block::new(), loc),
+            Stmt::branch(program.read(self.flag), vec![Stmt::exit(inner, loc)], Block::new(), loc),
         );
         true
     }
@@ -151,7 +149,7 @@ fn close_loops(program: &mut Program, block: &mut Block) {
 
 fn repeat(program: &mut Program, mut body: Block, label: Label, loc: Loc) -> Stmt {
     let out = program.new_label();
-    let leave = StmtKind::Exit(out).at(loc);
+    let leave = Stmt::exit(out, loc);
     let is_jump = |block: &[Stmt]| matches!(block, [only] if only.kind == StmtKind::Exit(label));
     match body.last_mut().map(|last| &mut last.kind) {
         Some(StmtKind::Exit(target)) if *target == label => drop(body.pop()),

@@ -3,13 +3,14 @@
 use lang_c::ast::{Designator, Expression, Initializer, InitializerListItem};
 use lang_c::span::Node;
 
+use super::bit_field::Bits;
 use super::expr::Ast;
 use super::state::Lowerer;
 use super::table::TABLE_SCALARS;
-use super::types::{Ty, count};
+use super::types::Ty;
 use super::value::Value;
 use crate::diagnostic::Result;
-use crate::ir::{Expr, ExprKind};
+use crate::ir::{BinaryOp, Expr, Scalar};
 
 /// Values and their offsets in bytes. What they leave out is zero.
 pub type Contents<'a> = Vec<(u64, Value<'a>)>;
@@ -67,7 +68,7 @@ impl<'a> Lowerer<'a> {
         for (offset, value) in contents {
             lanes[offset as usize / vector.scalar.bytes() as usize] = self.scalar(value)?;
         }
-        Ok(Value::Number(Expr::new(ExprKind::Vector(lanes), vector, self.frame.loc)))
+        Ok(Value::Number(Expr::vector(lanes)))
     }
 
     /// Adds a list in braces, and tells how many members of `ty` it reaches.
@@ -101,14 +102,19 @@ impl<'a> Lowerer<'a> {
         let (mut offset, mut ty) = self.expect_member(path)?;
         let (depth, first) = (path.len(), contents.len());
         match &item.initializer.node {
+            Initializer::List(_) if self.next_bits(path)?.is_some() => {
+                return self.unsupported("a bit-field's value in braces");
+            }
             Initializer::List(list) => drop(self.add_list(&ty, offset, list, contents)?),
             Initializer::Expression(expression) => {
-                let value = self.sequenced(expression)?;
+                let (value, effects) = self.nested(|this| this.sequenced(expression))?;
+                self.run_after(contents.iter_mut().map(|(_, earlier)| earlier), effects);
                 // Without braces, the value belongs to the first member that can take it.
                 while self.add_string(&ty, offset, expression, contents)?.is_none() {
                     let is_whole = is_aggregate(&value.ty()) && self.convert(value.clone(), &ty).is_ok();
                     if is_whole || !is_aggregate(&ty) {
-                        contents.push((offset, self.convert(value, &ty)?));
+                        let value = self.convert(value, &ty)?;
+                        self.add_value(path, offset, value, contents)?;
                         break;
                     }
                     path.push(Cursor { ty, offset, next: 0 });
@@ -123,6 +129,40 @@ impl<'a> Lowerer<'a> {
         }
         self.pass_member(path);
         Ok(())
+    }
+
+    /// Adds the value of the next member. A bit-field joins the bytes that it shares with others.
+    fn add_value(
+        &self,
+        path: &[Cursor],
+        offset: u64,
+        value: Value<'a>,
+        contents: &mut Contents<'a>,
+    ) -> Result<()> {
+        let Some(bits) = self.next_bits(path)? else {
+            contents.push((offset, value));
+            return Ok(());
+        };
+        let (value, mask) = (bits.spread(self.scalar(value)?), bits.spread(Expr::long(-1)));
+        for byte in bits.bytes() {
+            let at = offset + u64::from(byte);
+            let byte_of = |whole: &Expr| {
+                Expr::binary(BinaryOp::Shr, whole.clone(), Expr::int(Scalar::U64, 8 * byte)).cast(Scalar::U8)
+            };
+            let others = match contents.iter().rfind(|(own, _)| *own == at) {
+                Some((_, Value::Number(old))) if old.ty() == Scalar::U8.into() => {
+                    old.clone() & !byte_of(&mask)
+                }
+                _ => Expr::zero(Scalar::U8),
+            };
+            contents.push((at, Value::Number(others | byte_of(&value))));
+        }
+        Ok(())
+    }
+
+    fn next_bits(&self, path: &[Cursor]) -> Result<Option<Bits>> {
+        let Cursor { ty: Ty::Record(id), next, .. } = &path[path.len() - 1] else { return Ok(None) };
+        Ok(self.layout(*id)?.fields.get(*next as usize).and_then(|field| field.bits))
     }
 
     /// Copies the contents from `first` on, which are the current member's, to the members up to `last`.
@@ -233,6 +273,6 @@ fn is_aggregate(ty: &Ty) -> bool {
 
 fn complete(ty: &mut Ty, reached: u64) {
     if let Ty::Array(_, length @ None) = ty {
-        *length = Some(count(reached));
+        *length = Some(Expr::long(reached));
     }
 }

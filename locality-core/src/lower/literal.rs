@@ -5,7 +5,7 @@ use lang_c::ast::{
 };
 
 use super::state::Lowerer;
-use super::types::{Ty, count};
+use super::types::Ty;
 use super::value::{Place, Value, address};
 use crate::diagnostic::Result;
 use crate::ir::{BufferKind, Expr, Scalar};
@@ -93,7 +93,7 @@ impl<'a> Lowerer<'a> {
     pub fn string_object(&mut self, mut bytes: Vec<u8>) -> Place<'a> {
         bytes.push(0);
         let element = self.char_type();
-        let ty = Ty::from(element).array(Some(count(bytes.len() as u64)));
+        let ty = Ty::from(element).array(Some(Expr::long(bytes.len() as u64)));
         let buffer = *self.strings.entry(bytes).or_insert_with_key(|bytes| {
             let values = bytes.iter().map(|byte| Expr::int(element, *byte)).collect();
             self.program.new_buffer("string", element, BufferKind::Table(values))

@@ -5,7 +5,7 @@ use lang_c::ast::{BlockItem, Statement};
 use super::expr::Ast;
 use super::names::Symbol;
 use super::state::Lowerer;
-use super::types::{Ty, count};
+use super::types::Ty;
 use super::value::{Place, Storage, Value, address};
 use crate::diagnostic::Result;
 use crate::ir::{Binding, BufferId, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind};
@@ -101,7 +101,7 @@ fn with_function<T>(
     result.map_err(|mut errors| {
         for error in &mut errors {
             error.location = text.location.clone();
-            error.help.retain(|help| !help.contains("`unsafe: true`"));
+            error.help.retain(|help| help != super::OR_UNSAFE);
         }
         errors
     })
@@ -159,7 +159,7 @@ impl<'a> Lowerer<'a> {
 /// The buffer that a pointer leads into, and its offset in elements of this size.
 fn element_of(pointer: &Expr, element_bytes: u32) -> Option<(BufferId, Expr)> {
     match pointer.kind() {
-        ExprKind::Address(buffer) => Some((*buffer, count(0))),
+        ExprKind::Address(buffer) => Some((*buffer, Expr::long(0))),
         ExprKind::Advance(base, items, bytes) if *bytes == element_bytes => {
             element_of(base, element_bytes).map(|(buffer, offset)| (buffer, offset + items.clone()))
         }

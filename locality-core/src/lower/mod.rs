@@ -3,6 +3,7 @@
 //! Only what the kernel reaches is lowered. Side effects become statements and everything else
 //! stays a pure expression. Pointers remain, for `normalise` to resolve.
 
+mod bit_field;
 mod call;
 mod complex;
 mod conditional;
@@ -13,6 +14,7 @@ mod entry;
 mod expr;
 mod function;
 mod goto;
+mod indirect;
 mod initialiser;
 mod library;
 mod literal;
@@ -22,6 +24,7 @@ mod operator;
 mod record;
 mod sequence;
 mod state;
+mod static_local;
 mod stmt;
 mod switch;
 mod table;
@@ -29,59 +32,40 @@ mod types;
 mod usage;
 mod value;
 
-use crate::diagnostic::{Diagnostic, Result};
-use crate::interface::Linkage;
+use std::collections::BTreeMap;
+
+use crate::diagnostic::Result;
 use crate::ir::Program;
-use crate::parse::{ItemId, NameKind, Parsed};
+use crate::parse::Parsed;
 use crate::request::{Kernel, Target};
 pub use manifest::{expression, parameter, store};
 use state::Lowerer;
 
+/// The `Call` that gives the size of the block that its operand points into, or 0 for NULL.
+pub const BYTES_HELD: &str = "__bytes_held";
+/// The help of every refusal of valid C.
+pub const OR_UNSAFE: &str = "`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is";
+
 /// Lowers the kernel's function and all that it calls.
-pub fn lower(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)> {
-    let entry = find_entry(parsed, kernel)?;
-    // An `unsafe` kernel may rely on code that nothing names, such as a constructor.
-    let unreached = if kernel.is_unsafe { Vec::new() } else { parsed.unreached_bodies(entry, kernel) };
-    let linkage = Linkage { source: entry.source, defined: external_definitions(parsed), unreached };
-
-    let empty = || Program { files: parsed.files().to_vec(), ..Program::default() };
-    let program = match Lowerer::new(parsed, target, empty()).whole_kernel(entry, kernel) {
-        Err(_) if kernel.is_unsafe => Lowerer::new(parsed, target, empty()).opaque_kernel(entry, kernel),
-        lowered => lowered,
-    };
-    Ok((program?, linkage))
-}
-
-/// Every name that the user's own files define, with its item.
-fn definitions<'a>(parsed: &'a Parsed) -> impl Iterator<Item = (&'a str, NameKind, ItemId)> {
-    parsed.sources.iter().enumerate().flat_map(|(source, unit)| {
-        let own = unit.items.iter().enumerate().filter(|(_, item)| !item.in_system_header);
-        own.flat_map(move |(index, item)| {
-            let defined = item.names.iter().filter(|(_, kind)| kind.is_definition());
-            defined.map(move |&(name, kind)| (name, kind, ItemId { source, index }))
-        })
-    })
-}
-
-/// The item that defines the kernel's function.
-pub(crate) fn find_entry(parsed: &Parsed, kernel: &Kernel) -> Result<ItemId> {
-    let wanted = &kernel.function;
-    let functions = || definitions(parsed).filter(|(_, kind, _)| *kind == NameKind::Function);
-    let found = functions().filter(|(name, ..)| *name == wanted.value).map(|(.., id)| id);
-    if let Some(entry) = found.min_by_key(|id| parsed.item(*id).is_static) {
-        return Ok(entry);
+pub fn lower(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<Program> {
+    // A call through a pointer must know every function whose address is taken, even later on.
+    let mut pointed_at = BTreeMap::new();
+    loop {
+        let mut lowerer = Lowerer::new(parsed, target, empty(parsed));
+        pointed_at.keys().for_each(|callee| _ = lowerer.function_address(*callee));
+        let lowered = lowerer.whole_kernel(parsed.entry(kernel)?, kernel);
+        if lowerer.pointed_at.len() == pointed_at.len() {
+            return lowered.map(|()| lowerer.program);
+        }
+        pointed_at = lowerer.pointed_at;
     }
-    parsed.check_closed()?;
-    let error = Diagnostic::error(
-        &wanted.location,
-        format!("the source does not define a function `{}`", wanted.value),
-    );
-    Err(error.suggest(&wanted.value, functions().map(|(name, ..)| name)).into())
 }
 
-fn external_definitions(parsed: &Parsed) -> Vec<String> {
-    let is_static = |name, source| parsed.declarations(source, name).any(|id| parsed.item(id).is_static);
-    let external = definitions(parsed).filter(|(name, _, id)| !is_static(*name, id.source));
-    let names: std::collections::BTreeSet<&str> = external.map(|(name, ..)| name).collect();
-    names.into_iter().map(str::to_owned).collect()
+/// An `unsafe` kernel as its signature and a call of the original.
+pub fn lower_signature(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<Program> {
+    Lowerer::new(parsed, target, empty(parsed)).opaque_kernel(parsed.entry(kernel)?, kernel)
+}
+
+fn empty(parsed: &Parsed) -> Program {
+    Program { files: parsed.files().to_vec(), ..Program::default() }
 }

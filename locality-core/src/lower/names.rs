@@ -17,7 +17,10 @@ const DECLARATION_DEPTH: usize = 1000;
 
 #[derive(Clone)]
 pub enum Symbol<'a> {
-    Type(Ty),
+    Type {
+        ty: Ty,
+        is_const: bool,
+    },
     Object(Place<'a>),
     /// An enumerator or a function.
     Value(Value<'a>),
@@ -94,8 +97,7 @@ impl<'a> Lowerer<'a> {
         if own.is_some_and(|(kind, item)| kind > NameKind::Object && !is_inline(kind, item)) {
             return own;
         }
-        let is_external =
-            |source: &usize| !parsed.declarations(*source, name).any(|id| parsed.item(id).is_static);
+        let is_external = |source: &usize| !parsed.is_static(*source, name);
         let others = (0..parsed.sources.len()).filter(|other| is_external(&source) && is_external(other));
         let links = |(kind, _): &(NameKind, ItemId)| {
             *kind == NameKind::Function || (*kind == NameKind::InitialisedObject && own.is_some())
@@ -171,6 +173,12 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn unknown_name(&self, name: &str) -> Diagnostic {
+        if ["__builtin_", "__atomic_", "__c11_atomic_", "__sync_"]
+            .iter()
+            .any(|family| name.starts_with(family))
+        {
+            return self.refusal(format!("`{name}` is not supported")).token(name);
+        }
         let locals = self.frame.scopes.iter().flat_map(|scope| scope.symbols.keys().copied());
         let items =
             self.parsed.sources[self.frame.item.source].items.iter().filter(|item| !item.in_system_header);

@@ -4,7 +4,7 @@ use lang_c::ast::{BinaryOperator, UnaryOperator};
 
 use super::convert::{cast, common, negate, promoted};
 use super::state::Lowerer;
-use super::types::{Ty, count};
+use super::types::Ty;
 use super::value::{Value, advance};
 use crate::diagnostic::Result;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
@@ -98,16 +98,11 @@ impl<'a> Lowerer<'a> {
 
     pub fn binary(&mut self, op: BinaryOp, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
         use Value::*;
-        match (left, right) {
+        match (self.decayed(left)?, self.decayed(right)?) {
             (Number(left), Number(right)) => self.numeric(op, left, right),
             (left @ Complex(..), right @ (Complex(..) | Number(_)))
             | (left @ Number(_), right @ Complex(..)) => self.complex_binary(op, left, right),
-            // A function is never null.
-            (Function(_), Pointer(..) | Number(_)) | (Pointer(..) | Number(_), Function(_))
-                if op.is_test() =>
-            {
-                Ok(Value::int(op == BinaryOp::Ne))
-            }
+
             (left @ Pointer(..), right) | (left, right @ Pointer(..)) if op.is_test() => {
                 let (left, right) = (self.pointer(left)?.0, self.pointer(right)?.0);
                 Ok(Value::from_truth(Expr::binary(op, left, right)))
@@ -137,7 +132,7 @@ impl<'a> Lowerer<'a> {
 
     fn step_pointer(&mut self, pointer: Expr, pointee: Ty, steps: Expr) -> Result<Value<'a>> {
         let (items, bytes) = self.extent(&pointee)?;
-        let items = if steps.as_int() == Some(0) { count(0) } else { steps * items };
+        let items = if steps.as_int() == Some(0) { Expr::long(0) } else { steps * items };
         Ok(Value::Pointer(advance(pointer, items, bytes), pointee))
     }
 

@@ -3,10 +3,12 @@
 use lang_c::ast::{EnumType, Extension, StructDeclaration, StructField, StructKind, StructType};
 use lang_c::span::Node;
 
-use super::declarator::{attribute, attributes};
+use super::bit_field::Bits;
+use super::declarator::{Declared, attribute, attributes};
+use super::expr::Ast;
 use super::names::Symbol;
 use super::state::Lowerer;
-use super::types::{Ty, count};
+use super::types::Ty;
 use super::value::Value;
 use crate::diagnostic::Result;
 use crate::ir::{Expr, Scalar};
@@ -41,6 +43,16 @@ pub struct Field<'a> {
     pub name: Option<&'a str>,
     pub ty: Ty,
     pub offset: u32,
+    pub bits: Option<Bits>,
+}
+
+/// A field before it is placed.
+struct Member<'a> {
+    name: Option<&'a str>,
+    ty: Ty,
+    align: u32,
+    /// The type and width of a bit-field.
+    bits: Option<(Scalar, u32)>,
 }
 
 impl Record<'_> {
@@ -104,50 +116,75 @@ impl<'a> Lowerer<'a> {
         }
         let is_packed = attribute(extensions, "packed").is_some();
         let mut layout = Layout { align: self.stated_alignment(extensions)?, ..Layout::default() };
+        // In bits.
         let mut end = 0u64;
         for member in members {
             let StructDeclaration::Field(field) = &member.node else { continue };
-            for (name, ty, align) in self.at(field.span, |this| this.fields(&field.node, is_packed))? {
-                let align = item.packing.map_or(align, |most| align.min(most));
-                let offset = if is_union { 0 } else { end.next_multiple_of(align.into()) };
-                let bytes = if matches!(ty, Ty::Array(_, None)) { 0 } else { self.constant_size_of(&ty)? };
-                end = end.max(offset + bytes);
-                layout.align = layout.align.max(align);
-                layout.holds_pointers |= self.holds_pointers(&ty);
-                layout.fields.push(Field { name, ty, offset: offset as u32 });
+            for mut member in self.at(field.span, |this| this.members(&field.node, is_packed))? {
+                member.align = item.packing.map_or(member.align, |most| member.align.min(most));
+                end = end.max(self.add_field(&mut layout, member, if is_union { 0 } else { end })?);
             }
         }
-        let bytes = i32::try_from(end.next_multiple_of(layout.align.into()));
+        let bytes = i32::try_from(end.div_ceil(8).next_multiple_of(layout.align.into()));
         layout.bytes = bytes.or_else(|_| self.unsupported("a struct of 2 GiB or more"))? as u32;
-        let mut scalars = layout.fields.iter().map(|field| self.uniform_scalar(&field.ty));
+        let whole = |field: &Field| self.uniform_scalar(&field.ty).filter(|_| field.bits.is_none());
+        let mut scalars = layout.fields.iter().map(whole);
         layout.uniform = scalars.next().flatten().filter(|first| scalars.all(|next| next == Some(*first)));
         Ok(layout)
     }
 
-    /// The name, type and alignment of each field in one declaration.
-    fn fields(&mut self, field: &'a StructField, is_packed: bool) -> Result<Vec<(Option<&'a str>, Ty, u32)>> {
-        let specifiers = self.type_specifiers(&field.specifiers)?;
-        let mut declarators = Vec::new();
-        for declarator in &field.declarators {
-            if declarator.node.bit_width.is_some() {
-                return self.unsupported("a bit-field");
+    /// Places a member at or after the bit `from`, and gives the bit after it.
+    fn add_field(&self, layout: &mut Layout<'a>, member: Member<'a>, from: u64) -> Result<u64> {
+        let Member { name, ty, align, .. } = member;
+        let (offset, bits, length) = match member.bits {
+            Some((unit, _)) if align != unit.bytes() => {
+                return self.unsupported("a packed or aligned bit-field");
             }
-            declarators.push(declarator.node.declarator.as_ref());
+            Some((unit, width)) => {
+                let (offset, bits) = Bits::placed(unit, width, from);
+                (offset, Some(bits), u64::from(bits.shift + width))
+            }
+            None => {
+                let bytes = if matches!(ty, Ty::Array(_, None)) { 0 } else { self.constant_size_of(&ty)? };
+                (from.div_ceil(8).next_multiple_of(align.into()), None, bytes * 8)
+            }
+        };
+        // A bit-field without a name is only padding.
+        if name.is_some() || bits.is_none() {
+            layout.align = layout.align.max(align);
+            layout.holds_pointers |= self.holds_pointers(&ty);
+            layout.fields.push(Field { name, ty, offset: offset as u32, bits });
         }
-        if declarators.is_empty()
-            && matches!(specifiers.ty, Ty::Record(id) if self.records[id.0].tag.is_none())
-        {
-            declarators.push(None);
-        }
-        let mut fields = Vec::new();
-        for declarator in declarators {
-            let declared = self.declared(&specifiers, declarator)?;
+        Ok(offset * 8 + length)
+    }
+
+    fn members(&mut self, field: &'a StructField, is_packed: bool) -> Result<Vec<Member<'a>>> {
+        let specifiers = self.type_specifiers(&field.specifiers)?;
+        let declarators =
+            field.declarators.iter().map(|one| (one.node.declarator.as_ref(), one.node.bit_width.as_deref()));
+        let is_anonymous = field.declarators.is_empty()
+            && matches!(specifiers.ty, Ty::Record(id) if self.records[id.0].tag.is_none());
+        let mut members = Vec::new();
+        for (declarator, width) in declarators.chain(is_anonymous.then_some((None, None))) {
+            let Declared { name, ty, .. } = self.declared(&specifiers, declarator)?;
             let extensions = attributes(&specifiers, declarator);
             let is_packed = is_packed || attribute(&extensions, "packed").is_some();
-            let natural = if is_packed { 1 } else { self.align_of(&declared.ty)? };
-            fields.push((declared.name, declared.ty, natural.max(self.stated_alignment(&extensions)?)));
+            let natural = if is_packed { 1 } else { self.align_of(&ty)? };
+            let align = natural.max(self.stated_alignment(&extensions)?);
+            let bits = width.map(|width| self.bit_width(&ty, width, is_packed)).transpose()?;
+            members.push(Member { name, ty, align, bits });
         }
-        Ok(fields)
+        Ok(members)
+    }
+
+    /// Compilers differ on the type of a field whose width lies between 32 and 64.
+    fn bit_width(&mut self, ty: &Ty, width: &'a Ast, is_packed: bool) -> Result<(Scalar, u32)> {
+        let unit = ty.single().filter(|ty| !ty.is_vector() && !is_packed).map(|ty| ty.scalar);
+        let unit = unit.filter(|unit| unit.is_integer() || *unit == Scalar::Bool);
+        match (unit, self.integer_constant(width)?) {
+            (Some(unit), width @ (0..=32 | 64)) if width <= unit.bits().into() => Ok((unit, width as u32)),
+            _ => self.unsupported("a bit-field that is packed or has this width"),
+        }
     }
 
     fn stated_alignment(&mut self, extensions: &[&'a Extension]) -> Result<u32> {
@@ -172,33 +209,39 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    /// The offset and type of a member.
-    pub fn member(&self, ty: &Ty, name: &str) -> Result<(u32, Ty)> {
+    /// A member, with its offset in the whole.
+    pub fn member(&self, ty: &Ty, name: &str) -> Result<Field<'a>> {
         let Ty::Record(id) = ty else {
             return self.fail(format!("{} has no member `{name}`", self.describe(ty)));
         };
-        let (mut offset, mut ty) = (0, ty.clone());
+        let mut member = Field { name: None, ty: ty.clone(), offset: 0, bits: None };
         for position in self.field_path(*id, name)? {
-            if let Ty::Record(id) = ty {
+            if let Ty::Record(id) = member.ty {
                 let field = &self.layout(id)?.fields[position];
-                (offset, ty) = (offset + field.offset, field.ty.clone());
+                member = Field { offset: member.offset + field.offset, ..field.clone() };
             }
         }
-        Ok((offset, ty))
+        Ok(member)
     }
 
     /// Members that do not overlap and that hold the whole value, with their offsets.
     pub fn covering_members(&self, id: RecordId) -> Result<Vec<(u32, Ty)>> {
         let layout = self.layout(id)?;
         if !self.records[id.0].is_union {
-            return Ok(layout.fields.iter().map(|field| (field.offset, field.ty.clone())).collect());
+            let cover = |field: &Field| match field.bits {
+                Some(bits) => bits.bytes().map(|byte| (field.offset + byte, Scalar::U8.into())).collect(),
+                None => vec![(field.offset, field.ty.clone())],
+            };
+            let mut members: Vec<(u32, Ty)> = layout.fields.iter().flat_map(cover).collect();
+            members.dedup();
+            return Ok(members);
         }
         let fills = |ty: &Ty| {
             let is_dense = self.uniform_scalar(ty).is_some_and(|scalar| scalar != Scalar::Bool);
             is_dense && self.constant_size_of(ty) == Ok(layout.bytes.into())
         };
         let whole = layout.fields.iter().map(|field| field.ty.clone()).find(fills);
-        Ok(vec![(0, whole.unwrap_or_else(|| Ty::from(Scalar::U8).array(Some(count(layout.bytes)))))])
+        Ok(vec![(0, whole.unwrap_or_else(|| Ty::from(Scalar::U8).array(Some(Expr::long(layout.bytes)))))])
     }
 
     /// An enum specifier. As in GNU C, the type is unsigned unless a value is negative.

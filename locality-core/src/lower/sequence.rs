@@ -13,7 +13,7 @@ use super::operator::assignment_operator;
 use super::state::Lowerer;
 use super::value::{Place, Storage, Value};
 use crate::diagnostic::Result;
-use crate::ir::{BinaryOp, Block, Expr, ExprKind, Stmt, StmtKind, VarId, assigned_vars};
+use crate::ir::{BinaryOp, Block, Expr, Stmt, StmtKind, VarId, assigned_vars};
 
 impl<'a> Lowerer<'a> {
     /// Runs `work`, and gives apart the increments that it leaves waiting.
@@ -78,17 +78,23 @@ impl<'a> Lowerer<'a> {
     /// Lowers the next operand. The `earlier` ones keep the values that they had before its side effects.
     pub fn value_after(&mut self, earlier: &mut [Value<'a>], next: &'a Ast) -> Result<Value<'a>> {
         let (next, effects) = self.nested(|this| this.value(next))?;
+        self.run_after(earlier.iter_mut(), effects);
+        Ok(next)
+    }
+
+    /// Adds `effects`, once each of the `earlier` values that they could change is saved.
+    pub fn run_after<'v>(&mut self, earlier: impl Iterator<Item = &'v mut Value<'a>>, effects: Block)
+    where
+        'a: 'v,
+    {
+        if effects.is_empty() {
+            return;
+        }
         let may_store = effects.iter().any(|stmt| !matches!(stmt.kind, StmtKind::Assign(..)));
         let assigned = assigned_vars(&effects);
-        let changes = |part: &Expr| match part.kind() {
-            ExprKind::Var(var) => assigned.contains(var),
-            kind => may_store && matches!(kind, ExprKind::Deref(_)),
-        };
-        for value in earlier.iter_mut().filter(|_| !effects.is_empty()) {
-            *value = self.save_where(value.clone(), |expr| expr.contains(&mut |part| changes(part)));
-        }
+        let may_change = |expr: &Expr| expr.uses_any(&assigned) || (may_store && expr.reads_memory());
+        earlier.for_each(|value| *value = self.save_where(value.clone(), may_change));
         self.frame.out.extend(effects);
-        Ok(next)
     }
 
     /// An increment that waits must not undo this, as it would in `i = f(i++)`.

@@ -7,6 +7,7 @@ use lang_c::span::Span;
 use super::call::Instance;
 use super::names::Scope;
 use super::record::Record;
+use super::static_local::StaticLocal;
 use super::stmt::Jumps;
 use super::types::Ty;
 use super::usage::Usage;
@@ -39,6 +40,9 @@ pub struct Lowerer<'a> {
     /// Variables that keep their first value.
     pub unchanging: BTreeSet<VarId>,
     pub strings: HashMap<Vec<u8>, BufferId>,
+    /// The functions whose addresses are values at run time, each with the buffer that stands for it.
+    pub pointed_at: BTreeMap<Callee<'a>, BufferId>,
+    pub static_locals: Vec<StaticLocal<'a>>,
 }
 
 /// The state for one top-level declaration or function.
@@ -99,6 +103,8 @@ impl<'a> Lowerer<'a> {
             untyped: BTreeSet::new(),
             unchanging: BTreeSet::new(),
             strings: HashMap::new(),
+            pointed_at: BTreeMap::new(),
+            static_locals: Vec::new(),
         }
     }
 
@@ -158,8 +164,7 @@ impl<'a> Lowerer<'a> {
 
     /// An error for valid C that cannot be made safe, or is not taken.
     pub fn refusal(&self, message: impl Into<String>) -> Diagnostic {
-        self.error(message)
-            .help("`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is")
+        self.error(message).help(super::OR_UNSAFE)
     }
 
     pub fn unsupported<T>(&self, what: &str) -> Result<T> {

@@ -140,12 +140,7 @@ impl<'a> Lowerer<'a> {
             let shared = broken.filter(|_| increments.is_empty());
             let out = shared.unwrap_or_else(|| self.program.new_label());
             if condition != Expr::bool(true) {
-                testing.push(Stmt::branch(
-                    negate(condition),
-                    vec![StmtKind::Exit(out).at(loc)],
-                    Block::new(),
-                    loc,
-                ));
+                testing.push(Stmt::branch(negate(condition), vec![Stmt::exit(out, loc)], Block::new(), loc));
             }
             testing.extend(increments.clone());
             let (mut first, second) = if tests_first { (testing, iteration) } else { (iteration, testing) };

@@ -1,12 +1,12 @@
-//! `switch`: a chain of `If`s where no case falls into the next, and jumps to marks otherwise.
+//! `switch`: one `If` for each arm where no case falls into the next, and jumps to marks otherwise.
 
 use lang_c::ast::{self, SwitchStatement};
 
-use super::goto::{exits_to, marked};
+use super::goto::marked;
 use super::state::Lowerer;
 
 use crate::diagnostic::Result;
-use crate::ir::{Block, Expr, Label, Stmt, StmtKind, falls_through, walk_stmts};
+use crate::ir::{Block, Expr, Label, Stmt, exits_to, falls_through, walk_stmts};
 
 /// The cases of a `switch` whose body is being lowered.
 pub struct Cases {
@@ -30,9 +30,9 @@ impl<'a> Lowerer<'a> {
         let (body, broken) = lowered?;
         let end = broken.unwrap_or_else(|| self.program.new_label());
         let whole = if has_separate_arms(&body, &cases) {
-            self.chain_of_arms(body, cases, end)
+            self.guarded_arms(body, cases, end)
         } else {
-            let jump = |label| vec![StmtKind::Exit(label).at(self.frame.loc)];
+            let jump = |label| vec![Stmt::exit(label, self.frame.loc)];
             let tests = cases.tests.into_iter();
             let dispatch =
                 tests.map(|(label, test)| Stmt::branch(test, jump(label), Block::new(), self.frame.loc));
@@ -76,17 +76,19 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn chain_of_arms(&self, mut body: Block, cases: Cases, end: Label) -> Block {
+    /// Side by side rather than in one another's `else`, so that a large `switch` is not deep.
+    fn guarded_arms(&self, mut body: Block, cases: Cases, end: Label) -> Block {
         let mut arms = std::collections::BTreeMap::new();
         while let Some(start) = body.iter().rposition(|stmt| marked(stmt).is_some()) {
             let mut arm = body.split_off(start + 1);
-            arm.pop_if(|last| last.kind == StmtKind::Exit(end));
+            arm.extend(falls_through(&arm).then(|| Stmt::exit(end, self.frame.loc)));
             arms.insert(body.pop().as_ref().and_then(marked), arm);
         }
-        let otherwise = arms.remove(&cases.default).unwrap_or_default();
-        cases.tests.into_iter().rev().fold(otherwise, |otherwise, (label, test)| {
-            vec![Stmt::branch(test, arms.remove(&Some(label)).unwrap_or_default(), otherwise, self.frame.loc)]
-        })
+        let default = arms.remove(&cases.default).unwrap_or_default();
+        let guarded = |(label, test)| {
+            Stmt::branch(test, arms.remove(&Some(label)).unwrap_or_default(), Block::new(), self.frame.loc)
+        };
+        cases.tests.into_iter().map(guarded).chain(default).collect()
     }
 }
 

@@ -14,19 +14,10 @@ use crate::ir::{BufferId, BufferKind, Expr, Scalar};
 pub const TABLE_SCALARS: u64 = 1 << 24;
 
 impl<'a> Lowerer<'a> {
-    /// An object that outlives the call must be `const`, or be private, initialised and never assigned.
-    pub fn check_unchanging(
-        &self,
-        name: &str,
-        is_const: bool,
-        is_private: bool,
-        has_value: bool,
-    ) -> Result<()> {
-        if is_const {
-            return Ok(());
-        }
+    /// An object that is not `const` must be private, initialised and never assigned.
+    pub fn check_unchanging(&self, name: &str, is_private_and_initialised: bool) -> Result<()> {
         let assignment = self.parsed.assignment_to(name, self.frame.item, self.frame.scopes.is_empty());
-        if is_private && has_value && assignment.is_none() {
+        if is_private_and_initialised && assignment.is_none() {
             return Ok(());
         }
         let asked_for = self.resolving.last().filter(|_| self.frame.scopes.is_empty()).map(|(.., loc)| *loc);

@@ -26,7 +26,8 @@ pub enum Ty {
     /// The length is an `I64`.
     Array(Rc<Ty>, Option<Expr>),
     Record(RecordId),
-    Function,
+    /// With the type of its result.
+    Function(Rc<Ty>),
     /// It may be named and pointed at, and that is all.
     Unsupported(&'static str),
 }
@@ -61,7 +62,7 @@ impl Ty {
     }
 
     pub fn is_function_pointer(&self) -> bool {
-        matches!(self, Ty::Pointer(pointee) if **pointee == Ty::Function)
+        matches!(self, Ty::Pointer(pointee) if matches!(**pointee, Ty::Function(_)))
     }
 
     /// Whether `_Generic` takes the two for one type.
@@ -79,16 +80,11 @@ impl From<Scalar> for Ty {
     }
 }
 
-/// A count of bytes or items, as pointer arithmetic takes it.
-pub fn count(value: impl Into<i128>) -> Expr {
-    Expr::int(Scalar::I64, value)
-}
-
 impl Lowerer<'_> {
     /// The size in bytes, as an `I64`.
     pub fn size_of(&self, ty: &Ty) -> Result<Expr> {
         let (items, bytes) = self.extent(ty)?;
-        Ok(items * count(bytes))
+        Ok(items * Expr::long(bytes))
     }
 
     pub fn constant_size_of(&self, ty: &Ty) -> Result<u64> {
@@ -107,7 +103,7 @@ impl Lowerer<'_> {
             }
             Ty::Array(_, None) => return self.fail("the length of this array is not known"),
             // GNU C moves a `void *` by bytes.
-            Ty::Void | Ty::Function => 1,
+            Ty::Void | Ty::Function(_) => 1,
             Ty::Number(ty) => ty.bytes(),
             Ty::Size(scalar) => scalar.bytes(),
             Ty::Complex(part) => 2 * part.bytes(),
@@ -115,7 +111,7 @@ impl Lowerer<'_> {
             Ty::Record(id) => self.layout(*id)?.bytes,
             Ty::Unsupported(what) => return self.unsupported(what),
         };
-        Ok((count(1), bytes))
+        Ok((Expr::long(1), bytes))
     }
 
     pub fn align_of(&self, ty: &Ty) -> Result<u32> {
@@ -162,7 +158,7 @@ impl Lowerer<'_> {
             return self.unsupported(&format!("a struct of more than {SCALARS_BY_VALUE} scalars"));
         }
         match ty {
-            Ty::Void | Ty::Function | Ty::Array(_, None) => {}
+            Ty::Void | Ty::Function(_) | Ty::Array(_, None) => {}
             Ty::Complex(part) => parts.extend([offset, offset + part.bytes()].map(|at| (at, (*part).into()))),
             Ty::Array(element, _) => {
                 let step = self.constant_size_of(element)?.max(1);
@@ -192,7 +188,7 @@ impl Lowerer<'_> {
             Ty::Pointer(_) => "a pointer".to_owned(),
             Ty::Array(..) => "an array".to_owned(),
             Ty::Record(id) => format!("`{}`", self.records[id.0].spelling()),
-            Ty::Function => "a function".to_owned(),
+            Ty::Function(_) => "a function".to_owned(),
             Ty::Unsupported(what) => (*what).to_owned(),
         }
     }

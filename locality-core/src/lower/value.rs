@@ -1,8 +1,9 @@
 //! What an expression gives: a value, or a place to load from and store to.
 
+use super::bit_field::Bits;
 use super::record::RecordId;
 use super::state::Lowerer;
-use super::types::{LONG_DOUBLE, Ty, count};
+use super::types::{LONG_DOUBLE, Ty};
 use crate::diagnostic::Result;
 use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, StmtKind, Type, VarId};
 use crate::parse::ItemId;
@@ -45,6 +46,8 @@ pub enum Storage<'a> {
     /// The real and imaginary parts.
     Pair(VarId, VarId),
     Memory(Expr),
+    /// A bit-field of the integer at this address.
+    Bits(Expr, Bits),
     /// An object that always has this value.
     Constant(Value<'a>),
 }
@@ -62,7 +65,7 @@ impl Value<'_> {
             Value::Pointer(_, pointee) => pointee.clone().pointer(),
             Value::Complex(real, _) => Ty::Complex(real.scalar()),
             Value::Record(_, id) => Ty::Record(*id),
-            Value::Function(_) => Ty::Function.pointer(),
+            Value::Function(_) => Ty::Function(Default::default()).pointer(),
             Value::Extended(_) => LONG_DOUBLE,
         }
     }
@@ -114,7 +117,7 @@ pub fn advance(pointer: Expr, items: Expr, bytes: u32) -> Expr {
 
 /// A pointer moved by a constant number of bytes.
 pub fn displace(pointer: Expr, bytes: impl Into<i128>) -> Expr {
-    advance(pointer, count(bytes), 1)
+    advance(pointer, Expr::long(bytes), 1)
 }
 
 pub fn is_constant(expr: &Expr) -> bool {
@@ -158,12 +161,7 @@ impl<'a> Lowerer<'a> {
 
     /// `expr`, saved only if it is so large that nested repeats of it would grow out of hand.
     pub fn repeatable(&mut self, expr: Expr) -> Expr {
-        let mut nodes = 0;
-        let is_large = expr.contains(&mut |_| {
-            nodes += 1;
-            nodes > NODES_REPEATED
-        });
-        if is_large { self.save(expr) } else { expr }
+        if expr.is_larger_than(NODES_REPEATED) { self.save(expr) } else { expr }
     }
 
     /// Saves each expression of a value for which `is_at_risk` holds.
@@ -203,17 +201,16 @@ impl<'a> Lowerer<'a> {
                 return Ok(Value::Complex(self.read(*real), self.read(*imaginary)));
             }
             Storage::Constant(value) => return Ok(value.clone()),
+            Storage::Bits(pointer, bits) => return Ok(Value::Number(self.load_bits(pointer, *bits))),
             Storage::Memory(pointer) => pointer.clone(),
         };
         Ok(match (&place.ty, place.ty.single()) {
-            (ty, _) if ty.is_function_pointer() || *ty == Ty::Function => {
-                return self.variable_function_pointer();
-            }
+            (ty @ Ty::Function(_), _) => Value::Pointer(pointer, ty.clone()),
             (ty, Some(single)) => Value::single(self.deref(pointer, single), ty),
             (Ty::Array(element, _), _) => Value::Pointer(pointer, (**element).clone()),
             (Ty::Record(id), _) => Value::Record(pointer, *id),
             (Ty::Complex(part), _) => {
-                let imaginary = advance(pointer.clone(), count(1), part.bytes());
+                let imaginary = advance(pointer.clone(), Expr::long(1), part.bytes());
                 Value::Complex(self.deref(pointer, *part), self.deref(imaginary, *part))
             }
             (Ty::Unsupported(what), _) => return self.unsupported(what),
@@ -221,16 +218,10 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    pub fn variable_function_pointer<T>(&self) -> Result<T> {
-        Err(self
-            .refusal("this function pointer is not a constant, so the code that it calls is unknown")
-            .into())
-    }
-
     /// Stores a value that already has the place's type.
     pub fn store(&mut self, place: &Place<'a>, value: Value<'a>) -> Result<()> {
         match (&place.storage, value) {
-            (_, Value::Function(_)) => return self.variable_function_pointer(),
+            (Storage::Bits(to, bits), Value::Number(expr)) => self.store_bits(to, *bits, expr),
             (Storage::Var(var), Value::Number(expr) | Value::Pointer(expr, _)) => self.assign(*var, expr),
             (Storage::Pair(real_var, imaginary_var), Value::Complex(real, imaginary)) => {
                 let imaginary = if imaginary.uses(*real_var) { self.save(imaginary) } else { imaginary };
@@ -306,7 +297,9 @@ impl<'a> Lowerer<'a> {
                 let table = self.constant_object("constant", &place.ty, vec![(0, value)])?;
                 Ok(Value::Pointer(address(table), place.ty))
             }
-            Storage::Var(_) | Storage::Pair(..) => self.fail("the address of this cannot be taken"),
+            Storage::Var(_) | Storage::Pair(..) | Storage::Bits(..) => {
+                self.fail("the address of this cannot be taken")
+            }
         }
     }
 }

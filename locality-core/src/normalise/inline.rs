@@ -110,7 +110,7 @@ fn expand(
     let body = rewrite_stmts(copy.body, &mut |stmt, out| match stmt.kind {
         StmtKind::Return(values) => {
             out.extend(results.iter().zip(values).map(|(var, value)| Stmt::assign(*var, value, stmt.loc)));
-            out.push(StmtKind::Exit(end).at(stmt.loc));
+            out.push(Stmt::exit(end, stmt.loc));
         }
         _ => out.push(stmt),
     });

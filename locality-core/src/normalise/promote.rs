@@ -14,20 +14,24 @@ pub fn promote_locals(program: &mut Program) -> bool {
     if !program.buffers.iter().any(|buffer| buffer.kind == BufferKind::Local) {
         return false;
     }
-    let mut changed = false;
+    let mut uses = Uses::default();
     program.edit_bodies(|program, body| {
         let body =
             rewrite_stmts(body, &mut |stmt, out| out.push(as_typed_copy(program, &stmt).unwrap_or(stmt)));
-        let mut uses = Uses::default();
-        walk_stmts(&body, &mut |stmt| uses.stmt(program, stmt));
-        let mut slots = Slots::new();
-        for (buffer, local) in uses.0.into_iter().filter(|(_, local)| local.is_promotable()) {
-            slots.insert(buffer, local.into_vars(program, buffer));
+        // Functions share no variables, so what a second one uses must stay.
+        let mut own = Uses::default();
+        walk_stmts(&body, &mut |stmt| own.stmt(program, stmt));
+        for (buffer, local) in own.0 {
+            uses.0.entry(buffer).and_modify(|shared| shared.must_stay = true).or_insert(local);
         }
-        changed |= !slots.is_empty();
+        body
+    });
+    let promotable = uses.0.into_iter().filter(|(_, local)| local.is_promotable());
+    let slots: Slots = promotable.map(|(buffer, local)| (buffer, local.into_vars(program, buffer))).collect();
+    program.edit_bodies(|program, body| {
         rewrite_stmts(body, &mut |stmt, out| replace(program, &slots, stmt, out))
     });
-    changed
+    !slots.is_empty()
 }
 
 /// `memcpy(&x, p, sizeof x)` and its reverse as a load and a store.

@@ -99,9 +99,7 @@ impl Known<'_> {
             values(self)
         });
         // What only one branch assigns must not be read after it, which would widen its scope.
-        let is_kept = |value: &Expr| {
-            !value.contains(&mut |part| part.as_var().is_some_and(|var| assigned.contains(&var)))
-        };
+        let is_kept = |value: &Expr| !value.uses_any(&assigned);
         let merged = if_true.into_iter().zip(if_false).map(|(a, b)| {
             let value = Expr::select(condition.clone(), a?, b?);
             let is_whole = value.scalar().is_integer() || value.scalar() == Scalar::Bool;
@@ -127,13 +125,14 @@ impl Known<'_> {
 
     /// Whether `value` is short, and can be computed anywhere.
     fn is_movable(&self, value: &Expr) -> bool {
-        let mut nodes = 0;
-        let is_unfit = value.contains(&mut |part| {
-        nodes += 1;
-        // An alias can be bound anew while no variable changes.
-        nodes > MOST_NODES || matches!(*part.kind(), ExprKind::Present(buffer) if self.program[buffer].kind != BufferKind::Slice)
-    });
-        !is_unfit && !value.may_fail()
+        // Storage can be replaced while no variable changes.
+        let asks_of_scratch = &mut |part: &Expr| match *part.kind() {
+            ExprKind::Present(buffer) | ExprKind::End(buffer) => {
+                self.program[buffer].kind != BufferKind::Slice
+            }
+            _ => false,
+        };
+        !value.is_larger_than(MOST_NODES) && !value.contains(asks_of_scratch) && !value.may_fail()
     }
 
     fn is_current(&self, dated: &Dated) -> bool {
@@ -147,23 +146,14 @@ impl Known<'_> {
 
     fn assuming<T>(&mut self, condition: &Expr, holds: bool, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.tests.len();
-        self.assume(condition, holds);
+        for (test, holds) in condition.literals(holds) {
+            if self.is_movable(test) {
+                self.tests.push((Dated { expr: test.clone(), since: self.time }, holds));
+            }
+        }
         let result = work(self);
         self.tests.truncate(outer);
         result
-    }
-
-    fn assume(&mut self, condition: &Expr, holds: bool) {
-        match (condition.kind(), holds) {
-            (ExprKind::Unary(UnaryOp::Not, inverse), _) => self.assume(inverse, !holds),
-            (ExprKind::Binary(BinaryOp::And, a, b), true) | (ExprKind::Binary(BinaryOp::Or, a, b), false) => {
-                [a, b].into_iter().for_each(|part| self.assume(part, holds));
-            }
-            _ if self.is_movable(condition) => {
-                self.tests.push((Dated { expr: condition.clone(), since: self.time }, holds))
-            }
-            _ => {}
-        }
     }
 
     fn decide(&self, condition: &Expr) -> Option<bool> {

@@ -23,9 +23,7 @@ fn as_one_statement(program: &Program, stmt: &Stmt) -> Option<Stmt> {
     let ([then], [] | [_]) = (then.as_slice(), otherwise.as_slice()) else { return None };
     let choose = |then: &Expr, otherwise: &Expr| {
         let value = Expr::select(condition.clone(), then.clone(), otherwise.clone());
-        let mut nodes = 0;
-        value.walk(&mut |_| nodes += 1);
-        (nodes <= MOST_NODES).then_some(value)
+        (!value.is_larger_than(MOST_NODES)).then_some(value)
     };
     match (&then.kind, otherwise.first().map(|stmt| &stmt.kind)) {
         // As a select, `if (x[i] > x[best]) best = i` would wait for its own load each time round.

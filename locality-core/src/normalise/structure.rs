@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use crate::ir::{Block, Label, Program, Stmt, StmtKind, any_stmt, falls_through};
+use crate::ir::{Block, Label, Program, Stmt, StmtKind, exits_to, falls_through};
 
 /// Each guard nests what follows it, so a block with more keeps its exits.
 const MOST_GUARDS: usize = 32;
@@ -28,7 +28,7 @@ fn tidy(block: Block) -> Block {
             StmtKind::Loop(body) if !falls_through(&body) => out.extend(body),
             StmtKind::Labelled(label, mut body) => {
                 remove_exits(&mut body, label);
-                if has_exit(&body, label) {
+                if exits_to(&body, label) {
                     out.push(StmtKind::Labelled(label, body).at(stmt.loc));
                 } else {
                     out.extend(body);
@@ -45,10 +45,6 @@ fn tidy(block: Block) -> Block {
     out
 }
 
-fn has_exit(block: &[Stmt], label: Label) -> bool {
-    any_stmt(block, &mut |stmt| stmt.kind == StmtKind::Exit(label))
-}
-
 /// Removes what exits it can from a block whose end is the end of `label`.
 fn remove_exits(block: &mut Block, label: Label) {
     let guards: Vec<(usize, bool)> = (0..block.len().saturating_sub(1))
@@ -56,7 +52,7 @@ fn remove_exits(block: &mut Block, label: Label) {
             let StmtKind::If { then, otherwise, .. } = &block[position].kind else { return None };
             let then_leaves = !falls_through(then);
             let leaves = then_leaves || !falls_through(otherwise);
-            (leaves && has_exit(&block[position..=position], label)).then_some((position, then_leaves))
+            (leaves && exits_to(&block[position..=position], label)).then_some((position, then_leaves))
         })
         .collect();
     // Last to first, so that what follows a guard moves into its other branch only once.

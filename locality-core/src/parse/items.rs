@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::tokens::{Files, Lexed, Token, after_group};
+use super::tokens::{Files, Lexed, Token, after_group, text_at};
 
 /// A top-level declaration or function definition.
 #[derive(Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Item<'a> {
     pub is_static: bool,
     /// Whether `const` stands before one of its names.
     pub is_const: bool,
+    /// Whether it leaves out its type, which old C takes for `int`.
+    pub lacks_type: bool,
     pub in_system_header: bool,
     /// The greatest alignment of a member, under `#pragma pack`.
     pub packing: Option<u32>,
@@ -118,7 +120,7 @@ struct Scanner<'t, 'a> {
 
 impl<'a> Scanner<'_, 'a> {
     fn text(&self, at: usize) -> &'a str {
-        self.tokens.get(at).map_or("", |token| token.text)
+        text_at(self.tokens, at)
     }
 
     fn word(&self, at: usize) -> Option<Word> {
@@ -147,7 +149,12 @@ impl<'a> Scanner<'_, 'a> {
                     self.at = after_group(self.tokens, self.at);
                 }
                 (Some(Word::Identifier), name) if !has_type && self.starts_type(name) => has_type = true,
-                (Some(Word::Identifier), name) if self.declarator(name, object_kind) => return,
+                (Some(Word::Identifier), name) => {
+                    self.item.lacks_type = !has_type;
+                    if self.declarator(name, object_kind) {
+                        return;
+                    }
+                }
                 _ => {}
             }
         }

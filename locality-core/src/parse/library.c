@@ -52,6 +52,40 @@ int toupper(int c) { return 'a' <= c && c <= 'z' ? c - 'a' + 'A' : c < -1 && c >
 
 int tolower(int c) { return 'A' <= c && c <= 'Z' ? c - 'A' + 'a' : c < -1 && c >= -128 ? c + 256 : c; }
 
+static unsigned short character_classes(int c) {
+    int upper = 'A' <= c && c <= 'Z', lower = 'a' <= c && c <= 'z', digit = '0' <= c && c <= '9';
+    int alnum = upper | lower | digit, hexadecimal = digit || (alnum && (c | 32) <= 'f'), graph = ' ' < c && c < 127;
+    int blank = c == ' ' || c == '\t', space = blank || ('\n' <= c && c <= '\r'), control = (0 <= c && c < ' ') || c == 127;
+    return blank | control << 1 | (graph & !alnum) << 2 | alnum << 3 | upper << 8 | lower << 9 | (upper | lower) << 10
+        | digit << 11 | hexadecimal << 12 | space << 13 | (graph || c == ' ') << 14 | graph << 15;
+}
+
 typedef struct { int quot, rem; } div_t;
 
 div_t div(int a, int b) { return (div_t){a / b, a % b}; }
+
+void qsort(char *base, size_t count, size_t size, int (*compare)(const void *, const void *)) {
+    char *merged = malloc(count * size);
+    for (size_t width = 1; width < count; width *= 2) {
+        for (size_t start = 0; start < count; start += 2 * width) {
+            size_t middle = start + width < count ? start + width : count;
+            size_t end = middle + width < count ? middle + width : count;
+            for (size_t to = start, a = start, b = middle; to < end; to++) {
+                int is_first = b == end || (a < middle && compare(base + a * size, base + b * size) <= 0);
+                memcpy(merged + to * size, base + (is_first ? a++ : b++) * size, size);
+            }
+        }
+        memcpy(base, merged, count * size);
+    }
+    free(merged);
+}
+
+unsigned __builtin_rotateleft32(unsigned x, unsigned by) { return x << (by & 31) | x >> (-by & 31); }
+
+unsigned __builtin_rotateright32(unsigned x, unsigned by) { return __builtin_rotateleft32(x, -by); }
+
+typedef unsigned long long word;
+
+word __builtin_rotateleft64(word x, word by) { return x << (by & 63) | x >> (-by & 63); }
+
+word __builtin_rotateright64(word x, word by) { return __builtin_rotateleft64(x, -by); }

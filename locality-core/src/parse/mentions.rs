@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use super::tokens::{Token, after_group};
+use super::tokens::{Token, after_group, text_at};
 use super::{ItemId, Parsed};
 use crate::ir::Loc;
 use crate::request::Kernel;
@@ -11,7 +11,7 @@ use crate::request::Kernel;
 impl Parsed<'_> {
     /// The first place where the user's code assigns to `name` or to a part of it, in one item or
     /// in the whole source. It goes by spelling alone, and does not see writes through pointers.
-    pub(crate) fn assignment_to(&self, name: &str, id: ItemId, whole_source: bool) -> Option<Loc> {
+    pub fn assignment_to(&self, name: &str, id: ItemId, whole_source: bool) -> Option<Loc> {
         let source = &self.sources[id.source];
         let items = if whole_source { &source.items[..] } else { &source.items[id.index..=id.index] };
         let mut own = items.iter().filter(|item| !item.in_system_header);
@@ -19,7 +19,7 @@ impl Parsed<'_> {
     }
 
     /// For each of the user's functions that the kernel cannot reach, its source and the bytes of its body.
-    pub(crate) fn unreached_bodies(&self, entry: ItemId, kernel: &Kernel) -> Vec<(usize, Range<usize>)> {
+    pub(super) fn unreached_bodies(&self, entry: ItemId, kernel: &Kernel) -> Vec<(usize, Range<usize>)> {
         let reached = self.mentioned_from(entry);
         let mut bodies = Vec::new();
         for (source, text) in kernel.sources.iter().enumerate() {
@@ -57,7 +57,7 @@ impl Parsed<'_> {
 
 /// The first place in a function's body where `name`, or an element or member of it, is assigned.
 fn assignment_to(name: &str, body: &[Token]) -> Option<Loc> {
-    let text = |at: usize| body.get(at).map_or("", |token| token.text);
+    let text = |at: usize| text_at(body, at);
     let is_assigned = |at: usize| {
         let mut after = at + 1;
         while matches!(text(after), "[" | ".") {

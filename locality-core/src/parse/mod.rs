@@ -7,6 +7,7 @@
 mod escape;
 mod items;
 mod limits;
+mod linkage;
 mod mentions;
 mod spelling;
 mod tokens;
@@ -19,21 +20,21 @@ use std::sync::Arc;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::ir::Loc;
 use crate::request::Kernel;
-pub(crate) use escape::unescape;
-pub(crate) use items::{Item, NameKind};
-pub(crate) use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, OMITTED, REAL_PART};
+pub use escape::unescape;
+pub use items::{Item, NameKind};
+pub use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, OMITTED, REAL_PART};
 use tokens::{Files, Token};
-pub(crate) use tree::Tree;
+pub use tree::Tree;
 
 /// The sources of one kernel, indexed by name.
 #[derive(Default)]
 pub struct Parsed<'a> {
-    pub(crate) sources: Vec<Source<'a>>,
+    pub sources: Vec<Source<'a>>,
     files: Files,
 }
 
 /// One translation unit.
-pub(crate) struct Source<'a> {
+pub struct Source<'a> {
     tokens: Vec<Token<'a>>,
     pub items: Vec<Item<'a>>,
     /// The items that declare each object, function, typedef and enumerator.
@@ -47,7 +48,7 @@ pub(crate) struct Source<'a> {
 
 /// A top-level declaration of one of the sources.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct ItemId {
+pub struct ItemId {
     pub source: usize,
     pub index: usize,
 }
@@ -71,7 +72,7 @@ pub fn parse(kernel: &Kernel) -> Result<Parsed<'_>> {
 
 impl<'a> Parsed<'a> {
     /// Adds C that no file holds, all of it said to be at `loc`.
-    pub(crate) fn add_text(&mut self, text: &'a str, loc: Loc) {
+    pub fn add_text(&mut self, text: &'a str, loc: Loc) {
         let mut files = Files::default();
         let mut lexed = tokens::lex(text, &mut files);
         let mut items = items::split(&lexed, &files);
@@ -81,31 +82,31 @@ impl<'a> Parsed<'a> {
     }
 
     /// The paths that a [`Loc`] refers to.
-    pub(crate) fn files(&self) -> &[Arc<str>] {
+    pub fn files(&self) -> &[Arc<str>] {
         &self.files.names
     }
 
-    pub(crate) fn item(&self, id: ItemId) -> &Item<'a> {
+    pub fn item(&self, id: ItemId) -> &Item<'a> {
         &self.sources[id.source].items[id.index]
     }
 
     /// The items of a source that declare `name`, in order.
-    pub(crate) fn declarations(&self, source: usize, name: &str) -> impl Iterator<Item = ItemId> {
+    pub fn declarations(&self, source: usize, name: &str) -> impl Iterator<Item = ItemId> {
         let indices = self.sources[source].names.get(name).map_or(&[][..], Vec::as_slice);
         indices.iter().map(move |&index| ItemId { source, index })
     }
 
     /// The item of a source that defines a struct, union or enum.
-    pub(crate) fn tag(&self, source: usize, name: &str) -> Option<ItemId> {
+    pub fn tag(&self, source: usize, name: &str) -> Option<ItemId> {
         self.sources[source].tags.get(name).map(|&index| ItemId { source, index })
     }
 
-    pub(crate) fn tree(&self, id: ItemId) -> Result<&Tree> {
+    pub fn tree(&self, id: ItemId) -> Result<&Tree> {
         self.cached_tree(id, true)
     }
 
     /// The tree of an item, where a function has an empty body.
-    pub(crate) fn head(&self, id: ItemId) -> Result<&Tree> {
+    pub fn head(&self, id: ItemId) -> Result<&Tree> {
         self.cached_tree(id, false)
     }
 
@@ -116,7 +117,7 @@ impl<'a> Parsed<'a> {
     }
 
     /// The syntax error of an item that is never closed, and so hides all that follows it.
-    pub(crate) fn check_closed(&self) -> Result<()> {
+    fn check_closed(&self) -> Result<()> {
         for (source, unit) in self.sources.iter().enumerate() {
             let Some(last) = unit.items.last() else { continue };
             if unit.tokens[last.tokens.clone()].iter().map(Token::nesting).sum::<i32>() > 0 {
@@ -127,23 +128,19 @@ impl<'a> Parsed<'a> {
     }
 
     /// Where an item starts.
-    pub(crate) fn start(&self, id: ItemId) -> Loc {
+    pub fn start(&self, id: ItemId) -> Loc {
         self.sources[id.source].tokens[self.item(id).tokens.start].loc
     }
 
     /// The text of each parameter of a function that is defined with a prototype.
-    pub(crate) fn parameter_texts(&self, id: ItemId, function: &str) -> Vec<String> {
+    pub fn parameter_texts(&self, id: ItemId, function: &str) -> Vec<String> {
         let head = self.item(id).tokens.start..self.item(id).body.unwrap_or_default();
         let head = &self.sources[id.source].tokens[head];
         let Some(name) = head.iter().position(|token| token.text == function) else { return Vec::new() };
         if tokens::after_group(head, name + 1) != head.len() {
             return Vec::new();
         }
-        let mut depth = 0;
-        let parameters = head[name + 2..head.len() - 1].split(|token| {
-            depth += token.nesting();
-            depth == 0 && token.text == ","
-        });
+        let parameters = tokens::arguments(&head[name + 1..]);
         let spaced = |tokens: &[Token]| Vec::from_iter(tokens.iter().map(|token| token.text)).join(" ");
         parameters.map(|tokens| spaced(tokens).replace("* ", "*")).collect()
     }

@@ -1,7 +1,7 @@
 //! Respells the extensions of GNU C that lang-c does not know, and drops those that mean nothing.
 
 use super::items::{Word, classify};
-use super::tokens::{Token, after_group};
+use super::tokens::{Token, after_group, arguments, text_at};
 
 /// `__real__ z` is parsed as `*(REAL_PART) z`, which binds the same way and can be assigned to.
 pub const REAL_PART: &str = "__real_part";
@@ -20,11 +20,20 @@ const KEPT_ATTRIBUTES: [&str; 6] = ["vector_size", "ext_vector_type", "mode", "p
 /// The keywords outside declarations that another word may follow.
 pub const KEYWORDS: [&str; 8] = ["return", "else", "do", "case", "goto", "break", "continue", "sizeof"];
 
+/// The builtins that take types, with the positions of those arguments.
+const TYPE_ARGUMENTS: [(&str, &[usize]); 3] = [
+    ("__builtin_bit_cast", &[0]),
+    ("__builtin_convertvector", &[1]),
+    ("__builtin_types_compatible_p", &[0, 1]),
+];
+
 /// The text that lang-c is given.
 pub struct Spelling<'a> {
     pub text: String,
     /// Each token that was written, with its offset.
     pub tokens: Vec<(usize, Token<'a>)>,
+    /// The typedef names at file scope that it uses.
+    pub types: Vec<&'a str>,
 }
 
 impl<'a> Spelling<'a> {
@@ -34,68 +43,97 @@ impl<'a> Spelling<'a> {
         self.text += text;
     }
 
-    pub fn write_all(&mut self, tokens: &[Token<'a>]) {
-        let mut at = 0;
-        while let Some(&token) = tokens.get(at) {
-            at += 1;
-            match token.text {
-                // GNU C lets a label stand before a declaration or at the end of a block.
-                ":" if starts_no_statement(&tokens[at..]) => self.write(":;", token),
-                "?" if tokens.get(at).is_some_and(|next| next.text == ":") => {
-                    self.write(&format!("?{OMITTED}"), token)
+    pub fn write_all(&mut self, mut tokens: &[Token<'a>]) {
+        while let [token, rest @ ..] = tokens {
+            tokens = &rest[self.write_token(*token, rest)..];
+        }
+    }
+
+    fn starts_statement(&self) -> bool {
+        self.tokens.last().is_some_and(|(_, last)| matches!(last.text, ";" | "{" | "}" | ")"))
+    }
+
+    fn write_between(&mut self, before: &str, tokens: &[Token<'a>], after: &str) {
+        self.text += before;
+        self.write_all(tokens);
+        self.text += after;
+    }
+
+    /// Tells how many of the `rest` it took as well.
+    fn write_token(&mut self, token: Token<'a>, rest: &[Token<'a>]) -> usize {
+        match token.text {
+            // GNU C lets a label stand before a declaration or at the end of a block.
+            ":" if starts_no_statement(rest) => self.write(":;", token),
+            "?" if text_at(rest, 0) == ":" => self.write(&format!("?{OMITTED}"), token),
+            text if !token.is_word => self.write(text, token),
+            "__extension__" | "__cdecl" => {}
+            "struct" | "union" | "enum" if text_at(rest, 0).starts_with("__attribute") => {
+                return self.write_attributed_type(token, rest);
+            }
+            "register" | "auto" | "static" if self.starts_statement() && lacks_type(rest) => {
+                self.write(&format!("{} int", token.text), token)
+            }
+            "__real__" | "__real" => self.write(&format!("*({REAL_PART})"), token),
+            "__imag__" | "__imag" => self.write(&format!("*({IMAGINARY_PART})"), token),
+            "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => self.write(FUNCTION_NAME, token),
+            "__thread" => self.write("_Thread_local", token),
+            "__const__" => self.write("const", token),
+            // lang-c reserves only this spelling, and takes the others for calls where it can.
+            "typeof" | "__typeof__" => self.write("__typeof", token),
+            text if !text.is_ascii() || text.contains(['$', '\\']) => {
+                let escape = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+                self.write(&text.escape_default().map(escape).collect::<String>(), token);
+            }
+            text if text.starts_with('_') && text_at(rest, 0) == "(" => {
+                return self.write_operator(token, rest);
+            }
+            text => self.write(text, token),
+        }
+        0
+    }
+
+    /// A reserved word with operands in brackets.
+    fn write_operator(&mut self, token: Token<'a>, rest: &[Token<'a>]) -> usize {
+        let group = || &rest[..after_group(rest, 0)];
+        match token.text {
+            "__attribute__" | "__attribute" | "__declspec" => self.write_attributes(group()),
+            // lang-c does not take it on a field.
+            "_Alignas" => {
+                let first = text_at(rest, 1);
+                let is_type = classify(first) != Word::Identifier || self.types.contains(&first);
+                self.write("__attribute__((aligned(", token);
+                self.write_between(if is_type { "_Alignof" } else { "" }, group(), ")))");
+            }
+            // These take an expression too.
+            "__alignof__" | "__alignof" => {
+                self.write("_Alignof", token);
+                self.write_between("(__typeof", group(), ")");
+            }
+            name => {
+                self.write(name, token);
+                let Some((_, types)) = TYPE_ARGUMENTS.iter().find(|(own, _)| *own == name) else { return 0 };
+                for (position, argument) in arguments(group()).enumerate() {
+                    self.text += if position == 0 { "(" } else { "," };
+                    match types.contains(&position) {
+                        true => self.write_between("(__typeof(", argument, ")*)0"),
+                        false => self.write_all(argument),
+                    }
                 }
-                text if !token.is_word => self.write(text, token),
-                "__extension__" | "__cdecl" => {}
-                // lang-c takes a type's attributes only after its members.
-                "struct" | "union" | "enum"
-                    if tokens.get(at).is_some_and(|next| next.text.starts_with("__attribute")) =>
-                {
-                    let attributes = at..after_group(tokens, at + 1);
-                    let has_tag = tokens.get(attributes.end).is_some_and(|tag| tag.is_word);
-                    let open = attributes.end + usize::from(has_tag);
-                    let has_members = tokens.get(open).is_some_and(|brace| brace.text == "{");
-                    at = if has_members { after_group(tokens, open) } else { open };
-                    self.write(token.text, token);
-                    self.write_all(&tokens[attributes.end..at]);
-                    self.write_all(&tokens[attributes]);
-                }
-                "__attribute__" | "__attribute" | "__declspec" => {
-                    let end = after_group(tokens, at);
-                    self.write_attributes(&tokens[at..end]);
-                    at = end;
-                }
-                "__real__" | "__real" => self.write(&format!("*({REAL_PART})"), token),
-                "__imag__" | "__imag" => self.write(&format!("*({IMAGINARY_PART})"), token),
-                "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => self.write(FUNCTION_NAME, token),
-                // lang-c does not take it on a field.
-                "_Alignas" => {
-                    let end = after_group(tokens, at);
-                    let is_type = tokens
-                        .get(at + 1)
-                        .is_some_and(|first| first.is_word && classify(first.text) != Word::Identifier);
-                    self.write(
-                        if is_type { "__attribute__((aligned(_Alignof" } else { "__attribute__((aligned(" },
-                        token,
-                    );
-                    self.write_all(&tokens[at..end]);
-                    self.text += ")))";
-                    at = end;
-                }
-                // Its first argument is a type, which becomes a value of that type.
-                "__builtin_bit_cast" if tokens.get(at + 2).is_some_and(|comma| comma.text == ",") => {
-                    self.write(&format!("{}(({})0", token.text, tokens[at + 1].text), token);
-                    at += 2;
-                }
-                "__thread" => self.write("_Thread_local", token),
-                "__const__" => self.write("const", token),
-                text if !text.is_ascii() || text.contains(['$', '\\']) => {
-                    let escape = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-                    let ascii: String = text.escape_default().map(escape).collect();
-                    self.write(&ascii, token);
-                }
-                text => self.write(text, token),
+                self.text += ")";
             }
         }
+        group().len()
+    }
+
+    /// lang-c takes a type's attributes only after its members.
+    fn write_attributed_type(&mut self, keyword: Token<'a>, rest: &[Token<'a>]) -> usize {
+        let after_attributes = after_group(rest, 1);
+        let open = after_attributes + usize::from(rest.get(after_attributes).is_some_and(|tag| tag.is_word));
+        let end = if text_at(rest, open) == "{" { after_group(rest, open) } else { open };
+        self.write(keyword.text, keyword);
+        self.write_all(&rest[after_attributes..end]);
+        self.write_all(&rest[..after_attributes]);
+        end
     }
 
     fn write_attributes(&mut self, group: &[Token<'a>]) {
@@ -106,12 +144,17 @@ impl<'a> Spelling<'a> {
             let name = token.text.trim_matches('_');
             if KEPT_ATTRIBUTES.contains(&name) {
                 self.write(&format!("__attribute__(({name}"), token);
-                self.write_all(&group[at + 1..end]);
-                self.text += "))";
+                self.write_between("", &group[at + 1..end], "))");
             }
             at = end;
         }
     }
+}
+
+/// Whether a storage class is followed at once by the name that it declares.
+fn lacks_type(rest: &[Token]) -> bool {
+    rest.first().is_some_and(|name| name.is_word && classify(name.text) == Word::Identifier)
+        && matches!(text_at(rest, 1), "," | ";" | "=" | "[")
 }
 
 fn starts_no_statement(tokens: &[Token]) -> bool {

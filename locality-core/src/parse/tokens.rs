@@ -24,6 +24,20 @@ impl Token<'_> {
     }
 }
 
+/// The text of a token, or nothing past the end.
+pub fn text_at<'a>(tokens: &[Token<'a>], at: usize) -> &'a str {
+    tokens.get(at).map_or("", |token| token.text)
+}
+
+/// What stands between the commas of a list in brackets.
+pub fn arguments<'t, 'a>(list: &'t [Token<'a>]) -> impl Iterator<Item = &'t [Token<'a>]> {
+    let mut depth = 0;
+    list.get(1..list.len().saturating_sub(1)).unwrap_or_default().split(move |token| {
+        depth += token.nesting();
+        depth == 0 && token.text == ","
+    })
+}
+
 /// The position after the bracket that closes the one at `open`, or else after the token there.
 /// Only brackets of the same shape count, so that a stray one spoils no more than its function.
 pub fn after_group(tokens: &[Token], open: usize) -> usize {
@@ -72,10 +86,23 @@ pub struct Lexed<'a> {
     /// Each `#pragma pack`: the token that it stands before, and the greatest alignment from there on.
     pub packing: Vec<(usize, Option<u32>)>,
     pushed_packing: Vec<Option<u32>>,
+    is_in_attribute: bool,
     pub is_from_clang: bool,
 }
 
-impl Lexed<'_> {
+impl<'a> Lexed<'a> {
+    /// Adds a token. C23's `[[...]]` becomes `__attribute__((...))`.
+    fn push(&mut self, token: Token<'a>) {
+        let pair = [self.tokens.last().map_or("", |last| last.text), token.text];
+        let respelt: &[&str] = match pair {
+            ["[", "["] => &["__attribute__", "(", "("],
+            ["]", "]"] if self.is_in_attribute => &[")", ")"],
+            _ => return self.tokens.push(token),
+        };
+        self.is_in_attribute = token.text == "[";
+        self.tokens.pop();
+        self.tokens.extend(respelt.iter().map(|&text| Token { text, is_word: text.len() > 1, ..token }));
+    }
     /// Follows `#pragma pack(ARGUMENTS)`.
     fn pack(&mut self, arguments: &str) {
         let stated = arguments.split(['(', ',', ')']).find_map(|word| word.trim().parse().ok());
@@ -100,6 +127,7 @@ pub fn lex<'a>(text: &'a str, files: &mut Files) -> Lexed<'a> {
         match bytes[at] {
             b'\n' => (at, loc.line) = (at + 1, loc.line.wrapping_add(1)),
             b' ' | b'\t' | b'\r' | b'\x0b' | b'\x0c' => at += 1,
+            0xc2 | b'\\' if no_break_space(&bytes[at..]) > 0 => at += no_break_space(&bytes[at..]),
             b'#' => {
                 let end = text[at..].find('\n').map_or(text.len(), |length| at + length);
                 directive(text[at + 1..end].trim(), &mut loc, files, &mut lexed);
@@ -107,7 +135,7 @@ pub fn lex<'a>(text: &'a str, files: &mut Files) -> Lexed<'a> {
             }
             _ => {
                 let (end, is_word) = token_end(bytes, at);
-                lexed.tokens.push(Token { text: &text[at..end], loc, is_word });
+                lexed.push(Token { text: &text[at..end], loc, is_word });
                 at = end;
             }
         }
@@ -145,7 +173,7 @@ fn token_end(bytes: &[u8], start: usize) -> (usize, bool) {
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (number_end(bytes, start), false),
         [first, ..] if is_word_byte(first) => {
             let mut end = start;
-            while end < bytes.len() && is_word_byte(bytes[end]) {
+            while end < bytes.len() && is_word_byte(bytes[end]) && no_break_space(&bytes[end..]) == 0 {
                 end += 1;
             }
             (end, true)
@@ -159,6 +187,15 @@ fn token_end(bytes: &[u8], start: usize) -> (usize, bool) {
         | [b'<', b'<', ..]
         | [b'>', b'>', ..] => (start + 2, false),
         _ => (start + 1, false),
+    }
+}
+
+/// The length of the no-break space at the start, or 0. Text from a web page has them.
+fn no_break_space(bytes: &[u8]) -> usize {
+    match bytes {
+        [0xc2, 0xa0, ..] => 2,
+        [b'\\', rest @ ..] if rest.starts_with(b"U000000a0") => 10,
+        _ => 0,
     }
 }
 

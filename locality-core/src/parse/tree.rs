@@ -40,7 +40,8 @@ pub fn parse_item(parsed: &Parsed, id: ItemId, with_body: bool) -> Result<Tree> 
         [REAL_PART, IMAGINARY_PART, AUTO_TYPE, "__int128", "__int128_t", "__uint128_t", "__float128"];
     let types: Vec<&str> = words.into_iter().filter(is_type).chain(built_in).collect();
 
-    let mut spelling = Spelling { text: format!("typedef int {};", types.join(",")), tokens: Vec::new() };
+    let text = format!("typedef int {};{}", types.join(","), if item.lacks_type { "int" } else { "" });
+    let mut spelling = Spelling { text, tokens: Vec::new(), types };
     spelling.write_all(tokens);
     if omitted_body.is_some() {
         spelling.text += "{}";

@@ -1,11 +1,12 @@
 //! Functions that end the call, hints to the compiler, and functions of integers.
 
 use super::Outcome;
-use crate::diagnostic::Result;
+
 use crate::interface::FaultKind;
 use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
+use crate::lower::types::Ty;
 use crate::lower::value::Value;
 
 impl<'a> Lowerer<'a> {
@@ -33,35 +34,53 @@ impl<'a> Lowerer<'a> {
             // Code that asks must be right for either answer.
             ("constant_p", [_]) => Value::int(0),
             // glibc's macros subscript these tables, which the functions of the same meaning stand for.
+            ("__ctype_b_loc", []) => Value::Function(self.written_in_c("character_classes")?),
             ("__ctype_toupper_loc", []) => Value::Function(self.written_in_c("toupper")?),
             ("__ctype_tolower_loc", []) => Value::Function(self.written_in_c("tolower")?),
-            ("bit_cast", _) => match self.exactly(name, arguments)? {
-                [Value::Number(to), Value::Number(from)] if to.ty().bytes() == from.ty().bytes() => {
-                    Value::Number(from.bitcast(to.ty()))
+            ("bit_cast", [ty, from]) => match (self.type_argument(ty)?, self.value(from)?) {
+                (Ty::Number(to), Value::Number(from)) if to.bytes() == from.ty().bytes() => {
+                    Value::Number(from.bitcast(to))
                 }
                 _ => return self.unsupported("this `__builtin_bit_cast`"),
             },
+            ("convertvector", [from, ty]) => match (self.type_argument(ty)?, self.value(from)?) {
+                (Ty::Number(to), Value::Number(from)) if to.lanes == from.ty().lanes => {
+                    Value::Number(from.cast(to.scalar))
+                }
+                _ => return self.fail("expected a vector with as many lanes as the type"),
+            },
+            ("types_compatible_p", [a, b]) => {
+                Value::int(self.type_argument(a)?.matches(&self.type_argument(b)?))
+            }
+            // Only `va_arg` could tell, and it is refused.
+            ("va_start" | "va_end" | "va_copy", _) => Value::Void,
+            ("__errno_location" | "__error" | "_errno", []) => {
+                let error = self.refusal("`errno` is a mutable global, which cannot be made safe");
+                return Err(error.token("errno").into());
+            }
             ("choose_expr", [condition, then, otherwise]) => {
                 let chosen = if self.integer_constant(condition)? != 0 { then } else { otherwise };
                 self.value(chosen)?
             }
-            ("add_overflow", _) => self.checked(name, [BinaryOp::Add, BinaryOp::AddOverflows], arguments)?,
-            ("sub_overflow", _) => self.checked(name, [BinaryOp::Sub, BinaryOp::SubOverflows], arguments)?,
-            ("mul_overflow", _) => self.checked(name, [BinaryOp::Mul, BinaryOp::MulOverflows], arguments)?,
+            _ if name.ends_with("_overflow") => return self.checked(name, arguments),
             _ => return self.integer_call(name, arguments),
         }))
     }
 
-    fn checked(
-        &mut self,
-        name: &str,
-        [op, overflows]: [BinaryOp; 2],
-        arguments: &'a [Ast],
-    ) -> Result<Value<'a>> {
+    /// `add_overflow` and its kin. Those with a type in their names, as `uaddl_overflow` has, convert to it.
+    fn checked(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
+        let stem = name.trim_end_matches("_overflow");
+        let (op, overflows) = match stem.get(usize::from(stem.len() > 3)..).and_then(|rest| rest.get(..3)) {
+            Some("add") => (BinaryOp::Add, BinaryOp::AddOverflows),
+            Some("sub") => (BinaryOp::Sub, BinaryOp::SubOverflows),
+            Some("mul") => (BinaryOp::Mul, BinaryOp::MulOverflows),
+            _ => return Ok(None),
+        };
         let [a, b, result] = self.exactly(name, arguments)?;
         let (a, b, (result, pointee)) = (self.integer(a)?, self.integer(b)?, self.pointer(result)?);
         let fits = |operand: &Expr, scalar: Scalar| {
-            operand.scalar() == scalar || operand.as_int().is_some_and(|value| scalar.wrap(value) == value)
+            let (least, greatest) = operand.as_int().map_or(operand.scalar().range(), |value| (value, value));
+            stem.len() > 3 || (scalar.range().0 <= least && greatest <= scalar.range().1)
         };
         let scalar = pointee.single().filter(|ty| !ty.is_vector()).map(|ty| ty.scalar);
         let Some(scalar) =
@@ -71,11 +90,9 @@ impl<'a> Lowerer<'a> {
         };
         let (a, b) = (self.share(a.cast(scalar)), self.share(b.cast(scalar)));
         let unsigned = Scalar::integer(scalar.bytes(), false);
-        self.store_through(
-            result,
-            Expr::binary(op, a.clone().cast(unsigned), b.clone().cast(unsigned)).cast(scalar),
-        );
-        Ok(Value::Number(Expr::binary(overflows, a, b)))
+        let wrapped = Expr::binary(op, a.clone().cast(unsigned), b.clone().cast(unsigned));
+        self.store_through(result, wrapped.cast(scalar));
+        Ok(Some(Value::Number(Expr::binary(overflows, a, b))))
     }
 
     fn integer_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
@@ -99,13 +116,9 @@ impl<'a> Lowerer<'a> {
             // C leaves them undefined at zero.
             "clz" | "ctz" => {
                 let operand = self.share(operand);
-                let (is_zero, width) =
-                    (operand.clone().equals(Expr::zero(operand_type)), operand_type.bits());
-                Expr::select(
-                    is_zero,
-                    Expr::int(Scalar::I32, width),
-                    self.pure_call(&builtin, vec![operand], Scalar::I32),
-                )
+                let is_zero = operand.clone().equals(Expr::zero(operand_type));
+                let width = Expr::int(Scalar::I32, operand_type.bits());
+                Expr::select(is_zero, width, self.pure_call(&builtin, vec![operand], Scalar::I32))
             }
             "ffs" | "popcount" | "parity" => self.pure_call(&builtin, vec![operand], Scalar::I32),
             _ => self.pure_call(&builtin, vec![operand], operand_type),

@@ -6,6 +6,7 @@ use super::Outcome;
 use crate::diagnostic::Result;
 use crate::interface::FaultKind;
 use crate::ir::{BinaryOp, BufferKind, Expr, Scalar, StmtKind};
+use crate::lower::BYTES_HELD;
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
 use crate::lower::types::Ty;
@@ -30,10 +31,8 @@ impl<'a> Lowerer<'a> {
             "calloc" => {
                 let [items, each] = self.exactly(name, arguments)?;
                 let (items, each) = (self.byte_count(items)?, self.byte_count(each)?);
-                self.check(
-                    !Expr::binary(BinaryOp::MulOverflows, items.clone(), each.clone()),
-                    FaultKind::Allocation,
-                );
+                let overflows = Expr::binary(BinaryOp::MulOverflows, items.clone(), each.clone());
+                self.check(!overflows, FaultKind::Allocation);
                 self.allocation(Value::Number(items * each))?
             }
             "posix_memalign" => return self.allocate_through(arguments).map(Some),
@@ -56,7 +55,10 @@ impl<'a> Lowerer<'a> {
                 let [to, bytes] = self.exactly(name, arguments)?;
                 self.fill_bytes(to, Value::int(0), bytes)?
             }
-            "realloc" => return self.unsupported("`realloc`"),
+            "realloc" => {
+                let [old, bytes] = self.exactly(name, arguments)?;
+                self.reallocation(old, bytes)?
+            }
             _ => return Ok(None),
         };
         Ok(Some(Value::Pointer(pointer, Ty::Void)))
@@ -86,6 +88,16 @@ impl<'a> Lowerer<'a> {
         self.untyped.insert(buffer);
         self.allocate(buffer, length);
         Ok(address(buffer))
+    }
+
+    fn reallocation(&mut self, old: Value<'a>, bytes: Value<'a>) -> Result<Expr> {
+        let (old, bytes) = (self.destination(old)?, self.byte_count(bytes)?);
+        let bytes = self.share(bytes);
+        let new = self.allocation(Value::Number(bytes.clone()))?;
+        let bytes = bytes.lesser(self.pure_call(BYTES_HELD, vec![old.clone()], Scalar::U64));
+        self.emit(StmtKind::CopyBytes { to: new.clone(), from: old.clone(), bytes });
+        self.emit(StmtKind::FreePointer(old));
+        Ok(new)
     }
 
     /// `posix_memalign((void **)&p, alignment, bytes)`.

@@ -9,9 +9,10 @@ mod simd;
 
 use super::expr::Ast;
 use super::state::Lowerer;
+use super::types::Ty;
 use super::value::{Callee, Value};
 use crate::diagnostic::Result;
-use crate::ir::{Expr, ExprKind, Type};
+use crate::ir::{Expr, Type};
 
 /// What a family of functions gives: `None` for a name that is not one of them.
 type Outcome<'a> = Result<Option<Value<'a>>>;
@@ -30,11 +31,17 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A function of the library that is written in C, which is the last source.
-    fn written_in_c(&self, name: &'a str) -> Result<Callee<'a>> {
+    pub fn written_in_c(&self, name: &'a str) -> Result<Callee<'a>> {
         match self.parsed.declarations(self.parsed.sources.len() - 1, name).next() {
             None => self.unsupported("this call in a manifest"),
             item => Ok(Callee { name, item }),
         }
+    }
+
+    /// An argument that is a type, which `parse` has spelt as a null pointer to it.
+    fn type_argument(&mut self, argument: &'a Ast) -> Result<Ty> {
+        let pointer = self.unevaluated(|this| this.value(argument))?;
+        Ok(self.pointer(pointer)?.1)
     }
 
     /// The values of exactly `N` arguments.
@@ -43,6 +50,6 @@ impl<'a> Lowerer<'a> {
     }
 
     fn pure_call(&self, name: &str, operands: Vec<Expr>, result: impl Into<Type>) -> Expr {
-        Expr::new(ExprKind::Call(name.into(), operands), result, self.frame.loc)
+        Expr::call(name, operands, result, self.frame.loc)
     }
 }

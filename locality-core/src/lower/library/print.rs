@@ -30,7 +30,11 @@ impl<'a> Lowerer<'a> {
             ("puts", [_]) => (false, b"%s\n".to_vec(), arguments),
             ("perror", [_]) => (true, b"%s\n".to_vec(), arguments),
             ("putchar", [_]) => (false, b"%c".to_vec(), arguments),
-            ("fputs", [text, stream]) => (self.is_stderr(stream)?, b"%s".to_vec(), from_ref(text)),
+            // The values in a `va_list` are not kept, so the format is printed as it stands.
+            ("vprintf", [format, _]) => (false, b"%s".to_vec(), from_ref(format)),
+            ("fputs", [text, stream]) | ("vfprintf", [stream, text, _]) => {
+                (self.is_stderr(stream)?, b"%s".to_vec(), from_ref(text))
+            }
             ("fputc" | "putc", [letter, stream]) => {
                 (self.is_stderr(stream)?, b"%c".to_vec(), from_ref(letter))
             }

@@ -1,10 +1,10 @@
 //! Accesses of any type, as loads and stores of a buffer's own elements. Memory is little-endian.
 
 use super::Lowering;
-use super::offset::{Bytes, long};
+use super::offset::Bytes;
 use super::value::Place;
 use crate::interface::FaultKind;
-use crate::ir::{BinaryOp, Block, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, Type};
+use crate::ir::{BinaryOp, Block, BufferKind, Expr, Loc, Scalar, Stmt, Type};
 use crate::normalise::bits::{reinterpret, retype};
 
 /// How an access lies among its buffer's elements.
@@ -23,15 +23,15 @@ impl Lowering<'_> {
     fn fit(&self, place: &Place, ty: Type) -> Fit {
         let element = self.program[place.buffer].element;
         let size = element.bytes();
-        let rest = place.offset.split(size, self.points_to).1 & long(size - 1);
+        let rest = place.offset.split(size, self.points_to).1 & Expr::long(size - 1);
         let offset = self.offset_in(place, size);
         let alignment = place.offset.alignment(size, self.points_to);
         match () {
             _ if element == Scalar::Bool && ty.bytes() > 1 => Fit::Across,
-            _ if ty.bytes() < size && alignment >= ty.bytes() => Fit::Inside(offset, rest * long(8)),
+            _ if ty.bytes() < size && alignment >= ty.bytes() => Fit::Inside(offset, rest * Expr::long(8)),
             _ if ty.bytes() < size => Fit::Across,
             _ if alignment == size => Fit::Whole(offset),
-            _ => Fit::WholeIf(rest.equals(long(0)), offset),
+            _ => Fit::WholeIf(rest.equals(Expr::long(0)), offset),
         }
     }
 
@@ -58,7 +58,10 @@ impl Lowering<'_> {
         let element = self.program[place.buffer].element.bytes();
         let size = place.offset.alignment(element.min(ty.bytes()), self.points_to);
         let count = ty.bytes() / size;
-        let at = |piece: u32| Place { offset: place.offset.clone().plus(long(piece), size), ..place.clone() };
+        let at = |piece: u32| Place {
+            offset: place.offset.clone().plus(Expr::long(piece), size),
+            ..place.clone()
+        };
         (Scalar::integer(size, false).lanes(count), (0..count).map(at).collect())
     }
 
@@ -71,7 +74,7 @@ impl Lowering<'_> {
         let in_pieces = || {
             let (pieces, places) = self.pieces(place, ty);
             let lanes = places.iter().map(|place| self.load(place, pieces.scalar.into(), loc)).collect();
-            Expr::new(ExprKind::Vector(lanes), pieces, loc).bitcast(ty)
+            Expr::vector(lanes).bitcast(ty)
         };
         match self.fit(place, ty) {
             Fit::Whole(offset) => whole(offset),

@@ -63,20 +63,14 @@ fn drop_unused_binds(body: Block) -> Block {
     let mut pending = Vec::new();
     let mut sources: BTreeMap<BufferId, Vec<BufferId>> = BTreeMap::new();
     walk_exprs(&body, &mut |expr| {
-        if let ExprKind::Load(buffer, _) | ExprKind::Present(buffer) = expr.kind() {
+        if let ExprKind::Load(buffer, _) | ExprKind::Present(buffer) | ExprKind::End(buffer) = expr.kind() {
             pending.push(*buffer);
         }
     });
     walk_stmts(&body, &mut |stmt| match &stmt.kind {
         StmtKind::Store { buffer, .. } | StmtKind::Free(buffer) => pending.push(*buffer),
         StmtKind::Bind { alias, target } => sources.entry(*alias).or_default().extend(target),
-        StmtKind::Call { arguments, .. } => {
-            pending.extend(
-                arguments.iter().filter_map(|argument| {
-                    if let Argument::Buffer(buffer) = argument { *buffer } else { None }
-                }),
-            )
-        }
+        StmtKind::Call { arguments, .. } => pending.extend(arguments.iter().filter_map(Argument::buffer)),
         _ => {}
     });
     let mut used = BTreeSet::new();

@@ -1,7 +1,7 @@
 //! `memmove` and `memset` as loops over elements.
 
 use super::Lowering;
-use super::offset::{Bytes, long};
+use super::offset::Bytes;
 use super::value::Place;
 use crate::interface::FaultKind;
 use crate::ir::{BinaryOp, Block, Expr, Loc, Scalar, Stmt, StmtKind};
@@ -38,8 +38,9 @@ impl Lowering<'_> {
                     runs.iter().rev().flat_map(|run| self.write_run(&to, &source, run, true, loc)).collect();
                 let unit = self.common_unit(&to, from);
                 let (to, from) = (self.offset_in(&to, unit), self.offset_in(from, unit));
-                let size = long(runs[0].scalar.bytes() / unit);
-                let past_source = from.clone() + (runs[0].count.clone() + long(runs.len() as i64 - 1)) * size;
+                let size = Expr::long(runs[0].scalar.bytes() / unit);
+                let past_source =
+                    from.clone() + (runs[0].count.clone() + Expr::long(runs.len() as i64 - 1)) * size;
                 let is_safe = to.clone().at_most(from) | past_source.at_most(to);
                 out.push(Stmt::branch(is_safe, forward, backward, loc));
             }
@@ -54,11 +55,12 @@ impl Lowering<'_> {
         let size = scalar.bytes();
         let bytes = Bytes::of(bytes.clone().cast(Scalar::I64), 1);
         let count = self.temporary("count", bytes.in_units(size, self.points_to), loc, out);
-        out.push(Stmt::check(long(0).at_most(count.clone()), FaultKind::Overflow, loc));
-        let mut runs = vec![Run { scalar, start: long(0), count: count.clone() }];
+        out.push(Stmt::check(Expr::long(0).at_most(count.clone()), FaultKind::Overflow, loc));
+        let mut runs = vec![Run { scalar, start: Expr::long(0), count: count.clone() }];
         if bytes.alignment(size, self.points_to) < size {
-            let left = self.temporary("left", bytes.split(size, self.points_to).1 & long(size - 1), loc, out);
-            runs.push(Run { scalar: Scalar::U8, start: count * long(size), count: left });
+            let left =
+                self.temporary("left", bytes.split(size, self.points_to).1 & Expr::long(size - 1), loc, out);
+            runs.push(Run { scalar: Scalar::U8, start: count * Expr::long(size), count: left });
         }
         runs
     }
@@ -67,7 +69,7 @@ impl Lowering<'_> {
         let name = if matches!(source, Source::Memory(_)) { "copied" } else { "filled" };
         let counter = self.program.new_var(name, Scalar::I64);
         let done = self.program.read(counter);
-        let item = if backward { run.count.clone() - long(1) - done.clone() } else { done.clone() };
+        let item = if backward { run.count.clone() - Expr::long(1) - done.clone() } else { done.clone() };
         let mut checks = Block::new();
         let mut at = |this: &mut Self, place: &Place| {
             let offset =
@@ -87,12 +89,12 @@ impl Lowering<'_> {
         let to = at(self, to);
         let end = self.program.new_label();
         let is_finished = !Expr::binary(BinaryOp::Lt, done.clone(), run.count.clone());
-        let mut body = vec![Stmt::branch(is_finished, vec![StmtKind::Exit(end).at(loc)], Block::new(), loc)];
+        let mut body = vec![Stmt::branch(is_finished, vec![Stmt::exit(end, loc)], Block::new(), loc)];
         body.extend(checks);
         body.extend(self.store(&to, value, loc));
-        body.push(Stmt::assign(counter, done + long(1), loc));
+        body.push(Stmt::assign(counter, done + Expr::long(1), loc));
         vec![
-            Stmt::assign(counter, long(0), loc),
+            Stmt::assign(counter, Expr::long(0), loc),
             StmtKind::Labelled(end, vec![StmtKind::Loop(body).at(loc)]).at(loc),
         ]
     }

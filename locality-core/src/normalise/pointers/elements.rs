@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::points_to::{Holder, PointsTo, is_global};
-use crate::diagnostic::{Diagnostic, Result};
+use super::refusal;
+use crate::diagnostic::Result;
 use crate::ir::{
     Argument, Binding, BufferId, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, walk_stmts,
 };
@@ -29,8 +30,7 @@ pub fn choose_elements(program: &mut Program, points_to: &PointsTo) -> Result<()
         {
             let (first, other) = (&program[*first].name, &program[*other].name);
             let message = format!("one pointer may point into `{first}` or `{other}`, whose elements differ");
-            let error = Diagnostic::error(&program.location(stmt.loc), message);
-            return Err(error.help("use a pointer of its own for each type").into());
+            return Err(refusal(program, stmt.loc, &message, "use a pointer of its own for each type").into());
         }
         let narrowest =
             || buffers.iter().filter_map(|it| chosen.get(it)).min_by_key(|it| it.bytes()).copied();

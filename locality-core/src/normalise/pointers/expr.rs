@@ -1,10 +1,10 @@
 //! Expressions, without their pointers.
 
 use super::Lowering;
-use super::offset::long;
 use super::points_to::Pointee;
-use super::value::{MOST_BUFFERS, Pointer};
+use super::value::{MOST_BUFFERS, Place, Pointer};
 use crate::ir::{BinaryOp, BufferKind, Expr, ExprKind, FunctionId, Loc, Scalar, Type};
+use crate::lower::BYTES_HELD;
 
 impl Lowering<'_> {
     pub fn expr(&mut self, expr: &Expr) -> Expr {
@@ -25,11 +25,25 @@ impl Lowering<'_> {
             ExprKind::AddressBits(pointer) => {
                 self.pointer(pointer).select(&mut |place| self.address_bits(place))
             }
+            ExprKind::Call(name, operands) if **name == *BYTES_HELD => {
+                self.pointer(&operands[0]).select(&mut |place| self.bytes_held(place, expr.loc()))
+            }
             ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => {
                 self.lazily(|this| expr.map_operands(&mut |operand| this.expr(operand)))
             }
             _ => expr.map_operands(&mut |operand| self.expr(operand)),
         }
+    }
+
+    fn bytes_held(&mut self, place: Option<&Place>, loc: Loc) -> Expr {
+        let none = Expr::zero(Scalar::U64);
+        let Some(place) = place else { return none };
+        if self.pools.contains_key(&place.buffer) {
+            let message = "`realloc` of memory that a loop allocates and keeps in an array is not supported";
+            self.refuse(loc, message, "allocate one block before the loop, and point into it");
+        }
+        let size = Expr::int(Scalar::U64, self.program[place.buffer].element.bytes());
+        Expr::select(self.is_null(Some(place)), none, Expr::end(place.buffer).cast(Scalar::U64) * size)
     }
 
     /// Lowers what may not be evaluated, and so can have no check before its statement.
@@ -53,7 +67,7 @@ impl Lowering<'_> {
             Some(place) => self.load(place, ty, loc),
             None => {
                 let nothing = self.program.new_buffer("NULL", ty.scalar, BufferKind::Table(Vec::new()));
-                Expr::load(nothing, long(0), ty, loc)
+                Expr::load(nothing, Expr::long(0), ty, loc)
             }
         })
     }

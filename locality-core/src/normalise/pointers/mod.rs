@@ -23,7 +23,7 @@ use self::points_to::PointsTo;
 use self::pool::Pool;
 use self::variable::Parts;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::ir::{Binding, Block, BufferId, BufferKind, Expr, FunctionId, Loc, Program, Scalar, Stmt, VarId};
+use crate::ir::{Binding, Block, BufferId, BufferKind, Expr, FunctionId, Loc, Program, Scalar, VarId};
 
 pub fn remove_pointers(program: &mut Program) -> Result<()> {
     specialise::specialise(program);
@@ -58,6 +58,10 @@ pub fn remove_pointers(program: &mut Program) -> Result<()> {
     Ok(())
 }
 
+fn refusal(program: &Program, loc: Loc, message: &str, help: &str) -> Diagnostic {
+    Diagnostic::error(&program.location(loc), message).help(help).help(crate::lower::OR_UNSAFE)
+}
+
 struct Lowering<'a> {
     program: &'a mut Program,
     points_to: &'a PointsTo,
@@ -77,7 +81,7 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     /// Only the first refusal is kept, since one cause gives many.
     fn refuse(&mut self, loc: Loc, message: &str, help: &str) {
-        self.error.get_or_insert_with(|| Diagnostic::error(&self.program.location(loc), message).help(help));
+        self.error.get_or_insert_with(|| refusal(self.program, loc, message, help));
     }
 
     /// `value`, computed once.
@@ -85,8 +89,6 @@ impl Lowering<'_> {
         if value.as_int().is_some() || value.as_var().is_some() {
             return value;
         }
-        let var = self.program.new_var(name, value.ty());
-        out.push(Stmt::assign(var, value, loc));
-        self.program.read(var)
+        self.program.define(name, value, loc, out)
     }
 }

@@ -10,10 +10,6 @@ pub struct Bytes {
     constant: i64,
 }
 
-pub fn long(value: impl Into<i128>) -> Expr {
-    Expr::int(Scalar::I64, value)
-}
-
 impl Bytes {
     pub fn of(count: Expr, size: u32) -> Bytes {
         Bytes::default().plus(count, size)
@@ -40,24 +36,27 @@ impl Bytes {
     /// `(whole, rest)` such that the offset is `whole * unit + rest` bytes. `rest` has the terms
     /// that are not known to be multiples of `unit`, a power of two.
     pub fn split(&self, unit: u32, points_to: &PointsTo) -> (Expr, Expr) {
-        let (mut whole, mut rest) = (long(0), long(0));
+        let (mut whole, mut rest) = (Expr::long(0), Expr::long(0));
         for (count, size) in &self.terms {
             let shared = power_of_two((*size).into()).min(unit);
             let missing = unit / shared;
             if missing == 1 || points_to.factor(count) >= missing {
-                whole = whole + divide(count, missing, points_to) * long(size / i64::from(shared));
+                whole = whole + divide(count, missing, points_to) * Expr::long(size / i64::from(shared));
             } else {
-                rest = rest + count.clone() * long(*size);
+                rest = rest + count.clone() * Expr::long(*size);
             }
         }
         let unit = i64::from(unit);
-        (whole + long(self.constant.div_euclid(unit)), rest + long(self.constant.rem_euclid(unit)))
+        (
+            whole + Expr::long(self.constant.div_euclid(unit)),
+            rest + Expr::long(self.constant.rem_euclid(unit)),
+        )
     }
 
     /// The offset in units, rounded down.
     pub fn in_units(&self, unit: u32, points_to: &PointsTo) -> Expr {
         let (whole, rest) = self.split(unit, points_to);
-        whole + Expr::binary(BinaryOp::Shr, rest, long(unit.ilog2()))
+        whole + Expr::binary(BinaryOp::Shr, rest, Expr::long(unit.ilog2()))
     }
 
     /// The greatest power of two, up to `most`, that is known to divide the offset.
@@ -87,6 +86,8 @@ fn divide(multiple: &Expr, divisor: u32, points_to: &PointsTo) -> Expr {
         {
             part(operand).cast(scalar)
         }
-        _ => Expr::binary(BinaryOp::Div, multiple.clone().cast(Scalar::I64), long(divisor)).cast(scalar),
+        _ => {
+            Expr::binary(BinaryOp::Div, multiple.clone().cast(Scalar::I64), Expr::long(divisor)).cast(scalar)
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::mem::take;
 
 use super::Lowering;
 use super::bulk::Source;
-use super::offset::{Bytes, long};
+use super::offset::Bytes;
 use super::value::{NULL_OFFSET, Place};
 use crate::interface::FaultKind;
 use crate::ir::{
@@ -48,7 +48,8 @@ impl Position {
     /// Whether an access `index` further on stays in the allocation, and its offset in the storage.
     fn access(self, index: Expr, lanes: u32) -> (Expr, Expr) {
         let at = self.within.clone() + index.clone();
-        let is_inside = long(0).at_most(at.clone()) & at.at_most(self.length.clone() - long(lanes));
+        let is_inside =
+            Expr::long(0).at_most(at.clone()) & at.at_most(self.length.clone() - Expr::long(lanes));
         (is_inside, self.end - self.length + self.within + index)
     }
 }
@@ -56,30 +57,30 @@ impl Position {
 impl Pool {
     /// Allocations start in the middle of their segments, so that a pointer may stray either way.
     fn position(self, offset: &Expr, loc: Loc) -> Position {
-        let half = long(self.segment_scalars / 2);
+        let half = Expr::long(self.segment_scalars / 2);
         let from_edge = offset.clone() + half.clone();
-        let end_at =
-            Expr::binary(BinaryOp::Shr, from_edge.clone(), long(self.segment_scalars.ilog2())) * long(2);
-        let length_at = end_at.clone() + long(1);
+        let end_at = Expr::binary(BinaryOp::Shr, from_edge.clone(), Expr::long(self.segment_scalars.ilog2()))
+            * Expr::long(2);
+        let length_at = end_at.clone() + Expr::long(1);
         let [end, length] =
             [end_at, length_at.clone()].map(|at| Expr::load(self.spans, at, Scalar::I64, loc));
         // Neither changes, but with their ranges known, sums of them cannot overflow.
-        let (end, length) = (end & long(-NULL_OFFSET - 1), length.cast(Scalar::I32).cast(Scalar::I64));
-        Position { end, length_at, length, within: (from_edge & long(self.segment_scalars - 1)) - half }
+        let (end, length) = (end & Expr::long(-NULL_OFFSET - 1), length.cast(Scalar::I32).cast(Scalar::I64));
+        Position { end, length_at, length, within: (from_edge & Expr::long(self.segment_scalars - 1)) - half }
     }
 
     /// The offset of an access in the storage, or -1 if it leaves its allocation.
     fn translate(self, offset: &Expr, lanes: u32, loc: Loc) -> Expr {
-        let (is_inside, offset) = self.position(offset, loc).access(long(0), lanes);
-        Expr::select(is_inside, offset, long(-1))
+        let (is_inside, offset) = self.position(offset, loc).access(Expr::long(0), lanes);
+        Expr::select(is_inside, offset, Expr::long(-1))
     }
 
     pub fn free(self, offset: &Expr, loc: Loc) -> Block {
         let Position { length_at, length, within, .. } = self.position(offset, loc);
-        let is_live = within.equals(long(0)) & long(0).at_most(length);
+        let is_live = within.equals(Expr::long(0)) & Expr::long(0).at_most(length);
         vec![
             Stmt::check(is_live, FaultKind::InvalidPointer, loc),
-            Stmt::store(self.spans, length_at, long(-1), loc),
+            Stmt::store(self.spans, length_at, Expr::long(-1), loc),
         ]
     }
 }
@@ -102,7 +103,7 @@ impl Lowering<'_> {
 
     /// Where the latest allocation of `buffer` starts.
     pub fn latest_segment(&self, buffer: BufferId) -> Bytes {
-        let latest = |pool: &Pool| Bytes::of(self.program.read(pool.count) - long(1), SEGMENT_BYTES);
+        let latest = |pool: &Pool| Bytes::of(self.program.read(pool.count) - Expr::long(1), SEGMENT_BYTES);
         self.pools.get(&buffer).map(latest).unwrap_or_default()
     }
 
@@ -166,18 +167,18 @@ impl Lowering<'_> {
         let length = self.temporary("length", length, loc, out);
         let (count, used) = (self.program.read(pool.count), self.program.read(pool.used));
         let fits = [
-            long(0).at_most(length.clone()),
-            length.clone().less(long(pool.segment_scalars / 2)),
-            count.clone().less(long(MOST_SEGMENTS)),
+            Expr::long(0).at_most(length.clone()),
+            length.clone().less(Expr::long(pool.segment_scalars / 2)),
+            count.clone().less(Expr::long(MOST_SEGMENTS)),
         ];
         out.push(Stmt::check(Expr::all(fits), FaultKind::Allocation, loc));
-        let span = count.clone() * long(2);
+        let span = count.clone() * Expr::long(2);
         out.push(self.grow(pool.storage, pool.room[0], used.clone(), length.clone(), loc));
-        out.push(self.grow(pool.spans, pool.room[1], span.clone(), long(2), loc));
+        out.push(self.grow(pool.spans, pool.room[1], span.clone(), Expr::long(2), loc));
         out.push(Stmt::store(pool.spans, span.clone(), used.clone() + length.clone(), loc));
-        out.push(Stmt::store(pool.spans, span + long(1), length.clone(), loc));
+        out.push(Stmt::store(pool.spans, span + Expr::long(1), length.clone(), loc));
         out.push(Stmt::assign(pool.used, used + length, loc));
-        out.push(Stmt::assign(pool.count, count + long(1), loc));
+        out.push(Stmt::assign(pool.count, count + Expr::long(1), loc));
     }
 
     /// Makes room for `more` scalars after the `used` ones, which it keeps.
@@ -188,17 +189,17 @@ impl Lowering<'_> {
             buffer,
             offset: Bytes::default(),
             is_null: Expr::bool(false),
-            identity: long(0),
+            identity: Expr::long(0),
         };
-        let bytes = used.clone() * long(element.bytes());
+        let bytes = used.clone() * Expr::long(element.bytes());
         let (needed, length) = (used + more, self.program.read(room));
         let mut copy = self.write_bytes(&start(buffer), &Source::Memory(start(old)), &bytes, loc);
         copy.push(StmtKind::Free(old).at(loc));
         let grown = vec![
             StmtKind::Bind { alias: old, target: Some(buffer) }.at(loc),
-            StmtKind::Allocate { buffer, length: needed.clone() * long(2), zeroed: true }.at(loc),
-            Stmt::branch(long(0).less(length.clone()), copy, Block::new(), loc),
-            Stmt::assign(room, needed.clone() * long(2), loc),
+            StmtKind::Allocate { buffer, length: needed.clone() * Expr::long(2), zeroed: true }.at(loc),
+            Stmt::branch(Expr::long(0).less(length.clone()), copy, Block::new(), loc),
+            Stmt::assign(room, needed.clone() * Expr::long(2), loc),
         ];
         Stmt::branch(length.less(needed), grown, Block::new(), loc)
     }

@@ -5,7 +5,7 @@ use std::mem::take;
 use super::Lowering;
 use super::bulk::Source;
 use super::elements::in_memory;
-use super::offset::{Bytes, long};
+use super::offset::Bytes;
 use super::points_to::Holder;
 use super::value::{Place, Pointer};
 use super::variable::Parts;
@@ -133,7 +133,7 @@ impl Lowering<'_> {
     }
 
     fn free(&self, place: &Place, loc: Loc) -> Stmt {
-        let is_start = self.offset_in(place, self.common_unit(place, place)).equals(long(0));
+        let is_start = self.offset_in(place, self.common_unit(place, place)).equals(Expr::long(0));
         let free = match self.pools.get(&place.buffer) {
             Some(pool) => pool.free(&self.offset_in(place, self.program[place.buffer].element.bytes()), loc),
             None => vec![
@@ -153,8 +153,8 @@ impl Lowering<'_> {
             return floor;
         }
         // Rounding up must not turn a length of -1 into 0.
-        let has_rest = !(bytes.split(size, self.points_to).1 & long(size - 1)).equals(long(0));
-        floor.clone() + (has_rest & long(0).at_most(floor)).cast(Scalar::I64)
+        let has_rest = !(bytes.split(size, self.points_to).1 & Expr::long(size - 1)).equals(Expr::long(0));
+        floor.clone() + (has_rest & Expr::long(0).at_most(floor)).cast(Scalar::I64)
     }
 
     /// Branches to what `leaf` gives for each place that `pointer` may be, or for NULL.

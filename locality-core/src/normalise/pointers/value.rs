@@ -1,7 +1,7 @@
 //! A pointer's value as a buffer and an offset, and what can be asked of it.
 
 use super::Lowering;
-use super::offset::{Bytes, long};
+use super::offset::Bytes;
 use super::points_to::{Pointee, is_global};
 use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar};
 
@@ -61,12 +61,12 @@ impl Pointer {
 }
 
 pub fn number(buffer: BufferId) -> Expr {
-    long(buffer.0 + 1)
+    Expr::long(buffer.0 + 1)
 }
 
 /// The number of the buffer whose storage has this identity.
 pub fn number_in(identity: &Expr) -> Expr {
-    identity.clone() & long(GENERATION - 1)
+    identity.clone() & Expr::long(GENERATION - 1)
 }
 
 impl Lowering<'_> {
@@ -130,19 +130,19 @@ impl Lowering<'_> {
     }
 
     pub fn distance(&self, a: Option<&Place>, b: Option<&Place>, size: u32) -> Expr {
-        let (Some(a), Some(b)) = (a, b) else { return long(0) };
+        let (Some(a), Some(b)) = (a, b) else { return Expr::long(0) };
         let unit = self.common_unit(a, b).min(1 << size.max(1).trailing_zeros());
         let difference = self.offset_in(a, unit) - self.offset_in(b, unit);
-        Expr::binary(BinaryOp::Div, difference, long(size / unit))
+        Expr::binary(BinaryOp::Div, difference, Expr::long(size / unit))
     }
 
     /// An address as if every buffer were aligned and far from the others, so that no result
     /// depends on where the caller's memory lies.
     pub fn address_bits(&self, place: Option<&Place>) -> Expr {
-        let address = place.map_or(long(0), |place| {
-            number_in(&place.identity) * long(1i64 << 40) + self.offset_in(place, 1)
+        let address = place.map_or(Expr::long(0), |place| {
+            number_in(&place.identity) * Expr::long(1i64 << 40) + self.offset_in(place, 1)
         });
-        Expr::select(self.is_null(place), long(0), address).cast(Scalar::U64)
+        Expr::select(self.is_null(place), Expr::long(0), address).cast(Scalar::U64)
     }
 
     /// A pointer as the `U64` that stands for it in memory, which is 0 for NULL.
@@ -162,8 +162,8 @@ impl Lowering<'_> {
             let unit = pointee.alignment.min(self.program[buffer].element.bytes());
             let shift = Expr::int(Scalar::U64, NUMBER_BITS + unit.ilog2());
             let from_null = Expr::binary(BinaryOp::Shr, word.clone(), shift).cast(Scalar::I64);
-            let is_null = from_null.clone().equals(long(0));
-            let offset = Bytes::of(from_null + long(NULL_OFFSET / i64::from(unit)), unit);
+            let is_null = from_null.clone().equals(Expr::long(0));
+            let offset = Bytes::of(from_null + Expr::long(NULL_OFFSET / i64::from(unit)), unit);
             let place = Pointer::At(Place { offset, is_null, ..self.start_of(buffer) });
             let is_here = number_in(&word.clone().cast(Scalar::I64)).equals(number(buffer));
             pointer = if matches!(pointer, Pointer::Null) {

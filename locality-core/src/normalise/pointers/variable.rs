@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Lowering;
-use super::offset::{Bytes, long};
+use super::offset::Bytes;
 use super::points_to::{Holder, Pointee};
 use super::value::{GENERATION, NULL_OFFSET, Place, Pointer, number};
 use crate::ir::{Argument, Binding, Block, BufferId, BufferKind, Expr, Loc, Scalar, Stmt, StmtKind, VarId};
@@ -63,7 +63,7 @@ impl Lowering<'_> {
             Some(var) => self.program.read(var),
             None => self.start_of(parts.buffer).identity,
         };
-        let offset = Bytes::of(parts.offset.map_or(long(0), |var| self.program.read(var)), parts.unit);
+        let offset = Bytes::of(parts.offset.map_or(Expr::long(0), |var| self.program.read(var)), parts.unit);
         let is_null = parts.is_null.map_or(Expr::bool(false), |var| self.program.read(var));
         Pointer::At(Place { buffer: parts.buffer, offset, is_null, identity })
     }
@@ -71,7 +71,7 @@ impl Lowering<'_> {
     pub fn assign_pointer(&mut self, parts: Option<Parts>, pointer: &Pointer, loc: Loc) -> Block {
         let Some(parts) = parts else { return Block::new() };
         self.branch(pointer, loc, &mut |this, place| {
-            let null = long(NULL_OFFSET / i64::from(parts.unit));
+            let null = Expr::long(NULL_OFFSET / i64::from(parts.unit));
             let offset = place.map_or(null, |place| this.offset_in(place, parts.unit));
             // The new parts may read through the old ones.
             let mut out = Block::new();
@@ -80,7 +80,7 @@ impl Lowering<'_> {
             let assigned = parts.offset.map(|var| (var, offset)).into_iter().chain(is_null);
             out.extend(assigned.map(|(var, value)| Stmt::assign(var, value, loc)));
             if let Some(var) = parts.identity {
-                out.push(Stmt::assign(var, place.map_or(long(0), |place| place.identity.clone()), loc));
+                out.push(Stmt::assign(var, place.map_or(Expr::long(0), |place| place.identity.clone()), loc));
                 out.push(
                     StmtKind::Bind { alias: parts.buffer, target: place.map(|place| place.buffer) }.at(loc),
                 );
@@ -123,14 +123,14 @@ impl Lowering<'_> {
     /// Starts a function's count of allocations above that of any storage that it was given.
     pub fn first_generation(&self, params: &[Parts]) -> Stmt {
         let given = params.iter().filter_map(|parts| parts.identity).map(|var| self.program.read(var));
-        let latest = given.fold(long(0), |latest, next| latest.greater(next & long(-GENERATION)));
+        let latest = given.fold(Expr::long(0), |latest, next| latest.greater(next & Expr::long(-GENERATION)));
         Stmt::assign(self.generation, latest, Loc::NONE)
     }
 
     pub fn next_generation(&mut self, buffer: BufferId, loc: Loc) -> [Stmt; 2] {
         let generation = self.program.read(self.generation);
         [
-            Stmt::assign(self.generation, generation.clone() + long(GENERATION), loc),
+            Stmt::assign(self.generation, generation.clone() + Expr::long(GENERATION), loc),
             Stmt::assign(self.identity_of(buffer), generation + number(buffer), loc),
         ]
     }

@@ -1,6 +1,6 @@
 //! Intrinsics that the IR's own operators express, so that later stages see through them.
 
-use super::{Intrinsic, as_lanes, pick, shuffle, vector};
+use super::{Intrinsic, as_lanes, pick};
 use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
 
 /// The result's bytes, in lanes of any type.
@@ -27,11 +27,11 @@ pub fn in_operators(call: &Intrinsic) -> Option<Expr> {
         ("setzero" | "undefined", []) => Expr::zero(result),
         ("set" | "setr", [high, _]) if high.ty().is_vector() => return None,
         ("set", [_]) if !is_packed => {
-            vector(scalars().chain(vec![Expr::zero(lane); ty.lanes as usize - 1]).collect())
+            Expr::vector(scalars().chain(vec![Expr::zero(lane); ty.lanes as usize - 1]).collect())
         }
         ("set1" | "set", [only]) => only.clone().cast(lane).splat(ty.lanes),
-        ("set", _) => vector(scalars().rev().collect()),
-        ("setr", _) => vector(scalars().collect()),
+        ("set", _) => Expr::vector(scalars().rev().collect()),
+        ("setr", _) => Expr::vector(scalars().collect()),
         ("cvtepi32", [from]) if lane == Scalar::F32 => as_lanes(from, Scalar::I32).cast(lane),
         (_, [a]) if is_packed && a.ty() == result => unary(call.operation, as_lanes(a, lane))?,
         (_, [a, count]) if a.ty() == result && !count.ty().is_vector() => {
@@ -44,7 +44,7 @@ pub fn in_operators(call: &Intrinsic) -> Option<Expr> {
             let choice = choice.as_int()? as u32;
             let from =
                 |at: u32| at / 4 * 4 + (choice >> (at % 4 * 2) & 3) + if at % 4 < 2 { 0 } else { ty.lanes };
-            shuffle(a.clone(), b.clone(), (0..ty.lanes).map(from))
+            Expr::shuffle(a.clone(), b.clone(), (0..ty.lanes).map(from))
         }
         _ => return None,
     })

@@ -1,9 +1,9 @@
 //! Intrinsics that load or store. None needs alignment, and each touches only its own lanes.
 
-use super::{Intrinsic, as_lanes, pick, shuffle, vector, with_lane};
-use crate::ir::{Block, Expr, Scalar, StmtKind, Type};
+use super::{Intrinsic, as_lanes, pick, with_lane};
+use crate::ir::{Block, Expr, Scalar, Stmt, StmtKind, Type};
+use crate::lower::convert::is_nonzero;
 use crate::lower::state::Lowerer;
-use crate::lower::types::count;
 use crate::lower::value::{Value, advance};
 
 /// The operands of a gather. Without a mask, every lane is read.
@@ -16,10 +16,22 @@ pub struct Gather<'e> {
     pub masked: Option<(&'e Expr, &'e Expr)>,
 }
 
-/// Whether a lane of a mask has its top bit set.
+/// Whether a lane of a vector has its top bit set, or an AVX-512 mask has that lane's bit.
 fn is_chosen(mask: &Expr, lane: Scalar, position: u32) -> Expr {
+    if !mask.ty().is_vector() {
+        return is_nonzero(mask.clone() & Expr::int(mask.scalar(), 1u64 << position));
+    }
     let bits = Scalar::integer(lane.bytes(), true);
     as_lanes(mask, bits).lane(position).less(Expr::zero(bits))
+}
+
+/// Whether a mask is known to choose every lane. Only AVX-512's are cheap to test.
+fn chooses_all(mask: &Expr, lanes: u32) -> Expr {
+    if mask.ty().is_vector() {
+        return Expr::bool(false);
+    }
+    let all = Expr::int(mask.scalar(), u64::MAX >> (64 - lanes));
+    (mask.clone() & all.clone()).equals(all)
 }
 
 impl Intrinsic<'_> {
@@ -57,21 +69,23 @@ impl<'a> Lowerer<'a> {
             }
             ("load1" | "loaddup" | "broadcast", [from]) => read(from, 1).splat(lanes),
             ("loadr", [from]) => pick(read(from, lanes), (0..lanes).rev()),
-            ("loadu2", [high, low]) => shuffle(read(low, lanes / 2), read(high, lanes / 2), 0..lanes),
+            ("loadu2", [high, low]) => Expr::shuffle(read(low, lanes / 2), read(high, lanes / 2), 0..lanes),
             ("loadl" | "loadh", [rest, from]) => {
                 let half = read(from, lanes / 2);
                 let twice = if lanes == 2 { half.splat(2) } else { pick(half, [0, 1, 0, 1]) };
                 let is_loaded = |at: u32| (at < lanes / 2) == (call.operation == "loadl");
-                shuffle(rest.clone(), twice, (0..lanes).map(|at| if is_loaded(at) { at + lanes } else { at }))
-            }
-            ("maskload", [from, mask]) => {
-                let (from, mask) = (self.share(from.clone()), self.share(mask.clone()));
-                let element = |at: u32| self.deref(advance(from.clone(), count(at), lane.bytes()), lane);
-                vector(
-                    (0..lanes)
-                        .map(|at| Expr::select(is_chosen(&mask, lane, at), element(at), Expr::zero(lane)))
-                        .collect(),
+                Expr::shuffle(
+                    rest.clone(),
+                    twice,
+                    (0..lanes).map(|at| if is_loaded(at) { at + lanes } else { at }),
                 )
+            }
+            ("maskload", [from, mask]) => self.masked_load(from, mask, Expr::zero(ty)),
+            ("maskz_load" | "maskz_loadu", [mask, from]) if !call.is_single() => {
+                self.masked_load(from, mask, Expr::zero(ty))
+            }
+            ("mask_load" | "mask_loadu", [rest, mask, from]) if !call.is_single() => {
+                self.masked_load(from, mask, as_lanes(rest, lane))
             }
             ("i32gather" | "i64gather", [base, indices, scale]) if base.scalar() == Scalar::Pointer => {
                 self.gather(Gather { ty, base, indices: as_lanes(indices, index_type), scale, masked: None })?
@@ -84,6 +98,20 @@ impl<'a> Lowerer<'a> {
             }
             _ => return None,
         })
+    }
+
+    /// The lanes that the mask leaves out are those of `rest`.
+    fn masked_load(&mut self, from: &Expr, mask: &Expr, rest: Expr) -> Expr {
+        let (from, mask, rest) = (self.share(from.clone()), self.share(mask.clone()), self.share(rest));
+        let (ty, lane) = (rest.ty(), rest.scalar());
+        let element = |at: u32| self.deref(advance(from.clone(), Expr::long(at), lane.bytes()), lane);
+        let lanes = (0..ty.lanes)
+            .map(|at| Expr::select(is_chosen(&mask, lane, at), element(at), rest.clone().lane(at)));
+        Expr::select(
+            chooses_all(&mask, ty.lanes),
+            self.deref(from.clone(), ty),
+            Expr::vector(lanes.collect()),
+        )
     }
 
     pub(super) fn gather(&mut self, gather: Gather) -> Option<Expr> {
@@ -106,12 +134,15 @@ impl<'a> Lowerer<'a> {
                 None => element,
             }
         });
-        Some(vector(lanes.collect()))
+        Some(Expr::vector(lanes.collect()))
     }
 
     fn simd_store(&mut self, call: &Intrinsic, lane: Scalar) -> Option<()> {
         let (to, value) = match (call.operation, &call.operands[..]) {
-            ("maskmoveu", [value, mask, to]) | ("maskstore", [to, mask, value]) => {
+            ("maskmoveu", [value, mask, to])
+            | ("maskstore" | "mask_store" | "mask_storeu", [to, mask, value])
+                if !call.is_single() =>
+            {
                 let lane = if call.operation == "maskmoveu" { Scalar::I8 } else { lane };
                 self.masked_store(to, mask, as_lanes(value, lane));
                 return Some(());
@@ -147,10 +178,12 @@ impl<'a> Lowerer<'a> {
     fn masked_store(&mut self, to: &Expr, mask: &Expr, value: Expr) {
         let (to, mask, value) = (self.share(to.clone()), self.share(mask.clone()), self.share(value));
         let lane = value.scalar();
-        for at in 0..value.ty().lanes {
-            let pointer = advance(to.clone(), count(at), lane.bytes());
-            let store = StmtKind::StoreThrough { pointer, value: value.clone().lane(at) }.at(self.frame.loc);
-            self.branch(is_chosen(&mask, lane, at), vec![store], Block::new());
-        }
+        let loc = self.frame.loc;
+        let store = |pointer, value| vec![StmtKind::StoreThrough { pointer, value }.at(loc)];
+        let lanes = (0..value.ty().lanes).map(|at| {
+            let chosen = store(advance(to.clone(), Expr::long(at), lane.bytes()), value.clone().lane(at));
+            Stmt::branch(is_chosen(&mask, lane, at), chosen, Block::new(), loc)
+        });
+        self.branch(chooses_all(&mask, value.ty().lanes), store(to.clone(), value.clone()), lanes.collect());
     }
 }

@@ -5,20 +5,20 @@
 //! operators, and what is left is pure and stays a call.
 
 mod arithmetic;
-mod clang;
+mod builtin;
 mod memory;
 
 use super::Outcome;
 use crate::diagnostic::Result;
-use crate::ir::{Expr, ExprKind, Scalar, Type};
+use crate::ir::{Expr, Scalar, Type};
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
 use crate::lower::types::Ty;
 use crate::lower::value::{Callee, Value};
 use crate::parse::{ItemId, NameKind};
 
-/// The feature that the functions of each `NAMEintrin.h` need.
-const HEADERS: [(&str, &str); 15] = [
+/// The features that the functions of each `NAMEintrin.h` need.
+const HEADERS: [(&str, &str); 19] = [
     ("xmm", "sse2"),
     ("emm", "sse2"),
     ("pmm", "sse3"),
@@ -34,6 +34,10 @@ const HEADERS: [(&str, &str); 15] = [
     ("avx512bw", "avx512bw"),
     ("avx512dq", "avx512dq"),
     ("avx512vl", "avx512vl"),
+    ("avx512vlbw", "avx512vl avx512bw"),
+    ("avx512vldq", "avx512vl avx512dq"),
+    ("bmi2", "bmi2"),
+    ("lzcnt", "lzcnt"),
 ];
 
 /// Those that `smmintrin.h` declares beyond SSE4.1.
@@ -80,27 +84,20 @@ fn as_lanes(vector: &Expr, scalar: Scalar) -> Expr {
     vector.clone().bitcast(scalar.lanes(vector.ty().bytes() / scalar.bytes()))
 }
 
-fn vector(lanes: Vec<Expr>) -> Expr {
-    let (ty, loc) = (lanes[0].scalar().lanes(lanes.len() as u32), lanes[0].loc());
-    Expr::new(ExprKind::Vector(lanes), ty, loc)
-}
-
-fn shuffle(a: Expr, b: Expr, lanes: impl IntoIterator<Item = u32>) -> Expr {
-    let lanes: Vec<u32> = lanes.into_iter().collect();
-    let (ty, loc) = (a.scalar().lanes(lanes.len() as u32), a.loc());
-    Expr::new(ExprKind::Shuffle(a, b, lanes), ty, loc)
-}
-
 /// Lanes of one vector.
 fn pick(from: Expr, lanes: impl IntoIterator<Item = u32>) -> Expr {
     let zero = Expr::zero(from.ty());
-    shuffle(from, zero, lanes)
+    Expr::shuffle(from, zero, lanes)
 }
 
 /// A vector with one lane replaced.
 fn with_lane(vector: Expr, position: u32, value: Expr) -> Expr {
     let lanes = vector.ty().lanes;
-    shuffle(vector, value.splat(lanes), (0..lanes).map(|lane| if lane == position { lanes } else { lane }))
+    Expr::shuffle(
+        vector,
+        value.splat(lanes),
+        (0..lanes).map(|lane| if lane == position { lanes } else { lane }),
+    )
 }
 
 impl<'a> Lowerer<'a> {
@@ -111,34 +108,37 @@ impl<'a> Lowerer<'a> {
             self.need(if name.starts_with("_mm256") { "avx" } else { "sse2" });
             return Ok(Some(Value::Void));
         }
-        let Some(item) = callee.item else { return self.clang_builtin(name, arguments) };
+        let Some(item) = callee.item else { return self.vector_builtin(name, arguments) };
         let path = self.program.location(self.parsed.start(item)).file;
-        let Some(header) = path.rsplit(['/', '\\']).next().and_then(|file| file.strip_suffix("intrin.h"))
-        else {
-            return Ok(None);
-        };
+        let header = path.rsplit(['/', '\\']).next().and_then(|file| file.strip_suffix("intrin.h"));
+        // The rotations and byte swaps of `ia32intrin.h` are plain C.
+        let Some(header) = header.filter(|header| *header != "ia32") else { return Ok(None) };
         let is_defined = self.parsed.item(item).kind_of(name) == Some(NameKind::Function);
-        let Some((_, feature)) = HEADERS.iter().find(|(own, _)| is_defined && *own == header) else {
+        let Some((_, features)) = HEADERS.iter().find(|(own, _)| is_defined && *own == header) else {
             return self.unknown_intrinsic(name);
         };
-        self.need(if SSE42.iter().any(|start| name.starts_with(start)) { "sse4.2" } else { feature });
+        let features = if SSE42.iter().any(|start| name.starts_with(start)) { "sse4.2" } else { features };
+        features.split(' ').for_each(|feature| self.need(feature));
         let (operands, result) = self.intrinsic_operands(item, name, arguments)?;
         let rest = name.trim_start_matches('_').split_once('_').map_or("", |(_, rest)| rest);
         let (operation, suffix) = rest.rsplit_once('_').unwrap_or((rest, ""));
         let call = Intrinsic { operation, suffix, operands, result: result.single() };
 
+        self.intrinsic_value(name, call).map_or_else(|| self.unknown_intrinsic(name), |value| Ok(Some(value)))
+    }
+
+    fn intrinsic_value(&mut self, name: &str, call: Intrinsic) -> Option<Value<'a>> {
         let takes = |test: fn(Type) -> bool| call.operands.iter().map(Expr::ty).chain(call.result).any(test);
-        let value = match call.result {
-            _ if takes(|ty| ty.is_vector() && ty.bytes() < 16) => return self.unknown_intrinsic(name),
-            _ if takes(|ty| ty.scalar == Scalar::Pointer) => self.simd_access(&call),
-            None => None,
-            Some(result) => arithmetic::in_operators(&call)
-                .or_else(|| {
-                    (!call.operands.is_empty()).then(|| self.pure_call(name, call.operands.clone(), result))
-                })
-                .map(|value| Value::Number(value.bitcast(result))),
-        };
-        if value.is_some() { Ok(value) } else { self.unknown_intrinsic(name) }
+        if takes(|ty| ty.is_vector() && ty.bytes() < 16) {
+            return None;
+        }
+        if takes(|ty| ty.scalar == Scalar::Pointer) {
+            return self.simd_access(&call);
+        }
+        let result = call.result?;
+        let as_call =
+            || (!call.operands.is_empty()).then(|| self.pure_call(name, call.operands.clone(), result));
+        Some(Value::Number(arithmetic::in_operators(&call).or_else(as_call)?.bitcast(result)))
     }
 
     fn unknown_intrinsic<T>(&self, name: &str) -> Result<T> {

@@ -1,10 +1,10 @@
-//! The builtins that clang's headers leave in the user's code. Its intrinsics with an immediate
-//! operand are macros, where gcc's are functions.
+//! The vector builtins that the headers' macros leave in the user's code. Most are clang's, whose
+//! intrinsics with an immediate operand are macros, where gcc's are functions.
 
 use super::memory::Gather;
-use super::{Intrinsic, arithmetic, as_lanes, pick, shuffle, with_lane};
+use super::{Intrinsic, arithmetic, as_lanes, pick, with_lane};
 use crate::diagnostic::Result;
-use crate::ir::{Expr, Scalar};
+use crate::ir::{Expr, ExprKind, Scalar};
 use crate::lower::expr::Ast;
 use crate::lower::library::Outcome;
 use crate::lower::state::Lowerer;
@@ -12,7 +12,11 @@ use crate::lower::value::Value;
 
 /// Each builtin without its width, the intrinsic without its prefix, and the features that it
 /// needs at 128 and at 256 bits. The result has the type of the first operand.
-const BUILTINS: [(&str, &str, [&str; 2]); 37] = [
+const BUILTINS: [(&str, &str, [&str; 2]); 41] = [
+    ("unpcklps", "unpacklo_ps", ["sse2", "avx"]),
+    ("unpckhps", "unpackhi_ps", ["sse2", "avx"]),
+    ("movlhps", "movelh_ps", ["sse2"; 2]),
+    ("movhlps", "movehl_ps", ["sse2"; 2]),
     ("shufps", "shuffle_ps", ["sse2", "avx"]),
     ("shufpd", "shuffle_pd", ["sse2", "avx"]),
     ("pshufd", "shuffle_epi32", ["sse2", "avx2"]),
@@ -53,8 +57,8 @@ const BUILTINS: [(&str, &str, [&str; 2]); 37] = [
 ];
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn clang_builtin(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
-        if !name.starts_with("__builtin_ia32_") && name != "__builtin_shufflevector" {
+    pub(super) fn vector_builtin(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
+        if !name.starts_with("__builtin_ia32_") && !name.starts_with("__builtin_shuffle") {
             return Ok(None);
         }
         let mut operands = Vec::new();
@@ -64,13 +68,16 @@ impl<'a> Lowerer<'a> {
         let result = match name.strip_prefix("__builtin_ia32_") {
             _ if !operands.first().is_some_and(|first| first.ty().is_vector()) => None,
             Some(stem) => self.x86_builtin(name, &stem.replace("128", "").replace("256", ""), operands)?,
+            None if name == "__builtin_shuffle" => shuffle_by_mask(&operands),
             None => shuffle_vector(&operands),
         };
         result.map_or_else(|| self.unknown_intrinsic(name), |result| Ok(Some(Value::Number(result))))
     }
 
     fn x86_builtin(&mut self, name: &str, stem: &str, operands: Vec<Expr>) -> Result<Option<Expr>> {
-        let (first, immediate) = (operands[0].clone(), self.immediate(name, &operands)?);
+        let has_immediate = operands.last().is_some_and(|last| !last.ty().is_vector());
+        let (first, immediate) =
+            (operands[0].clone(), if has_immediate { self.immediate(name, &operands)? } else { 0 });
         let (ty, is_wide) = (first.ty(), first.ty().bytes() > 16);
         let lane_feature = match ty.scalar.bytes() {
             _ if is_wide => "avx",
@@ -121,5 +128,15 @@ fn shuffle_vector(operands: &[Expr]) -> Option<Expr> {
     let lane = |choice: &Expr| Some(choice.as_int()?.max(0) as u32).filter(|lane| *lane < 2 * a.ty().lanes);
     let lanes: Vec<u32> = choices.iter().map(lane).collect::<Option<_>>()?;
     (a.ty() == b.ty() && lanes.len() > 1 && lanes.len().is_power_of_two())
-        .then(|| shuffle(a.clone(), b.clone(), lanes))
+        .then(|| Expr::shuffle(a.clone(), b.clone(), lanes))
+}
+
+/// gcc's `__builtin_shuffle(a, mask)` or `__builtin_shuffle(a, b, mask)`, where the mask is a literal.
+fn shuffle_by_mask(operands: &[Expr]) -> Option<Expr> {
+    let (mask, sources @ ([_] | [_, _])) = operands.split_last()? else { return None };
+    let ExprKind::Vector(choices) = mask.kind() else { return None };
+    let count = sources[0].ty().lanes * sources.len() as u32;
+    let choices =
+        choices.iter().map(|choice| choice.clone().cast(Scalar::U32) & Expr::int(Scalar::U32, count - 1));
+    shuffle_vector(&Vec::from_iter([sources[0].clone(), sources.last()?.clone()].into_iter().chain(choices)))
 }
