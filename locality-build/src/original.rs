@@ -53,7 +53,7 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target) -
 }
 
 /// The source with the bodies emptied that the kernel cannot reach, and every line where it was.
-fn reached(source: &str, position: usize, linkage: &Linkage) -> String {
+pub fn reached(source: &str, position: usize, linkage: &Linkage) -> String {
     let (mut text, mut from) = (String::new(), 0);
     for (_, body) in linkage.unreached.iter().filter(|(of, _)| *of == position) {
         text += &source[from..=body.start];
