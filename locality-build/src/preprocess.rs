@@ -12,11 +12,9 @@ use crate::toolchain::{MOST_SOURCE_BYTES, Toolchain};
 pub fn preprocess(sources: &Sources, toolchain: &Toolchain) -> Result<Vec<String>> {
     let expand = |file: &Located<PathBuf>| {
         check_readable(file)?;
-        let mut command = toolchain.command();
-        command.args(flags(sources));
-        toolchain
-            .run(command.args(["-E", "-x", "c"]).arg(not_a_flag(&file.value)))
-            .map(|bytes| as_text(&bytes))
+        let mut command = toolchain.source_command();
+        command.args(flags(sources)).arg("-E").arg(not_a_flag(&file.value));
+        toolchain.run(&mut command).map(|bytes| as_text(&bytes))
     };
     sources.files.iter().map(expand).collect()
 }

@@ -119,9 +119,33 @@ fn only_what_changed_is_built_again() {
     assert_eq!(build(0, ""), outcome("10 20", Some("")));
     user.write("kernels.yaml", manifest.replace("un é.c}", "un é.c, variants: {one_fast: {}}}"));
     assert_eq!(build(0, ""), outcome("10 20", Some("one")));
-    assert_eq!(build(0, "-DTWO=200"), outcome("10 200", Some("one two")));
+    assert_eq!(build(0, "-DTWO=200"), outcome("10 200", Some("two")));
     assert_eq!(build(1, "-DTWO=200"), outcome("10 200", Some("one two")));
     assert_eq!(build(1, "-DTWO=200"), outcome("10 200", None));
+}
+
+#[test]
+fn an_edit_to_a_shared_file_reaches_the_kernels_that_use_it() {
+    let user = UserCrate::new("shared-file");
+    user.write("kernels.yaml", "kernels: {one: {source: both.c}, two: {source: both.c}}");
+    user.write_main("print!(\"{} {}\", kernels::one().unwrap(), kernels::two().unwrap());");
+    let source = "static int helper(void) { return 1; }\nint one(void) { return helper(); }\nint two(void) { return 2; }";
+    for (from, to, printed) in
+        [("", "", "1 2"), ("1", "10", "10 2"), ("return 2", "return 5 + helper()", "1 6")]
+    {
+        user.write("both.c", source.replace(from, to));
+        assert_eq!(user.run(), printed);
+    }
+}
+
+#[test]
+fn one_job_runs_one_compiler_at_a_time() {
+    let user = two_kernels("one-job");
+    let alone = format!(
+        "mkdir '{0}' || exit 1\ncc \"$@\"; status=$?\nrmdir '{0}'; exit $status",
+        user.parent.path().join("running").display()
+    );
+    succeeded(user.cargo("build").arg("--jobs=1").env("CC", write_script(&user, "lone-cc", &alone)));
 }
 
 #[test]
@@ -172,7 +196,7 @@ fn crates_with_the_same_names_each_call_their_own() {
 }
 
 #[test]
-fn fast_math_and_native_flags_change_no_result() {
+fn the_flags_of_the_environment_change_no_result() {
     let user = UserCrate::copy_of("tests/crates/exact", "flags");
     let plain = user.run();
     assert_eq!(
@@ -180,9 +204,15 @@ fn fast_math_and_native_flags_change_no_result() {
         1,
         "the variant differs from the original:\n{plain}"
     );
-    let mut reckless = user.cargo("run");
-    reckless.env("CFLAGS", "-Ofast -ffast-math -march=native -ffp-contract=fast -fsingle-precision-constant");
-    assert_eq!(succeeded(reckless.env("RUSTFLAGS", "-Ctarget-cpu=native")), plain);
+    user.write("forced.h", "static const int forced = 1;\n");
+    let files = files_under(user.parent.path());
+    let flags = "-Ofast -ffast-math -march=native -ffp-contract=fast -fsingle-precision-constant \
+                 -g3 -MMD -include forced.h -Dcontext=1";
+    assert_eq!(
+        succeeded(user.cargo("run").env("CFLAGS", flags).env("RUSTFLAGS", "-Ctarget-cpu=native")),
+        plain
+    );
+    assert_eq!(files_under(user.parent.path()), files);
 }
 
 #[test]

@@ -58,7 +58,9 @@ pub struct Items {
 impl Items {
     pub fn new(project: &Project, entry: &KernelEntry, generated: &Generated) -> Result<Items> {
         let sys = formatted(wrapper::raw_declaration(generated, &project.target));
-        let types = records::records(generated, &entry.sources)?.into_iter().map(|item| unparsed(vec![item]));
+        let types = records::records(generated, &entry.sources, &project.toolchain)?
+            .into_iter()
+            .map(|item| unparsed(vec![item]));
         let mut items = Items { sys, types: types.collect(), ..Items::default() };
         let threads = |name: &str| entry.threads.get(name).unwrap_or(&Switch::Off);
         for (variant, function) in generated.functions() {

@@ -11,10 +11,15 @@ use super::Items;
 use super::types::{identifier, record_name, types_in};
 use crate::manifest::{Manifest, Sources};
 use crate::project::Generated;
+use crate::toolchain::Toolchain;
 
 /// The items of `types` that one kernel needs. Each struct comes with an assertion that Rust lays
 /// it out as the rewriter did, on which the bounds checks rest.
-pub fn records(Generated { kernel, rewritten }: &Generated, sources: &Sources) -> Result<Vec<syn::Item>> {
+pub fn records(
+    Generated { kernel, rewritten }: &Generated,
+    sources: &Sources,
+    toolchain: &Toolchain,
+) -> Result<Vec<syn::Item>> {
     let records: BTreeMap<&str, &Record> = rewritten
         .entries()
         .flat_map(|entry| types_in(&entry.signature))
@@ -23,7 +28,7 @@ pub fn records(Generated { kernel, rewritten }: &Generated, sources: &Sources) -
         )
         .collect();
     let Some(first) = records.values().next() else { return Ok(Vec::new()) };
-    let mut items = bindings(&records, sources, rewritten.linkage.source).map_err(|help| {
+    let mut items = bindings(&records, sources, rewritten.linkage.source, toolchain).map_err(|help| {
         let message = format!("`{}` takes `{}`, which needs a Rust type", kernel.name.value, first.name);
         Diagnostic::error(&kernel.name.location, message).help(help)
     })?;
@@ -70,7 +75,7 @@ fn defined_name(item: &str) -> Option<String> {
 type OrHelp<T> = std::result::Result<T, String>;
 
 #[cfg(not(feature = "bindgen"))]
-fn bindings(_: &BTreeMap<&str, &Record>, _: &Sources, _: usize) -> OrHelp<Vec<syn::Item>> {
+fn bindings(_: &BTreeMap<&str, &Record>, _: &Sources, _: usize, _: &Toolchain) -> OrHelp<Vec<syn::Item>> {
     let version = env!("CARGO_PKG_VERSION");
     Err(format!(
         "in Cargo.toml, write `locality-build = {{ version = \"{version}\", features = [\"bindgen\"] }}`"
@@ -78,7 +83,12 @@ fn bindings(_: &BTreeMap<&str, &Record>, _: &Sources, _: usize) -> OrHelp<Vec<sy
 }
 
 #[cfg(feature = "bindgen")]
-fn bindings(records: &BTreeMap<&str, &Record>, sources: &Sources, source: usize) -> OrHelp<Vec<syn::Item>> {
+fn bindings(
+    records: &BTreeMap<&str, &Record>,
+    sources: &Sources,
+    source: usize,
+    toolchain: &Toolchain,
+) -> OrHelp<Vec<syn::Item>> {
     use crate::original::LENIENT;
     use crate::preprocess::{flags, not_a_flag};
 
@@ -86,9 +96,14 @@ fn bindings(records: &BTreeMap<&str, &Record>, sources: &Sources, source: usize)
     if !clang_sys::is_loaded() && clang_sys::load().is_err() {
         return Err("bindgen needs libclang: `apt install libclang-dev`, or set `LIBCLANG_PATH`".to_owned());
     }
+    let command = toolchain.source_command();
+    let from_environment = command.get_args().filter_map(|flag| flag.to_str());
+    let from_environment = from_environment
+        .filter(|flag| flag.len() > 2 && ["-D", "-U", "-I"].iter().any(|it| flag.starts_with(it)));
     let mut builder = bindgen::builder()
         .header(not_a_flag(&sources.files[source].value).to_string_lossy())
         .clang_args(["-x", "c", "-std=gnu17", "-w"].into_iter().chain(LENIENT))
+        .clang_args(from_environment)
         .clang_args(flags(sources))
         .formatter(bindgen::Formatter::None)
         .generate_comments(false)

@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::interface::CFile;
 
-use self::flags::guarded;
+use self::flags::Flags;
 use self::messages::compiler_errors;
 use crate::files::{cannot, digest, make_atomically, write_atomically};
 use crate::project::Options;
@@ -27,7 +27,7 @@ const INSTALL: &str = "install gcc or clang (`apt install gcc`, `dnf install gcc
 pub struct Toolchain {
     build: cc::Build,
     program: OsString,
-    arguments: Vec<OsString>,
+    flags: Flags,
     environment: Vec<(OsString, OsString)>,
     /// The compiler's predefined macros, which identify its version and target.
     macros: String,
@@ -44,31 +44,33 @@ impl Toolchain {
         let tool = build.try_get_compiler().map_err(|error| no_compiler(&error.to_string()))?;
         let name = tool.path().display();
         if tool.is_like_msvc() {
-            return Err(no_compiler(&format!("`{name}` lacks GNU C's vector extensions")));
+            return Err(no_compiler(&format!("`{name}` lacks GNU C's vector extensions")).into());
         }
         let command = tool.to_command();
-        let mut arguments = guarded(command.get_args().map(OsString::from), &target);
-        arguments.extend(options.flags.iter().map(OsString::from));
+        let mut flags = Flags::new(command.get_args().map(OsString::from), &target);
+        flags.common.extend(options.flags.iter().map(OsString::from));
         let environment = command.get_envs().filter_map(|(key, value)| Some((key.into(), value?.into())));
         let mut toolchain = Toolchain {
             program: command.get_program().into(),
-            arguments,
+            flags,
             environment: environment.collect(),
             macros: String::new(),
             folder: folder.to_owned(),
             is_native: target == host,
             build,
         };
-        toolchain.macros =
-            toolchain.predefined_macros().map_err(|why| no_compiler(&format!("`{name}` {why}")))?;
+        toolchain.macros = toolchain.predefined_macros(&name.to_string())?;
         Ok(toolchain)
     }
 
-    fn predefined_macros(&self) -> std::result::Result<String, String> {
+    fn predefined_macros(&self, name: &str) -> Result<String> {
         let output = self.command().args(["-E", "-dM", "-x", "c", "-"]).output();
-        let output = output.map_err(|error| format!("cannot be started: {error}"))?;
+        let output = output.map_err(|error| no_compiler(&format!("`{name}` cannot be started: {error}")))?;
         if !output.status.success() {
-            return Err(format!("failed: {}", String::from_utf8_lossy(&output.stderr).trim()));
+            let message = format!("`{name}` failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+            return Err(no_compiler(&message)
+                .help("if it is one of those, look in `CFLAGS` for a flag that it lacks")
+                .into());
         }
         let mut macros: Vec<_> = String::from_utf8_lossy(&output.stdout).lines().map(String::from).collect();
         macros.sort();
@@ -76,16 +78,24 @@ impl Toolchain {
         let version = |name| value_of(&macros, name).and_then(|value| value.parse::<u32>().ok());
         match (version("__clang_major__"), version("__GNUC__")) {
             (Some(12..), _) | (None, Some(10..)) => Ok(macros),
-            _ => Err("is not gcc 10, clang 12 or a later version".to_owned()),
+            _ => Err(no_compiler(&format!("`{name}` is not gcc 10, clang 12 or a later version")).into()),
         }
     }
 
     /// The compiler with the flags that every run of it has.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).envs(self.environment.iter().cloned()).stdin(Stdio::null());
+        command.args(&self.flags.common).envs(self.environment.iter().cloned()).stdin(Stdio::null());
         // Messages are parsed, and nothing may be written outside the folder.
         command.env("LC_ALL", "C").env("TMPDIR", &self.folder);
+        command
+    }
+
+    /// The same for reading the user's own C, with the macros of `CFLAGS`.
+    pub fn source_command(&self) -> Command {
+        let mut command = self.command();
+        // With `-g3`, gcc would leave the definitions of macros in its output, to be expanded again.
+        command.args(&self.flags.for_sources).args(["-g0", "-x", "c"]);
         command
     }
 
@@ -101,7 +111,7 @@ impl Toolchain {
 
     /// Changes whenever the compiler or its flags do.
     pub(crate) fn identity(&self) -> String {
-        digest((&self.program, &self.arguments, &self.macros))
+        digest((&self.program, &self.flags.common, &self.macros))
     }
 
     /// Runs a command from [`Toolchain::command`], and gives its output or its located errors. One
@@ -138,8 +148,15 @@ impl Toolchain {
             let source = object.with_extension("c");
             write_atomically(&source, &file.text)?;
             make_atomically(&object, |temporary| {
-                self.run(self.command().args(&file.flags).arg("-c").arg(&source).arg("-o").arg(temporary))
-                    .map(drop)
+                self.run(
+                    self.command()
+                        .args(&file.flags)
+                        .args(["-x", "c", "-c"])
+                        .arg(&source)
+                        .arg("-o")
+                        .arg(temporary),
+                )
+                .map(drop)
             })?;
         }
         Ok(object)
@@ -193,8 +210,8 @@ fn value_of<'a>(macros: &'a str, name: &str) -> Option<&'a str> {
     macros.lines().find_map(|line| line.strip_prefix("#define ")?.strip_prefix(name)?.strip_prefix(' '))
 }
 
-fn no_compiler(why: &str) -> Vec<Diagnostic> {
-    Diagnostic::unlocated(format!("no usable C compiler: {why}")).help(INSTALL).into()
+fn no_compiler(why: &str) -> Diagnostic {
+    Diagnostic::unlocated(format!("no usable C compiler: {why}")).help(INSTALL)
 }
 
 /// The target that this code runs on, which Cargo tells only to build scripts.

@@ -66,7 +66,7 @@ pub fn run(args: &Args) -> Result<()> {
 fn check_it_compiles(workspace: &Workspace, source: &Source, c: &[u8], features: &[String]) -> Result<()> {
     let (toolchain, trial) = (&workspace.project.toolchain, workspace.folder.path().join("trial.c"));
     write_atomically(&trial, c)?;
-    let mut command = toolchain.command();
+    let mut command = toolchain.source_command();
     command.arg("-iquote").arg(Path::new(".").join(&source.file).with_file_name(""));
     for folder in &source.include_dirs {
         command.arg("-I").arg(folder);
