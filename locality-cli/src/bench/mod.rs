@@ -22,7 +22,7 @@ const BUDGET: Duration = Duration::from_millis(400);
 /// Time each variant against copy-then-call on this machine
 ///
 /// Copy-then-call gathers into scratch that is already allocated, calls the untouched original, and
-/// scatters. Sizes that are not given grow until the data leaves the cache or a call takes 20 ms.
+/// scatters. Sizes that are not given grow until the data leaves the cache or a call takes about 20 ms.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -50,7 +50,7 @@ struct Row {
 pub fn run(args: &Args) -> Result<()> {
     let Args { selection, tune } = args;
     let options = Options { isas: Some(cpu_isas()), ..Options::default() };
-    let (workspace, library) = selection.load(&options, Purpose::Timing)?;
+    let (workspace, library) = selection.load(options, Purpose::Timing)?;
     console::progress("measuring memory bandwidth");
     let bandwidth = memory_bandwidth();
     let width = library.functions.iter().map(|function| function.name().len()).fold(8, usize::max);

@@ -21,7 +21,7 @@ pub struct Case<'a> {
     /// After gather, call and scatter.
     pub expected: Arguments,
     pub(super) extents: Vec<Range<i64>>,
-    /// What the original does to each view, where a view is copied.
+    /// What the original does to each view, where a view is scattered; otherwise all of it.
     pub(super) traffic: Vec<Traffic>,
 }
 
@@ -36,7 +36,7 @@ impl<'a> Case<'a> {
             staging
         };
         let mut staging = staged(&traffic);
-        if let Some(tracer) = original.tracer.as_ref().filter(|_| function.has_views()) {
+        if let Some(tracer) = original.tracer.as_ref().filter(|_| function.scatters()) {
             // SAFETY: probing has shown that the original stays within the extents.
             traffic = unsafe { staged(&traffic).trace(tracer) };
         }
@@ -87,14 +87,14 @@ impl<'a> Case<'a> {
         Some(function.entry.signature.params.iter().map(|param| param.name.clone()).zip(needs).collect())
     }
 
-    /// The bytes that a call must move: each slice once, and once more if it is both read and written.
+    /// The bytes that a call must move: each slice once, and once more if it is seen to be both read and written.
     pub fn bytes(&self) -> usize {
         let views = &self.function.reference.plan.views;
         let is_read = |name: &str| {
             let position = self.arguments.values.iter().position(|(param, _)| param.name == name);
             let mut traffic =
                 views.iter().zip(&self.traffic).filter(|(view, _)| Some(view.slice) == position);
-            self.function.has_views() && traffic.any(|(_, traffic)| !traffic.reads.is_empty())
+            self.function.scatters() && traffic.any(|(_, traffic)| !traffic.reads.is_empty())
         };
         let passes = |param: &Param| 1 + usize::from(param.is_written() && is_read(&param.name));
         self.arguments.slices().map(|(param, buffer)| passes(param) * buffer.bytes().len()).sum()

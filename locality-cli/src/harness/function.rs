@@ -51,6 +51,11 @@ impl Function {
         self.reference.plan.views.iter().any(|view| view.copied)
     }
 
+    /// Whether it has anything to copy back, and so must know which elements the original writes.
+    pub(super) fn scatters(&self) -> bool {
+        self.reference.plan.views.iter().any(|view| view.copied && view.written)
+    }
+
     /// The versions that were built and that this CPU can run, lowest first.
     pub fn isas(&self) -> Vec<Isa> {
         self.versions.iter().map(|(isa, _)| *isa).collect()

@@ -115,7 +115,7 @@ impl<'a> Planned<'a> {
         c_file(&name, text, &[&source::FLAGS[..], &[level]].concat())
     }
 
-    /// Only a scatter depends on which elements the original writes.
+    /// Without a view, nothing depends on which elements the original touches.
     fn is_traced(&self) -> bool {
         self.plans.iter().any(|(_, plan, _)| plan.views.iter().any(|view| view.copied))
     }

@@ -8,18 +8,17 @@ enum { READ_FIRST = 1, WRITTEN = 2 };
 
 typedef struct { const char *start; size_t bytes, element_bytes; unsigned char *marks; } lc_region;
 
-static _Thread_local const lc_region *regions;
-static _Thread_local size_t region_count;
+static _Thread_local struct { const lc_region *first, *end; } regions;
 
 void lc_watch(const lc_region *watched, size_t count)
 {
-    regions = watched;
-    region_count = count;
+    regions.first = watched;
+    regions.end = count ? watched + count : watched;
 }
 
 static inline void note(const void *address, size_t bytes, int mark)
 {
-    for (const lc_region *region = regions; region < regions + region_count; region++) {
+    for (const lc_region *region = regions.first, *last = regions.end; region != last; region++) {
         size_t offset = (size_t)address - (size_t)region->start;
         if (offset >= region->bytes || bytes == 0)
             continue;
