@@ -27,6 +27,12 @@ fn the_generated_module_works_and_is_free_of_warnings() {
         );
     }
 
+    let mut doc = user.cargo("doc");
+    succeeded(
+        doc.args(["--all-features", "--no-deps", "--document-private-items"])
+            .env("RUSTDOCFLAGS", "-Dwarnings"),
+    );
+
     // The module again, as the unused part of a program and as the API of a strict library.
     let module = out_dir(&user, &["--all-features"]).join("kernels.rs");
     let lints = "#![deny(missing_docs, unsafe_code, missing_debug_implementations, clippy::pedantic)]";

@@ -4,7 +4,8 @@ void left_half(const float *src, float *dst, int w, int h)
         for (int x = 0; x < w / 2; x++) dst[y * w + x] = src[y * w + x] + 1;
 }
 
-void squares(double *x, int n)
+/* The count has the name that a view's shape would get. */
+void squares(double *x, int x__rows)
 {
-    for (int i = 0; i < n; i++) x[i] = x[i] * x[i];
+    for (int i = 0; i < x__rows; i++) x[i] = x[i] * x[i];
 }

@@ -83,6 +83,16 @@ fn arrays() -> Result<(), Error> {
     let error = left_half_window(src.slice(s![..;-1, ..]), &mut dst, 4, 2, 1.0).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NegativeStride);
 
+    // Strides of zero, and views with no element.
+    let (row, mut dst) = (array![5.0, 6.0], Array2::zeros((2, 2)));
+    left_half_window(row.broadcast((2, 2)).unwrap(), &mut dst, 2, 2, 1.0)?;
+    left_half_window(array![1.0].broadcast((1 << 30, 1 << 30)).unwrap(), dst.slice_mut(s![.., 1..]), 1, 2, 1.0)?;
+    assert_eq!(dst, array![[6.0, 0.0], [6.0, 0.0]]);
+    for (w, h) in [(2, 3), (4, 1), (i32::MAX, i32::MAX)] {
+        assert!(left_half_window(row.broadcast((2, 2)).unwrap(), &mut Array2::zeros((9, 9)), w, h, 1.0).is_err());
+        assert!(left_half_window(&src, dst.slice_mut(s![..0, ..]), w, h, 1.0).is_err());
+    }
+
     let mut x = array![[1.0, 2.0], [3.0, 4.0]];
     squares_strided(x.column_mut(1), 2)?;
     assert_eq!(x, array![[1.0, 4.0], [3.0, 16.0]]);
