@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use locality_core::diagnostic::Result;
 use locality_core::interface::{CFile, Entry, Rewritten};
@@ -32,6 +33,8 @@ pub struct Options {
     pub isl: IslUse,
     /// Starts every exported symbol.
     pub symbol_prefix: String,
+    /// Is told of each kernel and file as work on it starts.
+    pub progress: fn(String),
 }
 
 impl Default for Options {
@@ -45,6 +48,7 @@ impl Default for Options {
             isas: None,
             isl,
             symbol_prefix,
+            progress: drop,
         }
     }
 }
@@ -75,6 +79,8 @@ pub struct Project {
     pub target: Target,
     /// The compiler, and the folder that serves as its cache.
     pub toolchain: Toolchain,
+    /// As in [`Options`].
+    pub progress: fn(String),
 }
 
 impl Project {
@@ -95,7 +101,7 @@ impl Project {
             symbol_prefix: options.symbol_prefix.clone(),
             isl: options.isl,
         };
-        let project = Project { manifest, target, toolchain };
+        let project = Project { manifest, target, toolchain, progress: options.progress };
         match project.manifest.mistakes.as_slice() {
             [] => Ok(project),
             mistakes => Err([mistakes, &project.generate().err().unwrap_or_default()].concat()),
@@ -109,7 +115,7 @@ impl Project {
 
     /// Preprocesses and rewrites every kernel, in the manifest's order.
     pub fn generate(&self) -> Result<Vec<Generated>> {
-        in_parallel(&self.manifest.kernels, |entry| {
+        self.for_each("rewriting", &self.manifest.kernels, |entry| {
             let kernel = self.preprocess(entry)?;
             Ok(Generated { rewritten: rewrite(&kernel, &self.target)?, kernel })
         })
@@ -126,9 +132,24 @@ impl Project {
     pub fn compile(&self, files: &[CFile]) -> Result<Vec<PathBuf>> {
         let mut longest_first: Vec<_> = files.iter().enumerate().collect();
         longest_first.sort_by_key(|(_, file)| Reverse(file.text.len()));
-        let mut objects =
-            in_parallel(&longest_first, |&(position, file)| Ok((position, self.toolchain.compile(file)?)))?;
+        let mut objects = self.for_each("compiling", &longest_first, |&(position, file)| {
+            Ok((position, self.toolchain.compile(file)?))
+        })?;
         objects.sort();
         Ok(objects.into_iter().map(|(_, object)| object).collect())
+    }
+
+    /// Works in parallel, and tells how far it is.
+    fn for_each<T: Sync, R: Send + Sync>(
+        &self,
+        doing: &str,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let started = AtomicUsize::new(1);
+        in_parallel(items, |item| {
+            (self.progress)(format!("[{}/{}] {doing}", started.fetch_add(1, Ordering::Relaxed), items.len()));
+            work(item)
+        })
     }
 }

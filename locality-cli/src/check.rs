@@ -25,7 +25,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let options = Options { isas: Some(cpu_isas()), isl: IslUse::Required, ..Options::default() };
-    let (_, library) = args.selection.load(&options, Purpose::Checking)?;
+    let (_, library) = args.selection.load(options, Purpose::Checking)?;
     let survey =
         Survey { seed: args.seed.into(), values: args.selection.scalars.set.clone(), ..Survey::default() };
     let mut verdicts = Vec::new();

@@ -33,7 +33,8 @@ pub fn report(diagnostics: &[Diagnostic]) {
 /// On a terminal, says what is going on, in place of the last such line.
 pub fn progress(text: impl Display) {
     let mut stderr = std::io::stderr();
-    if stderr.is_terminal() {
-        _ = write!(stderr, "\r\x1b[K{text:.76}", text = text.to_string());
+    if stderr.is_terminal() && std::env::var_os("TERM").is_some_and(|kind| kind != "dumb") {
+        // One write, since threads report side by side.
+        _ = stderr.write_all(format!("\r\x1b[K{:.76}", text.to_string()).as_bytes());
     }
 }

@@ -45,9 +45,9 @@ impl Selection {
     }
 
     /// Rewrites what was selected, and prints its warnings.
-    pub fn generate(&self, options: &Options) -> Result<(Workspace, Vec<Generated>)> {
-        console::progress("rewriting");
-        let workspace = Workspace::new(self.manifest()?, options)?;
+    pub fn generate(&self, options: Options) -> Result<(Workspace, Vec<Generated>)> {
+        let workspace =
+            Workspace::new(self.manifest()?, &Options { progress: console::progress, ..options })?;
         let generated = workspace.project.generate()?;
         console::report(&generated.iter().flat_map(|it| it.rewritten.warnings.clone()).collect::<Vec<_>>());
         let entries = generated.iter().flat_map(|it| it.rewritten.entries());
@@ -58,9 +58,8 @@ impl Selection {
     }
 
     /// The same, compiled and loaded.
-    pub fn load(&self, options: &Options, purpose: Purpose) -> Result<(Workspace, Library)> {
+    pub fn load(&self, options: Options, purpose: Purpose) -> Result<(Workspace, Library)> {
         let (workspace, generated) = self.generate(options)?;
-        console::progress("compiling");
         let library = Library::load(&workspace.project, &generated, purpose)?;
         Ok((workspace, library))
     }

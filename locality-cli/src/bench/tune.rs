@@ -103,6 +103,8 @@ fn build(project: &Project, function: &Function, lines: &[String]) -> Option<Fun
     let changed = Manifest::parse(&text, "").ok()?.kernels.pop()?.request.variants.pop()?;
 
     let mut project = project.clone();
+    // The line that names the trial is to stay.
+    project.progress = drop;
     project.target.isas = vec![function.best_isa()];
     project.manifest.retain(|name| name == function.name());
     let variant = project.manifest.kernels.first_mut()?.request.variants.first_mut()?;

@@ -53,7 +53,7 @@ fn page_path(path: &str) -> std::result::Result<PathBuf, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (workspace, generated) = args.selection.generate(&Options::default())?;
+    let (workspace, generated) = args.selection.generate(Options::default())?;
     let explainer = Explainer {
         project: &workspace.project,
         isa: args.isa.or(cpu_isas().pop()).unwrap_or(Isa::Portable),
