@@ -26,8 +26,9 @@ fn example(commands: &[&str], added: &str, arguments: &str, expected: &str) {
     let folder = Folder::new(&[("in.c", SOURCE)]);
     commands.iter().for_each(|command| _ = folder.run(&format!("transform {command}")).ok());
     let c = folder.read("out.c");
-    let on_one_line = c.replace("(\n    ", "(").replace(",\n    ", ", ");
-    assert!(c.starts_with(SOURCE) && on_one_line.contains(&format!("void f_prime({OWN}, {added})")), "{c}");
+    let unspaced = |text: &str| text.replace([' ', '\n'], "");
+    let head = unspaced(&format!("void f_prime({OWN}, {added})"));
+    assert!(c.starts_with(SOURCE) && unspaced(&c).contains(&head), "{c}");
     let main = format!(
         "#include <stdio.h>\n#include \"out.c\"\nint main(void) {{
             double in[] = {{1, 2, 3, 4, 5, 6, 7, 8}}, out[8] = {{0}};
