@@ -11,7 +11,7 @@ use std::time::Duration;
 use benchmarks::harness::{
     Library, Purpose, Timed, cpu_isas, geometric_mean, memory_bandwidth, race, show_seconds,
 };
-use benchmarks::{built, cache, processor, project};
+use benchmarks::{built, processor, project};
 use cases::{Kernel, Size, View};
 use clap::Parser;
 use locality_build::tool::{Manifest, Options};
@@ -38,27 +38,17 @@ struct Args {
     /// Compile into the cache, and time nothing.
     #[arg(long)]
     build_only: bool,
-    /// Keep the timings of the last run, which may have been cut short, and make only the rest.
-    #[arg(long)]
-    resume: bool,
     /// Write the chart to this file.
     #[arg(long)]
     chart: Option<PathBuf>,
 }
 
-/// One line of the table, and its ratios read back.
+/// Our speed over each rival's in one case.
 struct Row {
     view: View,
     over_copying: f64,
     /// `None` where the thesis forbids the view.
     over_thesis: Option<f64>,
-}
-
-impl Row {
-    fn of(line: &str, view: View) -> Row {
-        let ratio = |column: usize| line.split_whitespace().nth(column)?.strip_suffix('x')?.parse().ok();
-        Row { view, over_copying: ratio(5).expect("each line has this ratio"), over_thesis: ratio(6) }
-    }
 }
 
 struct Libraries {
@@ -94,22 +84,10 @@ fn main() {
         "{:<15}{:<13}{:<6}{:>9}{:>9}{:>10}{:>11}{:>11}",
         "kernel", "view", "size", "time", "vs copy", "vs thesis", "bandwidth", "vs ndarray"
     );
-    let log = cache().join("views.txt");
-    let mut lines =
-        if args.resume { std::fs::read_to_string(&log).unwrap_or_default() } else { String::new() };
     let mut rows = Vec::new();
     for kernel in kernels {
-        for (&view, &size) in views.iter().flat_map(|view| sizes.iter().map(move |size| (view, size))) {
-            let case = format!("{:<15}{:<13}{:<6}", kernel.name, view.name(), size.name());
-            let known = lines.lines().find(|line| line.starts_with(&case)).map(str::to_owned);
-            let line = known.unwrap_or_else(|| {
-                let line = case + &measure(&libraries, kernel, view, size, bandwidth);
-                lines += &format!("{line}\n");
-                std::fs::write(&log, &lines).expect("the cache can be written");
-                line
-            });
-            println!("{line}");
-            rows.push(Row::of(&line, view));
+        for &view in &views {
+            rows.extend(sizes.iter().map(|&size| measure(&libraries, kernel, view, size, bandwidth)));
         }
     }
     summarise(&rows, &views, &machine, args.chart);
@@ -127,8 +105,8 @@ fn build(kernels: &[&Kernel], views: &[View], isa: Isa) -> Libraries {
     Libraries { ours, thesis, isa }
 }
 
-/// The columns of one case, from its time on.
-fn measure(libraries: &Libraries, kernel: &Kernel, view: View, size: Size, bandwidth: Option<f64>) -> String {
+/// Times one case, and prints its line.
+fn measure(libraries: &Libraries, kernel: &Kernel, view: View, size: Size, bandwidth: Option<f64>) -> Row {
     const BUDGET: Duration = Duration::from_millis(40);
     let (name, isa) = (kernel.variant(view), libraries.isa);
     let case = libraries
@@ -152,14 +130,19 @@ fn measure(libraries: &Libraries, kernel: &Kernel, view: View, size: Size, bandw
     let over = |position: usize| seconds[position] / seconds[0];
     let times = |ratio: Option<f64>| ratio.map_or("-".to_owned(), |ratio| format!("{ratio:.2}x"));
     let share = bandwidth.filter(|_| size == Size::Large).map(|most| case.bytes() as f64 / seconds[0] / most);
-    format!(
-        "{:>9}{:>9}{:>10}{:>11}{:>11}",
+    let row = Row { view, over_copying: over(1), over_thesis: thesis.is_some().then(|| over(2)) };
+    println!(
+        "{:<15}{:<13}{:<6}{:>9}{:>9}{:>10}{:>11}{:>11}",
+        kernel.name,
+        view.name(),
+        size.name(),
         show_seconds(seconds[0]),
-        times(Some(over(1))),
-        times(thesis.is_some().then(|| over(2))),
+        times(Some(row.over_copying)),
+        times(row.over_thesis),
         share.map_or("-".to_owned(), |share| format!("{:.0}%", 100.0 * share)),
         times(peer.is_some().then(|| over(seconds.len() - 1))),
-    )
+    );
+    row
 }
 
 fn summarise(rows: &[Row], views: &[View], machine: &str, chart: Option<PathBuf>) {
