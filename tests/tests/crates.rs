@@ -35,7 +35,7 @@ fn the_generated_module_works_and_is_free_of_warnings() {
 
     // The module again, as the unused part of a program and as the API of a strict library.
     let module = out_dir(&user, &["--all-features"]).join("kernels.rs");
-    let lints = "#![deny(missing_docs, unsafe_code, missing_debug_implementations, clippy::pedantic)]";
+    let lints = "#![deny(missing_docs, unsafe_code, missing_debug_implementations, unused_results, clippy::pedantic)]";
     let roots = [
         ("bin", format!("mod kernels {{ include!({module:?}); }}\nfn main() {{}}")),
         ("lib", format!("//! A library.\n{lints}\ninclude!({module:?});")),
@@ -253,4 +253,9 @@ fn a_failure_is_a_message_and_never_a_panic() {
     for part in ["1 | #include <value.h>", "did you mean `two`?", "did you mean `math`?"] {
         assert!(all.contains(part), "{all}");
     }
+
+    let needs_crates = "ndarray: true\nkernels: {two: {source: two.c, variants: {one: {threads: true}}}}";
+    user.write("kernels.yaml", needs_crates);
+    let missing = String::from_utf8(user.cargo("build").output().unwrap().stderr).unwrap();
+    assert!(missing.contains("cargo add rayon") && missing.contains("cargo add ndarray"), "{missing}");
 }

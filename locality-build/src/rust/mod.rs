@@ -24,7 +24,7 @@ pub use wrapper::rust_signature;
 
 /// What a crate may use only part of, or may have named in C's style.
 const ALLOWED_LINTS: &str = "\
-#[allow(dead_code, unused_imports, unreachable_pub, unsafe_code, nonstandard_style)]
+#[allow(dead_code, unused_imports, unreachable_pub, unsafe_code, nonstandard_style, missing_copy_implementations)]
 #[allow(clippy::too_many_arguments, clippy::disallowed_names)]
 #[allow(clippy::duplicate_underscore_argument, clippy::just_underscores_and_digits)]
 #[allow(clippy::upper_case_acronyms, clippy::pedantic, clippy::nursery, clippy::restriction)]";

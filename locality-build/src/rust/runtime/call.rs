@@ -128,7 +128,7 @@ pub(super) unsafe fn call_unchecked<R, const N: usize>(original: Version, mut wo
     words[N - 1] = Word::address(result.as_mut_ptr());
     // SAFETY: an original ignores its context, and fills in the result.
     unsafe {
-        original(std::ptr::null_mut(), words.as_ptr());
+        _ = original(std::ptr::null_mut(), words.as_ptr());
         result.assume_init()
     }
 }

@@ -1,6 +1,6 @@
 //! Reads addresses, strides and shapes from `ndarray` views.
 
-use ::ndarray::{ArrayView, ArrayViewMut, Dimension};
+use ::ndarray::{ArrayView, ArrayViewMut, Dimension}; // `ndarray:` in the manifest needs `cargo add ndarray`
 
 use super::call::Parts;
 use super::error::{Error, ErrorKind};

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use ::rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use ::rayon::prelude::*; // `threads:` in the manifest needs `cargo add rayon`
 
 use super::call::{Pool, Task};
 
