@@ -4,19 +4,13 @@ use std::collections::BTreeSet;
 
 use super::library::INEXACT;
 use crate::context::Context;
-use crate::ir::{BinaryOp, Expr, ExprKind, Program, StmtKind, UnaryOp, VarId, walk_stmts};
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, StmtKind, UnaryOp, VarId, any_expr, walk_stmts};
 use crate::machine::Isa;
 use crate::request::Math;
 
 /// What the meaning of the IR rests on.
-const SEMANTICS: [&str; 6] = [
-    "-fno-fast-math",
-    "-fwrapv",
-    "-fno-strict-aliasing",
-    "-fno-finite-loops",
-    "-fno-math-errno",
-    "-fno-trapping-math",
-];
+const SEMANTICS: [&str; 5] =
+    ["-fno-fast-math", "-fwrapv", "-fno-strict-aliasing", "-fno-finite-loops", "-fno-math-errno"];
 
 /// Above these counts of statements the optimisers take minutes, so the level drops.
 const MOST_STATEMENTS_GENERAL: usize = 2_000;
@@ -42,6 +36,9 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
 
     let mut flags = vec![level, "-std=gnu17", "-Wno-psabi", "-fstack-clash-protection"];
     flags.extend(SEMANTICS);
+    if !converts_both_ways(program) {
+        flags.push("-fno-trapping-math");
+    }
     let features: BTreeSet<&str> =
         isa.features().iter().copied().chain(program.features.iter().map(String::as_str)).collect();
     if context.variant.math == Math::Fast {
@@ -61,6 +58,19 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
         flags.push("-falign-loops=64");
     }
     flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()
+}
+
+/// Whether floats become integers and integers floats. Where nothing traps, gcc 12 takes
+/// `(float)(int)x` for `truncf(x)`, which can be -0.
+fn converts_both_ways(program: &Program) -> bool {
+    let converts = |to_float: bool| {
+        let is_such = &mut |expr: &Expr| {
+            matches!(expr.kind(), ExprKind::Cast(from)
+                if expr.scalar().is_float() == to_float && from.scalar().is_float() != to_float)
+        };
+        program.blocks().any(|block| any_expr(block, is_such))
+    };
+    converts(true) && converts(false)
 }
 
 /// Whether scalar products feed both a sum and a difference. gcc's vectoriser fuses such pairs, as

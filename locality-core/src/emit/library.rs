@@ -2,9 +2,9 @@
 
 use super::Emitter;
 use super::expr::{Binds, Code};
-use super::vector::with_sign;
+use super::rounding::{Rounding, with_sign};
 use crate::ir::pseudo::{ADDRESS, ANY_LANE};
-use crate::ir::{Expr, ExprKind, Loc, Scalar, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Type};
 
 /// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
 /// constant may get other bits than the library does.
@@ -106,16 +106,17 @@ impl Emitter<'_> {
     fn exact_function(&mut self, root: &str, operands: &[Expr], ty: Type) -> Option<Code> {
         let all: Vec<&Expr> = operands.iter().collect();
         Some(match root {
-            "fmin" | "fmax" => self.formula(root, ty, &all, |_, p| {
-                let (a, b) = (p[0].clone(), p[1].clone());
-                let extreme =
-                    if root == "fmin" { a.clone().lesser(b.clone()) } else { a.clone().greater(b.clone()) };
-                Expr::select(b.clone().equals(b), extreme, a)
+            "fmin" | "fmax" => self.formula(root, ty, &all, |this, p| {
+                let (op, a, b) = (if root == "fmin" { BinaryOp::Min } else { BinaryOp::Max }, &p[0], &p[1]);
+                // Beside the test for NaN, gcc would branch on the comparison too.
+                let instruction = this.x86_extreme(op, a, b).map(|code| Self::verbatim(&code.0, ty));
+                let extreme = instruction.unwrap_or_else(|| Expr::binary(op, a.clone(), b.clone()));
+                Expr::select(b.clone().equals(b.clone()), extreme, a.clone())
             }),
             _ if !ty.is_vector() => return None,
-            "floor" => self.x86_round(1, all[0])?,
-            "ceil" => self.x86_round(2, all[0])?,
-            "trunc" => self.x86_round(3, all[0])?,
+            "floor" => self.rounded(Rounding::Down, all[0])?,
+            "ceil" => self.rounded(Rounding::Up, all[0])?,
+            "trunc" => self.rounded(Rounding::TowardZero, all[0])?,
             "round" => {
                 let below_half =
                     if ty.scalar == Scalar::F32 { 0.5f32.next_down().into() } else { 0.5f64.next_down() };

@@ -11,6 +11,7 @@ mod parallel;
 mod plain;
 mod prelude;
 mod recursion;
+mod rounding;
 mod scalar;
 mod stmt;
 mod storage;
@@ -18,6 +19,7 @@ mod uses;
 mod vector;
 mod wrap;
 mod x86;
+mod zeroing;
 
 use std::collections::BTreeSet;
 
@@ -89,6 +91,7 @@ pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
     let is_general = context.isa.is_none();
     let program = &mut program.clone();
     divisions::lift_divisions(program);
+    zeroing::zero_lazily(program, context.isa().vector_bytes());
     let mut emitter = Emitter { is_general, ..Emitter::new(program, symbols, context.isa()) };
     emitter.name_parameters();
     emitter.recursive_functions();

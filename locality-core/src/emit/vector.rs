@@ -4,6 +4,7 @@ use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::{scalar_name, tag};
 
+use super::rounding::Rounding;
 use super::x86::packed;
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, UnaryOp};
 
@@ -23,25 +24,6 @@ pub fn is_clamped(expr: &Expr, least: f64, greatest: f64) -> bool {
         }
         _ => false,
     }
-}
-
-/// `size` with the sign bit of `sign`.
-pub fn with_sign(size: Expr, sign: Expr) -> Expr {
-    let (ty, bits) = (size.ty(), size.ty().mask());
-    let sign_bit = Expr::whole(bits, bits.scalar.range().0);
-    ((size.bitcast(bits) & Expr::whole(bits, bits.scalar.range().1)) | (sign.bitcast(bits) & sign_bit))
-        .bitcast(ty)
-}
-
-/// Adding a power of two with no fraction bits left rounds as the CPU does: to even.
-fn round_even(value: &Expr) -> Expr {
-    let ty = value.ty();
-    let (size, whole) = (
-        Expr::unary(UnaryOp::Abs, value.clone()),
-        Expr::whole(ty, 1i64 << if ty.scalar == Scalar::F32 { 23 } else { 52 }),
-    );
-    let rounded = with_sign(size.clone() + whole.clone() - whole.clone(), value.clone());
-    Expr::select(size.less(whole), rounded, value.clone())
 }
 
 impl Emitter<'_> {
@@ -92,11 +74,7 @@ impl Emitter<'_> {
                 self.instruction(&format!("sqrt{}", packed(ty.scalar)), None, ty, &[operand])
             }
             UnaryOp::Sqrt => self.each_lane("sqrt", ty, &[operand], |p| Expr::unary(op, p[0].clone())),
-            UnaryOp::RoundEven => {
-                let rounded = self.x86_round(0, operand);
-                rounded
-                    .unwrap_or_else(|| self.formula("round_even", ty, &[operand], |_, p| round_even(&p[0])))
-            }
+            UnaryOp::RoundEven => self.rounded(Rounding::Even, operand).expect("every ISA rounds to even"),
         }
     }
 

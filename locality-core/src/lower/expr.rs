@@ -7,6 +7,7 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
+use super::MEMBER_ARRAY;
 use super::names::Symbol;
 use super::operator::{assignment_operator, plain_operator};
 use super::record::Field;
@@ -153,11 +154,26 @@ impl<'a> Lowerer<'a> {
             (MemberOperator::Indirect, value) => self.pointer(value)?,
         };
         let Field { ty, offset, bits, .. } = self.member(&record, name)?;
-        let pointer = displace(pointer, offset);
+        let pointer = self.marked_if_array(displace(pointer, offset), &ty, &record);
         Ok(Place {
             ty,
             storage: bits.map_or(Storage::Memory(pointer.clone()), |bits| Storage::Bits(pointer, bits)),
         })
+    }
+
+    /// Code may run on from one array of floats into the next, and past a short array that ends a
+    /// struct, so those are not marked.
+    fn marked_if_array(&self, member: Expr, ty: &Ty, record: &Ty) -> Expr {
+        let Ty::Array(_, Some(length)) = ty else { return member };
+        match self.size_of(ty) {
+            Ok(bytes)
+                if length.as_int() > Some(1)
+                    && !self.uniform_scalar(record).is_some_and(Scalar::is_float) =>
+            {
+                Expr::call(MEMBER_ARRAY, vec![member, bytes], Scalar::Pointer, self.frame.loc)
+            }
+            _ => member,
+        }
     }
 
     fn subscript(&mut self, base: &'a Ast, index: &'a Ast) -> Result<Operand<'a>> {

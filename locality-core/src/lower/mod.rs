@@ -43,6 +43,9 @@ use state::Lowerer;
 
 /// The `Call` that gives the size of the block that its operand points into, or 0 for NULL.
 pub const BYTES_HELD: &str = "__bytes_held";
+/// The `Call` that gives its first operand, the address of an array in a struct. The second is the
+/// array's size in bytes.
+pub const MEMBER_ARRAY: &str = "__member_array";
 /// The help of every refusal of valid C.
 pub const OR_UNSAFE: &str = "`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is";
 

@@ -3,6 +3,8 @@
 mod bits;
 mod fix;
 mod inline;
+mod locals;
+mod members;
 mod pointers;
 mod promote;
 mod propagate;
@@ -24,7 +26,13 @@ pub fn normalise(mut program: Program) -> Result<Program> {
     inline::inline_helpers(&mut program);
     // A promoted variable may hold the address of another local, which is then promoted in turn.
     simplify(&mut program);
-    while promote::promote_locals(&mut program) || unroll::unroll_over_pointer_arrays(&mut program) {
+    let passes = [
+        promote::promote_locals,
+        members::split_structs,
+        members::unmark_arrays,
+        unroll::unroll_over_pointer_arrays,
+    ];
+    while passes.iter().any(|pass| pass(&mut program)) {
         simplify(&mut program);
     }
     pointers::remove_pointers(&mut program)?;

@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use crate::ir::{
-    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
-    assigned_vars,
+    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind, UnaryOp,
+    VarId, assigned_vars,
 };
 
 /// The most nodes in an expression that is moved to where it is used.
@@ -32,6 +32,13 @@ pub fn constant_address(pointer: &Expr) -> Option<(BufferId, i128)> {
         }
         _ => None,
     }
+}
+
+/// The reverse of [`constant_address`].
+pub fn address_at(buffer: BufferId, bytes: i128) -> Option<Expr> {
+    let start = Expr::new(ExprKind::Address(buffer), Scalar::Pointer, Loc::NONE);
+    let count = Expr::long(i64::try_from(bytes).ok()?);
+    Some(Expr::new(ExprKind::Advance(start, count, 1), Scalar::Pointer, Loc::NONE))
 }
 
 /// An expression that keeps its value until a variable in it changes.
@@ -204,13 +211,18 @@ impl Known<'_> {
                 (value.ty() == expr.ty()).then(|| value.clone())
             }
             ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b) if a == b => Some(a.clone()),
+            // A helper's `assert(state != NULL)` must not keep its caller's struct in memory.
+            ExprKind::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), pointer, null)
+                if *null.kind() == ExprKind::Null =>
+            {
+                let (buffer, _) = constant_address(pointer)?;
+                (self.program[buffer].kind == BufferKind::Local).then(|| Expr::bool(*op == BinaryOp::Ne))
+            }
             ExprKind::Advance(base, count, _) if count.as_int() == Some(0) => Some(base.clone()),
             ExprKind::Advance(base, ..) if matches!(base.kind(), ExprKind::Advance(..)) => {
                 // One step from the start, so that a run of `p++` does not build a chain.
                 let (buffer, bytes) = constant_address(expr)?;
-                let start = Expr::new(ExprKind::Address(buffer), Scalar::Pointer, base.loc());
-                let count = Expr::int(Scalar::I64, i64::try_from(bytes).ok()?);
-                Some(Expr::new(ExprKind::Advance(start, count, 1), Scalar::Pointer, expr.loc()))
+                address_at(buffer, bytes)
             }
             _ => None,
         }

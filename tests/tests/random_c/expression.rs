@@ -3,8 +3,9 @@
 use crate::Generator;
 
 const INTEGER_CONSTANTS: &str = "0 1 2 3 7 -1 255 -129 65535 2147483647 0x80000000 3u 4294967296 -5L 077 'z' 0xffffffffffffffffull sizeof(mixed)";
-const FLOAT_CONSTANTS: &str = "0.5f 1.0 -2.25f 0.1 0.1f 3e-3 0x1.8p1f 1e10f 16777217.0";
-const INTEGER_TYPES: &str = "char uint8_t short uint16_t int unsigned long uint64_t _Bool";
+const FLOAT_CONSTANTS: &str = "0.5f 1.0 -2.25f 0.1 0.1f 3e-3 0x1.8p1f 1e10f 16777217.0 0.0f -0.0f NAN";
+pub const COMPARISONS: &str = "< <= > >= == !=";
+pub const INTEGER_TYPES: &str = "char uint8_t short uint16_t int unsigned long uint64_t _Bool";
 
 impl Generator {
     pub fn subscript(&mut self, depth: u32) -> String {
@@ -20,7 +21,7 @@ impl Generator {
 
     pub fn integer_place(&mut self, depth: u32) -> String {
         match self.random.below(5) {
-            0 | 1 => self.pick("i u c w l b m.s m.pair[0] m.pair[u&1]").to_owned(),
+            0 | 1 => self.pick("i u c w l b m.s m.pair[0] m.pair[u&1] m.few m.some").to_owned(),
             _ => format!("{}[{}]", self.pick("ints bytes shorts longs local p"), self.subscript(depth)),
         }
     }
@@ -60,7 +61,7 @@ impl Generator {
             ),
             1 => format!("({} & 1)", self.integer(depth)),
             2 => format!("(!{})", self.number(depth)),
-            _ => format!("({} {} {})", self.number(depth), self.pick("< <= > >= == !="), self.number(0)),
+            _ => format!("({} {} {})", self.number(depth), self.pick(COMPARISONS), self.number(0)),
         }
     }
 
@@ -74,7 +75,7 @@ impl Generator {
             8 => format!("(({}){})", self.pick(INTEGER_TYPES), self.integer(inner)),
             9 => self.condition(inner),
             10 => format!("({} ? {} : {})", self.condition(inner), self.integer(inner), self.integer(inner)),
-            11 => format!("whole({})", self.float(inner)),
+            11 => format!("{}({})", self.pick("whole rounds"), self.float(inner)),
             12 => format!("abs((short){})", self.integer(inner)),
             _ => self.integer_leaf(1),
         }
@@ -87,7 +88,7 @@ impl Generator {
 
     pub fn float(&mut self, depth: u32) -> String {
         let inner = depth.saturating_sub(1);
-        match self.random.below(if depth == 0 { 3 } else { 12 }) {
+        match self.random.below(if depth == 0 { 3 } else { 13 }) {
             0 => format!("({})", self.pick(FLOAT_CONSTANTS)),
             1 | 2 => self.float_place(1),
             3..6 => format!("({} {} {})", self.float(inner), self.pick("+ - * /"), self.number(inner)),
@@ -100,6 +101,10 @@ impl Generator {
                 self.float(inner)
             ),
             10 => format!("{}({}, {})", self.pick("fminf fmax fmodf"), self.float(inner), self.float(inner)),
+            11 => {
+                let (a, b) = (self.float(0), self.float(0));
+                format!("({a} {} {b} ? {a} : {b})", self.pick(COMPARISONS))
+            }
             _ => format!("(-{})", self.float(inner)),
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! `LOCALITY_PROGRAMS=20000` makes the long run, and `LOCALITY_SEED` gives other programs.
 
+mod elementwise;
 mod expression;
 mod statement;
 
@@ -11,21 +12,22 @@ use locality_tests::harness::{Data, Library, Purpose, Random, Recipe, Refusal, c
 use locality_tests::{Snippet, assert_none, setting};
 
 /// Programs in one kernel, which chooses among them by a parameter.
-const BATCH: u64 = 20;
+const BATCH: u64 = 10;
 /// The C compiler takes most of the time, so it optimises only one batch in this many.
-const OPTIMISED_EVERY: u64 = 20;
+const OPTIMISED_EVERY: u64 = 2;
 
 const PRELUDE: &str = "\
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-typedef struct { short s; float f; int pair[2]; } mixed;
+typedef struct { short s; float f; int pair[2], few : 5; unsigned some : 11; } mixed;
 static const signed char table[16] = {3, -1, 4, [8] = -128, 127, 'a'};
 static int whole(double x) { return x > -1e4 && x < 1e4 ? x : 7; }
 static int bump(int *p, int by) { return *p += by; }
-static mixed turned(mixed m) { return (mixed){.pair = {m.pair[1], m.s}, .f = m.f * 2, .s = m.pair[0]}; }
-void run(int which, int n, int *ints, uint8_t *bytes, short *shorts, uint64_t *longs, float *floats, double *doubles) {
+static mixed turned(mixed m) { return (mixed){.pair = {m.pair[1], m.s}, .f = m.f * 2, .s = m.pair[0], .few = m.some}; }
+static int halved(double x) { return whole(x / 2); }
+void run(int which, int n, int many, int *ints, uint8_t *bytes, short *shorts, uint64_t *longs, float *floats, double *doubles) {
 int i = ints[0], held = 1, fuel = 5, local[16] = {1, n, [9] = 3}, *p = ints, *q = local;
 unsigned u = ints[1], up = 0;
 signed char c = bytes[2], down = -126;
@@ -34,14 +36,16 @@ long l = longs[4];
 _Bool b = bytes[5] & 1;
 float f = floats[6];
 double d = doubles[7];
-mixed m = {w, f, {i}};
+mixed m = {w, f, {i}, c, w};
+int (*rounds)(double) = whole;
 ";
 
-/// Makes every local show in the result.
+/// Makes every local show in the result, and every slice long enough for the fast version.
 const RESULTS: &str = "\
 longs[15] ^= (((((l * 31 + i) * 31 + u) * 31 + c) * 31 + w) * 31 + b) * 31 + held + up * 7 + down;
-ints[15] ^= m.s + m.pair[0] * 3 + m.pair[1] * 5 + *q + local[n] + local[u & 15];
+ints[15] ^= m.s + m.pair[0] * 3 + m.pair[1] * 5 + m.few * 7 + m.some + *q + local[n] + local[u & 15];
 floats[15] = f, floats[14] = m.f, doubles[15] = d;
+ints[79] += bytes[79] + shorts[79] + longs[79] + (floats[79] < doubles[79]);
 ";
 
 /// Writes one program. Its behaviour is defined, given that signed arithmetic wraps.
@@ -79,25 +83,24 @@ impl Generator {
     }
 }
 
-fn source(seeds: &[u64], is_optimised: bool) -> String {
+fn source(seeds: &[u64]) -> String {
     let case = |(which, seed): (usize, &u64)| {
         format!("case {which}: {{\n{}}} break;\n\n", Generator::new(*seed, which).body())
     };
     let cases: String = seeds.iter().enumerate().map(case).collect();
-    let level = if is_optimised { "" } else { "#pragma GCC optimize \"O0\"\n" };
-    format!("{level}{PRELUDE}switch (which) {{\n{cases}}}\n{RESULTS}}}\n")
+    format!("#pragma GCC optimize \"O0\"\n{PRELUDE}switch (which) {{\n{cases}}}\n{RESULTS}}}\n")
 }
 
 fn build(snippet: &Snippet, is_optimised: bool) -> Result<Library> {
     let project = snippet.project()?;
     let mut generated = project.generate()?;
-    if !is_optimised {
-        let rewritten = &mut generated[0].rewritten;
-        // The variant stands in for the safe original, so that only one of them is compiled.
-        let mut variant = rewritten.variants.remove(0);
-        variant.files.iter_mut().for_each(|file| file.flags.push("-O0".to_owned()));
-        rewritten.original = Entry { name: rewritten.original.name.clone(), ..variant };
-    }
+    let rewritten = &mut generated[0].rewritten;
+    // The variant stands in for the safe original, so that only one of them is compiled.
+    let mut variant = rewritten.variants.remove(0);
+    let unoptimised =
+        variant.files.iter_mut().filter(|file| !is_optimised || file.name.ends_with("general.c"));
+    unoptimised.for_each(|file| file.flags.push("-O0".to_owned()));
+    rewritten.original = Entry { name: rewritten.original.name.clone(), ..variant };
     Library::load(&project, &generated, Purpose::Checking)
 }
 
@@ -107,7 +110,7 @@ fn failures(seeds: &[u64]) -> Vec<Option<String>> {
     let (isas, batch) = (cpu_isas(), seeds[0] / BATCH);
     let isa = isas[batch as usize % isas.len()];
     let is_optimised = batch.is_multiple_of(OPTIMISED_EVERY);
-    let snippet = Snippet::kernel(&source(seeds, is_optimised), "run", "{fast: {}}").isas(&[isa]);
+    let snippet = Snippet::kernel(&source(seeds), "run", "{fast: {}}").isas(&[isa]);
 
     let place = snippet.folder.join("kernel.c");
     let library = std::panic::catch_unwind(|| build(&snippet, is_optimised));
@@ -118,7 +121,7 @@ fn failures(seeds: &[u64]) -> Vec<Option<String>> {
     };
     let check = |which: usize, n: u64, data| {
         let recipe = Recipe { data, ..Recipe::new(16, seeds[which] + n) };
-        let recipe = recipe.set("which", which as u32).set("n", n as u32);
+        let recipe = recipe.set("which", which as u32).set("n", n as u32).set("many", (n * 6 + 3) as u32);
         library.functions.iter().try_for_each(|function| match function.case(&recipe) {
             Ok(case) => case.verify(isa).map_err(Some),
             Err(Refusal::Fault(fault)) if fault.kind == FaultKind::Overflow => Err(None),

@@ -4,7 +4,7 @@ use crate::Generator;
 
 impl Generator {
     pub fn body(&mut self) -> String {
-        let mut text = self.block(4, 2, false);
+        let mut text = self.elementwise_loop() + &self.block(4, 2, false);
         text.extend(self.awaited.iter().map(|label| format!("{label}:;\n")));
         self.declarations.clone() + &text
     }
@@ -29,8 +29,8 @@ impl Generator {
         };
         self.placed.extend(label.clone());
         let statement = match self.random.below(if depth == 0 { 10 } else { 18 }) {
-            0..8 => self.assignment(),
-            8 => self.rarity(),
+            0..6 => self.assignment(),
+            6..9 => self.rarity(),
             9 => self.jump(in_loop),
             10..12 => {
                 let (test, then) = (self.condition(1), self.block(1, depth - 1, in_loop));
@@ -60,7 +60,7 @@ impl Generator {
     }
 
     fn rarity(&mut self) -> String {
-        match self.random.below(7) {
+        match self.random.below(11) {
             0 => "{ int *other = p; p = q; q = other; }".to_owned(),
             1 => "m = turned(m);".to_owned(),
             2 => format!(
@@ -72,6 +72,16 @@ impl Generator {
             4 => format!("f = doubles[{}] = {};", self.random.below(16), self.number(1)),
             5 => "{ int rows[2][n + 1]; rows[1][n] = i; rows[0][0] = u; l += rows[1][n] + sizeof rows; }"
                 .to_owned(),
+            6 => format!("rounds = {} ? halved : whole;", self.condition(0)),
+            7 => "{ int listed[] = {held, bump(&held, 2), up, ++up}; l = l * 5 + listed[u & 3]; }".to_owned(),
+            8 => format!(
+                "for (int r = 3; r--;) {{ short big[200] = {{1}}; for (int k = 0; k < n * r; k++) big[{}] += 3; \
+                 for (int k = 0; k < 200; k++) u = u * 3 + big[k]; }}",
+                self.pick("k k*5+r 199-k bytes[k]%200")
+            ),
+            9 => {
+                format!("memmove(p + {}, p + {}, 9 * sizeof *p);", self.random.below(4), self.random.below(4))
+            }
             _ => format!(
                 "{{ uint8_t *to = bytes; short *from = shorts + {}; while (to < bytes + n) *to++ += *from++; }}",
                 self.random.below(4)

@@ -9,6 +9,7 @@ mod mask;
 use super::Emitter;
 use super::expr::Code;
 use super::prelude::tag;
+use super::rounding::Rounding;
 use crate::ir::{BinaryOp, BufferId, Expr, Scalar, Type};
 use crate::machine::Isa;
 
@@ -63,6 +64,9 @@ impl Emitter<'_> {
     pub fn x86_extreme(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<Code> {
         let (ty, name) = (left.ty(), if op == BinaryOp::Min { "min" } else { "max" });
         let mnemonic = match ty.scalar {
+            Scalar::F32 | Scalar::F64 if !ty.is_vector() && self.isa != Isa::Portable => {
+                format!("{name}s{}", &packed(ty.scalar)[1..])
+            }
             _ if !self.is_register(ty) => return None,
             Scalar::F32 | Scalar::F64 => format!("{name}{}", packed(ty.scalar)),
             Scalar::U8 | Scalar::I16 => {
@@ -76,13 +80,12 @@ impl Emitter<'_> {
         Some(self.instruction(&mnemonic, None, ty, &[left, right]))
     }
 
-    /// Rounds to a whole number: to even (0), down (1), up (2) or toward zero (3).
-    pub fn x86_round(&mut self, direction: u32, operand: &Expr) -> Option<Code> {
+    pub fn x86_round(&mut self, rounding: Rounding, operand: &Expr) -> Option<Code> {
         const QUIETLY: u32 = 8;
         let (ty, name) = (operand.ty(), if self.isa == Isa::Avx512 { "rndscale" } else { "round" });
         let mnemonic = format!("{name}{}", packed(ty.scalar));
         (self.is_register(ty) && self.has_avx())
-            .then(|| self.instruction(&mnemonic, Some(QUIETLY | direction), ty, &[operand]))
+            .then(|| self.instruction(&mnemonic, Some(QUIETLY | rounding as u32), ty, &[operand]))
     }
 
     pub fn x86_fused(&mut self, operands: &[&Expr]) -> Option<Code> {
