@@ -8,6 +8,7 @@ mod members;
 mod pointers;
 mod promote;
 mod propagate;
+mod recurrence;
 mod rename;
 mod select;
 mod structure;
@@ -51,6 +52,7 @@ fn simplify(program: &mut Program) {
 fn finish(program: &mut Program) {
     simplify(program);
     select::form_selects(program);
+    recurrence::update_directly(program);
     simplify(program);
     inline::drop_unused_functions(program);
 }
