@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::addressing::is_whole;
 use crate::analysis::facts::{Condition, Facts, Shield};
 use crate::analysis::poly::Poly;
-use crate::ir::{Block, BufferId, BufferKind, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt, StmtKind};
+use crate::ir::{Block, BufferId, BufferKind, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt};
 
 /// Past this many tests at the entry, further checks stay where they are.
 const MOST_GUARDS: usize = 200;
@@ -34,9 +34,15 @@ pub struct Guards {
     /// Each condition matters only where its premises, the branches that lead to it, hold.
     conditions: BTreeMap<(Purpose, Vec<Expr>), Condition>,
     witnesses: Vec<Witness>,
+    /// They stand before one loop, and say nothing of the lengths that a call needs.
+    pub is_local: bool,
 }
 
 impl Guards {
+    pub fn local() -> Guards {
+        Guards { is_local: true, ..Guards::default() }
+    }
+
     /// Adds a condition, unless it is `Never` or there are too many. Tells whether it did.
     pub fn add(&mut self, purpose: Purpose, premises: &[Expr], condition: Condition) -> bool {
         let width =
@@ -70,8 +76,7 @@ impl Guards {
         }
     }
 
-    /// The guards as tests that must run in order.
-    fn tests(&self, facts: &Facts, shield: &mut Shield, wanted: impl Fn(Purpose) -> bool) -> Vec<Expr> {
+    fn tests_for(&self, facts: &Facts, shield: &mut Shield, wanted: impl Fn(Purpose) -> bool) -> Vec<Expr> {
         let mut tests: Vec<Expr> = Vec::new();
         for ((_, premises), condition) in self.conditions.iter().filter(|((purpose, _), _)| wanted(*purpose))
         {
@@ -90,16 +95,15 @@ impl Guards {
         tests
     }
 
-    /// The prologue of the fast version.
-    pub fn requirements(&self, facts: &Facts) -> Block {
-        let tests = self.tests(facts, &mut Shield::default(), |_| true);
-        with_shortcut(tests, facts).into_iter().map(|test| StmtKind::Require(test).at(Loc::NONE)).collect()
+    /// The guards as tests that must run in order.
+    pub fn tests(&self, facts: &Facts) -> Vec<Expr> {
+        with_shortcut(self.tests_for(facts, &mut Shield::default(), |_| true), facts)
     }
 
     /// Code that refuses a short slice at once, and with the length that it needs.
     pub fn length_checks(&self, program: &mut Program, facts: &Facts) -> Block {
         let mut shield = Shield::default();
-        let mut tests = self.tests(facts, &mut shield, |purpose| purpose == Purpose::Arithmetic);
+        let mut tests = self.tests_for(facts, &mut shield, |purpose| purpose == Purpose::Arithmetic);
         let mut checks = Block::new();
         for buffer in self.witnesses.iter().map(|witness| witness.buffer).collect::<BTreeSet<_>>() {
             let witnesses: Vec<&Witness> =

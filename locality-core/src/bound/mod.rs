@@ -7,18 +7,19 @@ mod entry_values;
 mod guards;
 mod hoist;
 mod rehearse;
+mod remarks;
 mod symbolic;
 mod tidy;
 
 use std::collections::BTreeSet;
 
 use crate::analysis::facts::Facts;
-use crate::context::{Context, Topic};
-use crate::interface::FaultKind;
-use crate::ir::{BufferId, BufferKind, Expr, Program, Stmt, StmtKind, walk_stmts};
+use crate::context::Context;
+use crate::ir::{BufferId, Expr, Program, StmtKind, walk_stmts};
 use crate::request::Variant;
 
 pub use checks::index_offsets;
+pub use symbolic::is_fallback;
 
 /// Two programs with the same parameters and buffers.
 pub struct Versions {
@@ -43,9 +44,9 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     let mut fast = program.clone();
     let guards = symbolic::prove(&mut fast, &addressing, &viewed);
     tidy::tidy(&mut fast);
-    fast.prologue.extend(guards.requirements(&facts));
-    let checked = remark_on_checks(&fast, context);
-    let needs = guards.needs(&fast, &checked);
+    guards.tests(&facts).into_iter().for_each(|test| fast.require(test));
+    remarks::remark_on_checks(&fast, context);
+    let needs = guards.needs(&fast, &checked_buffers(&fast));
 
     let mut general = program;
     let mut body = guards.length_checks(&mut general, &facts);
@@ -62,37 +63,15 @@ fn viewed_buffers(program: &Program, variant: &Variant) -> BTreeSet<BufferId> {
     viewed.filter_map(|(_, binding)| binding.buffer()).collect()
 }
 
-/// Says which checks are left, and returns the buffers that they may concern.
-fn remark_on_checks(program: &Program, context: &mut Context) -> BTreeSet<BufferId> {
+/// The buffers that the checks which are left may concern.
+fn checked_buffers(program: &Program) -> BTreeSet<BufferId> {
     let mut checked = BTreeSet::new();
-    let mut seen = BTreeSet::new();
     for function in &program.functions {
         walk_stmts(&function.body, &mut |stmt| {
-            let Some(text) = why_checked(program, stmt) else { return };
-            if seen.insert((stmt.loc, text.clone())) {
-                context.remark(Topic::Check, program.location(stmt.loc), text);
-            }
             if let StmtKind::Check(_, fault) = &stmt.kind {
                 checked.extend(fault.buffer.into_iter().flat_map(|buffer| program.targets(buffer)));
             }
         });
     }
     checked
-}
-
-fn why_checked(program: &Program, stmt: &Stmt) -> Option<String> {
-    let StmtKind::Check(_, fault) = &stmt.kind else { return None };
-    Some(match (fault.kind, fault.buffer) {
-        (FaultKind::OutOfBounds, Some(buffer)) => {
-            let reason = match program[buffer].kind {
-                BufferKind::Alias(_) => "its buffer is chosen at run time",
-                _ => "its range does not follow from the arguments alone",
-            };
-            format!("an access to `{}` is checked here, because {reason}", program[buffer].name)
-        }
-        (FaultKind::Overflow, _) => "a subscript, size or loop bound is checked for overflow here".to_owned(),
-        (FaultKind::Division, _) => "a divisor is checked here".to_owned(),
-        (FaultKind::Assertion, _) => "the kernel's assertion is tested here".to_owned(),
-        _ => return None,
-    })
 }

@@ -1,13 +1,11 @@
 //! A dry run: the kernel's control flow and checks, without its loads and stores. It finds any
 //! fault that follows from the scalar arguments before an element has been written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::tidy::remove_dead_code;
 use crate::analysis::effects::Effects;
-use crate::ir::{
-    Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId, rewrite_stmts,
-};
+use crate::ir::{Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId};
 
 /// Code to run before the entry's body, or none where it could spare no buffer.
 pub fn rehearsal(program: &mut Program) -> Block {
@@ -29,14 +27,7 @@ pub fn rehearsal(program: &mut Program) -> Block {
     if !Effects::of(&slice).checks {
         return Block::new();
     }
-    let mut renamed = BTreeMap::from([(done, done)]);
-    let slice = rewrite_stmts(slice, &mut |mut stmt, out| {
-        if let StmtKind::Labelled(label, _) | StmtKind::Exit(label) = &mut stmt.kind {
-            *label = *renamed.entry(*label).or_insert_with(|| program.new_label());
-        }
-        out.push(stmt);
-    });
-    remove_dead_code(vec![StmtKind::Labelled(done, slice).at(Loc::NONE)])
+    remove_dead_code(program.relabelled(vec![StmtKind::Labelled(done, slice).at(Loc::NONE)]))
 }
 
 struct Slicer<'a> {

@@ -98,6 +98,10 @@ pub struct Access<'a> {
 }
 
 impl Stmt {
+    pub fn is_loop(&self) -> bool {
+        matches!(self.kind, StmtKind::For(_) | StmtKind::Loop(_))
+    }
+
     /// The accesses of this statement itself, not of its blocks: its loads, and then its store.
     pub fn accesses(&self) -> Vec<Access<'_>> {
         let mut found = Vec::new();

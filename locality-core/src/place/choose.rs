@@ -7,7 +7,7 @@ use super::window::{Nest, each_nest};
 use super::{Plan, carry, cost, either, everything, strips, whole};
 use crate::analysis::facts::Facts;
 use crate::context::{Context, Topic};
-use crate::ir::{Block, Expr, Loc, Program, StmtKind};
+use crate::ir::{Block, BufferKind, Expr, Loc, Program, StmtKind};
 use crate::request::Strategy;
 use crate::view::Viewed;
 
@@ -65,6 +65,12 @@ impl<'a, 'c> Placer<'a, 'c> {
                 need::keep_in_order(program, viewed, destination);
             } else if viewed.is_written() && viewed.round_trips() {
                 carry::carry_recurrences(program, viewed.buffer);
+            }
+        }
+        // Nor can the C compiler tell that scratch is apart from all other memory.
+        for buffer in program.buffer_ids() {
+            if matches!(program[buffer].kind, BufferKind::Local | BufferKind::Heap) {
+                carry::carry_recurrences(program, buffer);
             }
         }
         true

@@ -105,15 +105,16 @@ impl Widener<'_> {
             && (element.bytes() >= 4 || (1..=4 / element.bytes() as i32).contains(&step))
     }
 
-    fn span(&mut self, record: &Record, step: i32, fields: &[i128]) -> Span {
+    /// The span from field `first`, which is no later than any of `fields`.
+    fn span(&mut self, record: &Record, step: i32, first: i128, fields: &[i128]) -> Span {
         let lowest_lane = if step < 0 { self.lanes - 1 } else { 0 };
         Span {
             buffer: record.0,
             element: self.program[record.0].element,
-            start: self.offset_in_lane(&(record.1.clone() + fields[0]), lowest_lane),
+            start: self.offset_in_lane(&(record.1.clone() + first), lowest_lane),
             lanes: self.lanes,
             step,
-            fields: fields.iter().map(|field| (field - fields[0]) as u32).collect(),
+            fields: fields.iter().map(|field| (field - first) as u32).collect(),
         }
     }
 
@@ -124,7 +125,7 @@ impl Widener<'_> {
         fields: &[i128],
         mask: Option<Expr>,
     ) -> Result<Fields, Obstacle> {
-        let span = self.span(record, step, fields);
+        let span = self.span(record, step, fields[0], fields);
         let (element, holder) = (span.element, self.holder(span.element));
         if step == 1 && (mask.is_none() || element.bytes() >= 4) {
             let value = self.read(span.buffer, &span.start, element.lanes(self.lanes), mask)?;
@@ -198,7 +199,13 @@ impl Widener<'_> {
         fields: Fields,
         mask: Option<Expr>,
     ) -> Result<(), Obstacle> {
-        let span = self.span(record, step, &fields.keys().copied().collect::<Vec<_>>());
+        let numbers: Vec<i128> = fields.keys().copied().collect();
+        // A load waits for a masked store that covers it, even with lanes that are off. So the store
+        // starts with the fields that are read, and stops short of the next vector's.
+        let earliest = numbers[numbers.len() - 1] + 1 - i128::from(step.max(1));
+        let is_wide = self.program[record.0].element.bytes() >= 4;
+        let first = self.known_fields(record).first().map(|read| earliest.max(*read)).filter(|_| is_wide);
+        let span = self.span(record, step, first.unwrap_or(numbers[0]).min(numbers[0]), &numbers);
         let mut values: Vec<Expr> = fields.into_values().collect();
         if span.element.bytes() < 4 && self.has_byte_shuffles() {
             return self.write_narrow(&span, values, mask);

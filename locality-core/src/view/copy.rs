@@ -3,29 +3,17 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::poly::canonical;
-use crate::ir::{Block, Expr, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts, walk_stmts};
+use crate::ir::{Block, Expr, Program, Stmt, StmtKind, VarId, rewrite_exprs, rewrite_stmts};
 
 /// A copy of `block` with these values, and with loop variables and labels of its own.
 pub fn copy(block: &[Stmt], mut values: BTreeMap<VarId, Expr>, program: &mut Program) -> Block {
-    let mut labels = BTreeMap::new();
-    walk_stmts(block, &mut |stmt| {
-        if let StmtKind::Labelled(label, _) = stmt.kind {
-            labels.insert(label, program.new_label());
-        }
-    });
-    let mut copy = rewrite_stmts(block.to_vec(), &mut |mut stmt, out| {
-        match &mut stmt.kind {
-            StmtKind::For(counted) => {
-                let own = values.entry(counted.var).or_insert_with(|| {
-                    let own = program.new_var(program[counted.var].name.clone(), program[counted.var].ty);
-                    program.read(own)
-                });
-                counted.var = own.as_var().unwrap_or(counted.var);
-            }
-            StmtKind::Labelled(label, _) | StmtKind::Exit(label) => {
-                *label = labels.get(label).copied().unwrap_or(*label)
-            }
-            _ => {}
+    let mut copy = rewrite_stmts(program.relabelled(block.to_vec()), &mut |mut stmt, out| {
+        if let StmtKind::For(counted) = &mut stmt.kind {
+            let own = values.entry(counted.var).or_insert_with(|| {
+                let own = program.new_var(program[counted.var].name.clone(), program[counted.var].ty);
+                program.read(own)
+            });
+            counted.var = own.as_var().unwrap_or(counted.var);
         }
         out.push(stmt);
     });

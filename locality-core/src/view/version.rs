@@ -35,8 +35,8 @@ struct Versions<'a, 'c> {
 
 /// The loop that `counted` would run in vector lanes, if it is a nest with only one such loop.
 fn only_vector_loop(counted: &For) -> Option<&For> {
-    let mut is_loop = |stmt: &Stmt| matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_));
-    let mut inner = counted.body.iter().filter(|stmt| any_stmt(std::slice::from_ref(*stmt), &mut is_loop));
+    let mut inner =
+        counted.body.iter().filter(|stmt| any_stmt(std::slice::from_ref(*stmt), &mut Stmt::is_loop));
     match (counted.mode, inner.next().map(|stmt| &stmt.kind), inner.next()) {
         (LoopMode::Vector { .. }, ..) | (_, None, _) => Some(counted),
         (_, Some(StmtKind::For(inner)), None) => only_vector_loop(inner),

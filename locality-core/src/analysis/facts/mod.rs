@@ -93,6 +93,11 @@ impl Facts {
         Arc::make_mut(&mut self.entry_vars).insert(var);
     }
 
+    /// Treats all that is in scope as arguments, for a guard that stands here.
+    pub fn restart(&mut self) {
+        Arc::make_mut(&mut self.entry_vars).extend(std::mem::take(&mut self.ranks).keys());
+    }
+
     /// Narrows the range of a variable of any integer type.
     pub fn confine(&mut self, var: VarId, range: Range) {
         Arc::make_mut(&mut self.ranges).insert(var, range);

@@ -127,7 +127,7 @@ impl Walker<'_> {
         let filter = |condition| if may_be_negative { condition } else { plausible(condition, 1) };
         let is_known = goals.iter().all(|goal| self.scope.has_proof(purpose, goal));
         // The guards must tell how much of each slice is used, and an alias hides which it is.
-        let is_direct = !matches!(self.program[buffer].kind, BufferKind::Alias(_));
+        let is_direct = self.guards.is_local || !matches!(self.program[buffer].kind, BufferKind::Alias(_));
         let is_tight = |walker: &Self| {
             !walker.has_linked_terms(&offset) || goals.iter().all(|goal| walker.scope.facts.proves(goal))
         };

@@ -128,19 +128,28 @@ impl Walker<'_> {
         if !self.scope.facts.is_stable(&select) {
             return None;
         }
-        if let ExprKind::Binary(op @ (BinaryOp::Lt | BinaryOp::Le), left, right) = test.kind()
-            && left.scalar() == Scalar::Index
+        if let Some(extreme) = self.as_extreme(test, then.clone() - otherwise.clone())
+            && self.are_small([then, otherwise])
         {
-            // `x >= n ? n - 1 : x` is a minimum too, as are its kin.
-            let gap = Poly::of(right) - Poly::of(left) - i128::from(*op == BinaryOp::Lt);
-            let rise = then.clone() - otherwise.clone();
-            for (extreme, rise) in [(BinaryOp::Max, rise.clone()), (BinaryOp::Min, -rise)] {
-                if matches!(rise.exceeds(&gap), Some(0 | 1)) && self.are_small([then, otherwise]) {
-                    return Some(self.atom(extreme, then, otherwise));
-                }
-            }
+            return Some(self.atom(extreme, then, otherwise));
         }
         Some(if then == otherwise { then.clone() } else { Poly::of(&select) })
+    }
+
+    /// Whether `test` picks the greater or the lesser of two values, of which the first is `rise`
+    /// above the second. So it is in `x >= n ? n - 1 : x`, in a clamp and in a reflection.
+    fn as_extreme(&self, test: &Expr, rise: Poly) -> Option<BinaryOp> {
+        let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, left, _) = test.kind() else { return None };
+        let follows = |test: Expr, goal: Poly| {
+            let mut facts = self.scope.facts.clone();
+            facts.assume(&test);
+            facts.proves(&goal)
+        };
+        let picks = |(_, sign): &(BinaryOp, i128)| {
+            follows(test.clone(), rise.clone() * *sign) && follows(!test.clone(), rise.clone() * -*sign)
+        };
+        let mut extremes = [(BinaryOp::Max, 1), (BinaryOp::Min, -1)].into_iter();
+        (left.scalar() == Scalar::Index).then(|| Some(extremes.find(picks)?.0))?
     }
 
     /// Whether the polynomials surely stay far from overflow, so that they can be compared.

@@ -45,7 +45,7 @@ struct Guess {
 }
 
 impl Walker<'_> {
-    pub(super) fn repeat(&mut self, body: &[Stmt], loc: Loc) {
+    pub(super) fn general_loop(&mut self, body: &[Stmt], loc: Loc) {
         let effects = Effects::of(body);
         walk_stmts(body, &mut |stmt| {
             stmt.exprs()
@@ -54,14 +54,20 @@ impl Walker<'_> {
         });
         if let Some(shape) = shape(body) {
             self.load_bound(&shape);
+        }
+        self.repeat_or_guard(body, &effects, loc);
+    }
+
+    pub(super) fn repeat(&mut self, body: &[Stmt], effects: &Effects, loc: Loc) {
+        if let Some(shape) = shape(body) {
             let before = (self.scope.clone(), self.guards.clone(), self.out.len());
-            if self.guess(&shape, &effects).is_some_and(|guess| self.count(&shape, &effects, &guess, loc)) {
+            if self.guess(&shape, effects).is_some_and(|guess| self.count(&shape, effects, &guess, loc)) {
                 return;
             }
             (self.scope, self.guards) = (before.0, before.1);
             self.out.truncate(before.2);
         }
-        self.scope.forget(self.program, &effects);
+        self.scope.forget(self.program, effects);
         self.scope.path = None;
         let (body, _) = self.apart(|walker| walker.collect(|walker| walker.statements(body)));
         self.out.push(StmtKind::Loop(body).at(loc));

@@ -5,13 +5,15 @@
 //! value itself (to widen, compare or divide it) it must first be shown to fit that type.
 
 mod discharge;
-
 mod integers;
 mod kept;
+mod local;
 mod loops;
 mod scope;
 mod statements;
 mod values;
+
+pub use local::is_fallback;
 
 use std::collections::BTreeSet;
 
@@ -37,6 +39,8 @@ struct Walker<'a> {
     is_trial: bool,
     /// Inside an operand that may not be evaluated, so that it cannot be computed beforehand.
     is_lazy: bool,
+    /// Whether a loop may get a guard of its own.
+    may_guard_loops: bool,
 }
 
 /// Rewrites the program into one that is equal to it wherever the returned guards hold.
@@ -53,6 +57,7 @@ pub fn prove(program: &mut Program, addressing: &Addressing, viewed: &BTreeSet<B
         loose: BTreeSet::new(),
         is_trial: false,
         is_lazy: false,
+        may_guard_loops: true,
     };
     for function in 0..walker.program.functions.len() {
         let body = std::mem::take(&mut walker.program.functions[function].body);

@@ -36,7 +36,7 @@ impl Walker<'_> {
                 self.branch(stmt, condition, then, otherwise);
             }
             StmtKind::Labelled(label, body) => self.labelled(stmt, *label, body),
-            StmtKind::Loop(body) => self.repeat(body, stmt.loc),
+            StmtKind::Loop(body) => self.general_loop(body, stmt.loc),
             StmtKind::Allocate { buffer, length, .. } => self.allocate(stmt, *buffer, length),
             _ => {
                 let mut new = stmt.clone();

@@ -1,0 +1,90 @@
+//! Proves a loop from the values at its own start, where the arguments do not tell enough: a stage
+//! of an FFT, or a leaf of a recursion. Its guard stands right before it, and the loop as written,
+//! with every check, stands behind that.
+
+use super::Walker;
+use crate::analysis::effects::Effects;
+use crate::bound::guards::Guards;
+use crate::ir::{Block, BufferId, Expr, Loc, Stmt, StmtKind, accesses, any_stmt};
+
+/// A larger guard would cost a short loop more than its checks do.
+const LARGEST_GUARD: usize = 600;
+/// Stands for the iterations of a loop.
+const TRIPS: f64 = 16.0;
+/// A guard must leave at most this share of the checks that run.
+const WORTHWHILE: f64 = 0.7;
+
+/// Whether `stmt` is the loop that runs where a guard fails. No line of the source is given to it.
+pub fn is_fallback(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::Loop(_)) && stmt.loc == Loc::NONE
+}
+
+/// About how many checks run inside the loops of `block`, which itself runs `times` times.
+fn checks_in_loops(block: &[Stmt], times: f64) -> f64 {
+    let of = |stmt: &Stmt| match stmt.kind {
+        StmtKind::Check(..) if times > 1.0 => times,
+        _ => {
+            let times = if stmt.is_loop() { times * TRIPS } else { times };
+            stmt.blocks().into_iter().map(|inner| checks_in_loops(inner, times)).sum()
+        }
+    };
+    block.iter().map(of).sum()
+}
+
+impl Walker<'_> {
+    /// Emits a loop, behind a guard of its own if that spares it many checks.
+    pub(super) fn repeat_or_guard(&mut self, body: &[Stmt], effects: &Effects, loc: Loc) {
+        if self.is_trial || !self.may_guard_loops {
+            return self.repeat(body, effects, loc);
+        }
+        let before = (self.scope.clone(), self.guards.clone());
+        let plain = self.proved(body, effects, false, loc);
+        let checks = checks_in_loops(&plain, 1.0);
+        if checks == 0.0 {
+            return self.out.extend(plain);
+        }
+        (self.scope, self.guards) = before;
+        let (mut guarded, _) = self.apart(|walker| walker.guarded(body, effects, false, loc));
+        let left = checks_in_loops(&guarded.body, 1.0);
+        if left > WORTHWHILE * checks || guarded.guard.is_larger_than(LARGEST_GUARD) {
+            return self.repeat(body, effects, loc);
+        }
+        if left > 0.0 && any_stmt(body, &mut Stmt::is_loop) {
+            (guarded, _) = self.apart(|walker| walker.guarded(body, effects, true, loc));
+        }
+        let fallback = StmtKind::Loop(self.program.relabelled(body.to_vec())).at(Loc::NONE);
+        self.out.extend(guarded.limits);
+        self.out.push(Stmt::branch(guarded.guard, guarded.body, vec![fallback], loc));
+        self.scope.is_reachable = false;
+    }
+
+    fn proved(&mut self, body: &[Stmt], effects: &Effects, may_guard_inner: bool, loc: Loc) -> Block {
+        let outer = std::mem::replace(&mut self.may_guard_loops, may_guard_inner);
+        let block = self.collect(|walker| walker.repeat(body, effects, loc));
+        self.may_guard_loops = outer;
+        block
+    }
+
+    /// Walks the loop as if it were a kernel, whose arguments are all that is in scope.
+    fn guarded(&mut self, body: &[Stmt], effects: &Effects, may_guard_inner: bool, loc: Loc) -> Guarded {
+        let mut buffers: Vec<BufferId> = accesses(body).iter().map(|access| access.buffer).collect();
+        buffers.retain(|buffer| !effects.resize(self.program, *buffer));
+        let limits = self.collect(|walker| {
+            buffers.into_iter().for_each(|buffer| _ = (walker.begin(buffer), walker.end(buffer)))
+        });
+        self.scope.facts.restart();
+        (self.scope.premises, self.scope.path) = (Vec::new(), None);
+        let facts = self.scope.facts.clone();
+        let outer = std::mem::replace(&mut self.guards, Guards::local());
+        let body = self.proved(body, effects, may_guard_inner, loc);
+        let guard = Expr::all(std::mem::replace(&mut self.guards, outer).tests(&facts));
+        Guarded { limits, guard, body }
+    }
+}
+
+struct Guarded {
+    /// Reads the limits of the buffers that are not slices.
+    limits: Block,
+    guard: Expr,
+    body: Block,
+}
