@@ -16,7 +16,7 @@ use crate::place::{Plan, place, place_general, plan};
 use crate::request::{Kernel, Target, Variant};
 use crate::schedule::{Session, schedule};
 use crate::vectorise::{vectorise, vectorise_original};
-use crate::view::{Scope, Views, attach, confine, lengths, row_lengths, view};
+use crate::view::{Scope, Views, attach, confine, explain_faults, lengths, row_lengths, view};
 
 /// The parser and the stages recurse over trees whose depth `parse` limits.
 const STACK_BYTES: usize = 512 << 20;
@@ -119,9 +119,10 @@ fn optimised(bounded: &Bounded, plan: &Plan, context: &mut Context) -> Result<Pr
     schedule(&mut program, context)?;
     verified(&program, "schedule");
     place(&mut program, plan, context);
-    view(&mut program, &bounded.fast_views, context);
+    let ranges = view(&mut program, &bounded.fast_views, context);
     verified(&program, "view");
     vectorise(&mut program, context);
+    explain_faults(&mut program, &bounded.fast_views, &ranges);
     verified(&program, "vectorise");
     Ok(program)
 }
@@ -139,7 +140,8 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
     let plan = plan(fast, fast_views, needs, context)?;
     let mut general = bounded.general.clone();
     place_general(&mut general, &bounded.general_views, &plan, context);
-    view(&mut general, &bounded.general_views, context);
+    let ranges = view(&mut general, &bounded.general_views, context);
+    explain_faults(&mut general, &bounded.general_views, &ranges);
     verified(&general, "view");
 
     let mut files = vec![finish(&general, &general_symbol, context)];

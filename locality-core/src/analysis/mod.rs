@@ -6,5 +6,6 @@ pub mod effects;
 pub mod facts;
 pub mod interpret;
 pub mod isl;
+pub mod pack;
 pub mod poly;
 pub mod verify;

@@ -97,6 +97,11 @@ impl Expr {
             ExprKind::Int(value) if scalar == Scalar::F64 => Expr::float(scalar, value as f64),
             ExprKind::Int(value) => Expr::int(scalar, value),
             ExprKind::Float(bits) => cast_float(f64::from_bits(bits), scalar),
+            ExprKind::Cast(ref narrow)
+                if narrow.ty() == ty && scalar.is_integer() && self.scalar() == Scalar::Index =>
+            {
+                narrow.clone()
+            }
             _ => Expr::new(ExprKind::Cast(self), ty, loc),
         }
     }

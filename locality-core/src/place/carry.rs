@@ -1,5 +1,5 @@
 //! Keeps the last few stores of a recurrence in variables. A C compiler does that for `x[i - 1]`,
-//! but not once a view hides that it is the element which the last iteration stored.
+//! but not once a view hides which element that is, or a store to scratch might have changed it.
 
 use super::sites::sites_in;
 use crate::analysis::facts::Facts;

@@ -7,7 +7,7 @@ use super::window::{Nest, each_nest};
 use super::{Plan, carry, cost, either, everything, strips, whole};
 use crate::analysis::facts::Facts;
 use crate::context::{Context, Topic};
-use crate::ir::{Block, BufferKind, Expr, Loc, Program, StmtKind};
+use crate::ir::{Block, Expr, Loc, Program, StmtKind};
 use crate::request::Strategy;
 use crate::view::Viewed;
 
@@ -67,9 +67,8 @@ impl<'a, 'c> Placer<'a, 'c> {
                 carry::carry_recurrences(program, viewed.buffer);
             }
         }
-        // Nor can the C compiler tell that scratch is apart from all other memory.
         for buffer in program.buffer_ids() {
-            if matches!(program[buffer].kind, BufferKind::Local | BufferKind::Heap) {
+            if self.plan.views.of(buffer).is_none() {
                 carry::carry_recurrences(program, buffer);
             }
         }

@@ -1,5 +1,7 @@
 //! Stages all that the kernel touches of a buffer, once, around the whole call.
 
+use std::collections::BTreeSet;
+
 use super::copy::{Scratch, each_scalar, each_unit, valid_part};
 use super::need::accumulates;
 use super::region::Region;
@@ -39,7 +41,18 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
         }
         _ => None,
     };
-    if after.is_none() && viewed.is_read() && viewed.stack.iter().all(|view| view.keeps_bits) {
+    // One sweep over all that was gathered costs less than several over parts of it.
+    let sweeps = |block: &Block| {
+        sites_in(program, block, viewed.buffer, &Facts::default())
+            .iter()
+            .filter_map(|site| Some(site.innermost()?.var))
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    if after.as_ref().is_none_or(|block| sweeps(block) > 1)
+        && viewed.is_read()
+        && viewed.stack.iter().all(|view| view.keeps_bits)
+    {
         after = Some(vec![each_scalar(&region, group, loc, program, &mut |at| scratch.scatter(at, 1))]);
     }
     let marks =

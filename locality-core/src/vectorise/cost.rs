@@ -34,11 +34,7 @@ pub fn check_worth(program: &Program, plan: &Plan, scalar: &[Stmt], vector: &Sta
         return Err(Obstacle::CompilerDoesBetter);
     }
     let floor = if plan.carried.in_order.is_empty() { 0.0 } else { RECURRENCE_COST };
-    // The C compiler puts sums over neighbouring elements into the lanes of one vector.
-    let sums = plan.carried.in_order.len() as i32;
-    let is_record = |access: &Access| matches!(stride(access.offset, plan.var, &plan.varying), Stride::Near(step) if step == sums);
-    let packed = if accesses(&plan.body).iter().all(is_record) { f64::from(sums.max(1)) } else { 1.0 };
-    let scalar = (1.0 + cost(scalar, plan.isa) / packed).max(floor);
+    let scalar = (1.0 + cost(scalar, plan.isa)).max(floor);
     let vector = ((1.0 + cost(&vector.body, plan.isa)) / f64::from(vector.iterations)).max(floor);
     if vector <= WORTHWHILE * scalar { Ok(()) } else { Err(Obstacle::Other("lanes would gain too little")) }
 }
@@ -50,6 +46,7 @@ fn cost(block: &[Stmt], isa: Isa) -> f64 {
         own + match &stmt.kind {
             StmtKind::Store { mask: Some(_), .. } if isa < Isa::Avx512 => 12.0,
             StmtKind::Store { .. } => 2.0,
+
             StmtKind::If { condition, .. } if matches!(condition.kind(), ExprKind::Call(name, _) if **name == *ANY_LANE) => {
                 0.0
             }

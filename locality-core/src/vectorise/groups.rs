@@ -12,7 +12,7 @@ use super::shuffle::{join, piece, transpose};
 use super::values::{held, wrapped};
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
-use crate::ir::{BufferId, Expr, ExprKind, Stmt};
+use crate::ir::{BufferId, Expr, ExprKind, Scalar, Stmt};
 use crate::machine::Isa;
 
 /// The lanes of each field.
@@ -152,8 +152,26 @@ impl Widener<'_> {
             }
             _ => {}
         }
+        if let Some(mask) = mask.filter(|_| self.guard().is_some() && self.plan.constant.contains(&record.0))
+        {
+            let offset = (record.1.clone() + field).to_expr();
+            return Ok(Fields::from([(field, self.read_chosen(record.0, &offset, mask)?)]));
+        }
         let load = Expr::load(record.0, (record.1.clone() + field).to_expr(), element, self.loc);
         Ok(Fields::from([(field, self.each_lane(&load)?)]))
+    }
+
+    /// Reads from scattered offsets in the lanes of `mask`. The others read the first element, which
+    /// no thread writes.
+    fn read_chosen(&mut self, buffer: BufferId, offset: &Expr, mask: Expr) -> Result<Expr, Obstacle> {
+        self.traits.is_partial = true;
+        let (offsets, element) = (self.value(offset)?, self.program[buffer].element);
+        let offsets = self.named("offsets", mask.cast(Scalar::I64) & offsets);
+        let load =
+            |lane| Expr::load(buffer, offsets.clone().lane(lane).cast(Scalar::Index), element, self.loc);
+        let values = Expr::vector((0..self.lanes).map(|lane| self.spread_ready(load(lane))).collect());
+        let zeros = Expr::zero(values.ty());
+        Ok(Expr::select(Expr::index(0).less(Expr::end(buffer)), values, zeros))
     }
 
     fn write_fields(

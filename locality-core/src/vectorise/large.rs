@@ -8,6 +8,7 @@ use super::memory::{Record, Stride, changed_buffers, split_field, stride};
 use super::neighbours::share_loads;
 use super::stages::{Builder, Stage};
 use super::{LINE_BYTES, Obstacle};
+use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::pseudo::{ADDRESS, STREAMED};
 use crate::ir::{
@@ -29,6 +30,8 @@ pub struct Traffic {
     outputs: BTreeSet<BufferId>,
     /// The enclosing loops' variables, steps and numbers of iterations, outermost first.
     pub loops: Vec<(VarId, i64, Expr)>,
+    /// Whether a loop that is not counted is among them.
+    pub is_in_stages: bool,
     machine: Machine,
 }
 
@@ -41,7 +44,12 @@ impl Traffic {
                 && !program.is_read(*buffer)
         };
         let outputs = program.buffer_ids().filter(is_output).collect();
-        Traffic { outputs, loops: Vec::new(), machine }
+        Traffic { outputs, loops: Vec::new(), is_in_stages: false, machine }
+    }
+
+    /// Whether a count of iterations changes from stage to stage, as it does from 1 upward in an FFT.
+    pub fn may_be_tiny(&self, program: &Program, trips: &Expr) -> bool {
+        self.is_in_stages && !self.loops.is_empty() && !program.is_known_at_entry(trips)
     }
 }
 
@@ -118,14 +126,13 @@ impl Builder<'_> {
     /// Whether the loops that move `sweep` take it through about as much as `cache` holds.
     fn is_large(&self, traffic: &Traffic, buffer: BufferId, sweep: &Sweep, cache: u64) -> Expr {
         let most = Expr::index(cache as i64 * 3 / 4 / self.size(buffer));
-        let touched = traffic
-            .loops
-            .iter()
-            .fold(Expr::index(sweep.step) * self.count.clone(), |all, (.., trips)| all * trips.clone());
+        // As `Index` values, the counts of a tiled nest would be multiplied out into a huge polynomial.
+        let counts = traffic.loops.iter().map(|(.., trips)| trips).chain([&self.count]);
+        let touched = counts.fold(Expr::long(sweep.step), |all, trips| all * trips.clone().cast(Scalar::I64));
         Expr::all([
             most.clone().at_most(Expr::end(buffer)),
             Expr::index(FEWEST_ITERATIONS).at_most(self.count.clone()),
-            most.at_most(canonical(&touched)),
+            most.cast(Scalar::I64).at_most(touched),
         ])
     }
 
@@ -181,7 +188,7 @@ impl Builder<'_> {
         let (lanes, start) = (trial.iterations, self.counted.start.clone());
         self.count = canonical(&(self.counted.end.clone() - start.clone()));
         if self.plan.isa < Isa::Avx2
-            || self.count.as_int().is_some_and(|count| count < FEWEST_ITERATIONS.into())
+            || Facts::default().hasty().proves(&(-Poly::of(&self.count) + i128::from(FEWEST_ITERATIONS - 1)))
         {
             return None;
         }

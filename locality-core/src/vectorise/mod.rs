@@ -4,12 +4,15 @@
 //! widest value of a loop fills one register; integers narrower than 32 bits are held extended to
 //! 32, and conditions as masks. A loop that gains nothing is left for the C compiler.
 
+mod apart;
 mod borders;
+mod checks;
 mod cost;
 mod delay;
 mod groups;
 mod large;
 mod memory;
+mod narrow;
 mod neighbours;
 mod plan;
 mod prepare;
@@ -21,6 +24,7 @@ mod search;
 mod shuffle;
 mod stages;
 mod strided;
+mod sums;
 mod totals;
 mod values;
 mod variables;
@@ -29,14 +33,16 @@ mod widen;
 use crate::analysis::dependence::mark_independent;
 use crate::context::{Context, Topic};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_expr,
-    any_stmt,
+    Access, BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_expr,
+    any_stmt, stored_buffers,
 };
-use crate::request::IslUse;
+use crate::request::{IslUse, Math};
 use large::Traffic;
+use memory::{Stride, stride};
 use plan::Plan;
 use variables::{Vars, exposed};
 
+const FEWEST_WINDOWS: i64 = 16;
 /// The cache line of every CPU whose vectors are that long.
 const LINE_BYTES: u32 = 64;
 
@@ -46,6 +52,7 @@ enum Obstacle {
     /// A value needs wider lanes than the plan has.
     TooWide,
     CompilerDoesBetter,
+
     /// The end of a sentence.
     Other(&'static str),
 }
@@ -55,6 +62,7 @@ impl Obstacle {
         match self {
             Obstacle::TooWide => "a value does not fit its lanes",
             Obstacle::CompilerDoesBetter => "that packs such narrow values more tightly",
+
             Obstacle::Other(reason) => reason,
         }
     }
@@ -85,6 +93,10 @@ pub fn vectorise_original(program: &mut Program, context: &mut Context) {
 fn hinders_compiler(block: &[Stmt]) -> bool {
     any_expr(block, &mut |part| match part.kind() {
         ExprKind::Cast(from) => from.scalar().is_float() && part.scalar().is_integer(),
+        // In 64 bits, where the source had 32.
+        ExprKind::Load(_, offset) => offset.contains(&mut |part| {
+            matches!(part.kind(), ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, ..))
+        }),
         _ => values::is_nan_test(part),
     })
 }
@@ -120,6 +132,23 @@ struct Walk<'a, 'c> {
 
 fn has_loop(block: &[Stmt]) -> bool {
     any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::For(_)))
+}
+
+/// Whether an inner loop only reads, from a window that moves by one element with this loop.
+fn slides_a_window(counted: &For) -> bool {
+    any_stmt(&counted.body, &mut |stmt| {
+        let StmtKind::For(inner) = &stmt.kind else { return false };
+        let slides = |access: &Access| {
+            let first = access.offset.substitute(inner.var, &inner.start);
+            let stride = stride(&first, counted.var, &Vars::from([counted.var]));
+            access.offset.uses(inner.var) && matches!(stride, Stride::Near(1))
+        };
+        stored_buffers(&inner.body).is_empty() && accesses(&inner.body).iter().any(slides)
+    })
+}
+
+fn has_checks(block: &[Stmt]) -> bool {
+    any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::Check(..)))
 }
 
 impl Walk<'_, '_> {
@@ -159,11 +188,13 @@ impl Walk<'_, '_> {
         }
         let (after, after_exit) =
             (inside.as_ref().unwrap_or(after), inside_exit.as_ref().unwrap_or(after_exit));
-        let mut gain = Gain::None;
+        let (mut gain, was_in_stages) = (Gain::None, self.traffic.is_in_stages);
+        self.traffic.is_in_stages |= inside.is_some();
         for inner in stmt.blocks_mut() {
             let (block, own) = self.block(std::mem::take(inner), after, after_exit);
             (*inner, gain) = (block, gain.max(own));
         }
+        self.traffic.is_in_stages = was_in_stages;
         (vec![stmt], gain)
     }
 
@@ -173,6 +204,14 @@ impl Walk<'_, '_> {
         if is_asked && let Some((block, _)) = self.attempt(counted, loc, after, Gain::None) {
             return (block, Gain::Full);
         }
+        if self.context.variant.math == Math::Exact
+            && !self.is_original
+            && let Some(block) = sums::side_by_side(self.program, counted, self.context.isa(), loc)
+        {
+            let text = format!("loop `{}` has one of its sums in each lane", self.program[counted.var].name);
+            self.context.remark(Topic::Vector, self.program.location(loc), text);
+            return (block, Gain::Partial);
+        }
         let first_remark = self.context.remarks.len();
         let inside = after | &exposed(&counted.body);
 
@@ -181,11 +220,23 @@ impl Walk<'_, '_> {
         if large::slants_back(counted) {
             self.traffic.loops.clear();
         } else {
-            self.traffic.loops.push((counted.var, counted.step, trips));
+            self.traffic.loops.push((counted.var, counted.step, trips.clone()));
         }
         let (body, gain) = self.block(counted.body.clone(), &inside, after_exit);
         self.traffic.loops = outside;
         let inner_remarks = first_remark..self.context.remarks.len();
+        if gain == Gain::Full
+            && counted.mode == LoopMode::Plain
+            && slides_a_window(counted)
+            && let Some((outer, _)) = self.attempt(counted, loc, after, Gain::None)
+        {
+            // Each window is short or long, but the lanes are full wherever there are many.
+            let are_many = Expr::index(FEWEST_WINDOWS).at_most(trips);
+            return (
+                vec![Stmt::branch(are_many, outer, vec![For { body, ..counted.clone() }.at(loc)], loc)],
+                gain,
+            );
+        }
         if counted.mode == LoopMode::Plain
             && gain < Gain::Full
             && (!self.is_original || hinders_compiler(&counted.body))
@@ -218,6 +269,7 @@ impl Walk<'_, '_> {
             {
                 let text = format!("loop `{name}` is left to the C compiler, since {}", obstacle.reason());
                 self.context.remark(Topic::Vector, location, text);
+
                 if obstacle == Obstacle::CompilerDoesBetter {
                     self.program.vars.truncate(known_vars);
                     return Some((vec![counted.clone().at(loc)], Gain::Full));

@@ -1,13 +1,15 @@
 //! What is known of a loop before any of its widths is written.
 
+use std::collections::BTreeSet;
+
 use super::groups::row_piece_bytes;
 use super::memory::changed_buffers;
 use super::reduction::{self, Carried};
 use super::variables::{Vars, always_assigned, prune, varying};
-use super::{Obstacle, prepare};
+use super::{Obstacle, has_checks, narrow, prepare};
 use crate::analysis::poly::canonical;
 use crate::context::Context;
-use crate::ir::{Block, For, Loc, Program, VarId, assigned_vars, loaded_buffers};
+use crate::ir::{Block, BufferId, BufferKind, For, Loc, Program, VarId, assigned_vars, loaded_buffers};
 use crate::machine::Isa;
 use crate::request::Math;
 
@@ -25,6 +27,10 @@ pub struct Plan {
     /// Both of these kinds: the variables that matter outside one iteration.
     pub kept: Vars,
     pub reads_own_stores: bool,
+    /// Nothing may then be read ahead of the place where the scalar loop reads it.
+    pub has_checks: bool,
+    /// The buffers that may be read at any offset inside them.
+    pub constant: BTreeSet<BufferId>,
     /// The size of the widest lane.
     pub widest: u32,
 }
@@ -45,6 +51,7 @@ impl Plan {
         let (var, isa) = (counted.var, context.isa());
         let mut body =
             prepare::unroll_short_loops(prepare::anchor_windows(program, counted.body.clone(), var));
+        narrow::narrow_variables(program, &mut body, after);
         prepare::forward_offsets(program, &mut body);
         let mut body = prepare::merge_branch_stores(program, body);
         prune(&mut body, after);
@@ -65,6 +72,25 @@ impl Plan {
 
         let mut body = prepare::unroll_along_rows(program, body, var, &varying, row_piece_bytes(isa));
         prepare::forward_offsets(program, &mut body);
-        Ok(Plan { isa, var, body, loc, varying, carried, outliving, kept, reads_own_stores, widest: 4 })
+        let has_checks = has_checks(&body);
+        let is_constant = |buffer: &BufferId| match program[*buffer].kind {
+            BufferKind::Slice => !context.variant.shares_gaps && program.is_shared_slice(*buffer),
+            ref kind => matches!(kind, BufferKind::Table(_)),
+        };
+        let constant = loaded_buffers(&body).into_iter().filter(is_constant).collect();
+        Ok(Plan {
+            has_checks,
+            constant,
+            isa,
+            var,
+            body,
+            loc,
+            varying,
+            carried,
+            outliving,
+            kept,
+            reads_own_stores,
+            widest: 4,
+        })
     }
 }

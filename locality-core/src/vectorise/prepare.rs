@@ -17,15 +17,14 @@ const MOST_UNROLLED_NODES: usize = 2_500;
 const MOST_BODY_NODES: usize = 8_000;
 const MOST_FORWARDED_NODES: usize = 60;
 
-/// Refuses bodies with anything but scalar assignments, stores, branches and counted loops.
+/// Refuses bodies with anything but scalar assignments, stores, checks, branches and counted loops.
 pub fn check_shape(body: &[Stmt]) -> Result<(), Obstacle> {
     let mut obstacle = None;
     walk_stmts(body, &mut |stmt| {
         obstacle = obstacle.or(match &stmt.kind {
             StmtKind::For(counted) if counted.mode == LoopMode::Parallel => Some("it holds a parallel loop"),
             StmtKind::Assign(..) | StmtKind::Store { mask: None, .. } | StmtKind::If { .. } => None,
-            StmtKind::For(_) | StmtKind::Prefetch { .. } => None,
-            StmtKind::Check(..) => Some("it holds a run-time check"),
+            StmtKind::For(_) | StmtKind::Prefetch { .. } | StmtKind::Check(..) => None,
             StmtKind::Loop(_) | StmtKind::Labelled(..) | StmtKind::Exit(_) | StmtKind::Return(_) => {
                 Some("its iterations take different ways out")
             }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::variables::Vars;
-use super::{prepare, promote, reroll};
+use super::{apart, has_checks, prepare, promote, reroll};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
@@ -47,10 +47,13 @@ type Form = fn(&mut Program, &For, &Vars, Loc) -> Option<(For, Frame)>;
 /// The loop with a step of 1 and in every form that applies, its frames from the outermost, and
 /// the variables that are then read after it.
 pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (For, Vec<Frame>, Vars) {
-    const FORMS: [Form; 4] = [reroll::reroll, promote::promote, separate_extremes, unroll_period];
+    const FORMS: [Form; 5] =
+        [reroll::reroll, promote::promote, separate_extremes, unroll_period, apart::test_distances];
+    let is_unchecked = !has_checks(&counted.body);
     let (mut counted, mut frames, mut after) =
         (prepare::with_unit_step(program, counted), Vec::new(), after.clone());
-    for form in FORMS {
+    // A form may read ahead of an access, which only its check allows.
+    for form in FORMS.into_iter().filter(|_| is_unchecked) {
         if let Some((new, frame)) = form(program, &counted, &after, loc) {
             after.extend(super::variables::exposed(&frame.after));
             counted = new;

@@ -16,6 +16,8 @@ use crate::machine::Isa;
 
 /// Enough independent chains of additions to hide their latency.
 const CHAINS: u32 = 4;
+/// Fewer iterations take less time than it does to find their stage.
+const FEWEST_TRIPS: i64 = 4;
 /// Enough rows side by side to hide it too.
 const ROWS: u32 = 8;
 /// A body with more nodes than this has enough work in flight in one register.
@@ -126,14 +128,15 @@ impl Builder<'_> {
     }
 
     fn build(&mut self, traffic: &Traffic) -> Result<Vectorised, Obstacle> {
-        let lanes = self.lanes()?;
+        let (lanes, whole) = (self.lanes()?, self.scalar_loop(self.counted.start.clone()));
+        let trips = canonical(&(self.counted.end.clone() - self.counted.start.clone()));
         self.start_lanes(lanes, 1)?;
         let trial = self.stage(lanes, 1, None)?;
         if !self.is_asked() {
             check_worth(self.program, self.plan, &self.counted.body, &trial)?;
         }
         let (traits, registers) = (trial.traits, self.registers(lanes, trial.traits));
-        let is_pointwise = self.plan.kept.is_empty() && !has_loop(&self.plan.body);
+        let is_pointwise = self.plan.kept.is_empty() && !self.plan.has_checks && !has_loop(&self.plan.body);
         self.spares_last = traits.overlaps_loads && is_pointwise && self.may_leave(lanes, 1);
 
         let (mut out, mut loops) = (Block::new(), self.start_lanes(lanes, registers)?);
@@ -152,6 +155,9 @@ impl Builder<'_> {
             out.extend(self.tail(lanes, traits, traffic));
         } else {
             out.extend(self.with_totals(loops, lanes));
+        }
+        if self.accumulators.is_empty() && traffic.may_be_tiny(self.program, &trips) {
+            out = vec![Stmt::branch(trips.less(Expr::index(FEWEST_TRIPS)), vec![whole], out, self.plan.loc)];
         }
         let vectors = if registers > 1 { format!("{registers} vectors of ") } else { String::new() };
         let is_short_sum = !self.accumulators.is_empty()

@@ -3,12 +3,12 @@
 
 use super::Obstacle;
 use super::groups::Fields;
-use super::memory::Record;
+use super::memory::{Record, split_field};
 use super::shuffle::{join, pick, piece, shuffle};
 use super::values::{constants, wrapped};
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type};
+use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, accesses};
 use crate::machine::Isa;
 
 /// The elements from the lowest that any lane touches to the highest.
@@ -203,8 +203,11 @@ impl Widener<'_> {
         // A load waits for a masked store that covers it, even with lanes that are off. So the store
         // starts with the fields that are read, and stops short of the next vector's.
         let earliest = numbers[numbers.len() - 1] + 1 - i128::from(step.max(1));
+        let all =
+            accesses(&self.plan.body).into_iter().map(|access| split_field(access.buffer, access.offset));
+        let lowest = all.filter(|(other, _)| other == record).map(|(_, field)| field).min();
         let is_wide = self.program[record.0].element.bytes() >= 4;
-        let first = self.known_fields(record).first().map(|read| earliest.max(*read)).filter(|_| is_wide);
+        let first = lowest.map(|read| earliest.max(read)).filter(|_| is_wide);
         let span = self.span(record, step, first.unwrap_or(numbers[0]).min(numbers[0]), &numbers);
         let mut values: Vec<Expr> = fields.into_values().collect();
         if span.element.bytes() < 4 && self.has_byte_shuffles() {

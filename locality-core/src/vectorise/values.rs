@@ -2,10 +2,12 @@
 
 use super::Obstacle;
 use super::memory::Stride;
+use super::narrow::in_32_bits;
 use super::widen::Widener;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::pseudo::ANY_LANE;
 use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
+use crate::machine::Isa;
 
 /// Functions of libm with exact results that `emit` has vector forms of.
 const VECTOR_FUNCTIONS: [&str; 12] = [
@@ -51,7 +53,7 @@ pub fn is_nan_test(condition: &Expr) -> bool {
     matches!(condition.kind(), ExprKind::Binary(BinaryOp::And, a, b) if is_nan(a) && is_nan(b))
 }
 
-fn any_lane(mask: Expr) -> Expr {
+pub fn any_lane(mask: Expr) -> Expr {
     Expr::call(ANY_LANE, vec![mask], Scalar::Bool, Loc::NONE)
 }
 
@@ -230,27 +232,39 @@ impl Widener<'_> {
         if self.remaining.is_some() || (self.guard().is_some() && !self.may_speculate(expr)) {
             return Err(Obstacle::Other("a condition guards a division or a scattered read"));
         }
-        self.before_reading(expr)?;
-        self.traits.is_partial = true;
-        let mut worked_out = Vec::new();
-        let expr = &self.take_from_lanes(expr, &mut worked_out)?;
-        let mut lanes = (0..self.lanes).map(|lane| self.in_lane(expr, lane)).collect::<Vec<_>>();
-        for (lane, scalar) in (0..).zip(&mut lanes) {
-            *scalar = self.with_lane(scalar, &worked_out, lane);
-        }
-        let lanes = lanes.into_iter().map(|lane| self.spread_ready(lane)).collect();
-        Ok(Expr::new(ExprKind::Vector(lanes), self.holder(expr.scalar()), expr.loc()))
+        let lanes = self.scalars(expr)?.into_iter().map(|lane| self.spread_ready(lane)).collect();
+        Ok(Expr::vector(lanes))
     }
 
-    /// `expr` with a stand-in for each integer that comes from floats, which is worked out in lanes.
+    /// `expr` as a scalar for each lane of the current register.
+    pub fn scalars(&mut self, expr: &Expr) -> Result<Vec<Expr>, Obstacle> {
+        self.before_reading(expr)?;
+        self.traits.is_partial = true;
+        let (lanes, mut worked_out) = (self.lanes, Vec::new());
+        let expr = &self.take_from_lanes(expr, &mut worked_out)?;
+        let scalar = |lane: u32| {
+            let scalar = self.in_lane(expr, lane);
+            self.with_lane(&scalar, &worked_out, lane)
+        };
+        Ok((0..lanes).map(scalar).collect())
+    }
+
+    /// `expr` with a stand-in for each integer that is clamped or comes from floats, which is worked
+    /// out in lanes.
     fn take_from_lanes(&mut self, expr: &Expr, vectors: &mut StandIns) -> Result<Expr, Obstacle> {
+        if let ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..) = expr.kind()
+            && let Some(narrow) =
+                in_32_bits(expr).filter(|_| self.is_varying(expr) && self.plan.isa >= Isa::Avx2)
+        {
+            return Ok(self.stand_in(&narrow, vectors)?.cast(Scalar::Index));
+        }
         let from_floats = expr.scalar().is_integer()
             && expr.scalar() != Scalar::Index
             && self.is_varying(expr)
             && matches!(expr.kind(), ExprKind::Cast(from) if from.scalar().is_float());
         match from_floats {
             true => self.stand_in(expr, vectors),
-            false if expr.is_lazy() => Ok(expr.clone()),
+            false if expr.is_lazy() && expr.may_fail() => Ok(expr.clone()),
             false => try_map_operands(expr, |operand| self.take_from_lanes(operand, vectors)),
         }
     }

@@ -158,7 +158,11 @@ impl<'a> Widener<'a> {
     }
 
     fn block(&mut self, block: &[Stmt]) -> Result<(), Obstacle> {
-        let known = if self.guard().is_none() { self.accesses_of(block) } else { Known::new() };
+        let known = if self.guard().is_none() && !self.plan.has_checks {
+            self.accesses_of(block)
+        } else {
+            Known::new()
+        };
         self.known.push(known);
         block.iter().try_for_each(|stmt| self.stmt(stmt))?;
         self.known.pop();
@@ -200,6 +204,9 @@ impl<'a> Widener<'a> {
                 self.traits.is_partial =
                     if inner.mode == LoopMode::Few { was_partial } else { self.traits.is_partial };
                 self.out.push(For { body, independent: false, ..inner.clone() }.at(stmt.loc));
+            }
+            StmtKind::Check(condition, _) if self.is_varying(condition) || self.guard().is_some() => {
+                self.each_register(|this| this.check(stmt, condition))?;
             }
             StmtKind::Prefetch { buffer, offset, for_write } => self.prefetch(*buffer, offset, *for_write),
             _ => {

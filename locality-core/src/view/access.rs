@@ -4,9 +4,9 @@ use super::code::Code;
 use super::divide::Divider;
 use super::guard::{Guard, guard};
 use super::hoist::{Hoist, hoist};
-use super::pack::{are_consecutive, pack};
 use super::{Side, Step, View};
 use crate::analysis::facts::{Facts, each_with_facts};
+use crate::analysis::pack::{are_consecutive, pack};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{Block, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind};
 

@@ -18,7 +18,7 @@ mod hoist;
 mod length;
 mod map;
 mod model;
-mod pack;
+
 mod path;
 mod prefetch;
 mod probe;
@@ -48,10 +48,15 @@ use crate::interface::FaultKind;
 use crate::ir::{Block, BufferId, Expr, ExprKind, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
 use range::Range;
 
-/// Writes the views into the program, which from then on accesses the caller's memory.
-pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
+/// The valid offsets of each view.
+#[derive(Default)]
+pub struct Ranges(BTreeMap<BufferId, Range>);
+
+/// Writes the views into the program, which from then on accesses the caller's memory. Its checks
+/// are still about the kernel's offsets, until [`explain_faults`].
+pub fn view(program: &mut Program, views: &Views, context: &mut Context) -> Ranges {
     if views.viewed.is_empty() {
-        return;
+        return Ranges::default();
     }
     let is_fast = context.isa.is_some();
     for viewed in &views.viewed {
@@ -68,7 +73,6 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
     insert_setup(program, views, setup);
     for view in views.viewed.iter().flat_map(|viewed| &viewed.stack) {
         access::fuse(program, view, is_fast);
-        fault::translate(program, view);
     }
     define_ranges(program, views, &ranges);
     program.params = views.params.clone();
@@ -77,6 +81,14 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) {
         split::split_at_block_edges(program, &views.widths());
         prefetch::prefetch(program, views, &context.target.machine);
     }
+    Ranges(ranges)
+}
+
+/// Makes each failed check of a view an error about the caller's arguments. That takes jumps, which
+/// `vectorise` could not tell from the kernel's own.
+pub fn explain_faults(program: &mut Program, views: &Views, ranges: &Ranges) {
+    views.viewed.iter().flat_map(|viewed| &viewed.stack).for_each(|view| fault::translate(program, view));
+    define_ranges(program, views, &ranges.0);
 }
 
 /// Writes each view's formula into every access and nothing more, as the thesis does. All checks
@@ -117,6 +129,9 @@ fn insert_setup(program: &mut Program, views: &Views, setup: Block) {
 }
 
 fn define_ranges(program: &mut Program, views: &Views, ranges: &BTreeMap<BufferId, Range>) {
+    if ranges.is_empty() {
+        return;
+    }
     let mut replace = |expr: &Expr| match expr.kind() {
         ExprKind::Begin(buffer) => ranges.get(buffer).map(|range| range.begin.clone()),
         ExprKind::End(buffer) => ranges.get(buffer).map(|range| range.end.clone()),

@@ -17,6 +17,8 @@ const MOST_DIVISIONS: usize = 32;
 const MOST_UNROLLED: i128 = 7;
 /// Blocks shorter than this cost less to divide by, as constants, than to loop over.
 const SHORTEST_BLOCK: i128 = 4;
+/// A piece costs about as much as so many divisions.
+const SHORTEST_PIECE: i64 = 4;
 /// Dividends this close are mostly in one block.
 const NEAR: i128 = 32;
 
@@ -115,7 +117,27 @@ impl Splitter<'_> {
                     out.extend(copy(&counted.body, [(counted.var, value)].into(), self.program));
                 }
             }
-            _ => self.in_pieces(counted, divisions, out),
+            _ => {
+                // A step that is known only at run time may leave a block in each iteration.
+                let stay = divisions.iter().filter(|(.., slope)| slope.as_constant().is_none()).map(
+                    |(_, width, slope)| {
+                        Expr::unary(UnaryOp::Abs, slope.to_expr())
+                            .at_most(width.clone().floor_div(Expr::index(SHORTEST_PIECE)))
+                    },
+                );
+                let (stays, mut pieces) = (Expr::all(stay), Block::new());
+                let whole = [For { mode: LoopMode::Few, ..counted.clone() }.at(self.loc)];
+                self.in_pieces(counted, divisions, &mut pieces);
+                match stays.as_int() {
+                    Some(1) => out.extend(pieces),
+                    _ => out.push(Stmt::branch(
+                        stays,
+                        pieces,
+                        copy(&whole, Default::default(), self.program),
+                        self.loc,
+                    )),
+                }
+            }
         }
     }
 

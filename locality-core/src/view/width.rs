@@ -91,6 +91,14 @@ fn infer(sizes: &Facts, subscripts: &[(Poly, Facts)]) -> Option<Poly> {
         return steps.map(i128::abs).max().filter(|&row| row > 1).map(Poly::constant).filter(columns_fit);
     };
     if symbolic.iter().any(|(_, other)| other != base) {
+        // The diagonal of a matrix steps by `n + 1`, and the planes of a volume by several rows.
+        let mut rows: Vec<Poly> = symbolic.into_iter().map(|(_, step)| step).collect();
+        rows.sort_by_key(Poly::degree);
+        return rows.into_iter().find(columns_fit);
+    }
+    // Alone, a step of `n + 1` may as well be down a column of wider rows.
+    let is_diagonal = base.constant_term() != 0 && each.iter().all(|slopes| slopes.len() <= 1);
+    if is_diagonal && columns_fit(&(base.clone() - base.constant_term())) {
         return None;
     }
     // `2 * y * w` may be every other row of `w`, or each row of `2 * w`.

@@ -161,6 +161,11 @@ impl Facts {
                 self.assume_at_least_zero(fact.replace_atom(extreme, &Poly::of(operand)));
             });
         }
+        if let Some(about_dividend) =
+            without_quotient(&fact).filter(|_| fact.atoms().all(|atom| self.is_known_at_entry(atom)))
+        {
+            self.assume_at_least_zero(about_dividend);
+        }
         let fact = fact.tightened();
         if self.known.iter().any(|old| fact.exceeds(old).is_some_and(|by| by >= 0)) {
             return;
@@ -228,4 +233,14 @@ impl Facts {
             }
         }
     }
+}
+
+/// What `w / 2 >= 1` says of `w`.
+fn without_quotient(fact: &Poly) -> Option<Poly> {
+    let mut atoms = fact.atoms();
+    let quotient = atoms.next().filter(|_| atoms.next().is_none())?;
+    let ExprKind::Binary(BinaryOp::FloorDiv, dividend, divisor) = quotient.kind() else { return None };
+    let (slope, rest) = fact.divide(&Poly::of(quotient));
+    let divisor = divisor.as_int().filter(|divisor| *divisor > 0 && slope.constant_term() > 0)?;
+    Some(slope * Poly::of(dividend) + rest * divisor)
 }

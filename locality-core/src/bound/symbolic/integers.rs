@@ -9,6 +9,8 @@ use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Stm
 /// 64-bit values count as exact up to here, which leaves room to add and subtract them.
 pub const LARGEST_VALUE: i128 = 1 << 61;
 
+const LARGEST_TABLE: i128 = 1 << 15;
+
 /// The values of a type for which a polynomial may stand exactly.
 pub fn exact_range(scalar: Scalar) -> Range {
     let (least, greatest) = scalar.range();
@@ -75,6 +77,14 @@ impl Walker<'_> {
                 let (left, right) = (self.exact(left)?, self.exact(right)?);
                 self.atom(op, &left, &right)
             }
+            // The top bits of a phase or a hash, which is meant to wrap.
+            Shr if scalar.is_unsigned()
+                && self.scope.facts.range(&Expr::binary(op, left.clone(), right.clone())).1
+                    < LARGEST_TABLE
+                && right.as_int() >= Some(16) =>
+            {
+                return None;
+            }
             Shr => {
                 let (power, value) =
                     (power.filter(|power| power.constant_term() <= LARGEST_VALUE)?, self.exact(left)?);
@@ -85,11 +95,24 @@ impl Walker<'_> {
                 if !self.ensure_all(&[divisor.clone() - 1, dividend.clone()]) {
                     return None;
                 }
+                self.assume_rising(&dividend);
                 self.atom(if op == Div { FloorDiv } else { FloorMod }, &dividend, &divisor)
             }
             And => self.masked(left, right).or_else(|| self.masked(right, left))?,
             _ => return None,
         })
+    }
+
+    /// Asks that `x * width`, which is not negative, rises with `x`. Its quotient then does too.
+    fn assume_rising(&mut self, dividend: &Poly) {
+        for (product, coefficient) in dividend.terms() {
+            let (sizes, moving): (Vec<Expr>, Vec<Expr>) =
+                product.iter().cloned().partition(|atom| self.scope.facts.is_known_at_entry(atom));
+            let slope = Poly::term(sizes, 1);
+            if coefficient > 0 && !moving.is_empty() && self.ensure_all(std::slice::from_ref(&slope)) {
+                self.scope.facts.assume_at_least_zero(slope);
+            }
+        }
     }
 
     /// `value & 7` and `value & ~7`.

@@ -2,7 +2,6 @@
 
 use super::Walker;
 use super::scope::Scope;
-use super::values::narrowed;
 use crate::analysis::effects::Effects;
 use crate::analysis::poly::Poly;
 use crate::bound::addressing::is_whole;
@@ -88,7 +87,7 @@ impl Walker<'_> {
 
     /// Assigns a variable. The assignment is dead unless the variable's value is later lost.
     pub(super) fn set(&mut self, var: VarId, value: Poly, loc: Loc) {
-        let expr = narrowed(&value, self.program[var].ty.scalar);
+        let expr = value.to_expr().cast(self.program[var].ty.scalar);
         if is_small(&expr) && self.scope.facts.is_stable(&expr) {
             self.scope.set(var, value);
         }

@@ -5,20 +5,11 @@ use crate::analysis::poly::Poly;
 use crate::bound::addressing::is_whole;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
 
-/// A polynomial as a value of a C type.
-pub fn narrowed(poly: &Poly, scalar: Scalar) -> Expr {
-    let expr = poly.to_expr();
-    match expr.kind() {
-        ExprKind::Cast(inner) if inner.scalar() == scalar => inner.clone(),
-        _ => expr.cast(scalar),
-    }
-}
-
 impl Walker<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Expr {
         match expr.kind() {
             ExprKind::Var(var) => match self.scope.values.get(var) {
-                Some(value) => narrowed(value, expr.scalar()),
+                Some(value) => value.to_expr().cast(expr.scalar()),
                 None => self.scope.tests.get(var).unwrap_or(expr).clone(),
             },
             _ if expr.ty() == Scalar::Index.into() => self.value(expr).to_expr(),

@@ -1,4 +1,4 @@
-//! Joins the lanes of an access that was taken apart, so that what can stay packed does.
+//! Joins scalars that are worked out alike into one vector expression.
 
 use std::mem::discriminant;
 

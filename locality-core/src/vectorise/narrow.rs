@@ -1,0 +1,63 @@
+//! Subscripts that come from data fit in 32 bits, where a register holds twice as many as of `Index`.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::facts::Facts;
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
+    walk_stmts,
+};
+
+/// Replaces each variable that only ever holds a widened integer by one of the narrow type.
+pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &super::Vars) {
+    let mut narrow: BTreeMap<VarId, Option<Scalar>> = BTreeMap::new();
+    walk_stmts(body, &mut |stmt| {
+        if let StmtKind::Assign(var, value) = &stmt.kind {
+            let own = unwidened(value).map(Expr::scalar).filter(|_| !after.contains(var));
+            narrow.entry(*var).and_modify(|known| *known = known.filter(|_| *known == own)).or_insert(own);
+        }
+    });
+    let carried = super::exposed(body);
+    let narrow = narrow.into_iter().filter(|(var, _)| !carried.contains(var));
+    let narrow: BTreeMap<VarId, VarId> = narrow
+        .filter_map(|(var, scalar)| Some((var, program.new_var(program[var].name.clone(), scalar?))))
+        .collect();
+    *body = rewrite_stmts(std::mem::take(body), &mut |mut stmt, out| {
+        if let StmtKind::Assign(var, value) = &mut stmt.kind
+            && let (Some(own), Some(narrow)) = (narrow.get(var), unwidened(value).cloned())
+        {
+            (*var, *value) = (*own, narrow);
+        }
+        out.push(stmt);
+    });
+    rewrite_exprs(body, &mut |part| Some(program.read(*narrow.get(&part.as_var()?)?).cast(Scalar::Index)));
+}
+
+fn unwidened(value: &Expr) -> Option<&Expr> {
+    let ExprKind::Cast(narrow) = value.kind() else { return None };
+    let is_narrow = narrow.scalar().is_integer() && narrow.ty().bytes() <= 4;
+    (value.scalar() == Scalar::Index && is_narrow).then_some(narrow)
+}
+
+/// An `Index` expression in `I32` arithmetic, if the types of its parts show that each fits.
+pub fn in_32_bits(expr: &Expr) -> Option<Expr> {
+    use BinaryOp::{Add, And, FloorDiv, FloorMod, Max, Min, Mul, Shr, Sub};
+    let (least, greatest) = Facts::default().range(expr);
+    if expr.scalar() != Scalar::Index || least < i32::MIN.into() || greatest > i32::MAX.into() {
+        return None;
+    }
+    let int = |value: i128| Expr::int(Scalar::I32, value);
+    match expr.kind() {
+        ExprKind::Int(value) => Some(int(*value)),
+        ExprKind::Cast(narrow) if narrow.scalar().is_integer() => Some(narrow.clone().cast(Scalar::I32)),
+        ExprKind::Binary(op @ (Add | Sub | Mul | Min | Max), a, b) => {
+            Some(Expr::binary(*op, in_32_bits(a)?, in_32_bits(b)?))
+        }
+        ExprKind::Binary(op @ (FloorDiv | FloorMod), a, by) => {
+            let by = by.as_int().filter(|by| by.count_ones() == 1 && *by <= i32::MAX.into())?;
+            let (op, operand) = if *op == FloorDiv { (Shr, by.ilog2().into()) } else { (And, by - 1) };
+            Some(Expr::binary(op, in_32_bits(a)?, int(operand)))
+        }
+        _ => None,
+    }
+}
