@@ -30,7 +30,9 @@ pub fn check_worth(program: &Program, plan: &Plan, scalar: &[Stmt], vector: &Sta
         has_narrow |= program[buffer].element.bytes() < 4;
         is_contiguous &= matches!(stride(offset, plan.var, &plan.varying), Stride::Same | Stride::Near(1));
     }
-    if (has_narrow && !has_floats && is_contiguous) || vector.traits.narrowest * vector.iterations < 16 {
+    let is_wasteful =
+        has_narrow && !has_floats && is_contiguous && plan.widest >= 4 && plan.carried.delays.is_empty();
+    if is_wasteful || vector.traits.narrowest * vector.iterations < 16 {
         return Err(Obstacle::CompilerDoesBetter);
     }
     let floor = if plan.carried.in_order.is_empty() { 0.0 } else { RECURRENCE_COST };

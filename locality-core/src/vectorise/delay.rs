@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::variables::exposed;
-use crate::ir::{Block, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, substitute};
+use crate::ir::{Block, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, substitute};
 
 /// Takes each such variable out of `body`. In its place comes a new one, whose assignment stands
 /// for the value that the previous iteration worked out there. Returns the old one for each new.
@@ -35,8 +35,14 @@ fn next_delay(program: &Program, body: &[Stmt]) -> Option<(VarId, usize, usize)>
         let between = &body[first_read..at];
         let is_only =
             [&body[..at], &body[at + 1..]].iter().all(|others| !assigned_vars(others).contains(var));
-        let only_assigns = between.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..)));
-        let is_known = !value.uses_any(&assigned_vars(between)) && (only_assigns || !value.reads_memory());
+        let is_in_the_way = |stmt: &Stmt| match &stmt.kind {
+            StmtKind::Assign(..) => false,
+            StmtKind::Store { buffer, .. } => {
+                value.contains(&mut |part| matches!(part.kind(), ExprKind::Load(from, _) if program.may_alias(*from, *buffer)))
+            }
+            _ => value.may_fail(),
+        };
+        let is_known = !value.uses_any(&assigned_vars(between)) && !between.iter().any(is_in_the_way);
         (is_only && is_known).then_some((*var, first_read, at))
     })
 }

@@ -119,6 +119,11 @@ impl Widener<'_> {
         Ok(())
     }
 
+    /// In narrow lanes all accesses are consecutive, and their elements are masked as they are.
+    fn access_mask(&self, guard: Option<Expr>, element: Scalar) -> Option<Expr> {
+        self.mask(guard, if self.plan.widest < 4 { element.lanes(self.lanes) } else { self.holder(element) })
+    }
+
     /// Reads `field`, and those of its `fellows` that come with it for little more.
     fn read_fields(
         &mut self,
@@ -128,7 +133,7 @@ impl Widener<'_> {
         guard: Option<Expr>,
     ) -> Result<Fields, Obstacle> {
         let element = self.program[record.0].element;
-        let mask = self.mask(guard, self.holder(element));
+        let mask = self.access_mask(guard, element);
         match self.stride(&record.1.to_expr()) {
             Stride::Near(step) if self.shuffles_loads(element, step) => {
                 let (width, first) = (i128::from(step.abs()), fellows.first().copied().unwrap_or(field));
@@ -181,7 +186,7 @@ impl Widener<'_> {
         guard: Option<Expr>,
     ) -> Result<(), Obstacle> {
         let element = self.program[record.0].element;
-        let mask = self.mask(guard, self.holder(element));
+        let mask = self.access_mask(guard, element);
         let stride = self.stride(&record.1.to_expr());
         while let Some(&first) = fields.keys().next() {
             let among = |count: i128| fields.range(first..first + count).count();

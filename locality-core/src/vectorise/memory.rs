@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
-use super::values::{constants, held};
+use super::values::constants;
 use super::variables::Vars;
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
@@ -161,7 +161,7 @@ impl Widener<'_> {
     }
 
     pub fn load(&mut self, buffer: BufferId, offset: &Expr, scalar: Scalar) -> Result<Expr, Obstacle> {
-        if scalar != self.program[buffer].element || held(scalar).bytes() > self.plan.widest {
+        if scalar != self.program[buffer].element || self.holder(scalar).scalar.bytes() > self.plan.widest {
             return Err(Obstacle::TooWide);
         }
         let guard = self.guard().filter(|_| !self.is_always_accessed(buffer, offset));
@@ -186,7 +186,7 @@ impl Widener<'_> {
             ExprKind::Cast(wide)
                 if element.bytes() < 4 && wide.scalar().is_integer() && wide.scalar() != Scalar::Index =>
             {
-                self.value(wide)?.cast(Scalar::I32)
+                self.value(wide)?.cast(self.holder(element).scalar)
             }
             _ => self.value(value)?,
         };

@@ -1,14 +1,15 @@
 //! Turns loops into explicit vector code with the same results.
 //!
 //! Consecutive iterations go into the lanes of a vector, and any inner loops run in lockstep. The
-//! widest value of a loop fills one register; integers narrower than 32 bits are held extended to
-//! 32, and conditions as masks. A loop that gains nothing is left for the C compiler.
+//! widest value of a loop fills one register; narrow integers are held extended to 32 bits, unless
+//! `demote` finds that fewer will do, and conditions as masks. A loop that gains nothing is left for the C compiler.
 
 mod apart;
 mod borders;
 mod checks;
 mod cost;
 mod delay;
+mod demote;
 mod groups;
 mod large;
 mod memory;

@@ -13,6 +13,7 @@ use crate::ir::{Block, BufferId, BufferKind, For, Loc, Program, VarId, assigned_
 use crate::machine::Isa;
 use crate::request::Math;
 
+#[derive(Clone)]
 pub struct Plan {
     pub isa: Isa,
     pub var: VarId,

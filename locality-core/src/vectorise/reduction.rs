@@ -15,12 +15,14 @@ use crate::ir::{
     rewrite_stmts, walk_stmts,
 };
 
+#[derive(Clone)]
 pub struct Reduction {
     pub var: VarId,
     pub op: BinaryOp,
 }
 
 /// What shows whether a float minimum or maximum depended on the order of its operands.
+#[derive(Clone)]
 pub struct Probes {
     pub watched: VarId,
     /// The least of the operands' bits as integers, which is that of -0.0 if one was seen.
@@ -29,7 +31,7 @@ pub struct Probes {
     pub sum: Option<VarId>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Carried {
     pub reductions: Vec<Reduction>,
     pub probes: Vec<Probes>,

@@ -7,6 +7,7 @@ use crate::ir::{
 
 /// `if (item < best) { best = item; notes = ...; }`. Each lane searches its own items, and
 /// `position` settles ties between lanes as the order of the loop would.
+#[derive(Clone)]
 pub struct Search {
     pub best: VarId,
     /// `Min` or `Max`.

@@ -3,6 +3,7 @@
 //! narrower ones and scalars.
 
 use super::cost::check_worth;
+use super::demote::demote;
 use super::large::Traffic;
 use super::neighbours::share_loads;
 use super::plan::Plan;
@@ -58,14 +59,19 @@ pub fn vector_loop(
     mut plan: Plan,
     traffic: &Traffic,
 ) -> Result<Vectorised, Obstacle> {
-    let mut build = |plan: &Plan| {
+    let build = |program: &mut Program, plan: &Plan| {
         let (counted, accumulators, count) = (counted.clone(), Vectors::new(), Expr::index(0));
         Builder { program, plan, counted, accumulators, spares_last: false, count }.build(traffic)
     };
-    match build(&plan) {
+    for bytes in [1, 2] {
+        if let Some(Ok(done)) = demote(program, &plan, bytes).map(|narrow| build(program, &narrow)) {
+            return Ok(done);
+        }
+    }
+    match build(program, &plan) {
         Err(Obstacle::TooWide) => {
             plan.widest = 8;
-            build(&plan)
+            build(program, &plan)
         }
         outcome => outcome,
     }

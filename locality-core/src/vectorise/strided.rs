@@ -127,7 +127,7 @@ impl Widener<'_> {
     ) -> Result<Fields, Obstacle> {
         let span = self.span(record, step, fields[0], fields);
         let (element, holder) = (span.element, self.holder(span.element));
-        if step == 1 && (mask.is_none() || element.bytes() >= 4) {
+        if step == 1 && (mask.is_none() || element.bytes() >= 4 || self.plan.widest < 4) {
             let value = self.read(span.buffer, &span.start, element.lanes(self.lanes), mask)?;
             return Ok(Fields::from([(fields[0], value.cast(holder.scalar))]));
         }
@@ -210,7 +210,7 @@ impl Widener<'_> {
         let first = lowest.map(|read| earliest.max(read)).filter(|_| is_wide);
         let span = self.span(record, step, first.unwrap_or(numbers[0]).min(numbers[0]), &numbers);
         let mut values: Vec<Expr> = fields.into_values().collect();
-        if span.element.bytes() < 4 && self.has_byte_shuffles() {
+        if span.element.bytes() < 4 && self.plan.widest >= 4 && self.has_byte_shuffles() {
             return self.write_narrow(&span, values, mask);
         }
         if step == 1 {

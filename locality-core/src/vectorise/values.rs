@@ -29,13 +29,14 @@ pub fn constants(ty: Type, value: impl Fn(u32) -> i128) -> Expr {
     Expr::vector((0..ty.lanes).map(|lane| Expr::int(ty.scalar, value(lane))).collect())
 }
 
-/// 32-bit lanes brought back into the range of `scalar`, if that is narrower.
+/// Lanes brought back into the range of `scalar`, if that is narrower.
 pub fn wrapped(value: Expr, scalar: Scalar) -> Expr {
     let ty = value.ty();
     match scalar {
+        _ if scalar.bytes() >= ty.scalar.bytes() => value,
         Scalar::U8 | Scalar::U16 => value & Expr::whole(ty, scalar.range().1),
         Scalar::I8 | Scalar::I16 => {
-            let spare = Expr::whole(ty, 32 - scalar.bits());
+            let spare = Expr::whole(ty, ty.scalar.bits() - scalar.bits());
             Expr::binary(BinaryOp::Shr, Expr::binary(BinaryOp::Shl, value, spare.clone()), spare)
         }
         _ => value,
@@ -298,7 +299,7 @@ impl Widener<'_> {
     }
 
     fn cast(&mut self, operand: &Expr, to: Scalar) -> Result<Expr, Obstacle> {
-        let (from, lane) = (operand.scalar(), held(to));
+        let (from, lane) = (operand.scalar(), self.holder(to).scalar);
         if to.is_integer()
             && let Some(counted) = self.progression(operand, lane)
         {

@@ -120,8 +120,14 @@ impl<'a> Widener<'a> {
 
     /// The vector type that holds a scalar in this loop.
     pub fn holder(&self, scalar: Scalar) -> Type {
-        if scalar == Scalar::Bool { Scalar::integer(self.plan.widest, true) } else { held(scalar) }
-            .lanes(self.lanes)
+        let widest = self.plan.widest;
+        let lane = match scalar {
+            Scalar::Bool => Scalar::integer(widest, true),
+            _ if widest >= 4 => held(scalar),
+            _ if scalar.bytes() < widest => Scalar::I16,
+            _ => scalar,
+        };
+        lane.lanes(self.lanes)
     }
 
     /// The vector of a varying variable in the current register.

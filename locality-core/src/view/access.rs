@@ -53,8 +53,7 @@ impl<'a> Fuser<'a> {
         for expr in stmt.exprs_mut() {
             *expr = match self.takes_statements {
                 true => hoist(expr, self, program, out),
-                false => expr
-                    .rewrite(&mut |part| self.wants(part).then(|| self.replace(part.clone(), program, out))),
+                false => self.expr(expr, program, out),
             };
         }
         match &stmt.kind {
@@ -67,6 +66,23 @@ impl<'a> Fuser<'a> {
             _ => return,
         }
         *stmt = Stmt::branch(Expr::bool(false), Vec::new(), Vec::new(), stmt.loc);
+    }
+
+    /// Rewrites the loads of `expr`, each with what the choices around it tell of its offset.
+    fn expr(&mut self, expr: &Expr, program: &mut Program, out: &mut Block) -> Expr {
+        if let ExprKind::Select(test, then, otherwise) = expr.kind()
+            && !test.ty().is_vector()
+            && expr.contains(&mut |part| self.wants(part))
+        {
+            let [then, otherwise] = [(test.clone(), then), (!test.clone(), otherwise)].map(|(test, arm)| {
+                let mut facts = self.facts.clone();
+                facts.assume(&test);
+                Fuser { facts: &facts, ..*self }.expr(arm, program, out)
+            });
+            return Expr::select(self.expr(test, program, out), then, otherwise);
+        }
+        let node = expr.map_operands(&mut |operand| self.expr(operand, program, out));
+        if self.wants(&node) { self.replace(node, program, out) } else { node }
     }
 
     /// A hint's offset may be invalid, so it survives only on a path that can neither load nor divide.

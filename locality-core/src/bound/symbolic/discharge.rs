@@ -80,7 +80,7 @@ impl Walker<'_> {
             return self.overflow(&result, left.scalar(), condition, stmt.loc);
         }
         let condition = self.expr(condition);
-        let guard = plausible(self.condition_for(&condition, true), 1);
+        let guard = plausible(self.condition_for(&condition, true), self.least_size(&condition));
         if !self.guards.add(Purpose::Arithmetic, &self.scope.premises, guard) {
             let fault =
                 Fault { offset: fault.offset.as_ref().map(|offset| self.expr(offset)), ..fault.clone() };
@@ -88,6 +88,12 @@ impl Walker<'_> {
         }
         self.scope.is_reachable = condition != Expr::bool(false);
         self.scope.facts.assume(&condition);
+    }
+
+    /// The least size that a guard about `expr` must allow. A table may well limit a size to a few,
+    /// but a bound on data is too rough to be what limits it.
+    fn least_size(&self, expr: &Expr) -> i128 {
+        if expr.uses_any(&self.loose) { ORDINARY_SIZE } else { 1 }
     }
 
     /// The mathematical result of the operation that an overflow test is about.
@@ -124,7 +130,8 @@ impl Walker<'_> {
         let purpose = Purpose::Range(buffer);
         // Only an `offset` view lets a sure access lie before the start; for others, no guard can.
         let may_be_negative = is_sure && self.viewed.contains(&buffer);
-        let filter = |condition| if may_be_negative { condition } else { plausible(condition, 1) };
+        let size = self.least_size(&(offset.clone() + end.clone()).to_expr());
+        let filter = |condition| if may_be_negative { condition } else { plausible(condition, size) };
         let is_known = goals.iter().all(|goal| self.scope.has_proof(purpose, goal));
         // The guards must tell how much of each slice is used, and an alias hides which it is.
         let is_direct = self.guards.is_local || !matches!(self.program[buffer].kind, BufferKind::Alias(_));

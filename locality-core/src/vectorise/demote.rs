@@ -1,0 +1,187 @@
+//! Does integer arithmetic in 8 or 16 bits, where C does it in 32 and the ranges show no difference.
+//!
+//! A sum, product or bitwise operation is right in its low bits whatever its range. Comparisons,
+//! divisions and right shifts need their operands whole.
+
+use std::collections::BTreeMap;
+
+use super::memory::{Stride, stride};
+use super::plan::Plan;
+use super::variables::Vars;
+use crate::analysis::facts::{Facts, Range};
+use crate::ir::{
+    Access, BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, accesses,
+    assigned_vars,
+};
+
+/// The plan with lanes of `bytes`, if the loop only sweeps through integers that are no wider.
+pub fn demote(program: &mut Program, plan: &Plan, bytes: u32) -> Option<Plan> {
+    let is_plain = |access: &Access| match stride(access.offset, plan.var, &plan.varying) {
+        Stride::Same => !access.is_store,
+        Stride::Near(1) => access.ty.scalar.is_integer() && access.ty.bytes() <= bytes,
+        _ => false,
+    };
+    if !plan.kept.is_empty() || plan.has_checks || !accesses(&plan.body).iter().all(is_plain) {
+        return None;
+    }
+    let low = Scalar::integer(bytes, false);
+    let mut demoter =
+        Demoter { program, varying: &plan.varying, low, vars: BTreeMap::new(), ranges: Facts::default() };
+    let body = demoter.block(&plan.body)?;
+    let varying = plan.varying.iter().chain(demoter.vars.values()).copied().collect();
+    Some(Plan { body, varying, widest: bytes, ..plan.clone() })
+}
+
+struct Demoter<'a> {
+    program: &'a mut Program,
+    varying: &'a Vars,
+    /// The unsigned type of a lane.
+    low: Scalar,
+    /// The variable that holds the low bits of each.
+    vars: BTreeMap<VarId, VarId>,
+    /// Of the variables as they were.
+    ranges: Facts,
+}
+
+fn fits((least, greatest): Range, scalar: Scalar) -> bool {
+    scalar.range().0 <= least && greatest <= scalar.range().1
+}
+
+impl Demoter<'_> {
+    fn block(&mut self, block: &[Stmt]) -> Option<Block> {
+        block.iter().map(|stmt| Some(self.stmt(stmt)?.at(stmt.loc))).collect()
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Option<StmtKind> {
+        Some(match &stmt.kind {
+            StmtKind::Assign(var, value) => self.assign(*var, value)?,
+            StmtKind::Store { buffer, offset, value, mask: None } => {
+                let value = self.low_bits(value)?.cast(value.scalar());
+                StmtKind::Store { buffer: *buffer, offset: offset.clone(), value, mask: None }
+            }
+            StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise)?,
+            StmtKind::For(inner) => {
+                self.forget(&inner.body);
+                let body = self.block(&inner.body)?;
+                self.forget(&inner.body);
+                StmtKind::For(For { body, ..inner.clone() })
+            }
+            kind => kind.clone(),
+        })
+    }
+
+    fn forget(&mut self, block: &[Stmt]) {
+        for var in assigned_vars(block) {
+            self.ranges.confine(var, self.program[var].ty.scalar.range());
+        }
+    }
+
+    fn assign(&mut self, var: VarId, value: &Expr) -> Option<StmtKind> {
+        let kind = match value.scalar() {
+            _ if !self.varying.contains(&var) => StmtKind::Assign(var, value.clone()),
+            Scalar::Bool => StmtKind::Assign(var, self.test(value)?),
+            _ => {
+                let (value, name) = (self.low_bits(value)?, self.program[var].name.clone());
+                StmtKind::Assign(
+                    *self.vars.entry(var).or_insert_with(|| self.program.new_var(name, self.low)),
+                    value,
+                )
+            }
+        };
+        self.ranges.confine(var, self.ranges.range(value));
+        Some(kind)
+    }
+
+    fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> Option<StmtKind> {
+        if let ([Stmt { kind: StmtKind::Assign(var, value), .. }], []) = (then, otherwise)
+            && self.vars.contains_key(var)
+        {
+            return self
+                .assign(*var, &Expr::select(condition.clone(), value.clone(), self.program.read(*var)));
+        }
+        let (test, before) = (self.test(condition)?, self.ranges.clone());
+        let first = self.block(then)?;
+        let after_first = std::mem::replace(&mut self.ranges, before);
+        let second = self.block(otherwise)?;
+        for var in &assigned_vars(then) | &assigned_vars(otherwise) {
+            let [a, b] = [&after_first, &self.ranges].map(|ranges| ranges.range(&self.program.read(var)));
+            self.ranges.confine(var, (a.0.min(b.0), a.1.max(b.1)));
+        }
+        Some(StmtKind::If { condition: test, then: first, otherwise: second })
+    }
+
+    fn low_bits(&self, expr: &Expr) -> Option<Expr> {
+        use BinaryOp::*;
+        let scalar = expr.scalar();
+        if !scalar.is_integer() {
+            return None;
+        }
+        // x86 multiplies no bytes.
+        let has_products = self.low.bytes() > 1;
+        let is_count = |count: &Expr| {
+            count
+                .as_int()
+                .is_some_and(|count| (0..self.low.bits().min(scalar.bits()).into()).contains(&count))
+        };
+        let value = match expr.kind() {
+            _ if !expr.uses_any(self.varying) => return Some(expr.clone().cast(self.low)),
+            ExprKind::Load(..) => return Some(expr.clone().cast(self.low)),
+            ExprKind::Var(var) => return Some(self.program.read(*self.vars.get(var)?)),
+            ExprKind::Cast(test) if test.scalar() == Scalar::Bool => self.test(test)?,
+            ExprKind::Cast(inner) if fits(self.ranges.range(inner), scalar) => return self.low_bits(inner),
+            ExprKind::Cast(inner) => self.low_bits(inner)?,
+            ExprKind::Select(test, then, otherwise) => return self.choice(test, then, otherwise),
+            ExprKind::Unary(op @ (UnaryOp::Neg | UnaryOp::Not), a) => Expr::unary(*op, self.low_bits(a)?),
+            ExprKind::Unary(UnaryOp::Abs, a) => Expr::unary(UnaryOp::Abs, self.whole(a, a)?.0),
+            ExprKind::Binary(op, a, b) => match op {
+                Add | Sub | And | Or | Xor => Expr::binary(*op, self.low_bits(a)?, self.low_bits(b)?),
+                Mul if has_products => self.low_bits(a)? * self.low_bits(b)?,
+                Shl if is_count(b) => Expr::binary(Shl, self.low_bits(a)?, self.low_bits(b)?),
+                Min | Max => self.on_whole(*op, a, b)?,
+                Shr if is_count(b) => self.on_whole(Shr, a, b)?,
+                Div | Rem if has_products && b.as_int() > Some(0) => self.on_whole(*op, a, b)?,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let value = value.cast(self.low);
+        Some(if scalar.bytes() < self.low.bytes() { value.cast(scalar).cast(self.low) } else { value })
+    }
+
+    /// Two values in a type of lane that holds both.
+    fn whole(&self, a: &Expr, b: &Expr) -> Option<(Expr, Expr)> {
+        let holds = |scalar: &Scalar| [a, b].iter().all(|value| fits(self.ranges.range(value), *scalar));
+        let scalar = [self.low, Scalar::integer(self.low.bytes(), true)].into_iter().find(holds)?;
+        Some((self.low_bits(a)?.cast(scalar), self.low_bits(b)?.cast(scalar)))
+    }
+
+    fn on_whole(&self, op: BinaryOp, a: &Expr, b: &Expr) -> Option<Expr> {
+        self.whole(a, b).map(|(a, b)| Expr::binary(op, a, b))
+    }
+
+    fn choice(&self, test: &Expr, then: &Expr, otherwise: &Expr) -> Option<Expr> {
+        let arms = (self.low_bits(then)?, self.low_bits(otherwise)?);
+        if let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, a, b) = test.kind()
+            && let (Some(low), Some(high)) = (self.low_bits(a), self.low_bits(b))
+        {
+            let extremes = [(BinaryOp::Min, (low.clone(), high.clone())), (BinaryOp::Max, (high, low))];
+            if let Some((op, _)) = extremes.into_iter().find(|(_, picked)| *picked == arms) {
+                return Some(self.on_whole(op, a, b)?.cast(self.low));
+            }
+        }
+        Some(Expr::select(self.test(test)?, arms.0, arms.1))
+    }
+
+    fn test(&self, test: &Expr) -> Option<Expr> {
+        use BinaryOp::*;
+        match test.kind() {
+            _ if !test.uses_any(self.varying) => Some(test.clone()),
+            ExprKind::Var(_) => Some(test.clone()),
+            ExprKind::Unary(UnaryOp::Not, inner) => Some(!self.test(inner)?),
+            ExprKind::Binary(op @ (And | Or), a, b) => Some(Expr::binary(*op, self.test(a)?, self.test(b)?)),
+            ExprKind::Binary(op @ (Eq | Ne | Lt | Le), a, b) => self.on_whole(*op, a, b),
+            ExprKind::Cast(value) => self.on_whole(Ne, value, &Expr::zero(value.ty())),
+            _ => None,
+        }
+    }
+}
