@@ -8,7 +8,7 @@ use locality_core::machine::Isa;
 use super::arguments::Arguments;
 use super::buffer::Placement;
 use super::compare::compare;
-use super::function::Function;
+use super::function::{Function, Original};
 use super::probe::{Refusal, probe};
 use super::recipe::{Data, Recipe};
 use super::reference::tracer::Traffic;
@@ -27,28 +27,35 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub(super) fn new(function: &'a Function, recipe: &Recipe) -> Result<Case<'a>, Refusal> {
-        let original = &function.original;
         let (arguments, extents) = probe(function, recipe)?;
-        let mut traffic: Vec<Traffic> = extents.iter().map(all_of).collect();
-        let staged = |traffic: &[Traffic]| {
-            let mut staging = Staging::new(&function.reference, arguments.placed(Placement::Start), &extents);
-            staging.gather(traffic);
-            staging
-        };
-        let mut staging = staged(&traffic);
-        if let Some(tracer) = original.tracer.as_ref().filter(|_| function.scatters()) {
+        let gathered = || Staging::gathered(&function.reference, &arguments, &extents);
+        let traffic = match function.original.tracer.as_ref().filter(|_| function.scatters()) {
             // SAFETY: probing has shown that the original stays within the extents.
-            traffic = unsafe { staged(&traffic).trace(tracer) };
-        }
+            Some(tracer) => unsafe { gathered().trace(tracer) },
+            None => extents.iter().map(all_of).collect(),
+        };
         if function.reference.overlaps(&arguments, &traffic.iter().map(hull).collect::<Vec<_>>()) {
             return Err(Refusal::Overlap);
         }
-        let is_defined = recipe.data != Data::Extreme || extents.iter().any(|extent| extent.start < 0);
-        // SAFETY: as above.
-        let called = unsafe { staging.call(if is_defined { original.untouched } else { original.safe }) };
-        called.map_err(Refusal::Fault)?;
-        staging.scatter(&traffic);
-        let expected = staging.arguments;
+        let called = |original| {
+            let mut staging = gathered();
+            // SAFETY: as above.
+            unsafe { staging.call(original) }.map_err(Refusal::Fault)?;
+            staging.scatter(&traffic);
+            Ok(staging.arguments)
+        };
+        // The untouched C is the judge, but for an input on which C does not say what it gives.
+        let Original { safe, untouched, was_undefined, .. } = *function.original;
+        let expected = match was_undefined.filter(|_| recipe.data != Data::Extreme) {
+            // The safe original has no room for negative indices.
+            _ if extents.iter().any(|extent| extent.start < 0) => called(untouched)?,
+            Some(was_undefined) => {
+                was_undefined();
+                let expected = called(untouched)?;
+                if was_undefined() == 0 { expected } else { called(safe)? }
+            }
+            None => called(safe)?,
+        };
         Ok(Case { function, arguments, expected, extents, traffic })
     }
 
@@ -77,9 +84,7 @@ impl<'a> Case<'a> {
     /// touch. gcc's tracing misses loads by builtin intrinsics, so for those this may fall short.
     pub fn touched_lengths(&self) -> Option<Vec<(String, usize)>> {
         let function = self.function;
-        let mut staging =
-            Staging::new(&function.reference, self.arguments.placed(Placement::Start), &self.extents);
-        staging.gather(&self.extents.iter().map(all_of).collect::<Vec<_>>());
+        let mut staging = Staging::gathered(&function.reference, &self.arguments, &self.extents);
         // SAFETY: probing has shown that the original stays within the extents.
         let traffic = unsafe { staging.trace(function.original.tracer.as_ref()?) };
         let needs =

@@ -18,6 +18,8 @@ pub(super) struct Original {
     pub safe: Compiled,
     pub untouched: Compiled,
     pub tracer: Option<Tracer>,
+    /// Whether `untouched` has left the range of a cast or shift since this was last asked, if it tells.
+    pub was_undefined: Option<extern "C" fn() -> std::ffi::c_int>,
     /// Keeps the code loaded.
     pub _objects: Arc<[libloading::Library; 2]>,
 }

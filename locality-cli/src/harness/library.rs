@@ -14,12 +14,15 @@ use super::function::{Function, Original, cpu_has};
 use super::reference::tracer::{self, Tracer};
 use super::reference::{Plan, Reference, source};
 
+const CHECKING_FLAGS: [&str; 2] = ["-fwrapv", "-fsanitize=float-cast-overflow,shift-exponent"];
+
 /// What a library is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// The gather and scatter loops compile at once, and signed arithmetic wraps in the untouched original.
+    /// The gather and scatter loops compile at once. In the untouched original signed arithmetic wraps,
+    /// and a cast or shift out of range is noted.
     Checking,
-    /// Both are as fast as a user would have them.
+    /// Both are as fast as a user would have them, and results are compared with the safe original's.
     Timing,
 }
 
@@ -47,6 +50,11 @@ impl Library {
         }
         let mut files: Vec<CFile> = kernels.iter().flat_map(|it| it.plain_files(project, purpose)).collect();
         files.extend(kernels.iter().map(|kernel| kernel.reference_file(purpose)));
+        files.push(c_file(
+            "undefined",
+            include_str!("reference/undefined.c").to_owned(),
+            &["-fno-sanitize=all"],
+        ));
         let plain_files = files.len();
         files.extend(kernels.iter().flat_map(|kernel| kernel.traced_files(project)));
         files.push(c_file("tracer", tracer::SOURCE.to_owned(), &["-O2", "-fno-sanitize=all"]));
@@ -57,7 +65,7 @@ impl Library {
         let objects = Arc::new([link(plain)?, link(traced)?]);
         let mut functions = Vec::new();
         for kernel in kernels {
-            functions.extend(kernel.functions(project, &objects)?);
+            functions.extend(kernel.functions(project, &objects, purpose)?);
         }
         Ok(Library { functions, skipped })
     }
@@ -101,7 +109,7 @@ impl<'a> Planned<'a> {
         let mut files = project.c_files(self.generated);
         if purpose == Purpose::Checking {
             let untouched = &mut files[..self.generated.kernel.sources.len()];
-            untouched.iter_mut().for_each(|file| file.flags.push("-fwrapv".to_owned()));
+            untouched.iter_mut().for_each(|file| file.flags.extend(CHECKING_FLAGS.map(String::from)));
         }
         files
     }
@@ -110,9 +118,9 @@ impl<'a> Planned<'a> {
         let functions =
             self.plans.iter().map(|(entry, plan, _)| source::source(plan, &reference_prefix(entry)));
         let text = source::PRELUDE.to_owned() + &functions.collect::<String>();
-        let level = if purpose == Purpose::Timing { "-O3" } else { "-O0" };
+        let speed = if purpose == Purpose::Timing { &source::TIMING_FLAGS[..] } else { &["-O0"] };
         let name = format!("reference_{}", self.generated.kernel.name.value);
-        c_file(&name, text, &[&source::FLAGS[..], &[level]].concat())
+        c_file(&name, text, &[&source::FLAGS[..], speed].concat())
     }
 
     /// Without a view, nothing depends on which elements the original touches.
@@ -127,7 +135,12 @@ impl<'a> Planned<'a> {
         files
     }
 
-    fn functions(self, project: &Project, objects: &Arc<[libloading::Library; 2]>) -> Result<Vec<Function>> {
+    fn functions(
+        self,
+        project: &Project,
+        objects: &Arc<[libloading::Library; 2]>,
+        purpose: Purpose,
+    ) -> Result<Vec<Function>> {
         let (Generated { kernel, rewritten }, [plain, traced]) = (self.generated, &**objects);
         let untouched = original_symbol(kernel, &project.target);
         let tracer = || -> Result<Tracer> {
@@ -137,6 +150,9 @@ impl<'a> Planned<'a> {
             safe: symbol(plain, &rewritten.original.symbols[0].1)?,
             untouched: symbol(plain, &untouched)?,
             tracer: self.is_traced().then(tracer).transpose()?,
+            was_undefined: (purpose == Purpose::Checking)
+                .then(|| symbol(plain, "lc_was_undefined"))
+                .transpose()?,
             _objects: objects.clone(),
         });
         let function = |(entry, plan, is_threaded): (&Entry, Plan, bool)| {

@@ -95,9 +95,7 @@ impl Probe<'_> {
     }
 
     fn call_original(&self, arguments: &Arguments) -> Result<(), Fault> {
-        let mut staging =
-            Staging::new(&self.function.reference, arguments.placed(Placement::Start), &self.extents);
-        staging.gather(&self.extents.iter().map(all_of).collect::<Vec<_>>());
+        let mut staging = Staging::gathered(&self.function.reference, arguments, &self.extents);
         // SAFETY: this is the safe original.
         unsafe { staging.call(self.function.original.safe) }
     }

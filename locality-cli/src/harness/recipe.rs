@@ -59,6 +59,11 @@ impl Recipe {
         Recipe { data, ..self }
     }
 
+    /// For a kernel that takes only powers of two. With seed 0, every side is the size itself.
+    pub(super) fn with_a_power_of_two(&self) -> Recipe {
+        Recipe { size: self.size.next_power_of_two(), seed: 0, ..self.clone() }
+    }
+
     /// The argument for `param`, where `least` is the length of a slice or the block of a pitch.
     pub(super) fn argument(&self, param: &Param, role: Role, least: usize) -> Argument {
         let mut random = Random::named(self.seed, &param.name);

@@ -28,10 +28,12 @@ pub fn large_case<'a>(
 ) -> Result<Case<'a>, Refusal> {
     let (mut size, mut last, mut standstills) = (FIRST_SIZE, None::<(Case, Sample)>, 0);
     loop {
-        let case = |data| function.case(&Recipe { size, data, values: values.to_vec(), ..Recipe::default() });
+        let signed = Recipe { size, values: values.to_vec(), ..Recipe::default() };
+        let recipes = [signed.clone(), signed.clone().data(Data::Small), signed.with_a_power_of_two()];
         let mut growth = 1.5;
-        match case(Data::Signed).or_else(|_| case(Data::Small)) {
-            Ok(case) => {
+        match first_accepted(function, &recipes) {
+            Ok((case, accepted)) => {
+                size = accepted;
                 let shares = [
                     case.bytes() as f64 / bytes as f64,
                     time_once(case.copy_then_call()).div_duration_f64(time),
@@ -54,6 +56,12 @@ pub fn large_case<'a>(
         // An odd multiple of 8 suits kernels that want whole vectors, and its rows share no cache sets.
         size = (((size as f64 * growth) as usize).div_ceil(8) | 1) * 8;
     }
+}
+
+/// The case of the first of `recipes` that gives one, and its size.
+fn first_accepted<'a>(function: &'a Function, recipes: &[Recipe]) -> Result<(Case<'a>, usize), Refusal> {
+    let case = |recipe: &Recipe| function.case(recipe).map(|case| (case, recipe.size));
+    case(&recipes[0]).or_else(|refusal| recipes[1..].iter().find_map(|other| case(other).ok()).ok_or(refusal))
 }
 
 struct Sample {

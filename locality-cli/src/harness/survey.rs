@@ -6,16 +6,20 @@ use serde::{Deserialize, Serialize};
 
 use super::call::with_threads;
 use super::function::Function;
-use super::isolate::{Child, isolate};
+use super::isolate::{Child, Death, isolate};
 use super::recipe::{Data, Recipe};
 
 const SIZES: [usize; 11] = [0, 1, 2, 7, 16, 37, 100, 300, 1000, 5003, 70_001];
 /// Below this size a stencil may do nothing, so passing proves nothing.
 const LEAST_TELLING_SIZE: usize = 7;
+/// Up to this size, one that is refused is tried again as a power of two.
+const MOST_ROUNDED: usize = 1000;
 /// At size 0, a loop that counts down from its length may run off the end of any slice.
 const MOST_BYTES_WHEN_TINY: usize = 256 << 10;
 const MOST_BYTES: usize = 1 << 30;
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// An original that needs more on a tiny input never ends on such data, as when it waits to converge.
+const TIME_LIMIT_WHEN_TINY: Duration = Duration::from_secs(3);
 /// More than one, and odd, so that work does not divide evenly.
 const THREADS: usize = 3;
 
@@ -70,8 +74,15 @@ impl Verdict {
 
 #[derive(Serialize, Deserialize)]
 enum Event {
+    /// The original is to run on this entry of the survey's data.
+    Preparing {
+        size: usize,
+        turn: usize,
+    },
     Running(String),
-    Passed { size: usize },
+    Passed {
+        size: usize,
+    },
     Refused(String),
     Wrong(String),
 }
@@ -81,15 +92,27 @@ impl Survey {
     pub fn run(&self, function: &Function) -> Verdict {
         let (mut running, mut refusal, mut wrong) = (String::new(), None, None);
         let (mut calls, mut is_telling) = (0, false);
+        let mut preparing = None;
         let ended = isolate(
             |child| with_threads(THREADS, || _ = self.try_sizes(function, child)),
             |event| match event {
-                Event::Running(what) => running = what,
+                Event::Preparing { size, turn } => {
+                    running = format!("the original of {} at size {size}", function.name());
+                    preparing = Some(turn).filter(|_| size <= LEAST_TELLING_SIZE);
+                }
+                Event::Running(what) => (running, preparing) = (what, None),
                 Event::Passed { size } => (calls, is_telling) = (calls + 1, size >= LEAST_TELLING_SIZE),
                 Event::Refused(why) => _ = refusal.get_or_insert(why),
                 Event::Wrong(what) => wrong = Some(what),
             },
         );
+        if let (Err(Death::TimedOut), Some(turn)) = (ended, preparing) {
+            let mut other_data = self.clone();
+            other_data.data.retain(|data| *data != self.data[turn]);
+            if !other_data.data.is_empty() {
+                return other_data.run(function);
+            }
+        }
         let (status, detail) = match ended.err().map(|death| format!("{running}: {death}")).or(wrong) {
             Some(what) => (Status::Failed, Some(what)),
             None if is_telling => (Status::Passed, None),
@@ -111,7 +134,8 @@ impl Survey {
             let (start, mut bytes) = (Instant::now(), 0);
             for (turn, &data) in self.data.iter().enumerate() {
                 let seed = (self.seed << 32) + (size * self.data.len() + turn) as u64;
-                child.allow(TIME_LIMIT);
+                child.allow(if size <= LEAST_TELLING_SIZE { TIME_LIMIT_WHEN_TINY } else { TIME_LIMIT });
+                child.send(&Event::Preparing { size, turn });
                 let most_bytes = if size < LEAST_TELLING_SIZE { MOST_BYTES_WHEN_TINY } else { MOST_BYTES };
                 let recipe = Recipe { size, seed, data, values: self.values.clone(), most_bytes };
                 bytes = bytes.max(try_recipe(function, &recipe, child)?);
@@ -127,8 +151,12 @@ impl Survey {
 /// The bytes that the slices held, unless the result was wrong.
 fn try_recipe(function: &Function, recipe: &Recipe, child: &Child<Event>) -> Option<usize> {
     let size = recipe.size;
-    child.send(&Event::Running(format!("the original of {} at size {size}", function.name())));
-    let case = match function.case(recipe) {
+    let rounded =
+        || Some(recipe.with_a_power_of_two()).filter(|_| (LEAST_TELLING_SIZE..=MOST_ROUNDED).contains(&size));
+    let case =
+        function.case(recipe).or_else(|why| rounded().and_then(|it| function.case(&it).ok()).ok_or(why));
+    child.allow(TIME_LIMIT);
+    let case = match case {
         Ok(case) => case,
         Err(refusal) => {
             if size >= LEAST_TELLING_SIZE {

@@ -126,3 +126,17 @@ fn check_finds_inputs_for_a_transposed_output_and_for_negative_indices() {
     assert!(run.stdout.contains("skipped slope: ") && run.stdout.contains("ok turned: "), "{}", run.stdout);
     assert_eq!(run.code, 0);
 }
+
+#[test]
+fn guesses_that_do_not_suit_a_kernel_are_no_failure() {
+    let c = "#include <assert.h>
+    void bytes(const float *x, unsigned char *y, int n) { for (int i = 0; i < n; i++) y[i] = x[i] * 255; }
+    int shifted(const int *x, int n) { return x[0] >> (n + 30); }
+    float last(const float *x, unsigned n) { assert(n >= 64 && (n & (n - 1)) == 0); return x[n - 1]; }
+    float grown(const float *x) { float v = x[0]; while (v < 1) v *= 2; return v; }";
+    let kernels = ["bytes", "shifted", "last", "grown"].map(|name| format!("{name}: {{source: k.c}}"));
+    let folder =
+        Folder::new(&[("k.c", c), ("kernels.yaml", &format!("kernels: {{{}}}", kernels.join(", ")))]);
+    assert_eq!(folder.run("check").ok().matches(" ok ").count(), 4);
+    folder.run("bench bytes --set n=100").ok();
+}

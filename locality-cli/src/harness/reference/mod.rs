@@ -125,6 +125,13 @@ impl<'a> Staging<'a> {
         staging
     }
 
+    /// On a copy of `arguments`, with all of `extents` gathered.
+    pub fn gathered(reference: &'a Reference, arguments: &Arguments, extents: &[Range<i64>]) -> Self {
+        let mut staging = Staging::new(reference, arguments.placed(Placement::Start), extents);
+        staging.gather(&extents.iter().map(all_of).collect::<Vec<_>>());
+        staging
+    }
+
     fn original_words(&self, extents: &[Range<i64>]) -> Vec<u64> {
         let plan = &self.reference.plan;
         let mut words = Vec::new();

@@ -12,8 +12,10 @@ use crate::harness::arguments::first_word;
 use crate::harness::element;
 
 pub const PRELUDE: &str = include_str!("prelude.c");
-/// A complex scale is the plain formula, and clamping may be vectorised.
-pub const FLAGS: [&str; 3] = ["-fno-sanitize=all", "-fcx-limited-range", "-fno-trapping-math"];
+/// A complex scale is the plain formula.
+pub const FLAGS: [&str; 2] = ["-fno-sanitize=all", "-fcx-limited-range"];
+/// These let clamping be vectorised. gcc may then give `(float)(int)x` in a `map` the sign of `x`.
+pub const TIMING_FLAGS: [&str; 2] = ["-O3", "-fno-trapping-math"];
 
 /// Defines `PREFIX_fixed`, `PREFIX_gather`, `PREFIX_scatter` and `PREFIX_measure`.
 pub fn source(plan: &Plan, prefix: &str) -> String {
