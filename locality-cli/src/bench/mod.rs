@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::console::{self, BAD, GOOD, HEADING};
-use crate::harness::{Case, Purpose, cpu_isas, large_case, memory_bandwidth, race, show_seconds};
+use crate::harness::{Case, Purpose, chosen_isa, cpu_isas, large_case, memory_bandwidth, race, show_seconds};
 use crate::scalars::HOW_TO_GIVE;
 use crate::selection::Selection;
 
@@ -49,7 +49,10 @@ struct Row {
 
 pub fn run(args: &Args) -> Result<()> {
     let Args { selection, tune } = args;
-    let options = Options { isas: Some(cpu_isas()), ..Options::default() };
+    // Originals are built for the lowest, and no version in between is timed.
+    let mut isas = vec![cpu_isas()[0], chosen_isa()];
+    isas.dedup();
+    let options = Options { isas: Some(isas), ..Options::default() };
     let (workspace, library) = selection.load(options, Purpose::Timing)?;
     console::progress("measuring memory bandwidth");
     let bandwidth = memory_bandwidth();

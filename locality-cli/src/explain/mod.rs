@@ -18,7 +18,7 @@ use serde_json::json;
 
 use self::explainer::Explainer;
 use crate::console;
-use crate::harness::cpu_isas;
+use crate::harness::chosen_isa;
 use crate::selection::Selection;
 
 /// Show what was done to each function, and why
@@ -30,7 +30,7 @@ use crate::selection::Selection;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// The version to explain [default: the best that this CPU runs]
+    /// The version to explain [default: the one that a program would run here]
     #[arg(long, value_parser = isa_parser())]
     isa: Option<Isa>,
     /// Also print the generated C
@@ -56,7 +56,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (workspace, generated) = args.selection.generate(Options::default())?;
     let explainer = Explainer {
         project: &workspace.project,
-        isa: args.isa.or(cpu_isas().pop()).unwrap_or(Isa::Portable),
+        isa: args.isa.unwrap_or_else(chosen_isa),
         set: &args.selection.scalars.set,
         with_c: args.c || args.html.is_some(),
         with_pictures: args.html.is_some(),

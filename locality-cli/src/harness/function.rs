@@ -133,3 +133,10 @@ pub fn cpu_isas() -> Vec<Isa> {
         Isa::X86.into_iter().filter(|isa| isa.features().iter().all(|it| cpu_has(it))).collect();
     if isas.is_empty() { vec![Isa::Portable] } else { isas }
 }
+
+/// The one that a user's program would choose here: the best, unless `LOCALITY_ISA` names a lower one.
+pub fn chosen_isa() -> Isa {
+    let (isas, limit) = (cpu_isas(), std::env::var("LOCALITY_ISA").unwrap_or_default());
+    let named = isas.iter().find(|isa| isa.name().eq_ignore_ascii_case(limit.trim()));
+    *named.unwrap_or(&isas[isas.len() - 1])
+}

@@ -39,7 +39,7 @@ pub use call::{Compiled, Fault, with_threads};
 pub use case::Case;
 pub use compare::compare;
 pub use element::show as show_scalar;
-pub use function::{Function, cpu_isas};
+pub use function::{Function, chosen_isa, cpu_isas};
 pub use isolate::{Child, Death, isolate};
 pub use library::{Library, Purpose};
 pub use probe::Refusal;

@@ -112,6 +112,15 @@ fn bench_times_the_given_sizes_and_other_strategies() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn the_environment_lowers_the_isa_that_is_timed() {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_locality"));
+    command.env("LOCALITY_ISA", "sse2");
+    let json = folder().run_other(command, "bench wave_strided --set n=10 --json").json();
+    assert_eq!(json["functions"][1]["isa"], "sse2");
+}
+
+#[test]
 fn check_finds_inputs_for_a_transposed_output_and_for_negative_indices() {
     let folder = folder();
     let c = "void slope(const float *x, float *y, int w, int h) {
