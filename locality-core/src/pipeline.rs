@@ -14,7 +14,7 @@ use crate::normalise::{fix, normalise};
 use crate::parse::parse;
 use crate::place::{Plan, place, place_general, plan};
 use crate::request::{Kernel, Target, Variant};
-use crate::schedule::{Session, schedule};
+use crate::schedule::{Scheduler, Session};
 use crate::vectorise::{vectorise, vectorise_original};
 use crate::view::{Scope, Views, attach, confine, explain_faults, lengths, row_lengths, view};
 
@@ -114,15 +114,19 @@ pub fn counted_loops<'a>(kernel: &Kernel, target: &'a Target, variant: &'a Varia
 
 /// The fast version for the context's instruction set, ready for `emit`. Views stay attributes of
 /// their buffers until the loops are settled, since a viewed subscript is seldom affine.
-fn optimised(bounded: &Bounded, plan: &Plan, context: &mut Context) -> Result<Program> {
-    let mut program = bounded.fast.clone();
-    schedule(&mut program, context)?;
+fn optimised(
+    scheduler: &mut Scheduler,
+    views: &Views,
+    plan: &Plan,
+    context: &mut Context,
+) -> Result<Program> {
+    let mut program = scheduler.schedule(context)?;
     verified(&program, "schedule");
     place(&mut program, plan, context);
-    let ranges = view(&mut program, &bounded.fast_views, context);
+    let ranges = view(&mut program, views, context);
     verified(&program, "view");
     vectorise(&mut program, context);
-    explain_faults(&mut program, &bounded.fast_views, &ranges);
+    explain_faults(&mut program, views, &ranges);
     verified(&program, "vectorise");
     Ok(program)
 }
@@ -145,7 +149,7 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
     verified(&general, "view");
 
     let mut files = vec![finish(&general, &general_symbol, context)];
-    let mut symbols = Vec::new();
+    let (mut symbols, mut scheduler) = (Vec::new(), Scheduler::new(fast));
     let versions = if as_written || is_huge(fast) { 1 } else { target.isas.len() };
     for &isa in target.isas.iter().take(versions) {
         context.isa = Some(isa);
@@ -156,7 +160,7 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
                 vectorise_original(&mut program, context);
                 finish(&program, &own, context)
             }
-            false => finish(&optimised(&bounded, &plan, context)?, &own, context),
+            false => finish(&optimised(&mut scheduler, fast_views, &plan, context)?, &own, context),
         });
         symbols.push((isa, own));
     }

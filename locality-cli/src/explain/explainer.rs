@@ -12,7 +12,7 @@ use locality_core::ir::{Loc, Program, walk_stmts};
 use locality_core::machine::Isa;
 use locality_core::pipeline::{bounded, front_end};
 use locality_core::request::Variant;
-use locality_core::schedule::{Session, schedule};
+use locality_core::schedule::{Scheduler, Session};
 
 use super::picture::pictures;
 use super::report::{Estimate, Length, Note, Report};
@@ -54,9 +54,9 @@ impl Explainer<'_> {
             entry.symbols.iter().rfind(|(isa, _)| *isa <= self.isa).unwrap_or(&entry.symbols[0]);
         let mut context = Context::new(target, variant);
         let before = bounded(program.clone(), &mut context)?.fast;
-        let mut after = before.clone();
+
         context.isa = Some(*isa);
-        schedule(&mut after, &mut context)?;
+        let after = Scheduler::new(&before).schedule(&mut context)?;
 
         let cache = Cache::first_level(&target.machine);
         // Parameters that transforms add play no part in the kernel's own indices.

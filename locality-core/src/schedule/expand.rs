@@ -132,23 +132,32 @@ fn expand_var(program: &mut Program, block: &mut Block, var: VarId, copy: Expr) 
 }
 
 fn expand_buffer(block: &mut Block, buffer: BufferId, base: Expr) -> BufferId {
+    redirect(block, buffer, buffer, &base);
+    *block = rewrite_stmts(std::mem::take(block), &mut |stmt, out| match stmt.kind {
+        // An empty branch holds the position until the step is over.
+        StmtKind::Allocate { buffer: own, .. } if own == buffer => {
+            out.push(Stmt::branch(Expr::bool(false), Vec::new(), Vec::new(), stmt.loc));
+        }
+        _ => out.push(stmt),
+    });
+    buffer
+}
+
+/// Sends each access to `from` to the element of `to` that is `base` further on.
+pub(super) fn redirect(block: &mut Block, from: BufferId, to: BufferId, base: &Expr) {
     let moved = |offset: &Expr| base.clone().splat(offset.ty().lanes) + offset.clone();
     rewrite_exprs(block, &mut |part| match part.kind() {
-        ExprKind::Load(own, offset) if *own == buffer => {
-            Some(Expr::load(buffer, moved(offset), part.ty(), part.loc()))
+        ExprKind::Load(own, offset) if *own == from => {
+            Some(Expr::load(to, moved(offset), part.ty(), part.loc()))
         }
         _ => None,
     });
     *block = rewrite_stmts(std::mem::take(block), &mut |mut stmt, out| {
-        match &mut stmt.kind {
-            StmtKind::Store { buffer: own, offset, .. } if *own == buffer => *offset = moved(offset),
-            // An empty branch holds the position until the step is over.
-            StmtKind::Allocate { buffer: own, .. } if *own == buffer => {
-                stmt = Stmt::branch(Expr::bool(false), Vec::new(), Vec::new(), stmt.loc);
-            }
-            _ => {}
+        if let StmtKind::Store { buffer, offset, .. } = &mut stmt.kind
+            && *buffer == from
+        {
+            (*buffer, *offset) = (to, moved(offset));
         }
         out.push(stmt);
     });
-    buffer
 }

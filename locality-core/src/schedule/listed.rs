@@ -32,8 +32,9 @@ pub(super) fn apply_all(session: &mut Session, steps: &[Located<Step>]) -> Resul
 /// A change after which `step` is accepted.
 fn remedy(session: &Session, step: &Step, dependence: &Dependence) -> Option<String> {
     let fast = Variant { math: Math::Fast, ..session.variant.clone() };
-    if dependence.is_reduction && (Session { variant: &fast, ..session.clone() }).apply(step.clone()).is_ok()
-    {
+    let mut trial = session.clone();
+    trial.variant = &fast;
+    if dependence.is_reduction && trial.apply(step.clone()).is_ok() {
         return Some("this reorders a floating-point sum or product, which `math: fast` allows".to_owned());
     }
     let helps = |earlier: &Step| {

@@ -19,7 +19,8 @@ pub fn longest_run(around: &[&For], var: VarId, start: &Expr, end: &Expr) -> Opt
     }
     // Moved to start at 0, the counter's shadow is as long as its longest run.
     let passed = Polyhedron::of(around.iter().copied()).within(var, Poly::default(), length);
-    Some(passed.range(var, &outer)?.1)
+    let steady = passed.bounds().filter(|bound| !outer.iter().any(|&own| bound.uses(own)));
+    Some(passed.range(var, &outer).or_else(|| steady.cloned().collect::<Polyhedron>().range(var, &[]))?.1)
 }
 
 /// Whether `expr` has one value throughout `block`.

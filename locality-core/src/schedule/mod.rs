@@ -12,6 +12,7 @@ mod measure;
 mod names;
 mod perfect;
 mod polyhedron;
+mod reference;
 mod refusal;
 mod session;
 pub mod sica;
@@ -27,9 +28,9 @@ pub use steps::Step;
 pub use syntax::{Named, Parsed, Syntax, Value};
 
 use crate::analysis::dependence::mark_independent;
-use crate::context::Context;
+use crate::context::{Context, Topic};
 use crate::diagnostic::{Diagnostic, Located, Location, Result};
-use crate::ir::Program;
+use crate::ir::{Loc, Program};
 use crate::machine::Isa;
 use crate::request::IslUse;
 
@@ -55,24 +56,57 @@ impl Loops {
     }
 }
 
-/// Applies the steps that the variant lists or chooses, and marks the independent loops.
-pub fn schedule(program: &mut Program, context: &mut Context) -> Result<()> {
-    let mut session = Session::new(program.clone(), context.target, context.variant, context.isa());
-    match context.variant.loops.for_isa(session.isa) {
-        Loops::Steps(steps) => listed::apply_all(&mut session, steps)?,
-        Loops::Sica => sica::choose(&mut session),
-        Loops::Steer => steer::choose(&mut session),
-        Loops::Auto => auto::choose(&mut session),
-        Loops::None | Loops::ForEachIsa(_) => {}
+/// Schedules one program for each ISA in turn. Where no choice depended on the ISA, as for most
+/// stencils, the work is done once.
+pub struct Scheduler<'a> {
+    program: &'a Program,
+    for_any_isa: Option<Scheduled>,
+}
+
+#[derive(Clone)]
+struct Scheduled {
+    program: Program,
+    remarks: Vec<(Topic, Loc, String)>,
+}
+
+impl<'a> Scheduler<'a> {
+    /// `program` is the fast version that `bound` made.
+    pub fn new(program: &'a Program) -> Self {
+        Scheduler { program, for_any_isa: None }
     }
-    if session.missed_isl.get() {
-        context.warnings.push(without_isl(context.target.isl)?);
+
+    /// Applies the steps that the variant lists or chooses, and marks the independent loops.
+    pub fn schedule(&mut self, context: &mut Context) -> Result<Program> {
+        let Scheduled { program, remarks } =
+            self.for_any_isa.clone().map_or_else(|| self.afresh(context), Ok)?;
+        for (topic, loc, text) in remarks {
+            context.remark(topic, program.location(loc), text);
+        }
+        Ok(program)
     }
-    for (topic, loc, text) in session.remarks {
-        context.remark(topic, program.location(loc), text);
+
+    fn afresh(&mut self, context: &mut Context) -> Result<Scheduled> {
+        let mut session = Session::new(self.program.clone(), context.target, context.variant, context.isa());
+        apply(&mut session, &context.variant.loops)?;
+        if session.missed_isl.get() {
+            context.warnings.push(without_isl(context.target.isl)?);
+        }
+        mark_independent(&mut session.program, context.target.isl);
+        let scheduled = Scheduled { program: session.program, remarks: session.remarks };
+        self.for_any_isa = (!session.used_isa.get()).then(|| scheduled.clone());
+        Ok(scheduled)
     }
-    *program = session.program;
-    mark_independent(program, context.target.isl);
+}
+
+fn apply(session: &mut Session, loops: &Loops) -> Result<()> {
+    match loops {
+        Loops::Auto => auto::choose(session),
+        Loops::None => {}
+        Loops::Sica => sica::choose(session),
+        Loops::Steer => steer::choose(session),
+        Loops::Steps(steps) => listed::apply_all(session, steps)?,
+        Loops::ForEachIsa(_) => apply(session, loops.for_isa(session.isa()))?,
+    }
     Ok(())
 }
 

@@ -44,7 +44,7 @@ impl Polyhedron {
     }
 
     /// Removes the bounds on `var`, and returns its starts and ends if each has a slope of 1.
-    fn take_bounds(&mut self, var: VarId) -> Option<(Vec<Poly>, Vec<Poly>)> {
+    pub fn take_bounds(&mut self, var: VarId) -> Option<(Vec<Poly>, Vec<Poly>)> {
         let (mut starts, mut ends) = (Vec::new(), Vec::new());
         for bound in self.0.extract_if(.., |bound| bound.uses(var)).collect::<Vec<_>>() {
             let (slope, rest) = bound.linear_in(var)?;

@@ -18,12 +18,14 @@ pub struct Session<'a> {
     pub program: Program,
     pub target: &'a Target,
     pub variant: &'a Variant,
-    pub isa: Isa,
+    isa: Isa,
     /// The operations that isl may spend on one question.
     pub budget: u32,
     pub(super) remarks: Vec<(Topic, Loc, String)>,
     /// Whether this session or a clone of it has asked for isl in vain.
     pub(super) missed_isl: Rc<Cell<bool>>,
+    /// Whether one of them has asked which ISA the code is for.
+    pub(super) used_isa: Rc<Cell<bool>>,
 }
 
 impl<'a> Session<'a> {
@@ -31,15 +33,14 @@ impl<'a> Session<'a> {
     pub fn new(mut program: Program, target: &'a Target, variant: &'a Variant, isa: Isa) -> Self {
         names::name_loops(&mut program, &|_, _| ());
         names::rename_scalars(&mut program);
-        Session {
-            program,
-            target,
-            variant,
-            isa,
-            budget: BUDGET,
-            remarks: Vec::new(),
-            missed_isl: Rc::default(),
-        }
+        let (remarks, missed_isl, used_isa) = Default::default();
+        Session { program, target, variant, isa, budget: BUDGET, remarks, missed_isl, used_isa }
+    }
+
+    /// The ISA that the code is for.
+    pub fn isa(&self) -> Isa {
+        self.used_isa.set(true);
+        self.isa
     }
 
     /// Applies a step and returns the names that are new, in program order. A refusal leaves the

@@ -2,9 +2,9 @@
 //! strides goes innermost and is tiled to fill L1; the outermost loop is tiled by L2 / L1.
 
 use super::perfect::{bands, separate};
+use super::reference::Reference;
 use super::steps::{Interchange, Tile};
 use super::{Named, Outcome, Refusal, Session};
-use crate::analysis::dependence::Reference;
 use crate::context::Topic;
 use crate::ir::{BufferId, Loc, Program, Scalar, Stmt, VarId};
 use crate::machine::{Isa, Machine};
@@ -48,7 +48,7 @@ fn tile_band(session: &mut Session, band: &[String]) -> Outcome {
     let mut refusal = Refusal::because("no loop has an access with a stride of 1");
     for (accesses, name) in candidates {
         let mut trial = session.clone();
-        let size = accesses.tile_size(&session.program, &session.target.machine, session.isa, RHO);
+        let size = accesses.tile_size(&session.program, &session.target.machine, session.isa(), RHO);
         match tile_along(&mut trial, band, name, size) {
             Ok(()) => {
                 *session = trial;

@@ -98,3 +98,14 @@ void solve(int steps, int n, double u[n][n])
                 u[i][j] = (u[i][j] + u[i - 1][j]) / 3;
     }
 }
+
+/* The copy back is one pass over the whole grid. */
+void copy_all(int steps, int n, float *u, float *v)
+{
+    for (int t = 0; t < steps; t++) {
+        for (int i = 1; i < n - 1; i++)
+            for (int j = 1; j < n - 1; j++)
+                v[i * n + j] = 0.5f * (u[(i - 1) * n + j + 1] + u[(i + 1) * n + j - 1]);
+        memcpy(u, v, sizeof(float) * n * n);
+    }
+}

@@ -6,9 +6,8 @@
 use super::linear::{Linear, Point};
 use super::region::{Footprint, Region};
 use super::{Cache, Traffic};
-use crate::analysis::dependence::Reference;
 use crate::analysis::interpret::Arguments;
-use crate::ir::{For, Program, Stmt, StmtKind};
+use crate::ir::{Access, For, Program, Stmt, StmtKind};
 
 /// The value taken for an integer parameter that is not given.
 pub const TYPICAL_SIZE: i64 = 1000;
@@ -51,7 +50,7 @@ impl Estimator<'_> {
     fn block(&mut self, block: &[Stmt]) -> Summary {
         let mut parts = Vec::new();
         for stmt in block {
-            parts.extend(Reference::of(stmt).iter().map(|reference| (self.access(reference), 1.0)));
+            parts.extend(stmt.accesses().into_iter().map(|access| (self.access(access), 1.0)));
             match &stmt.kind {
                 StmtKind::Assign(var, value) => drop(self.point.0.insert(*var, self.point.at(value))),
                 StmtKind::For(counted) => parts.push((self.counted(counted), 1.0)),
@@ -69,11 +68,11 @@ impl Estimator<'_> {
         whole
     }
 
-    fn access(&self, reference: &Reference) -> Summary {
-        let (buffer, lanes) = (reference.buffer, f64::from(reference.ty.lanes));
+    fn access(&self, Access { buffer, offset, ty, .. }: Access) -> Summary {
+        let lanes = f64::from(ty.lanes);
         let size = f64::from(self.program[buffer].element.bytes());
         let run = (lanes - 1.0) * size;
-        let centre = self.point.at(&reference.offset).mix(size, &Linear::constant(run), 0.5);
+        let centre = self.point.at(offset).mix(size, &Linear::constant(run), 0.5);
         let mut regions = vec![Region { buffer, centre, run, repeats: Vec::new() }];
         let footprint = self.footprint(&mut regions);
         let traffic = Traffic { statements: 0.0, accesses: lanes, misses: footprint.lines() };

@@ -4,7 +4,10 @@ use super::Site;
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::Names;
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, For, Program, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, Stmt, StmtKind, VarId};
+
+/// In nodes.
+const LONGEST_BOUNDS: usize = 32;
 
 /// What must hold for a statement to run.
 #[derive(Clone, Debug)]
@@ -56,7 +59,8 @@ impl Guard {
 
     /// As much of what these guards say as isl can be told.
     pub fn affine_part(guards: &[Guard], names: &mut Names, loops: &[VarId]) -> String {
-        let conditions = guards.iter().flat_map(Guard::conditions);
+        let conditions =
+            guards.iter().flat_map(Guard::conditions).filter(|condition| !is_intricate(condition));
         let known = conditions.filter_map(|condition| names.condition(&condition, loops));
         known.fold("0 = 0".to_owned(), |all, next| all + " and " + &next)
     }
@@ -67,6 +71,21 @@ impl Guard {
             Guard::When(condition) => facts.assume(condition),
         }
     }
+}
+
+/// Whether the bounds are longer than a person would write, as they are in slanted tiles.
+pub(super) fn has_long_bounds(counted: &For) -> bool {
+    counted.start.size() + counted.end.size() > LONGEST_BOUNDS
+}
+
+/// Whether it divides a long minimum or maximum, which isl would take apart into many cases.
+fn is_intricate(condition: &Expr) -> bool {
+    condition.contains(&mut |part| match part.kind() {
+        ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, dividend, _) => {
+            dividend.is_larger_than(2 * LONGEST_BOUNDS)
+        }
+        _ => false,
+    })
 }
 
 /// What is known where `site` stands.

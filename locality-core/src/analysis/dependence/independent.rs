@@ -1,11 +1,13 @@
 //! Whether the iterations of one loop depend on each other.
 
 use super::exact::Pair;
+use super::guard::has_long_bounds;
 use super::quick::{Quick, nonzero_step};
 use super::{Dependence, Exact, Place, Region, Site, Subscripts};
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::{Answer, BUDGET, Failure, Isl};
-use crate::ir::{BinaryOp, Expr, ExprKind, FunctionId, LoopMode, Program};
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Expr, ExprKind, For, FunctionId, LoopMode, Program};
 use crate::request::IslUse;
 
 /// A loop with more accesses than this is left unmarked, which keeps generated kernels linear.
@@ -44,13 +46,22 @@ pub fn mark_independent(program: &mut Program, usage: IslUse) {
 fn may_run_in_lanes(program: &Program, site: &Site) -> bool {
     let var = site.counted(program).var;
     let inside = site.body(program).loops(program);
-    // The bounds of a window that is clamped at the borders become fixed once those are split off.
+    if !inside.is_empty() && has_long_bounds(site.counted(program)) {
+        return false;
+    }
+    // A window that slides with the loop has a fixed length, once any clamped borders are split off.
     let is_window = inside.iter().all(|inner| site.loops_around(inner, program).len() <= DEEPEST_WINDOW);
     let mut clamps = |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..));
-    let mut is_steady = |bound: &Expr| !bound.uses(var) || (is_window && bound.contains(&mut clamps));
-    inside.iter().map(|inner| inner.counted(program)).all(|inner| {
-        !matches!(inner.mode, LoopMode::Vector { .. }) && is_steady(&inner.start) && is_steady(&inner.end)
-    })
+    let mut is_steady = |For { start, end, .. }: &For| {
+        let slides = !(Poly::of(end) - Poly::of(start)).uses(var)
+            || start.contains(&mut clamps)
+            || end.contains(&mut clamps);
+        !(start.uses(var) || end.uses(var)) || (is_window && slides)
+    };
+    inside
+        .iter()
+        .map(|inner| inner.counted(program))
+        .all(|inner| !matches!(inner.mode, LoopMode::Vector { .. }) && is_steady(inner))
 }
 
 /// The assumptions under which no iteration touches memory that another writes.

@@ -6,7 +6,7 @@ mod independent;
 mod order;
 mod quick;
 mod reduction;
-mod reference;
+
 mod region;
 mod scalars;
 mod signs;
@@ -20,7 +20,7 @@ pub use exact::Exact;
 pub use guard::{Guard, facts_at};
 pub use independent::{Carried, carried, mark_independent};
 pub use order::{Order, Piece};
-pub use reference::Reference;
+
 pub use region::{Obstacle, Region};
 pub use scalars::{Webs, assigned_scalars, private_vars};
 pub use site::Site;
@@ -51,8 +51,6 @@ pub struct Access {
     guards: Arc<Vec<Guard>>,
     /// The operator, if this is the read or the write in a statement such as `s = s + x`.
     reduction: Option<BinaryOp>,
-    /// The statement reads this more than once.
-    is_repeated: bool,
 }
 
 /// The range of the sink's iteration minus the source's in one loop; `None` is unbounded.

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::guard::has_long_bounds;
 use super::reduction::reduction;
-use super::{Access, Guard, Place, Reference, Site, Webs};
+use super::{Access, Guard, Place, Site, Webs};
 use crate::analysis::facts::Facts;
 use crate::ir::{
     BinaryOp, BufferId, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId,
@@ -86,7 +87,16 @@ impl<'p> Region<'p> {
             labels,
         };
         region.block(site);
+        region.drop_tile_loops();
         region
+    }
+
+    /// Forgets the loops around the region that have long bounds and are in no subscript. These count
+    /// tiles: they say little, and take isl most of its time.
+    fn drop_tile_loops(&mut self) {
+        let offsets = || self.accesses.iter().filter_map(|access| access.offset.as_ref());
+        let is_used = |var: VarId| offsets().any(|offset| offset.uses(var));
+        self.outer.retain(|guard| !matches!(guard, Guard::Loop(counted) if has_long_bounds(counted) && !is_used(counted.var)));
     }
 
     /// Whether `expr` has one value throughout, and may be computed anywhere in the region.
@@ -143,8 +153,13 @@ impl<'p> Region<'p> {
             let first = self.accesses.len();
             stmt.exprs().into_iter().for_each(|expr| self.reads(expr, &site, stmt.loc, first));
             self.effects(stmt, &site);
-            if let Some(op) = reduction(stmt, &self.accesses[first..]) {
-                self.accesses[first..].iter_mut().for_each(|access| access.reduction = op(access));
+            if let Some(op) = reduction(stmt, self.program)
+                && let [reads @ .., write] = &mut self.accesses[first..]
+            {
+                let own =
+                    reads.iter_mut().filter(|read| read.place == write.place && read.offset == write.offset);
+                own.for_each(|read| read.reduction = Some(op));
+                write.reduction = Some(op);
             }
             let labels = self.labels.len();
             if let StmtKind::Labelled(label, _) = stmt.kind {
@@ -225,12 +240,11 @@ impl<'p> Region<'p> {
             _ => return,
         };
         for offset in offsets {
-            let is_same = |old: &&mut Access| {
+            let is_same = |old: &Access| {
                 old.place == place && old.offset == offset && Arc::ptr_eq(&old.guards, &self.guards)
             };
-            match self.accesses[first..].iter_mut().find(is_same) {
-                Some(old) => old.is_repeated = true,
-                None => self.push(place, offset, false, site, expr.loc().or(loc)),
+            if !self.accesses[first..].iter().any(is_same) {
+                self.push(place, offset, false, site, expr.loc().or(loc));
             }
         }
     }
@@ -250,7 +264,6 @@ impl<'p> Region<'p> {
             private_depth: 0,
             guards: self.guards.clone(),
             reduction: None,
-            is_repeated: false,
         });
     }
 }
@@ -266,5 +279,5 @@ fn lane_offsets(offset: &Expr, value: &Expr) -> Vec<Option<Expr>> {
 }
 
 fn mentions(stmt: &Stmt, wanted: BufferId) -> bool {
-    stmt.kind == StmtKind::Free(wanted) || Reference::of(stmt).iter().any(|own| own.buffer == wanted)
+    stmt.kind == StmtKind::Free(wanted) || stmt.accesses().iter().any(|own| own.buffer == wanted)
 }

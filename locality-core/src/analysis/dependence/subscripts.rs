@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::signs::Signs;
-use super::{Access, Place, Region};
+use super::{Access, Guard, Place, Region};
 use crate::analysis::isl::Isl;
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, ExprKind, Program, Scalar, VarId};
@@ -170,6 +170,16 @@ impl Splitter<'_, '_> {
             (cuts_rows, untidiness, stride.as_constant().is_some(), stride.degree(), stride.terms().count())
         });
         strides.truncate(MOST_STRIDES);
+        for (offset, access) in offsets.iter().zip(&self.accesses) {
+            for stride in self.slopes(&unskewed(offset, access)) {
+                if stride.degree() > 0
+                    && !stride.atoms().any(|atom| self.moves(atom))
+                    && !strides.contains(&stride)
+                {
+                    strides.push(stride);
+                }
+            }
+        }
         strides
     }
 
@@ -232,6 +242,17 @@ impl Splitter<'_, '_> {
         }
         Some(shift)
     }
+}
+
+/// `offset` with each loop counted from its start. Skewing turns `i * (n + 1) + j` into `i * n + j`,
+/// and this brings the row length back.
+fn unskewed(offset: &Poly, access: &Access) -> Poly {
+    access.guards.iter().rev().fold(offset.clone(), |offset, guard| match guard {
+        Guard::Loop(counted) => {
+            offset.substitute(counted.var, &(Poly::var(counted.var) + Poly::of(&counted.start)))
+        }
+        Guard::When(_) => offset,
+    })
 }
 
 /// `(row, column)`. A constant stride divides each coefficient to the nearest multiple.

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::dependence::{Reference, Site};
+use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs, walk_stmts};
+use crate::ir::{
+    BufferId, Expr, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs, walk_stmts,
+};
 use crate::schedule::measure::trips;
+use crate::schedule::reference::Reference;
 use crate::schedule::steps::is_scalar_arithmetic;
 
 /// Up to this stride, as in interleaved channels, wide loads and shuffles still pay.
@@ -41,6 +44,8 @@ pub struct Loop {
     pub step: i64,
     /// How many times it runs, where that is a constant.
     pub count: Option<i128>,
+    /// The arrays that each iteration makes afresh.
+    pub locals: Vec<BufferId>,
     /// Whether the next loop inward is its whole body.
     pub is_perfect: bool,
 }
@@ -79,7 +84,13 @@ impl Inner {
         let mut sites = site.outer_loops(program);
         sites.push(site.clone());
         let describe = |(position, site): (usize, &Site)| {
-            let For { var, start, end, step, .. } = site.counted(program);
+            let For { var, start, end, step, body, .. } = site.counted(program);
+            let mut locals = Vec::new();
+            walk_stmts(body, &mut |stmt| {
+                if let StmtKind::Allocate { buffer, .. } = stmt.kind {
+                    locals.push(buffer)
+                }
+            });
             Loop {
                 name: site.name(program).to_owned(),
                 site: site.clone(),
@@ -87,6 +98,7 @@ impl Inner {
                 start: start.clone(),
                 end: end.clone(),
                 step: *step,
+                locals,
                 count: trips(start, end, *step).as_int(),
                 is_perfect: sites.get(position + 1).is_none_or(|next| *next == site.body(program)),
             }

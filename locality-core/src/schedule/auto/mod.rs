@@ -6,8 +6,11 @@
 mod inner;
 mod product;
 mod rivals;
+mod row_buffers;
+mod spelling;
 mod stencil;
 mod sweep;
+mod transpose;
 
 use std::collections::BTreeSet;
 
@@ -27,6 +30,15 @@ const LEAST_TRIANGLE: i64 = 12;
 
 pub fn choose(session: &mut Session) {
     let mut plan = Plan { session: session.clone(), settled: BTreeSet::new(), small: BTreeSet::new() };
+    for name in plan.session.outermost().into_iter().take(MOST_NESTS) {
+        let Ok(site) = plan.session.find(&name) else { continue };
+        if count_stmts(site.stmts(&plan.session.program)) <= MOST_STATEMENTS {
+            spelling::unflatten_indices(&mut plan, &site);
+            if product::is_in(&plan, &site) {
+                spelling::remove_tiles(&mut plan, &site);
+            }
+        }
+    }
     for (position, name) in plan.session.outermost().into_iter().enumerate() {
         let Ok(site) = plan.session.find(&name) else { continue };
         if count_stmts(site.stmts(&plan.session.program)) > MOST_STATEMENTS || position >= MOST_NESTS {
@@ -34,7 +46,9 @@ pub fn choose(session: &mut Session) {
         } else {
             plan.keep_tiny_triangles_apart(&name);
             stencil::plan(&mut plan, &name);
-            product::plan(&mut plan, &name);
+            if !row_buffers::plan(&mut plan, &name) {
+                product::plan(&mut plan, &name);
+            }
         }
     }
     sweep::plan(&mut plan);
@@ -107,9 +121,10 @@ impl Plan<'_> {
         Ok(copy)
     }
 
-    /// The same for one loop, with a copy that stays scalar.
-    fn keep_short_apart(&mut self, name: &str, least: i64) -> Outcome<Vec<String>> {
-        let copy = self.keep_small_apart(vec![(name.to_owned(), least)])?;
+    /// The same with one length for all, and a copy that stays scalar and needs nothing more.
+    fn keep_short_apart(&mut self, names: &[&str], least: i64) -> Outcome<Vec<String>> {
+        let copy = self.keep_small_apart(names.iter().map(|name| (name.to_string(), least)).collect())?;
+        self.settled.extend(copy.clone());
         copy.first().map(|outermost| self.apply(KeepScalar(outermost.clone()))).transpose()?;
         Ok(copy)
     }
@@ -129,9 +144,7 @@ impl Plan<'_> {
         if !inners.iter().all(is_bounded) || !inners.iter().any(recurs) {
             return;
         }
-        if let Ok(copy) = self.keep_short_apart(name, LEAST_TRIANGLE) {
-            self.settled.extend(copy);
-        }
+        let _ = self.keep_short_apart(&[name], LEAST_TRIANGLE);
     }
 
     /// Makes the outermost loops that can be parallel so.

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::Plan;
 use super::inner::{Inner, Walk};
-use crate::analysis::dependence::{Reference, Site};
+use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
 use crate::ir::{ExprKind, Scalar, Stmt, StmtKind, VarId};
+use crate::schedule::reference::Reference;
 use crate::schedule::steps::{
     Block, Distribute, Expand, Inline, Interchange, Parallel, Product, RegisterTile, ScalarReplace, Split,
 };
@@ -44,7 +45,10 @@ impl Roles {
             choices.push((levels.clone().skip(levels.end - perfect).collect::<Vec<_>>(), None));
         }
         for store in inner.updates() {
-            let is_term = |level: &usize| !store.moves(inner.loops[*level].var) && is_used(*level);
+            let is_term = |level: &usize| {
+                let own = &inner.loops[*level];
+                !store.moves(own.var) && !own.locals.contains(&store.buffer) && is_used(*level)
+            };
             let terms: Vec<usize> = levels.clone().filter(is_term).collect();
             if !terms.is_empty() && choices.iter().all(|(known, _)| *known != terms) {
                 choices.push((terms, Some(store)));
@@ -85,9 +89,14 @@ impl Roles {
     }
 }
 
-/// Tiles the products in one outermost loop, and leaves small sizes to a copy of it.
-pub fn plan(plan: &mut Plan, name: &str) {
-    let Ok(site) = plan.session.find(name) else { return };
+/// Whether something in this nest looks like a product.
+pub fn is_in(plan: &Plan, nest: &Site) -> bool {
+    plan.inners(nest).iter().any(|inner| !Roles::all(inner).is_empty())
+}
+
+/// Tiles the products in one nest, and leaves small sizes to a copy of it. Says whether there were any.
+pub fn plan(plan: &mut Plan, name: &str) -> bool {
+    let Ok(site) = plan.session.find(name) else { return false };
 
     let mut least: Vec<(String, i64)> = Vec::new();
     let mut outermost: Option<Site> = None;
@@ -104,18 +113,15 @@ pub fn plan(plan: &mut Plan, name: &str) {
             outermost = Some(outermost.map_or(own.clone(), |known| known.span(own)));
         }
     }
-    let Some(nest) = outermost.filter(|_| plan.session.may_allocate()) else { return };
+    let Some(nest) = outermost.filter(|_| plan.session.may_allocate()) else { return false };
     let names = plan.names(&nest);
     let tiled = plan.attempt(&format!("register tiles in `{name}`"), |plan| {
         plan.keep_small_apart(least)?;
         tile_all(plan, names.clone())
     });
-    if tiled.is_none()
-        && nest.range().len() == 1
-        && plan.session.find(&names[0]).is_ok_and(|site| site == nest)
-    {
-        plan.attempt(&format!("blocks in `{name}`"), |plan| in_strips(plan, &names));
-    }
+    let is_one_loop = plan.session.find(&names[0]).is_ok_and(|site| site == nest);
+    let blocks = |plan: &mut Plan| in_strips(plan, &names);
+    tiled.is_some() || (is_one_loop && plan.attempt(&format!("blocks in `{name}`"), blocks).is_some())
 }
 
 /// Blocks a nest whose product reads its own results.
@@ -276,7 +282,7 @@ fn sized(plan: &Plan, rows: String, columns: String) -> Outcome<RegisterTile> {
     let sites = (session.find(&rows)?, session.find(&columns)?);
     let product = Product::new(&mut session, &sites.0, &sites.1)?;
     let [running, per_row, per_vector] = product.registers().map(|count| count as i64);
-    let registers = i64::from(session.isa.vector_registers());
+    let registers = i64::from(session.isa().vector_registers());
     let tiles = [4, 2, 1].map(|vectors| {
         let height = (registers - 1 - per_row - vectors * per_vector) / (vectors * running.max(1));
         [height.clamp(1, 8), vectors]

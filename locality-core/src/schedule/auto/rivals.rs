@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Plan;
 use super::inner::{Inner, Walk};
-use super::sweep::is_transposition;
+
 use crate::analysis::cache::{Cache, estimate};
 use crate::analysis::interpret::Arguments;
 use crate::ir::BufferId;
@@ -29,13 +29,12 @@ pub fn consider<'a>(ours: &mut Plan<'a>, original: &Plan<'a>) {
     if !is_open || !(is_strided || passes_share_data(&inners)) {
         return;
     }
-    let may_tile = is_strided && !inners.iter().any(is_transposition);
     let rivals: [fn(&mut Session); 2] = [steer::choose, sica::choose];
-    for choose in &rivals[..if may_tile { 2 } else { 1 }] {
+    for choose in &rivals[..if is_strided { 2 } else { 1 }] {
         let mut rival = original.clone();
         choose(&mut rival.session);
         let is_tiled = depth(&rival.session) > depth(&ours.session);
-        if (may_tile || !is_tiled) && misses(&rival.session) < WINNING_SHARE * misses(&ours.session) {
+        if (is_strided || !is_tiled) && misses(&rival.session) < WINNING_SHARE * misses(&ours.session) {
             *ours = rival;
         }
     }

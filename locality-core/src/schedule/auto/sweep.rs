@@ -2,15 +2,15 @@
 //! from a vector loop that is not the one that sums, and from running several rows together.
 
 use super::inner::{Inner, Loop, Walk};
-use super::{Plan, rivals};
-use crate::analysis::dependence::Reference;
+use super::{Plan, rivals, transpose};
 use crate::analysis::poly::Poly;
 use crate::ir::{BufferId, LoopMode};
 use crate::request::Math;
+use crate::schedule::reference::Reference;
 use crate::schedule::steps::{
-    Block, Distribute, Fuse, Interchange, ScalarReplace, Split, Tile, UnrollAndJam, Vectorize,
+    Block, Distribute, Fuse, Interchange, ScalarReplace, Split, UnrollAndJam, Vectorize,
 };
-use crate::schedule::{Named, Outcome};
+use crate::schedule::{Outcome, Refusal};
 
 /// Independent chains that keep the adders busy despite their latency.
 const CHAINS: i64 = 8;
@@ -18,8 +18,6 @@ const CHAINS: i64 = 8;
 const ROWS: i64 = 4;
 /// A loop with a smaller constant count is no place for vectors.
 const LEAST_LANES: i64 = 8;
-/// The side of a tile of a transposition.
-const TRANSPOSED_TILE: i64 = 64;
 
 /// A loop to unroll and jam, and by how much.
 type Jam = (String, i64);
@@ -29,6 +27,9 @@ pub fn plan(plan: &mut Plan) {
     for name in plan.session.loop_names() {
         if let Some(inner) = plan.inner(&name) {
             reorder(plan, &inner);
+        }
+        if let Some(inner) = plan.inner(&name) {
+            transpose::plan(plan, &inner);
         }
     }
     fuse_passes(plan);
@@ -56,6 +57,20 @@ fn streaming_outer(inner: &Inner) -> Option<usize> {
     let is_long = |level: &usize| !inner.loops[*level].is_shorter_than(LEAST_LANES);
     let is_summed = |level: usize| inner.updates().any(|store| !store.moves(inner.loops[level].var));
     (0..inner.loops.len() - 1).rev().filter(is_long).find(|&level| inner.streams(level) && !is_summed(level))
+}
+
+/// The loop that moves a window of two or more dimensions by a stride, as in pooling. Its rows are
+/// too short for lanes of their own.
+fn over_windows(plan: &Plan, inner: &Inner) -> Option<usize> {
+    let program = &plan.session.program;
+    let depth = inner.loops.iter().rev().take_while(|own| own.is_perfect).count();
+    let level =
+        inner.loops.len().checked_sub(depth + 1).filter(|_| depth > 1 && !inner.carried.is_empty())?;
+    let var = inner.loops[level].var;
+    let all = Reference::all(inner.loops[level].site.stmts(program));
+    let is_short =
+        |own: &Reference| own.stride(var).is_some_and(|stride| stride.degree() <= usize::from(!own.is_write));
+    (all.iter().all(is_short) && !inner.loops[level].is_shorter_than(LEAST_LANES)).then_some(level)
 }
 
 /// Turns a walk down columns into one along rows, where no outer loop would reuse a strip of them.
@@ -154,7 +169,7 @@ fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
         let shares_result = inner.updates().any(|store| !store.moves(parent.var));
         return shares_result.then(|| (parent.name.clone(), ROWS));
     }
-    if let Some(level) = streaming_outer(inner)
+    if let Some(level) = streaming_outer(inner).or_else(|| over_windows(plan, inner))
         && let Some(jam) = plan.attempt("an outer vector loop", |plan| vectorize_outer(plan, inner, level))
     {
         return jam;
@@ -173,11 +188,7 @@ fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     if inner.streams(last) {
         return rows_side_by_side(plan, inner);
     }
-    if inner.sums() == 0 && parent.is_perfect && is_transposition(inner) {
-        plan.attempt("a tiled transposition", |plan| transpose(plan, inner));
-    } else {
-        keep_sums_in_registers(plan, inner, last - 1);
-    }
+    keep_sums_in_registers(plan, inner, last - 1);
     None
 }
 
@@ -202,14 +213,12 @@ fn pass_results_on(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
 
 /// Keeps the tip of a triangle scalar, since a partial vector there waits on the last.
 fn keep_short_runs_apart(plan: &mut Plan, name: &str, least: i64) {
-    let Ok(copy) = plan.keep_short_apart(name, least) else { return };
-    for name in &copy {
-        if let Some(inner) = plan.inner(name) {
+    for name in plan.keep_short_apart(&[name], least).unwrap_or_default() {
+        let site = plan.session.find(&name).ok();
+        if let Some(inner) = site.and_then(|site| Inner::new(&site, &plan.session.program)) {
             keep_sums_in_registers(plan, &inner, inner.loops.len() - 2);
         }
     }
-
-    plan.settled.extend(copy);
 }
 
 fn is_independent(plan: &Plan, own: &Loop) -> bool {
@@ -250,7 +259,7 @@ fn vectorize_outer(plan: &mut Plan, inner: &Inner, level: usize) -> Outcome<Opti
         reuses && is_rectangle && inner.sums() > 0 && !outer.is_shorter_than(ROWS) && outer.is_perfect
     };
     let rows = inner.loops[..level].last().filter(is_shared).filter(|outer| is_independent(plan, outer));
-    let budget = i64::from(plan.session.isa.vector_registers()) / 2 / (inner.sums() as i64).max(1);
+    let budget = i64::from(plan.session.isa().vector_registers()) / 2 / (inner.sums() as i64).max(1);
     let registers = match rows {
         _ if plan.small.contains(&own.name) => 2,
         Some(_) => budget / ROWS,
@@ -276,6 +285,9 @@ fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     let last = inner.loops.len() - 1;
     let (parent, own) = (&inner.loops[last - 1], inner.last());
     if inner.sums() > 0 && inner.accesses.iter().any(|access| access.is_write && access.moves(own.var)) {
+        if own.depends_on(parent) && !inner.is_in_strip() {
+            keep_short_runs_apart(plan, &parent.name, 2 * CHAINS);
+        }
         // The part that is not a sum can then run in lanes.
         if let Ok(made) = plan.apply(Distribute(own.name.clone())) {
             let parts = made.iter().chain([&own.name]);
@@ -291,7 +303,7 @@ fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
         return (is_shared && !is_small).then(|| (parent.name.clone(), ROWS));
     }
     let in_lanes = inner.sums() > 0 && !own.depends_on(parent) && !is_small;
-    if in_lanes && plan.apply(Vectorize { target: parent.name.clone(), registers: 1 }).is_ok() {
+    if in_lanes && rows_in_lanes(plan, inner) {
         return None;
     }
     // In the rest of a strip the sums are so short that the CPU overlaps them by itself.
@@ -300,27 +312,19 @@ fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
         .then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
 }
 
-/// Whether every access streams along one of the two innermost loops.
-pub fn is_transposition(inner: &Inner) -> bool {
-    let pair = &inner.loops[inner.loops.len() - 2..];
-    let streams = |access: &Reference| pair.iter().any(|own| Walk::of(access, own.var) == Walk::Near);
-    inner.accesses.iter().all(|access| streams(access) || !access.moves(pair[1].var))
-        && inner.updates().all(|store| store.moves(pair[0].var))
-}
-
-/// Tiles both loops and stores whole vectors; `vectorise` transposes the loads in registers.
-fn transpose(plan: &mut Plan, inner: &Inner) -> Outcome {
-    let [outer, own] = [2, 1].map(|back| &inner.loops[inner.loops.len() - back]);
-    let stores_along = |along: &Loop| {
-        inner.accesses.iter().any(|access| access.is_write && Walk::of(access, along.var) == Walk::Near)
+/// Gives each row's sum a lane. What the rows gather from their sums, such as the greatest, moves to
+/// a loop of its own.
+fn rows_in_lanes(plan: &mut Plan, inner: &Inner) -> bool {
+    let [.., parent, own] = &inner.loops[..] else { return false };
+    let vectorize = |plan: &mut Plan| plan.apply(Vectorize { target: parent.name.clone(), registers: 1 });
+    let apart = |plan: &mut Plan| {
+        keep_short_runs_apart(plan, &parent.name, 2 * CHAINS);
+        plan.apply(Distribute(parent.name.clone()))?;
+        let sums = plan.inner(&own.name).ok_or_else(|| Refusal::because("the sum has gone"))?;
+        plan.apply(Vectorize { target: sums.loops[sums.loops.len() - 2].name.clone(), registers: 1 })
     };
-    let sides = [outer, own].map(|side| (side.name.clone(), TRANSPOSED_TILE));
-    plan.apply(Tile(Named(sides.to_vec())))?;
-    let lanes = if stores_along(outer) { outer } else { own };
-    if lanes.var == own.var {
-        plan.apply(Interchange(vec![own.name.clone(), outer.name.clone()]))?;
-    }
-    // Tiles alone are most of the gain, so a triangle that refuses lanes keeps them.
-    let _ = plan.apply(Vectorize { target: lanes.name.clone(), registers: 1 });
-    Ok(())
+    // Other loops beside the sum pass over the same row, and are best left with it.
+    let (program, rows) = (&plan.session.program, plan.session.find(&parent.name));
+    let gathers = !parent.is_perfect && rows.is_ok_and(|rows| rows.loops(program).len() == 2);
+    vectorize(plan).is_ok() || (gathers && plan.attempt("the sums of rows apart", apart).is_some())
 }

@@ -1,8 +1,9 @@
 //! `inline: scale`
 
 use super::Rewrite;
-use crate::analysis::dependence::{Reference, Site};
+use crate::analysis::dependence::Site;
 use crate::ir::{Program, Stmt, StmtKind, any_stmt, substitute, walk_exprs};
+use crate::schedule::reference::Reference;
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 

@@ -16,15 +16,18 @@ mod parallel;
 mod parts;
 mod pipeline;
 mod prefetch;
+mod privatize;
 mod register_tile;
 mod reverse;
 mod scalar_replace;
 mod skew;
 mod split;
 mod tile;
+mod unflatten;
 mod unimodular;
 mod unroll;
 mod unroll_and_jam;
+mod untile;
 mod vectorize;
 mod version;
 mod wavefront;
@@ -48,6 +51,7 @@ pub(super) use parts::{is_scalar_arithmetic, require_plain};
 use parts::{iteration, last_iteration, name_loads, references_to, require_positive};
 pub use pipeline::Pipeline;
 pub use prefetch::Prefetch;
+pub use privatize::Privatize;
 pub(super) use register_tile::Product;
 pub use register_tile::RegisterTile;
 pub use reverse::Reverse;
@@ -55,9 +59,11 @@ pub use scalar_replace::ScalarReplace;
 pub use skew::{Shift, Skew};
 pub use split::{Peel, Split};
 pub use tile::{StripMine, Tile};
+pub use unflatten::Unflatten;
 pub use unimodular::Unimodular;
 pub use unroll::Unroll;
 pub use unroll_and_jam::UnrollAndJam;
+pub use untile::Untile;
 pub use vectorize::Vectorize;
 pub use version::Version;
 pub use wavefront::Wavefront;
@@ -126,6 +132,8 @@ catalogue! {
     "wavefront" Wavefront,
     "strip_mine" StripMine,
     "tile" Tile,
+    "untile" Untile,
+    "unflatten" Unflatten,
     "distribute" Distribute,
     "fuse" Fuse,
     "align" Align,
@@ -133,6 +141,7 @@ catalogue! {
     "split" Split,
     "node_split" NodeSplit,
     "expand" Expand,
+    "privatize" Privatize,
     "pipeline" Pipeline,
     "alternate" Alternate,
     "keep_scalar" KeepScalar,

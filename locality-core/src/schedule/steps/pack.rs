@@ -1,10 +1,11 @@
 //! `pack: {buffer: b, loop: j.tile}`
 
 use super::{Rewrite, references_to};
-use crate::analysis::dependence::{Reference, Site, facts_at};
+use crate::analysis::dependence::{Site, facts_at};
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Block, BufferKind, Expr, ExprKind, For, LoopMode, Stmt, StmtKind};
 use crate::schedule::measure::{is_invariant, longest_run, trips};
+use crate::schedule::reference::Reference;
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 

@@ -29,16 +29,21 @@ impl Rewrite for Parallel {
             return Err(Refusal::because("`grain` must be positive"));
         }
         session.require_independent(&site)?;
-        let program = &mut session.program;
-        let (counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
+        let (counted, loc) = (site.counted(&session.program).clone(), site.stmt(&session.program).loc);
         let unit = match counted.mode {
-            LoopMode::Vector { registers } => i64::from(registers * session.isa.lanes(Scalar::F32)),
+            LoopMode::Vector { registers } => i64::from(registers * session.isa().lanes(Scalar::F32)),
             _ => 1,
         };
-        let each =
-            at_middle(&work(&counted.body, &counted.body, self.grain), &counted).greater(Expr::index(1));
-        let units = Expr::index(self.grain).floor_div(each * Expr::index(unit)).greater(Expr::index(1));
+        let units = match self.grain {
+            1 => Expr::index(1),
+            grain => {
+                let each =
+                    at_middle(&work(&counted.body, &counted.body, grain), &counted).greater(Expr::index(1));
+                Expr::index(grain).floor_div(each * Expr::index(unit)).greater(Expr::index(1))
+            }
+        };
 
+        let program = &mut session.program;
         let [length, task, first] = ["length", "task", "first"]
             .map(|part| program.new_var(format!("{}.{part}", self.target), Scalar::Index));
         let last = trips(&counted.start, &counted.end, 1) - Expr::index(1);

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::dependence::{Reference, Site};
+use crate::analysis::dependence::Site;
 use crate::ir::{
     Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, any_expr, any_stmt, substitute,
 };
+use crate::schedule::reference::Reference;
 use crate::schedule::refusal::mistake;
 use crate::schedule::speculate::certain_parts;
 use crate::schedule::syntax::LARGEST_NUMBER;

@@ -1,9 +1,10 @@
 //! `scalar_replace: k`
 
 use super::{Rewrite, is_scalar_arithmetic};
-use crate::analysis::dependence::{Access, Dependence, Reference, Site, facts_at};
+use crate::analysis::dependence::{Access, Dependence, Site, facts_at};
 use crate::ir::{BufferId, Expr, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
 use crate::schedule::measure::is_invariant;
+use crate::schedule::reference::Reference;
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::dependence::{Access, Place, Reference, Region, Site, Subscripts};
+use crate::analysis::dependence::{Access, Place, Region, Site, Subscripts};
 use crate::analysis::poly::Poly;
 use crate::ir::{BufferId, Program, VarId};
 use crate::schedule::Session;
+use crate::schedule::reference::Reference;
 
 /// A wider stencil leaves too few steps in a tile.
 const STEEPEST: i128 = 16;

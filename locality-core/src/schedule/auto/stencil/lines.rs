@@ -26,14 +26,14 @@ pub fn plan(plan: &mut Plan, name: &str) {
     if !matches!(trial.carried(&own.site), Ok(Some(_))) || !matches!(trial.carried(&lines.site), Ok(None)) {
         return;
     }
-    let lanes = i64::from(plan.session.isa.lanes(inner.widest));
+    let lanes = i64::from(plan.session.isa().lanes(inner.widest));
     let registers =
         if inner.streams(inner.loops.len() - 2) { COLUMN_REGISTERS } else { (LINES / lanes).max(1) };
     plan.attempt(&format!("the lines of `{}` in lanes", lines.name), |plan| {
-        let few = plan.keep_short_apart(&lines.name, LINES)?;
+        plan.keep_short_apart(&[&lines.name], LINES)?;
         plan.apply(Vectorize { target: lines.name.clone(), registers })?;
         plan.settle(&plan.session.find(&lines.name)?);
-        plan.settled.extend(few);
+
         Ok(())
     });
 }

@@ -3,8 +3,10 @@
 //! trailing the one above.
 
 use crate::analysis::dependence::{Dependence, Place, Site};
+use crate::ir::{Expr, ExprKind, Stmt, StmtKind, any_expr, any_stmt};
 use crate::schedule::auto::Plan;
-use crate::schedule::steps::{Affine, Parallel, Skew, UnrollAndJam};
+use crate::schedule::auto::inner::Inner;
+use crate::schedule::steps::{Affine, Parallel, Peel, Skew, UnrollAndJam};
 use crate::schedule::{Named, Outcome};
 
 /// Enough chains to keep the adders busy despite their latency.
@@ -18,18 +20,26 @@ pub fn plan(plan: &mut Plan, name: &str) {
     let [.., rows, own] = &inner.loops[..] else { return };
     if inner.pivot().is_some()
         || !inner.may_recur()
-        || inner.sums() > 0
+        || inner.sums() > if inner.widest.is_float() { 0 } else { inner.carried.len() }
         || own.depends_on(rows)
         || own.is_shorter_than(4 * ROWS)
     {
         return;
     }
     let Some(by) = trail(plan, &rows.site, &own.site) else { return };
+    let body = own.site.counted(&plan.session.program).body.clone();
+    peel_borders(plan, &inner, &body);
+    // A short chain gains less from company than its branches lose in being harder to predict.
+    if !inner.widest.is_float() && branches_on_data(&body) {
+        plan.settled.insert(own.name.clone());
+        return;
+    }
     let time = inner.loops.iter().rev().nth(2).filter(|time| time.is_perfect && plan.session.variant.threads);
     plan.attempt(&format!("a staggered sweep of `{}`", rows.name), |plan| {
         let outermost = time.iter().map(|time| (time.name.clone(), 1));
         let least = outermost.chain([(rows.name.clone(), ROWS), (own.name.clone(), 2 * ROWS * by)]);
         plan.keep_small_apart(least.collect())?;
+
         if let Some(time) = time {
             plan.attempt("steps of time side by side", |plan| overlap_steps(plan, &time.name, &rows.name));
         }
@@ -38,6 +48,30 @@ pub fn plan(plan: &mut Plan, name: &str) {
         plan.settled.extend(made.into_iter().chain([own.name.clone()]));
         Ok(())
     });
+}
+
+/// Whether data chooses what the body loads or stores.
+fn branches_on_data(body: &[Stmt]) -> bool {
+    let mut chooses_loads = |part: &Expr| match part.kind() {
+        ExprKind::Select(test, then, otherwise) => {
+            test.reads_memory() && (then.reads_memory() || otherwise.reads_memory())
+        }
+        _ => false,
+    };
+    let mut is_branch =
+        |stmt: &Stmt| matches!(&stmt.kind, StmtKind::If { condition, .. } if condition.reads_memory());
+    any_stmt(body, &mut is_branch) || any_expr(body, &mut chooses_loads)
+}
+
+/// Peels off the first row or column where the body tests for it.
+fn peel_borders(plan: &mut Plan, inner: &Inner, body: &[Stmt]) {
+    for own in &inner.loops[inner.loops.len() - 2..] {
+        let is_first = plan.session.program.read(own.var).equals(own.start.clone());
+        if any_expr(body, &mut |part| *part == is_first) {
+            let made = plan.apply(Peel { target: own.name.clone(), first: 1, last: 0 });
+            plan.settled.extend(made.unwrap_or_default());
+        }
+    }
 }
 
 /// How far a row must trail the one above, if both loops carry dependences.

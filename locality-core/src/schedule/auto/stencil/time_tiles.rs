@@ -3,9 +3,10 @@
 
 use super::grid::{Grid, Slant};
 use crate::analysis::dependence::Site;
-use crate::ir::Program;
+use crate::ir::{For, Program};
 use crate::machine::Machine;
-use crate::schedule::auto::Plan;
+use crate::schedule::auto::{Plan, spelling};
+use crate::schedule::measure::trips;
 use crate::schedule::steps::{Affine, Alternate, Parallel, UnrollAndJam};
 use crate::schedule::{Named, Outcome, Refusal};
 
@@ -74,10 +75,13 @@ impl Tiles {
 pub fn plan(plan: &mut Plan, name: &str) {
     let Ok(time) = plan.session.find(name) else { return };
     let program = &plan.session.program;
-    if time.counted(program).step != 1 || time.is_innermost(program) {
+    let For { start, end, step, .. } = time.counted(program);
+    let is_brief = trips(start, end, *step).as_int().is_some_and(|count| count <= 2);
+    if *step != 1 || is_brief || time.is_innermost(program) {
         return;
     }
     let mut trial = plan.clone();
+    spelling::unflatten_passes(&mut trial, &time);
     if Alternate::applies(program, &time) && trial.apply(Alternate(name.to_owned())).is_err() {
         return;
     }
@@ -120,9 +124,9 @@ fn tile(plan: &mut Plan, time: &str, grid: &Grid, slants: &[Option<Slant>], tile
     let made = plan.apply(Affine(schedule.parts()))?;
     let nest = plan.session.find(made.first().ok_or_else(|| Refusal::because("it has only one tile"))?)?;
     if against.is_some() {
-        // The loop over blocks lies inside those over time and the two phases.
+        // The loop over blocks lies inside those over time and the two phases. One is worth a task.
         let blocks = plan.names(&nest).into_iter().nth(2).unwrap_or_default();
-        plan.apply(Parallel { target: blocks, grain: Parallel::GRAIN })?;
+        plan.apply(Parallel { target: blocks, grain: 1 })?;
     }
     let rows = grid.sweeps.iter().filter(|sweep| tiles.jammed > 1 && sweep.loops.len() == grid.rank);
     for target in rows.map(|sweep| sweep.loops[0].name(&program).to_owned()) {

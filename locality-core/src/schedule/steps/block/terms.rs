@@ -1,6 +1,6 @@
 //! Places each statement of a factorisation on the axis of the summed index.
 
-use crate::analysis::dependence::Site;
+use crate::analysis::dependence::{Site, private_vars};
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, ExprKind, Program, Stmt, StmtKind, VarId};
 use crate::schedule::measure::is_invariant;
@@ -117,6 +117,9 @@ fn update(nest: &Site, site: Site, program: &Program) -> Option<Update> {
     let own = target(stmt, program)?;
     let sum =
         nest.loops_around(&site, program).into_iter().rfind(|outer| !own.uses(outer.counted(program).var))?;
+    if own.as_var().is_some_and(|var| private_vars(program, &sum).contains(&var)) {
+        return None;
+    }
     let is_restarted = |other: &Stmt| other != stmt && target(other, program).as_ref() == Some(&own);
     let reads_own = |other: &Stmt| other.exprs().iter().any(|expr| expr.contains(&mut |part| *part == own));
     let builds_up =

@@ -11,7 +11,7 @@ use crate::ir::{Scalar, VarId};
 use crate::schedule::syntax::syntax;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Computes a [`Product`] a block at a time from packed operands, with a tile of its running values
+/// Computes a product a block at a time from packed operands, with a tile of its running values
 /// in registers. Each of them still meets its terms in the order written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RegisterTile {
@@ -67,7 +67,7 @@ impl RegisterTile {
         if tile_rows * vectors > MOST_TILE_REGISTERS {
             return Err(Refusal::because(format!("a tile has at most {MOST_TILE_REGISTERS} vectors")));
         }
-        let lanes = i64::from(session.isa.lanes(widest));
+        let lanes = i64::from(session.isa().lanes(widest));
         let whole = |size: i64, tile: i64| (size + tile - 1) / tile * tile;
         let (block_rows, block_columns) = (whole(rows, tile_rows), whole(columns, vectors * lanes));
         let line_bytes = session.target.machine.line as i64;

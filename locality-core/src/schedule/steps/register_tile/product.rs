@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::dependence::{Reference, Site};
+use crate::analysis::dependence::{Site, assigned_scalars};
 use crate::analysis::poly::Poly;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs,
+    BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, any_stmt, assigned_vars,
+    stored_buffers, walk_exprs,
 };
+use crate::schedule::reference::Reference;
 use crate::schedule::speculate::can_fail;
 use crate::schedule::steps::is_scalar_arithmetic;
 use crate::schedule::{Outcome, Refusal, Session};
@@ -87,8 +89,10 @@ impl Product {
             widest: Scalar::U8,
         };
         product.check_loops(session)?;
-        let mut values = BTreeMap::new();
+        let mut values = product.early_operands(&session.program);
+        let early: Vec<VarId> = values.keys().copied().collect();
         product.evaluate(&statements, &mut values, session)?;
+        values.retain(|var, _| !early.contains(var));
         product.keep_running_values(values, session)?;
         Ok(product)
     }
@@ -133,6 +137,26 @@ impl Product {
             program.require(count.at_most(Expr::index(1 << (INNER_TERM_BITS / (self.terms.len() - 1)))));
         }
         Ok(())
+    }
+
+    /// The variables that are set once before the sum, from the row alone or the column alone. They
+    /// are packed with the operands, and take no registers of the tile.
+    fn early_operands(&self, program: &Program) -> BTreeMap<VarId, Expr> {
+        let nest = self.nest.stmts(program);
+        let (scalars, stored) = (assigned_scalars(nest), stored_buffers(nest));
+        let is_steady = |value: &Expr| {
+            let is_stored = |load: &Reference| stored.iter().any(|&own| program.may_alias(own, load.buffer));
+            !(value.uses(self.rows.var) && value.uses(self.columns.var))
+                && !scalars.iter().any(|&var| value.uses(var))
+                && !Reference::loads(value).iter().any(is_stored)
+        };
+        let early = self.before.iter().filter_map(|stmt| {
+            let StmtKind::Assign(var, value) = &stmt.kind else { return None };
+            let is_set_again =
+                any_stmt(nest, &mut |other| other != stmt && other.defined_vars().contains(var));
+            (is_steady(value) && !is_set_again).then(|| (*var, value.clone()))
+        });
+        early.collect()
     }
 
     /// Runs `block` on symbols, leaving each variable's value in terms of those at its start.

@@ -1,9 +1,9 @@
 //! Asks for the next panel's data a piece at a time, so that it arrives while tiles are folded.
 
 use super::Generator;
-use crate::analysis::dependence::Reference;
 use crate::ir::{Block, Expr, For, Stmt, StmtKind, VarId, assigned_vars};
 use crate::schedule::names::new_counter;
+use crate::schedule::reference::Reference;
 
 impl Generator<'_> {
     /// The prefetches that go with one tile.

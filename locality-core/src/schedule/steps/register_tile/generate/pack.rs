@@ -1,9 +1,9 @@
 //! Copies the operands of a chunk into scratch, in the order in which tiles read them.
 
 use super::{Axis, Generator, count};
-use crate::analysis::dependence::Reference;
 use crate::ir::{Block, Expr, For, LoopMode, Stmt, VarId};
 use crate::schedule::polyhedron::Polyhedron;
+use crate::schedule::reference::Reference;
 
 /// Whether every load in `operand` that moves with `var` moves to the next element.
 fn is_contiguous(operand: &Expr, var: VarId) -> bool {

@@ -1,0 +1,68 @@
+//! Brings a nest back to its textbook form, which the other plans look for.
+
+use super::Plan;
+use crate::analysis::dependence::Site;
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, walk_exprs};
+use crate::schedule::reference::Reference;
+use crate::schedule::steps::{Unflatten, Untile};
+
+/// Removes the kernel's own tiles, if they all can go.
+pub fn remove_tiles(plan: &mut Plan, nest: &Site) {
+    let program = &plan.session.program;
+    let tiled = nest.loops(program).into_iter().filter(|site| Untile::applies(program, site));
+    let tiled: Vec<String> = tiled.map(|site| plan.name(&site)).collect();
+    plan.attempt("removing the tiles", |plan| {
+        tiled.into_iter().try_for_each(|name| plan.apply(Untile(name)).map(drop))
+    });
+}
+
+/// Gives rows and columns to each loop that divides its counter into them around an inner loop.
+pub fn unflatten_indices(plan: &mut Plan, nest: &Site) {
+    for name in plan.names(nest) {
+        let (Ok(site), program) = (plan.session.find(&name), &plan.session.program) else { continue };
+        if let Some(width) = divisor(program, &site).filter(|_| !site.is_innermost(program)) {
+            let _ = plan.apply(Unflatten { target: name, width: program.show(&width) });
+        }
+    }
+}
+
+/// What the body divides the loop's counter by, where that is not a constant.
+fn divisor(program: &Program, site: &Site) -> Option<Expr> {
+    let (counted, mut found) = (site.counted(program), None);
+    walk_exprs(&counted.body, &mut |part| {
+        if let ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, left, right) = part.kind()
+            && left.as_var() == Some(counted.var)
+            && right.as_int().is_none()
+        {
+            found = Some(right.clone());
+        }
+    });
+    found
+}
+
+/// Gives each flat pass in a loop over time, such as a `memcpy`, the shape of the deepest sweep.
+pub fn unflatten_passes(plan: &mut Plan, time: &Site) {
+    let program = &plan.session.program;
+    let body = time.body(program);
+    let sweeps = body.each().filter(|site| site.as_loop(program).is_some());
+    let (flat, nests): (Vec<Site>, Vec<Site>) = sweeps.partition(|site| site.is_innermost(program));
+    let deepest = nests.iter().map(|nest| nest.perfect_nest(program)).max_by_key(Vec::len);
+    let Some(widths) = deepest.and_then(|loops| widths(program, &loops)) else { return };
+    let is_whole = |site: &&Site| Poly::of(&site.counted(program).end).degree() > widths.len();
+    let names: Vec<String> = flat.iter().filter(is_whole).map(|site| plan.name(site)).collect();
+    for mut target in names {
+        for width in &widths {
+            let Ok(made) = plan.apply(Unflatten { target, width: width.clone() }) else { break };
+            target = made[0].clone();
+        }
+    }
+}
+
+/// The lengths of a row, of a plane in rows, and so on, of what a perfect nest stores to.
+fn widths(program: &Program, loops: &[Site]) -> Option<Vec<String>> {
+    let store = Reference::all(loops.last()?.stmts(program)).into_iter().find(|own| own.is_write)?;
+    let strides = loops.iter().rev().map(|site| store.stride(site.counted(program).var));
+    let strides: Vec<Poly> = strides.collect::<Option<_>>()?;
+    Some(strides.windows(2).map(|pair| program.show(&pair[1].divide(&pair[0]).0.to_expr())).collect())
+}
