@@ -8,7 +8,7 @@ const FLOAT_ELEMENTS: &str = "floats[e] floats[e] doubles[e]";
 
 impl Generator {
     pub fn elementwise_loop(&mut self) -> String {
-        let body: String = (0..=self.random.below(2)).map(|_| self.lane_statement()).collect();
+        let body: String = (0..=self.random.below(4) / 3).map(|_| self.lane_statement()).collect();
         format!("for (int e = {}; e < many; e++) {{\n{body}}}\n", self.random.below(2))
     }
 
@@ -27,8 +27,12 @@ impl Generator {
     }
 
     fn lane_test(&mut self, depth: u32) -> String {
-        let operand = if self.random.below(2) == 0 { Self::lane_integer } else { Self::lane_float };
-        format!("({} {} {})", operand(self, depth), self.pick(COMPARISONS), operand(self, 0))
+        let (a, b) = match self.random.below(3) {
+            0 => (self.lane_integer(depth), self.lane_integer(0)),
+            1 => (format!("(unsigned){}", self.lane_integer(depth)), self.lane_integer(0)),
+            _ => (self.lane_float(depth), self.lane_float(0)),
+        };
+        format!("({a} {} {b})", self.pick(COMPARISONS))
     }
 
     fn lane_integer(&mut self, depth: u32) -> String {
@@ -57,9 +61,13 @@ impl Generator {
         };
         let (a, b) = (self.lane_float(inner), self.lane_float(inner));
         match self.random.below(8) {
-            0..3 => format!("({a} {} {b})", self.pick("+ - * /")),
-            3 => format!("{}({a} * 3)", self.pick("fabsf floorf ceilf truncf roundf rintf floor sqrt")),
-            4 => format!("({a} {} {b} ? {a} : {b})", self.pick(COMPARISONS)),
+            0 => format!("({a} {} {b})", self.pick("+ - * /")),
+            1 => format!("({a} * {} + {b})", self.pick(FLOAT_ELEMENTS)),
+            2 | 3 => format!("{}({a} * 3)", self.pick("fabsf floorf ceilf truncf roundf rintf floor sqrt")),
+            4 => {
+                let b = if self.random.below(2) == 0 { "0.0f" } else { &b };
+                format!("({a} {} {b} ? {a} : {b})", self.pick("< <= > >="))
+            }
             5 => format!("({} ? {a} : {b})", self.lane_test(inner)),
             6 => format!("{}({a}, {b})", self.pick("fminf fmax")),
             _ => format!("(({}){})", self.pick("float double"), self.lane_integer(inner)),

@@ -61,6 +61,7 @@ impl Generator {
             ),
             1 => format!("({} & 1)", self.integer(depth)),
             2 => format!("(!{})", self.number(depth)),
+            3 => format!("(!({} {} {}))", self.float(0), self.pick(COMPARISONS), self.float(0)),
             _ => format!("({} {} {})", self.number(depth), self.pick(COMPARISONS), self.number(0)),
         }
     }

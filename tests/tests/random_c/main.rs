@@ -38,6 +38,7 @@ float f = floats[6];
 double d = doubles[7];
 mixed m = {w, f, {i}, c, w};
 int (*rounds)(double) = whole;
+if (n == 9) for (int k = 0; k < 72; k += 4) floats[k] = doubles[k + 1] = NAN, floats[k + 1] = doubles[k + 2] = k & 4 ? 0.0 : -0.0;
 ";
 
 /// Makes every local show in the result, and every slice long enough for the fast version.

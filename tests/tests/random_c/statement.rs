@@ -4,7 +4,7 @@ use crate::Generator;
 
 impl Generator {
     pub fn body(&mut self) -> String {
-        let mut text = self.elementwise_loop() + &self.block(4, 2, false);
+        let mut text = self.elementwise_loop() + &self.elementwise_loop() + &self.block(4, 2, false);
         text.extend(self.awaited.iter().map(|label| format!("{label}:;\n")));
         self.declarations.clone() + &text
     }
