@@ -98,6 +98,7 @@ impl Project {
             pointer_bytes: bytes("__SIZEOF_POINTER__"),
             long_bytes: bytes("__SIZEOF_LONG__"),
             char_is_signed: toolchain.predefined("__CHAR_UNSIGNED__").is_none(),
+            is_clang: toolchain.predefined("__clang_major__").is_some(),
             symbol_prefix: options.symbol_prefix.clone(),
             isl: options.isl,
         };

@@ -18,8 +18,9 @@ use crate::schedule::{Scheduler, Session};
 use crate::vectorise::{vectorise, vectorise_original};
 use crate::view::{Scope, Views, attach, confine, explain_faults, lengths, row_lengths, view};
 
-/// The parser and the stages recurse over trees whose depth `parse` limits.
-const STACK_BYTES: usize = 512 << 20;
+/// The parser and the stages recurse over trees whose depth `parse` limits. Unoptimised, they take
+/// up to half of this.
+const STACK_BYTES: usize = 128 << 20;
 
 /// Runs `work` on a stack that is deep enough for any stage.
 pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {

@@ -17,6 +17,8 @@ pub struct Target {
     pub pointer_bytes: u32,
     pub long_bytes: u32,
     pub char_is_signed: bool,
+    /// Whether the compiler is clang rather than gcc.
+    pub is_clang: bool,
     /// Starts every exported symbol, which keeps them private to one manifest of one crate.
     pub symbol_prefix: String,
     pub isl: IslUse,
@@ -31,6 +33,7 @@ impl Default for Target {
             pointer_bytes: 8,
             long_bytes: 8,
             char_is_signed: true,
+            is_clang: false,
             symbol_prefix: "lc_".to_owned(),
             isl: IslUse::IfFound,
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use locality_core::diagnostic::{Located, Result};
 use locality_core::ir::{Program, assigned_vars, walk_stmts};
-use locality_core::pipeline::{front_end, on_deep_stack};
+use locality_core::pipeline::{front_end, on_deep_stack, rewrite};
 use locality_core::request::{Kernel, Target};
 use locality_tests::harness::Random;
 use locality_tests::setting;
@@ -14,11 +14,13 @@ fn cases() {
     locality_tests::run_cases("c");
 }
 
-/// Takes `f` through the front end, from text that needs no preprocessor.
+/// The function `f` of text that needs no preprocessor.
+fn kernel(text: &str) -> Kernel {
+    Kernel { function: Located::nowhere("f".to_owned()), sources: vec![text.to_owned()], ..Kernel::default() }
+}
+
 fn lowered(text: &str) -> Result<Program> {
-    let function = Located::nowhere("f".to_owned());
-    let kernel = Kernel { function, sources: vec![text.to_owned()], ..Kernel::default() };
-    on_deep_stack(|| Ok(front_end(&kernel, &Target::default())?.0))
+    on_deep_stack(|| Ok(front_end(&kernel(text), &Target::default())?.0))
 }
 
 #[test]
@@ -58,6 +60,14 @@ fn deep_nesting_is_taken_up_to_a_limit() {
         let chain = |length| lowered(&format!("void f(int n) {{ {}n; }}", link.repeat(length)));
         assert!(chain(1000).is_ok(), "{link}");
         assert_eq!(chain(20_001).unwrap_err()[0].message, "one statement is longer than 20000 tokens");
+    }
+}
+
+#[test]
+fn the_longest_chains_fit_the_stack() {
+    for (link, tokens) in [("- ", 1), ("n = ", 2), ("n ? n : ", 4)] {
+        let text = format!("void f(int *x, int n) {{ x[1] = {}n; }}", link.repeat(19_980 / tokens));
+        assert!(rewrite(&kernel(&text), &Target::default()).is_ok(), "{link}");
     }
 }
 

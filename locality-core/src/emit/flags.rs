@@ -1,10 +1,13 @@
-//! The compiler flags of a generated file. Each is one that both gcc and clang take.
+//! The compiler flags of a generated file.
 
 use std::collections::BTreeSet;
 
 use super::library::INEXACT;
 use crate::context::Context;
-use crate::ir::{BinaryOp, Expr, ExprKind, Program, StmtKind, UnaryOp, VarId, any_expr, walk_stmts};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, any_expr, any_stmt,
+    walk_stmts,
+};
 use crate::machine::Isa;
 use crate::request::Math;
 
@@ -49,6 +52,10 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
             flags.push("-fno-tree-vectorize");
         }
     }
+    if !context.target.is_clang && sums_signed_integers(program) {
+        // With `-fwrapv`, gcc would shuffle an unrolled sum out of the order that it can vectorise.
+        flags.push("-fno-tree-reassoc");
+    }
     if program.functions.len() > 1 {
         // Recursion that became a loop would never reach its stack limit.
         flags.push("-fno-optimize-sibling-calls");
@@ -58,6 +65,18 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
         flags.push("-falign-loops=64");
     }
     flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()
+}
+
+/// Whether a counted loop adds to a scalar, as a sum of absolute differences does.
+fn sums_signed_integers(program: &Program) -> bool {
+    let adds = |stmt: &Stmt| {
+        let StmtKind::Assign(var, value) = &stmt.kind else { return false };
+        let is_sum =
+            matches!(value.kind(), ExprKind::Binary(BinaryOp::Add, _, term) if term.as_int().is_none());
+        is_sum && value.uses(*var) && [Scalar::I32.into(), Scalar::I64.into()].contains(&value.ty())
+    };
+    let sums = &mut |stmt: &Stmt| matches!(&stmt.kind, StmtKind::For(counted) if counted.mode != LoopMode::Few && counted.body.iter().any(adds));
+    program.blocks().any(|block| any_stmt(block, sums))
 }
 
 /// Whether floats become integers and integers floats. Where nothing traps, gcc 12 takes

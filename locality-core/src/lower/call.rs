@@ -89,8 +89,7 @@ impl<'a> Lowerer<'a> {
 
     /// C leaves the order open. It is the one that the compiler of the original uses.
     pub fn arguments(&mut self, nodes: &'a [Ast]) -> Result<Vec<Value<'a>>> {
-        let is_backward =
-            !self.parsed.sources[0].is_from_clang && self.target.isas.first() != Some(&Isa::Portable);
+        let is_backward = !self.target.is_clang && self.target.isas.first() != Some(&Isa::Portable);
         let mut order: Vec<&Ast> = nodes.iter().collect();
         let mut values = Vec::new();
         if is_backward {

@@ -43,7 +43,6 @@ pub struct Source<'a> {
     tags: HashMap<&'a str, usize>,
     /// For each item, its tree with and without a function's body.
     trees: Vec<[OnceCell<Box<Result<Tree>>>; 2]>,
-    pub is_from_clang: bool,
 }
 
 /// A top-level declaration of one of the sources.
@@ -159,7 +158,7 @@ impl<'a> Source<'a> {
             tags.extend(item.tags.iter().map(|tag| (*tag, index)));
         }
         let trees = items.iter().map(|_| Default::default()).collect();
-        Source { tokens: lexed.tokens, items, names, tags, trees, is_from_clang: lexed.is_from_clang }
+        Source { tokens: lexed.tokens, items, names, tags, trees }
     }
 
     /// Whether `name` is a typedef of an item before this one.

@@ -87,7 +87,6 @@ pub struct Lexed<'a> {
     pub packing: Vec<(usize, Option<u32>)>,
     pushed_packing: Vec<Option<u32>>,
     is_in_attribute: bool,
-    pub is_from_clang: bool,
 }
 
 impl<'a> Lexed<'a> {
@@ -155,7 +154,7 @@ fn directive(line: &str, loc: &mut Loc, files: &mut Files, lexed: &mut Lexed) {
     let (Ok(number), Some((name, flags))) = (number.trim().parse::<u32>(), rest.rsplit_once('"')) else {
         return;
     };
-    lexed.is_from_clang |= name == "<command line>";
+
     let name = String::from_utf8_lossy(&super::unescape(name)).into();
     // The newline that ends the marker brings the count up to `number`.
     *loc = Loc { file: files.number(name), line: number.wrapping_sub(1) };
