@@ -8,32 +8,8 @@ use crate::ir::{
     BufferId, Expr, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs, walk_stmts,
 };
 use crate::schedule::measure::trips;
-use crate::schedule::reference::Reference;
+use crate::schedule::reference::{Reference, Walk};
 use crate::schedule::steps::is_scalar_arithmetic;
-
-/// Up to this stride, as in interleaved channels, wide loads and shuffles still pay.
-const NEAR: i128 = 4;
-
-/// How an access moves from one iteration of a loop to the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Walk {
-    Still,
-    Near,
-    /// By a row, or some other long but constant step.
-    Far,
-    Irregular,
-}
-
-impl Walk {
-    pub fn of(access: &Reference, var: VarId) -> Walk {
-        match access.stride(var).map(|step| step.as_constant()) {
-            Some(Some(0)) => Walk::Still,
-            Some(Some(step)) if step.abs() <= NEAR => Walk::Near,
-            Some(_) => Walk::Far,
-            None => Walk::Irregular,
-        }
-    }
-}
 
 pub struct Loop {
     pub name: String,

@@ -14,11 +14,12 @@ mod transpose;
 
 use std::collections::BTreeSet;
 
-use super::steps::{KeepScalar, Parallel, Version};
+use super::steps::{KeepScalar, Parallel, Tabulate, Version};
 use super::{Named, Outcome, Refusal, Session, Step};
 use crate::analysis::dependence::Site;
 use crate::context::Topic;
 use crate::ir::{Loc, LoopMode, StmtKind, count_stmts};
+use crate::request::Math;
 use inner::Inner;
 
 /// A nest with more statements than this is generated code, which is left as it is.
@@ -51,7 +52,9 @@ pub fn choose(session: &mut Session) {
             }
         }
     }
+    plan.session.loop_names().into_iter().for_each(|name| plan.tabulate(name));
     sweep::plan(&mut plan);
+    plan.session.loop_names().into_iter().for_each(|name| plan.keep_short_sum_scalar(name));
     if session.variant.threads {
         plan.session.outermost().iter().for_each(|name| plan.share_among_threads(name));
     }
@@ -145,6 +148,36 @@ impl Plan<'_> {
             return;
         }
         let _ = self.keep_short_apart(&[name], LEAST_TRIANGLE);
+    }
+
+    /// Takes the costly values that its iterations share out of a loop that is still open.
+    fn tabulate(&mut self, name: String) {
+        let (Ok(site), program) = (self.session.find(&name), &self.session.program) else { return };
+        let is_open = self.session.may_allocate()
+            && !site.is_innermost(program)
+            && self.names(&site).iter().all(|own| !self.settled.contains(own));
+        if is_open && Tabulate::applies(program, &site) {
+            let made = self.apply(Tabulate(name));
+            self.settled.extend(made.unwrap_or_default());
+        }
+    }
+
+    /// A sum that must keep its order, over the few terms of a small triangle, only loses by the vectors
+    /// that the C compiler would give it.
+    fn keep_short_sum_scalar(&mut self, name: String) {
+        let program = &self.session.program;
+        let Some(inner) = self.session.find(&name).ok().and_then(|site| Inner::new(&site, program)) else {
+            return;
+        };
+        let [.., parent, own] = &inner.loops[..] else { return };
+        let is_ordered =
+            inner.sums() > 0 && inner.widest.is_float() && self.session.variant.math == Math::Exact;
+        let is_short = own.depends_on(parent) && (self.small.contains(&name) || inner.is_in_strip());
+        let has_lanes =
+            inner.loops.iter().any(|it| matches!(it.site.counted(program).mode, LoopMode::Vector { .. }));
+        if is_ordered && is_short && !has_lanes {
+            let _ = self.apply(KeepScalar(name));
+        }
     }
 
     /// Makes the outermost loops that can be parallel so.

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::Plan;
-use super::inner::{Inner, Walk};
+use super::inner::Inner;
 use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
 use crate::ir::{ExprKind, Scalar, Stmt, StmtKind, VarId};
-use crate::schedule::reference::Reference;
+use crate::schedule::reference::{Reference, Walk};
 use crate::schedule::steps::{
     Block, Distribute, Expand, Inline, Interchange, Parallel, Product, RegisterTile, ScalarReplace, Split,
 };

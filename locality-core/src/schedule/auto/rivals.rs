@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Plan;
-use super::inner::{Inner, Walk};
+use super::inner::Inner;
+use crate::schedule::reference::Walk;
 
 use crate::analysis::cache::{Cache, estimate};
 use crate::analysis::interpret::Arguments;

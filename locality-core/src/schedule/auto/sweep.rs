@@ -1,12 +1,12 @@
 //! Nests that pass over their data with little reuse. They gain from walking memory along rows,
 //! from a vector loop that is not the one that sums, and from running several rows together.
 
-use super::inner::{Inner, Loop, Walk};
+use super::inner::{Inner, Loop};
 use super::{Plan, rivals, transpose};
 use crate::analysis::poly::Poly;
 use crate::ir::{BufferId, LoopMode};
 use crate::request::Math;
-use crate::schedule::reference::Reference;
+use crate::schedule::reference::{Reference, Walk};
 use crate::schedule::steps::{
     Block, Distribute, Fuse, Interchange, ScalarReplace, Split, UnrollAndJam, Vectorize,
 };

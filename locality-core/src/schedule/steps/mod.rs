@@ -22,6 +22,7 @@ mod reverse;
 mod scalar_replace;
 mod skew;
 mod split;
+mod tabulate;
 mod tile;
 mod unflatten;
 mod unimodular;
@@ -58,6 +59,7 @@ pub use reverse::Reverse;
 pub use scalar_replace::ScalarReplace;
 pub use skew::{Shift, Skew};
 pub use split::{Peel, Split};
+pub use tabulate::Tabulate;
 pub use tile::{StripMine, Tile};
 pub use unflatten::Unflatten;
 pub use unimodular::Unimodular;
@@ -150,6 +152,7 @@ catalogue! {
     "scalar_replace" ScalarReplace,
     "inline" Inline,
     "pack" Pack,
+    "tabulate" Tabulate,
     "prefetch" Prefetch,
     "vectorize" Vectorize,
     "parallel" Parallel,

@@ -46,7 +46,7 @@ impl Rewrite for Shift {
     }
 }
 
-fn renumber(program: &mut Program, site: &Site, amount: Expr) {
+pub(super) fn renumber(program: &mut Program, site: &Site, amount: Expr) {
     let old = program.read(site.counted(program).var) - amount.clone();
     let counted = site.counted_mut(program);
     counted.start = counted.start.clone() + amount.clone();

@@ -1,0 +1,168 @@
+//! Finds the values that every iteration of a loop works out alike.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::analysis::dependence::{Site, Webs};
+use crate::ir::{
+    BufferId, Expr, ExprKind, Program, Stmt, StmtKind, UnaryOp, VarId, assigned_vars, stored_buffers,
+};
+use crate::schedule::measure::is_invariant;
+use crate::schedule::reference::{Reference, Walk};
+use crate::schedule::steps::is_scalar_arithmetic;
+
+/// Library functions that take an instruction or two.
+const CHEAP_CALLS: [&str; 10] =
+    ["fmin", "fmax", "fma", "floor", "ceil", "trunc", "round", "rint", "lr", "copysign"];
+
+/// The dearest part of a value.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cost {
+    #[default]
+    Slight,
+    /// A square root, a recurrence or a load with a long stride: each holds up a vector loop.
+    Moderate,
+    LibraryCall,
+}
+
+/// What a steady value is made of.
+#[derive(Clone, Default, PartialEq)]
+pub struct Sources {
+    /// The inner loops that it changes with.
+    pub loops: BTreeSet<VarId>,
+    /// The variables of the loop's body that it needs.
+    pub vars: BTreeSet<VarId>,
+    pub cost: Cost,
+}
+
+impl Sources {
+    fn add(&mut self, other: &Sources) {
+        self.loops.extend(&other.loops);
+        self.vars.extend(&other.vars);
+        self.cost = self.cost.max(other.cost);
+    }
+}
+
+pub struct Steady<'a> {
+    program: &'a Program,
+    nest: &'a Site,
+    stored: BTreeSet<BufferId>,
+    /// Whether each statement outside a branch runs in every iteration of its loops.
+    is_plain: bool,
+    /// Each variable that the loop assigns, with its sources if it is steady.
+    vars: BTreeMap<VarId, Option<Sources>>,
+}
+
+impl<'a> Steady<'a> {
+    pub fn of(program: &'a Program, nest: &'a Site) -> Self {
+        let stmts = nest.stmts(program);
+        let vars = assigned_vars(stmts).into_iter().map(|var| (var, None)).collect();
+        let (stored, is_plain) = (stored_buffers(stmts), is_scalar_arithmetic(stmts));
+        let mut steady = Steady { program, nest, stored, is_plain, vars };
+        for counted in nest.body(program).loops(program).iter().map(|site| site.counted(program)) {
+            let is_fixed = |bound: &Expr| is_invariant(bound, stmts) && !bound.may_fail();
+            if counted.step == 1 && is_fixed(&counted.start) && is_fixed(&counted.end) {
+                steady
+                    .vars
+                    .insert(counted.var, Some(Sources { loops: [counted.var].into(), ..Sources::default() }));
+            }
+        }
+        steady.follow_assignments();
+        steady
+    }
+
+    /// Takes each variable to be steady until one of its assignments shows otherwise.
+    fn follow_assignments(&mut self) {
+        let program = self.program;
+        let mut assignments: BTreeMap<VarId, Vec<Site>> = BTreeMap::new();
+        let is_assignment =
+            |stmt: &Stmt| !matches!(stmt.kind, StmtKind::For(_)) && !stmt.defined_vars().is_empty();
+        for site in self.nest.search(program, &is_assignment) {
+            site.stmt(program)
+                .defined_vars()
+                .iter()
+                .for_each(|var| assignments.entry(*var).or_default().push(site.clone()));
+        }
+        let webs = Webs::of(program.body());
+        self.vars.extend(assignments.keys().map(|var| (*var, Some(Sources::default()))));
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for (var, sites) in &assignments {
+                let sources = self.assigned(*var, sites, &webs);
+                has_changed |= self.vars.insert(*var, sources.clone()) != Some(sources);
+            }
+        }
+    }
+
+    /// A temporary follows from its one value. Any other variable needs all that leads up to it.
+    fn assigned(&self, var: VarId, sites: &[Site], webs: &Webs) -> Option<Sources> {
+        let program = self.program;
+        let is_private = |outer: &Site| webs.is_private(var, outer.counted(program).var);
+        let mut all = self.vars[&var].clone().filter(|_| is_private(self.nest))?;
+        all.vars.insert(var);
+        for site in sites {
+            let StmtKind::Assign(_, value) = &site.stmt(program).kind else { return None };
+            all.add(&self.at(site, value)?);
+            let is_temporary = site.outer_loops(program).last().is_some_and(is_private);
+            if sites.len() > 1 || !is_temporary {
+                all.add(&self.all_loops(site)?);
+            }
+            if !is_temporary && value.scalar().is_float() {
+                all.cost = all.cost.max(Cost::Moderate);
+            }
+        }
+        Some(all)
+    }
+
+    /// The sources of a value that the statement at `site` always computes, if it is steady.
+    pub fn at(&self, site: &Site, value: &Expr) -> Option<Sources> {
+        let mut sources = self.sources(value)?;
+        if value.may_fail() {
+            sources.add(&self.all_loops(site).filter(|_| self.is_plain)?);
+        }
+        Some(sources)
+    }
+
+    /// The loops around `site`, if they are steady and no branch is among them.
+    fn all_loops(&self, site: &Site) -> Option<Sources> {
+        let (body, mut all) = (self.nest.body(self.program), Sources::default());
+        for (outer, _) in site.ancestors().filter(|(outer, _)| body.holds(outer)) {
+            all.add(self.vars[&outer.as_loop(self.program)?.var].as_ref()?);
+        }
+        Some(all)
+    }
+
+    fn sources(&self, value: &Expr) -> Option<Sources> {
+        let mut all = Sources::default();
+        let varies = value.contains(&mut |part| match part.kind() {
+            _ if part.ty().is_vector() => true,
+            ExprKind::Var(var) => {
+                self.vars.get(var).is_some_and(|own| own.as_ref().map(|own| all.add(own)).is_none())
+            }
+            ExprKind::Load(buffer, _) => self.stored.iter().any(|own| self.program.may_alias(*own, *buffer)),
+            kind => matches!(kind, ExprKind::Begin(_) | ExprKind::End(_) | ExprKind::Present(_)),
+        });
+        all.cost = all.cost.max(cost(value, &all.loops));
+        (!varies).then_some(all)
+    }
+
+    /// Whether the statement only assigns a steady variable.
+    pub fn sets(&self, stmt: &Stmt) -> bool {
+        matches!(stmt.kind, StmtKind::Assign(var, _) if self.vars[&var].is_some())
+    }
+}
+
+fn cost(value: &Expr, loops: &BTreeSet<VarId>) -> Cost {
+    let mut is_call = |part: &Expr| match part.kind() {
+        ExprKind::Call(name, _) => !CHEAP_CALLS.iter().any(|cheap| name.starts_with(cheap)),
+        _ => false,
+    };
+    let mut is_root = |part: &Expr| matches!(part.kind(), ExprKind::Unary(UnaryOp::Sqrt, _));
+    let is_strided = |load: &Reference| loops.iter().any(|var| Walk::of(load, *var) == Walk::Far);
+    if value.contains(&mut is_call) {
+        Cost::LibraryCall
+    } else if value.contains(&mut is_root) || Reference::loads(value).iter().any(is_strided) {
+        Cost::Moderate
+    } else {
+        Cost::Slight
+    }
+}
