@@ -252,3 +252,74 @@ void neighbours(const float *x, float *y, float *z, int n) {
         z[i] = sum;
     }
 }
+
+void narrow_lanes(const uint8_t *p, uint8_t *q, int16_t *s, uint8_t *r, int n) {
+    for (int i = 0; i < n; i++) q[i] = (p[i] + 2 * p[i + 1] + p[i + 2]) / 5;
+    for (int i = 0; i < n; i++) {
+        uint8_t most = 0;
+        for (int k = 0; k < 3; k++)
+            if (p[i + k] > most) most = p[i + k];
+        q[n + i] = most;
+    }
+    for (int i = 0; i < n; i++) s[i] = (p[i] - p[i + 2]) >> 1;
+    uint8_t last = 0;
+    for (int i = 0; i < n; i++) {
+        r[i] = p[i] - last;
+        last = p[i];
+    }
+}
+
+void checked_lanes(const float *x, float *y, int n) {
+    float curve[65];
+    for (int i = 0; i < 65; i++) curve[i] = i * i;
+    for (int i = 0; i < n; i++) {
+        float at = fminf(fabsf(x[i]), 0.99f) * 64;
+        int below = (int)at;
+        y[i] = curve[below] + (at - below) * (curve[below + 1] - curve[below]) / sqrtf(at + 1);
+    }
+}
+
+void chosen_reads(const float *x, const int16_t *at, float *y, int n) {
+    for (int i = 0; i < n; i++) y[i] = at[i] >= 0 && at[i] < n ? sqrtf(fabsf(x[at[i]])) / (i + 1) : 1;
+    y[n] = x[n];
+}
+
+void apart_at_run_time(const float *x, float *y, float *z, int n) {
+    int delay = n / 4, lead = n % 7;
+    for (int i = delay; i < n; i++) y[i] = x[i] + 0.5f * y[i - delay];
+    for (int i = 0; i < n; i++) z[i] = x[i] + 0.5f * z[i + lead];
+}
+
+float unrolled_sums(const float *x, int n) {
+    float a = 0, b = 1, c = 2, d = 3;
+    for (int i = 0; i + 3 < n; i += 4) {
+        a += x[i] * x[i];
+        b += x[i + 1] * x[i + 1];
+        c += x[i + 2] * x[i + 2];
+        d += x[i + 3] * x[i + 3];
+    }
+    return a - b + c * d;
+}
+
+void lifting_steps(float *x, int n) {
+    for (int i = 1; i < n - 1; i += 2) x[i] -= 0.5f * (x[i - 1] + x[i + 1]);
+    for (int i = 2; i < n - 1; i += 3) x[i] += 0.25f * (x[i - 2] + x[i + 1]);
+}
+
+void sliding_most(const int *k, int *m, int n) {
+    for (int i = 0; i < n; i++) {
+        int most = 0;
+        for (int j = 0; j < n % 23; j++) most = k[i + j] > most ? k[i + j] : most;
+        m[i] = most;
+    }
+}
+
+void doubling_stages(float *x, int n) {
+    for (int half = 1; half < n; half *= 2)
+        for (int start = 0; start + 2 * half <= n; start += 2 * half)
+            for (int i = start; i < start + half; i++) {
+                float a = x[i], b = x[i + half];
+                x[i] = a + b;
+                x[i + half] = a - b;
+            }
+}

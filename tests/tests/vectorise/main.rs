@@ -1,5 +1,6 @@
 //! Vector code gives the bits of the scalar loop, at every tail length and on every ISA.
 
+mod narrow;
 mod random;
 
 use locality_core::context::Topic;
@@ -51,16 +52,25 @@ fn portable_vectors_have_the_same_bits() {
     assert_same_bits(snippet().isas(&[Isa::Portable]), &[3, 16, 23, 87]);
 }
 
-#[test]
-fn random_loops_have_the_same_bits() {
+fn assert_seeded_kernels_agree(kernel: fn(u64) -> String) {
     let first = setting("LOCALITY_SEED", 1);
     for seed in first..first + setting("VECTOR_KERNELS", 2) {
         let loops = if seed % 2 == 0 { "auto" } else { "none" };
         let manifest = format!(
             "{SMALL_CACHES}\nkernels: {{f: {{source: kernel.c, variants: {{seed_{seed}: {{loops: {loops}}}}}}}}}"
         );
-        assert_same_bits(Snippet::new(&random::kernel(seed), &manifest), &[1, 7, 17, 30, 77, 277]);
+        assert_same_bits(Snippet::new(&kernel(seed), &manifest), &[1, 7, 17, 30, 77, 277]);
     }
+}
+
+#[test]
+fn random_loops_have_the_same_bits() {
+    assert_seeded_kernels_agree(random::kernel);
+}
+
+#[test]
+fn random_narrow_loops_have_the_same_bits() {
+    assert_seeded_kernels_agree(narrow::kernel);
 }
 
 /// Shows that the loops above do run in lanes.
