@@ -1,5 +1,6 @@
 //! The whole rewriter, as one list of stages.
 
+
 use std::collections::BTreeMap;
 
 use crate::analysis::verify::verify;
@@ -124,7 +125,7 @@ fn optimised(
     let mut program = scheduler.schedule(context)?;
     verified(&program, "schedule");
     place(&mut program, plan, context);
-    let ranges = view(&mut program, views, context);
+    let ranges = view(&mut program, views, &bounded.needs, context);
     verified(&program, "view");
     vectorise(&mut program, context);
     explain_faults(&mut program, views, &ranges);
@@ -145,7 +146,7 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
     let plan = plan(fast, fast_views, needs, context)?;
     let mut general = bounded.general.clone();
     place_general(&mut general, &bounded.general_views, &plan, context);
-    let ranges = view(&mut general, &bounded.general_views, context);
+    let ranges = view(&mut general, &bounded.general_views, &[], context);
     explain_faults(&mut general, &bounded.general_views, &ranges);
     verified(&general, "view");
 

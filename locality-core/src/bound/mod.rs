@@ -11,6 +11,7 @@ mod remarks;
 mod symbolic;
 mod tidy;
 
+
 use std::collections::BTreeSet;
 
 use crate::analysis::facts::Facts;
@@ -45,8 +46,9 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     let guards = symbolic::prove(&mut fast, &addressing, &viewed);
     tidy::tidy(&mut fast);
     guards.tests(&facts).into_iter().for_each(|test| fast.require(test));
-    remarks::remark_on_checks(&fast, context);
     let needs = guards.needs(&fast, &checked_buffers(&fast));
+ rehearse::move_guards_to_prologue(&mut fast);
+ remarks::remark_on_checks(&fast, context);
 
     let mut general = program;
     let mut body = guards.length_checks(&mut general, &facts);

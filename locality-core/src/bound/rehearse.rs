@@ -1,11 +1,14 @@
 //! A dry run: the kernel's control flow and checks, without its loads and stores. It finds any
 //! fault that follows from the scalar arguments before an element has been written.
 
-use std::collections::BTreeSet;
 
-use super::tidy::remove_dead_code;
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::analysis::effects::Effects;
-use crate::ir::{Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId};
+use crate::interface::FaultKind;
+use crate::ir::{Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId, any_stmt, assigned_vars, rewrite_exprs, rewrite_stmts};
+use super::is_fallback;
+use super::tidy::remove_dead_code;
 
 /// Code to run before the entry's body, or none where it could spare no buffer.
 pub fn rehearsal(program: &mut Program) -> Block {
@@ -16,18 +19,60 @@ pub fn rehearsal(program: &mut Program) -> Block {
         return Block::new();
     }
     let done = program.new_label();
-    let mut slicer = Slicer { program, unknown: BTreeSet::new(), lost: BTreeSet::new(), done };
-    let slice = loop {
-        let before = (slicer.unknown.len(), slicer.lost.len());
-        let slice = slicer.block(slicer.program.body());
-        if before == (slicer.unknown.len(), slicer.lost.len()) {
-            break slice;
-        }
-    };
+    let (slice, _) = Slicer::slice(program, done);
     if !Effects::of(&slice).checks {
         return Block::new();
     }
     remove_dead_code(program.relabelled(vec![StmtKind::Labelled(done, slice).at(Loc::NONE)]))
+}
+
+/// Moves the guards of loops such as an FFT's stages into a dry run in the prologue, where they
+/// follow from the scalar arguments. It skips every counted loop, so it is short.
+pub fn move_guards_to_prologue(program: &mut Program) {
+    if !any_stmt(program.body(), &mut |stmt| guard_of(stmt).is_some()) {
+        return;
+    }
+    let done = program.new_label();
+    let (slice, settled) = Slicer::slice(program, done);
+    if !settled.iter().any(|stmt| guard_of(stmt).is_some()) {
+        return;
+    }
+    let body = without(program.body(), &|stmt| settled.iter().any(|other| std::ptr::eq(*other, stmt)));
+    *program.body_mut() = remove_dead_code(body);
+
+    // What the prologue assigns counts as constant, so the dry run needs variables of its own.
+    let mut slice = remove_dead_code(program.relabelled(vec![StmtKind::Labelled(done, slice).at(Loc::NONE)]));
+    let own = |var: VarId| (var, program.new_var(format!("{}_dry", program[var].name), program[var].ty));
+    let own: BTreeMap<VarId, VarId> = assigned_vars(&slice).into_iter().map(own).collect();
+    rewrite_exprs(&mut slice, &mut |part| Some(program.read(*own.get(&part.as_var()?)?)));
+    program.prologue.extend(rewrite_stmts(slice, &mut |stmt, out| {
+        out.push(match stmt.kind {
+            StmtKind::Assign(var, value) => Stmt::assign(own[&var], value, stmt.loc),
+            StmtKind::Check(condition, _) => StmtKind::Require(condition).at(stmt.loc),
+            _ => stmt,
+        })
+    }));
+}
+
+/// The guard that a loop has of its own, and what runs where that holds.
+fn guard_of(stmt: &Stmt) -> Option<(&Expr, &Block)> {
+    let StmtKind::If { condition, then, otherwise } = &stmt.kind else { return None };
+    otherwise.first().is_some_and(is_fallback).then_some((condition, then))
+}
+
+/// `block` without the checks and guards that are settled.
+fn without(block: &[Stmt], is_settled: &dyn Fn(&Stmt) -> bool) -> Block {
+    let mut out = Block::new();
+    for stmt in block {
+        if is_settled(stmt) {
+            out.extend(guard_of(stmt).into_iter().flat_map(|(_, guarded)| without(guarded, is_settled)));
+            continue;
+        }
+        let mut new = stmt.clone();
+        new.blocks_mut().into_iter().zip(stmt.blocks()).for_each(|(new, old)| *new = without(old, is_settled));
+        out.push(new);
+    }
+    out
 }
 
 struct Slicer<'a> {
@@ -37,13 +82,36 @@ struct Slicer<'a> {
     /// Blocks that memory decides when to leave.
     lost: BTreeSet<Label>,
     done: Label,
+    /// The checks and guards that were taken, unless the dry run may end before the real one.
+    taken: Option<Vec<&'a Stmt>>,
 }
 
-impl Slicer<'_> {
-    fn block(&mut self, block: &[Stmt]) -> Block {
+impl<'a> Slicer<'a> {
+    /// The dry run, which ends by an exit to `done`, and what it is sure to find any fault of.
+    fn slice(program: &'a Program, done: Label) -> (Block, Vec<&'a Stmt>) {
+        let mut slicer = Slicer { program, unknown: BTreeSet::new(), lost: BTreeSet::new(), done, taken: None };
+        loop {
+            let before = (slicer.unknown.len(), slicer.lost.len());
+            slicer.taken = Some(Vec::new());
+            let slice = slicer.block(program.body());
+            if before == (slicer.unknown.len(), slicer.lost.len()) {
+                return (slice, slicer.taken.unwrap_or_default());
+            }
+        }
+    }
+
+    fn block(&mut self, block: &'a [Stmt]) -> Block {
         let mut out = Block::new();
         for stmt in block {
             let is_known = stmt.exprs().into_iter().all(|expr| self.is_known(expr));
+            if is_known && (matches!(stmt.kind, StmtKind::Check(..)) || guard_of(stmt).is_some()) {
+                self.taken.iter_mut().for_each(|taken| taken.push(stmt));
+            }
+            if let Some((guard, guarded)) = guard_of(stmt).filter(|_| is_known) {
+                out.push(Stmt::check(guard.clone(), FaultKind::OutOfBounds, stmt.loc));
+                out.extend(self.block(guarded));
+                continue;
+            }
             let kind = match &stmt.kind {
                 StmtKind::Assign(var, _) if is_known && !self.unknown.contains(var) => stmt.kind.clone(),
                 StmtKind::Check(..) | StmtKind::Exit(_) if is_known => stmt.kind.clone(),
@@ -63,7 +131,8 @@ impl Slicer<'_> {
                     if !effects.returns {
                         continue;
                     }
-                    StmtKind::Exit(self.done)
+                    self.taken.take_if(|_| !matches!(stmt.kind, StmtKind::Return(_)));
+StmtKind::Exit(self.done)
                 }
             };
             out.push(kind.at(stmt.loc));

@@ -1,15 +1,16 @@
 //! Tests at run time that accesses to one buffer lie far enough apart for lanes, where their
 //! distance is not known before: the halves of an FFT's stage, or the delay of an echo.
 
+
 use std::collections::BTreeSet;
 
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{Access, Expr, For, Loc, LoopMode, Program, Stmt, UnaryOp, VarId, accesses, assigned_vars};
 use super::has_loop;
-use super::memory::{Stride, changed_buffers, stride, sure_accesses};
+use super::memory::{changed_buffers, sure_accesses};
 use super::prepare::forward_offsets;
 use super::recast::Frame;
 use super::variables::Vars;
-use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Access, Expr, For, Loc, LoopMode, Program, Stmt, UnaryOp, VarId, accesses, assigned_vars};
 
 /// No stage of a loop that did not ask for lanes takes more iterations at once.
 const WIDEST_STAGE: i64 = 64;
@@ -42,10 +43,10 @@ fn distances(program: &Program, body: &[Stmt], var: VarId) -> Option<BTreeSet<(P
             // An offset that is not used may have overflowed.
             let is_plain = !ty.is_vector() && !offset.reads_memory() && !offset.uses_any(&assigned);
             let is_plain = is_plain && sure.contains(&(buffer, offset.clone()));
-            let Some(Stride::Near(step)) = is_plain.then(|| stride(offset, var, &Vars::from([var]))) else {
-                return None;
-            };
-            sweeps.insert((buffer, Poly::of(offset), step, is_store));
+            let offset = Some(Poly::of(offset)).filter(|_| is_plain)?;
+            let step =
+                i32::try_from(offset.linear_in(var)?.0.as_constant()?).ok().filter(|step| *step != 0)?;
+            sweeps.insert((buffer, offset, step, is_store));
         }
     }
     let mut found = BTreeSet::new();

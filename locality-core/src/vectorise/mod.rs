@@ -10,6 +10,7 @@ mod checks;
 mod cost;
 mod delay;
 mod demote;
+mod early_stages;
 mod groups;
 mod large;
 mod memory;
@@ -33,10 +34,7 @@ mod widen;
 
 use crate::analysis::dependence::mark_independent;
 use crate::context::{Context, Topic};
-use crate::ir::{
-    Access, BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_expr,
-    any_stmt, stored_buffers,
-};
+use crate::ir::{Access, BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_expr, any_stmt, stored_buffers};
 use crate::request::{IslUse, Math};
 use large::Traffic;
 use memory::{Stride, stride};
@@ -182,7 +180,10 @@ impl Walk<'_, '_> {
             StmtKind::For(counted) if counted.mode == LoopMode::Few => {
                 return (vec![stmt], Gain::None);
             }
-            StmtKind::For(counted) => return self.counted_loop(counted, stmt.loc, after, after_exit),
+            StmtKind::For(counted) => {
+                let (block, gain) = self.counted_loop(counted, stmt.loc, after, after_exit);
+                return (self.with_early_stages(counted, stmt.loc, after, block), gain);
+            }
             StmtKind::Loop(body) => inside = Some(&(after | after_exit) | &exposed(body)),
             StmtKind::Labelled(..) => inside_exit = Some(after | after_exit),
             _ => {}
@@ -197,6 +198,18 @@ impl Walk<'_, '_> {
         }
         self.traffic.is_in_stages = was_in_stages;
         (vec![stmt], gain)
+    }
+
+    fn with_early_stages(&mut self, counted: &For, loc: Loc, after: &Vars, mut usual: Block) -> Block {
+        if !self.traffic.is_in_stages || self.is_original || counted.mode != LoopMode::Plain {
+            return usual;
+        }
+        for (holds, stage) in early_stages::early_stages(self.program, counted) {
+            if let Some((block, _)) = self.attempt(&stage, loc, after, Gain::None) {
+                usual = vec![Stmt::branch(holds, block, usual, loc)];
+            }
+        }
+        usual
     }
 
     /// A loop that asks for lanes gets them if it can. Otherwise inner loops come first.

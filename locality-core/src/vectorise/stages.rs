@@ -2,6 +2,10 @@
 //! aligns the stores, several registers at a time, one register, and then a masked vector, or
 //! narrower ones and scalars.
 
+use crate::analysis::poly::{Poly, canonical, constant_trips};
+use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
+use crate::machine::Isa;
+use super::{Gain, Obstacle, has_loop};
 use super::cost::check_worth;
 use super::demote::demote;
 use super::large::Traffic;
@@ -10,10 +14,6 @@ use super::plan::Plan;
 use super::totals::FEWEST_ITERATIONS;
 use super::variables::prune;
 use super::widen::{Traits, Vectors, Widener};
-use super::{Gain, Obstacle, has_loop};
-use crate::analysis::poly::{Poly, canonical, constant_trips};
-use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
-use crate::machine::Isa;
 
 /// Enough independent chains of additions to hide their latency.
 const CHAINS: u32 = 4;
@@ -251,7 +251,7 @@ impl Builder<'_> {
             out.clear();
         }
         let mut width = lanes;
-        while width / 2 * traits.narrowest >= 16 && (is_heavy || !traits.is_partial) {
+        while width / 2 * traits.narrowest >= 16 && (is_heavy || !traits.is_partial || traffic.is_in_stages) {
             if self.may_leave(width, width / 2) {
                 let Ok(stage) = self.stage(width / 2, 1, None) else { break };
                 let fits = Expr::index((width / 2).into()).at_most(self.left_by(width));

@@ -13,6 +13,7 @@ mod copy;
 mod divide;
 mod fault;
 mod formula;
+mod forward;
 mod guard;
 mod hoist;
 mod length;
@@ -41,6 +42,7 @@ pub use path::{Path, Step};
 pub use shape::confine;
 pub use width::row_lengths;
 
+
 use std::collections::BTreeMap;
 
 use crate::context::Context;
@@ -53,8 +55,13 @@ use range::Range;
 pub struct Ranges(BTreeMap<BufferId, Range>);
 
 /// Writes the views into the program, which from then on accesses the caller's memory. Its checks
-/// are still about the kernel's offsets, until [`explain_faults`].
-pub fn view(program: &mut Program, views: &Views, context: &mut Context) -> Ranges {
+/// are still about the kernel's offsets, until [`explain_faults`]. `needs` bound those, where known.
+pub fn view(
+    program: &mut Program,
+    views: &Views,
+    needs: &[(BufferId, Expr)],
+    context: &mut Context,
+) -> Ranges {
     if views.viewed.is_empty() {
         return Ranges::default();
     }
@@ -68,7 +75,8 @@ pub fn view(program: &mut Program, views: &Views, context: &mut Context) -> Rang
     }
     let (mut setup, mut ranges) = (views.setup.clone(), BTreeMap::new());
     for viewed in &views.viewed {
-        ranges.extend(valid::ranges(viewed, program, context, &mut setup));
+        let need = needs.iter().find(|(buffer, _)| *buffer == viewed.buffer).map(|(_, need)| need);
+        ranges.extend(valid::ranges(viewed, need, program, context, &mut setup));
     }
     insert_setup(program, views, setup);
     for view in views.viewed.iter().flat_map(|viewed| &viewed.stack) {

@@ -1,10 +1,11 @@
 //! Defines the valid offsets of each viewed buffer, which `bound`'s checks compare with.
 
-use super::code::{Code, LIMIT, clamp};
-use super::range::{Range, is_exact, preimage};
-use super::{View, Viewed, probe, scan, shape};
+use crate::analysis::facts::Facts;
 use crate::context::Context;
-use crate::ir::{Block, BufferId, Expr, Loc, Program, Stmt, StmtKind, any_stmt};
+use crate::ir::{Block, BufferId, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind, any_stmt};
+use super::{View, Viewed, forward, probe, scan, shape};
+use super::code::{Code, LIMIT, ceil_div, clamp};
+use super::range::{Range, is_exact, preimage};
 
 /// Appends code that finds the range of each view of the stack, from memory inward.
 ///
@@ -12,6 +13,7 @@ use crate::ir::{Block, BufferId, Expr, Loc, Program, Stmt, StmtKind, any_stmt};
 /// general one. But a check that is left in it fails for good, so it then needs all.
 pub fn ranges(
     viewed: &Viewed,
+    need: Option<&Expr>,
     program: &mut Program,
     context: &Context,
     out: &mut Block,
@@ -24,7 +26,11 @@ pub fn ranges(
     let group = i64::from(program[viewed.buffer].group);
     let mut code = Code::new(program);
     let mut of_view = |view: &View| {
-        let mut range = closed_form(view, are_all_distinct, &mut code).defined(&name, &mut code);
+        let short_way = need.filter(|_| !needs_all && viewed.starts_at_zero());
+        let mut range = short_way
+            .and_then(|need| up_to_need(view, need, are_all_distinct, &mut code))
+            .unwrap_or_else(|| closed_form(view, are_all_distinct, &mut code))
+            .defined(&name, &mut code);
         if needs_all && !view.reaches_by_role().all(|(reach, is_target)| is_exact(&reach.path, is_target)) {
             range = scan::extend(view, range, context.variant.strategy.value, &mut code);
         }
@@ -46,6 +52,26 @@ pub fn ranges(
     let ranges = viewed.stack.iter().rev().map(&mut of_view).collect();
     out.append(&mut code.block);
     ranges
+}
+
+/// The range from 0 as far as the kernel goes, if that is plainly valid, and else the closed form's.
+fn up_to_need(view: &View, need: &Expr, are_all_distinct: bool, code: &mut Code) -> Option<Range> {
+    let mut is_limit = |part: &Expr| matches!(part.kind(), ExprKind::Begin(_) | ExprKind::End(_));
+    let is_direct = view.reaches().all(|reach| reach.path.steps.is_empty());
+    if is_direct || need.contains(&mut is_limit) || !code.program.is_known_at_entry(need) {
+        return None;
+    }
+    let group = Expr::index(code.program[view.logical].group.into());
+    let count = Facts::at_entry(code.program).simplify(&ceil_div(need.clone(), group));
+    let is_valid = forward::are_valid(view, &count, code)?;
+    let end = code.program.new_var("end", Scalar::I64);
+    let set = |value: Expr| Stmt::assign(end, value.cast(Scalar::I64), Loc::NONE);
+    let mut long_way = Code::new(code.program);
+    let found = closed_form(view, are_all_distinct, &mut long_way);
+    long_way.block.push(set(found.end));
+    let long_way = long_way.block;
+    code.block.push(Stmt::branch(is_valid, vec![set(count)], long_way, Loc::NONE));
+    Some(Range::up_to(code.program.read(end).cast(Scalar::Index)))
 }
 
 fn closed_form(view: &View, are_all_distinct: bool, code: &mut Code) -> Range {
