@@ -1,6 +1,5 @@
 //! The whole rewriter, as one list of stages.
 
-
 use std::collections::BTreeMap;
 
 use crate::analysis::verify::verify;
@@ -118,14 +117,14 @@ pub fn counted_loops<'a>(kernel: &Kernel, target: &'a Target, variant: &'a Varia
 /// their buffers until the loops are settled, since a viewed subscript is seldom affine.
 fn optimised(
     scheduler: &mut Scheduler,
-    views: &Views,
+    Bounded { fast_views: views, needs, .. }: &Bounded,
     plan: &Plan,
     context: &mut Context,
 ) -> Result<Program> {
     let mut program = scheduler.schedule(context)?;
     verified(&program, "schedule");
     place(&mut program, plan, context);
-    let ranges = view(&mut program, views, &bounded.needs, context);
+    let ranges = view(&mut program, views, needs, context);
     verified(&program, "view");
     vectorise(&mut program, context);
     explain_faults(&mut program, views, &ranges);
@@ -162,7 +161,7 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
                 vectorise_original(&mut program, context);
                 finish(&program, &own, context)
             }
-            false => finish(&optimised(&mut scheduler, fast_views, &plan, context)?, &own, context),
+            false => finish(&optimised(&mut scheduler, &bounded, &plan, context)?, &own, context),
         });
         symbols.push((isa, own));
     }

@@ -11,7 +11,6 @@ mod remarks;
 mod symbolic;
 mod tidy;
 
-
 use std::collections::BTreeSet;
 
 use crate::analysis::facts::Facts;
@@ -47,8 +46,8 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     tidy::tidy(&mut fast);
     guards.tests(&facts).into_iter().for_each(|test| fast.require(test));
     let needs = guards.needs(&fast, &checked_buffers(&fast));
- rehearse::move_guards_to_prologue(&mut fast);
- remarks::remark_on_checks(&fast, context);
+    rehearse::move_guards_to_prologue(&mut fast);
+    remarks::remark_on_checks(&fast, context);
 
     let mut general = program;
     let mut body = guards.length_checks(&mut general, &facts);

@@ -1,14 +1,16 @@
 //! A dry run: the kernel's control flow and checks, without its loads and stores. It finds any
 //! fault that follows from the scalar arguments before an element has been written.
 
-
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::effects::Effects;
-use crate::interface::FaultKind;
-use crate::ir::{Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId, any_stmt, assigned_vars, rewrite_exprs, rewrite_stmts};
 use super::is_fallback;
 use super::tidy::remove_dead_code;
+use crate::analysis::effects::Effects;
+use crate::interface::FaultKind;
+use crate::ir::{
+    Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId, any_stmt, assigned_vars,
+    rewrite_exprs, rewrite_stmts,
+};
 
 /// Code to run before the entry's body, or none where it could spare no buffer.
 pub fn rehearsal(program: &mut Program) -> Block {
@@ -69,7 +71,10 @@ fn without(block: &[Stmt], is_settled: &dyn Fn(&Stmt) -> bool) -> Block {
             continue;
         }
         let mut new = stmt.clone();
-        new.blocks_mut().into_iter().zip(stmt.blocks()).for_each(|(new, old)| *new = without(old, is_settled));
+        new.blocks_mut()
+            .into_iter()
+            .zip(stmt.blocks())
+            .for_each(|(new, old)| *new = without(old, is_settled));
         out.push(new);
     }
     out
@@ -89,7 +94,8 @@ struct Slicer<'a> {
 impl<'a> Slicer<'a> {
     /// The dry run, which ends by an exit to `done`, and what it is sure to find any fault of.
     fn slice(program: &'a Program, done: Label) -> (Block, Vec<&'a Stmt>) {
-        let mut slicer = Slicer { program, unknown: BTreeSet::new(), lost: BTreeSet::new(), done, taken: None };
+        let mut slicer =
+            Slicer { program, unknown: BTreeSet::new(), lost: BTreeSet::new(), done, taken: None };
         loop {
             let before = (slicer.unknown.len(), slicer.lost.len());
             slicer.taken = Some(Vec::new());
@@ -132,7 +138,7 @@ impl<'a> Slicer<'a> {
                         continue;
                     }
                     self.taken.take_if(|_| !matches!(stmt.kind, StmtKind::Return(_)));
-StmtKind::Exit(self.done)
+                    StmtKind::Exit(self.done)
                 }
             };
             out.push(kind.at(stmt.loc));

@@ -1,16 +1,15 @@
 //! Tests at run time that accesses to one buffer lie far enough apart for lanes, where their
 //! distance is not known before: the halves of an FFT's stage, or the delay of an echo.
 
-
 use std::collections::BTreeSet;
 
-use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Access, Expr, For, Loc, LoopMode, Program, Stmt, UnaryOp, VarId, accesses, assigned_vars};
 use super::has_loop;
 use super::memory::{changed_buffers, sure_accesses};
 use super::prepare::forward_offsets;
 use super::recast::Frame;
 use super::variables::Vars;
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{Access, Expr, For, Loc, LoopMode, Program, Stmt, UnaryOp, VarId, accesses, assigned_vars};
 
 /// No stage of a loop that did not ask for lanes takes more iterations at once.
 const WIDEST_STAGE: i64 = 64;

@@ -1,14 +1,13 @@
 //! The first stages of an FFT or its kin have many blocks of one, two or four butterflies. With
 //! such a size as a constant, the inner loop unrolls and the blocks can take the lanes.
 
-
 use std::collections::BTreeMap;
 
-use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Expr, For, Program, Scalar, StmtKind, VarId, accesses, assigned_vars, rewrite_exprs};
 use super::has_loop;
 use super::prepare::unroll_short_loops;
 use super::variables::Vars;
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{Expr, For, Program, Scalar, StmtKind, VarId, accesses, assigned_vars, rewrite_exprs};
 
 const BUTTERFLIES: [i128; 3] = [1, 2, 4];
 const LARGEST_VALUE: i64 = 16;

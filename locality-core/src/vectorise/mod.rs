@@ -34,7 +34,10 @@ mod widen;
 
 use crate::analysis::dependence::mark_independent;
 use crate::context::{Context, Topic};
-use crate::ir::{Access, BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_expr, any_stmt, stored_buffers};
+use crate::ir::{
+    Access, BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_expr,
+    any_stmt, stored_buffers,
+};
 use crate::request::{IslUse, Math};
 use large::Traffic;
 use memory::{Stride, stride};

@@ -2,10 +2,6 @@
 //! aligns the stores, several registers at a time, one register, and then a masked vector, or
 //! narrower ones and scalars.
 
-use crate::analysis::poly::{Poly, canonical, constant_trips};
-use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
-use crate::machine::Isa;
-use super::{Gain, Obstacle, has_loop};
 use super::cost::check_worth;
 use super::demote::demote;
 use super::large::Traffic;
@@ -14,6 +10,10 @@ use super::plan::Plan;
 use super::totals::FEWEST_ITERATIONS;
 use super::variables::prune;
 use super::widen::{Traits, Vectors, Widener};
+use super::{Gain, Obstacle, has_loop};
+use crate::analysis::poly::{Poly, canonical, constant_trips};
+use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
+use crate::machine::Isa;
 
 /// Enough independent chains of additions to hide their latency.
 const CHAINS: u32 = 4;

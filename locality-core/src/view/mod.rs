@@ -42,7 +42,6 @@ pub use path::{Path, Step};
 pub use shape::confine;
 pub use width::row_lengths;
 
-
 use std::collections::BTreeMap;
 
 use crate::context::Context;

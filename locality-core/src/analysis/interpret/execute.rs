@@ -10,6 +10,8 @@ use crate::ir::{
 };
 
 const MOST_CALL_DEPTH: usize = 200;
+/// Clearing so many takes about as long as a statement.
+const SCALARS_PER_STATEMENT: u64 = 64;
 
 /// One number for each lane.
 type Lanes = Vec<Number>;
@@ -60,13 +62,13 @@ impl<'a, 'o> Interpreter<'a, 'o> {
         block.iter().try_for_each(|stmt| self.stmt(stmt))
     }
 
-    fn spend(&mut self) -> Result<(), Stop> {
-        self.budget = self.budget.checked_sub(1).ok_or(Stop::TooLong)?;
+    fn spend(&mut self, statements: u64) -> Result<(), Stop> {
+        self.budget = self.budget.checked_sub(statements).ok_or(Stop::TooLong)?;
         Ok(())
     }
 
     fn stmt(&mut self, stmt: &'a Stmt) -> Result<(), Jump> {
-        self.spend()?;
+        self.spend(1)?;
         self.observer.statement(stmt, &self.loops);
         match &stmt.kind {
             StmtKind::Assign(var, value) => {
@@ -99,6 +101,7 @@ impl<'a, 'o> Interpreter<'a, 'o> {
             StmtKind::Require(condition) => self.expect(condition, Stop::General)?,
             StmtKind::Allocate { buffer, length, .. } => {
                 let length = self.int(length)?;
+                self.spend(u64::try_from(length).unwrap_or(0) / SCALARS_PER_STATEMENT)?;
                 self.memory.allocate(self.program, *buffer, length, stmt.loc)?;
             }
             StmtKind::Free(buffer) => {
@@ -136,7 +139,7 @@ impl<'a, 'o> Interpreter<'a, 'o> {
     }
 
     fn iterate(&mut self, iteration: Iteration, body: &'a [Stmt]) -> Result<(), Jump> {
-        self.spend()?;
+        self.spend(1)?;
         self.loops.push(iteration);
         let ended = self.block(body);
         self.loops.pop();
