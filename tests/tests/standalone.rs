@@ -5,7 +5,7 @@ use locality_build::tool::{KernelEntry, Manifest, Options, write_atomically};
 use locality_core::diagnostic::Located;
 use locality_core::interface::ParamKind;
 use locality_core::pipeline::{front_end, on_deep_stack};
-use locality_core::request::{Kernel, Text, Transform, TransformKind, Variant};
+use locality_core::request::{Kernel, Target, Text, Transform, TransformKind, Variant};
 use locality_core::standalone::standalone;
 use locality_tests::harness::{Library, Purpose, Recipe, cpu_isas};
 use locality_tests::{assert_none, built, cache, project, setting};
@@ -55,6 +55,17 @@ fn check(manifest: &Manifest, entry: &KernelEntry) -> Result<usize, String> {
     let cases = [1, 8, 13, 32].into_iter().filter_map(|size| variant.case(&Recipe::new(size, 1)).ok());
     let holds: Vec<bool> = cases.map(|case| case.holds_for(pasted, pasted.best_isa())).collect();
     if holds.contains(&false) { Err("the results differ".to_owned()) } else { Ok(holds.len()) }
+}
+
+#[test]
+fn only_helpers_are_renamed_and_no_macro_is_left_undefined() {
+    let c = "void calc_best(const float *calc_in, int *best, int n) { int at = 0;\n\
+             for (int i = 0; i < n; i++) if (calc_in[i] > calc_in[at]) at = i;\n *best = calc_in[at]; }";
+    let kernel = Kernel { function: text("calc_best"), sources: vec![c.to_owned()], ..Kernel::default() };
+    let variant = strided(&[text("calc_in")], "calc_strided", Some(text("2")));
+    let plain = built(standalone(&kernel, &variant, &[], &Target::default())).text;
+    assert!(plain.contains("void calc_strided(const float *calc_in, int *best, int n)"), "{plain}");
+    assert!(plain.contains("calc_strided_saturate") && !plain.contains("LC_"), "{plain}");
 }
 
 /// `LOCALITY_EVERY=1` takes every kernel, and `CASE` those whose names contain it.

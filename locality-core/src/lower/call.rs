@@ -9,7 +9,8 @@ use super::types::Ty;
 use super::value::{Callee, Value};
 use crate::diagnostic::{Diagnostic, Result};
 
-use crate::ir::{Argument, Binding, Block, Function, FunctionId, StmtKind, VarId};
+use crate::interface::FaultKind;
+use crate::ir::{Argument, Binding, Block, Expr, Function, FunctionId, StmtKind, VarId};
 use crate::machine::Isa;
 use crate::parse::{ItemId, NameKind};
 
@@ -18,6 +19,8 @@ pub struct Instance<'a> {
     params: Vec<Ty>,
     is_variadic: bool,
     result: Ty,
+    /// Whether it never gives the result that it declares, which is a fault only where that is used.
+    lacks_result: bool,
     state: Reach<'a>,
 }
 
@@ -54,6 +57,16 @@ impl<'a> Lowerer<'a> {
             },
         };
         self.call_named(callee, &call.arguments)
+    }
+
+    /// A call whose value is not used, and so need not have one.
+    pub fn call_for_effect(&mut self, call: &'a CallExpression) -> Result<()> {
+        let (_, mut effects) = self.nested(|this| this.call(call))?;
+        effects.pop_if(
+            |last| matches!(&last.kind, StmtKind::Check(_, fault) if fault.kind == FaultKind::MissingReturn),
+        );
+        self.frame.out.extend(effects);
+        Ok(())
     }
 
     /// The user's definition comes first, then the library's, then an inline one of a system header.
@@ -119,7 +132,8 @@ impl<'a> Lowerer<'a> {
             None => self.instantiate(item, &key.1)?,
         };
         let function = self.reach(&mut instance, name);
-        let (params, result) = (instance.params.clone(), instance.result.clone());
+        let (params, result, lacks_result) =
+            (instance.params.clone(), instance.result.clone(), instance.lacks_result);
         let fits = params.len() == values.len() || (instance.is_variadic && params.len() < values.len());
         self.instances.insert(key, instance);
         if !fits {
@@ -135,16 +149,19 @@ impl<'a> Lowerer<'a> {
         }
         let results = self.part_vars(name, &result)?;
         if let Some(function) = function? {
-            self.emit(StmtKind::Call { function, arguments, results: results.clone() });
+            let results = if lacks_result { Vec::new() } else { results.clone() };
+            self.emit(StmtKind::Call { function, arguments, results });
         }
-        self.assemble(&result, &results)
+        let value = self.assemble(&result, &results);
+        self.check(Expr::bool(!lacks_result), FaultKind::MissingReturn);
+        value
     }
 
     /// Lowers a helper's head. A parameter that is passed a function by name is bound to it.
     fn instantiate(&mut self, item: ItemId, functions: &[Option<Callee<'a>>]) -> Result<Instance<'a>> {
         let (mut params, mut vars) = (Vec::new(), Vec::new());
         let frame = self.function_frame(item, self.parsed.tree(item)?);
-        let (is_variadic, frame) = self.within(frame, |this| {
+        let (is_variadic, mut frame) = self.within(frame, |this| {
             this.function_head(|this, Parameter { name, ty, .. }| {
                 match functions.get(params.len()) {
                     Some(Some(given)) => this.define(name, &ty, Value::Function(*given))?,
@@ -156,7 +173,11 @@ impl<'a> Lowerer<'a> {
             this.is_variadic()
         })?;
         let result = frame.result.clone();
-        Ok(Instance { params, is_variadic, result, state: Reach::Named(Box::new(frame), vars) })
+        let lacks_result = result != Ty::Void && !frame.usage.returns_value;
+        if lacks_result {
+            frame.result = Ty::Void;
+        }
+        Ok(Instance { params, is_variadic, result, lacks_result, state: Reach::Named(Box::new(frame), vars) })
     }
 
     /// The function of a helper, whose body is now needed, unless the call is not evaluated.
@@ -168,8 +189,8 @@ impl<'a> Lowerer<'a> {
             return Ok(Some(id));
         }
         let id = FunctionId(self.program.functions.len() as u32);
-        let results = self.parts(&instance.result)?.into_iter().map(|(_, ty)| ty).collect();
         if let Reach::Named(frame, vars) = std::mem::replace(&mut instance.state, Reach::Called(id)) {
+            let results = self.parts(&frame.result)?.into_iter().map(|(_, ty)| ty).collect();
             let params = vars.into_iter().map(Binding::Var).collect();
             let name = name.to_owned();
             self.program.functions.push(Function { name, params, results, body: Block::new() });

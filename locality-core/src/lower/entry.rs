@@ -43,6 +43,10 @@ impl<'a> Lowerer<'a> {
             this.entry_parameter(parameter, optional, is_opaque).map(drop)
         })?;
         self.check_optional(kernel)?;
+        // Before C had `void`, a procedure simply named no type.
+        if self.parsed.item(self.frame.item).lacks_type && !self.frame.usage.returns_value && !is_opaque {
+            self.frame.result = Ty::Void;
+        }
         let result = self.frame.result.clone();
         if self.holds_pointers(&result) && !is_opaque {
             return Err(self.refusal("a kernel that returns a pointer cannot be made safe").into());

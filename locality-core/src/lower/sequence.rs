@@ -50,6 +50,7 @@ impl<'a> Lowerer<'a> {
         use UnaryOperator::*;
         let lower = |this: &mut Self| match &node.node {
             Expression::Comma(list) => list.iter().try_for_each(|one| this.effect(one)),
+            Expression::Call(call) => this.call_for_effect(&call.node),
             Expression::UnaryOperator(unary)
                 if matches!(
                     unary.node.operator.node,

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use lang_c::ast::{
-    BinaryOperator, BinaryOperatorExpression, Expression, LabeledStatement, Statement, UnaryOperator,
-    UnaryOperatorExpression,
+    BinaryOperator, BinaryOperatorExpression, Expression, Statement, UnaryOperator, UnaryOperatorExpression,
 };
 use lang_c::span::{Node, Span};
 use lang_c::visit::{self, Visit};
@@ -19,6 +18,7 @@ pub struct Usage<'a> {
     pub subscripted: HashSet<&'a str>,
     /// Whether a `goto` or a `switch` may land inside.
     pub has_labels: bool,
+    pub returns_value: bool,
 }
 
 impl<'a> Usage<'a> {
@@ -58,8 +58,9 @@ impl<'a> Visit<'a> for Usage<'a> {
         visit::visit_binary_operator_expression(self, binary, span);
     }
 
-    fn visit_labeled_statement(&mut self, labelled: &'a LabeledStatement, span: &'a Span) {
-        self.has_labels = true;
-        visit::visit_labeled_statement(self, labelled, span);
+    fn visit_statement(&mut self, statement: &'a Statement, span: &'a Span) {
+        self.has_labels |= matches!(statement, Statement::Labeled(_));
+        self.returns_value |= matches!(statement, Statement::Return(Some(_)));
+        visit::visit_statement(self, statement, span);
     }
 }
