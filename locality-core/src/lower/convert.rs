@@ -4,7 +4,7 @@ use super::state::Lowerer;
 use super::types::Ty;
 use super::value::{Value, advance};
 use crate::diagnostic::Result;
-use crate::ir::{BinaryOp, Expr, ExprKind, Scalar};
+use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, StmtKind, VarId};
 
 /// The integer promotions.
 pub fn promoted(scalar: Scalar) -> Scalar {
@@ -84,7 +84,7 @@ impl<'a> Lowerer<'a> {
                 Value::Pointer(pointer, (**pointee).clone())
             }
             (Value::Pointer(pointer, _), _, Some(to)) if to.is_integer() => {
-                Value::Number(Expr::new(ExprKind::AddressBits(pointer), Scalar::U64, self.frame.loc).cast(to))
+                Value::Number(self.address_bits(pointer).cast(to))
             }
             (Value::Function(callee), Ty::Pointer(pointee), _) => {
                 Value::Pointer(self.function_address(callee), (**pointee).clone())
@@ -117,16 +117,37 @@ impl<'a> Lowerer<'a> {
         if integer.as_int() == Some(0) {
             return Ok(Expr::zero(Scalar::Pointer));
         }
-        let mut origin = None;
-        integer.walk(&mut |part| {
-            if let ExprKind::AddressBits(pointer) = part.kind() {
-                origin.get_or_insert((part.clone(), pointer.clone()));
-            }
-        });
-        let Some((bits, pointer)) = origin.filter(|_| !integer.ty().is_vector()) else {
+        let Some(pointer) = self.origin_of(&integer) else {
             return Err(self.refusal("a pointer made from an integer cannot be made safe").into());
         };
+        let bits = self.address_bits(pointer.clone());
         Ok(advance(pointer, (integer.cast(Scalar::U64) - bits).cast(Scalar::I64), 1))
+    }
+
+    fn address_bits(&self, pointer: Expr) -> Expr {
+        Expr::new(ExprKind::AddressBits(pointer), Scalar::U64, self.frame.loc)
+    }
+
+    /// The first pointer whose address an integer is computed from, directly or else through a variable.
+    fn origin_of(&self, integer: &Expr) -> Option<Expr> {
+        let (mut direct, mut indirect) = (None, None);
+        integer.walk(&mut |part| match part.kind() {
+            ExprKind::AddressBits(pointer) => direct = direct.or(Some(pointer)),
+            ExprKind::Var(var) => indirect = indirect.or(self.origins.get(var)),
+            _ => {}
+        });
+        direct.cloned().or(indirect.map(|origin| self.read(*origin))).filter(|_| !integer.ty().is_vector())
+    }
+
+    /// Where a variable takes an address as an integer, keeps the pointer beside it.
+    pub fn note_origin(&mut self, var: VarId, value: &Expr) {
+        if value.ty() == self.size_type(false).into()
+            && let Some(pointer) = self.origin_of(value)
+        {
+            let origin =
+                *self.origins.entry(var).or_insert_with(|| self.program.new_var("origin", Scalar::Pointer));
+            self.emit(StmtKind::Assign(origin, pointer));
+        }
     }
 
     /// A value as a condition.

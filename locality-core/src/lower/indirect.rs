@@ -16,11 +16,13 @@ use super::types::Ty;
 use super::value::{Callee, Value, address};
 use crate::diagnostic::Result;
 use crate::interface::FaultKind;
-use crate::ir::{BufferKind, Expr, Scalar, Stmt, StmtKind};
+use crate::ir::{BufferKind, Expr, Stmt, StmtKind};
 
 impl<'a> Lowerer<'a> {
     pub fn function_address(&mut self, callee: Callee<'a>) -> Expr {
-        let new = || self.program.new_buffer(callee.name, Scalar::U8, BufferKind::Table(Vec::new()));
+        // A table may hold it beside its name, and one pointer's buffers must have one type.
+        let element = self.char_type();
+        let new = || self.program.new_buffer(callee.name, element, BufferKind::Table(Vec::new()));
         address(*self.pointed_at.entry(callee).or_insert_with(new))
     }
 

@@ -101,6 +101,7 @@ impl<'a> Lowerer<'a> {
     /// An increment that waits must not undo this, as it would in `i = f(i++)`.
     pub fn assign(&mut self, var: VarId, value: Expr) {
         self.frame.deferred.retain(|increment| increment.defined_vars() != [var]);
+        self.note_origin(var, &value);
         self.emit(StmtKind::Assign(var, value));
     }
 

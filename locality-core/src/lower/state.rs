@@ -39,6 +39,8 @@ pub struct Lowerer<'a> {
     pub untyped: BTreeSet<BufferId>,
     /// Variables that keep their first value.
     pub unchanging: BTreeSet<VarId>,
+    /// For an integer variable that holds an address, the pointer that it came from.
+    pub origins: BTreeMap<VarId, VarId>,
     pub strings: HashMap<Vec<u8>, BufferId>,
     /// The functions whose addresses are values at run time, each with the buffer that stands for it.
     pub pointed_at: BTreeMap<Callee<'a>, BufferId>,
@@ -102,6 +104,7 @@ impl<'a> Lowerer<'a> {
             setup: Block::new(),
             untyped: BTreeSet::new(),
             unchanging: BTreeSet::new(),
+            origins: BTreeMap::new(),
             strings: HashMap::new(),
             pointed_at: BTreeMap::new(),
             static_locals: Vec::new(),

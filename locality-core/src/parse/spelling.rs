@@ -67,6 +67,8 @@ impl<'a> Spelling<'a> {
             "?" if text_at(rest, 0) == ":" => self.write(&format!("?{OMITTED}"), token),
             text if !token.is_word => self.write(text, token),
             "__extension__" | "__cdecl" => {}
+            // lang-c is told that it is a typedef name.
+            "signed" | "unsigned" if text_at(rest, 0) == "__int128" => {}
             "struct" | "union" | "enum" if text_at(rest, 0).starts_with("__attribute") => {
                 return self.write_attributed_type(token, rest);
             }
