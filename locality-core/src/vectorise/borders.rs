@@ -9,7 +9,7 @@ use super::variables::Vars;
 use crate::analysis::poly::{Poly, canonical, constant_trips};
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, accesses,
-    assigned_vars,
+    assigned_vars, walk_stmts,
 };
 
 /// A shorter loop is all border.
@@ -17,23 +17,29 @@ const FEWEST_TRIPS: i128 = 16;
 
 /// Splits the outermost loops that walk along a row and have borders.
 pub fn split_borders(program: &mut Program, block: Block) -> Block {
+    let mut counters = Vars::new();
+    walk_stmts(&block, &mut |stmt| counters.extend(stmt.defined_vars().iter().filter(|_| stmt.is_loop())));
+    split_all(program, block, &counters)
+}
+
+fn split_all(program: &mut Program, block: Block, counters: &Vars) -> Block {
     let mut out = Block::new();
     for mut stmt in block {
         if let StmtKind::For(counted) = &stmt.kind
-            && let Some(pieces) = split(program, counted, stmt.loc)
+            && let Some(pieces) = split(program, counted, counters, stmt.loc)
         {
             out.extend(pieces);
             continue;
         }
         stmt.blocks_mut()
             .into_iter()
-            .for_each(|inner| *inner = split_borders(program, std::mem::take(inner)));
+            .for_each(|inner| *inner = split_all(program, std::mem::take(inner), counters));
         out.push(stmt);
     }
     out
 }
 
-fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
+fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Option<Block> {
     let is_long = constant_trips(counted).is_none_or(|count| count >= FEWEST_TRIPS);
     if !counted.independent || counted.step != 1 || counted.mode == LoopMode::Parallel || !is_long {
         return None;
@@ -42,8 +48,8 @@ fn split(program: &mut Program, counted: &For, loc: Loc) -> Option<Block> {
     let mut body = counted.body.clone();
     forward_offsets(program, &mut body);
     let mut interior = Interior {
-        program,
         counted,
+        counters,
         changing: assigned_vars(&body),
         inner: Vec::new(),
         limits: BTreeMap::new(),
@@ -91,8 +97,9 @@ enum Side {
 }
 
 struct Interior<'a> {
-    program: &'a Program,
     counted: &'a For,
+    /// The variables of all loops.
+    counters: &'a Vars,
     /// What the body assigns.
     changing: Vars,
     /// The enclosing inner loops, each with its first and last value.
@@ -201,7 +208,8 @@ impl Interior<'_> {
             return Some(Side::High);
         }
         // A limit that moves with an outer loop is a diagonal, with much work on both sides.
-        at.atoms().all(|atom| self.program.is_known_at_entry(atom)).then_some(Side::Low)
+        let wraps = |atom: &Expr| matches!(atom.kind(), ExprKind::Binary(BinaryOp::FloorMod, ..));
+        at.atoms().all(|atom| wraps(atom) || !atom.uses_any(self.counters)).then_some(Side::Low)
     }
 
     /// Assumes `goal >= 0` if the iterations where it fails look like a border.

@@ -75,6 +75,39 @@ impl Condition {
         }
     }
 
+    /// The same condition without the parts that others make idle, where `facts` hold.
+    pub fn pruned(self, facts: &Facts) -> Condition {
+        let all = match self {
+            Condition::All(_) => true,
+            Condition::Any(_) => false,
+            single => return single,
+        };
+        let makes_idle =
+            |a: &Condition, b: &Condition| if all { a.implies(b, facts) } else { b.implies(a, facts) };
+        let mut kept: Vec<Condition> = Vec::new();
+        for part in self.into_parts(all) {
+            if !kept.iter().any(|other| makes_idle(other, &part)) {
+                let part = part.pruned(facts);
+                kept.retain(|other| !makes_idle(&part, other));
+                kept.push(part);
+            }
+        }
+        kept.into_iter().reduce(|a, b| a.join(b, all)).unwrap_or(if all { Self::Always } else { Self::Never })
+    }
+
+    fn implies(&self, other: &Condition, facts: &Facts) -> bool {
+        match (self, other) {
+            (Condition::Any(parts), _) => parts.iter().all(|part| part.implies(other, facts)),
+            (_, Condition::All(parts)) => parts.iter().all(|part| self.implies(part, facts)),
+            (Condition::All(parts), _) => parts.iter().any(|part| part.implies(other, facts)),
+            (_, Condition::Any(parts)) => parts.iter().any(|part| self.implies(part, facts)),
+            (Condition::AtLeastZero(own), Condition::AtLeastZero(other)) => {
+                facts.proves(&(other.clone() - own.clone()))
+            }
+            _ => self == other,
+        }
+    }
+
     /// The condition as a `Bool`, which is right where the shield's tests pass.
     pub fn to_expr(&self, facts: &Facts, shield: &mut Shield) -> Expr {
         let test = match self {

@@ -243,6 +243,14 @@ fn facts_about(facts: &Facts, atom: &Expr) -> Vec<Poly> {
         facts.known.iter().rev().filter(|fact| concerns(fact)).map(|fact| Poly::clone(fact)).collect();
     if let ExprKind::Binary(op, left, right) = atom.kind() {
         let (own, left, right) = (Poly::of(atom), Poly::of(left), Poly::of(right));
+        // In a reflection the operands move against each other, and their mean is the best bound.
+        let mean = left.clone() + right.clone();
+        if matches!(op, BinaryOp::Min | BinaryOp::Max)
+            && !at_entry
+            && mean.atoms().all(|atom| facts.is_known_at_entry(atom))
+        {
+            about.push((mean - own.clone() * 2) * if *op == BinaryOp::Min { 1 } else { -1 });
+        }
         match op {
             BinaryOp::Min => about.extend([left - own.clone(), right - own]),
             BinaryOp::Max => about.extend([own.clone() - left, own - right]),

@@ -56,8 +56,9 @@ impl Walker<'_> {
 
     fn ensure(&mut self, purpose: Purpose, goals: &[Poly], filter: impl Fn(Condition) -> Condition) -> bool {
         let open = goals.iter().filter(|goal| !self.scope.has_proof(purpose, goal));
-        let condition =
-            open.fold(Condition::Always, |all, goal| all.and(|| filter(self.scope.facts.condition(goal))));
+        let condition = open.fold(Condition::Always, |all, goal| {
+            all.and(|| filter(self.scope.facts.condition(goal)).pruned(&self.scope.facts.clone().hasty()))
+        });
         let holds = self.guards.add(purpose, &self.scope.premises, condition);
         if holds {
             goals.iter().for_each(|goal| self.scope.add_proof(purpose, goal.clone()));
