@@ -19,6 +19,7 @@
 
 mod build;
 mod expr;
+mod flow;
 mod program;
 pub mod pseudo;
 mod query;
@@ -28,6 +29,7 @@ mod types;
 mod visit;
 
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
+pub use flow::{always_assigned, exposed};
 pub use program::{
     Binding, Buffer, BufferId, BufferKind, Function, FunctionId, Label, Loc, Program, Var, VarId,
 };

@@ -31,6 +31,11 @@ pub fn test_distances(program: &mut Program, counted: &For, _: &Vars, loc: Loc) 
     Some((For { body, independent: true, ..counted.clone() }, frame))
 }
 
+/// Whether no two iterations meet, with no need of a test.
+pub fn are_always_apart(program: &Program, counted: &For) -> bool {
+    distances(program, &counted.body, counted.var).is_some_and(|distances| distances.is_empty())
+}
+
 /// How far each store is from each other access to its buffer, with the step that both move by.
 /// `None` unless testing those tells whether two iterations meet.
 fn distances(program: &Program, body: &[Stmt], var: VarId) -> Option<BTreeSet<(Poly, u32)>> {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::variables::exposed;
-use crate::ir::{Block, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, substitute};
+use crate::ir::{
+    Block, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, exposed, substitute,
+};
 
 /// Takes each such variable out of `body`. In its place comes a new one, whose assignment stands
 /// for the value that the previous iteration worked out there. Returns the old one for each new.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::analysis::facts::Facts;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Program, Scalar, StmtKind, VarId, rewrite_exprs, rewrite_stmts,
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, StmtKind, VarId, exposed, rewrite_exprs, rewrite_stmts,
     walk_stmts,
 };
 
@@ -17,7 +17,7 @@ pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &super::
             narrow.entry(*var).and_modify(|known| *known = known.filter(|_| *known == own)).or_insert(own);
         }
     });
-    let carried = super::exposed(body);
+    let carried = exposed(body);
     let narrow = narrow.into_iter().filter(|(var, _)| !carried.contains(var));
     let narrow: BTreeMap<VarId, VarId> = narrow
         .filter_map(|(var, scalar)| Some((var, program.new_var(program[var].name.clone(), scalar?))))

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use super::groups::row_piece_bytes;
 use super::memory::changed_buffers;
 use super::reduction::{self, Carried};
-use super::variables::{Vars, always_assigned, prune, varying};
+use super::variables::{Vars, prune, varying};
 use super::{Obstacle, has_checks, narrow, prepare};
 use crate::analysis::poly::canonical;
 use crate::context::Context;
-use crate::ir::{Block, BufferId, BufferKind, For, Loc, Program, VarId, assigned_vars, loaded_buffers};
+use crate::ir::{
+    Block, BufferId, BufferKind, For, Loc, Program, VarId, always_assigned, assigned_vars, loaded_buffers,
+};
 use crate::machine::Isa;
 use crate::request::Math;
 

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::memory::{Stride, changed_buffers, split_field, stride, sure_accesses};
 use super::prepare::{forward_offsets, unroll_short_loops};
 use super::recast::Frame;
-use super::variables::{Vars, exposed};
+use super::variables::Vars;
 use crate::ir::{
     Access, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, VarId, accesses,
-    assigned_vars, rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
+    assigned_vars, exposed, rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
 };
 
 const MOST_ELEMENTS: usize = 32;

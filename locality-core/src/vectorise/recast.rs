@@ -7,7 +7,7 @@ use super::variables::Vars;
 use super::{apart, has_checks, prepare, promote, reroll};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, exposed,
     rewrite_exprs, walk_exprs, walk_stmts,
 };
 
@@ -55,7 +55,7 @@ pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (
     // A form may read ahead of an access, which only its check allows.
     for form in FORMS.into_iter().filter(|_| is_unchecked) {
         if let Some((new, frame)) = form(program, &counted, &after, loc) {
-            after.extend(super::variables::exposed(&frame.after));
+            after.extend(exposed(&frame.after));
             counted = new;
             frames.push(frame);
         }

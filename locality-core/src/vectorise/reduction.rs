@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 use super::Obstacle;
 use super::delay::find_delays;
 use super::search::{Search, find_searches};
-use super::variables::{Vars, exposed};
+use super::variables::Vars;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars, exposed,
     rewrite_stmts, walk_stmts,
 };
 

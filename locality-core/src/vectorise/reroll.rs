@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 
 use super::memory::changed_buffers;
 use super::recast::Frame;
-use super::variables::{Vars, exposed};
+use super::variables::Vars;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
     Access, BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
-    accesses, assigned_vars, walk_exprs,
+    accesses, assigned_vars, exposed, walk_exprs,
 };
 
 /// A condition under which each vector from outside the loop has one value in all its lanes. The

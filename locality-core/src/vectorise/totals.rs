@@ -7,8 +7,7 @@ use super::search::Search;
 use super::shuffle::{piece, shuffle};
 use super::stages::Builder;
 use super::values::held;
-use super::variables::exposed;
-use crate::ir::{BinaryOp, Block, Expr, Scalar, Stmt, VarId};
+use crate::ir::{BinaryOp, Block, Expr, Scalar, Stmt, VarId, exposed};
 
 /// Combining the lanes takes about as long as this many scalar iterations.
 pub const FEWEST_ITERATIONS: u32 = 16;

@@ -50,7 +50,6 @@ use crate::ir::{Block, BufferId, Expr, ExprKind, Program, Stmt, StmtKind, rewrit
 use range::Range;
 
 /// The valid offsets of each view.
-#[derive(Default)]
 pub struct Ranges(BTreeMap<BufferId, Range>);
 
 /// Writes the views into the program, which from then on accesses the caller's memory. Its checks
@@ -61,9 +60,6 @@ pub fn view(
     needs: &[(BufferId, Expr)],
     context: &mut Context,
 ) -> Ranges {
-    if views.viewed.is_empty() {
-        return Ranges::default();
-    }
     let is_fast = context.isa.is_some();
     for viewed in &views.viewed {
         dispatch(program, viewed.buffer);

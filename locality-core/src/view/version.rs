@@ -4,22 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Views;
 use super::copy::copy;
+use crate::analysis::poly::{Poly, constant_trips};
 use crate::context::{Context, Topic};
 use crate::ir::{
-    Block, Expr, For, LoopMode, Program, Stmt, StmtKind, VarId, accesses, any_stmt, count_nodes,
+    Access, Block, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, VarId, accesses, any_stmt,
+    count_nodes, walk_stmts,
 };
 
 /// The strides that get a version, the most useful first.
 const STRIDES: [i64; 4] = [1, 2, 3, 4];
+/// Those that get one where the stride is a parameter of the kernel's own.
+const OWN_STRIDES: [i64; 2] = [1, 2];
 /// How many nodes of the IR all versions of one variant may add.
 const BUDGET: usize = 6000;
 
 pub fn version_strides(program: &mut Program, views: &Views, context: &mut Context) {
     let strides: BTreeSet<VarId> =
         views.paths().flat_map(|path| path.strides()).filter_map(|stride| stride.value.as_var()).collect();
-    if strides.is_empty() {
-        return;
-    }
     let mut versions = Versions { strides, budget: BUDGET, context };
     program.edit_bodies(|program, mut body| {
         versions.block(&mut body, program);
@@ -54,16 +55,59 @@ fn may_vectorise(nest: &Stmt) -> bool {
     })
 }
 
+/// The parameters that space the lanes of an access: an increment, or the stride of a convolution.
+/// The length of a row does too, and is seldom small.
+fn own_strides(program: &Program, nest: &Stmt, vector_loop: &For) -> Vec<VarId> {
+    let mut loops = Vec::new();
+    walk_stmts(std::slice::from_ref(nest), &mut |stmt| {
+        if let StmtKind::For(counted) = &stmt.kind {
+            loops.push(counted);
+        }
+    });
+    let stride_of = |access: &Access| {
+        let offset = Poly::of(Some(access.offset).filter(|offset| !offset.ty().is_vector())?);
+        let slope = |counted: &For| offset.divide(&Poly::var(counted.var)).0;
+        let stride = slope(vector_loop).to_expr();
+        let ExprKind::Cast(param) = stride.kind() else { return None };
+        let param = param.as_var().filter(|var| program.is_param(*var))?;
+        let along_row = |counted: &&&For| {
+            constant_trips(counted).is_none() && slope(counted).as_constant().is_some_and(|slope| slope != 0)
+        };
+        let is_outer = |var: VarId| loops.iter().all(|counted| counted.var != var);
+        let has_rows = loops.iter().any(|counted| along_row(&counted))
+            || offset
+                .atoms()
+                .filter_map(Expr::as_var)
+                .any(|var| is_outer(var) && offset.divide(&Poly::var(var)).0.as_constant().is_some());
+        let is_row_length = loops.iter().filter(along_row).any(|counted| counted.end.uses(param));
+        let strides_twice = loops.iter().filter(|counted| slope(counted).uses(param)).count() > 1;
+        (!has_rows || (strides_twice && !is_row_length)).then_some(param)
+    };
+    let strides: BTreeSet<VarId> = accesses(&vector_loop.body).iter().filter_map(stride_of).collect();
+    strides.into_iter().filter(|_| loops.len() == 1 || vector_loop.mode != LoopMode::Plain).collect()
+}
+
 impl Versions<'_, '_> {
     fn block(&mut self, block: &mut Block, program: &mut Program) {
         for stmt in block {
-            let strides = match &stmt.kind {
-                StmtKind::For(counted) => only_vector_loop(counted)
-                    .map(|_| if may_vectorise(stmt) { self.strides_in(stmt) } else { Vec::new() }),
+            let vector_loop = match &stmt.kind {
+                StmtKind::For(counted) => only_vector_loop(counted),
                 _ => None,
             };
-            match strides {
-                Some(strides) => self.version(stmt, &strides, program),
+            match vector_loop {
+                Some(vector_loop) if may_vectorise(stmt) => {
+                    let (viewed, own) = (self.strides_in(stmt), own_strides(program, stmt, vector_loop));
+                    match viewed.is_empty() {
+                        true => self.version(
+                            stmt,
+                            &own,
+                            OWN_STRIDES.map(|stride| vec![stride; own.len()]).into(),
+                            program,
+                        ),
+                        false => self.version(stmt, &viewed, Self::cases(&viewed), program),
+                    }
+                }
+                Some(_) => {}
                 None => stmt.blocks_mut().into_iter().for_each(|inner| self.block(inner, program)),
             }
         }
@@ -86,12 +130,17 @@ impl Versions<'_, '_> {
         cases
     }
 
-    fn version(&mut self, nest: &mut Stmt, strides: &[VarId], program: &mut Program) {
+    fn version(
+        &mut self,
+        nest: &mut Stmt,
+        strides: &[VarId],
+        mut cases: Vec<Vec<i64>>,
+        program: &mut Program,
+    ) {
         if strides.is_empty() {
             return;
         }
         let cost = count_nodes(std::slice::from_ref(nest)).max(1);
-        let mut cases = Self::cases(strides);
         cases.truncate(self.budget / 2 / cost);
         self.budget -= cases.len() * cost;
         let text = match cases.len() {
@@ -101,8 +150,11 @@ impl Versions<'_, '_> {
         self.context.remark(Topic::Version, program.location(nest.loc), text);
         let general = nest.clone();
         for case in cases.iter().rev() {
-            let values: BTreeMap<VarId, Expr> =
-                strides.iter().copied().zip(case.iter().map(|&value| Expr::index(value))).collect();
+            let values: BTreeMap<VarId, Expr> = strides
+                .iter()
+                .zip(case)
+                .map(|(&stride, &value)| (stride, Expr::int(program[stride].ty.scalar, value)))
+                .collect();
             let condition =
                 Expr::all(values.iter().map(|(&stride, value)| program.read(stride).equals(value.clone())));
             *nest = Stmt::branch(

@@ -323,3 +323,17 @@ void doubling_stages(float *x, int n) {
                 x[i + half] = a - b;
             }
 }
+
+void any_channels(const uint8_t *p, const float *gain, uint8_t *q, float *y, int n, int inc) {
+    for (int i = 1; i < n; i++)
+        for (int c = 0; c < inc; c++) q[i * inc + c] = p[i * inc + c] - p[(i - 1) * inc + c];
+    for (int i = 0; i < n; i++)
+        for (int c = 0; c < inc; c++) y[i * inc + c] = p[(n - 1 - i) * inc + c] * gain[c];
+    // Each row needs the one before, so they stay apart.
+    for (int i = 1; i < n; i++)
+        for (int c = 0; c < inc; c++) y[i * inc + c] += y[(i - 1) * inc + c];
+}
+
+void own_stride(const float *x, float *y, int n, int inc) {
+    for (int i = 0; i < n; i++) y[i] = sqrtf(fabsf(x[i * inc]));
+}

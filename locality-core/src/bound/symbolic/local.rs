@@ -5,7 +5,7 @@
 use super::Walker;
 use crate::analysis::effects::Effects;
 use crate::bound::guards::Guards;
-use crate::ir::{Block, BufferId, Expr, Loc, Stmt, StmtKind, accesses, any_stmt};
+use crate::ir::{Block, BufferId, Expr, Loc, Stmt, StmtKind, accesses, any_stmt, exposed};
 
 /// A larger guard would cost a short loop more than its checks do.
 const LARGEST_GUARD: usize = 600;
@@ -70,6 +70,9 @@ impl Walker<'_> {
         let mut buffers: Vec<BufferId> = accesses(body).iter().map(|access| access.buffer).collect();
         buffers.retain(|buffer| !effects.resize(self.program, *buffer));
         let limits = self.collect(|walker| {
+            for var in &exposed(body) & &effects.assigned {
+                walker.take_snapshots(&walker.program.read(var), &|_| true);
+            }
             buffers.into_iter().for_each(|buffer| _ = (walker.begin(buffer), walker.end(buffer)))
         });
         self.scope.facts.restart();
@@ -83,7 +86,7 @@ impl Walker<'_> {
 }
 
 struct Guarded {
-    /// Reads the limits of the buffers that are not slices.
+    /// Reads the first values of the variables, and the limits of the buffers that are not slices.
     limits: Block,
     guard: Expr,
     body: Block,

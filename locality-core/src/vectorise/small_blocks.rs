@@ -1,0 +1,86 @@
+//! An inner loop over a block may have only a few iterations: the channels of a pixel, or the
+//! butterflies in an early stage of an FFT. With their number as a constant it unrolls, and the
+//! blocks can take the lanes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::has_loop;
+use super::prepare::unroll_short_loops;
+use super::variables::Vars;
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{Expr, For, StmtKind, accesses, assigned_vars, count_nodes, rewrite_exprs};
+
+const CHANNELS: [i128; 4] = [1, 2, 3, 4];
+const BUTTERFLIES: [i128; 3] = [1, 2, 4];
+/// Rows of an image look the same as channels, so versions for those must be cheap to build.
+const MOST_CHANNEL_NODES: usize = 60;
+const LARGEST_SIZE: i64 = 16;
+
+/// For each small size of the blocks that `counted` steps through, when it holds and the loop then.
+/// With `is_stage`, the size changes in a loop around this one.
+pub fn versions(counted: &For, is_stage: bool) -> Vec<(Expr, For)> {
+    let Some(blocks) = Blocks::of(counted) else { return Vec::new() };
+    let (lengths, halves): (&[i128], i128) = match is_stage {
+        true => (&BUTTERFLIES, 2),
+        false if count_nodes(&counted.body) <= MOST_CHANNEL_NODES => (&CHANNELS, 1),
+        false => return Vec::new(),
+    };
+    let version = |length: &i128| {
+        let sizes = blocks.sizes_for(*length, halves * length)?;
+        let mut body = counted.body.clone();
+        rewrite_exprs(&mut body, &mut |part| sizes.get(part).cloned());
+        let body = unroll_short_loops(body);
+        let holds = Expr::all(sizes.into_iter().map(|(size, value)| size.equals(value)));
+        (!has_loop(&body)).then(|| (holds, For { body, ..counted.clone() }))
+    };
+    lengths.iter().filter_map(version).collect()
+}
+
+struct Blocks {
+    /// The iterations of the inner loop.
+    length: Poly,
+    /// How far a store moves with the inner loop, and with the outer one.
+    inner_step: i128,
+    outer_step: Poly,
+    /// The variables that these follow from.
+    sizes: Vec<Expr>,
+}
+
+impl Blocks {
+    fn of(counted: &For) -> Option<Blocks> {
+        let StmtKind::For(inner) = &counted.body.iter().find(|stmt| stmt.is_loop())?.kind else {
+            return None;
+        };
+        let stored = Poly::of(accesses(&inner.body).into_iter().find(|access| access.is_store)?.offset);
+        let inner_step = stored.linear_in(inner.var)?.0.as_constant()?;
+        let (outer_step, _) = stored.substitute(inner.var, &Poly::of(&inner.start)).linear_in(counted.var)?;
+        let length = Poly::of(&inner.end) - Poly::of(&inner.start);
+        let mut sizes = BTreeSet::new();
+        for atom in length.atoms().chain(outer_step.atoms()) {
+            atom.walk(&mut |part| sizes.extend(part.as_var().map(|_| part.clone())));
+        }
+        let changing = &assigned_vars(&counted.body) | &Vars::from([counted.var]);
+        let is_size = |size: &Expr| size.scalar().is_integer() && !size.uses_any(&changing);
+        let is_regular = inner.step == 1 && (1..=2).contains(&sizes.len()) && sizes.iter().all(is_size);
+        is_regular.then(|| Blocks { length, inner_step, outer_step, sizes: sizes.into_iter().collect() })
+    }
+
+    /// The least sizes at which the inner loop has this length, and a block so many elements.
+    fn sizes_for(&self, length: i128, elements: i128) -> Option<BTreeMap<Expr, Expr>> {
+        (0..LARGEST_SIZE.pow(self.sizes.len() as u32)).find_map(|number| {
+            let digits = [number % LARGEST_SIZE, number / LARGEST_SIZE];
+            let sizes = self
+                .sizes
+                .iter()
+                .zip(digits)
+                .map(|(size, digit)| (size.clone(), Expr::int(size.scalar(), digit + 1)));
+            let sizes: BTreeMap<Expr, Expr> = sizes.collect();
+            let of = |poly: &Poly| {
+                canonical(&poly.to_expr().rewrite(&mut |part| sizes.get(part).cloned())).as_int()
+            };
+            let fits = of(&self.length)? == length
+                && of(&self.outer_step)?.abs() == (elements * self.inner_step).abs();
+            fits.then_some(sizes)
+        })
+    }
+}
