@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::rounding::{Rounding, with_sign};
-use crate::ir::pseudo::{ADDRESS, ANY_LANE};
+use crate::ir::pseudo::{ADDRESS, ANY_LANE, DOT_PAIRS};
 use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Type};
 
 /// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
@@ -24,6 +24,7 @@ impl Emitter<'_> {
         }
         match (name, operands.first().map(Expr::kind)) {
             (ANY_LANE, _) => return self.any_lane(&operands[0]),
+            (DOT_PAIRS, _) => return self.dot_pairs(&operands[0], &operands[1]),
             (ADDRESS, Some(ExprKind::Load(buffer, offset))) => {
                 return self.address(*buffer, offset).cast("uintptr_t");
             }
@@ -90,6 +91,19 @@ impl Emitter<'_> {
             .map(|operand| if hides { self.hidden(operand) } else { self.loose(operand) })
             .collect();
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
+    }
+
+    fn dot_pairs(&mut self, a: &Expr, b: &Expr) -> Code {
+        if self.is_register(a.ty()) {
+            return self.instruction("pmaddwd", None, a.ty(), &[a, b]);
+        }
+        self.formula("dot_pairs", a.ty(), &[a, b], |_, p| {
+            let shifted =
+                |op, x: Expr| Expr::binary(op, x, Expr::int(Scalar::I32, 16).splat(p[0].ty().lanes));
+            let high = |x: &Expr| shifted(BinaryOp::Shr, x.clone());
+            let low = |x: &Expr| high(&shifted(BinaryOp::Shl, x.clone()));
+            low(&p[0]) * low(&p[1]) + high(&p[0]) * high(&p[1])
+        })
     }
 
     fn any_lane(&mut self, mask: &Expr) -> Code {

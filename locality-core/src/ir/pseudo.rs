@@ -8,3 +8,6 @@ pub const STREAMED: &str = "__streamed";
 
 /// The address of its operand, a `Load` that is not made, as a `U64`.
 pub const ADDRESS: &str = "__address";
+
+/// Of two `I32` that each hold two `I16`, the product of the low halves plus that of the high ones.
+pub const DOT_PAIRS: &str = "__dot_pairs";

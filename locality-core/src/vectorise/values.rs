@@ -5,7 +5,7 @@ use super::memory::Stride;
 use super::narrow::in_32_bits;
 use super::widen::Widener;
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::pseudo::ANY_LANE;
+use crate::ir::pseudo::{ANY_LANE, DOT_PAIRS};
 use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
 use crate::machine::Isa;
 
@@ -45,7 +45,7 @@ pub fn wrapped(value: Expr, scalar: Scalar) -> Expr {
 
 pub fn has_vector_form(name: &str) -> bool {
     let name = name.trim_start_matches("__builtin_");
-    VECTOR_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
+    name == DOT_PAIRS || VECTOR_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
 }
 
 /// Whether a condition holds only where two values are NaN, as in the repair of a complex product.

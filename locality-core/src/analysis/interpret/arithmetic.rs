@@ -1,5 +1,6 @@
 //! Operations on single values.
 
+use crate::ir::pseudo::DOT_PAIRS;
 use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
 
 /// The value of one lane. Its type is that of the expression or buffer that it comes from.
@@ -110,6 +111,11 @@ fn float_binary(op: BinaryOp, scalar: Scalar, a: f64, b: f64) -> Number {
 /// The common functions of libm. The last bits may differ from the C library's.
 pub fn library(name: &str, operands: &[f64]) -> Option<f64> {
     Some(match (name.strip_suffix('f').unwrap_or(name), operands) {
+        (DOT_PAIRS, [a, b]) => {
+            let product =
+                |shift: u32| i32::from((*a as i32 >> shift) as i16) * i32::from((*b as i32 >> shift) as i16);
+            product(0).wrapping_add(product(16)).into()
+        }
         ("exp", [x]) => x.exp(),
         ("log", [x]) => x.ln(),
         ("log2", [x]) => x.log2(),

@@ -9,7 +9,8 @@ use crate::analysis::poly::Poly;
 use crate::ir::{ExprKind, Scalar, Stmt, StmtKind, VarId};
 use crate::schedule::reference::{Reference, Walk};
 use crate::schedule::steps::{
-    Block, Distribute, Expand, Inline, Interchange, Parallel, Product, RegisterTile, ScalarReplace, Split,
+    Block, Distribute, Expand, Inline, Interchange, PairTerms, Parallel, Product, RegisterTile,
+    ScalarReplace, Split,
 };
 use crate::schedule::{Outcome, Refusal};
 
@@ -209,7 +210,12 @@ fn tile(plan: &mut Plan, name: &str) -> Outcome {
         plan.apply(Interchange(order.into_iter().map(named).collect()))?;
     }
     if inner.updates().next().is_some() {
-        plan.apply(ScalarReplace(first_term))?;
+        plan.apply(ScalarReplace(first_term.clone()))?;
+    }
+    if !inner.is_triangular(roles.terms[0])
+        && PairTerms::applies(&plan.session.program, &plan.session.find(&first_term)?)
+    {
+        plan.apply(PairTerms(first_term))?;
     }
     if plan.session.variant.threads {
         share_batches(plan, &rows, &columns)?;

@@ -70,7 +70,10 @@ fn over_windows(plan: &Plan, inner: &Inner) -> Option<usize> {
     let all = Reference::all(inner.loops[level].site.stmts(program));
     let is_short =
         |own: &Reference| own.stride(var).is_some_and(|stride| stride.degree() <= usize::from(!own.is_write));
-    (all.iter().all(is_short) && !inner.loops[level].is_shorter_than(LEAST_LANES)).then_some(level)
+    // Integers may be summed in any order, and long rows of them have instructions of their own.
+    let needs_company = inner.widest.is_float() || inner.last().is_shorter_than(LEAST_LANES);
+    (needs_company && all.iter().all(is_short) && !inner.loops[level].is_shorter_than(LEAST_LANES))
+        .then_some(level)
 }
 
 /// Turns a walk down columns into one along rows, where no outer loop would reuse a strip of them.

@@ -12,6 +12,7 @@ mod interchange;
 mod keep_scalar;
 mod node_split;
 mod pack;
+mod pair_terms;
 mod parallel;
 mod parts;
 mod pipeline;
@@ -47,6 +48,7 @@ pub use interchange::Interchange;
 pub use keep_scalar::KeepScalar;
 pub use node_split::NodeSplit;
 pub use pack::Pack;
+pub use pair_terms::PairTerms;
 pub use parallel::Parallel;
 pub(super) use parts::{is_scalar_arithmetic, require_plain};
 use parts::{iteration, last_iteration, name_loads, references_to, require_positive};
@@ -158,5 +160,6 @@ catalogue! {
     "parallel" Parallel,
     "version" Version,
     "block" Block,
+    "pair_terms" PairTerms,
     "register_tile" RegisterTile,
 }
