@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::dependence::{Site, Webs};
-use crate::ir::{Block, Program, Scalar, Stmt, StmtKind, VarId, rewrite_stmts, substitute};
+use crate::analysis::dependence::{Site, Webs, assigned_scalars};
+use crate::ir::{Block, Program, Scalar, Stmt, StmtKind, VarId, rewrite_stmts, substitute, walk_stmts};
 
 /// Of the loops with one name, the first with the highest rank keeps it. The others get a variable
 /// of their own, with a number in its name.
@@ -48,10 +48,24 @@ pub(super) fn new_counter(program: &mut Program, name: &str) -> VarId {
 /// only a name do not depend on each other.
 pub(super) fn rename_scalars(program: &mut Program) {
     let mut body = std::mem::take(program.body_mut());
-    let mut renamer =
-        Renamer { webs: Webs::of(&body), position: 0, vars: BTreeMap::new(), claimed: BTreeSet::new() };
+    let mut renamer = Renamer {
+        webs: Webs::of(&body, &reused_in_loops(&body)),
+        position: 0,
+        vars: BTreeMap::new(),
+        claimed: BTreeSet::new(),
+    };
     renamer.block(program, &mut body);
     *program.body_mut() = body;
+}
+
+/// The variables that are assigned in a loop, and in more than one place.
+fn reused_in_loops(body: &Block) -> BTreeSet<VarId> {
+    let (mut in_loops, mut seen, mut reused) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    walk_stmts(body, &mut |stmt| match &stmt.kind {
+        StmtKind::For(counted) => in_loops.extend(assigned_scalars(&counted.body)),
+        _ => reused.extend(stmt.defined_vars().iter().filter(|var| !seen.insert(**var))),
+    });
+    &in_loops & &reused
 }
 
 /// Gives `block` a copy of each of `vars`, none of which counts a loop.

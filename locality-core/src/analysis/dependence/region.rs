@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::guard::has_long_bounds;
 use super::reduction::reduction;
-use super::{Access, Guard, Place, Site, Webs};
+use super::{Access, Guard, Place, Site, Webs, assigned_scalars};
 use crate::analysis::facts::Facts;
 use crate::ir::{
     BinaryOp, BufferId, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId,
@@ -46,7 +46,9 @@ impl<'p> Region<'p> {
             let access = &region.accesses[at];
             region.accesses[at].private_depth = match access.place {
                 Place::Var(var) => {
-                    let webs = webs.get_or_insert_with(|| Webs::of(&program[site.function()].body));
+                    let webs = webs.get_or_insert_with(|| {
+                        Webs::of(&program[site.function()].body, &assigned_scalars(site.stmts(program)))
+                    });
                     access
                         .loops
                         .iter()

@@ -41,20 +41,17 @@ pub fn assigned_scalars(block: &[Stmt]) -> BTreeSet<VarId> {
 
 /// The variables that each iteration of a loop has to itself.
 pub fn private_vars(program: &Program, site: &Site) -> BTreeSet<VarId> {
-    let (webs, counted) = (Webs::of(&program[site.function()].body), site.counted(program));
-    assigned_scalars(&counted.body).into_iter().filter(|var| webs.is_private(*var, counted.var)).collect()
+    let counted = site.counted(program);
+    let vars = assigned_scalars(&counted.body);
+    let webs = Webs::of(&program[site.function()].body, &vars);
+    vars.into_iter().filter(|var| webs.is_private(*var, counted.var)).collect()
 }
 
 impl Webs {
-    pub fn of(body: &Block) -> Webs {
-        let mut in_loops = BTreeSet::new();
-        walk_stmts(body, &mut |stmt| {
-            if let StmtKind::For(counted) = &stmt.kind {
-                in_loops.extend(assigned_scalars(&counted.body));
-            }
-        });
+    /// Follows only `vars`, since each meeting of paths takes time for each.
+    pub fn of(body: &Block, vars: &BTreeSet<VarId>) -> Webs {
         let mut webs = Webs::default();
-        let mut state = Some(in_loops.into_iter().map(|var| (var, webs.value(Vec::new()))).collect());
+        let mut state = Some(vars.iter().map(|var| (*var, webs.value(Vec::new()))).collect());
         webs.block(body, &mut state);
         webs.join();
         webs

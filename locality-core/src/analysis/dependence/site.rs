@@ -31,15 +31,21 @@ impl Site {
     /// Each statement in here that passes `test`, at any depth, in program order.
     pub fn search(&self, program: &Program, test: &dyn Fn(&Stmt) -> bool) -> Vec<Site> {
         let mut found = Vec::new();
-        for (site, stmt) in self.each().zip(self.stmts(program)) {
-            if test(stmt) {
-                found.push(site.clone());
-            }
-            for block in 0..stmt.blocks().len() {
-                found.extend(site.block(program, block).search(program, test));
+        self.clone().gather(self.stmts(program), test, &mut found);
+        found
+    }
+
+    /// [`Site::search`] in `stmts`, which start here. The site moves along with it.
+    fn gather(&mut self, stmts: &[Stmt], test: &dyn Fn(&Stmt) -> bool, found: &mut Vec<Site>) {
+        for (at, stmt) in (self.first..).zip(stmts) {
+            found.extend(test(stmt).then(|| self.with_range(at..at + 1)));
+            for (number, block) in stmt.blocks().into_iter().enumerate() {
+                self.path.push((at, number));
+                self.first = 0;
+                self.gather(block, test, found);
+                self.path.pop();
             }
         }
-        found
     }
 
     /// Each counted loop in here, at any depth, in program order.

@@ -103,21 +103,34 @@ struct Shape {
     assumptions: Vec<Expr>,
 }
 
+impl Shape {
+    /// One shape that holds where either does, if they differ only in the order of their dimensions.
+    fn or(self, other: Shape) -> Option<Shape> {
+        let is_alike = self.dimensions.iter().collect::<BTreeSet<_>>() == other.dimensions.iter().collect();
+        let either = Expr::all(self.assumptions) | Expr::all(other.assumptions);
+        is_alike.then(|| Shape { dimensions: self.dimensions, assumptions: vec![either] })
+    }
+}
+
 impl Splitter<'_, '_> {
     fn shape(&self, offsets: Vec<Poly>, may_assume: bool, depth: usize) -> Shape {
         let mut strides = if depth < MOST_DIMENSIONS { self.strides(&offsets) } else { Vec::new() };
         strides.splice(0..0, self.declared.clone().filter(|_| depth == 1));
-        let proved = strides.iter().find_map(|stride| self.split(&offsets, stride, false));
-        let assumed = || {
-            self.split(
-                &offsets,
-                strides.first().filter(|_| may_assume && self.has_unit_step(&offsets))?,
-                true,
-            )
+        let by = |stride: &Poly, assumes: bool| {
+            Some(self.refined(self.split(&offsets, stride, assumes)?, may_assume, depth))
         };
-        let Some(Shape { dimensions, assumptions }) = proved.or_else(assumed) else {
-            return Shape { dimensions: vec![offsets], assumptions: Vec::new() };
+        let assumed = || match &strides[..] {
+            [likeliest, ..] if self.has_unit_step(&offsets) => by(likeliest, true),
+            [one, other, ..] => by(one, true)?.or(by(other, true)?),
+            _ => None,
         };
+        let proved = strides.iter().find_map(|stride| by(stride, false));
+        let shape = proved.or_else(|| may_assume.then(assumed).flatten());
+        shape.unwrap_or(Shape { dimensions: vec![offsets], assumptions: Vec::new() })
+    }
+
+    /// Splits the rows and the columns again.
+    fn refined(&self, Shape { dimensions, assumptions }: Shape, may_assume: bool, depth: usize) -> Shape {
         let mut whole = Shape { dimensions: Vec::new(), assumptions };
         for part in dimensions.into_iter().map(|part| self.shape(part, may_assume, depth + 1)) {
             whole.dimensions.extend(part.dimensions);
@@ -138,7 +151,7 @@ impl Splitter<'_, '_> {
         moving.into_iter().map(|atom| offset.divide(&Poly::of(atom)).0)
     }
 
-    /// In `i * rs + j * cs` either factor may be the larger, so nothing is assumed of them.
+    /// Whether the order of the dimensions is plain. In `i * rs + j * cs` either factor may be the larger.
     fn has_unit_step(&self, offsets: &[Poly]) -> bool {
         let slopes: BTreeSet<Poly> = offsets.iter().flat_map(|offset| self.slopes(offset)).collect();
         let divides_all = |least: &Poly| slopes.iter().all(|slope| slope.divide(least).1.is_zero());

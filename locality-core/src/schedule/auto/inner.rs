@@ -11,6 +11,8 @@ use crate::schedule::measure::trips;
 use crate::schedule::reference::{Reference, Walk};
 use crate::schedule::steps::is_scalar_arithmetic;
 
+const USUAL_TAPS: i128 = 5;
+
 pub struct Loop {
     pub name: String,
     pub site: Site,
@@ -20,6 +22,8 @@ pub struct Loop {
     pub step: i64,
     /// How many times it runs, where that is a constant.
     pub count: Option<i128>,
+    /// Whether it runs over the taps of a filter of two dimensions or more, which are taken to be few.
+    pub is_tap: bool,
     /// The arrays that each iteration makes afresh.
     pub locals: Vec<BufferId>,
     /// Whether the next loop inward is its whole body.
@@ -28,7 +32,7 @@ pub struct Loop {
 
 impl Loop {
     pub fn is_shorter_than(&self, least: i64) -> bool {
-        self.count.is_some_and(|count| count < i128::from(least))
+        self.count.or(self.is_tap.then_some(USUAL_TAPS)).is_some_and(|count| count < i128::from(least))
     }
 
     pub fn depends_on(&self, other: &Loop) -> bool {
@@ -74,6 +78,7 @@ impl Inner {
                 start: start.clone(),
                 end: end.clone(),
                 step: *step,
+                is_tap: false,
                 locals,
                 count: trips(start, end, *step).as_int(),
                 is_perfect: sites.get(position + 1).is_none_or(|next| *next == site.body(program)),
@@ -86,8 +91,12 @@ impl Inner {
             stmts.any(|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if read.contains(&var)))
         };
         let elements = accesses.iter().map(|access| program[access.buffer].element);
+        let mut loops: Vec<Loop> = sites.iter().enumerate().map(describe).collect();
+        for access in &accesses {
+            taps(access, &loops).into_iter().for_each(|level| loops[level].is_tap = true);
+        }
         Some(Inner {
-            loops: sites.iter().enumerate().map(describe).collect(),
+            loops,
             widest: elements.max_by_key(|scalar| scalar.bytes())?,
             scalars: (0..sites.len() - 1).filter(sets_operand).collect(),
             carried: carried(body),
@@ -153,6 +162,24 @@ impl Inner {
             |load: &Reference| self.accesses.iter().any(|own| own.is_write && own.buffer == load.buffer);
         self.operands().any(is_written)
     }
+}
+
+/// The levels of `i` and `j` in a subscript such as `(y + i) * w + x + j`. Of `x` and `j`, the one
+/// over the image has a length that has to do with `w`; if both have, it is the outer one of a store.
+fn taps(access: &Reference, loops: &[Loop]) -> Vec<usize> {
+    let strides: Vec<Poly> = loops.iter().map(|own| access.stride(own.var).unwrap_or_default()).collect();
+    let is_side = |level: usize| {
+        let length = Poly::of(&loops[level].end) - Poly::of(&loops[level].start);
+        length.atoms().any(|atom| strides.iter().flat_map(Poly::atoms).any(|own| own == atom))
+    };
+    let pairs = (0..loops.len()).flat_map(|inner| (0..inner).map(move |outer| (outer, inner)));
+    let pairs: Vec<_> = pairs.filter(|&(a, b)| !strides[a].is_zero() && strides[a] == strides[b]).collect();
+    let tap = |&(outer, inner): &(usize, usize)| match (is_side(outer), is_side(inner)) {
+        (false, true) => Some(outer),
+        (true, is_too) if !is_too || access.is_write => Some(inner),
+        _ => None,
+    };
+    pairs.iter().filter(|_| pairs.len() > 1).filter_map(tap).collect()
 }
 
 /// The variables that `body` reads before it assigns them.

@@ -5,9 +5,9 @@
 use crate::analysis::dependence::{Dependence, Place, Site};
 use crate::ir::{Expr, ExprKind, Stmt, StmtKind, any_expr, any_stmt};
 use crate::schedule::auto::Plan;
-use crate::schedule::auto::inner::Inner;
-use crate::schedule::steps::{Affine, Parallel, Peel, Skew, UnrollAndJam};
-use crate::schedule::{Named, Outcome};
+use crate::schedule::auto::inner::{Inner, Loop};
+use crate::schedule::steps::{Affine, Distribute, Parallel, Peel, Skew, StripMine, UnrollAndJam};
+use crate::schedule::{Named, Outcome, Refusal};
 
 /// Enough chains to keep the adders busy despite their latency.
 const ROWS: i64 = 8;
@@ -18,15 +18,20 @@ const BLOCK: i64 = 8 * ROWS;
 pub fn plan(plan: &mut Plan, name: &str) {
     let Some(inner) = plan.inner(name) else { return };
     let [.., rows, own] = &inner.loops[..] else { return };
+    let sums_in_memory = inner.sums() > inner.carried.len();
     if inner.pivot().is_some()
         || !inner.may_recur()
-        || inner.sums() > if inner.widest.is_float() { 0 } else { inner.carried.len() }
+        || sums_in_memory
         || own.depends_on(rows)
         || own.is_shorter_than(4 * ROWS)
     {
         return;
     }
     let Some(by) = trail(plan, &rows.site, &own.site) else { return };
+    if inner.widest.is_float() && !inner.carried.is_empty() {
+        plan.attempt("a sweep apart from its sum", |plan| apart_from_sums(plan, rows, own));
+        return;
+    }
     let body = own.site.counted(&plan.session.program).body.clone();
     peel_borders(plan, &inner, &body);
     // A short chain gains less from company than its branches lose in being harder to predict.
@@ -48,6 +53,20 @@ pub fn plan(plan: &mut Plan, name: &str) {
         plan.settled.extend(made.into_iter().chain([own.name.clone()]));
         Ok(())
     });
+}
+
+/// A sum over the grid, such as a residual, must keep its order. It follows the sweep a strip of
+/// rows behind.
+fn apart_from_sums(outer: &mut Plan, rows: &Loop, own: &Loop) -> Outcome {
+    let small = outer.keep_small_apart(vec![(rows.name.clone(), 2 * ROWS), (own.name.clone(), 4 * ROWS)])?;
+    outer.settled.extend(small);
+    let strips = outer.apply(StripMine { target: rows.name.clone(), by: 2 * ROWS })?.remove(0);
+    outer.apply(Distribute(own.name.clone()))?;
+    outer.apply(Distribute(rows.name.clone()))?;
+    let parts = outer.inners(&outer.session.find(&strips)?);
+    let sweep = parts.iter().find(|part| part.may_recur() && part.sums() == 0);
+    plan(outer, &sweep.ok_or_else(|| Refusal::because("the sum feeds the sweep"))?.last().name);
+    Ok(())
 }
 
 /// Whether data chooses what the body loads or stores.

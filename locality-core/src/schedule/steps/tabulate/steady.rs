@@ -82,7 +82,7 @@ impl<'a> Steady<'a> {
                 .iter()
                 .for_each(|var| assignments.entry(*var).or_default().push(site.clone()));
         }
-        let webs = Webs::of(program.body());
+        let webs = Webs::of(program.body(), &assignments.keys().copied().collect());
         self.vars.extend(assignments.keys().map(|var| (*var, Some(Sources::default()))));
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {

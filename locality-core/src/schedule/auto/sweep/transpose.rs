@@ -1,7 +1,7 @@
 //! Nests that read along one loop and write along another.
 
-use super::Plan;
-use super::inner::{Inner, Loop};
+use crate::schedule::auto::Plan;
+use crate::schedule::auto::inner::{Inner, Loop};
 use crate::schedule::reference::Walk;
 use crate::schedule::steps::{Interchange, KeepScalar, Tile, Vectorize};
 use crate::schedule::{Named, Outcome};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Plan;
-use super::inner::Inner;
+use crate::schedule::auto::Plan;
+use crate::schedule::auto::inner::Inner;
 use crate::schedule::reference::Walk;
 
 use crate::analysis::cache::{Cache, estimate};

@@ -1,0 +1,71 @@
+//! Runs rows together, where each is a chain of dependent operations.
+
+use super::lanes::{choose_vectors, keep_short_runs_apart, keep_sums_in_registers};
+use super::{CHAINS, Jam, ROWS};
+use crate::ir::{BinaryOp, Expr, ExprKind, UnaryOp, any_expr};
+use crate::request::Math;
+use crate::schedule::Refusal;
+use crate::schedule::auto::Plan;
+use crate::schedule::auto::inner::{Inner, Loop};
+use crate::schedule::steps::{Distribute, Vectorize};
+
+/// Gives rows of sums or recurrences a lane each, or else returns the jam that overlaps them.
+pub fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
+    let last = inner.loops.len() - 1;
+    let (parent, own) = (&inner.loops[last - 1], inner.last());
+    let stores = inner.accesses.iter().any(|access| access.is_write && access.moves(own.var));
+    // In a triangle, rows that are split can no longer be jammed, which gains more unless terms are dear.
+    if inner.sums() > 0 && stores && (!own.depends_on(parent) || has_dear_terms(plan, own)) {
+        if own.depends_on(parent) && !inner.is_in_strip() {
+            keep_short_runs_apart(plan, &parent.name, 2 * CHAINS);
+        }
+        // The part that is not a sum can then run in lanes.
+        if let Ok(made) = plan.apply(Distribute(own.name.clone())) {
+            let parts = made.iter().chain([&own.name]);
+            let jams = parts.filter_map(|name| plan.inner(name).and_then(|part| choose_vectors(plan, &part)));
+            return jams.collect::<Vec<_>>().into_iter().max_by_key(|(_, by)| *by);
+        }
+    }
+    keep_sums_in_registers(plan, inner, last - 1);
+    let is_small = plan.small.contains(&parent.name);
+    let may_reorder = plan.session.variant.math == Math::Fast || !inner.widest.is_float();
+    let is_shared = inner.operands().any(|load| load.moves(own.var) && !load.moves(parent.var));
+    if may_reorder && inner.sums() > 0 && !inner.may_recur() {
+        return (is_shared && !is_small).then(|| (parent.name.clone(), ROWS));
+    }
+    let in_lanes = inner.sums() > 0 && !own.depends_on(parent) && !is_small;
+    if in_lanes && rows_in_lanes(plan, inner) {
+        return None;
+    }
+    // In the rest of a strip the sums are so short that the CPU overlaps them by itself.
+    let chains = if own.depends_on(parent) { ROWS } else { CHAINS };
+    (!inner.is_in_strip() && !is_small)
+        .then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
+}
+
+fn has_dear_terms(plan: &Plan, own: &Loop) -> bool {
+    let mut is_dear = |part: &Expr| {
+        matches!(
+            part.kind(),
+            ExprKind::Call(..) | ExprKind::Unary(UnaryOp::Sqrt, _) | ExprKind::Binary(BinaryOp::Div, ..)
+        )
+    };
+    plan.session.find(&own.name).is_ok_and(|site| any_expr(site.stmts(&plan.session.program), &mut is_dear))
+}
+
+/// Gives each row's sum a lane. What the rows gather from their sums, such as the greatest, moves to
+/// a loop of its own.
+fn rows_in_lanes(plan: &mut Plan, inner: &Inner) -> bool {
+    let [.., parent, own] = &inner.loops[..] else { return false };
+    let vectorize = |plan: &mut Plan| plan.apply(Vectorize { target: parent.name.clone(), registers: 1 });
+    let apart = |plan: &mut Plan| {
+        keep_short_runs_apart(plan, &parent.name, 2 * CHAINS);
+        plan.apply(Distribute(parent.name.clone()))?;
+        let sums = plan.inner(&own.name).ok_or_else(|| Refusal::because("the sum has gone"))?;
+        plan.apply(Vectorize { target: sums.loops[sums.loops.len() - 2].name.clone(), registers: 1 })
+    };
+    // Other loops beside the sum pass over the same row, and are best left with it.
+    let (program, rows) = (&plan.session.program, plan.session.find(&parent.name));
+    let gathers = !parent.is_perfect && rows.is_ok_and(|rows| rows.loops(program).len() == 2);
+    vectorize(plan).is_ok() || (gathers && plan.attempt("the sums of rows apart", apart).is_some())
+}
