@@ -25,7 +25,7 @@ pub fn longest_run(around: &[&For], var: VarId, start: &Expr, end: &Expr) -> Opt
 
 /// Whether `expr` has one value throughout `block`.
 pub fn is_invariant(expr: &Expr, block: &[Stmt]) -> bool {
-    !expr.reads_memory() && !assigned_vars(block).into_iter().any(|var| expr.uses(var))
+    !expr.reads_memory() && !expr.uses_any(&assigned_vars(block))
 }
 
 /// `expr` halfway through a loop.
@@ -38,7 +38,7 @@ pub fn at_middle(expr: &Expr, counted: &For) -> Expr {
 pub fn work(block: &[Stmt], region: &[Stmt], limit: i64) -> Expr {
     let capped = |count: Expr| count.lesser(Expr::index(limit));
     let unknown = assigned_scalars(region);
-    let is_known = |bound: &Expr| !bound.may_fail() && !unknown.iter().any(|&var| bound.uses(var));
+    let is_known = |bound: &Expr| !bound.may_fail() && !bound.uses_any(&unknown);
     let each = block.iter().map(|stmt| match &stmt.kind {
         StmtKind::For(counted) if is_known(&counted.start) && is_known(&counted.end) => {
             let count = trips(&counted.start, &counted.end, counted.step).greater(Expr::index(0));

@@ -51,9 +51,9 @@ fn is_plain(text: &str) -> bool {
 
 impl Value {
     /// The value of each of `keys` in a map that has no others. A bare name is the first.
-    pub(super) fn fields<const N: usize>(&self, keys: [&str; N]) -> Parsed<[Option<&Value>; N]> {
+    pub(super) fn fields<const N: usize>(&self, keys: [&'static str; N]) -> Parsed<[Field<'_>; N]> {
         if let Value::Text(_) = self {
-            return Ok(std::array::from_fn(|at| (at == 0).then_some(self)));
+            return Ok(std::array::from_fn(|at| Field { key: keys[at], value: (at == 0).then_some(self) }));
         }
         let Value::Map(entries) = self else {
             return expected(&format!("a map with the keys `{}`", keys.join("`, `")), self);
@@ -61,7 +61,21 @@ impl Value {
         if let Some((unknown, _)) = entries.iter().find(|(key, _)| !keys.contains(&key.as_str())) {
             return Err(mistake(format!("unknown key `{unknown}`")).suggest(unknown, keys).into());
         }
-        Ok(keys.map(|wanted| entries.iter().find(|(key, _)| key == wanted).map(|(_, value)| value)))
+        let value = |wanted: &str| entries.iter().find(|(key, _)| key == wanted).map(|(_, value)| value);
+        Ok(keys.map(|key| Field { key, value: value(key) }))
+    }
+}
+
+/// One key of a step, and its value if that is given.
+pub(super) struct Field<'a> {
+    key: &'static str,
+    value: Option<&'a Value>,
+}
+
+impl Field<'_> {
+    pub fn read<T: Syntax>(self, default: Option<T>) -> Parsed<T> {
+        let given = self.value.map(T::read).transpose()?;
+        given.or(default).ok_or_else(|| mistake(format!("the key `{}` is missing", self.key)).into())
     }
 }
 
@@ -138,39 +152,46 @@ impl<T: Syntax> Syntax for Named<T> {
     }
 }
 
-/// Implements [`Syntax`] for a step: `syntax!(Reverse)` for a struct of one unnamed field, and
-/// `syntax!(Skew { target: "loop", by: "by" = 1 })` for a map, whose keys may have defaults.
-macro_rules! syntax {
-    ($step:ident) => {
+/// Declares a step with its [`Syntax`]: `Reverse(String)` is written as that one value, and
+/// `Skew { target as "loop": String, by: i64 = 1 }` as a map, whose keys may have defaults.
+macro_rules! step {
+    ($(#[$doc:meta])* $step:ident($ty:ty)) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct $step(pub $ty);
+
         impl $crate::schedule::Syntax for $step {
             fn read(value: &$crate::schedule::Value) -> $crate::schedule::Parsed<Self> {
-                $crate::schedule::Syntax::read(value).map($step)
+                <$ty>::read(value).map($step)
             }
 
             fn write(&self) -> $crate::schedule::Value {
-                $crate::schedule::Syntax::write(&self.0)
+                self.0.write()
             }
         }
     };
-    ($step:ident { $($field:ident: $key:literal $(= $default:expr)?),* $(,)? }) => {
+    ($(#[$doc:meta])* $step:ident {
+        $($(#[$about:meta])* $field:ident $(as $key:literal)?: $ty:ty $(= $default:expr)?),* $(,)?
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct $step {
+            $($(#[$about])* pub $field: $ty),*
+        }
+
         impl $crate::schedule::Syntax for $step {
             fn read(value: &$crate::schedule::Value) -> $crate::schedule::Parsed<Self> {
-                let [$($field),*] = value.fields([$($key),*])?;
-                let missing = |key| $crate::schedule::refusal::mistake(format!("the key `{key}` is missing"));
-                Ok($step {
-                    $($field: ($field.map($crate::schedule::Syntax::read).transpose()?)
-                        $(.or(Some($default)))?
-                        .ok_or_else(|| missing($key))?),*
-                })
+                let [$($field),*] = value.fields([$([$($key,)? stringify!($field)][0]),*])?;
+                Ok($step { $($field: $field.read(None$(.or(Some($default)))?)?),* })
             }
 
             fn write(&self) -> $crate::schedule::Value {
                 $crate::schedule::Value::Map(vec![
-                    $(($key.to_owned(), $crate::schedule::Syntax::write(&self.$field))),*
+                    $(([$($key,)? stringify!($field)][0].to_owned(), self.$field.write())),*
                 ])
             }
         }
     };
 }
 
-pub(super) use syntax;
+pub(super) use step;

@@ -49,9 +49,11 @@ fn simplify(program: &mut Program, mut stmt: Stmt, facts: &Facts, finished: &[&S
     }
     let is_control = matches!(stmt.kind, StmtKind::For(_) | StmtKind::If { .. });
     for expr in stmt.exprs_mut() {
-        let mut nodes = 0;
-        expr.walk(&mut |_| nodes += 1);
-        *expr = if is_control && nodes <= MOST_NODES { facts.simplify(expr) } else { canonical(expr) };
+        *expr = if is_control && !expr.is_larger_than(MOST_NODES) {
+            facts.simplify(expr)
+        } else {
+            canonical(expr)
+        };
         if is_control {
             limit_sizes(program, expr, facts);
         }

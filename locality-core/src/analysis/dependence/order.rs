@@ -80,7 +80,7 @@ impl Order {
             let time = [present, &[Expr::index(site.range().start as i64)]].concat();
             let later = &self.placed[chosen.map_or(0, |at| at + 1)..];
             let own = assigned_vars(site.stmts(program));
-            let uses_own = keys.iter().any(|key| own.iter().any(|var| key.uses(*var)));
+            let uses_own = keys.iter().any(|key| key.uses_any(&own));
             if !stmt.blocks().is_empty() && (uses_own || later.iter().any(|(placed, _)| site.holds(placed))) {
                 for inner in 0..stmt.blocks().len() {
                     let guard = Guard::of(stmt, inner).ok_or(stmt.loc)?;

@@ -3,15 +3,14 @@
 use super::Rewrite;
 use crate::analysis::dependence::{Order, Site};
 use crate::schedule::formula::formula;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Named, Outcome, Refusal, Session};
 
-/// A schedule for each part of a nest: `j` stands for the body of that loop, and `j#2` for the
-/// second statement in it. Instances run in the lexicographic order of their schedules.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Affine(pub Named<Vec<String>>);
-
-syntax!(Affine);
+step! {
+    /// A schedule for each part of a nest: `j` stands for the body of that loop, and `j#2` for the
+    /// second statement in it. Instances run in the lexicographic order of their schedules.
+    Affine(Named<Vec<String>>)
+}
 
 const LONGEST_SCHEDULE: usize = 16;
 

@@ -5,15 +5,14 @@ use crate::analysis::dependence::Order;
 use crate::ir::Expr;
 use crate::schedule::graph::{Edge, Graph};
 use crate::schedule::refusal::{mistake, with_accesses};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Shifts the statements of a loop against each other, so that a value is used in the iteration
-/// that computes it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Align(pub String);
-
-syntax!(Align);
+step! {
+    /// Shifts the statements of a loop against each other, so that a value is used in the iteration
+    /// that computes it.
+    Align(String)
+}
 
 impl Rewrite for Align {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -6,15 +6,14 @@ use super::{Rewrite, iteration, require_plain};
 use crate::analysis::dependence::{Site, private_vars};
 use crate::ir::{Block, Expr, For, Program, Stmt, StmtKind, VarId, assigned_vars};
 use crate::schedule::measure::trips;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Unrolls a loop whose pointers or flags change places, as far as it takes them to come back, so
-/// that each copy of the body knows their values. The loop then counts those rounds.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Alternate(pub String);
-
-syntax!(Alternate);
+step! {
+    /// Unrolls a loop whose pointers or flags change places, as far as it takes them to come back, so
+    /// that each copy of the body knows their values. The loop then counts those rounds.
+    Alternate(String)
+}
 
 const LONGEST_ROUND: usize = 4;
 

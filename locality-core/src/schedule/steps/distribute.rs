@@ -5,15 +5,14 @@ use crate::analysis::dependence::{Order, Place, Region, Site};
 use crate::ir::{Block, Expr, For, Program, Scalar, Stmt, StmtKind, any_expr, assigned_vars};
 use crate::schedule::graph::{Edge, Graph};
 use crate::schedule::refusal::{mistake, with_accesses};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Gives each cycle of dependent statements a copy of the loop. Statements that share a branch or
-/// a temporary stay together, unless nothing could be separated then.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Distribute(pub String);
-
-syntax!(Distribute);
+step! {
+    /// Gives each cycle of dependent statements a copy of the loop. Statements that share a branch or
+    /// a temporary stay together, unless nothing could be separated then.
+    Distribute(String)
+}
 
 impl Rewrite for Distribute {
     fn rewrite(&self, session: &mut Session) -> Outcome {

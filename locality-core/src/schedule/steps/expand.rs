@@ -4,15 +4,14 @@ use super::Rewrite;
 use crate::analysis::dependence::{Region, Site};
 use crate::schedule::expand::expand;
 use crate::schedule::refusal::mistake;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Session};
 
-/// Turns a temporary, or a local array, into an array with a copy for each iteration of the loops
-/// around it. Other steps do so by themselves, for the loops that they change.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Expand(pub String);
-
-syntax!(Expand);
+step! {
+    /// Turns a temporary, or a local array, into an array with a copy for each iteration of the loops
+    /// around it. Other steps do so by themselves, for the loops that they change.
+    Expand(String)
+}
 
 impl Rewrite for Expand {
     fn rewrite(&self, session: &mut Session) -> Outcome {

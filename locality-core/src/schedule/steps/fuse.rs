@@ -4,15 +4,14 @@ use super::Rewrite;
 use crate::analysis::dependence::{Order, Site};
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, For};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Merges loops that follow each other into one with the name of the first. Where their bounds
-/// differ, iterations with one number run together, or else the first or the last ones do.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fuse(pub Vec<String>);
-
-syntax!(Fuse);
+step! {
+    /// Merges loops that follow each other into one with the name of the first. Where their bounds
+    /// differ, iterations with one number run together, or else the first or the last ones do.
+    Fuse(Vec<String>)
+}
 
 impl Rewrite for Fuse {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -4,14 +4,13 @@ use super::Rewrite;
 use crate::analysis::dependence::Site;
 use crate::ir::{Program, Stmt, StmtKind, any_stmt, substitute, walk_exprs};
 use crate::schedule::reference::Reference;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Writes a variable's value where it is read, so that no assignment stands between two loops.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Inline(pub String);
-
-syntax!(Inline);
+step! {
+    /// Writes a variable's value where it is read, so that no assignment stands between two loops.
+    Inline(String)
+}
 
 impl Rewrite for Inline {
     fn rewrite(&self, session: &mut Session) -> Outcome {

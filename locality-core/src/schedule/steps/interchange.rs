@@ -3,14 +3,13 @@
 use super::Rewrite;
 use crate::analysis::dependence::Site;
 use crate::schedule::band::Band;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Session};
 
-/// The new order of some loops, outermost first. A loop between them keeps its depth.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Interchange(pub Vec<String>);
-
-syntax!(Interchange);
+step! {
+    /// The new order of some loops, outermost first. A loop between them keeps its depth.
+    Interchange(Vec<String>)
+}
 
 impl Rewrite for Interchange {
     fn rewrite(&self, session: &mut Session) -> Outcome {

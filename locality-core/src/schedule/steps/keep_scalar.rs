@@ -2,14 +2,13 @@
 
 use super::{Rewrite, require_plain};
 use crate::ir::LoopMode;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Session};
 
-/// Keeps a loop that has only a few iterations, and the loops inside it, out of vector lanes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct KeepScalar(pub String);
-
-syntax!(KeepScalar);
+step! {
+    /// Keeps a loop that has only a few iterations, and the loops inside it, out of vector lanes.
+    KeepScalar(String)
+}
 
 impl Rewrite for KeepScalar {
     fn rewrite(&self, session: &mut Session) -> Outcome {

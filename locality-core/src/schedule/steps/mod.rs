@@ -1,4 +1,4 @@
-//! The catalogue. A step is a struct with a [`Syntax`] and a `Rewrite`, listed under its key below.
+//! The catalogue. A step is declared by `step!`, implements `Rewrite`, and is listed under its key below.
 
 mod affine;
 mod align;

@@ -5,15 +5,14 @@ use super::{Rewrite, name_loads};
 use crate::analysis::dependence::Access;
 use crate::ir::{Expr, ExprKind};
 use crate::schedule::graph::{Edge, Graph};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Copies the values that a later iteration overwrites in a loop of their own, which breaks the
-/// cycles that these anti-dependences close, and distributes the rest.
-#[derive(Clone, Debug, PartialEq)]
-pub struct NodeSplit(pub String);
-
-syntax!(NodeSplit);
+step! {
+    /// Copies the values that a later iteration overwrites in a loop of their own, which breaks the
+    /// cycles that these anti-dependences close, and distributes the rest.
+    NodeSplit(String)
+}
 
 impl Rewrite for NodeSplit {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -6,17 +6,16 @@ use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Block, BufferKind, Expr, ExprKind, For, LoopMode, Stmt, StmtKind};
 use crate::schedule::measure::{is_invariant, longest_run, trips};
 use crate::schedule::reference::Reference;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Copies what each iteration of a loop reads of a buffer into scratch, in the order of reading.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Pack {
-    pub buffer: String,
-    pub target: String,
+step! {
+    /// Copies what each iteration of a loop reads of a buffer into scratch, in the order of reading.
+    Pack {
+        buffer: String,
+        target as "loop": String,
+    }
 }
-
-syntax!(Pack { buffer: "buffer", target: "loop" });
 
 /// The lengths of a copy's dimensions together stay below this many bits.
 const LENGTH_BITS: usize = 60;

@@ -6,15 +6,14 @@ use crate::analysis::facts::Facts;
 use crate::ir::pseudo::DOT_PAIRS;
 use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId};
 use crate::schedule::measure::trips;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Takes the terms of a 32-bit sum of 16-bit products two at a time, as one instruction does. The
-/// loop then counts pairs. Integer sums are the same in any order.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PairTerms(pub String);
-
-syntax!(PairTerms);
+step! {
+    /// Takes the terms of a 32-bit sum of 16-bit products two at a time, as one instruction does. The
+    /// loop then counts pairs. Integer sums are the same in any order.
+    PairTerms(String)
+}
 
 impl Rewrite for PairTerms {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -3,18 +3,17 @@
 use super::Rewrite;
 use crate::ir::{Expr, For, LoopMode, Scalar, Stmt};
 use crate::schedule::measure::{at_middle, trips, work};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Shares a loop among threads, in tasks that are worth waking one for.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Parallel {
-    pub target: String,
-    /// About the fewest statements that a task runs. A loop with no more stays on its thread.
-    pub grain: i64,
+step! {
+    /// Shares a loop among threads, in tasks that are worth waking one for.
+    Parallel {
+        target as "loop": String,
+        /// About the fewest statements that a task runs. A loop with no more stays on its thread.
+        grain: i64 = Parallel::GRAIN,
+    }
 }
-
-syntax!(Parallel { target: "loop", grain: "grain" = Parallel::GRAIN });
 
 impl Parallel {
     /// Tens of microseconds of vector code.

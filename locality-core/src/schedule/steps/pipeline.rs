@@ -3,14 +3,13 @@
 use super::{Rewrite, iteration, last_iteration, name_loads, require_plain};
 use crate::analysis::dependence::{Order, Region, Site};
 use crate::ir::{Block, Expr, ExprKind, For, Program, Stmt, StmtKind, substitute};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Loads the operands of each iteration during the one before.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Pipeline(pub String);
-
-syntax!(Pipeline);
+step! {
+    /// Loads the operands of each iteration during the one before.
+    Pipeline(String)
+}
 
 impl Rewrite for Pipeline {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -3,19 +3,18 @@
 use super::{Rewrite, references_to};
 use crate::ir::{Expr, Scalar, StmtKind};
 use crate::schedule::measure::is_invariant;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Asks in each iteration for the elements that a later one will begin with.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prefetch {
-    pub buffer: String,
-    pub target: String,
-    /// In iterations.
-    pub distance: i64,
+step! {
+    /// Asks in each iteration for the elements that a later one will begin with.
+    Prefetch {
+        buffer: String,
+        target as "loop": String,
+        /// In iterations.
+        distance: i64,
+    }
 }
-
-syntax!(Prefetch { buffer: "buffer", target: "loop", distance: "distance" });
 
 const MOST_DISTANCE: i64 = 1 << 12;
 

@@ -8,18 +8,17 @@ use crate::schedule::expand::redirect;
 use crate::schedule::measure::is_invariant;
 use crate::schedule::names::new_counter;
 use crate::schedule::reference::Reference;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Gives each iteration a local array in place of a buffer that it fills before it reads it, and
-/// copies that of the last one back. The array has the buffer's name with `_own`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Privatize {
-    pub buffer: String,
-    pub target: String,
+step! {
+    /// Gives each iteration a local array in place of a buffer that it fills before it reads it, and
+    /// copies that of the last one back. The array has the buffer's name with `_own`.
+    Privatize {
+        buffer: String,
+        target as "loop": String,
+    }
 }
-
-syntax!(Privatize { buffer: "buffer", target: "loop" });
 
 impl Rewrite for Privatize {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -3,14 +3,13 @@
 use super::{Rewrite, iteration, last_iteration};
 use crate::analysis::dependence::Order;
 use crate::ir::{Expr, For};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Session};
 
-/// Runs a loop backwards. Its variable still counts up, between the same bounds.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Reverse(pub String);
-
-syntax!(Reverse);
+step! {
+    /// Runs a loop backwards. Its variable still counts up, between the same bounds.
+    Reverse(String)
+}
 
 impl Rewrite for Reverse {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -5,14 +5,13 @@ use crate::analysis::dependence::{Access, Dependence, Site, facts_at};
 use crate::ir::{BufferId, Expr, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
 use crate::schedule::measure::is_invariant;
 use crate::schedule::reference::Reference;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Keeps in a variable each element that every iteration of a perfect nest uses.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ScalarReplace(pub String);
-
-syntax!(ScalarReplace);
+step! {
+    /// Keeps in a variable each element that every iteration of a perfect nest uses.
+    ScalarReplace(String)
+}
 
 impl Rewrite for ScalarReplace {
     fn rewrite(&self, session: &mut Session) -> Outcome {

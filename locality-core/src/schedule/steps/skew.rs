@@ -4,26 +4,25 @@
 use super::Rewrite;
 use crate::analysis::dependence::Site;
 use crate::ir::{Expr, Program, substitute};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Adds a multiple of an outer loop's variable to that of a loop.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Skew {
-    pub target: String,
-    pub along: String,
-    pub by: i64,
+step! {
+    /// Adds a multiple of an outer loop's variable to that of a loop.
+    Skew {
+        target as "loop": String,
+        along: String,
+        by: i64 = 1,
+    }
 }
 
-/// Adds a constant to the variable of a loop.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Shift {
-    pub target: String,
-    pub by: i64,
+step! {
+    /// Adds a constant to the variable of a loop.
+    Shift {
+        target as "loop": String,
+        by: i64,
+    }
 }
-
-syntax!(Skew { target: "loop", along: "along", by: "by" = 1 });
-syntax!(Shift { target: "loop", by: "by" });
 
 impl Rewrite for Skew {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -4,26 +4,25 @@
 use super::{Rewrite, iteration, last_iteration};
 use crate::ir::{Block, Expr, For, Stmt};
 use crate::schedule::formula::formula;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Cuts a loop in two, the second of which starts at a value.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Split {
-    pub target: String,
-    pub at: String,
+step! {
+    /// Cuts a loop in two, the second of which starts at a value.
+    Split {
+        target as "loop": String,
+        at: String,
+    }
 }
 
-/// Takes iterations off the ends of a loop.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Peel {
-    pub target: String,
-    pub first: i64,
-    pub last: i64,
+step! {
+    /// Takes iterations off the ends of a loop.
+    Peel {
+        target as "loop": String,
+        first: i64 = 0,
+        last: i64 = 0,
+    }
 }
-
-syntax!(Split { target: "loop", at: "at" });
-syntax!(Peel { target: "loop", first: "first" = 0, last: "last" = 0 });
 
 const MOST_PEELED: i64 = 16;
 

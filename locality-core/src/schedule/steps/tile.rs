@@ -6,22 +6,21 @@ use crate::analysis::dependence::Region;
 use crate::ir::{Expr, For};
 use crate::schedule::band::Band;
 use crate::schedule::names::new_counter;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Named, Outcome, Session};
 
-/// Cuts a loop into strips of so many iterations, which moves none.
-#[derive(Clone, Debug, PartialEq)]
-pub struct StripMine {
-    pub target: String,
-    pub by: i64,
+step! {
+    /// Cuts a loop into strips of so many iterations, which moves none.
+    StripMine {
+        target as "loop": String,
+        by: i64,
+    }
 }
 
-/// Cuts loops into strips, and puts the loops over the strips around the outermost of them.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tile(pub Named<i64>);
-
-syntax!(StripMine { target: "loop", by: "by" });
-syntax!(Tile);
+step! {
+    /// Cuts loops into strips, and puts the loops over the strips around the outermost of them.
+    Tile(Named<i64>)
+}
 
 impl Rewrite for StripMine {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -5,18 +5,17 @@ use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{BinaryOp, Expr, ExprKind, For, rewrite_exprs, substitute};
 use crate::schedule::formula::formula;
 use crate::schedule::names::new_counter;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Runs a loop over all points of a grid by rows, `t.row`, and within each by columns, `t`. That
-/// moves no iteration, and `t / n` and `t % n` become those counters.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unflatten {
-    pub target: String,
-    pub width: String,
+step! {
+    /// Runs a loop over all points of a grid by rows, `t.row`, and within each by columns, `t`. That
+    /// moves no iteration, and `t / n` and `t % n` become those counters.
+    Unflatten {
+        target as "loop": String,
+        width: String,
+    }
 }
-
-syntax!(Unflatten { target: "loop", width: "width" });
 
 impl Rewrite for Unflatten {
     fn rewrite(&self, session: &mut Session) -> Outcome {

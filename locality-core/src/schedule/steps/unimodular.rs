@@ -3,17 +3,16 @@
 use super::Rewrite;
 use crate::ir::Expr;
 use crate::schedule::band::Band;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Row `r` of the matrix gives the new `loops[r]` in terms of the old ones.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unimodular {
-    pub loops: Vec<String>,
-    pub matrix: Vec<Vec<i64>>,
+step! {
+    /// Row `r` of the matrix gives the new `loops[r]` in terms of the old ones.
+    Unimodular {
+        loops: Vec<String>,
+        matrix: Vec<Vec<i64>>,
+    }
 }
-
-syntax!(Unimodular { loops: "loops", matrix: "matrix" });
 
 const MOST_LOOPS: usize = 6;
 const LARGEST_ENTRY: i64 = 1 << 10;

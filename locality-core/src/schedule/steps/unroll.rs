@@ -4,17 +4,16 @@ use super::{Rewrite, iteration};
 use crate::analysis::poly::Poly;
 use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, count_stmts, substitute};
 use crate::schedule::measure::trips;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Repeats a loop's body, and leaves the iterations that are left over to a second loop.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unroll {
-    pub target: String,
-    pub by: i64,
+step! {
+    /// Repeats a loop's body, and leaves the iterations that are left over to a second loop.
+    Unroll {
+        target as "loop": String,
+        by: i64,
+    }
 }
-
-syntax!(Unroll { target: "loop", by: "by" });
 
 const MOST_COPIES: i64 = 64;
 /// Repeated unrolling multiplies code; this stops it before the C compiler does.

@@ -8,18 +8,17 @@ use crate::analysis::dependence::{Order, Site, assigned_scalars, private_vars};
 use crate::analysis::poly::Poly;
 use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, StmtKind, VarId};
 use crate::schedule::names::copy_vars;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Unrolls a loop and merges the copies of each loop inside it. Where their bounds differ, as in a
-/// triangle, the iterations that all copies have are merged and each copy keeps its own ends.
-#[derive(Clone, Debug, PartialEq)]
-pub struct UnrollAndJam {
-    pub target: String,
-    pub by: i64,
+step! {
+    /// Unrolls a loop and merges the copies of each loop inside it. Where their bounds differ, as in a
+    /// triangle, the iterations that all copies have are merged and each copy keeps its own ends.
+    UnrollAndJam {
+        target as "loop": String,
+        by: i64,
+    }
 }
-
-syntax!(UnrollAndJam { target: "loop", by: "by" });
 
 impl Rewrite for UnrollAndJam {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -72,7 +71,7 @@ impl Jam<'_> {
     fn merges<'s>(&self, stmt: &'s Stmt) -> Option<(&'s For, Extremes)> {
         let StmtKind::For(inner) = &stmt.kind else { return None };
         let slope = |bound: &Expr| {
-            let is_steady = !bound.reads_memory() && !self.scalars.iter().any(|&var| bound.uses(var));
+            let is_steady = !bound.reads_memory() && !bound.uses_any(&self.scalars);
             Poly::of(bound).linear_in(self.counted.var).filter(|_| is_steady)?.0.as_constant()
         };
         let slopes = [slope(&inner.start)?, -slope(&inner.end)?];

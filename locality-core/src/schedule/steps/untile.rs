@@ -5,15 +5,14 @@ use crate::analysis::dependence::{Order, Site, facts_at};
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, For, Program, any_expr};
 use crate::schedule::polyhedron::Polyhedron;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Undoes a tiling that the kernel was written with: the loop runs over all its strips at once, and
-/// the one that counted them goes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Untile(pub String);
-
-syntax!(Untile);
+step! {
+    /// Undoes a tiling that the kernel was written with: the loop runs over all its strips at once, and
+    /// the one that counted them goes.
+    Untile(String)
+}
 
 impl Rewrite for Untile {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -2,18 +2,17 @@
 
 use super::Rewrite;
 use crate::ir::{For, LoopMode};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Runs a loop's iterations in vector lanes, with the loops inside it in lockstep.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Vectorize {
-    pub target: String,
-    /// How many vectors of iterations run at once.
-    pub registers: i64,
+step! {
+    /// Runs a loop's iterations in vector lanes, with the loops inside it in lockstep.
+    Vectorize {
+        target as "loop": String,
+        /// How many vectors of iterations run at once.
+        registers: i64 = 1,
+    }
 }
-
-syntax!(Vectorize { target: "loop", registers: "registers" = 1 });
 
 const MOST_REGISTERS: i64 = 16;
 

@@ -4,15 +4,14 @@ use super::Rewrite;
 use crate::ir::{Expr, Stmt};
 use crate::schedule::measure::{at_middle, is_invariant, trips};
 
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Named, Outcome, Refusal, Session};
 
-/// Makes two copies of a nest. The first keeps the names, and runs when each of these loops has,
-/// on average, at least so many iterations.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Version(pub Named<i64>);
-
-syntax!(Version);
+step! {
+    /// Makes two copies of a nest. The first keeps the names, and runs when each of these loops has,
+    /// on average, at least so many iterations.
+    Version(Named<i64>)
+}
 
 impl Rewrite for Version {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -5,15 +5,14 @@ use super::unimodular::weighted;
 use crate::analysis::dependence::Dependence;
 use crate::ir::Expr;
 use crate::schedule::band::Band;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Sweeps a nest in diagonals, with a new loop `i.wave`, so that the loops inside it carry no
-/// dependence. The last loop's variable follows from the others.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Wavefront(pub Vec<String>);
-
-syntax!(Wavefront);
+step! {
+    /// Sweeps a nest in diagonals, with a new loop `i.wave`, so that the loops inside it carry no
+    /// dependence. The last loop's variable follows from the others.
+    Wavefront(Vec<String>)
+}
 
 impl Rewrite for Wavefront {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -8,24 +8,23 @@ use crate::analysis::poly::Poly;
 use crate::ir::{self, Expr, For, Loc, Program, VarId};
 use crate::schedule::names::new_counter;
 use crate::schedule::polyhedron::Polyhedron;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 use terms::Unit;
 
-/// Reorders a factorisation or a triangular solve as a library would, by strips of the summed index.
-/// In each strip, the updates that lie clear of the diagonal become nests of their own, which are
-/// plain products, and the rest keep their order.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Block {
-    /// The outermost loop of the nest.
-    pub target: String,
-    pub by: i64,
-    /// Whether the products come before the rest of their strip, as when terms are read before
-    /// they are overwritten.
-    pub early: bool,
+step! {
+    /// Reorders a factorisation or a triangular solve as a library would, by strips of the summed index.
+    /// In each strip, the updates that lie clear of the diagonal become nests of their own, which are
+    /// plain products, and the rest keep their order.
+    Block {
+        /// The outermost loop of the nest.
+        target as "loop": String,
+        by: i64,
+        /// Whether the products come before the rest of their strip, as when terms are read before
+        /// they are overwritten.
+        early: bool = false,
+    }
 }
-
-syntax!(Block { target: "loop", by: "by", early: "early" = false });
 
 impl Rewrite for Block {
     fn rewrite(&self, session: &mut Session) -> Outcome {

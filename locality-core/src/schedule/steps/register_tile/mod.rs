@@ -8,31 +8,24 @@ pub use product::Product;
 use super::Rewrite;
 use crate::analysis::dependence::{Dependence, Distance, Place, Site};
 use crate::ir::{Scalar, VarId};
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 
-/// Computes a product a block at a time from packed operands, with a tile of its running values
-/// in registers. Each of them still meets its terms in the order written.
-#[derive(Clone, Debug, PartialEq)]
-pub struct RegisterTile {
-    pub rows: String,
-    /// The loop that runs in vector lanes.
-    pub columns: String,
-    /// Rows, then vectors.
-    pub tile: Vec<i64>,
-    /// Rows, columns, then terms.
-    pub block: Vec<i64>,
-    /// Whether blocks run on several threads.
-    pub parallel: bool,
+step! {
+    /// Computes a product a block at a time from packed operands, with a tile of its running values
+    /// in registers. Each of them still meets its terms in the order written.
+    RegisterTile {
+        rows: String,
+        /// The loop that runs in vector lanes.
+        columns: String,
+        /// Rows, then vectors.
+        tile: Vec<i64>,
+        /// Rows, columns, then terms.
+        block: Vec<i64>,
+        /// Whether blocks run on several threads.
+        parallel: bool = false,
+    }
 }
-
-syntax!(RegisterTile {
-    rows: "rows",
-    columns: "columns",
-    tile: "tile",
-    block: "block",
-    parallel: "parallel" = false
-});
 
 const MOST_TILE_REGISTERS: i64 = 64;
 const MOST_BLOCK: i64 = 1 << 16;

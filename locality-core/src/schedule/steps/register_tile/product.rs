@@ -120,7 +120,7 @@ impl Product {
         let mut changing = assigned_vars(self.nest.stmts(program));
         changing.retain(|&var| var != self.rows.var && var != self.columns.var);
         for counted in [&self.rows, &self.columns].into_iter().chain(&self.terms) {
-            let varies = |bound: &Expr| bound.reads_memory() || changing.iter().any(|&var| bound.uses(var));
+            let varies = |bound: &Expr| bound.reads_memory() || bound.uses_any(&changing);
             if counted.step != 1 || varies(&counted.start) || varies(&counted.end) {
                 return refuse("its loops must count by 1 between bounds that are affine");
             }
@@ -146,9 +146,8 @@ impl Product {
         let (scalars, stored) = (assigned_scalars(nest), stored_buffers(nest));
         let is_steady = |value: &Expr| {
             let is_stored = |load: &Reference| stored.iter().any(|&own| program.may_alias(own, load.buffer));
-            !(value.uses(self.rows.var) && value.uses(self.columns.var))
-                && !scalars.iter().any(|&var| value.uses(var))
-                && !Reference::loads(value).iter().any(is_stored)
+            let uses_both = value.uses(self.rows.var) && value.uses(self.columns.var);
+            !uses_both && !value.uses_any(&scalars) && !Reference::loads(value).iter().any(is_stored)
         };
         let early = self.before.iter().filter_map(|stmt| {
             let StmtKind::Assign(var, value) = &stmt.kind else { return None };
@@ -167,9 +166,11 @@ impl Product {
         for stmt in block {
             let value_of = |expr: &Expr| {
                 let value = expr.rewrite(&mut |part| values.get(&part.as_var()?).cloned());
-                let mut nodes = 0..MOST_UPDATE_NODES;
-                let is_long = value.contains(&mut |_| nodes.next().is_none());
-                if is_long { refuse("its terms are too long") } else { Ok(value) }
+                if value.is_larger_than(MOST_UPDATE_NODES) {
+                    refuse("its terms are too long")
+                } else {
+                    Ok(value)
+                }
             };
             match &stmt.kind {
                 StmtKind::Assign(var, value) => drop(values.insert(*var, value_of(value)?)),

@@ -16,16 +16,15 @@ use crate::schedule::measure::is_invariant;
 use crate::schedule::names::copy_vars;
 use crate::schedule::reference::{Reference, Walk};
 use crate::schedule::speculate::certain_parts;
-use crate::schedule::syntax::syntax;
+use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 use steady::{Cost, Sources, Steady};
 
-/// Works out before a loop, into tables over its inner loops, the costly values that are the same in
-/// all its iterations: weights, windows and twiddle factors.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tabulate(pub String);
-
-syntax!(Tabulate);
+step! {
+    /// Works out before a loop, into tables over its inner loops, the costly values that are the same in
+    /// all its iterations: weights, windows and twiddle factors.
+    Tabulate(String)
+}
 
 /// A table that is not as long as a row of the data has at most this many bits in its length.
 /// Larger calls take the general version.

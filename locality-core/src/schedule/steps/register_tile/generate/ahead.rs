@@ -36,7 +36,7 @@ impl Generator<'_> {
         let mut unknown = assigned_vars(self.product.nest.stmts(self.program));
         unknown.retain(|var| ![self.rows.var, self.columns.var, self.terms.var].contains(var));
         found.retain(|own| {
-            own.moves(self.rows.var) && !own.offset.may_fail() && !unknown.iter().any(|&var| own.moves(var))
+            own.moves(self.rows.var) && !own.offset.may_fail() && !own.offset.uses_any(&unknown)
         });
         found.sort();
         found.dedup_by(|a, b| a.is_at(b));
