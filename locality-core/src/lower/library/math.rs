@@ -109,6 +109,11 @@ impl<'a> Lowerer<'a> {
             "pow" if operand(1).as_float() == Some(-1.0) => {
                 arithmetic(BinaryOp::Div, Expr::float(scalar, 1.0), operand(0))
             }
+            "pow" if operand(1).as_float() == Some(0.5) && self.target.is_clang => {
+                let (base, infinity) = (self.repeatable(operand(0)), Expr::float(scalar, f64::INFINITY));
+                let root = Expr::unary(UnaryOp::Abs, Expr::unary(UnaryOp::Sqrt, base.clone()));
+                Expr::select(base.equals(Expr::unary(UnaryOp::Neg, infinity.clone())), infinity, root)
+            }
             "creal" => operand(0),
             "cimag" => operand(1),
             "cabs" => self.pure_call(&name.replace(base, "hypot"), operands, scalar),
