@@ -75,7 +75,10 @@ fn sums_signed_integers(program: &Program) -> bool {
             matches!(value.kind(), ExprKind::Binary(BinaryOp::Add, _, term) if term.as_int().is_none());
         is_sum && value.uses(*var) && [Scalar::I32.into(), Scalar::I64.into()].contains(&value.ty())
     };
-    let sums = &mut |stmt: &Stmt| matches!(&stmt.kind, StmtKind::For(counted) if counted.mode != LoopMode::Few && counted.body.iter().any(adds));
+    let sums = &mut |stmt: &Stmt| match &stmt.kind {
+        StmtKind::For(counted) => counted.mode != LoopMode::Few && counted.body.iter().any(adds),
+        _ => false,
+    };
     program.blocks().any(|block| any_stmt(block, sums))
 }
 

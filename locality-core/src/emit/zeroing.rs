@@ -8,8 +8,8 @@ use std::slice::from_ref;
 
 use crate::analysis::poly::Poly;
 use crate::ir::{
-    Block, BufferId, BufferKind, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, any_stmt,
-    assigned_vars, stored_buffers,
+    Block, BufferId, BufferKind, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, accesses,
+    any_stmt, assigned_vars, stored_buffers,
 };
 
 /// An array of this size takes a few stores to zero whole.
@@ -44,7 +44,7 @@ fn find_arrays(block: &[Stmt], is_repeated: bool, lengths: &mut BTreeMap<BufferI
                 lengths.entry(*buffer).or_insert(length).take_if(|known| Some(*known) != length);
             }
             StmtKind::For(counted) if counted.mode == LoopMode::Parallel => {
-                lengths.extend(stored_buffers(&counted.body).into_iter().map(|buffer| (buffer, None)));
+                lengths.extend(accesses(&counted.body).iter().map(|access| (access.buffer, None)));
             }
             kind => {
                 let is_repeated = is_repeated || matches!(kind, StmtKind::For(_) | StmtKind::Loop(_));

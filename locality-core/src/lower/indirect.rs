@@ -5,9 +5,8 @@
 
 use std::rc::Rc;
 
-use lang_c::ast::{
-    DeclarationSpecifier, DerivedDeclarator, ExternalDeclaration, ParameterDeclaration, TypeSpecifier,
-};
+use lang_c::ast::TypeSpecifier::Void;
+use lang_c::ast::{DeclarationSpecifier, DerivedDeclarator, ExternalDeclaration, ParameterDeclaration};
 
 use super::declarator::{declared_name, derivations};
 use super::expr::Ast;
@@ -88,6 +87,7 @@ impl<'a> Lowerer<'a> {
 
 /// The `void` that stands for no parameters.
 fn is_void(parameter: &ParameterDeclaration) -> bool {
-    let is_void = |specifier: &_| matches!(specifier, DeclarationSpecifier::TypeSpecifier(ty) if ty.node == TypeSpecifier::Void);
-    parameter.declarator.is_none() && parameter.specifiers.iter().any(|one| is_void(&one.node))
+    let mut specifiers = parameter.specifiers.iter().map(|one| &one.node);
+    parameter.declarator.is_none()
+        && specifiers.any(|one| matches!(one, DeclarationSpecifier::TypeSpecifier(ty) if ty.node == Void))
 }

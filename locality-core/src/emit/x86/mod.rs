@@ -109,9 +109,11 @@ impl Emitter<'_> {
         };
         Some(self.helper("join", ty, &[low, high], |this, _| {
             let lanes: String = (0..ty.lanes).map(|lane| format!(", {lane}")).collect();
-            let insert = format!(r#"__asm__("{mnemonic} $1, %2, %{size}1, %0" : "=v"(r) : "v"(a), "vm"(b));"#);
+            let insert =
+                format!(r#"__asm__("{mnemonic} $1, %2, %{size}1, %0" : "=v"(r) : "v"(a), "vm"(b));"#);
             let ty = this.prelude.ty(ty);
-            format!("#ifdef __clang__\nreturn __builtin_shufflevector(a, b{lanes});\n#else\n{ty} r; {insert} return r;\n#endif")
+            let shuffle = format!("return __builtin_shufflevector(a, b{lanes});");
+            format!("#ifdef __clang__\n{shuffle}\n#else\n{ty} r; {insert} return r;\n#endif")
         }))
     }
 
