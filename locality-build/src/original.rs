@@ -36,6 +36,8 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target) -
     let mut flags = exact_flags();
     // Wrapping slows the compiler's own loops, and `sys` is what variants are measured against.
     flags.retain(|flag| kernel.is_unsafe || flag != "-fwrapv");
+    // This settles whether `pow(x, 0.5)` is a square root: always under clang, and never under gcc.
+    flags.push(if target.is_clang { "-fno-math-errno" } else { "-fmath-errno" }.to_owned());
     flags.extend(FLAGS.into_iter().chain(LENIENT).map(String::from));
     flags.extend(rewritten.features.iter().map(|feature| format!("-m{feature}")));
     let file = |(position, source): (usize, &String)| {

@@ -12,8 +12,7 @@ use crate::machine::Isa;
 use crate::request::Math;
 
 /// What the meaning of the IR rests on.
-const SEMANTICS: [&str; 5] =
-    ["-fno-fast-math", "-fwrapv", "-fno-strict-aliasing", "-fno-finite-loops", "-fno-math-errno"];
+const SEMANTICS: [&str; 4] = ["-fno-fast-math", "-fwrapv", "-fno-strict-aliasing", "-fno-finite-loops"];
 
 /// Above these counts of statements the optimisers take minutes, so the level drops.
 const MOST_STATEMENTS_GENERAL: usize = 2_000;
@@ -37,7 +36,7 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
         (None, _) => "-O0",
     };
 
-    let mut flags = vec![level, "-std=gnu17", "-Wno-psabi", "-fstack-clash-protection"];
+    let mut flags = vec![level, "-std=gnu17", "-Wno-psabi", "-fno-math-errno", "-fstack-clash-protection"];
     flags.extend(SEMANTICS);
     if !converts_both_ways(program) {
         flags.push("-fno-trapping-math");
