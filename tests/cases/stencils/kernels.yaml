@@ -4,7 +4,7 @@ kernels:
   line: {source: stencils.c, variants: {line_threads: {threads: true}}}
   rotate: {source: stencils.c, variants: {rotate_auto: {}}}
   copy_back: {source: stencils.c, variants: {copy_back_threads: {threads: true}}}
-  copy_all: {source: stencils.c, variants: {copy_all_auto: {}}}
+  insulated: {source: stencils.c, variants: {insulated_auto: {}}}
   driven: {source: stencils.c, variants: {driven_auto: {}}}
   solid: {source: stencils.c, variants: {solid_auto: {}}}
   ring: {source: stencils.c, variants: {ring_auto: {}}}

@@ -99,13 +99,21 @@ void solve(int steps, int n, double u[n][n])
     }
 }
 
-/* The copy back is one pass over the whole grid. */
-void copy_all(int steps, int n, float *u, float *v)
+/* Each of two loops sets a pair of borders, and the copy back is one pass over the whole grid. */
+void insulated(int steps, int n, float *u, float *v)
 {
     for (int t = 0; t < steps; t++) {
         for (int i = 1; i < n - 1; i++)
             for (int j = 1; j < n - 1; j++)
                 v[i * n + j] = 0.5f * (u[(i - 1) * n + j + 1] + u[(i + 1) * n + j - 1]);
+        for (int i = 0; i < n; i++) {
+            v[i * n] = v[i * n + 1];
+            v[i * n + n - 1] = v[i * n + n - 2];
+        }
+        for (int j = 0; j < n; j++) {
+            v[j] = v[n + j];
+            v[(n - 1) * n + j] = v[(n - 2) * n + j];
+        }
         memcpy(u, v, sizeof(float) * n * n);
     }
 }

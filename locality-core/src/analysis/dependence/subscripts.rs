@@ -124,7 +124,8 @@ impl Splitter<'_, '_> {
             [one, other, ..] => by(one, true)?.or(by(other, true)?),
             _ => None,
         };
-        let proved = strides.iter().find_map(|stride| by(stride, false));
+        let gap = strides.is_empty().then(|| self.gap(&offsets)).flatten();
+        let proved = strides.iter().chain(&gap).find_map(|stride| by(stride, false));
         let shape = proved.or_else(|| may_assume.then(assumed).flatten());
         shape.unwrap_or(Shape { dimensions: vec![offsets], assumptions: Vec::new() })
     }
@@ -194,6 +195,14 @@ impl Splitter<'_, '_> {
             }
         }
         strides
+    }
+
+    /// Where no loop moves from row to row, as along a border, a fixed distance may still be one.
+    fn gap(&self, offsets: &[Poly]) -> Option<Poly> {
+        let is_fixed = |gap: &Poly| gap.degree() == 1 && !gap.atoms().any(|atom| self.moves(atom));
+        let gap = offsets.iter().map(|offset| offset.clone() - offsets[0].clone()).find(is_fixed)?;
+        let sign = gap.terms().last()?.1.signum();
+        Some(gap * sign)
     }
 
     /// Rows and columns for one row length.

@@ -5,7 +5,7 @@ use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Expr, ExprKind, Program, walk_exprs};
 use crate::schedule::reference::Reference;
-use crate::schedule::steps::{Unflatten, Untile};
+use crate::schedule::steps::{Distribute, Unflatten, Untile};
 
 /// Removes the kernel's own tiles, if they all can go.
 pub fn remove_tiles(plan: &mut Plan, nest: &Site) {
@@ -56,6 +56,24 @@ pub fn unflatten_passes(plan: &mut Plan, time: &Site) {
             let Ok(made) = plan.apply(Unflatten { target, width: width.clone() }) else { break };
             target = made[0].clone();
         }
+    }
+}
+
+/// Gives each border a loop of its own, where one in a loop over time sets both ends of the grid.
+pub fn part_borders(plan: &mut Plan, time: &str) {
+    let Ok(time) = plan.session.find(time) else { return };
+    let (program, body) = (&plan.session.program, time.body(&plan.session.program));
+    let sets_both_ends = |site: &Site| {
+        let mut stores = Reference::all(site.stmts(program)).into_iter().filter(|own| own.is_write);
+        let Some(first) = stores.next() else { return false };
+        stores.any(|own| {
+            own.buffer == first.buffer && Poly::of(&own.offset).exceeds(&Poly::of(&first.offset)).is_none()
+        })
+    };
+    let loops = body.each().filter(|site| site.as_loop(program).is_some() && sets_both_ends(site));
+    let nests: Vec<Vec<String>> = loops.map(|site| plan.names(&site)).collect();
+    for nest in nests {
+        let _ = nest.into_iter().rev().try_for_each(|name| plan.apply(Distribute(name)).map(drop));
     }
 }
 

@@ -14,6 +14,9 @@ const ROWS: i64 = 4;
 const PLANES: i64 = 2;
 /// The row length that the tiles of a solid grid are sized for.
 const USUAL_ROW: i64 = 256;
+/// More would take isl seconds.
+const MOST_SWEEPS: usize = 12;
+const MOST_SWEEPS_WITH_THREADS: usize = 8;
 
 /// The shape of a tile.
 struct Tiles {
@@ -82,9 +85,11 @@ pub fn plan(plan: &mut Plan, name: &str) {
     }
     let mut trial = plan.clone();
     spelling::unflatten_passes(&mut trial, &time);
+
     if Alternate::applies(program, &time) && trial.apply(Alternate(name.to_owned())).is_err() {
         return;
     }
+    spelling::part_borders(&mut trial, name);
     let Some((grid, slants, tiles)) = survey(&trial, name) else { return };
     plan.attempt(&format!("tiles in time along `{name}`"), |plan| {
         *plan = trial;
@@ -95,7 +100,8 @@ pub fn plan(plan: &mut Plan, name: &str) {
 /// The grid, its slant in each dimension that has one, and the tiles for it, if the loop is one over time.
 fn survey(plan: &Plan, name: &str) -> Option<(Grid, Vec<Option<Slant>>, Tiles)> {
     let (program, time) = (&plan.session.program, plan.session.find(name).ok()?);
-    let grid = Grid::of(&plan.session, &time)?;
+    let most_sweeps = if plan.session.variant.threads { MOST_SWEEPS_WITH_THREADS } else { MOST_SWEEPS };
+    let grid = Grid::of(&plan.session, &time).filter(|grid| grid.sweeps.len() <= most_sweeps)?;
     let slant = |dimension| grid.slant(program, dimension, 1).filter(|_| grid.is_placed(program, dimension));
     let slants: Vec<Option<Slant>> = (0..grid.rank).map(slant).collect();
     let slope = slants[0].as_ref().map(|slant| slant.slope as i64).filter(|slope| *slope > 0)?;
