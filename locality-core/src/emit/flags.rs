@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::library::INEXACT;
 use crate::context::Context;
 use crate::ir::{
-    BinaryOp, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, any_expr, any_stmt,
+    BinaryOp, BufferId, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, any_stmt,
     walk_stmts,
 };
 use crate::machine::Isa;
@@ -38,7 +38,7 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
 
     let mut flags = vec![level, "-std=gnu17", "-Wno-psabi", "-fno-math-errno", "-fstack-clash-protection"];
     flags.extend(SEMANTICS);
-    if !converts_both_ways(program) {
+    if !may_round_trip(program) {
         flags.push("-fno-trapping-math");
     }
     let features: BTreeSet<&str> =
@@ -81,17 +81,50 @@ fn sums_signed_integers(program: &Program) -> bool {
     program.blocks().any(|block| any_stmt(block, sums))
 }
 
-/// Whether floats become integers and integers floats. Where nothing traps, gcc 12 takes
+/// Whether an integer that was a float may become one again. Where nothing traps, gcc 12 takes
 /// `(float)(int)x` for `truncf(x)`, which can be -0.
-fn converts_both_ways(program: &Program) -> bool {
-    let converts = |to_float: bool| {
-        let is_such = &mut |expr: &Expr| {
-            matches!(expr.kind(), ExprKind::Cast(from)
-                if expr.scalar().is_float() == to_float && from.scalar().is_float() != to_float)
+pub fn may_round_trip(program: &Program) -> bool {
+    let (mut vars, mut buffers) = (BTreeSet::new(), BTreeSet::new());
+    loop {
+        let (known, mut is_found) = (vars.len() + buffers.len(), false);
+        let mut visit = |stmt: &Stmt| {
+            let was_float = |expr: &Expr| was_float(expr, &vars, &buffers);
+            let returns = &mut |expr: &Expr| match expr.kind() {
+                ExprKind::Cast(from) => expr.scalar().is_float() && was_float(from),
+                _ => false,
+            };
+            is_found |= stmt.exprs().iter().any(|expr| expr.contains(returns));
+            match &stmt.kind {
+                StmtKind::Assign(var, value) if was_float(value) => _ = vars.insert(*var),
+                // The compiler may inline even a recursive function.
+                StmtKind::Call { function, results, .. } => {
+                    let params = program[*function].params.iter().filter_map(|param| param.var());
+                    vars.extend(params.chain(results.iter().copied()));
+                }
+                StmtKind::Store { buffer, value, .. } if was_float(value) => {
+                    buffers.extend(program.buffer_ids().filter(|other| program.may_alias(*other, *buffer)));
+                }
+                _ => {}
+            }
         };
-        program.blocks().any(|block| any_expr(block, is_such))
-    };
-    converts(true) && converts(false)
+        program.blocks().for_each(|block| walk_stmts(block, &mut visit));
+        if is_found || vars.len() + buffers.len() == known {
+            return is_found;
+        }
+    }
+}
+
+/// Whether an integer is computed from a converted float, or from what holds such an integer.
+fn was_float(expr: &Expr, vars: &BTreeSet<VarId>, buffers: &BTreeSet<BufferId>) -> bool {
+    let mut any_operand = false;
+    match expr.kind() {
+        _ if expr.scalar().is_float() => return false,
+        ExprKind::Cast(from) if from.scalar().is_float() => return true,
+        ExprKind::Var(var) => return vars.contains(var),
+        ExprKind::Load(buffer, _) => return buffers.contains(buffer),
+        _ => expr.for_each_operand(&mut |operand| any_operand |= was_float(operand, vars, buffers)),
+    }
+    any_operand
 }
 
 /// Whether scalar products feed both a sum and a difference. gcc's vectoriser fuses such pairs, as

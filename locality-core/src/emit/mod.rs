@@ -51,6 +51,8 @@ struct Emitter<'a> {
     symbols: &'a Symbols<'a>,
     isa: Isa,
     is_general: bool,
+    /// Whether the compiler must take it that floats trap, and so branches where it could clamp.
+    floats_trap: bool,
     /// Whether the functions are those of [`emit_plain`].
     is_plain: bool,
     names: Names,
@@ -74,6 +76,7 @@ impl<'a> Emitter<'a> {
             symbols,
             isa,
             is_general: false,
+            floats_trap: flags::may_round_trip(program),
             is_plain: false,
             names: Names::new(program, symbols),
             prelude: Prelude::default(),

@@ -255,8 +255,14 @@ impl Emitter<'_> {
             let (low, high, past) = (float(least), float(greatest), float(greatest + 1));
             if to.bytes() < 4 {
                 let number = if least < 0 { "a = a == a ? a : 0;\n" } else { "" };
-                let raised = format!("{number}a = a > {low} ? a : {low};");
-                return format!("{raised}\nreturn ({name})(a < {high} ? a : {high});");
+                let clamp = [(BinaryOp::Max, least), (BinaryOp::Min, greatest)].map(|(op, bound)| {
+                    this.floats_trap.then(|| this.x86_extreme(op, &p[0], &Expr::whole(from, bound)))?
+                });
+                let [raised, lowered] = match clamp {
+                    [Some(raised), Some(lowered)] => [raised.0, lowered.0],
+                    _ => [format!("a > {low} ? a : {low}"), format!("a < {high} ? a : {high}")],
+                };
+                return format!("{number}a = {raised};\nreturn ({name})({lowered});");
             }
             let size = match least {
                 0 => "a >= 0 && a".to_owned(),
