@@ -258,11 +258,6 @@ impl Program {
         stored.any(|stored| self.may_alias(stored, buffer))
     }
 
-    /// Whether `buffer` is a parameter that the caller passes as `&[T]`.
-    pub fn is_shared_slice(&self, buffer: BufferId) -> bool {
-        self.params.iter().any(|(param, binding)| *binding == Binding::Buffer(buffer) && !param.is_written())
-    }
-
     pub fn is_optional(&self, buffer: BufferId) -> bool {
         self.params.iter().any(|(param, binding)| {
             *binding == Binding::Buffer(buffer)

@@ -64,7 +64,7 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
             _ => {}
         }
     }
-    if limits.is_empty() || near <= far {
+    if limits.is_empty() || near < far.max(1) {
         return None;
     }
 

@@ -37,8 +37,9 @@ mod widen;
 
 use crate::analysis::dependence::mark_independent;
 use crate::context::Context;
-use crate::ir::{BinaryOp, Expr, ExprKind, Program, Stmt, StmtKind, accesses, any_expr, any_stmt};
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, accesses, any_expr, any_stmt};
 use crate::request::IslUse;
+use crate::view::as_division;
 use large::Traffic;
 use variables::Vars;
 use walk::Walk;
@@ -93,7 +94,9 @@ fn hinders_compiler(block: &[Stmt]) -> bool {
         ExprKind::Cast(from) => from.scalar().is_float() && part.scalar().is_integer(),
         // In 64 bits, where the source had 32.
         ExprKind::Load(_, offset) => offset.contains(&mut |part| {
-            matches!(part.kind(), ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, ..))
+            as_division(part).is_some_and(|(dividend, _)| {
+                dividend.contains(&mut |part| part.as_var().is_some() && part.scalar() == Scalar::Index)
+            })
         }),
         _ => values::is_nan_test(part),
     })

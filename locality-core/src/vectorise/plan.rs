@@ -32,7 +32,7 @@ pub struct Plan {
     pub reads_own_stores: bool,
     /// Nothing may then be read ahead of the place where the scalar loop reads it.
     pub has_checks: bool,
-    /// The buffers that may be read at any offset inside them.
+    /// The buffers that nothing writes while the loop runs, so that any element may be read.
     pub constant: BTreeSet<BufferId>,
     /// The size of the widest lane.
     pub widest: u32,
@@ -76,9 +76,14 @@ impl Plan {
         let mut body = prepare::unroll_along_rows(program, body, var, &varying, row_piece_bytes(isa));
         prepare::forward_offsets(program, &mut body);
         let has_checks = has_checks(&body);
+        let (variant, changed) = (context.variant, changed_buffers(program, &body));
         let is_constant = |buffer: &BufferId| match program[*buffer].kind {
-            BufferKind::Slice => !context.variant.shares_gaps && program.is_shared_slice(*buffer),
-            ref kind => matches!(kind, BufferKind::Table(_)),
+            BufferKind::Table(_) => true,
+            BufferKind::Alias(_) => false,
+            _ => {
+                !variant.shares_gaps
+                    && if variant.threads { !program.is_written(*buffer) } else { !changed.contains(buffer) }
+            }
         };
         let constant = loaded_buffers(&body).into_iter().filter(is_constant).collect();
         Ok(Plan {

@@ -250,7 +250,7 @@ impl Widener<'_> {
         Ok((0..lanes).map(scalar).collect())
     }
 
-    /// `expr` with a stand-in for each integer that is clamped or comes from floats, which is worked
+    /// `expr` with a stand-in for each integer that is clamped, hashed or from floats, which is worked
     /// out in lanes.
     fn take_from_lanes(&mut self, expr: &Expr, vectors: &mut StandIns) -> Result<Expr, Obstacle> {
         if let ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..) = expr.kind()
@@ -259,11 +259,13 @@ impl Widener<'_> {
         {
             return Ok(self.stand_in(&narrow, vectors)?.cast(Scalar::Index));
         }
-        let from_floats = expr.scalar().is_integer()
-            && expr.scalar() != Scalar::Index
-            && self.is_varying(expr)
-            && matches!(expr.kind(), ExprKind::Cast(from) if from.scalar().is_float());
-        match from_floats {
+        let is_worked_out = match expr.kind() {
+            ExprKind::Cast(from) => from.scalar().is_float(),
+            ExprKind::Binary(..) => expr.scalar().bytes() == 4 && !expr.may_fail(),
+            _ => false,
+        };
+        let is_whole = expr.scalar().is_integer() && expr.scalar() != Scalar::Index;
+        match is_worked_out && is_whole && self.is_varying(expr) {
             true => self.stand_in(expr, vectors),
             false if expr.is_lazy() && expr.may_fail() => Ok(expr.clone()),
             false => try_map_operands(expr, |operand| self.take_from_lanes(operand, vectors)),

@@ -142,10 +142,14 @@ impl Walker<'_> {
         if is_known || (is_direct && is_tight(self) && self.ensure(purpose, &goals, filter)) {
             return;
         }
+        self.keep_check(Kept { buffer, begin, offset, lanes, end, position: 0 }, loc);
         if goals.iter().flat_map(Poly::atoms).all(|atom| self.scope.facts.is_stable(atom)) {
+            // The length of scratch is a size of the kernel's own, so stepping on from inside it is safe.
+            if matches!(self.program[buffer].kind, BufferKind::Local | BufferKind::Heap) {
+                goals.iter().for_each(|goal| self.scope.facts.assume_at_least_zero(goal.clone()));
+            }
             goals.into_iter().for_each(|goal| self.scope.add_proof(purpose, goal));
         }
-        self.keep_check(Kept { buffer, begin, offset, lanes, end, position: 0 }, loc);
     }
 
     /// Whether an offset adds or multiplies values that the walk knows only by their bounds. In
