@@ -7,7 +7,7 @@ use std::time::Duration;
 use benchmarks::harness::{Library, Purpose, geometric_mean, large_case, race, show_seconds};
 use benchmarks::{built, cache, processor, project};
 use locality_build::tool::{Generated, Manifest, Options, Project};
-use locality_core::bound::bound;
+use locality_core::bound::{bound, is_fallback};
 use locality_core::context::Context;
 use locality_core::ir::{Stmt, StmtKind, any_stmt};
 use locality_core::pipeline::{front_end, on_deep_stack};
@@ -71,17 +71,26 @@ fn measure(project: &Project) -> Vec<Row> {
     kernels.map(row).collect()
 }
 
+fn is_checked_leaf(body: &[Stmt]) -> bool {
+    any_stmt(body, &mut |stmt| matches!(stmt.kind, StmtKind::Check(..)))
+        && !any_stmt(body, &mut Stmt::is_loop)
+}
+
+/// A loop that runs only where a guard fails does not count.
+fn has_checked_leaf_loop(block: &[Stmt]) -> bool {
+    block.iter().filter(|stmt| !is_fallback(stmt)).any(|stmt| {
+        stmt.blocks()
+            .into_iter()
+            .any(|inner| (stmt.is_loop() && is_checked_leaf(inner)) || has_checked_leaf_loop(inner))
+    })
+}
+
 /// Looks at the version that ordinary arguments run. A function that recurses counts as a loop.
 fn checks_an_inner_loop(project: &Project, Generated { kernel, .. }: &Generated) -> bool {
     on_deep_stack(|| {
         let (program, _) = built(front_end(kernel, &project.target));
         let fast = bound(program, &mut Context::new(&project.target, &Variant::default())).fast;
-        let is_loop = |stmt: &Stmt| matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_));
-        let is_check = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Check(..));
-        let is_checked_leaf =
-            |body: &[Stmt]| any_stmt(body, &mut { is_check }) && !any_stmt(body, &mut { is_loop });
-        let is_checked_loop = |stmt: &Stmt| is_loop(stmt) && is_checked_leaf(stmt.blocks()[0]);
-        fast.functions.iter().any(|function| any_stmt(&function.body, &mut { is_checked_loop }))
+        fast.functions.iter().any(|function| has_checked_leaf_loop(&function.body))
             || fast.functions[1..].iter().any(|function| is_checked_leaf(&function.body))
     })
 }

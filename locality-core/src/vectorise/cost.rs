@@ -22,16 +22,32 @@ const RECURRENCE_COST: f64 = 9.0;
 /// Vector code must promise at most this share of the scalar time.
 const WORTHWHILE: f64 = 0.8;
 
+/// Whether the loop has no floats, and holds narrow integers in lanes that are wider than they.
+fn only_extends(program: &Program, plan: &Plan) -> bool {
+    !any_expr(&plan.body, &mut |part| part.scalar().is_float())
+        && accesses(&plan.body)
+            .iter()
+            .any(|access| program[access.buffer].element.bytes() < plan.widest.min(4))
+}
+
+/// Refuses lanes that lose even where a step asks for them. SSE2 has no extending load and no
+/// product of 32-bit lanes, and the C compiler does without both by unpacking whole vectors.
+pub fn check_isa(program: &Program, plan: &Plan) -> Result<(), Obstacle> {
+    if plan.isa == Isa::Sse2 && only_extends(program, plan) {
+        Err(Obstacle::CompilerDoesBetter)
+    } else {
+        Ok(())
+    }
+}
+
 /// Refuses vector code that the `scalar` body, or the C compiler's own vectoriser, would match.
 pub fn check_worth(program: &Program, plan: &Plan, scalar: &[Stmt], vector: &Stage) -> Result<(), Obstacle> {
-    let has_floats = any_expr(&plan.body, &mut |part| part.scalar().is_float());
-    let (mut has_narrow, mut is_contiguous) = (false, !has_loop(&plan.body));
-    for Access { buffer, offset, .. } in accesses(&plan.body) {
-        has_narrow |= program[buffer].element.bytes() < 4;
-        is_contiguous &= matches!(stride(offset, plan.var, &plan.varying), Stride::Same | Stride::Near(1));
-    }
+    let is_plain = |access: &Access| {
+        matches!(stride(access.offset, plan.var, &plan.varying), Stride::Same | Stride::Near(1))
+    };
+    let is_contiguous = !has_loop(&plan.body) && accesses(&plan.body).iter().all(is_plain);
     let is_wasteful =
-        has_narrow && !has_floats && is_contiguous && plan.widest >= 4 && plan.carried.delays.is_empty();
+        only_extends(program, plan) && is_contiguous && plan.widest >= 4 && plan.carried.delays.is_empty();
     if is_wasteful || vector.traits.narrowest * vector.iterations < 16 {
         return Err(Obstacle::CompilerDoesBetter);
     }

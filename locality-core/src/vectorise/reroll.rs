@@ -1,5 +1,5 @@
-//! Turns a kernel's own vector loop back into a scalar one, where every lane does the same thing,
-//! so that it can take wider vectors.
+//! Turns a loop that was unrolled or vectorised by hand back into a plain one, where every copy or
+//! lane does the same thing, so that it can take whole vectors of any width.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,8 @@ use crate::ir::{
     Access, BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
     accesses, assigned_vars, exposed, walk_exprs,
 };
+
+const MOST_COPIES: usize = 32;
 
 /// A condition under which each vector from outside the loop has one value in all its lanes. The
 /// compiler works it out where they are plain broadcasts.
@@ -35,13 +37,17 @@ fn is_stride_hint(stmt: &Stmt) -> bool {
     }
 }
 
-/// The loop with one iteration for each lane of each of its own.
+/// The loop with one iteration for each lane, or each copy of the body, of each of its own.
 pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> Option<(For, Frame)> {
     let mut lanes = 1;
     walk_exprs(&counted.body, &mut |part| lanes = lanes.max(part.ty().lanes));
     let assigned = assigned_vars(&counted.body);
-    if lanes == 1 || !assigned.is_disjoint(&(after | &exposed(&counted.body))) {
+    if !assigned.is_disjoint(&(after | &exposed(&counted.body))) {
         return None;
+    }
+    if lanes == 1 {
+        let rolled = copies(&counted.body).find_map(|bodies| roll(program, counted, &bodies))?;
+        return Some((rolled, Frame::always()));
     }
     let scalars = assigned
         .iter()
@@ -49,14 +55,39 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
         .collect();
     let mut views = Lanes { program, lanes, scalars, lane: 0 };
     let bodies = (0..lanes).map(|lane| views.body(&counted.body, lane)).collect::<Option<Vec<Block>>>()?;
+    let frame = Frame {
+        condition: are_broadcasts(program, counted),
+        otherwise: vec![counted.clone().at(loc)],
+        ..Frame::always()
+    };
+    Some((roll(program, counted, &bodies)?, frame))
+}
 
+/// Each way to cut straight code into equal pieces that hand no variable on, the shortest first.
+fn copies(body: &[Stmt]) -> impl Iterator<Item = Vec<Block>> {
+    let is_straight =
+        body.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. }));
+    let counts = (2..=MOST_COPIES.min(body.len())).rev();
+    counts.filter(move |count| is_straight && body.len().is_multiple_of(*count)).filter_map(move |count| {
+        let piece = |own: &[Stmt]| -> Option<Block> {
+            let located = own.iter().zip(body).map(|(stmt, first)| stmt.kind.clone().at(first.loc));
+            let own = map_offsets(&located.collect(), &mut Some)?;
+            exposed(&own).is_disjoint(&assigned_vars(&own)).then_some(own)
+        };
+        body.chunks(body.len() / count).map(piece).collect()
+    })
+}
+
+/// The loop whose consecutive iterations are `bodies`, if there is one and they are independent.
+fn roll(program: &mut Program, counted: &For, bodies: &[Block]) -> Option<For> {
+    let lanes = bodies.len() as u32;
     let var = program.new_var(program[counted.var].name.clone(), Scalar::Index);
     let body = map_offsets(&bodies[0], &mut |offset| {
         let (slope, rest) = offset.linear_in(counted.var)?;
         let (each, left) = slope.divide(&Poly::constant(lanes));
         left.is_zero().then(|| each * Poly::var(var) + rest)
     })?;
-    let is_alike = (0..).zip(&bodies).all(|(lane, own)| {
+    let is_alike = (0..).zip(bodies).all(|(lane, own)| {
         let at = Poly::var(counted.var) * i128::from(lanes) + lane;
         map_offsets(&body, &mut |offset| Some(offset.substitute(var, &at))).as_ref() == Some(own)
     });
@@ -68,13 +99,12 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
     }
     let [start, end] =
         [&counted.start, &counted.end].map(|bound| canonical(&(Expr::index(lanes.into()) * bound.clone())));
-    (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then(|| {
-        let frame = Frame {
-            condition: are_broadcasts(program, counted),
-            otherwise: vec![counted.clone().at(loc)],
-            ..Frame::always()
-        };
-        (For { var, start, end, body, ..*counted }, frame)
+    (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then_some(For {
+        var,
+        start,
+        end,
+        body,
+        ..*counted
     })
 }
 

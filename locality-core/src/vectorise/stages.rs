@@ -2,7 +2,7 @@
 //! aligns the stores, several registers at a time, one register, and then a masked vector, or
 //! narrower ones and scalars.
 
-use super::cost::check_worth;
+use super::cost::{check_isa, check_worth};
 use super::demote::demote;
 use super::large::Traffic;
 use super::neighbours::share_loads;
@@ -138,6 +138,7 @@ impl Builder<'_> {
         let trips = canonical(&(self.counted.end.clone() - self.counted.start.clone()));
         self.start_lanes(lanes, 1)?;
         let trial = self.stage(lanes, 1, None)?;
+        check_isa(self.program, self.plan)?;
         if !self.is_asked() {
             check_worth(self.program, self.plan, &self.counted.body, &trial)?;
         }

@@ -337,3 +337,21 @@ void any_channels(const uint8_t *p, const float *gain, uint8_t *q, float *y, int
 void own_stride(const float *x, float *y, int n, int inc) {
     for (int i = 0; i < n; i++) y[i] = sqrtf(fabsf(x[i * inc]));
 }
+
+void unrolled_by_hand(const float *x, float *y, float *z, int n) {
+    for (int i = 0; i + 4 <= n; i += 4) {
+        y[i] += 2 * x[i];
+        y[i + 1] += 2 * x[i + 1];
+        y[i + 2] += 2 * x[i + 2];
+        y[i + 3] += 2 * x[i + 3];
+    }
+    // These copies differ, and the next ones hand a value on.
+    for (int i = 0; i + 2 <= n; i += 2) {
+        z[i] = x[i] + 1;
+        z[i + 1] = x[i + 1] - 1;
+    }
+    for (int i = 1; i + 2 <= n; i += 2) {
+        z[i] += z[i - 1];
+        z[i + 1] += z[i];
+    }
+}
