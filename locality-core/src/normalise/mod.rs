@@ -1,6 +1,7 @@
 //! Brings every kernel to one form: helpers inlined, and pointers as buffers and offsets.
 
 mod bits;
+mod contexts;
 mod fix;
 mod inline;
 mod locals;
@@ -25,10 +26,15 @@ use crate::ir::{Binding, BufferKind, ExprKind, Program, StmtKind, walk_stmts};
 pub fn normalise(mut program: Program) -> Result<Program> {
     name_heap_buffers(&mut program);
     inline::inline_helpers(&mut program);
-    // A promoted variable may hold the address of another local, which is then promoted in turn.
     simplify(&mut program);
+    if program.buffers.iter().any(|buffer| buffer.kind == BufferKind::Heap) {
+        // What a helper allocates is known only once its own test for `NULL` has gone.
+        simplify(&mut program);
+    }
+    // A promoted variable may hold the address of another local, which is then promoted in turn.
     let passes = [
         promote::promote_locals,
+        contexts::localise_context,
         members::split_structs,
         members::unmark_arrays,
         unroll::unroll_over_pointer_arrays,

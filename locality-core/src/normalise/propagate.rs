@@ -211,12 +211,14 @@ impl Known<'_> {
                 (value.ty() == expr.ty()).then(|| value.clone())
             }
             ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b) if a == b => Some(a.clone()),
-            // A helper's `assert(state != NULL)` must not keep its caller's struct in memory.
+            // A helper's `assert(state != NULL)` must not keep its caller's struct in memory. An
+            // allocation that fails ends the call, so it gives no `NULL` either.
             ExprKind::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), pointer, null)
                 if *null.kind() == ExprKind::Null =>
             {
                 let (buffer, _) = constant_address(pointer)?;
-                (self.program[buffer].kind == BufferKind::Local).then(|| Expr::bool(*op == BinaryOp::Ne))
+                matches!(self.program[buffer].kind, BufferKind::Local | BufferKind::Heap)
+                    .then(|| Expr::bool(*op == BinaryOp::Ne))
             }
             ExprKind::Advance(base, count, _) if count.as_int() == Some(0) => Some(base.clone()),
             ExprKind::Advance(base, ..) if matches!(base.kind(), ExprKind::Advance(..)) => {
