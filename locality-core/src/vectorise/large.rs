@@ -109,14 +109,15 @@ impl Builder<'_> {
         sweeps
     }
 
-    /// Whether the loop around this one repeats it on a slice that the program reads, too.
+    /// Whether the loop around this one repeats it on a local array, or on a slice that the program reads, too.
     pub fn is_read_soon(&self, traffic: &Traffic) -> bool {
         let Some((var, ..)) = traffic.loops.last() else { return false };
         let stored = changed_buffers(self.program, &self.plan.body);
         let is_repeated = |(buffer, sweep): (&BufferId, &Sweep)| {
             stored.contains(buffer) && !traffic.outputs.contains(buffer) && !sweep.offset.uses(*var)
         };
-        !self.counted.start.uses(*var) && self.sweeps().iter().any(is_repeated)
+        stored.iter().any(|buffer| self.program[*buffer].kind == BufferKind::Local)
+            || (!self.counted.start.uses(*var) && self.sweeps().iter().any(is_repeated))
     }
 
     fn size(&self, buffer: BufferId) -> i64 {

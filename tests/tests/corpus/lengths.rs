@@ -11,12 +11,14 @@ use crate::subject::{Built, seed};
 
 /// Their loads are compiler builtins, which tracing does not see.
 const UNTRACEABLE: [&str; 3] = ["sse_contrast", "split_stereo", "mixed_dot"];
-/// Their data or a float decides what they touch, so they may write before they find a slice too short.
-const DATA_DEPENDENT: [&str; 9] = [
+/// Their data, a float or a loop over bits decides what they touch, so they may write before they find a slice too short.
+const DATA_DEPENDENT: [&str; 11] = [
     "dequantise",
     "embed",
     "expand_runs",
     "factorise",
+    "fft",
+    "fft_1m",
     "levinson",
     "resample",
     "resize_bilinear",

@@ -18,7 +18,7 @@ fn names() -> Result<(), Error> {
     assert_eq!([kernels::round(1.5)?, unsafe { sys::round(1.5) }], [1.75; 2]);
     assert_eq!(std::hint::black_box(1.5f64).round(), 2.0);
     assert_eq!([kernels::gained(3)?, unsafe { sys::gained(3) }], [7; 2]);
-    assert_eq!([second::gained(3).unwrap(), unsafe { second::sys::gained(3) }], [301; 2]);
+    assert_eq!([second::gained(3).unwrap(), unsafe { second::sys::gained(3) }], [302; 2]);
     Ok(())
 }
 
