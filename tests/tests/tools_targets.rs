@@ -113,6 +113,20 @@ fn clang_keeps_a_clamp_that_is_written_as_two_branches() {
             y[i] = v;
         }
     }";
+    verify_under_clang(c, "clamp");
+}
+
+#[test]
+fn clang_keeps_a_negative_zero_that_is_widened_in_a_branch() {
+    let c = "#pragma clang optimize off
+    #include <math.h>
+    void rectify(const float *x, double *y, int n) {
+        for (int i = 0; i < n; i++) y[i] = fminf(x[i] * 0, 1) >= 0 ? fminf(x[i] * 0, 1) : 0;
+    }";
+    verify_under_clang(c, "rectify");
+}
+
+fn verify_under_clang(c: &str, name: &str) {
     let options = Options { compiler: Some("clang-22".into()), ..Options::default() };
-    locality_tests::verify(&Snippet { options, ..Snippet::kernel(c, "clamp", "{fast: {}}") }.library());
+    locality_tests::verify(&Snippet { options, ..Snippet::kernel(c, name, "{fast: {}}") }.library());
 }

@@ -53,6 +53,8 @@ struct Emitter<'a> {
     is_general: bool,
     /// Whether the compiler must take it that floats trap, and so branches where it could clamp.
     floats_trap: bool,
+    /// Whether floats are compared with the zeros of `support.h`, which the compiler cannot see.
+    hides_zero: bool,
     /// Whether the functions are those of [`emit_plain`].
     is_plain: bool,
     names: Names,
@@ -77,6 +79,7 @@ impl<'a> Emitter<'a> {
             isa,
             is_general: false,
             floats_trap: flags::may_round_trip(program),
+            hides_zero: false,
             is_plain: false,
             names: Names::new(program, symbols),
             prelude: Prelude::default(),
@@ -95,7 +98,8 @@ pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
     let program = &mut program.clone();
     divisions::lift_divisions(program);
     zeroing::zero_lazily(program, context.isa().vector_bytes());
-    let mut emitter = Emitter { is_general, ..Emitter::new(program, symbols, context.isa()) };
+    let hides_zero = context.target.is_clang && scalar::changes_precision(program);
+    let mut emitter = Emitter { is_general, hides_zero, ..Emitter::new(program, symbols, context.isa()) };
     emitter.name_parameters();
     emitter.recursive_functions();
     emitter.entry();

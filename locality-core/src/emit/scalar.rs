@@ -4,7 +4,7 @@ use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::scalar_name;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, Scalar, Type, UnaryOp, any_expr};
 
 /// The sign of an operator that C has, and how tightly its result and its right operand bind.
 fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, Binds, Binds)> {
@@ -57,6 +57,18 @@ pub fn unwidened(expr: &Expr) -> Option<&Expr> {
     (is_long && narrow.scalar().is_integer() && narrow.ty().bytes() < 8).then_some(narrow)
 }
 
+pub fn changes_precision(program: &Program) -> bool {
+    let converts = &mut |part: &Expr| matches!(part.kind(), ExprKind::Cast(from) if from.scalar().is_float() && part.scalar().is_float());
+    program.blocks().any(|block| any_expr(block, converts))
+}
+
+fn hidden_if_zero(operand: &Expr) -> Expr {
+    match operand.as_float() {
+        Some(0.0) => Emitter::verbatim(&format!("lc_zero_{}", operand.scalar().name()), operand.ty()),
+        _ => operand.clone(),
+    }
+}
+
 impl Emitter<'_> {
     pub fn scalar_operation(&mut self, expr: &Expr) -> Code {
         let ty = expr.ty();
@@ -65,6 +77,9 @@ impl Emitter<'_> {
         }
         match expr.kind() {
             ExprKind::Unary(op, operand) => self.unary(*op, operand),
+            ExprKind::Binary(op @ (BinaryOp::Lt | BinaryOp::Le), left, right) if self.hides_zero => {
+                self.binary(*op, &hidden_if_zero(left), &hidden_if_zero(right))
+            }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Cast(operand) if operand.scalar().is_float() && ty.scalar.is_integer() => {
                 self.saturate(operand, ty)

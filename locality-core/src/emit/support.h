@@ -14,6 +14,13 @@
 #define LC_EXTREME LC_INLINE
 #endif
 
+/* clang 22 takes `x >= 0 ? (double)x : 0` for a maximum, which turns -0 into 0. It cannot where
+   the zero in the test is a variable. */
+#ifdef __clang__
+static float lc_zero_f32 __attribute__((used));
+static double lc_zero_f64 __attribute__((used));
+#endif
+
 /* LC_INDEPENDENT stands before a loop in which no iteration touches memory that another writes,
    and LC_FEW before one that is too short to unroll or vectorise. */
 #ifdef __clang__

@@ -89,7 +89,9 @@ fn source(seeds: &[u64]) -> String {
         format!("case {which}: {{\n{}}} break;\n\n", Generator::new(*seed, which).body())
     };
     let cases: String = seeds.iter().enumerate().map(case).collect();
-    format!("#pragma GCC optimize \"O0\"\n{PRELUDE}switch (which) {{\n{cases}}}\n{RESULTS}}}\n")
+    format!(
+        "#pragma GCC optimize \"O0\"\n#pragma clang optimize off\n{PRELUDE}switch (which) {{\n{cases}}}\n{RESULTS}}}\n"
+    )
 }
 
 fn build(snippet: &Snippet, is_optimised: bool) -> Result<Library> {
