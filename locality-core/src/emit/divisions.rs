@@ -5,9 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Loc, Program, Scalar, StmtKind, VarId, assigned_vars, rewrite_exprs,
-};
+use crate::ir::{BinaryOp, Block, Expr, ExprKind, Loc, Program, Scalar, VarId, assigned_vars, rewrite_exprs};
 
 pub fn lift_divisions(program: &mut Program) {
     program.edit_bodies(lift_in);
@@ -17,7 +15,7 @@ pub fn lift_divisions(program: &mut Program) {
 fn lift_in(program: &mut Program, block: Block) -> Block {
     let mut out = Block::with_capacity(block.len());
     for mut stmt in block {
-        if matches!(stmt.kind, StmtKind::For(_) | StmtKind::Loop(_)) {
+        if stmt.is_loop() {
             let whole = std::slice::from_mut(&mut stmt);
             let (changed, mut lifted) = (assigned_vars(whole), BTreeMap::new());
             rewrite_exprs(whole, &mut |expr| {

@@ -28,7 +28,8 @@ pub fn exact_flags() -> Vec<String> {
     SEMANTICS.into_iter().chain(["-ffp-contract=off"]).map(str::to_owned).chain(unfolded).collect()
 }
 
-pub fn flags(program: &Program, context: &Context) -> Vec<String> {
+/// `floats_trap` is what [`may_round_trip`] says of the program.
+pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<String> {
     let isa = context.isa();
     let level = match (context.isa, program.size()) {
         (Some(_), ..=MOST_STATEMENTS_FAST) => "-O3",
@@ -38,7 +39,7 @@ pub fn flags(program: &Program, context: &Context) -> Vec<String> {
 
     let mut flags = vec![level, "-std=gnu17", "-Wno-psabi", "-fno-math-errno", "-fstack-clash-protection"];
     flags.extend(SEMANTICS);
-    if !may_round_trip(program) {
+    if !floats_trap {
         flags.push("-fno-trapping-math");
     }
     let features: BTreeSet<&str> =

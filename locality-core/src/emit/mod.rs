@@ -108,5 +108,9 @@ pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
         emitter.prelude.text(),
         emitter.definitions.join("\n")
     );
-    CFile { name: format!("{}.c", symbols.own), text, flags: flags::flags(program, context) }
+    CFile {
+        name: format!("{}.c", symbols.own),
+        text,
+        flags: flags::flags(program, emitter.floats_trap, context),
+    }
 }

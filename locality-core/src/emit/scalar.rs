@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::scalar_name;
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, slack};
 use crate::ir::{BinaryOp, Expr, ExprKind, Program, Scalar, Type, UnaryOp, any_expr};
 
 /// The sign of an operator that C has, and how tightly its result and its right operand bind.
@@ -35,8 +35,8 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, Binds, Binds)> {
 fn as_one_comparison(condition: &Expr) -> Option<Expr> {
     let ExprKind::Binary(BinaryOp::And, low, high) = condition.kind() else { return None };
     let slack = |test: &Expr| match test.kind() {
-        ExprKind::Binary(op @ (BinaryOp::Lt | BinaryOp::Le), a, b) if a.ty() == Scalar::Index.into() => {
-            Some(Poly::of(b) - Poly::of(a) - i128::from(*op == BinaryOp::Lt))
+        ExprKind::Binary(op, a, b) if a.ty() == Scalar::Index.into() => {
+            slack(*op, true, Poly::of(b) - Poly::of(a))
         }
         _ => None,
     };
@@ -48,13 +48,6 @@ fn as_one_comparison(condition: &Expr) -> Option<Expr> {
         end => end.greater(Expr::index(0)),
     };
     is_length.then(|| offset.to_expr().cast(Scalar::U64).less(end.cast(Scalar::U64)))
-}
-
-/// The operand of a conversion to `int64_t` that C makes by itself beside another such value.
-pub fn unwidened(expr: &Expr) -> Option<&Expr> {
-    let ExprKind::Cast(narrow) = expr.kind() else { return None };
-    let is_long = [Scalar::Index.into(), Scalar::I64.into()].contains(&expr.ty());
-    (is_long && narrow.scalar().is_integer() && narrow.ty().bytes() < 8).then_some(narrow)
 }
 
 pub fn changes_precision(program: &Program) -> bool {
@@ -163,7 +156,8 @@ impl Emitter<'_> {
             || (own == Binds::Bitwise && matches!(left.kind(), ExprKind::Binary(inner, ..) if *inner == op));
         let left_needs = if chains { own } else { right_needs };
         let is_bare = |expr: &Expr| matches!(expr.kind(), ExprKind::Int(_) | ExprKind::Begin(_));
-        let (left, right) = match (unwidened(left), unwidened(right)) {
+        // C widens one operand by itself, beside another of 64 bits.
+        let (left, right) = match (left.unwidened(), right.unwidened()) {
             (Some(narrow), _) if op.is_test() && is_bare(right) && narrow.scalar().is_signed() => {
                 (narrow, right)
             }

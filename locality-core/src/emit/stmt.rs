@@ -3,7 +3,6 @@
 use super::Emitter;
 use super::expr::Binds;
 use super::names::string_literal;
-use super::scalar::unwidened;
 use super::uses::{is_outlined, slices_behind};
 use super::wrap::wrapped;
 use crate::interface::FaultKind;
@@ -174,7 +173,7 @@ impl Emitter<'_> {
 
     fn counted_loop(&mut self, counted: &For, ends: Option<Label>) {
         let (var, start) = (self.var(counted.var), self.loose(&counted.start));
-        let end = self.loose_within(unwidened(&counted.end).unwrap_or(&counted.end), Binds::Shift);
+        let end = self.loose_within(counted.end.unwidened().unwrap_or(&counted.end), Binds::Shift);
         let step = if counted.step == 1 { format!("{var}++") } else { format!("{var} += {}", counted.step) };
         let is_innermost = counted.body.iter().all(|stmt| stmt.blocks().is_empty());
         let (hint, barrier) = match counted.mode {

@@ -46,8 +46,8 @@ fn find_arrays(block: &[Stmt], is_repeated: bool, lengths: &mut BTreeMap<BufferI
             StmtKind::For(counted) if counted.mode == LoopMode::Parallel => {
                 lengths.extend(accesses(&counted.body).iter().map(|access| (access.buffer, None)));
             }
-            kind => {
-                let is_repeated = is_repeated || matches!(kind, StmtKind::For(_) | StmtKind::Loop(_));
+            _ => {
+                let is_repeated = is_repeated || stmt.is_loop();
                 stmt.blocks().into_iter().for_each(|inner| find_arrays(inner, is_repeated, lengths));
             }
         }
@@ -58,7 +58,7 @@ fn find_arrays(block: &[Stmt], is_repeated: bool, lengths: &mut BTreeMap<BufferI
 fn is_worthwhile(program: &Program, buffer: BufferId, length: i128) -> bool {
     program[buffer].kind == BufferKind::Local
         && length * i128::from(program[buffer].element.bytes()) > SMALL_BYTES
-        && program.buffer_ids().all(|other| other == buffer || !program.may_alias(other, buffer))
+        && !program.is_aliased(buffer)
         && program.functions[1..].iter().all(|callee| !stored_buffers(&callee.body).contains(&buffer))
 }
 

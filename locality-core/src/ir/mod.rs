@@ -35,7 +35,7 @@ pub use program::{
 };
 pub use query::{
     Access, accesses, any_expr, any_stmt, assigned_vars, count_nodes, count_stmts, exits_to, falls_through,
-    loaded_buffers, stored_buffers,
+    has_loop, loaded_buffers, stored_buffers,
 };
 pub use stmt::{Argument, Block, Fault, For, LoopMode, Stmt, StmtKind};
 pub use types::{Scalar, Type};

@@ -243,6 +243,11 @@ impl Program {
         }
     }
 
+    /// Whether another buffer may name its storage.
+    pub fn is_aliased(&self, buffer: BufferId) -> bool {
+        self.buffer_ids().any(|other| other != buffer && self.may_alias(other, buffer))
+    }
+
     pub fn may_alias(&self, a: BufferId, b: BufferId) -> bool {
         a == b || self.targets(a).iter().any(|target| self.targets(b).contains(target))
     }

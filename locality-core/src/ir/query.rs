@@ -16,6 +16,18 @@ impl Expr {
         self.contains(&mut |part| part.as_var().is_some_and(|var| vars.contains(&var)))
     }
 
+    /// Whether this very node is a minimum or a maximum.
+    pub fn is_extreme(&self) -> bool {
+        matches!(self.kind(), ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..))
+    }
+
+    /// The narrower integer that this very node converts to an `Index` or `I64`.
+    pub fn unwidened(&self) -> Option<&Expr> {
+        let ExprKind::Cast(narrow) = self.kind() else { return None };
+        let is_long = [Scalar::Index.into(), Scalar::I64.into()].contains(&self.ty());
+        (is_long && narrow.scalar().is_integer() && narrow.ty().bytes() < 8).then_some(narrow)
+    }
+
     /// The number of nodes.
     pub fn size(&self) -> usize {
         let mut nodes = 0;
@@ -129,6 +141,11 @@ pub fn accesses(block: &[Stmt]) -> Vec<Access<'_>> {
 /// Whether any statement, at any depth, passes `test`.
 pub fn any_stmt<'a>(block: &'a [Stmt], test: &mut dyn FnMut(&'a Stmt) -> bool) -> bool {
     block.iter().any(|stmt| test(stmt) || stmt.blocks().into_iter().any(|inner| any_stmt(inner, test)))
+}
+
+/// Whether there is a counted loop at any depth.
+pub fn has_loop(block: &[Stmt]) -> bool {
+    any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::For(_)))
 }
 
 /// Whether any node of any expression passes `test`.

@@ -37,7 +37,7 @@ mod widen;
 
 use crate::analysis::dependence::mark_independent;
 use crate::context::Context;
-use crate::ir::{BinaryOp, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, accesses, any_expr, any_stmt};
+use crate::ir::{Expr, ExprKind, Program, Scalar, Stmt, StmtKind, accesses, any_expr, any_stmt, has_loop};
 use crate::request::IslUse;
 use crate::view::as_division;
 use large::Traffic;
@@ -104,9 +104,7 @@ fn hinders_compiler(block: &[Stmt]) -> bool {
 
 /// The C compiler peels the borders off a `?:` in a subscript, but not off the extreme made of it.
 fn clamps(block: &[Stmt]) -> bool {
-    let mut is_extreme =
-        |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..));
-    accesses(block).iter().any(|access| !access.is_store && access.offset.contains(&mut is_extreme))
+    accesses(block).iter().any(|access| !access.is_store && access.offset.contains(&mut Expr::is_extreme))
 }
 
 fn each_function(program: &mut Program, context: &mut Context, is_original: bool) {
@@ -121,10 +119,6 @@ fn each_function(program: &mut Program, context: &mut Context, is_original: bool
             .block(body, &Vars::new(), &Vars::new())
             .0
     });
-}
-
-fn has_loop(block: &[Stmt]) -> bool {
-    any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::For(_)))
 }
 
 fn has_checks(block: &[Stmt]) -> bool {

@@ -13,7 +13,8 @@ pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &super::
     let mut narrow: BTreeMap<VarId, Option<Scalar>> = BTreeMap::new();
     walk_stmts(body, &mut |stmt| {
         if let StmtKind::Assign(var, value) = &stmt.kind {
-            let own = unwidened(value).map(Expr::scalar).filter(|_| !after.contains(var));
+            let is_candidate = value.scalar() == Scalar::Index && !after.contains(var);
+            let own = value.unwidened().map(Expr::scalar).filter(|_| is_candidate);
             narrow.entry(*var).and_modify(|known| *known = known.filter(|_| *known == own)).or_insert(own);
         }
     });
@@ -24,19 +25,13 @@ pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &super::
         .collect();
     *body = rewrite_stmts(std::mem::take(body), &mut |mut stmt, out| {
         if let StmtKind::Assign(var, value) = &mut stmt.kind
-            && let (Some(own), Some(narrow)) = (narrow.get(var), unwidened(value).cloned())
+            && let (Some(own), Some(narrow)) = (narrow.get(var), value.unwidened().cloned())
         {
             (*var, *value) = (*own, narrow);
         }
         out.push(stmt);
     });
     rewrite_exprs(body, &mut |part| Some(program.read(*narrow.get(&part.as_var()?)?).cast(Scalar::Index)));
-}
-
-fn unwidened(value: &Expr) -> Option<&Expr> {
-    let ExprKind::Cast(narrow) = value.kind() else { return None };
-    let is_narrow = narrow.scalar().is_integer() && narrow.ty().bytes() <= 4;
-    (value.scalar() == Scalar::Index && is_narrow).then_some(narrow)
 }
 
 /// An `Index` expression in `I32` arithmetic, if the types of its parts show that each fits.

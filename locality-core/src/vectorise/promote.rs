@@ -94,8 +94,7 @@ fn fixed_places(
     }
     places.retain(|buffer, offsets| {
         let is_local = allocated.contains(buffer) && program[*buffer].kind == BufferKind::Local;
-        let is_alone =
-            program.buffer_ids().all(|other| other == *buffer || !program.may_alias(other, *buffer));
+        let is_alone = !program.is_aliased(*buffer);
         let is_fixed = |offset: &Expr| match is_local {
             true => offset.as_int().is_some(),
             false => {

@@ -7,7 +7,7 @@ use super::{Dependence, Exact, Place, Region, Site, Subscripts};
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::{Answer, BUDGET, Failure, Isl};
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, FunctionId, LoopMode, Program};
+use crate::ir::{Expr, For, FunctionId, LoopMode, Program};
 use crate::request::IslUse;
 
 /// A loop with more accesses than this is left unmarked, which keeps generated kernels linear.
@@ -51,11 +51,10 @@ fn may_run_in_lanes(program: &Program, site: &Site) -> bool {
     }
     // A window that slides with the loop has a fixed length, once any clamped borders are split off.
     let is_window = inside.iter().all(|inner| site.loops_around(inner, program).len() <= DEEPEST_WINDOW);
-    let mut clamps = |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..));
-    let mut is_steady = |For { start, end, .. }: &For| {
+    let is_steady = |For { start, end, .. }: &For| {
         let slides = !(Poly::of(end) - Poly::of(start)).uses(var)
-            || start.contains(&mut clamps)
-            || end.contains(&mut clamps);
+            || start.contains(&mut Expr::is_extreme)
+            || end.contains(&mut Expr::is_extreme);
         !(start.uses(var) || end.uses(var)) || (is_window && slides)
     };
     inside

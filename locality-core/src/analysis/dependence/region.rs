@@ -145,7 +145,7 @@ impl<'p> Region<'p> {
             body.search(program, &allocates).iter().map(|site| site.and_rest(program)).collect();
         let mentions = body.search(program, &|stmt| mentions(stmt, buffer));
         let is_shared = mentions.iter().any(|site| !scopes.iter().any(|scope| scope.holds(site)))
-            || program.buffer_ids().any(|other| other != buffer && program.may_alias(other, buffer));
+            || program.is_aliased(buffer);
         let scope = scopes.iter().rfind(|scope| self.site.holds(scope) && scope.holds(&access.site));
         scope.filter(|_| !is_shared).map_or(0, |scope| self.site.loops_around(scope, program).len())
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::ir::{Block, For, FunctionId, Program, Stmt, StmtKind, any_stmt};
+use crate::ir::{Block, For, FunctionId, Program, Stmt, StmtKind, has_loop};
 
 /// Consecutive statements of one block. It is stale once the program changes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +70,7 @@ impl Site {
 
     /// Whether the loop here holds no other.
     pub fn is_innermost(&self, program: &Program) -> bool {
-        !any_stmt(&self.counted(program).body, &mut |stmt| matches!(stmt.kind, StmtKind::For(_)))
+        !has_loop(&self.counted(program).body)
     }
 
     /// The loop that is the whole body of the one here.

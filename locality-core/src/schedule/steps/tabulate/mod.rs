@@ -9,7 +9,7 @@ use super::skew::renumber;
 use crate::analysis::dependence::{Site, facts_at};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, BufferKind, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, any_stmt,
+    BinaryOp, Block, BufferKind, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, has_loop,
     rewrite_exprs, rewrite_stmts, walk_exprs,
 };
 use crate::schedule::measure::is_invariant;
@@ -49,8 +49,7 @@ impl Entry {
     fn is_row(&self, program: &Program) -> bool {
         let [row] = self.dimensions(program)[..] else { return false };
         let streams = |own: &Reference| own.is_write && Walk::of(own, row.var) == Walk::Near;
-        !any_stmt(&row.body, &mut |stmt| matches!(stmt.kind, StmtKind::For(_)))
-            && Reference::all(&row.body).iter().any(streams)
+        !has_loop(&row.body) && Reference::all(&row.body).iter().any(streams)
     }
 
     fn pays(&self, program: &Program) -> bool {
