@@ -89,16 +89,17 @@ impl Project {
     /// A manifest that has mistakes fails with those and with the mistakes of its other kernels.
     pub fn new(manifest: Manifest, options: &Options, folder: &Path) -> Result<Project> {
         let toolchain = Toolchain::find(options, folder)?;
-        let bytes = |name| toolchain.predefined(name).and_then(|value| value.parse().ok()).unwrap_or(8);
+        let layout = toolchain.data_layout()?;
+        let is_clang = toolchain.predefined("__clang_major__").is_some();
         let is_x86_64 = toolchain.predefined("__x86_64__").is_some();
         let all_isas = if is_x86_64 { Isa::X86.to_vec() } else { vec![Isa::Portable] };
         let target = Target {
             isas: options.isas.clone().unwrap_or(all_isas),
             machine: manifest.machine.completed(toolchain.is_native()),
-            pointer_bytes: bytes("__SIZEOF_POINTER__"),
-            long_bytes: bytes("__SIZEOF_LONG__"),
-            char_is_signed: toolchain.predefined("__CHAR_UNSIGNED__").is_none(),
-            is_clang: toolchain.predefined("__clang_major__").is_some(),
+            pointer_bytes: layout.pointer_bytes,
+            layout,
+            is_clang,
+            reverses_arguments: !is_clang && (is_x86_64 || toolchain.predefined("__i386__").is_some()),
             symbol_prefix: options.symbol_prefix.clone(),
             isl: options.isl,
         };

@@ -11,6 +11,7 @@ pub mod diagnostic;
 pub mod emit;
 pub mod interface;
 pub mod ir;
+pub mod layout;
 mod lower;
 pub mod machine;
 mod normalise;

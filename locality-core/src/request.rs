@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Located;
 use crate::ir::Scalar;
+use crate::layout::DataLayout;
 use crate::machine::{Isa, Machine};
 use crate::schedule::Loops;
 
@@ -14,11 +15,13 @@ pub struct Target {
     /// [`Isa::X86`], some of it, or `Portable` alone; lowest first.
     pub isas: Vec<Isa>,
     pub machine: Machine,
+    pub layout: DataLayout,
+    /// The same as in `layout`.
     pub pointer_bytes: u32,
-    pub long_bytes: u32,
-    pub char_is_signed: bool,
     /// Whether the compiler is clang rather than gcc.
     pub is_clang: bool,
+    /// Whether the compiler evaluates the arguments of a call from the last to the first.
+    pub reverses_arguments: bool,
     /// Starts every exported symbol, which keeps them private to one manifest of one crate.
     pub symbol_prefix: String,
     pub isl: IslUse,
@@ -31,9 +34,9 @@ impl Default for Target {
             isas: Isa::X86.to_vec(),
             machine: Machine::default(),
             pointer_bytes: 8,
-            long_bytes: 8,
-            char_is_signed: true,
+            layout: DataLayout::default(),
             is_clang: false,
+            reverses_arguments: true,
             symbol_prefix: "lc_".to_owned(),
             isl: IslUse::IfFound,
         }

@@ -1,6 +1,7 @@
 //! The C compiler: finding it, and running it with a cache.
 
 mod flags;
+mod layout;
 mod messages;
 
 use std::ffi::OsString;

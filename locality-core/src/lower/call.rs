@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Result};
 
 use crate::interface::FaultKind;
 use crate::ir::{Argument, Binding, Block, Expr, Function, FunctionId, StmtKind, VarId};
-use crate::machine::Isa;
+
 use crate::parse::{ItemId, NameKind};
 
 /// A helper that the kernel names.
@@ -102,7 +102,7 @@ impl<'a> Lowerer<'a> {
 
     /// C leaves the order open. It is the one that the compiler of the original uses.
     pub fn arguments(&mut self, nodes: &'a [Ast]) -> Result<Vec<Value<'a>>> {
-        let is_backward = !self.target.is_clang && self.target.isas.first() != Some(&Isa::Portable);
+        let is_backward = self.target.reverses_arguments;
         let mut order: Vec<&Ast> = nodes.iter().collect();
         let mut values = Vec::new();
         if is_backward {

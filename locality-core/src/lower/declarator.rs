@@ -159,7 +159,7 @@ impl<'a> Lowerer<'a> {
             _ if has(Char) => 1,
             _ if has(Short) => 2,
             0 => 4,
-            1 => self.target.long_bytes,
+            1 => self.target.layout.long_bytes,
             _ => 8,
         };
         Scalar::integer(bytes, !has(Unsigned)).into()
@@ -170,7 +170,9 @@ impl<'a> Lowerer<'a> {
             (
                 "size_t" | "uintptr_t" | "ptrdiff_t" | "intptr_t" | "ssize_t",
                 Some(Symbol::Type { ty: Ty::Number(ty), .. }),
-            ) if ty.scalar.is_integer() && ty.bytes() == self.target.pointer_bytes => Ty::Size(ty.scalar),
+            ) if ty.scalar.is_integer() && ty.bytes() == self.target.layout.pointer_bytes => {
+                Ty::Size(ty.scalar)
+            }
             (_, Some(Symbol::Type { ty, .. })) => ty,
             (AUTO_TYPE, _) => INFERRED,
             // Nothing is ever read from one.

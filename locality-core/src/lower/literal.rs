@@ -37,7 +37,7 @@ impl<'a> Lowerer<'a> {
         };
         let least_bytes = match integer.suffix.size {
             IntegerSize::Int => 4,
-            IntegerSize::Long => self.target.long_bytes,
+            IntegerSize::Long => self.target.layout.long_bytes,
             IntegerSize::LongLong => 8,
         };
         let is_allowed = |scalar: &Scalar| {

@@ -175,15 +175,15 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn char_type(&self) -> Scalar {
-        Scalar::integer(1, self.target.char_is_signed)
+        Scalar::integer(1, self.target.layout.char_is_signed)
     }
 
     pub fn long_type(&self, signed: bool) -> Scalar {
-        Scalar::integer(self.target.long_bytes, signed)
+        Scalar::integer(self.target.layout.long_bytes, signed)
     }
 
     /// `ptrdiff_t` or `size_t`.
     pub fn size_type(&self, signed: bool) -> Scalar {
-        Scalar::integer(self.target.pointer_bytes, signed)
+        Scalar::integer(self.target.layout.pointer_bytes, signed)
     }
 }

@@ -98,7 +98,7 @@ impl<'a> Lowerer<'a> {
     fn integer_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
         let base =
             if name.ends_with("abs") { name.trim_start_matches('l') } else { name.trim_end_matches('l') };
-        let bytes = [4, self.target.long_bytes, 8][(name.len() - base.len()).min(2)];
+        let bytes = [4, self.target.layout.long_bytes, 8][(name.len() - base.len()).min(2)];
         let operand_type = match base {
             "abs" | "ffs" => Scalar::integer(bytes, true),
             "imaxabs" => Scalar::I64,

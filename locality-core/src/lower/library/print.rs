@@ -93,8 +93,8 @@ impl<'a> Lowerer<'a> {
             output.values.push(width);
         }
         let bytes = match length {
-            b"l" => self.target.long_bytes,
-            b"z" | b"t" => self.target.pointer_bytes,
+            b"l" => self.target.layout.long_bytes,
+            b"z" | b"t" => self.target.layout.pointer_bytes,
             b"ll" | b"j" => 8,
             _ => 4,
         };
