@@ -1,6 +1,7 @@
 //! What a build script calls, and what it then tells Cargo.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{env, fmt};
@@ -105,8 +106,7 @@ impl Builder {
         println!("cargo::rerun-if-changed={}", self.manifest.display());
         let manifest = self.load()?;
         let name = self.claim_name()?;
-        // Cargo names the folder above `OUT_DIR` uniquely for each package of a build.
-        let unique = digest((out_dir.parent().and_then(Path::file_name), &name));
+        let unique = digest((crate_identity(&out_dir), &name));
         let options = Options {
             target: env::var("TARGET").ok(),
             host: env::var("HOST").ok(),
@@ -164,6 +164,18 @@ impl Builder {
             format!("`{}` and `{}` would both write `{name}.rs`", owner.display(), self.manifest.display());
         Err(Diagnostic::unlocated(message).help("give one another with `Builder::name`").into())
     }
+}
+
+/// What tells this crate from the others of a program, wherever its build lies on the disk.
+///
+/// Cargo names the folder above `OUT_DIR` uniquely. Other build systems name `OUT_DIR` itself after
+/// the crate, or neither, and set only Cargo's variables.
+fn crate_identity(out_dir: &Path) -> impl Hash {
+    let describes_it = |name: &str| {
+        matches!(name, "CARGO_PKG_NAME" | "CARGO_PKG_VERSION") || name.starts_with("CARGO_FEATURE_")
+    };
+    let variables = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(describes_it));
+    (Vec::from_iter(out_dir.iter().rev().take(2)), BTreeMap::from_iter(variables))
 }
 
 /// Cargo keeps a separate `OUT_DIR` for each set of features.

@@ -201,6 +201,24 @@ fn crates_with_the_same_names_each_call_their_own() {
     assert_eq!(user.run(), "[1, 7][1, 7]");
 }
 
+/// Nix runs each build script with `OUT_DIR=target/build/NAME.out`.
+#[test]
+fn symbols_differ_where_crates_share_the_folder_above_their_output() {
+    let user = two_kernels("shared-parent");
+    let messages = succeeded(user.cargo("build").arg("--message-format=json"));
+    let is_script = |line: &&str| line.contains("build-script-build") && line.contains("/shared-parent-");
+    let artifact = messages.lines().find(is_script).unwrap();
+    let script = artifact.split("\"filenames\":[\"").nth(1).unwrap().split('"').next().unwrap();
+    let library = |(folder, version): (&str, &str)| {
+        let out_dir = user.parent.path().join("build").join(folder);
+        let mut command = Command::new(script);
+        command.current_dir(user.path("")).env("OUT_DIR", out_dir).env("CARGO_PKG_VERSION", version);
+        succeeded(&mut command).lines().last().unwrap().to_owned()
+    };
+    let libraries = BTreeSet::from([("a.out", "1.0.0"), ("b.out", "1.0.0"), ("a.out", "2.0.0")].map(library));
+    assert!(libraries.len() == 3 && libraries.iter().all(|line| line.contains("link-lib")), "{libraries:?}");
+}
+
 #[test]
 fn the_flags_of_the_environment_change_no_result() {
     let user = UserCrate::copy_of("tests/crates/exact", "flags");
