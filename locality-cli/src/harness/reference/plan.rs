@@ -48,7 +48,11 @@ pub enum Link {
         width: Quantity,
         pitch: Quantity,
     },
-    Map(String),
+    Map {
+        text: String,
+        /// The first of the view's links for reading that stands outside it.
+        outer: usize,
+    },
 }
 
 /// How one of the kernel's buffers lies in one of the variant's slices.
@@ -182,6 +186,9 @@ impl Plan {
             let view = &mut self.views[position];
             view.copied = true;
             view.read.extend(read.filter(|_| transform.only != Some(Direction::Write)));
+            if let Some(Link::Map { outer, .. }) = &mut write {
+                *outer = view.read.len();
+            }
             view.write.extend(write.filter(|_| transform.only != Some(Direction::Read)));
             if let TransformKind::Convert { to } = transform.kind {
                 view.conversions.push(to);
@@ -216,7 +223,7 @@ impl Plan {
                     "i" | "value" => Some(format!("lc_{token}")),
                     _ => self.scalar(token),
                 };
-                let link = |text: &Text| Link::Map(replace_tokens(&text.value, &token));
+                let link = |text: &Text| Link::Map { text: replace_tokens(&text.value, &token), outer: 0 };
                 (read.as_ref().map(link), write.as_ref().map(link))
             }
             Convert { .. } | InPlace => (None, None),

@@ -116,6 +116,11 @@ enum Side {
     Write,
 }
 
+/// What a read is for, which also names its functions. Only the gather's loop is split into blocks.
+const GATHERED: &str = "read";
+/// The element that a `map` replaces.
+const REPLACED: &str = "old";
+
 /// Writes the functions of one view.
 struct Chain<'a> {
     writer: &'a Writer<'a>,
@@ -159,10 +164,10 @@ fn split_level(links: &[Link]) -> Option<usize> {
     links.iter().position(|link| !is_even(link)).filter(|&level| blocks(links, level).is_some())
 }
 
-/// The index that the link at `level` makes of `index`.
-fn next_index(links: &[Link], level: usize, index: &str) -> String {
+/// The index that the link at `level` makes of `index`, in a loop that is split at the link `split`.
+fn next_index(links: &[Link], level: usize, index: &str, split: Option<usize>) -> String {
     match (&links[level], blocks(links, level)) {
-        (_, Some(_)) if split_level(links) == Some(level) => format!("{index} + lc_a->shift"),
+        (_, Some(_)) if split == Some(level) => format!("{index} + lc_a->shift"),
         (_, Some((block, pitch, test))) => {
             format!("{test} ? {index} + lc_floor_divide({index}, {block}) * ({pitch} - {block}) : 0")
         }
@@ -182,12 +187,14 @@ impl Chain<'_> {
             CType::Record(_) => format!("typedef lc_@_t{} {name}_t;\n", view.slice),
             _ => format!("typedef {} {name}_t;\n", c_type(&view.element)),
         };
-        for level in (0..=view.read.len()).rev() {
-            let value = self.read(level);
-            text += &format!(
-                "static inline {name}_t {name}_read{level}(lc_@_args *lc_a, int64_t lc_i)
-{{ {value}; }}\n"
-            );
+        let replaces = view.write.iter().any(|link| matches!(link, Link::Map { .. }));
+        for purpose in [GATHERED].into_iter().chain(replaces.then_some(REPLACED)) {
+            for level in (0..=view.read.len()).rev() {
+                let value = self.read(purpose, level);
+                text += &format!(
+                    "static inline {name}_t {name}_{purpose}{level}(lc_@_args *lc_a, int64_t lc_i) {{ {value}; }}\n"
+                );
+            }
         }
         text += &self.loops(Side::Read);
         if view.written {
@@ -221,17 +228,17 @@ impl Chain<'_> {
     }
 
     /// A `map`'s expression, whose own buffer is read by the function of `level`.
-    fn mapped(&self, text: &str, level: usize) -> String {
+    fn mapped(&self, text: &str, purpose: &str, level: usize) -> String {
         replace_subscripts(text, &|array, index| {
             let slice = self.writer.plan.params.iter().position(|param| param.name == array);
             match slice.filter(|_| array != self.view.name) {
                 Some(slice) => format!("lc_@_load{slice}(lc_a, {index})"),
-                None => format!("{}_read{level}(lc_a, {index})", self.name),
+                None => format!("{}_{purpose}{level}(lc_a, {index})", self.name),
             }
         })
     }
 
-    fn read(&self, level: usize) -> String {
+    fn read(&self, purpose: &str, level: usize) -> String {
         let (name, links) = (&self.name, &self.view.read);
         match links.get(level) {
             None => {
@@ -239,12 +246,13 @@ impl Chain<'_> {
                 let value = self.types().windows(2).rfold(stored, |it, pair| convert(&it, pair[1], pair[0]));
                 format!("return {value}")
             }
-            Some(Link::Map(text)) => {
-                format!("return {}", self.mapped(text, level + 1))
+            Some(Link::Map { text, .. }) => {
+                format!("return {}", self.mapped(text, purpose, level + 1))
             }
             Some(link) => {
-                let index = next_index(links, level, "lc_i");
-                format!("return {}{name}_read{}(lc_a, {index})", self.factor(link), level + 1)
+                let index =
+                    next_index(links, level, "lc_i", split_level(links).filter(|_| purpose == GATHERED));
+                format!("return {}{name}_{purpose}{}(lc_a, {index})", self.factor(link), level + 1)
             }
         }
     }
@@ -261,13 +269,16 @@ impl Chain<'_> {
     else lc_a->p{slice}[lc_i] = {value}"
                 )
             }
-            Some(Link::Map(text)) => {
+            Some(Link::Map { text, outer }) => {
                 let (_, index, rest) = split_subscript(text).unwrap_or_default();
                 let value = rest.split_once('=').unwrap_or_default().1.trim().trim_end_matches(';');
-                let [index, value] = [index, value].map(|text| self.mapped(text, self.view.read.len()));
+                let [index, value] = [index, value].map(|text| self.mapped(text, REPLACED, *outer));
                 store(&index, &value)
             }
-            Some(link) => store(&next_index(links, level, "lc_i"), &format!("{}lc_value", self.factor(link))),
+            Some(link) => store(
+                &next_index(links, level, "lc_i", split_level(links)),
+                &format!("{}lc_value", self.factor(link)),
+            ),
         }
     }
 
@@ -290,7 +301,8 @@ impl Chain<'_> {
         };
         let split = split_level(links).and_then(|level| Some((level, blocks(links, level)?)));
         let (start, edge) = split.map_or_else(Default::default, |(level, (block, pitch, test))| {
-            let index = (0..level).fold("lc_i".to_owned(), |index, level| next_index(links, level, &index));
+            let index =
+                (0..level).fold("lc_i".to_owned(), |index, level| next_index(links, level, &index, None));
             let step = step(&links[..level]);
             let start = format!("if (!{test}) return; int64_t lc_block = lc_floor_divide({index}, {block});");
             let edge = format!(
