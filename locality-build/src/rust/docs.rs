@@ -18,9 +18,14 @@ pub fn function(kernel: &Kernel, entry: &Entry) -> TokenStream {
             text += &format!("\n| {} | {} |", code(slice), code(length));
         }
     }
-    text += "\n\n# Errors\n\n\
-             If a slice is too short, or the kernel would do what C leaves undefined. Where the lengths\n\
-             follow from the scalar arguments, they are checked before anything is written.";
+    text += "\n\n# Errors\n\n";
+    text += match kernel.is_unsafe {
+        true => "Do not rely on one: where the C cannot be made safe, it runs with no checks.",
+        false => {
+            "If a slice is too short, or the kernel would do what C leaves undefined. Where the lengths\n\
+                  follow from the scalar arguments, they are checked before anything is written."
+        }
+    };
     attributes(&with_safety(text, kernel))
 }
 
@@ -35,7 +40,8 @@ pub fn with_arrays(kernel: &Kernel, variant: &str) -> TokenStream {
 
 fn with_safety(mut text: String, kernel: &Kernel) -> String {
     if kernel.is_unsafe {
-        text += "\n\n# Safety\n\nThe kernel is marked `unsafe: true`. The arguments must be valid for its C.";
+        text += "\n\n# Safety\n\nThe kernel is marked `unsafe: true`. The arguments must be valid for its C,\n\
+                 and each slice must hold all that the C touches.";
     }
     text
 }

@@ -8,7 +8,7 @@ use locality_core::analysis::dependence::Site;
 use locality_core::context::{Context, Topic};
 use locality_core::diagnostic::{Location, Result};
 use locality_core::interface::{Entry, Param};
-use locality_core::ir::{Loc, Program, walk_stmts};
+use locality_core::ir::{Loc, Program, StmtKind, walk_stmts};
 use locality_core::machine::Isa;
 use locality_core::pipeline::{bounded, front_end};
 use locality_core::request::Variant;
@@ -67,6 +67,10 @@ impl Explainer<'_> {
         let file = entry.files.iter().find(|file| file.name == format!("{symbol}.c"));
         let length =
             |(slice, needs): &(String, String)| Length { slice: slice.clone(), needs: needs.clone() };
+        let mut checks = notes(Topic::Check);
+        if program.body().iter().any(|stmt| stmt.kind == StmtKind::CallOriginal) {
+            checks.push(Note::new(&Location::default(), "none: the C is called as it is".to_owned()));
+        }
         Ok(Report {
             name: entry.name.clone(),
             kernel: kernel.name.value.clone(),
@@ -74,7 +78,7 @@ impl Explainer<'_> {
             isa: isa.name(),
             signature: rust_signature(kernel, entry),
             lengths: entry.lengths.iter().map(length).collect(),
-            checks: notes(Topic::Check),
+            checks,
             placement: notes(Topic::Placement),
             dependences: match is_original {
                 true => Vec::new(),

@@ -68,3 +68,11 @@ fn the_page_stands_alone_and_shows_the_source_as_text() {
     assert_eq!(page.matches("<svg").count(), 6, "three arrays, before and after");
     folder.run("explain --html kernels.yaml").fails(2, "ends in .html");
 }
+
+#[test]
+fn it_claims_nothing_of_c_that_is_called_as_it_is() {
+    let c = "int calls; void fill(float *out, int n) { calls++; while (n--) out[n] = 1; }";
+    let manifest = "kernels: {fill: {source: k.c, unsafe: true}}";
+    let text = Folder::new(&[("kernels.yaml", manifest), ("k.c", c)]).run("explain").ok();
+    assert!(text.contains("none: the C is called as it is") && !text.contains("lengths"), "{text}");
+}

@@ -12,6 +12,10 @@ use crate::ir::{BinaryOp, Binding, BufferId, Expr, ExprKind, Program, Scalar, St
 /// `needs` bounds the kernel's own offsets. A slice that is left out is checked as it is used. The
 /// lengths are those for sizes that are not tiny, which read far better than the exact ones.
 pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> Vec<(String, String)> {
+    // Nothing is known of what an `unsafe` kernel touches where its body could not be read.
+    if program.body().iter().any(|stmt| stmt.kind == StmtKind::CallOriginal) {
+        return Vec::new();
+    }
     let mut lengths = Lengths { facts: with_large_sizes(program), lasts: BTreeMap::new() };
     for (buffer, need) in needs {
         let last = lengths.facts.simplify(&(need.clone() - Expr::index(1)));
