@@ -12,7 +12,7 @@ use locality_core::request::Kernel;
 use crate::files::{digest, write_atomically};
 use crate::jobs::in_parallel;
 use crate::manifest::KernelEntry;
-use crate::original::reached;
+use crate::original::edited;
 use crate::preprocess::files_read;
 use crate::project::{Generated, Project};
 use crate::rust::{self, Items};
@@ -96,7 +96,7 @@ fn part(project: &Project, entry: &KernelEntry, folder: &Path) -> Result<Part> {
     let record = Record {
         sources,
         reached: reached_digest(&generated.kernel, &generated.rewritten.linkage),
-        items: Items::new(project, entry, &generated)?,
+        items: Items::new(project, entry, &generated),
         objects: files.iter().map(|file| project.toolchain.object_path(file)).collect(),
     };
     // The key leaves out lines of the manifest, so what mentions one is not kept.
@@ -115,7 +115,7 @@ fn key(project: &Project, entry: &KernelEntry) -> String {
 
 fn reached_digest(kernel: &Kernel, linkage: &Linkage) -> String {
     let sources = kernel.sources.iter().enumerate();
-    digest(Vec::from_iter(sources.map(|(position, source)| reached(source, position, linkage))))
+    digest(Vec::from_iter(sources.map(|(position, source)| edited(source, position, linkage))))
 }
 
 impl Record {

@@ -1,7 +1,7 @@
 //! The C that exports a kernel's untouched source under private names.
 
 use locality_core::emit::exact_flags;
-use locality_core::interface::{CFile, CType, Linkage, ParamKind, Rewritten, Signature};
+use locality_core::interface::{CFile, CType, Edit, EditKind, Linkage, ParamKind, Rewritten, Signature};
 use locality_core::ir::Scalar;
 use locality_core::pipeline::original_symbol;
 use locality_core::request::{Kernel, Target};
@@ -11,13 +11,16 @@ const FLAGS: [&str; 5] =
     ["-undef", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections", "-flax-vector-conversions"];
 
 /// The rest of a source must not matter, so what C once allowed stays allowed.
-pub const LENIENT: [&str; 5] = [
+const LENIENT: [&str; 5] = [
     "-Wno-implicit-function-declaration",
     "-Wno-implicit-int",
     "-Wno-incompatible-pointer-types",
     "-Wno-int-conversion",
     "-Wno-return-type",
 ];
+
+/// Gives the name of a global after its renaming, as a string.
+const SYMBOL_MACRO: &str = "#define __lc_string(name) #name\n#define __lc_symbol(name) __lc_string(name)\n";
 
 /// The symbol of the untouched original, with its own C signature.
 pub fn sys_symbol(kernel: &Kernel, target: &Target) -> String {
@@ -41,7 +44,7 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target) -
     flags.extend(FLAGS.into_iter().chain(LENIENT).map(String::from));
     flags.extend(rewritten.features.iter().map(|feature| format!("-m{feature}")));
     let file = |(position, source): (usize, &String)| {
-        let mut text = format!("{renames}{}\n", reached(source, position, linkage));
+        let mut text = format!("{SYMBOL_MACRO}{renames}{}\n", edited(source, position, linkage));
         if position == linkage.source {
             text += &exports(kernel, &rewritten.original.signature, target);
         }
@@ -54,16 +57,24 @@ pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target) -
     kernel.sources.iter().enumerate().map(file).collect()
 }
 
-/// The source with the bodies emptied that the kernel cannot reach, and every line where it was.
-pub fn reached(source: &str, position: usize, linkage: &Linkage) -> String {
+/// The source after its edits, with every line where it was.
+pub fn edited(source: &str, position: usize, linkage: &Linkage) -> String {
     let (mut text, mut from) = (String::new(), 0);
-    for (_, body) in linkage.unreached.iter().filter(|(of, _)| *of == position) {
-        text += &source[from..=body.start];
-        for line in source[body.start..body.end].split('\n').skip(1) {
-            text.push('\n');
-            text += if line.starts_with("# ") { line } else { "" };
+    for Edit { bytes, kind, .. } in linkage.edits.iter().filter(|edit| edit.source == position) {
+        text += &source[from..bytes.start];
+        let old = &source[bytes.clone()];
+        match kind {
+            EditKind::Insert(added) => text += added,
+            EditKind::Symbol => text += &format!("__lc_symbol({})", old.trim_matches('"')),
+            EditKind::Remove => {
+                for line in old.split('\n').skip(1) {
+                    text.push('\n');
+                    text +=
+                        if line.starts_with("# ") || line.starts_with("#pragma pack") { line } else { "" };
+                }
+            }
         }
-        from = body.end - 1;
+        from = bytes.end;
     }
     text + &source[from..]
 }

@@ -49,7 +49,7 @@ fn check_readable(file: &Located<PathBuf>) -> Result<()> {
 }
 
 /// Compilers take `-x` for a flag and `@x` for a file of flags.
-pub fn not_a_flag(path: &Path) -> PathBuf {
+fn not_a_flag(path: &Path) -> PathBuf {
     if path.to_string_lossy().starts_with(['-', '@']) || path.as_os_str().is_empty() {
         return Path::new(".").join(path);
     }

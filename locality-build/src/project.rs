@@ -99,7 +99,7 @@ impl Project {
             pointer_bytes: layout.pointer_bytes,
             layout,
             is_clang,
-            reverses_arguments: !is_clang && (is_x86_64 || toolchain.predefined("__i386__").is_some()),
+            is_x86: is_x86_64 || toolchain.predefined("__i386__").is_some(),
             symbol_prefix: options.symbol_prefix.clone(),
             isl: options.isl,
         };
@@ -126,6 +126,14 @@ impl Project {
     /// All the C of one kernel: the untouched sources, the safe original and the variants.
     pub fn c_files(&self, Generated { kernel, rewritten }: &Generated) -> Vec<CFile> {
         let mut files = original_files(kernel, rewritten, &self.target);
+        // Otherwise `#pragma clang loop vectorize(enable)` lets clang reorder a sum.
+        if self.toolchain.predefined("__clang_major__").and_then(|major| major.parse::<u32>().ok())
+            >= Some(14)
+        {
+            for file in &mut files {
+                file.flags.extend(["-mllvm", "-hints-allow-reordering=false"].map(String::from));
+            }
+        }
         files.extend(rewritten.entries().flat_map(|entry| entry.files.iter().cloned()));
         files
     }

@@ -28,6 +28,9 @@
 //! | complex, record or vector by value; raw pointer | `p` |
 //! | slice, permutation | `p` (NULL for `None`), then `n` in Rust elements |
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use crate::context::Remark;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Scalar, Type};
@@ -69,7 +72,7 @@ impl CType {
     }
 }
 
-/// A struct without pointers.
+/// A struct or union. Only an `unsafe` kernel takes one that holds pointers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     /// As C spells it: `pixel` or `struct pixel`.
@@ -78,6 +81,64 @@ pub struct Record {
     pub align: u32,
     /// Every scalar in it, with its offset in bytes.
     pub scalars: Vec<(u32, Scalar)>,
+    /// Its own definition, and those of the types that it names, without `struct`, `union` or `enum`.
+    pub definitions: BTreeMap<String, Definition>,
+}
+
+/// A type that has a name in Rust.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Definition {
+    Record {
+        is_union: bool,
+        bytes: u32,
+        align: u32,
+        fields: Vec<Field>,
+    },
+    /// A record that is only pointed at, and whose members are unknown.
+    Opaque,
+    Enum {
+        scalar: Scalar,
+        constants: Vec<(String, i128)>,
+    },
+    Alias(FieldType),
+}
+
+impl Definition {
+    /// In the name of a type that has none in C, it stands between the enclosing record's name and a number.
+    pub const UNNAMED: &str = "__bindgen_ty_";
+}
+
+/// A member of a record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub name: String,
+    pub ty: FieldType,
+    pub offset: u32,
+    /// Of its type.
+    pub bytes: u32,
+    /// For a bit-field, its bits from `offset` on, in the order of memory.
+    pub bits: Option<Range<u32>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FieldType {
+    /// Never a record.
+    Number(CType),
+    /// One of the [`Record::definitions`].
+    Named(String),
+    Array(Box<FieldType>, u64),
+    Pointer {
+        to: Box<FieldType>,
+        is_const: bool,
+    },
+    /// A pointer to one.
+    Function {
+        params: Vec<FieldType>,
+        result: Box<FieldType>,
+        is_variadic: bool,
+    },
+    /// Also what is pointed at, where Rust has no such type.
+    Void,
 }
 
 /// One parameter of a generated function.
@@ -221,7 +282,27 @@ pub struct Linkage {
     pub source: usize,
     /// Functions and objects that the sources define with external linkage.
     pub defined: Vec<String>,
-    /// The bodies, braces included, of the user's functions that the kernel cannot reach: a source
-    /// and a range of its bytes, in order. Each can be replaced by `{}`.
-    pub unreached: Vec<(usize, std::ops::Range<usize>)>,
+    /// What to change in each source before it is compiled. None changes a result or moves a line.
+    pub edits: Vec<Edit>,
+}
+
+/// How the message starts of each static assertion that an [`Edit`] inserts.
+pub const UNCONFIRMED: &str = "the C compiler disagrees about";
+
+/// A change to some bytes of one preprocessed source. Edits are in order and do not overlap.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    pub source: usize,
+    pub bytes: Range<usize>,
+    pub kind: EditKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum EditKind {
+    /// Leaves out a declaration that the kernel does not reach, and that may be anything.
+    Remove,
+    /// Adds C that has the compiler confirm what the rewriter took for granted.
+    Insert(String),
+    /// The bytes are a symbol's name in quotes, which must follow any renaming of that symbol.
+    Symbol,
 }

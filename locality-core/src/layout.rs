@@ -84,6 +84,8 @@ pub struct Member {
     /// For a bit-field.
     pub width: Option<u32>,
     pub is_named: bool,
+    /// Whether a bit-field may lie across two units of its type, as under `packed` or `#pragma pack`.
+    pub is_packed: bool,
 }
 
 /// Where the members of a struct or union lie.
@@ -144,7 +146,8 @@ impl Cursor {
     }
 
     fn take_bits(&mut self, member: &Member, width: u64) -> u64 {
-        if width == 0 || self.end % (8 * u64::from(member.align)) + width > 8 * member.bytes {
+        let lies_across = self.end % (8 * u64::from(member.align)) + width > 8 * member.bytes;
+        if width == 0 || (lies_across && !member.is_packed) {
             self.align_for(member);
         }
         self.end += width;

@@ -20,8 +20,8 @@ pub struct Target {
     pub pointer_bytes: u32,
     /// Whether the compiler is clang rather than gcc.
     pub is_clang: bool,
-    /// Whether the compiler evaluates the arguments of a call from the last to the first.
-    pub reverses_arguments: bool,
+    /// Of 32 or 64 bits, whatever `isas` holds.
+    pub is_x86: bool,
     /// Starts every exported symbol, which keeps them private to one manifest of one crate.
     pub symbol_prefix: String,
     pub isl: IslUse,
@@ -36,7 +36,7 @@ impl Default for Target {
             pointer_bytes: 8,
             layout: DataLayout::default(),
             is_clang: false,
-            reverses_arguments: true,
+            is_x86: true,
             symbol_prefix: "lc_".to_owned(),
             isl: IslUse::IfFound,
         }

@@ -61,6 +61,15 @@ fn the_generated_module_works_and_is_free_of_warnings() {
     }
 }
 
+/// The flags that the C is preprocessed with decide the Rust types too.
+#[test]
+fn structs_cross_with_the_layout_of_the_c() {
+    let user = UserCrate::copy_of("tests/crates/structs", "structs");
+    user.configure("2024", "", &user.path_dependency(", features = [\"bindgen\"]"));
+    let flags = "-include include/config.h -D COUNT=short -I include";
+    succeeded(user.cargo("run").env("CFLAGS", flags).env("RUSTFLAGS", "-Dwarnings"));
+}
+
 /// Builds the crate, and finds where its build script wrote.
 fn out_dir(user: &UserCrate, arguments: &[&str]) -> PathBuf {
     let messages = succeeded(user.cargo("build").args(arguments).arg("--message-format=json"));

@@ -107,19 +107,6 @@ fn the_generated_module_works_with_clang() {
     succeeded(user.cargo("run").env("CC", "clang-22"));
 }
 
-#[test]
-fn structs_cross_through_bindgen() {
-    let user = UserCrate::copy_of("tests/crates/structs", "structs");
-    let without = String::from_utf8(user.cargo("build").output().unwrap().stderr).unwrap();
-    assert!(without.contains("features = [\"bindgen\"]"), "{without}");
-
-    user.configure("2024", "", &user.path_dependency(", features = [\"bindgen\"]"));
-    let missing = user.cargo("build").env("LIBCLANG_PATH", user.parent.path()).output().unwrap().stderr;
-    let missing = String::from_utf8(missing).unwrap();
-    assert!(missing.contains("apt install libclang-dev") && !missing.contains("panicked"), "{missing}");
-    succeeded(user.cargo("run").env("RUSTFLAGS", "-Dwarnings"));
-}
-
 /// A block that starts with a comment which names a file is that file, and any other block of
 /// Rust is the body of a function.
 #[test]

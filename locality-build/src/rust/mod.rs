@@ -1,6 +1,8 @@
 //! The generated Rust module.
 
 mod arrays;
+mod bit_fields;
+mod definitions;
 mod docs;
 mod records;
 #[cfg(test)]
@@ -56,11 +58,10 @@ pub struct Items {
 }
 
 impl Items {
-    pub fn new(project: &Project, entry: &KernelEntry, generated: &Generated) -> Result<Items> {
+    pub fn new(project: &Project, entry: &KernelEntry, generated: &Generated) -> Items {
         let sys = formatted(wrapper::raw_declaration(generated, &project.target));
-        let types = records::records(generated, &entry.sources, &project.toolchain)?
-            .into_iter()
-            .map(|item| unparsed(vec![item]));
+        let types =
+            records::records(generated, &project.target.layout).into_iter().map(|item| unparsed(vec![item]));
         let mut items = Items { sys, types: types.collect(), ..Items::default() };
         let threads = |name: &str| entry.threads.get(name).unwrap_or(&Switch::Off);
         for (variant, function) in generated.functions() {
@@ -74,7 +75,7 @@ impl Items {
             };
             *module += &formatted(wrapper);
         }
-        Ok(items)
+        items
     }
 }
 
@@ -96,7 +97,7 @@ pub fn module(Project { manifest, target, .. }: &Project, kernels: &[&Items]) ->
     if !types.is_empty() {
         // Out here a struct named `Result` does no harm, and one named `Error` gives way to ours.
         exports += &export("{Error, ErrorKind, Permutation, types::*}");
-        body += "/// The C structs that kernels take.\n#[allow(missing_docs)]\n";
+        body += "/// The C structs that kernels take.\n#[allow(missing_docs, missing_debug_implementations, unpredictable_function_pointer_comparisons, clippy::all)]\n";
         body += &(inline_module("pub mod types", &types) + &runtime!("bools"));
     }
     if let Some(condition) = any_of(manifest.kernels.iter().flat_map(|kernel| kernel.threads.values())) {

@@ -37,18 +37,27 @@ pub fn parameter_names(signature: &Signature) -> Vec<Ident> {
     names.iter().map(|name| identifier(name)).collect()
 }
 
+/// The name of a field, a type or a constant. One that Rust reserves or has a type of gets a `_`.
+pub fn type_name(name: &str) -> Ident {
+    const TYPES: &str = "bool str f32 f64 isize usize i8 i16 i32 i64 i128 u8 u16 u32 u64 u128";
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let is_free =
+        syn::parse_str::<Ident>(&name).is_ok() && name != "gen" && !TYPES.split(' ').any(|ty| ty == name);
+    format_ident!("{name}{}", if is_free { "" } else { "_" })
+}
+
 /// The name of a struct or its typedef, without `struct`.
-pub fn record_name(record: &Record) -> &str {
+fn record_name(record: &Record) -> &str {
     record.name.rsplit(' ').next().unwrap_or_default()
 }
 
 pub fn value_type(ty: &CType) -> TokenStream {
     let (scalar, count) = match ty {
-        CType::Scalar(Scalar::Pointer) => return quote!(*mut std::ffi::c_void),
+        CType::Scalar(Scalar::Pointer) => return quote!(*mut ::std::ffi::c_void),
         CType::Usize(_) => return quote!(usize),
         CType::Isize(_) => return quote!(isize),
         CType::Record(record) => {
-            let name = identifier(record_name(record));
+            let name = type_name(record_name(record));
             return quote!(types::#name);
         }
         CType::Scalar(scalar) => (scalar, None),

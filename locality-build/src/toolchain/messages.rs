@@ -3,6 +3,7 @@
 use std::process::ExitStatus;
 
 use locality_core::diagnostic::{Diagnostic, Location};
+use locality_core::interface::UNCONFIRMED;
 
 /// The `FILE:LINE:COLUMN: error: MESSAGE` lines of a compiler, or all its output if it has none.
 pub fn compiler_errors(output: &str, status: ExitStatus) -> Vec<Diagnostic> {
@@ -20,6 +21,16 @@ fn located(line: &str) -> Option<Diagnostic> {
         Some((file, Ok(line))) => (file, line, last.parse().ok()?),
         _ => (place, last.parse().ok()?, 0),
     };
+    if let Some(start) = message.find(UNCONFIRMED) {
+        // The column is one of the assertion, which the user's file does not hold.
+        let location = Location { file: file.into(), line, column: 0 };
+        let error = Diagnostic::error(&location, message[start..].trim_end_matches('"'));
+        return Some(
+            error.help(
+                "an attribute, a pragma or the target's ABI lays it out in a way that is not supported",
+            ),
+        );
+    }
     let location = Location { file: file.into(), line, column };
     Some(match missing_header(message) {
         Some(header) => Diagnostic::error(&location, format!("cannot find the header `{header}`"))

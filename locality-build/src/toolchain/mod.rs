@@ -148,10 +148,13 @@ impl Toolchain {
         if !object.exists() {
             let source = object.with_extension("c");
             write_atomically(&source, &file.text)?;
+            // Windows probes its stack anyway, and gcc 12 crashes there if it is asked to.
+            let is_needless =
+                |flag: &str| flag == "-fstack-clash-protection" && self.predefined("_WIN32").is_some();
             make_atomically(&object, |temporary| {
                 self.run(
                     self.command()
-                        .args(&file.flags)
+                        .args(file.flags.iter().filter(|flag| !is_needless(flag)))
                         .args(["-x", "c", "-c"])
                         .arg(&source)
                         .arg("-o")

@@ -1,59 +1,87 @@
-//! Bit-fields, laid out as on System V: from the low bits up, and never across a unit of their type.
+//! Loads and stores of bit-fields, by the bytes that hold them.
 
 use super::state::Lowerer;
+use super::value::displace;
 use crate::ir::{BinaryOp, Expr, Scalar};
 
-/// Some bits of an integer.
+/// Some consecutive bits of memory, from a byte on.
 #[derive(Clone, Copy, Debug)]
 pub struct Bits {
-    pub unit: Scalar,
-    pub shift: u32,
+    /// How many bits of that byte come before them.
+    pub first: u32,
     pub width: u32,
+    /// The type that the field is declared with.
+    pub declared: Scalar,
+}
+
+/// The share of one byte in a bit-field.
+pub struct Share {
+    pub byte: u32,
+    width: u32,
+    /// How many bits lie below it in the byte.
+    in_byte: u32,
+    /// How many bits lie below it in the field's value.
+    in_value: u32,
 }
 
 impl Bits {
-    /// The first place at or after the bit `from` of a struct: the offset of its unit, and its bits there.
-    pub fn placed(unit: Scalar, width: u32, from: u64) -> (u64, Bits) {
-        let size = u64::from(unit.bits());
-        let fits = width > 0 && from % size + u64::from(width) <= size;
-        let first = if fits { from } else { from.next_multiple_of(size) };
-        (first / size * size / 8, Bits { unit, shift: (first % size) as u32, width })
+    /// How many bytes they touch.
+    pub fn bytes(self) -> u32 {
+        (self.first + self.width).div_ceil(8)
     }
+}
 
-    /// The bytes of its unit that it touches.
-    pub fn bytes(self) -> std::ops::Range<u32> {
-        self.shift / 8..(self.shift + self.width).div_ceil(8)
-    }
+fn shifted(op: BinaryOp, value: Expr, by: u32) -> Expr {
+    Expr::binary(op, value.clone(), Expr::int(value.scalar(), by))
+}
 
-    /// `value` in these bits of a `U64`.
-    pub fn spread(self, value: Expr) -> Expr {
-        let mask = Expr::int(Scalar::U64, (1i128 << self.width) - 1);
-        Expr::binary(BinaryOp::Shl, value.cast(Scalar::U64) & mask, Expr::int(Scalar::U64, self.shift))
-    }
-
-    fn in_memory(self) -> Scalar {
-        Scalar::integer(self.unit.bytes(), false)
+impl Share {
+    /// The byte `old`, with this share of the field's `value` in it.
+    pub fn merged(&self, old: Expr, value: &Expr) -> Expr {
+        let unsigned = value.clone().cast(Scalar::integer(value.ty().bytes().max(4), false));
+        let moved = shifted(BinaryOp::Shl, shifted(BinaryOp::Shr, unsigned, self.in_value), self.in_byte);
+        let mask = Expr::int(Scalar::U8, ((1 << self.width) - 1) << self.in_byte);
+        match self.width {
+            8 => moved.cast(Scalar::U8),
+            _ => (old & !mask.clone()) | (moved.cast(Scalar::U8) & mask),
+        }
     }
 }
 
 impl Lowerer<'_> {
-    /// A field that is narrower than `int` is promoted to it.
-    pub fn load_bits(&self, unit: &Expr, bits: Bits) -> Expr {
-        let wide = Scalar::integer(bits.unit.bytes().max(4), bits.unit.is_signed());
-        let shifted = |op, value, by: u32| Expr::binary(op, value, Expr::int(wide, by));
-        let whole = self.deref(unit.clone(), bits.in_memory()).cast(wide);
-        let at_top = shifted(BinaryOp::Shl, whole, wide.bits() - bits.width - bits.shift);
-        let value = shifted(BinaryOp::Shr, at_top, wide.bits() - bits.width);
-        value.cast(if bits.width < 32 {
-            Scalar::I32
-        } else {
-            Scalar::integer(bits.width / 8, wide.is_signed())
-        })
+    pub fn shares(&self, bits: Bits) -> Vec<Share> {
+        let share = |byte: u32| {
+            let (start, end) = (bits.first.max(8 * byte), (bits.first + bits.width).min(8 * byte + 8));
+            let (layout, width) = (&self.target.layout, end - start);
+            let in_value = layout.shift_of(start - bits.first, width, bits.width);
+            Share { byte, width, in_byte: layout.shift_of(start % 8, width, 8), in_value }
+        };
+        (0..bits.bytes()).map(share).collect()
     }
 
-    pub fn store_bits(&mut self, unit: &Expr, bits: Bits, value: Expr) {
-        let (unit, scalar) = (self.repeatable(unit.clone()), bits.in_memory());
-        let others = self.deref(unit.clone(), scalar) & !bits.spread(Expr::long(-1)).cast(scalar);
-        self.store_through(unit, others | bits.spread(value).cast(scalar));
+    /// A field that is narrower than `int` is promoted to it.
+    pub fn load_bits(&mut self, pointer: &Expr, bits: Bits) -> Expr {
+        let pointer = self.repeatable(pointer.clone());
+        let [unsigned, wide] =
+            [false, bits.declared.is_signed()].map(|sign| Scalar::integer(bits.width.div_ceil(32) * 4, sign));
+        let part = |share: Share| {
+            let byte = self.deref(displace(pointer.clone(), share.byte), Scalar::U8).cast(unsigned);
+            let own =
+                shifted(BinaryOp::Shr, byte, share.in_byte) & Expr::int(unsigned, (1 << share.width) - 1);
+            shifted(BinaryOp::Shl, own, share.in_value)
+        };
+        let value =
+            self.shares(bits).into_iter().map(part).fold(Expr::zero(unsigned), |all, next| all | next);
+        let spare = if wide.is_signed() { wide.bits() - bits.width } else { 0 };
+        let value = shifted(BinaryOp::Shr, shifted(BinaryOp::Shl, value, spare).cast(wide), spare);
+        value.cast(if bits.width < 32 { Scalar::I32 } else { wide })
+    }
+
+    pub fn store_bits(&mut self, pointer: &Expr, bits: Bits, value: Expr) {
+        let (pointer, value) = (self.share(pointer.clone()), self.share(value));
+        for share in self.shares(bits) {
+            let byte = displace(pointer.clone(), share.byte);
+            self.store_through(byte.clone(), share.merged(self.deref(byte, Scalar::U8), &value));
+        }
     }
 }

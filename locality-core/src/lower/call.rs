@@ -4,24 +4,38 @@ use lang_c::ast::{CallExpression, Expression};
 
 use super::expr::Ast;
 use super::function::Parameter;
+use super::names::Symbol;
 use super::state::{Frame, Lowerer};
-use super::types::Ty;
-use super::value::{Callee, Value};
+use super::types::{Kind, Ty, VA_LIST};
+use super::value::{Callee, Place, Value, address};
 use crate::diagnostic::{Diagnostic, Result};
 
 use crate::interface::FaultKind;
-use crate::ir::{Argument, Binding, Block, Expr, Function, FunctionId, StmtKind, VarId};
+use crate::ir::{
+    Argument, Binding, Block, BufferId, Expr, ExprKind, Function, FunctionId, Scalar, StmtKind, VarId,
+};
 
 use crate::parse::{ItemId, NameKind};
 
 /// A helper that the kernel names.
 pub struct Instance<'a> {
     params: Vec<Ty>,
-    is_variadic: bool,
     result: Ty,
     /// Whether it never gives the result that it declares, which is a fault only where that is used.
     lacks_result: bool,
     state: Reach<'a>,
+}
+
+/// What a helper knows of one of its arguments. It is lowered once for each list of these.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Passed<'a> {
+    /// A value that is known at run time.
+    Value,
+    Function(Callee<'a>),
+    /// A string literal, which may be a format. Only a helper that takes a variable list is told.
+    Text(BufferId),
+    /// One of the values of that list.
+    Variadic(Scalar),
 }
 
 enum Reach<'a> {
@@ -50,8 +64,8 @@ impl<'a> Lowerer<'a> {
             }
             _ => match self.value(&call.callee)? {
                 Value::Function(callee) => callee,
-                Value::Pointer(pointer, Ty::Function(result)) => {
-                    return self.call_through(pointer, &result, &call.arguments);
+                Value::Pointer(pointer, Ty { kind: Kind::Function(prototype), .. }) => {
+                    return self.call_through(pointer, &prototype.result, &call.arguments);
                 }
                 other => return self.mismatch("a function", &other),
             },
@@ -89,7 +103,7 @@ impl<'a> Lowerer<'a> {
     pub fn call_defined(&mut self, callee: Callee<'a>, values: Vec<Value<'a>>) -> Result<Value<'a>> {
         match callee.item {
             Some(id) if self.parsed.item(id).kind_of(callee.name) == Some(NameKind::Function) => {
-                self.call_helper(id, callee.name, values)
+                self.call_helper(id, callee, values)
             }
             Some(_) => {
                 let message =
@@ -100,51 +114,38 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// C leaves the order open. It is the one that the compiler of the original uses.
-    pub fn arguments(&mut self, nodes: &'a [Ast]) -> Result<Vec<Value<'a>>> {
-        let is_backward = self.target.reverses_arguments;
-        let mut order: Vec<&Ast> = nodes.iter().collect();
-        let mut values = Vec::new();
-        if is_backward {
-            order.reverse();
-        }
-        for node in order {
-            let next = self.value_after(&mut values, node)?;
-            values.push(next);
-        }
-        if is_backward {
-            values.reverse();
-        }
-        Ok(values)
-    }
-
     pub fn wrong_count<T>(&self, name: &str, expected: usize, given: usize) -> Result<T> {
         let plural = if expected == 1 { "" } else { "s" };
         Err(self.error(format!("`{name}` takes {expected} argument{plural}, not {given}")).token(name).into())
     }
 
-    fn call_helper(&mut self, item: ItemId, name: &str, values: Vec<Value<'a>>) -> Result<Value<'a>> {
-        let functions =
-            values.iter().map(|value| if let Value::Function(callee) = value { Some(*callee) } else { None });
-        let key = (item, functions.collect::<Vec<_>>());
+    fn call_helper(
+        &mut self,
+        item: ItemId,
+        callee: Callee<'a>,
+        mut values: Vec<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        let (name, (passed, fixed)) = (callee.name, self.passed(callee, &mut values)?);
+        let given = fixed.unwrap_or(values.len());
+        let key = (item, passed);
         let mut instance = match self.instances.remove(&key) {
             Some(instance) => instance,
-            None => self.instantiate(item, &key.1)?,
+            None => self.instantiate(item, &key.1, fixed)?,
         };
         let function = self.reach(&mut instance, name);
         let (params, result, lacks_result) =
             (instance.params.clone(), instance.result.clone(), instance.lacks_result);
-        let fits = params.len() == values.len() || (instance.is_variadic && params.len() < values.len());
-        self.instances.insert(key, instance);
-        if !fits {
-            return self.wrong_count(name, params.len(), values.len());
+        self.instances.insert(key.clone(), instance);
+        if params.len() != given {
+            return self.wrong_count(name, params.len(), given);
         }
         let mut arguments = Vec::new();
-        for (value, ty) in values.into_iter().zip(&params) {
-            if matches!(value, Value::Function(_)) {
-                continue;
-            }
-            let value = self.convert(value, ty)?;
+        for (position, (value, passed)) in values.into_iter().zip(key.1).enumerate() {
+            let value = match passed {
+                Passed::Value => self.convert(value, &params[position])?,
+                Passed::Variadic(_) => value,
+                Passed::Function(_) | Passed::Text(_) => continue,
+            };
             arguments.extend(self.flatten(value)?.into_iter().map(Argument::Value));
         }
         let results = self.part_vars(name, &result)?;
@@ -157,27 +158,109 @@ impl<'a> Lowerer<'a> {
         value
     }
 
-    /// Lowers a helper's head. A parameter that is passed a function by name is bound to it.
-    fn instantiate(&mut self, item: ItemId, functions: &[Option<Callee<'a>>]) -> Result<Instance<'a>> {
+    /// What a helper is told of each value and, if it takes a variable list, how many come before that.
+    /// One that takes a `va_list` is passed this function's list as well.
+    fn passed(
+        &mut self,
+        callee: Callee<'a>,
+        values: &mut Vec<Value<'a>>,
+    ) -> Result<(Vec<Passed<'a>>, Option<usize>)> {
+        let prototype = self.prototype(callee)?;
+        let params = prototype.params.as_deref().unwrap_or_default();
+        let lists = params.iter().filter(|param| param.is_named(&[VA_LIST])).count();
+        let fixed = match (prototype.is_variadic, lists, &self.frame.variadic_values) {
+            (true, 0, _) => Some(params.len().min(values.len())),
+            (false, 1, Some(own)) => {
+                let given = values.len();
+                values.extend(own.iter().cloned());
+                Some(given)
+            }
+            (true, ..) => {
+                values.truncate(params.len());
+                None
+            }
+            _ => None,
+        };
+        let mut passed = Vec::new();
+        for (position, value) in values.iter_mut().enumerate() {
+            let is_variadic = fixed.is_some_and(|fixed| position >= fixed);
+            passed.push(match value {
+                Value::Pointer(pointer, _) if fixed.is_some() && self.constant_text(pointer).is_some() => {
+                    let ExprKind::Address(buffer) = *pointer.kind() else { unreachable!("it is a table's") };
+                    Passed::Text(buffer)
+                }
+                Value::Function(function) if !is_variadic => Passed::Function(*function),
+                _ if !is_variadic => Passed::Value,
+                Value::Number(one, _) | Value::Pointer(one, _) if !one.ty().is_vector() => {
+                    Passed::Variadic(one.scalar())
+                }
+                // No format can print it, and `va_arg` is refused.
+                _ => {
+                    *value = Value::int(0);
+                    Passed::Variadic(Scalar::I32)
+                }
+            });
+        }
+        Ok((passed, fixed))
+    }
+
+    /// Lowers a helper's head, and binds each parameter to what is known of it.
+    fn instantiate(
+        &mut self,
+        item: ItemId,
+        passed: &[Passed<'a>],
+        fixed: Option<usize>,
+    ) -> Result<Instance<'a>> {
         let (mut params, mut vars) = (Vec::new(), Vec::new());
         let frame = self.function_frame(item, self.parsed.tree(item)?);
-        let (is_variadic, mut frame) = self.within(frame, |this| {
+        let ((), mut frame) = self.within(frame, |this| {
             this.function_head(|this, Parameter { name, ty, .. }| {
-                match functions.get(params.len()) {
-                    Some(Some(given)) => this.define(name, &ty, Value::Function(*given))?,
+                match passed.get(params.len()) {
+                    Some(Passed::Function(given)) => this.define(name, &ty, Value::Function(*given))?,
+                    Some(Passed::Text(text)) => this.receive_text(name, &ty, *text)?,
                     _ => vars.extend(this.receive_in_vars(name, &ty)?),
                 }
                 params.push(ty);
                 Ok(())
             })?;
-            this.is_variadic()
+            let variadic = fixed.map(|fixed| {
+                passed[fixed..].iter().map(|passed| this.receive_variadic(*passed, &mut vars)).collect()
+            });
+            this.frame.variadic_values = variadic;
+            Ok(())
         })?;
         let result = frame.result.clone();
-        let lacks_result = result != Ty::Void && !frame.usage.returns_value;
+        let lacks_result = !result.is_void() && !frame.usage.returns_value;
         if lacks_result {
-            frame.result = Ty::Void;
+            frame.result = Ty::void();
         }
-        Ok(Instance { params, is_variadic, result, lacks_result, state: Reach::Named(Box::new(frame), vars) })
+        Ok(Instance { params, result, lacks_result, state: Reach::Named(Box::new(frame), vars) })
+    }
+
+    fn receive_text(&mut self, name: &'a str, ty: &Ty, text: BufferId) -> Result<()> {
+        let value = self.convert(Value::Pointer(address(text), self.char_type()), ty)?;
+        if self.frame.usage.may_change(name) {
+            return self.define(name, ty, value);
+        }
+        self.bind(name, Symbol::Object(Place::constant(value, ty.clone())));
+        Ok(())
+    }
+
+    /// One value of a variable list. Unless it is a literal, it arrives in a new one of `vars`.
+    fn receive_variadic(&mut self, passed: Passed<'a>, vars: &mut Vec<VarId>) -> Value<'a> {
+        let value = match passed {
+            Passed::Text(text) => address(text),
+            Passed::Variadic(scalar) => {
+                vars.push(self.program.new_var("variadic", scalar));
+                self.read(vars[vars.len() - 1])
+            }
+            Passed::Value | Passed::Function(_) => unreachable!("only a named parameter is passed so"),
+        };
+        if value.scalar() == Scalar::Pointer {
+            Value::Pointer(value, self.char_type())
+        } else {
+            Value::number(value)
+        }
     }
 
     /// The function of a helper, whose body is now needed, unless the call is not evaluated.

@@ -2,14 +2,14 @@
 
 use lang_c::ast::{BinaryOperator, BinaryOperatorExpression, ConditionalExpression, Expression};
 
-use super::convert::{common, negate};
+use super::convert::{common, common_nominal, negate};
 use super::expr::Ast;
 use super::names::Symbol;
 use super::state::Lowerer;
-use super::types::Ty;
+use super::types::{Kind, Ty};
 use super::value::Value;
 use crate::diagnostic::Result;
-use crate::ir::{Block, Expr, Stmt, StmtKind};
+use crate::ir::{Block, Expr, ExprKind, Stmt, StmtKind};
 use crate::parse::OMITTED;
 
 impl<'a> Lowerer<'a> {
@@ -60,11 +60,11 @@ impl<'a> Lowerer<'a> {
         let ty = arm_type(&then, &otherwise);
         let (mut result, mut otherwise) = (self.convert(then, &ty)?, self.convert(otherwise, &ty)?);
 
-        if let Ty::Unsupported(what) = ty {
+        if let Kind::Unsupported(what) = ty.kind {
             return self.unsupported(what);
         }
         let is_pure = then_effects.is_empty() && otherwise_effects.is_empty();
-        if is_pure && matches!(ty, Ty::Complex(_)) {
+        if is_pure && matches!(ty.kind, Kind::Complex(_)) {
             condition = self.share(condition);
         }
         for (then, otherwise) in result.exprs_mut().into_iter().zip(otherwise.exprs_mut()) {
@@ -99,13 +99,22 @@ impl<'a> Lowerer<'a> {
 /// The type of a `?:` with these arms.
 fn arm_type(a: &Value, b: &Value) -> Ty {
     use Value::*;
+    let is_null = |pointer: &Expr, pointee: &Ty| *pointer.kind() == ExprKind::Null && pointee.is_void();
     match (a, b) {
-        (Void, _) | (_, Void) => Ty::Void,
-        (Number(x), Number(y)) if !x.ty().is_vector() => common(x.scalar(), y.scalar()).into(),
-        (Complex(x, _) | Number(x), Complex(y, _)) | (Complex(x, _), Number(y)) => {
-            Ty::Complex(common(x.scalar(), y.scalar()))
+        (Void, _) | (_, Void) => Ty::void(),
+        (Number(x, a), Number(y, b)) if !x.ty().is_vector() => {
+            let nominal = common_nominal([(x.scalar(), *a), (y.scalar(), *b)]);
+            Kind::Number(common(x.scalar(), y.scalar()).into(), nominal).into()
         }
-        (Pointer(_, Ty::Void) | Number(_), Pointer(..)) | (_, Extended(_)) => b.ty(),
+        (Complex(x, _) | Number(x, _), Complex(y, _)) | (Complex(x, _), Number(y, _)) => {
+            Kind::Complex(common(x.scalar(), y.scalar())).into()
+        }
+        (Pointer(x, pointee), Pointer(..)) if is_null(x, pointee) => b.ty(),
+        (Pointer(_, x), Pointer(pointer, y)) if !is_null(pointer, y) => {
+            let pointee = if y.is_void() { y } else { x };
+            pointee.clone().qualified(x.innermost().qualifiers | y.innermost().qualifiers).pointer()
+        }
+        (Number(..), Pointer(..)) | (_, Extended(_)) => b.ty(),
         _ => a.ty(),
     }
 }

@@ -1,20 +1,31 @@
 //! Declarations of objects and types.
 
-use lang_c::ast::{CompoundLiteral, Declaration, InitDeclarator, Initializer, StorageClassSpecifier};
+use lang_c::ast::{
+    CompoundLiteral, Declaration, DeclarationSpecifier, InitDeclarator, Initializer, StorageClassSpecifier,
+    TypeSpecifier,
+};
 use lang_c::span::Node;
 
-use super::declarator::{INFERRED, Specifiers};
+use super::declarator::{INFERRED, Specifiers, attributes};
 use super::initialiser::Contents;
 use super::names::Symbol;
 use super::state::Lowerer;
 use super::table::are_constant;
-use super::types::Ty;
+use super::types::{Kind, Nominal, Ty, Typedef};
 use super::value::{Place, Storage, Value, address, displace};
 use crate::diagnostic::Result;
 use crate::ir::{BufferId, BufferKind, Expr, Stmt, StmtKind, VarId, any_expr};
 
 impl<'a> Lowerer<'a> {
     pub fn declaration(&mut self, declaration: &'a Node<Declaration>) -> Result<()> {
+        // `struct s;` hides a `struct s` of an outer scope.
+        if let ([only], []) = (&declaration.node.specifiers[..], &declaration.node.declarators[..])
+            && let DeclarationSpecifier::TypeSpecifier(Node { node: TypeSpecifier::Struct(record), .. }) =
+                &only.node
+            && record.node.declarations.is_none()
+        {
+            self.record_in_scope(&record.node);
+        }
         let specifiers = self.at(declaration.span, |this| this.specifiers(&declaration.node.specifiers))?;
         declaration.node.declarators.iter().try_for_each(|one| {
             self.at(one.span, |this| this.completing(|this| this.declare(&specifiers, &one.node)))
@@ -22,38 +33,68 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn declare(&mut self, specifiers: &Specifiers<'a>, node: &'a InitDeclarator) -> Result<()> {
+        let extensions = attributes(specifiers, Some(&node.declarator));
+        let (Some(name), mut ty) = self.declared(&specifiers.ty, Some(&node.declarator), &extensions)? else {
+            return Ok(());
+        };
+        let stated = self.stated_alignment(&extensions)?;
+        if specifiers.storage == Some(&StorageClassSpecifier::Typedef) {
+            ty.alignment.of_type = stated.or(ty.alignment.of_type);
+            self.declare_typedef(name, ty);
+            return Ok(());
+        }
+        ty.alignment.of_object = stated;
+        self.declare_object(
+            name,
+            ty,
+            specifiers.storage,
+            node.initializer.as_ref().map(|initialiser| &initialiser.node),
+        )
+    }
+
+    fn declare_typedef(&mut self, name: &'a str, ty: Ty) {
+        match ty.kind {
+            Kind::Record(id) => _ = self.records[id.0].typedef.get_or_insert(name),
+            Kind::Number(_, Nominal::Enum { id, .. }) => _ = self.enums[id.0].name.get_or_insert(name),
+            _ => {}
+        }
+        let in_system_header = self.parsed.item(self.frame.item).in_system_header;
+        let typedef = Typedef { name: name.to_owned(), ty: ty.clone(), in_system_header };
+        self.bind(name, Symbol::Type(Ty { typedef: Some(typedef.into()), ..ty }));
+    }
+
+    fn declare_object(
+        &mut self,
+        name: &'a str,
+        ty: Ty,
+        storage: Option<&StorageClassSpecifier>,
+        initialiser: Option<&'a Initializer>,
+    ) -> Result<()> {
         use StorageClassSpecifier::*;
-        let declared = self.declared(specifiers, Some(&node.declarator))?;
-        let (Some(name), ty) = (declared.name, declared.ty) else { return Ok(()) };
-        let initialiser = node.initializer.as_ref().map(|initialiser| &initialiser.node);
-        match (specifiers.storage, initialiser) {
-            (Some(Typedef), _) => {
-                if let Ty::Record(id) = ty {
-                    self.records[id.0].alias.get_or_insert(name);
-                }
-                // Of a pointer, it would be taken for what is pointed at.
-                let is_const = declared.is_const && !self.holds_pointers(&ty);
-                self.bind(name, Symbol::Type { ty, is_const });
+        let is_inferred = matches!(ty.kind, Kind::Unsupported(INFERRED));
+        match (storage, initialiser) {
+            (_, None) if storage == Some(&Extern) || matches!(ty.kind, Kind::Function(_)) => {
+                self.bind(name, Symbol::AtFileScope);
                 Ok(())
             }
-            // The name is found at file scope when it is used.
-            (Some(Extern), None) => Ok(()),
-            _ if matches!(ty, Ty::Function(_)) => Ok(()),
-            (Some(Static), None) if !declared.is_const && self.may_be_static_local(&ty) => {
+            (Some(Static), None) if !ty.is_const() && self.may_be_static_local(&ty) => {
                 self.declare_static_local(name, &ty)
             }
             (storage, _) if self.frame.scopes.is_empty() || matches!(storage, Some(Static | ThreadLocal)) => {
-                if !declared.is_const {
+                if !ty.is_const() {
                     self.check_unchanging(name, storage == Some(&Static) && initialiser.is_some())?;
                 }
                 self.declare_static(name, ty, initialiser)
             }
-            (_, Some(Initializer::Expression(value))) if ty == INFERRED || ty.is_function_pointer() => {
-                let value = self.value(value)?;
-                let value = if ty == INFERRED { self.decayed(value)? } else { value };
-                self.define(name, &if ty == INFERRED { value.ty() } else { ty }, value)
+            (_, Some(Initializer::Expression(value))) if is_inferred => {
+                let value = self.value(value).and_then(|value| self.decayed(value))?;
+                self.define(name, &value.ty().qualified(ty.qualifiers), value)
             }
-            _ => self.declare_local(name, ty, declared.is_const, initialiser),
+            (_, Some(Initializer::Expression(value))) if ty.is_function_pointer() => {
+                let value = self.value(value)?;
+                self.define(name, &ty, value)
+            }
+            _ => self.declare_local(name, ty, initialiser),
         }
     }
 
@@ -75,9 +116,9 @@ impl<'a> Lowerer<'a> {
     /// Whether a local cannot be held in variables.
     pub fn needs_memory(&self, name: &str, ty: &Ty) -> bool {
         let usage = &self.frame.usage;
-        match ty {
-            Ty::Array(..) | Ty::Record(_) => true,
-            Ty::Number(ty) if ty.is_vector() && usage.subscripted.contains(name) => true,
+        match ty.kind {
+            Kind::Array(..) | Kind::Record(_) => true,
+            Kind::Number(ty, _) if ty.is_vector() && usage.subscripted.contains(name) => true,
             _ => usage.addressed.contains(name),
         }
     }
@@ -99,10 +140,8 @@ impl<'a> Lowerer<'a> {
 
     /// A new local with this value. A pointer that always points at one function is that function.
     pub fn define(&mut self, name: &'a str, ty: &Ty, value: Value<'a>) -> Result<()> {
-        let usage = &self.frame.usage;
-        let may_change = usage.assigned.contains(name) || usage.addressed.contains(name);
-        if matches!(value, Value::Function(_)) && !may_change {
-            self.bind(name, Symbol::Value(value));
+        if matches!(value, Value::Function(_)) && !self.frame.usage.may_change(name) {
+            self.bind(name, Symbol::Object(Place::constant(value, ty.clone())));
             return Ok(());
         }
         let value = self.convert(value, ty)?;
@@ -123,15 +162,9 @@ impl<'a> Lowerer<'a> {
         buffer
     }
 
-    fn declare_local(
-        &mut self,
-        name: &'a str,
-        ty: Ty,
-        is_const: bool,
-        initialiser: Option<&'a Initializer>,
-    ) -> Result<()> {
+    fn declare_local(&mut self, name: &'a str, ty: Ty, initialiser: Option<&'a Initializer>) -> Result<()> {
         if self.needs_memory(name, &ty) {
-            return self.declare_in_memory(name, ty, is_const, initialiser);
+            return self.declare_in_memory(name, ty, initialiser);
         }
         let vars = self.part_vars(name, &ty)?;
         let place = self.bind_vars(name, ty.clone(), &vars)?;
@@ -149,8 +182,8 @@ impl<'a> Lowerer<'a> {
             value.exprs_mut().iter().any(|expr| expr.contains(is_itself)) || any_expr(&effects, is_itself);
         self.frame.out.extend(zeroing.into_iter().filter(|_| is_circular).chain(effects));
         match &value {
-            Value::Number(number) if is_const && number.as_int().is_some() => {
-                self.bind(name, Symbol::Object(Place { ty, storage: Storage::Constant(value) }));
+            Value::Number(number, _) if ty.is_const() && number.as_int().is_some() => {
+                self.bind(name, Symbol::Object(Place::constant(value, ty)));
                 Ok(())
             }
             _ => self.store(&place, value),
@@ -161,13 +194,14 @@ impl<'a> Lowerer<'a> {
         &mut self,
         name: &'a str,
         mut ty: Ty,
-        is_const: bool,
+
         initialiser: Option<&'a Initializer>,
     ) -> Result<()> {
         let mut buffer = self.bind_buffer(name, &ty);
         let contents = initialiser.map(|initialiser| self.contents(&mut ty, initialiser)).transpose()?;
         let mut contents = contents.unwrap_or_default();
-        if is_const && initialiser.is_some() && !self.holds_pointers(&ty) && are_constant(&mut contents) {
+        if ty.is_const() && initialiser.is_some() && !self.holds_pointers(&ty) && are_constant(&mut contents)
+        {
             buffer = self.constant_object(name, &ty, contents)?;
         } else {
             let length = self.size_of(&ty)?;
@@ -194,8 +228,8 @@ impl<'a> Lowerer<'a> {
     pub fn compound_literal(&mut self, literal: &'a CompoundLiteral) -> Result<Place<'a>> {
         let mut ty = self.type_name(&literal.type_name.node)?;
         let contents = self.listed_contents(&mut ty, &literal.initializer_list)?;
-        if ty.single().is_some_and(|ty| ty.is_vector()) {
-            return Ok(Place { storage: Storage::Constant(self.vector_of(&ty, contents)?), ty });
+        if ty.is_vector() {
+            return Ok(Place::constant(self.vector_of(&ty, contents)?, ty));
         }
         if self.frame.scopes.is_empty() {
             return Ok(Place::memory(address(self.constant_object("literal", &ty, contents)?), ty));

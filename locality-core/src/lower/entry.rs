@@ -2,18 +2,18 @@
 
 use super::function::Parameter;
 use super::state::Lowerer;
-use super::types::Ty;
+use super::types::{Kind, Ty};
 use super::value::{Place, Value, address};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::interface::{CType, Param, ParamKind, Record};
-use crate::ir::{Binding, Block, BufferKind, Function, Program, Scalar, StmtKind, Type};
+use crate::interface::{CType, Param, ParamKind};
+use crate::ir::{Binding, Block, BufferKind, Function, Program, Scalar, StmtKind};
 use crate::parse::ItemId;
 use crate::request::Kernel;
 
 impl<'a> Lowerer<'a> {
     pub fn whole_kernel(&mut self, item: ItemId, kernel: &Kernel) -> Result<()> {
         self.frame = self.function_frame(item, self.parsed.tree(item)?);
-        self.entry_head(kernel, false)?;
+        self.entry_head(kernel)?;
         let body = self.function_body();
         let mut errors = body.as_ref().err().cloned().unwrap_or_default();
         errors.extend(self.helper_bodies());
@@ -22,36 +22,41 @@ impl<'a> Lowerer<'a> {
         }
         self.setup.extend(body?);
         *self.program.body_mut() = std::mem::take(&mut self.setup);
+        self.check_unordered()?;
         self.check_static_locals()
     }
 
     /// An `unsafe` kernel of which only the signature is known.
     pub fn opaque_kernel(mut self, item: ItemId, kernel: &Kernel) -> Result<Program> {
+        self.is_signature_only = true;
         self.frame = self.function_frame(item, self.parsed.head(item)?);
-        self.entry_head(kernel, true)?;
+        self.entry_head(kernel)?;
         *self.program.body_mut() = vec![StmtKind::CallOriginal.at(self.frame.loc)];
         Ok(self.program)
     }
 
-    fn entry_head(&mut self, kernel: &Kernel, is_opaque: bool) -> Result<()> {
+    fn entry_head(&mut self, kernel: &Kernel) -> Result<()> {
         if self.is_variadic()? {
             return self.unsupported("a kernel with a variable argument list");
         }
         self.program.functions.push(Function::default());
         self.function_head(|this, parameter| {
             let optional = kernel.optional.iter().any(|name| name.value == parameter.name);
-            this.entry_parameter(parameter, optional, is_opaque).map(drop)
+            this.entry_parameter(parameter, optional).map(drop)
         })?;
         self.check_optional(kernel)?;
         // Before C had `void`, a procedure simply named no type.
-        if self.parsed.item(self.frame.item).lacks_type && !self.frame.usage.returns_value && !is_opaque {
-            self.frame.result = Ty::Void;
+        if self.parsed.item(self.frame.item).lacks_type
+            && !self.frame.usage.returns_value
+            && !self.is_signature_only
+        {
+            self.frame.result = Ty::void();
         }
         let result = self.frame.result.clone();
-        if self.holds_pointers(&result) && !is_opaque {
+        if self.holds_pointers(&result) && !self.is_signature_only {
             return Err(self.refusal("a kernel that returns a pointer cannot be made safe").into());
         }
-        self.program.result = (result != Ty::Void).then(|| self.crossing(&result)).transpose()?;
+        self.program.result = (!result.is_void()).then(|| self.boundary_type(&result)).transpose()?;
         let results = self.parts(&result)?.into_iter().map(|(_, ty)| ty).collect();
         let name = self.frame.function_name.to_owned();
         self.program.functions[0] = Function { name, params: Vec::new(), results, body: Block::new() };
@@ -76,26 +81,23 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Adds a parameter to the program's, and binds its name.
-    pub fn entry_parameter(
-        &mut self,
-        parameter: Parameter<'a>,
-        optional: bool,
-        is_opaque: bool,
-    ) -> Result<Binding> {
+    pub fn entry_parameter(&mut self, parameter: Parameter<'a>, optional: bool) -> Result<Binding> {
         let Parameter { name, ty, .. } = &parameter;
-        let (kind, binding) = match ty {
-            Ty::Pointer(pointee) => match self.slice_element(name, pointee) {
+        let (kind, binding) = match &ty.kind {
+            Kind::Pointer(pointee) => match self.slice_element(name, pointee) {
                 Ok(element) => {
-                    let kind = ParamKind::Slice { element, written: !parameter.has_const_base, optional };
+                    let kind = ParamKind::Slice { element, written: !pointee.is_const(), optional };
                     (kind, self.receive_slice(name, ty, pointee)?)
                 }
-                Err(_) if is_opaque => {
+                Err(_) if self.is_signature_only => {
                     (self.raw_pointer(ty), Binding::Var(self.program.new_var(*name, Scalar::U64)))
                 }
                 Err(errors) => return Err(errors),
             },
-            _ if self.holds_pointers(ty) && !is_opaque => return Err(self.unknown_lengths(name).into()),
-            _ => (ParamKind::Value(self.crossing(ty)?), self.receive_value(name, ty)?),
+            _ if self.holds_pointers(ty) && !self.is_signature_only => {
+                return Err(self.unknown_lengths(name).into());
+            }
+            _ => (ParamKind::Value(self.boundary_type(ty)?), self.receive_value(name, ty)?),
         };
         self.program.params.push((Param { name: (*name).to_owned(), kind }, binding));
         Ok(binding)
@@ -107,20 +109,21 @@ impl<'a> Lowerer<'a> {
     }
 
     fn slice_element(&self, name: &str, pointee: &Ty) -> Result<CType> {
-        match pointee.innermost() {
-            Ty::Void => Ok(CType::Scalar(Scalar::U8)),
-            Ty::Function(_) => {
+        let element = pointee.innermost();
+        match element.kind {
+            Kind::Void => Ok(CType::Scalar(Scalar::U8)),
+            Kind::Function(_) => {
                 let message = format!("`{name}` points at unknown code, so it cannot be made safe");
                 Err(self.refusal(message).token(name).into())
             }
-            element if self.holds_pointers(element) => Err(self.unknown_lengths(name).into()),
-            element => self.crossing(element),
+            _ if self.holds_pointers(element) => Err(self.unknown_lengths(name).into()),
+            _ => self.boundary_type(element),
         }
     }
 
     fn receive_slice(&mut self, name: &'a str, ty: &Ty, pointee: &Ty) -> Result<Binding> {
         let buffer = self.new_buffer(name, pointee, BufferKind::Slice);
-        if let Ty::Array(..) = pointee {
+        if let Kind::Array(..) = pointee.kind {
             let (elements, _) = self.extent(pointee)?;
             self.program[buffer].row_length =
                 Some(elements).filter(|row| self.program.is_known_at_entry(row));
@@ -141,31 +144,9 @@ impl<'a> Lowerer<'a> {
 
     fn raw_pointer(&self, mut ty: &Ty) -> ParamKind {
         let mut depth = 0;
-        while let Ty::Pointer(pointee) = ty {
+        while let Kind::Pointer(pointee) = &ty.kind {
             (ty, depth) = (pointee.innermost(), depth + 1);
         }
-        ParamKind::Raw { element: self.crossing(ty).ok(), depth }
-    }
-
-    /// The type as it crosses to Rust.
-    fn crossing(&self, ty: &Ty) -> Result<CType> {
-        Ok(match ty {
-            Ty::Number(ty) if ty.is_vector() => CType::Vector(*ty),
-            Ty::Number(ty) => CType::Scalar(ty.scalar),
-            Ty::Size(scalar) if scalar.is_signed() => CType::Isize(*scalar),
-            Ty::Size(scalar) => CType::Usize(*scalar),
-            Ty::Complex(part) => CType::Complex(*part),
-            Ty::Pointer(_) => CType::Scalar(Scalar::Pointer),
-            Ty::Record(id) => {
-                let lanes = |(offset, ty): (u32, Type)| {
-                    (0..ty.lanes).map(move |lane| (offset + lane * ty.scalar.bytes(), ty.scalar))
-                };
-                let (layout, scalars) =
-                    (self.layout(*id)?, self.parts(ty)?.into_iter().flat_map(lanes).collect());
-                let name = self.records[id.0].spelling();
-                CType::Record(Record { name, bytes: layout.bytes, align: layout.align, scalars })
-            }
-            other => return self.unsupported(&self.describe(other)),
-        })
+        ParamKind::Raw { element: self.boundary_type(ty).ok(), depth }
     }
 }

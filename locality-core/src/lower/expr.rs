@@ -2,8 +2,8 @@
 
 use lang_c::ast::{
     BinaryOperator, BinaryOperatorExpression, Expression, GenericAssociation, GenericSelection,
-    MemberExpression, MemberOperator, OffsetMember, OffsetOfExpression, SpecifierQualifier, TypeSpecifier,
-    UnaryOperator, UnaryOperatorExpression,
+    MemberExpression, MemberOperator, SpecifierQualifier, TypeSpecifier, UnaryOperator,
+    UnaryOperatorExpression,
 };
 use lang_c::span::Node;
 
@@ -12,10 +12,10 @@ use super::names::Symbol;
 use super::operator::{assignment_operator, plain_operator};
 use super::record::Field;
 use super::state::Lowerer;
-use super::types::Ty;
+use super::types::{Kind, Nominal, Ty};
 use super::value::{Operand, Place, Storage, Value, advance, displace};
 use crate::diagnostic::Result;
-use crate::ir::{BinaryOp, Expr, Scalar};
+use crate::ir::{BinaryOp, Expr, Scalar, Type};
 use crate::parse::{FUNCTION_NAME, IMAGINARY_PART, REAL_PART};
 
 pub type Ast = Node<Expression>;
@@ -34,16 +34,21 @@ pub fn complex_part(expression: &Expression) -> Option<(bool, &Ast)> {
 
 impl<'a> Lowerer<'a> {
     pub fn value(&mut self, node: &'a Ast) -> Result<Value<'a>> {
-        let value = self.at(node.span, |this| match this.operand(&node.node)? {
-            Operand::Place(place) => this.load(&place),
-            Operand::Value(value) => Ok(value),
-        })?;
+        let value =
+            self.at(node.span, |this| this.operand(&node.node).and_then(|operand| this.value_of(operand)))?;
         let is_leaf = matches!(node.node, Expression::Identifier(_) | Expression::Constant(_));
         match value {
-            Value::Number(number) if is_leaf && self.frame.is_in_double => {
-                Ok(Value::Number(number.cast(Scalar::F64)))
+            Value::Number(number, _) if is_leaf && self.frame.is_in_double => {
+                Ok(Value::number(number.cast(Scalar::F64)))
             }
             value => Ok(value),
+        }
+    }
+
+    fn value_of(&mut self, operand: Operand<'a>) -> Result<Value<'a>> {
+        match operand {
+            Operand::Place(place) => self.load(&place),
+            Operand::Value(value) => Ok(value),
         }
     }
 
@@ -57,7 +62,9 @@ impl<'a> Lowerer<'a> {
     /// The type of an expression, which is not evaluated. An array stays an array.
     pub fn type_of(&mut self, node: &'a Ast) -> Result<Ty> {
         self.unevaluated(|this| match this.operand(&node.node)? {
+            Operand::Place(place @ Place { storage: Storage::Bits(..), .. }) => Ok(this.load(&place)?.ty()),
             Operand::Place(place) => Ok(place.ty),
+            Operand::Value(Value::Function(callee)) => Ok(Kind::Function(this.prototype(callee)?).into()),
             Operand::Value(value) => Ok(value.ty()),
         })
     }
@@ -77,7 +84,7 @@ impl<'a> Lowerer<'a> {
                 None => return self.unary_expression(&unary.node),
             },
             Expression::BinaryOperator(binary) if binary.node.operator.node == BinaryOperator::Index => {
-                return self.subscript(&binary.node.lhs, &binary.node.rhs);
+                return self.subscript(&binary.node);
             }
             Expression::GenericSelection(generic) => return self.generic(&generic.node),
             Expression::StringLiteral(pieces) => {
@@ -97,42 +104,9 @@ impl<'a> Lowerer<'a> {
                 self.convert(value, &ty)
             }),
             Expression::VaArg(_) => self.unsupported("`va_arg`"),
-            _ => self.measure(expression).map(|bytes| Value::Number(bytes.cast(self.size_type(false)))),
+            _ => self.measure(expression),
         };
         value.map(Operand::Value)
-    }
-
-    /// `sizeof`, `_Alignof` or `offsetof`.
-    fn measure(&mut self, expression: &'a Expression) -> Result<Expr> {
-        match expression {
-            Expression::SizeOfTy(of) => self.type_name(&of.node.0.node).and_then(|ty| self.size_of(&ty)),
-            Expression::SizeOfVal(of) => self.type_of(&of.node.0).and_then(|ty| self.size_of(&ty)),
-            Expression::AlignOf(of) => {
-                self.type_name(&of.node.0.node).and_then(|ty| self.align_of(&ty)).map(Expr::long)
-            }
-            Expression::OffsetOf(of) => self.offset_of(&of.node),
-            _ => unreachable!("every other expression has its own case"),
-        }
-    }
-
-    fn offset_of(&mut self, expression: &'a OffsetOfExpression) -> Result<Expr> {
-        let record = self.type_name(&expression.type_name.node)?;
-        let Field { offset: first, mut ty, .. } =
-            self.member(&record, &expression.designator.node.base.node.name)?;
-        let mut offset = Expr::long(first);
-        for step in &expression.designator.node.members {
-            let (bytes, inner) = match (&step.node, &ty) {
-                (OffsetMember::Member(name), _) => {
-                    self.member(&ty, &name.node.name).map(|field| (Expr::long(field.offset), field.ty))?
-                }
-                (OffsetMember::Index(index), Ty::Array(element, _)) => {
-                    (Expr::long(self.integer_constant(index)?) * self.size_of(element)?, (**element).clone())
-                }
-                _ => return self.fail("this does not name a member"),
-            };
-            (offset, ty) = (offset + bytes, inner);
-        }
-        Ok(offset)
     }
 
     fn identifier(&mut self, name: &'a str) -> Result<Operand<'a>> {
@@ -142,19 +116,29 @@ impl<'a> Lowerer<'a> {
             None if name == FUNCTION_NAME => {
                 Ok(Operand::Place(self.string_object(self.frame.function_name.into())))
             }
-            Some(Symbol::Type { .. }) | None => Err(self.unknown_name(name).into()),
+            Some(Symbol::Type(_) | Symbol::AtFileScope) | None => Err(self.unknown_name(name).into()),
         }
     }
 
     fn member_access(&mut self, member: &'a MemberExpression) -> Result<Place<'a>> {
         let name = &member.identifier.node.name;
-        let (pointer, record) = match (&member.operator.node, self.value(&member.expression)?) {
-            (MemberOperator::Direct, Value::Record(pointer, id)) => (pointer, Ty::Record(id)),
-            (MemberOperator::Direct, other) => return self.mismatch("a struct or union", &other),
-            (MemberOperator::Indirect, value) => self.pointer(value)?,
+        let (pointer, record) = match (&member.operator.node, self.operand(&member.expression.node)?) {
+            (
+                MemberOperator::Direct,
+                Operand::Place(Place {
+                    ty: ty @ Ty { kind: Kind::Record(_), .. },
+                    storage: Storage::Memory(pointer),
+                }),
+            ) => (pointer, ty),
+            (operator, whole) => match (operator, self.value_of(whole)?) {
+                (MemberOperator::Direct, Value::Record(pointer, id)) => (pointer, Kind::Record(id).into()),
+                (MemberOperator::Direct, other) => return self.mismatch("a struct or union", &other),
+                (MemberOperator::Indirect, value) => self.pointer(value)?,
+            },
         };
-        let Field { ty, offset, bits, .. } = self.member(&record, name)?;
-        let pointer = self.marked_if_array(displace(pointer, offset), &ty, &record);
+        let field = self.member(&record, name)?;
+        let pointer = self.marked_if_array(displace(pointer, field.ir_offset()), &field.ty, &record);
+        let Field { ty, bits, .. } = field;
         Ok(Place {
             ty,
             storage: bits.map_or(Storage::Memory(pointer.clone()), |bits| Storage::Bits(pointer, bits)),
@@ -164,7 +148,7 @@ impl<'a> Lowerer<'a> {
     /// Code may run on from one array of floats into the next, and past a short array that ends a
     /// struct, so those are not marked.
     fn marked_if_array(&self, member: Expr, ty: &Ty, record: &Ty) -> Expr {
-        let Ty::Array(_, Some(length)) = ty else { return member };
+        let Kind::Array(_, Some(length)) = &ty.kind else { return member };
         match self.size_of(ty) {
             Ok(bytes)
                 if length.as_int() > Some(1)
@@ -176,30 +160,36 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn subscript(&mut self, base: &'a Ast, index: &'a Ast) -> Result<Operand<'a>> {
-        let base = match self.at(base.span, |this| this.operand(&base.node))? {
-            Operand::Place(Place { ty: Ty::Number(ty), storage: Storage::Memory(pointer) })
-                if ty.is_vector() =>
-            {
-                Value::Pointer(pointer, ty.scalar.into())
-            }
-            Operand::Place(place) => self.load(&place)?,
-            Operand::Value(Value::Number(vector)) if vector.ty().is_vector() => {
-                let pointer = self.temporary(&Ty::Number(vector.ty()))?;
-                self.store_through(pointer.clone(), vector.clone());
-                Value::Pointer(pointer, vector.scalar().into())
-            }
-            Operand::Value(value) => value,
-        };
+    fn subscript(&mut self, node: &'a BinaryOperatorExpression) -> Result<Operand<'a>> {
+        let base = self.evaluated(|this| this.subscripted(&node.lhs))?;
         let was_in_double = std::mem::take(&mut self.frame.is_in_double);
-        let index = self.value(index);
+        let index = self.evaluated(|this| this.value(&node.rhs));
         self.frame.is_in_double = was_in_double;
-        match (base, index?) {
+        match self.operands_in_order(node, base, index?) {
             (Value::Function(table), index) => self.call_defined(table, vec![index]).map(Operand::Value),
-            (base @ Value::Number(_), Value::Number(_)) => self.mismatch("an array or a pointer", &base),
+            (base @ Value::Number(..), Value::Number(..)) => self.mismatch("an array or a pointer", &base),
             (base, index) => {
                 self.binary(BinaryOp::Add, base, index).and_then(|element| self.dereference(element))
             }
+        }
+    }
+
+    /// What stands before a subscript. A vector becomes a pointer to its lanes.
+    fn subscripted(&mut self, base: &'a Ast) -> Result<Value<'a>> {
+        let lane = |ty: Type, nominal: Nominal| Ty::from(Kind::Number(ty.scalar.into(), nominal));
+        match self.at(base.span, |this| this.operand(&base.node))? {
+            Operand::Place(Place {
+                ty: Ty { kind: Kind::Number(ty, nominal), .. },
+                storage: Storage::Memory(pointer),
+            }) if ty.is_vector() => Ok(Value::Pointer(pointer, lane(ty, nominal))),
+            other => match self.value_of(other)? {
+                Value::Number(vector, nominal) if vector.ty().is_vector() => {
+                    let pointer = self.temporary(&vector.ty().into())?;
+                    self.store_through(pointer.clone(), vector.clone());
+                    Ok(Value::Pointer(pointer, lane(vector.ty(), nominal)))
+                }
+                value => Ok(value),
+            },
         }
     }
 
@@ -221,25 +211,32 @@ impl<'a> Lowerer<'a> {
                 Operand::Value(_) => self.fail("the address of this cannot be taken"),
             },
             PostIncrement | PostDecrement | PreIncrement | PreDecrement => self.increment(unary, true),
-            operator => self.value(&unary.operand).and_then(|value| self.unary(operator, value)),
+            operator => self
+                .negated(*operator != Plus, |this| this.value(&unary.operand))
+                .and_then(|value| self.unary(operator, value)),
         };
         value.map(Operand::Value)
     }
 
     fn part_of_complex(&mut self, is_imaginary: bool, whole: &'a Ast) -> Result<Operand<'a>> {
         let value = match self.operand(&whole.node)? {
-            Operand::Place(Place { ty: Ty::Complex(part), storage: Storage::Pair(real, imaginary) }) => {
+            Operand::Place(Place {
+                ty: Ty { kind: Kind::Complex(part), .. },
+                storage: Storage::Pair(real, imaginary),
+            }) => {
                 let storage = Storage::Var(if is_imaginary { imaginary } else { real });
                 return Ok(Operand::Place(Place { ty: part.into(), storage }));
             }
-            Operand::Place(Place { ty: Ty::Complex(part), storage: Storage::Memory(pointer) }) => {
+            Operand::Place(Place {
+                ty: Ty { kind: Kind::Complex(part), .. },
+                storage: Storage::Memory(pointer),
+            }) => {
                 let pointer = advance(pointer, Expr::long(is_imaginary), part.bytes());
                 return Ok(Operand::Place(Place::memory(pointer, part.into())));
             }
-            Operand::Place(place) => self.load(&place)?,
-            Operand::Value(value) => value,
+            other => self.value_of(other)?,
         };
-        Ok(Operand::Value(Value::Number(match (value, is_imaginary) {
+        Ok(Operand::Value(Value::number(match (value, is_imaginary) {
             (Value::Complex(part, _), false) | (Value::Complex(_, part), true) => part,
             (real, false) => self.scalar(real)?,
             (real, true) => Expr::zero(self.scalar(real)?.ty()),
@@ -253,29 +250,32 @@ impl<'a> Lowerer<'a> {
                 None => self.logical(binary),
             };
         };
-        let mut left = self.value(&binary.lhs)?;
-        let right = self.value_after(std::slice::from_mut(&mut left), &binary.rhs)?;
+        if op == BinaryOp::Div
+            && let Some(count) = self.count_of_pointers(&binary.lhs, &binary.rhs)
+        {
+            return Ok(count);
+        }
+        let (left, right) = self.operands(binary)?;
         if is_swapped { self.binary(op, right, left) } else { self.binary(op, left, right) }
     }
 
     fn generic(&mut self, generic: &'a GenericSelection) -> Result<Operand<'a>> {
-        let ty = self.unevaluated(|this| this.value(&generic.expression))?.ty();
-        let (mut matching, mut default) = (Vec::new(), None);
+        let ty = self
+            .unevaluated(|this| this.value(&generic.expression).and_then(|value| this.decayed(value)))?
+            .ty();
+        let mut default = None;
         for association in &generic.associations {
             match &association.node {
                 GenericAssociation::Default(expression) => default = Some(&**expression),
                 GenericAssociation::Type(case) => {
-                    let is_match = self.type_name(&case.node.type_name.node)?.matches(&ty);
-                    matching.extend(is_match.then_some(&*case.node.expression));
+                    let own = self.type_name(&case.node.type_name.node)?;
+                    if self.are_compatible(&own, &ty)? {
+                        return self.operand(&case.node.expression.node);
+                    }
                 }
             }
         }
-        // Types that differ only in name, such as `long` and `long long`, are one here.
-        let is_constant = |case: &&Ast| matches!(case.node, Expression::Constant(_));
-        if matching.len() > 1 && matching.iter().all(is_constant) {
-            return self.unsupported("a `_Generic` that tells apart types of one size and sign");
-        }
-        match matching.first().copied().or(default) {
+        match default {
             Some(expression) => self.operand(&expression.node),
             None => self.fail("no case of this `_Generic` matches"),
         }

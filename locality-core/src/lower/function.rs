@@ -1,12 +1,12 @@
 //! The head and the body of a function.
 
 use lang_c::ast::{
-    DeclarationSpecifier, Declarator, DerivedDeclarator, Ellipsis, ExternalDeclaration, FunctionDefinition,
-    Identifier, ParameterDeclaration, Statement,
+    DerivedDeclarator, Ellipsis, ExternalDeclaration, FunctionDefinition, Identifier, ParameterDeclaration,
+    Statement,
 };
-use lang_c::span::{Node, Span};
+use lang_c::span::Node;
 
-use super::declarator::{declared_name, derivations};
+use super::declarator::{attributes, declared_name, derivations};
 use super::goto::structure;
 use super::names::{Scope, Symbol};
 use super::state::{Frame, Lowerer};
@@ -14,7 +14,7 @@ use super::types::Ty;
 use super::usage::Usage;
 use super::value::{Place, Value};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::ir::{Block, VarId, falls_through};
+use crate::ir::{Block, Expr, ExprKind, Scalar, VarId, any_expr, falls_through};
 use crate::parse::{ItemId, Tree};
 
 /// One parameter of a function's head.
@@ -23,36 +23,13 @@ pub struct Parameter<'a> {
     /// An array or a function has become a pointer.
     pub ty: Ty,
     pub is_named: bool,
-    /// Whether the specifiers have `const`, which for a pointer is about what it points at.
-    pub has_const_base: bool,
 }
 
-/// A parameter as it is written. In the old style, it may have only a name.
-struct ParameterSyntax<'a> {
-    name: Option<&'a str>,
-    specifiers: &'a [Node<DeclarationSpecifier>],
-    declarator: Option<&'a Node<Declarator>>,
-    span: Span,
-}
-
-fn prototype_parameter(parameter: &Node<ParameterDeclaration>) -> ParameterSyntax<'_> {
-    let declarator = parameter.node.declarator.as_ref();
-    let name = declarator.and_then(|declarator| declared_name(&declarator.node));
-    ParameterSyntax { name, specifiers: &parameter.node.specifiers, declarator, span: parameter.span }
-}
-
-fn old_style_parameter<'a>(
-    function: &'a FunctionDefinition,
-    listed: &'a Node<Identifier>,
-) -> ParameterSyntax<'a> {
-    let name = Some(listed.node.name.as_str());
-    let declared = function.declarations.iter().find_map(|declaration| {
-        let mut declarators = declaration.node.declarators.iter().map(|one| &one.node.declarator);
-        let own = declarators.find(|declarator| declared_name(&declarator.node) == name)?;
-        Some((&declaration.node.specifiers[..], Some(own), own.span))
-    });
-    let (specifiers, declarator, span) = declared.unwrap_or((&[], None, listed.span));
-    ParameterSyntax { name, specifiers, declarator, span }
+/// A parameter as it is written.
+enum ParameterSyntax<'a> {
+    InPrototype(&'a Node<ParameterDeclaration>),
+    /// Its name in the list. A declaration of it may follow the list.
+    OldStyle(&'a Node<Identifier>),
 }
 
 fn definition(tree: &Tree) -> Option<&FunctionDefinition> {
@@ -94,33 +71,56 @@ impl<'a> Lowerer<'a> {
         let mut steps = derivations(&function.declarator.node);
         let syntax: Vec<ParameterSyntax> = match steps.pop() {
             Some(DerivedDeclarator::Function(list)) => {
-                list.node.parameters.iter().map(prototype_parameter).collect()
+                list.node.parameters.iter().map(ParameterSyntax::InPrototype).collect()
             }
             Some(DerivedDeclarator::KRFunction(names)) => {
-                names.iter().map(|name| old_style_parameter(function, name)).collect()
+                names.iter().map(ParameterSyntax::OldStyle).collect()
             }
             _ => return self.fail("expected a list of parameters"),
         };
-        let base = self.specifiers(&function.specifiers)?.ty;
-        self.frame.result = self.derive(base, false, &steps)?.0;
+        let specifiers = self.specifiers(&function.specifiers)?;
+        let extensions = attributes(&specifiers, Some(&function.declarator));
+        self.frame.result = self.derive(&specifiers.ty, &extensions, &steps)?;
         for one in syntax {
-            self.at(one.span, |this| match this.parameter(one)? {
-                parameter if parameter.ty == Ty::Void => Ok(()),
+            let (ParameterSyntax::InPrototype(Node { span, .. })
+            | ParameterSyntax::OldStyle(Node { span, .. })) = one;
+            self.at(*span, |this| match this.parameter(function, one)? {
+                parameter if parameter.ty.is_void() => Ok(()),
                 parameter => receive(this, parameter),
             })?;
         }
         Ok(())
     }
 
-    fn parameter(&mut self, syntax: ParameterSyntax<'a>) -> Result<Parameter<'a>> {
-        let specifiers = self.specifiers(syntax.specifiers)?;
-        let ty = match self.declared(&specifiers, syntax.declarator)?.ty {
-            Ty::Array(element, _) => Ty::Pointer(element),
-            function @ Ty::Function(_) => function.pointer(),
-            other => other,
+    fn parameter(
+        &mut self,
+        function: &'a FunctionDefinition,
+        syntax: ParameterSyntax<'a>,
+    ) -> Result<Parameter<'a>> {
+        let (name, ty) = match syntax {
+            ParameterSyntax::InPrototype(Node { node, .. }) => (
+                node.declarator.as_ref().and_then(|one| declared_name(&one.node)),
+                self.parameter_type(node)?,
+            ),
+            ParameterSyntax::OldStyle(Node { node, .. }) => {
+                (Some(&*node.name), self.old_style_type(function, &node.name)?)
+            }
         };
-        let name = syntax.name.unwrap_or("unnamed");
-        Ok(Parameter { name, ty, is_named: syntax.name.is_some(), has_const_base: specifiers.is_const })
+        Ok(Parameter { name: name.unwrap_or("unnamed"), ty, is_named: name.is_some() })
+    }
+
+    fn old_style_type(&mut self, function: &'a FunctionDefinition, name: &str) -> Result<Ty> {
+        for declaration in &function.declarations {
+            let mut declarators = declaration.node.declarators.iter().map(|one| &one.node.declarator);
+            if let Some(own) = declarators.find(|declarator| declared_name(&declarator.node) == Some(name)) {
+                let specifiers = self.specifiers(&declaration.node.specifiers)?;
+                let extensions = attributes(&specifiers, Some(own));
+                return self.at(own.span, |this| {
+                    Ok(this.declared(&specifiers.ty, Some(own), &extensions)?.1.adjusted())
+                });
+            }
+        }
+        Ok(Scalar::I32.into())
     }
 
     /// Binds a parameter whose parts arrive in new variables.
@@ -136,10 +136,12 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers the body of the frame's function, after what its head has added.
     pub fn function_body(&mut self) -> Result<Block> {
+        self.parsed.check_extensions(self.frame.item, true, self.target.is_clang)?;
         if let Statement::Compound(items) = &self.definition()?.statement.node {
             self.items(items)?;
         }
-        if self.frame.result != Ty::Void && falls_through(&self.frame.out) {
+        self.check_exact_floats()?;
+        if !self.frame.result.is_void() && falls_through(&self.frame.out) {
             self.return_nothing()?;
         }
         let jumps = std::mem::take(&mut self.frame.jumps);
@@ -152,6 +154,21 @@ impl<'a> Lowerer<'a> {
         let mut body = jumps.zeroing;
         body.append(&mut self.frame.out);
         Ok(if jumps.has_marks { structure(&mut self.program, body) } else { body })
+    }
+
+    /// Refuses a function that computes with floats, if the compiler is told that it may change them.
+    fn check_exact_floats(&self) -> Result<()> {
+        let takes_float = |operand: &Expr| operand.scalar().is_float();
+        let computes = &mut |part: &Expr| match part.kind() {
+            ExprKind::Binary(_, operand, _) | ExprKind::Unary(_, operand) => takes_float(operand),
+            ExprKind::Call(_, operands) => operands.iter().any(takes_float),
+            _ => false,
+        };
+        if !any_expr(&self.frame.out, computes) {
+            return Ok(());
+        }
+        let mut declarations = self.parsed.declarations(self.frame.item.source, self.frame.function_name);
+        declarations.try_for_each(|id| self.parsed.check_exact_floats(id, self.target.is_clang))
     }
 
     /// The parameters of the frame's function, none of which is bound.

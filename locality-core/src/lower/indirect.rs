@@ -5,13 +5,12 @@
 
 use std::rc::Rc;
 
-use lang_c::ast::TypeSpecifier::Void;
-use lang_c::ast::{DeclarationSpecifier, DerivedDeclarator, ExternalDeclaration, ParameterDeclaration};
+use lang_c::ast::ExternalDeclaration;
 
-use super::declarator::{declared_name, derivations};
+use super::declarator::{attributes, declared_name};
 use super::expr::Ast;
 use super::state::Lowerer;
-use super::types::Ty;
+use super::types::{Kind, Prototype, Ty};
 use super::value::{Callee, Value, address};
 use crate::diagnostic::Result;
 use crate::interface::FaultKind;
@@ -20,7 +19,7 @@ use crate::ir::{BufferKind, Expr, Stmt, StmtKind};
 impl<'a> Lowerer<'a> {
     pub fn function_address(&mut self, callee: Callee<'a>) -> Expr {
         // A table may hold it beside its name, and one pointer's buffers must have one type.
-        let element = self.char_type();
+        let element = self.char_scalar();
         let new = || self.program.new_buffer(callee.name, element, BufferKind::Table(Vec::new()));
         address(*self.pointed_at.entry(callee).or_insert_with(new))
     }
@@ -28,16 +27,17 @@ impl<'a> Lowerer<'a> {
     /// A function as a pointer, and any other value as it is.
     pub fn decayed(&mut self, value: Value<'a>) -> Result<Value<'a>> {
         let Value::Function(callee) = value else { return Ok(value) };
-        let (result, _) = self.prototype(callee)?;
-        Ok(Value::Pointer(self.function_address(callee), Ty::Function(Rc::new(result))))
+        let prototype = self.prototype(callee)?;
+        Ok(Value::Pointer(self.function_address(callee), Kind::Function(prototype).into()))
     }
 
     pub fn call_through(&mut self, pointer: Expr, result: &Ty, arguments: &'a [Ast]) -> Result<Value<'a>> {
         let (pointer, vars, loc) = (self.share(pointer), self.part_vars("called", result)?, self.frame.loc);
         let mut chain = vec![Stmt::check(Expr::bool(false), FaultKind::InvalidPointer, loc)];
         for (callee, buffer) in self.pointed_at.clone() {
-            let (own, parameters) = self.prototype(callee)?;
-            if parameters != arguments.len() || self.parts(&own)? != self.parts(result)? {
+            if !self.takes(callee, arguments.len())?
+                || self.prototype(callee).and_then(|own| self.parts(&own.result))? != self.parts(result)?
+            {
                 continue;
             }
             let ((), then) = self.nested(|this| {
@@ -55,8 +55,23 @@ impl<'a> Lowerer<'a> {
         self.assemble(result, &vars)
     }
 
-    /// The type of a function's result, and the number of its parameters.
-    fn prototype(&mut self, callee: Callee<'a>) -> Result<(Ty, usize)> {
+    /// Whether a function can be called with this many arguments.
+    fn takes(&mut self, callee: Callee<'a>, count: usize) -> Result<bool> {
+        let prototype = self.prototype(callee)?;
+        let stated = match (&prototype.params, callee.item) {
+            (Some(params), _) => params.len(),
+            (None, Some(item)) => self
+                .within(self.function_frame(item, self.parsed.head(item)?), Self::parameters)
+                .map_or(count, |(params, _)| params.len()),
+            (None, None) => count,
+        };
+        Ok(stated == count || (prototype.is_variadic && stated < count))
+    }
+
+    pub fn prototype(&mut self, callee: Callee<'a>) -> Result<Rc<Prototype>> {
+        if let Some(known) = self.prototypes.get(&callee) {
+            return Ok(known.clone());
+        }
         let Some(item) = callee.item else { return Err(self.unknown_name(callee.name).into()) };
         let tree = self.parsed.head(item)?;
         let (specifiers, declarators) = match &tree.declaration {
@@ -66,28 +81,15 @@ impl<'a> Lowerer<'a> {
             ExternalDeclaration::Declaration(all) => {
                 (&all.node.specifiers, all.node.declarators.iter().map(|one| &one.node.declarator).collect())
             }
-            ExternalDeclaration::StaticAssert(_) => unreachable!("it declares no name"),
+            ExternalDeclaration::StaticAssert(_) => return self.fail("expected a function"),
         };
         let own = declarators.into_iter().find(|one| declared_name(&one.node) == Some(callee.name));
-        let mut steps = own.map(|own| derivations(&own.node)).unwrap_or_default();
-        let parameters = match steps.pop() {
-            Some(DerivedDeclarator::Function(list)) => {
-                list.node.parameters.iter().filter(|one| !is_void(&one.node)).count()
-            }
-            Some(DerivedDeclarator::KRFunction(names)) => names.len(),
-            _ => return self.fail("expected a function"),
-        };
-        let (result, _) = self.within(self.frame_for(item, tree), |this| {
-            let base = this.specifiers(specifiers)?.ty;
-            Ok(this.derive(base, false, &steps)?.0)
+        let ((_, ty), _) = self.within(self.frame_for(item, tree), |this| {
+            let specifiers = this.specifiers(specifiers)?;
+            this.declared(&specifiers.ty, own, &attributes(&specifiers, own))
         })?;
-        Ok((result, parameters))
+        let Kind::Function(prototype) = ty.kind else { return self.fail("expected a function") };
+        self.prototypes.insert(callee, prototype.clone());
+        Ok(prototype)
     }
-}
-
-/// The `void` that stands for no parameters.
-fn is_void(parameter: &ParameterDeclaration) -> bool {
-    let mut specifiers = parameter.specifiers.iter().map(|one| &one.node);
-    parameter.declarator.is_none()
-        && specifiers.any(|one| matches!(one, DeclarationSpecifier::TypeSpecifier(ty) if ty.node == Void))
 }

@@ -5,27 +5,27 @@ use lang_c::ast::{
 };
 
 use super::state::Lowerer;
-use super::types::Ty;
+use super::types::Nominal;
 use super::value::{Place, Value, address};
 use crate::diagnostic::Result;
-use crate::ir::{BufferKind, Expr, Scalar};
+use crate::ir::{BufferKind, Expr, ExprKind, Scalar};
 use crate::parse::unescape;
 
 impl<'a> Lowerer<'a> {
     pub fn constant(&self, constant: &Constant) -> Result<Value<'a>> {
         match constant {
             Constant::Integer(integer) if integer.suffix.imaginary => self.unsupported("a complex integer"),
-            Constant::Integer(integer) => self.integer_literal(integer).map(Value::Number),
+            Constant::Integer(integer) => self.integer_literal(integer),
             Constant::Float(float) => self.float_literal(float),
             Constant::Character(text) => match self.unquoted(text)?[..] {
-                [byte] => Ok(Value::int(self.char_type().wrap(byte.into()))),
+                [byte] => Ok(Value::int(self.char_scalar().wrap(byte.into()))),
                 ref bytes => Ok(Value::int(bytes.iter().fold(0u32, |all, byte| all << 8 | u32::from(*byte)))),
             },
         }
     }
 
     /// The first type that holds the value, among those that the base and the suffix allow.
-    fn integer_literal(&self, integer: &Integer) -> Result<Expr> {
+    fn integer_literal(&self, integer: &Integer) -> Result<Value<'a>> {
         let radix = match integer.base {
             IntegerBase::Decimal => 10,
             IntegerBase::Octal => 8,
@@ -49,7 +49,13 @@ impl<'a> Lowerer<'a> {
             has_sign && scalar.bytes() >= least_bytes && i128::from(value) <= scalar.range().1
         };
         let scalar = [Scalar::I32, Scalar::U32, Scalar::I64].into_iter().find(is_allowed);
-        Ok(Expr::int(scalar.unwrap_or(Scalar::U64), value))
+        let scalar = scalar.unwrap_or(Scalar::U64);
+        let nominal = match integer.suffix.size {
+            IntegerSize::Long if scalar.bytes() == least_bytes => Nominal::Long,
+            IntegerSize::LongLong => Nominal::Basic,
+            _ => self.widest_nominal(scalar),
+        };
+        Ok(Value::Number(Expr::int(scalar, value), nominal))
     }
 
     fn float_literal(&self, float: &Float) -> Result<Value<'a>> {
@@ -73,7 +79,7 @@ impl<'a> Lowerer<'a> {
             }
             (FloatFormat::LongDouble, false) => Value::Extended(value),
             (_, true) => Value::Complex(Expr::zero(scalar), Expr::float(scalar, value)),
-            (_, false) => Value::Number(Expr::float(scalar, value)),
+            (_, false) => Value::number(Expr::float(scalar, value)),
         })
     }
 
@@ -89,11 +95,20 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// The string that a pointer is known to point at the start of, without its final zero.
+    pub fn constant_text(&self, pointer: &Expr) -> Option<Vec<u8>> {
+        let ExprKind::Address(buffer) = *pointer.kind() else { return None };
+        let BufferKind::Table(values) = &self.program[buffer].kind else { return None };
+        let bytes = values.iter().map_while(|value| value.as_int().filter(|_| value.ty().bytes() == 1));
+        let length = bytes.clone().position(|byte| byte == 0)?;
+        Some(bytes.take(length).map(|byte| byte as u8).collect())
+    }
+
     /// The array that a string literal stands for.
     pub fn string_object(&mut self, mut bytes: Vec<u8>) -> Place<'a> {
         bytes.push(0);
-        let element = self.char_type();
-        let ty = Ty::from(element).array(Some(Expr::long(bytes.len() as u64)));
+        let element = self.char_scalar();
+        let ty = self.char_type().array(Some(Expr::long(bytes.len() as u64)));
         let buffer = *self.strings.entry(bytes).or_insert_with_key(|bytes| {
             let values = bytes.iter().map(|byte| Expr::int(element, *byte)).collect();
             self.program.new_buffer("string", element, BufferKind::Table(values))

@@ -5,7 +5,7 @@ use lang_c::ast::{BlockItem, Statement};
 use super::expr::Ast;
 use super::names::Symbol;
 use super::state::Lowerer;
-use super::types::Ty;
+use super::types::{Kind, Qualifiers, Ty};
 use super::value::{Place, Storage, Value, address};
 use crate::diagnostic::Result;
 use crate::ir::{Binding, BufferId, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind};
@@ -69,8 +69,12 @@ pub fn parameter(program: &mut Program, text: &Text, target: &Target) -> Result<
             return this.fail("expected one parameter with its type, such as `float gain`");
         };
         // An added slice is only read.
-        parameter.has_const_base = true;
-        this.entry_parameter(parameter, false, false)
+        if let Kind::Pointer(pointee) = &parameter.ty.kind {
+            parameter.ty = Ty::clone(pointee)
+                .qualified(Qualifiers { is_const: true, ..Qualifiers::default() })
+                .pointer();
+        }
+        this.entry_parameter(parameter, false)
     })
 }
 
@@ -116,10 +120,10 @@ impl<'a> Lowerer<'a> {
         for (name, binding) in scope {
             let symbol = match *binding {
                 Binding::Var(var) if self.program[var].ty.scalar == Scalar::Index => {
-                    Symbol::Value(Value::Number(self.read(var).cast(Scalar::I64)))
+                    Symbol::Value(Value::number(self.read(var).cast(Scalar::I64)))
                 }
                 Binding::Var(var) => {
-                    Symbol::Object(Place { ty: Ty::Number(self.program[var].ty), storage: Storage::Var(var) })
+                    Symbol::Object(Place { ty: self.program[var].ty.into(), storage: Storage::Var(var) })
                 }
                 Binding::Buffer(buffer) => {
                     Symbol::Value(Value::Pointer(address(buffer), self.program[buffer].element.into()))

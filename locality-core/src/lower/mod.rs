@@ -3,14 +3,19 @@
 //! Only what the kernel reaches is lowered. Side effects become statements and everything else
 //! stays a pure expression. Pointers remain, for `normalise` to resolve.
 
+mod attribute;
 mod bit_field;
+mod boundary;
 mod call;
 mod complex;
 mod conditional;
+mod confirm;
+mod conflict;
 mod convert;
 mod declarator;
 mod declare;
 mod entry;
+mod enumeration;
 mod expr;
 mod function;
 mod goto;
@@ -19,10 +24,13 @@ mod initialiser;
 mod library;
 mod literal;
 mod manifest;
+mod measure;
 mod names;
 mod operator;
+mod order;
 mod record;
 mod sequence;
+mod sizes;
 mod state;
 mod static_local;
 mod stmt;
@@ -36,9 +44,11 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::Result;
 use crate::ir::Program;
+pub use crate::parse::OR_UNSAFE;
 use crate::parse::Parsed;
 use crate::request::{Kernel, Target};
 pub use manifest::{expression, parameter, store};
+
 use state::Lowerer;
 
 /// The `Call` that gives the size of the block that its operand points into, or 0 for NULL.
@@ -46,19 +56,32 @@ pub const BYTES_HELD: &str = "__bytes_held";
 /// The `Call` that gives its first operand, the address of an array in a struct. The second is the
 /// array's size in bytes.
 pub const MEMBER_ARRAY: &str = "__member_array";
-/// The help of every refusal of valid C.
-pub const OR_UNSAFE: &str = "`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is";
 
 /// Lowers the kernel's function and all that it calls.
 pub fn lower(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<Program> {
+    let mut lowerer = lower_with(false, parsed, kernel, target)?;
+    if lowerer.must_trace_measures() {
+        lowerer = lower_with(true, parsed, kernel, target)?;
+        lowerer.settle_measures()?;
+    }
+    Ok(lowerer.program)
+}
+
+fn lower_with<'a>(
+    traces_measures: bool,
+    parsed: &'a Parsed,
+    kernel: &Kernel,
+    target: &'a Target,
+) -> Result<Lowerer<'a>> {
     // A call through a pointer must know every function whose address is taken, even later on.
     let mut pointed_at = BTreeMap::new();
     loop {
         let mut lowerer = Lowerer::new(parsed, target, empty(parsed));
+        lowerer.pointer_measures.are_traced = traces_measures;
         pointed_at.keys().for_each(|callee| _ = lowerer.function_address(*callee));
         let lowered = lowerer.whole_kernel(parsed.entry(kernel)?, kernel);
         if lowerer.pointed_at.len() == pointed_at.len() {
-            return lowered.map(|()| lowerer.program);
+            return lowered.map(|()| lowerer);
         }
         pointed_at = lowerer.pointed_at;
     }
@@ -66,6 +89,7 @@ pub fn lower(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<Progra
 
 /// An `unsafe` kernel as its signature and a call of the original.
 pub fn lower_signature(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<Program> {
+    parsed.withdraw_claims();
     Lowerer::new(parsed, target, empty(parsed)).opaque_kernel(parsed.entry(kernel)?, kernel)
 }
 

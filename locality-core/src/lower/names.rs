@@ -17,13 +17,12 @@ const DECLARATION_DEPTH: usize = 1000;
 
 #[derive(Clone)]
 pub enum Symbol<'a> {
-    Type {
-        ty: Ty,
-        is_const: bool,
-    },
+    Type(Ty),
     Object(Place<'a>),
     /// An enumerator or a function.
     Value(Value<'a>),
+    /// Declared in a block as `extern`, or as a function.
+    AtFileScope,
 }
 
 #[derive(Default)]
@@ -32,6 +31,12 @@ pub struct Scope<'a> {
     pub tags: HashMap<&'a str, Ty>,
     /// Zeroes the scope's objects, for a jump that passes over their declarations.
     pub zeroing: Block,
+}
+
+impl<'a> Scope<'a> {
+    pub fn symbol(&self, name: &str) -> Option<Symbol<'a>> {
+        self.symbols.get(name).cloned()
+    }
 }
 
 impl<'a> Lowerer<'a> {
@@ -53,17 +58,22 @@ impl<'a> Lowerer<'a> {
 
     pub fn find(&mut self, name: &'a str) -> Result<Option<Symbol<'a>>> {
         match self.frame.scopes.iter().rev().find_map(|scope| scope.symbols.get(name)) {
+            Some(Symbol::AtFileScope) | None => self.find_in_file(self.frame.item.source, name),
             Some(symbol) => Ok(Some(symbol.clone())),
-            None => self.find_in_file(self.frame.item.source, name),
         }
     }
 
-    pub fn find_in_file(&mut self, source: usize, name: &'a str) -> Result<Option<Symbol<'a>>> {
+    fn find_in_file(&mut self, source: usize, name: &'a str) -> Result<Option<Symbol<'a>>> {
         if let Some(symbol) = self.file_scopes[source].symbols.get(name) {
             return Ok(Some(symbol.clone()));
         }
         let Some((kind, item)) = self.best_declaration(source, name) else { return Ok(None) };
+        self.check_linking(source, name, kind, item)?;
         let symbol = match kind {
+            NameKind::Alias => {
+                let target = self.parsed.aliased(item).unwrap_or_default();
+                return self.resolving(name, item, |this| this.find_in_file(item.source, target));
+            }
             NameKind::Prototype | NameKind::Function => {
                 Symbol::Value(Value::Function(Callee { name, item: Some(item) }))
             }
@@ -75,12 +85,36 @@ impl<'a> Lowerer<'a> {
                 return Err(self.undefined(format!("the value of `{name}` is unknown"), name).into());
             }
             _ => {
-                self.lower_declaration_of(name, item)?;
+                self.resolving(name, item, |this| this.lower_item(item, Some(name)))?;
                 return Ok(self.file_scopes[source].symbols.get(name).cloned());
             }
         };
         self.file_scopes[source].symbols.insert(name, symbol.clone());
         Ok(Some(symbol))
+    }
+
+    /// Refuses a function or an object that may be absent or another when the program is linked.
+    fn check_linking(&self, source: usize, name: &str, kind: NameKind, found: ItemId) -> Result<()> {
+        if kind >= NameKind::Type || self.is_signature_only {
+            return Ok(());
+        }
+        let is_own = |id: &ItemId| !self.parsed.item(*id).in_system_header;
+        for id in self.parsed.declarations(source, name).filter(is_own) {
+            self.parsed.check_extensions(id, false, self.target.is_clang)?;
+        }
+        let is_defined = kind.is_definition() && is_own(&found);
+        if !is_defined && self.parsed.is_renamed(source, name) {
+            return Err(self
+                .refusal(format!("`{name}` stands for another symbol, which is not supported"))
+                .token(name)
+                .into());
+        }
+        if !is_defined && is_own(&found) && self.parsed.is_weak(source, name) {
+            return Err(self
+                .undefined(format!("`{name}` is weak, and may or may not be defined elsewhere"), name)
+                .into());
+        }
+        Ok(())
     }
 
     /// The declaration that says most about a name: the source's own, or else another's definition.
@@ -94,34 +128,51 @@ impl<'a> Lowerer<'a> {
         let own = best_in(source);
         // The library here comes before a system header's inline function, which may use its internals.
         let is_inline = |kind, item| kind == NameKind::Function && parsed.item(item).in_system_header;
-        if own.is_some_and(|(kind, item)| kind > NameKind::Object && !is_inline(kind, item)) {
+        let is_final = |(kind, item): (NameKind, ItemId)| {
+            kind > NameKind::Object && !is_inline(kind, item) && !parsed.is_weak(source, name)
+        };
+        if own.is_some_and(is_final) {
             return own;
         }
         let is_external = |source: &usize| !parsed.is_static(*source, name);
         let others = (0..parsed.sources.len()).filter(|other| is_external(&source) && is_external(other));
         let links = |(kind, _): &(NameKind, ItemId)| {
-            *kind == NameKind::Function || (*kind == NameKind::InitialisedObject && own.is_some())
+            matches!(kind, NameKind::Function | NameKind::Alias)
+                || (*kind == NameKind::InitialisedObject && own.is_some())
         };
         let is_elsewhere = |(kind, item): &(NameKind, ItemId)| {
             !is_inline(*kind, *item) || item.source + 1 == parsed.sources.len()
         };
-        others.filter_map(best_in).filter(is_elsewhere).find(links).or(own)
+        let found = others.filter_map(best_in).filter(is_elsewhere).filter(links);
+        let rank = |(_, item): &(NameKind, ItemId)| {
+            (parsed.item(*item).in_system_header, parsed.is_weak(item.source, name))
+        };
+        found.min_by_key(rank).or(own)
     }
 
-    fn lower_declaration_of(&mut self, name: &'a str, item: ItemId) -> Result<()> {
+    /// Runs `work`, which finds the meaning that `item` gives to `name`.
+    fn resolving<T>(
+        &mut self,
+        name: &'a str,
+        item: ItemId,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         if self.resolving.len() > DECLARATION_DEPTH
             || self.resolving.iter().any(|(own, of, _)| (*own, *of) == (name, item))
         {
             return self.fail(format!("`{name}` is defined through itself, or through too many other names"));
         }
         self.resolving.push((name, item, self.frame.loc));
-        let lowered = self.lower_item(item, Some(name));
+        let lowered = work(self);
         self.resolving.pop();
         lowered
     }
 
     /// Lowers an item's specifiers, and its declarator of `name` if it has one.
     fn lower_item(&mut self, item: ItemId, name: Option<&str>) -> Result<()> {
+        if !self.is_signature_only {
+            self.parsed.check_extensions(item, false, self.target.is_clang)?;
+        }
         let tree = self.parsed.head(item)?;
         let (specifiers, declarators) = match &tree.declaration {
             ExternalDeclaration::Declaration(one) => (&one.node.specifiers, &one.node.declarators[..]),
@@ -131,7 +182,11 @@ impl<'a> Lowerer<'a> {
         let own = declarators.iter().find(|one| declared_name(&one.node.declarator.node) == name);
         let lowered = self.within(self.frame_for(item, tree), |this| {
             let specifiers = this.specifiers(specifiers)?;
-            own.map_or(Ok(()), |one| this.at(one.span, |this| this.declare(&specifiers, &one.node)))
+            own.map_or(Ok(()), |one| this.at(one.span, |this| this.declare(&specifiers, &one.node)))?;
+            if let ExternalDeclaration::Declaration(declaration) = &tree.declaration {
+                this.confirm(declaration, 0);
+            }
+            Ok(())
         });
         lowered.map(drop)
     }

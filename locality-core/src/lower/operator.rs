@@ -2,9 +2,9 @@
 
 use lang_c::ast::{BinaryOperator, UnaryOperator};
 
-use super::convert::{cast, common, negate, promoted};
+use super::convert::{cast, common, common_nominal, negate, promoted};
 use super::state::Lowerer;
-use super::types::Ty;
+use super::types::{Nominal, Ty};
 use super::value::{Value, advance};
 use crate::diagnostic::Result;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
@@ -80,17 +80,25 @@ impl<'a> Lowerer<'a> {
             (Minus, Value::Extended(constant)) => Value::Extended(-constant),
             (Minus, Value::Complex(real, imaginary)) => Value::Complex(negative(real), negative(imaginary)),
             (Complement, Value::Complex(real, imaginary)) => Value::Complex(real, negative(imaginary)),
-            (Complement, Value::Number(number)) if number.scalar().is_float() => {
-                return self.mismatch("an integer", &Value::Number(number));
+            (Complement, Value::Number(number, _)) if number.scalar().is_float() => {
+                return self.mismatch("an integer", &Value::number(number));
             }
-            (_, Value::Number(number)) => {
+            (_, Value::Number(number, nominal)) => {
                 let scalar = promoted(number.scalar());
+                let nominal = if number.ty().is_vector() {
+                    nominal
+                } else {
+                    common_nominal([(number.scalar(), nominal); 2])
+                };
                 let number = if number.ty().is_vector() { number } else { cast(number, scalar) };
-                Value::Number(match operator {
-                    Minus => negative(number),
-                    Complement => !number,
-                    _ => number,
-                })
+                Value::Number(
+                    match operator {
+                        Minus => negative(number),
+                        Complement => !number,
+                        _ => number,
+                    },
+                    nominal,
+                )
             }
             (_, other) => return self.mismatch("a number", &other),
         })
@@ -99,9 +107,9 @@ impl<'a> Lowerer<'a> {
     pub fn binary(&mut self, op: BinaryOp, left: Value<'a>, right: Value<'a>) -> Result<Value<'a>> {
         use Value::*;
         match (self.decayed(left)?, self.decayed(right)?) {
-            (Number(left), Number(right)) => self.numeric(op, left, right),
-            (left @ Complex(..), right @ (Complex(..) | Number(_)))
-            | (left @ Number(_), right @ Complex(..)) => self.complex_binary(op, left, right),
+            (Number(left, a), Number(right, b)) => self.numeric(op, (left, a), (right, b)),
+            (left @ Complex(..), right @ (Complex(..) | Number(..)))
+            | (left @ Number(..), right @ Complex(..)) => self.complex_binary(op, left, right),
 
             (left @ Pointer(..), right) | (left, right @ Pointer(..)) if op.is_test() => {
                 let (left, right) = (self.pointer(left)?.0, self.pointer(right)?.0);
@@ -111,7 +119,7 @@ impl<'a> Lowerer<'a> {
                 let (items, bytes) = self.extent(&pointee)?;
                 let distance =
                     Expr::new(ExprKind::Distance(left, right, bytes.max(1)), Scalar::I64, self.frame.loc);
-                Ok(Number(Expr::binary(BinaryOp::Div, distance, items).cast(self.size_type(true))))
+                Ok(self.size_value(Expr::binary(BinaryOp::Div, distance, items), true))
             }
             (Pointer(pointer, pointee), steps) | (steps, Pointer(pointer, pointee))
                 if op == BinaryOp::Add =>
@@ -121,13 +129,13 @@ impl<'a> Lowerer<'a> {
             (Pointer(pointer, pointee), steps) if op == BinaryOp::Sub => {
                 self.step_pointer(pointer, pointee, Expr::unary(UnaryOp::Neg, self.steps(steps)?))
             }
-            (Number(_), other) | (other, _) => self.mismatch("a number", &other),
+            (Number(..), other) | (other, _) => self.mismatch("a number", &other),
         }
     }
 
     /// An integer as a count that moves a pointer, which wraps at the width of an address.
     fn steps(&self, value: Value<'a>) -> Result<Expr> {
-        Ok(cast(cast(self.integer(value)?, self.size_type(true)), Scalar::I64))
+        Ok(cast(cast(self.integer(value)?, self.size_scalar(true)), Scalar::I64))
     }
 
     fn step_pointer(&mut self, pointer: Expr, pointee: Ty, steps: Expr) -> Result<Value<'a>> {
@@ -136,17 +144,34 @@ impl<'a> Lowerer<'a> {
         Ok(Value::Pointer(advance(pointer, items, bytes), pointee))
     }
 
-    fn numeric(&mut self, op: BinaryOp, left: Expr, right: Expr) -> Result<Value<'a>> {
+    fn numeric(
+        &mut self,
+        op: BinaryOp,
+        (left, a): (Expr, Nominal),
+        (right, b): (Expr, Nominal),
+    ) -> Result<Value<'a>> {
         use BinaryOp::*;
         let vector = [left.ty(), right.ty()].into_iter().find(|ty| ty.is_vector());
         let float = [&left, &right].into_iter().find(|operand| operand.scalar().is_float());
         if let (Rem | And | Or | Xor | Shl | Shr, Some(float)) = (op, float) {
-            return self.mismatch("an integer", &Value::Number(float.clone()));
+            return self.mismatch("an integer", &Value::number(float.clone()));
         }
         let ty = vector.unwrap_or_else(|| match op {
             Shl | Shr => promoted(left.scalar()).into(),
             _ => common(left.scalar(), right.scalar()).into(),
         });
+        let nominal = match op {
+            _ if ty.is_vector() && op.is_test() => self.widest_nominal(ty.scalar),
+            _ if ty.is_vector() => {
+                if left.ty().is_vector() {
+                    a
+                } else {
+                    b
+                }
+            }
+            Shl | Shr => common_nominal([(left.scalar(), a); 2]),
+            _ => common_nominal([(left.scalar(), a), (right.scalar(), b)]),
+        };
         let [left, right] = [left, right].map(|operand| match operand.ty() {
             own if !own.is_vector() => Ok(cast(operand, ty.scalar).splat(ty.lanes)),
             own if own.bytes() == ty.bytes() => Ok(operand.bitcast(ty)),
@@ -156,6 +181,10 @@ impl<'a> Lowerer<'a> {
         if result.loc() != self.frame.loc && matches!(result.kind(), ExprKind::Binary(..)) {
             result = result.at(self.frame.loc);
         }
-        Ok(if result.scalar() == Scalar::Bool { Value::from_truth(result) } else { Value::Number(result) })
+        Ok(if result.scalar() == Scalar::Bool {
+            Value::from_truth(result)
+        } else {
+            Value::Number(result, nominal)
+        })
     }
 }

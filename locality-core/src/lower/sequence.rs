@@ -65,7 +65,7 @@ impl<'a> Lowerer<'a> {
             },
             _ => this.value(node).map(drop),
         };
-        self.at(node.span, |this| this.completing(lower))
+        self.at(node.span, |this| this.apart(|this| this.completing(lower)))
     }
 
     /// Runs `work` for its types alone.
@@ -76,25 +76,25 @@ impl<'a> Lowerer<'a> {
         Ok(result?.0.0)
     }
 
-    /// Lowers the next operand. The `earlier` ones keep the values that they had before its side effects.
-    pub fn value_after(&mut self, earlier: &mut [Value<'a>], next: &'a Ast) -> Result<Value<'a>> {
-        let (next, effects) = self.nested(|this| this.value(next))?;
-        self.run_after(earlier.iter_mut(), effects);
-        Ok(next)
-    }
-
     /// Adds `effects`, once each of the `earlier` values that they could change is saved.
     pub fn run_after<'v>(&mut self, earlier: impl Iterator<Item = &'v mut Value<'a>>, effects: Block)
     where
         'a: 'v,
     {
-        if effects.is_empty() {
-            return;
+        if !effects.is_empty() {
+            self.run_after_exprs(earlier.flat_map(Value::exprs_mut).collect(), effects);
         }
+    }
+
+    pub fn run_after_exprs(&mut self, earlier: Vec<&mut Expr>, effects: Block) {
         let may_store = effects.iter().any(|stmt| !matches!(stmt.kind, StmtKind::Assign(..)));
         let assigned = assigned_vars(&effects);
-        let may_change = |expr: &Expr| expr.uses_any(&assigned) || (may_store && expr.reads_memory());
-        earlier.for_each(|value| *value = self.save_where(value.clone(), may_change));
+        for expr in
+            earlier.into_iter().filter(|expr| expr.uses_any(&assigned) || (may_store && expr.reads_memory()))
+        {
+            self.reopen_order_in(expr);
+            *expr = self.save(expr.clone());
+        }
         self.frame.out.extend(effects);
     }
 
@@ -111,8 +111,7 @@ impl<'a> Lowerer<'a> {
         binary: &'a BinaryOperatorExpression,
         is_used: bool,
     ) -> Result<Value<'a>> {
-        let place = self.place(&binary.lhs)?;
-        let mut value = self.value(&binary.rhs)?;
+        let (place, mut value) = self.sides_of_assignment(op, binary)?;
         if let Some(op) = op {
             let old = self.load(&place)?;
             value = self.binary(op, old, value)?;

@@ -1,20 +1,25 @@
 //! What is known while a kernel is lowered, and the ways to add a statement or report a mistake.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
 use lang_c::span::Span;
 
-use super::call::Instance;
+use super::call::{Instance, Passed};
+use super::conflict::Unordered;
+use super::enumeration::Enum;
+use super::measure::PointerMeasures;
 use super::names::Scope;
+use super::order::Surroundings;
 use super::record::Record;
 use super::static_local::StaticLocal;
 use super::stmt::Jumps;
-use super::types::Ty;
+use super::types::{Prototype, Ty};
 use super::usage::Usage;
-use super::value::Callee;
+use super::value::{Callee, Value};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::interface::FaultKind;
-use crate::ir::{Block, BufferId, Expr, FunctionId, Loc, Program, Scalar, StmtKind, VarId};
+use crate::ir::{Block, BufferId, Expr, FunctionId, Loc, Program, StmtKind, VarId};
 use crate::parse::{ItemId, Parsed, Tree};
 use crate::request::Target;
 
@@ -29,8 +34,11 @@ pub struct Lowerer<'a> {
     pub resolving: Vec<(&'a str, ItemId, Loc)>,
     pub searched_for_tags: BTreeSet<ItemId>,
     pub records: Vec<Record<'a>>,
-    /// Each helper, once for each list of functions that it is passed.
-    pub instances: BTreeMap<(ItemId, Vec<Option<Callee<'a>>>), Instance<'a>>,
+    pub enums: Vec<Enum<'a>>,
+    /// The type of each function that one has been asked of.
+    pub prototypes: BTreeMap<Callee<'a>, Rc<Prototype>>,
+    /// Each helper, once for each list of arguments that it is specialised for.
+    pub instances: BTreeMap<(ItemId, Vec<Passed<'a>>), Instance<'a>>,
     /// Helpers that are called, and whose bodies are yet to be lowered.
     pub pending: Vec<(FunctionId, Frame<'a>)>,
     /// Fills the constant objects that hold pointers, before the entry's body.
@@ -45,6 +53,11 @@ pub struct Lowerer<'a> {
     /// The functions whose addresses are values at run time, each with the buffer that stands for it.
     pub pointed_at: BTreeMap<Callee<'a>, BufferId>,
     pub static_locals: Vec<StaticLocal<'a>>,
+    pub pointer_measures: PointerMeasures,
+    /// Operands that the compiler may evaluate in either order.
+    pub unordered: Vec<Unordered>,
+    /// Whether only the kernel's signature is wanted, for an `unsafe fn`.
+    pub is_signature_only: bool,
 }
 
 /// The state for one top-level declaration or function.
@@ -63,6 +76,9 @@ pub struct Frame<'a> {
     pub is_unevaluated: bool,
     /// In a manifest's scale, where every number is a `double`.
     pub is_in_double: bool,
+    pub surroundings: Surroundings,
+    /// What stands for `...`, or for a parameter that is a `va_list`.
+    pub variadic_values: Option<Vec<Value<'a>>>,
     pub function_name: &'a str,
     pub result: Ty,
     pub usage: Usage<'a>,
@@ -80,8 +96,10 @@ impl Default for Frame<'_> {
             deferred: Block::new(),
             is_unevaluated: false,
             is_in_double: false,
+            surroundings: Surroundings::Plain,
+            variadic_values: None,
             function_name: "",
-            result: Ty::Void,
+            result: Ty::void(),
             usage: Usage::default(),
             jumps: Jumps::default(),
         }
@@ -99,6 +117,11 @@ impl<'a> Lowerer<'a> {
             resolving: Vec::new(),
             searched_for_tags: BTreeSet::new(),
             records: Vec::new(),
+            enums: Vec::new(),
+            prototypes: BTreeMap::new(),
+            pointer_measures: PointerMeasures::default(),
+            unordered: Vec::new(),
+            is_signature_only: false,
             instances: BTreeMap::new(),
             pending: Vec::new(),
             setup: Block::new(),
@@ -172,18 +195,5 @@ impl<'a> Lowerer<'a> {
 
     pub fn unsupported<T>(&self, what: &str) -> Result<T> {
         Err(self.refusal(format!("{what} is not supported")).into())
-    }
-
-    pub fn char_type(&self) -> Scalar {
-        Scalar::integer(1, self.target.layout.char_is_signed)
-    }
-
-    pub fn long_type(&self, signed: bool) -> Scalar {
-        Scalar::integer(self.target.layout.long_bytes, signed)
-    }
-
-    /// `ptrdiff_t` or `size_t`.
-    pub fn size_type(&self, signed: bool) -> Scalar {
-        Scalar::integer(self.target.layout.pointer_bytes, signed)
     }
 }

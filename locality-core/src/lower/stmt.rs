@@ -10,7 +10,7 @@ use super::expr::Ast;
 use super::goto::mark;
 use super::state::Lowerer;
 use super::switch::Cases;
-use super::types::Ty;
+
 use super::usage::Usage;
 use crate::diagnostic::Result;
 use crate::interface::FaultKind;
@@ -40,7 +40,10 @@ pub struct NamedLabel {
 impl<'a> Lowerer<'a> {
     pub fn items(&mut self, items: &'a [Node<BlockItem>]) -> Result<()> {
         items.iter().try_for_each(|item| match &item.node {
-            BlockItem::Declaration(declaration) => self.declaration(declaration),
+            BlockItem::Declaration(declaration) => {
+                let known_records = self.records.len();
+                self.declaration(declaration).map(|()| self.confirm(declaration, known_records))
+            }
             BlockItem::Statement(statement) => self.statement(statement),
             // The C compiler checks it, when it builds the original.
             BlockItem::StaticAssert(_) => Ok(()),
@@ -234,7 +237,7 @@ impl<'a> Lowerer<'a> {
 
     /// A `return` with no value, or the end of the function.
     pub fn return_nothing(&mut self) -> Result<()> {
-        self.check(Expr::bool(self.frame.result == Ty::Void), FaultKind::MissingReturn);
+        self.check(Expr::bool(self.frame.result.is_void()), FaultKind::MissingReturn);
         let parts = self.parts(&self.frame.result)?;
         self.emit(StmtKind::Return(parts.into_iter().map(|(_, ty)| Expr::zero(ty)).collect()));
         Ok(())

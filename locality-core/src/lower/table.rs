@@ -6,9 +6,10 @@ use super::initialiser::Contents;
 use super::names::Symbol;
 use super::state::Lowerer;
 use super::types::Ty;
-use super::value::{Place, Storage, Value, address, is_constant};
+use super::value::{Place, Value, address, is_constant};
 use crate::diagnostic::Result;
 use crate::ir::{BufferId, BufferKind, Expr, Scalar};
+use crate::layout::DataLayout;
 
 /// The most scalars in a constant table.
 pub const TABLE_SCALARS: u64 = 1 << 24;
@@ -17,7 +18,9 @@ impl<'a> Lowerer<'a> {
     /// An object that is not `const` must be private, initialised and never assigned.
     pub fn check_unchanging(&self, name: &str, is_private_and_initialised: bool) -> Result<()> {
         let assignment = self.parsed.assignment_to(name, self.frame.item, self.frame.scopes.is_empty());
-        if is_private_and_initialised && assignment.is_none() {
+        let is_set_at_load =
+            || self.parsed.is_reached_at_load(self.frame.item) && self.frame.scopes.is_empty();
+        if is_private_and_initialised && assignment.is_none() && !is_set_at_load() {
             return Ok(());
         }
         let asked_for = self.resolving.last().filter(|_| self.frame.scopes.is_empty()).map(|(.., loc)| *loc);
@@ -38,13 +41,11 @@ impl<'a> Lowerer<'a> {
         if !effects.is_empty() || !are_constant(&mut contents) {
             return Err(self.refusal(format!("the value of `{name}` is not a constant")).token(name).into());
         }
-        let is_scalar =
-            !matches!(ty, Ty::Array(..) | Ty::Record(_)) && ty.single().is_none_or(|ty| !ty.is_vector());
-        let storage = match contents.pop_if(|_| is_scalar) {
-            Some((_, value)) => Storage::Constant(value),
-            None => Storage::Memory(address(self.constant_object(name, &ty, contents)?)),
+        let place = match contents.pop_if(|_| !ty.is_aggregate()) {
+            Some((_, value)) => Place::constant(value, ty),
+            None => Place::memory(address(self.constant_object(name, &ty, contents)?), ty),
         };
-        self.bind(name, Symbol::Object(Place { ty, storage }));
+        self.bind(name, Symbol::Object(place));
         Ok(())
     }
 
@@ -63,7 +64,8 @@ impl<'a> Lowerer<'a> {
         }
         let mut table = vec![Expr::zero(element); length as usize];
         for (offset, value) in contents {
-            let parts = self.flatten(value)?.into_iter().flat_map(|part| split(part, element));
+            let parts =
+                self.flatten(value)?.into_iter().flat_map(|part| split(part, element, &self.target.layout));
             let start = (offset / u64::from(element.bytes())) as usize;
             table.iter_mut().skip(start).zip(parts).for_each(|(slot, part)| *slot = part);
         }
@@ -78,11 +80,11 @@ pub fn are_constant(contents: &mut Contents) -> bool {
     })
 }
 
-/// A constant as scalars of a table: its own type, or bytes in little-endian order.
-fn split(constant: Expr, element: Scalar) -> Vec<Expr> {
+/// A constant as scalars of a table: its own type, or bytes in the order of memory.
+fn split(constant: Expr, element: Scalar, layout: &DataLayout) -> Vec<Expr> {
     if constant.ty().is_vector() {
         return (0..constant.ty().lanes)
-            .flat_map(|lane| split(constant.clone().lane(lane), element))
+            .flat_map(|lane| split(constant.clone().lane(lane), element, layout))
             .collect();
     }
     let bits = match (constant.scalar(), constant.as_float()) {
@@ -91,5 +93,6 @@ fn split(constant: Expr, element: Scalar) -> Vec<Expr> {
         (_, Some(value)) => value.to_bits().into(),
         (_, None) => constant.as_int().unwrap_or(0),
     };
-    (0..constant.ty().bytes()).map(|byte| Expr::int(element, bits >> (8 * byte))).collect()
+    let width = constant.scalar().bits();
+    (0..width).step_by(8).map(|first| Expr::int(element, bits >> layout.shift_of(first, 8, width))).collect()
 }

@@ -1,195 +1,309 @@
-//! C's types and their sizes.
+//! C's types.
 
 use std::rc::Rc;
 
+use super::enumeration::EnumId;
 use super::record::RecordId;
 use super::state::Lowerer;
 use crate::diagnostic::Result;
 use crate::ir::{Expr, Scalar, Type};
 
-/// The largest object whose size is a constant.
-const OBJECT_BYTES: i128 = 1 << 46;
-/// The most scalars in a struct that is passed or returned by value.
-const SCALARS_BY_VALUE: usize = 1 << 16;
+#[derive(Clone, Debug, Default)]
+pub struct Ty {
+    pub kind: Kind,
+    /// Those of an array stand on its elements.
+    pub qualifiers: Qualifiers,
+    pub alignment: Alignment,
+    /// The name by which the type was written.
+    pub typedef: Option<Rc<Typedef>>,
+}
 
-/// A type without its qualifiers.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Ty {
+#[derive(Clone, Debug, Default)]
+pub enum Kind {
     #[default]
     Void,
-    /// A scalar or a SIMD vector.
-    Number(Type),
-    /// `size_t` or `ptrdiff_t`, which differ from a number only in how they cross to Rust.
-    Size(Scalar),
+    /// A real scalar or a SIMD vector.
+    Number(Type, Nominal),
     Complex(Scalar),
     Pointer(Rc<Ty>),
     /// The length is an `I64`.
     Array(Rc<Ty>, Option<Expr>),
     Record(RecordId),
-    /// With the type of its result.
-    Function(Rc<Ty>),
+    Function(Rc<Prototype>),
     /// It may be named and pointed at, and that is all.
     Unsupported(&'static str),
 }
 
-pub const LONG_DOUBLE: Ty = Ty::Unsupported("`long double`");
+/// Tells apart the types of C that have one representation in the IR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nominal {
+    /// `_Bool`, `signed char`, `short`, `int`, `long long`, their unsigned forms, `float` or `double`.
+    Basic,
+    /// `char` alone.
+    Char,
+    /// `long` or `unsigned long`.
+    Long,
+    /// `_Float32` or `_Float64`.
+    Interchange,
+    Enum {
+        id: EnumId,
+        is_long: bool,
+    },
+    /// A bit-field before it is promoted, whose type differs between compilers.
+    BitField,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Qualifiers {
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+    pub is_atomic: bool,
+}
+
+/// What attributes have made of a type's alignment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Alignment {
+    /// Stated on a typedef, which may also lower it.
+    pub of_type: Option<u32>,
+    /// That of the variable or member which has the type. Only `__alignof__` sees it.
+    pub of_object: Option<u32>,
+}
+
+#[derive(Debug)]
+pub struct Typedef {
+    pub name: String,
+    pub ty: Ty,
+    pub in_system_header: bool,
+}
+
+/// The type of a function.
+#[derive(Debug, Default)]
+pub struct Prototype {
+    pub result: Ty,
+    /// `None` in the old style, which does not state them.
+    pub params: Option<Vec<Ty>>,
+    pub is_variadic: bool,
+}
+
+pub const LONG_DOUBLE: &str = "`long double`";
+pub const VA_LIST: &str = "__builtin_va_list";
+
+impl Nominal {
+    /// For an enum, that of the integer type which it is compatible with.
+    pub fn underlying(self) -> Nominal {
+        match self {
+            Nominal::Enum { is_long: true, .. } => Nominal::Long,
+            Nominal::Enum { .. } | Nominal::BitField => Nominal::Basic,
+            other => other,
+        }
+    }
+}
+
+impl std::ops::BitOr for Qualifiers {
+    type Output = Qualifiers;
+
+    fn bitor(self, other: Qualifiers) -> Qualifiers {
+        Qualifiers {
+            is_const: self.is_const | other.is_const,
+            is_volatile: self.is_volatile | other.is_volatile,
+            is_restrict: self.is_restrict | other.is_restrict,
+            is_atomic: self.is_atomic | other.is_atomic,
+        }
+    }
+}
+
+impl From<Kind> for Ty {
+    fn from(kind: Kind) -> Ty {
+        Ty { kind, ..Ty::default() }
+    }
+}
+
+impl From<Type> for Ty {
+    fn from(ty: Type) -> Ty {
+        Kind::Number(ty, Nominal::Basic).into()
+    }
+}
+
+impl From<Scalar> for Ty {
+    fn from(scalar: Scalar) -> Ty {
+        Type::from(scalar).into()
+    }
+}
 
 impl Ty {
+    pub fn void() -> Ty {
+        Ty::default()
+    }
+
+    pub fn unsupported(what: &'static str) -> Ty {
+        Kind::Unsupported(what).into()
+    }
+
     pub fn pointer(self) -> Ty {
-        Ty::Pointer(Rc::new(self))
+        Kind::Pointer(Rc::new(self)).into()
     }
 
     pub fn array(self, length: Option<Expr>) -> Ty {
-        Ty::Array(Rc::new(self), length)
+        Kind::Array(Rc::new(self), length).into()
+    }
+
+    /// With these qualifiers as well.
+    pub fn qualified(mut self, added: Qualifiers) -> Ty {
+        match &mut self.kind {
+            _ if added == Qualifiers::default() => {}
+            Kind::Array(element, _) => *element = Rc::new(Ty::clone(element).qualified(added)),
+            _ => self.qualifiers = self.qualifiers | added,
+        }
+        self
+    }
+
+    pub fn unqualified(mut self) -> Ty {
+        if let Kind::Array(element, _) = &mut self.kind {
+            *element = Rc::new(Ty::clone(element).unqualified());
+        }
+        Ty { qualifiers: Qualifiers::default(), ..self }
+    }
+
+    /// The type of a parameter that is declared with this one.
+    pub fn adjusted(self) -> Ty {
+        match self.kind {
+            Kind::Array(element, _) => Kind::Pointer(element).into(),
+            Kind::Function(_) => self.pointer(),
+            _ => self,
+        }
     }
 
     /// The IR's type, where one value of the IR holds this.
     pub fn single(&self) -> Option<Type> {
-        match self {
-            Ty::Number(ty) => Some(*ty),
-            Ty::Size(scalar) => Some((*scalar).into()),
-            Ty::Pointer(_) => Some(Scalar::Pointer.into()),
+        match self.kind {
+            Kind::Number(ty, _) => Some(ty),
+            Kind::Pointer(_) => Some(Scalar::Pointer.into()),
             _ => None,
         }
     }
 
     /// What remains under every level of array.
     pub fn innermost(&self) -> &Ty {
-        match self {
-            Ty::Array(element, _) => element.innermost(),
+        match &self.kind {
+            Kind::Array(element, _) => element.innermost(),
             _ => self,
         }
     }
 
+    pub fn is_void(&self) -> bool {
+        matches!(self.kind, Kind::Void)
+    }
+
+    pub fn is_vector(&self) -> bool {
+        self.single().is_some_and(Type::is_vector)
+    }
+
+    /// Whether it is initialised member by member, or lane by lane.
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self.kind, Kind::Array(..) | Kind::Record(_)) || self.is_vector()
+    }
+
+    /// Whether the object, or each element of an array, is `const`.
+    pub fn is_const(&self) -> bool {
+        self.innermost().qualifiers.is_const
+    }
+
     pub fn is_function_pointer(&self) -> bool {
-        matches!(self, Ty::Pointer(pointee) if matches!(**pointee, Ty::Function(_)))
+        matches!(&self.kind, Kind::Pointer(pointee) if matches!(pointee.kind, Kind::Function(_)))
     }
 
-    /// Whether `_Generic` takes the two for one type.
-    pub fn matches(&self, other: &Ty) -> bool {
-        match (self, other) {
-            (Ty::Pointer(a), Ty::Pointer(b)) => a.matches(b),
-            _ => self == other || (self.single().is_some() && self.single() == other.single()),
-        }
-    }
-}
-
-impl From<Scalar> for Ty {
-    fn from(scalar: Scalar) -> Ty {
-        Ty::Number(scalar.into())
+    /// Whether it was written with one of these typedef names, or with a typedef of one.
+    pub fn is_named(&self, names: &[&str]) -> bool {
+        let mut typedefs =
+            std::iter::successors(self.typedef.as_ref(), |typedef| typedef.ty.typedef.as_ref());
+        typedefs.any(|typedef| names.contains(&typedef.name.as_str()))
     }
 }
 
 impl Lowerer<'_> {
-    /// The size in bytes, as an `I64`.
-    pub fn size_of(&self, ty: &Ty) -> Result<Expr> {
-        let (items, bytes) = self.extent(ty)?;
-        Ok(items * Expr::long(bytes))
+    pub fn char_type(&self) -> Ty {
+        Kind::Number(self.char_scalar().into(), Nominal::Char).into()
     }
 
-    pub fn constant_size_of(&self, ty: &Ty) -> Result<u64> {
-        match self.size_of(ty)?.as_int() {
-            Some(bytes @ 0..=OBJECT_BYTES) => Ok(bytes as u64),
-            _ => self.fail("the size of this object is not a constant, or is too large"),
-        }
+    pub fn char_scalar(&self) -> Scalar {
+        Scalar::integer(1, self.target.layout.char_is_signed)
     }
 
-    /// The size, as a count of innermost elements and the bytes in each.
-    pub fn extent(&self, ty: &Ty) -> Result<(Expr, u32)> {
-        let bytes = match ty {
-            Ty::Array(element, Some(length)) => {
-                let (items, bytes) = self.extent(element)?;
-                return Ok((length.clone() * items, bytes));
+    pub fn long_type(&self, signed: bool) -> Ty {
+        Kind::Number(Scalar::integer(self.target.layout.long_bytes, signed).into(), Nominal::Long).into()
+    }
+
+    /// Of `ptrdiff_t` or `size_t`.
+    pub fn size_scalar(&self, signed: bool) -> Scalar {
+        Scalar::integer(self.target.layout.pointer_bytes, signed)
+    }
+
+    pub fn size_nominal(&self) -> Nominal {
+        if self.target.layout.longs_in_size_t == 1 { Nominal::Long } else { Nominal::Basic }
+    }
+
+    /// `long` where that has this size, as for `int64_t`.
+    pub fn widest_nominal(&self, scalar: Scalar) -> Nominal {
+        if scalar.bytes() == 8 && self.target.layout.long_bytes == 8 { Nominal::Long } else { Nominal::Basic }
+    }
+
+    /// Whether two types are compatible, as the C standard defines it.
+    pub fn are_compatible(&self, a: &Ty, b: &Ty) -> Result<bool> {
+        use {Kind::*, Nominal::*};
+        let have_one_kind = match (&a.kind, &b.kind) {
+            (Number(_, BitField), Number(..)) | (Number(..), Number(_, BitField)) => {
+                return self.unsupported("a test of a bit-field's type");
             }
-            Ty::Array(_, None) => return self.fail("the length of this array is not known"),
-            // GNU C moves a `void *` by bytes.
-            Ty::Void | Ty::Function(_) => 1,
-            Ty::Number(ty) => ty.bytes(),
-            Ty::Size(scalar) => scalar.bytes(),
-            Ty::Complex(part) => 2 * part.bytes(),
-            Ty::Pointer(_) => Scalar::Pointer.bytes(),
-            Ty::Record(id) => self.layout(*id)?.bytes,
-            Ty::Unsupported(what) => return self.unsupported(what),
-        };
-        Ok((Expr::long(1), bytes))
-    }
-
-    pub fn align_of(&self, ty: &Ty) -> Result<u32> {
-        match ty.innermost() {
-            Ty::Complex(part) => Ok(part.bytes()),
-            Ty::Record(id) => Ok(self.layout(*id)?.align),
-            other => Ok(self.extent(other)?.1),
-        }
-    }
-
-    /// The one scalar type that makes up all of `ty`, if there is one.
-    pub fn uniform_scalar(&self, ty: &Ty) -> Option<Scalar> {
-        match ty.innermost() {
-            Ty::Complex(part) => Some(*part),
-            Ty::Record(id) => self.layout(*id).ok()?.uniform,
-            other => other.single().map(|ty| ty.scalar),
-        }
-    }
-
-    /// The scalar type and the group of a buffer that holds values of `ty`.
-    pub fn buffer_shape(&self, ty: &Ty) -> (Scalar, u32) {
-        let element = self.uniform_scalar(ty).unwrap_or(Scalar::U8);
-        let bytes = self.extent(ty.innermost()).map_or(1, |(_, bytes)| bytes);
-        (element, (bytes / element.bytes()).max(1))
-    }
-
-    pub fn holds_pointers(&self, ty: &Ty) -> bool {
-        match ty.innermost() {
-            Ty::Pointer(_) => true,
-            Ty::Record(id) => self.layout(*id).is_ok_and(|layout| layout.holds_pointers),
+            (Number(a, x @ Enum { .. }), Number(b, y @ Enum { .. })) => (a, x) == (b, y),
+            (Number(a, x), Number(b, y)) => (a, x.underlying()) == (b, y.underlying()),
+            (Void, Void) => true,
+            (Complex(a), Complex(b)) => a == b,
+            (Record(a), Record(b)) => a == b,
+            (Pointer(a), Pointer(b)) => self.are_compatible(a, b)?,
+            (Array(a, m), Array(b, n)) => {
+                let [m, n] = [m, n].map(|length| length.as_ref().and_then(Expr::as_int));
+                m.zip(n).is_none_or(|(m, n)| m == n) && self.are_compatible(a, b)?
+            }
+            (Function(a), Function(b)) => self.are_compatible_functions(a, b)?,
+            (Unsupported(a), Unsupported(b)) if [a, b].contains(&&LONG_DOUBLE) => a == b,
+            (Unsupported(what), Unsupported(_)) => return self.unsupported(&format!("a test of {what}")),
             _ => false,
-        }
+        };
+        Ok(have_one_kind && a.qualifiers == b.qualifiers)
     }
 
-    /// The values of the IR that together hold a `ty`, with their offsets in bytes.
-    pub fn parts(&self, ty: &Ty) -> Result<Vec<(u32, Type)>> {
-        let mut parts = Vec::new();
-        self.add_parts(ty, 0, &mut parts)?;
-        Ok(parts)
-    }
-
-    fn add_parts(&self, ty: &Ty, offset: u32, parts: &mut Vec<(u32, Type)>) -> Result<()> {
-        if parts.len() > SCALARS_BY_VALUE {
-            return self.unsupported(&format!("a struct of more than {SCALARS_BY_VALUE} scalars"));
+    fn are_compatible_functions(&self, a: &Prototype, b: &Prototype) -> Result<bool> {
+        if !self.are_compatible(&a.result, &b.result)? {
+            return Ok(false);
         }
-        match ty {
-            Ty::Void | Ty::Function(_) | Ty::Array(_, None) => {}
-            Ty::Complex(part) => parts.extend([offset, offset + part.bytes()].map(|at| (at, (*part).into()))),
-            Ty::Array(element, _) => {
-                let step = self.constant_size_of(element)?.max(1);
-                for at in (0..self.constant_size_of(ty)?).step_by(step as usize) {
-                    self.add_parts(element, offset + at as u32, parts)?;
-                }
+        let is_promoted = |ty: &Ty| ty.single().is_none_or(|ty| ty.bytes() >= 4 && ty != Scalar::F32.into());
+        Ok(match (&a.params, &b.params) {
+            (None, None) => true,
+            (Some(only), None) | (None, Some(only)) => {
+                !a.is_variadic && !b.is_variadic && only.iter().all(is_promoted)
             }
-            Ty::Record(id) => {
-                for (at, member) in self.covering_members(*id)? {
-                    self.add_parts(&member, offset + at, parts)?;
-                }
+            (Some(first), Some(second)) => {
+                let pairs = first.iter().zip(second).map(|(a, b)| self.are_compatible(a, b));
+                (first.len(), a.is_variadic) == (second.len(), b.is_variadic)
+                    && !pairs.collect::<Result<Vec<_>>>()?.contains(&false)
             }
-            Ty::Unsupported(what) => return self.unsupported(what),
-            Ty::Number(_) | Ty::Size(_) | Ty::Pointer(_) => parts.extend(ty.single().map(|ty| (offset, ty))),
-        }
-        Ok(())
+        })
     }
 
     /// The type as a message names it.
     pub fn describe(&self, ty: &Ty) -> String {
-        match ty {
-            Ty::Void => "`void`".to_owned(),
-            Ty::Number(ty) if ty.is_vector() => format!("a vector of {} bytes", ty.bytes()),
-            Ty::Number(ty) if ty.scalar.is_float() => "a floating-point number".to_owned(),
-            Ty::Number(_) | Ty::Size(_) => "an integer".to_owned(),
-            Ty::Complex(_) => "a complex number".to_owned(),
-            Ty::Pointer(_) => "a pointer".to_owned(),
-            Ty::Array(..) => "an array".to_owned(),
-            Ty::Record(id) => format!("`{}`", self.records[id.0].spelling()),
-            Ty::Function(_) => "a function".to_owned(),
-            Ty::Unsupported(what) => (*what).to_owned(),
+        match ty.kind {
+            Kind::Void => "`void`".to_owned(),
+            Kind::Number(ty, _) if ty.is_vector() => format!("a vector of {} bytes", ty.bytes()),
+            Kind::Number(ty, _) if ty.scalar.is_float() => "a floating-point number".to_owned(),
+            Kind::Number(..) => "an integer".to_owned(),
+            Kind::Complex(_) => "a complex number".to_owned(),
+            Kind::Pointer(_) => "a pointer".to_owned(),
+            Kind::Array(..) => "an array".to_owned(),
+            Kind::Record(id) => format!("`{}`", self.records[id.0].spelling()),
+            Kind::Function(_) => "a function".to_owned(),
+            Kind::Unsupported(what) => what.to_owned(),
         }
     }
 }

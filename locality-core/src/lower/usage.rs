@@ -27,6 +27,10 @@ impl<'a> Usage<'a> {
         usage.visit_statement(&statement.node, &statement.span);
         usage
     }
+
+    pub fn may_change(&self, name: &str) -> bool {
+        self.assigned.contains(name) || self.addressed.contains(name)
+    }
 }
 
 fn variable(expression: &Expression) -> Option<&str> {

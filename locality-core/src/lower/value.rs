@@ -1,22 +1,25 @@
 //! What an expression gives: a value, or a place to load from and store to.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use super::bit_field::Bits;
 use super::record::RecordId;
 use super::state::Lowerer;
-use super::types::{LONG_DOUBLE, Ty};
+use super::types::{Kind, LONG_DOUBLE, Nominal, Ty};
 use crate::diagnostic::Result;
 use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, StmtKind, Type, VarId};
 use crate::parse::ItemId;
 
 /// Larger structs are copied as bytes.
-const BYTES_COPIED_BY_MEMBER: u32 = 256;
+const BYTES_COPIED_BY_MEMBER: u64 = 256;
 const NODES_REPEATED: usize = 200;
 
 #[derive(Clone, Debug)]
 pub enum Value<'a> {
     Void,
     /// A scalar or a SIMD vector.
-    Number(Expr),
+    Number(Expr, Nominal),
     /// With the type that it points at.
     Pointer(Expr, Ty),
     Complex(Expr, Expr),
@@ -46,10 +49,10 @@ pub enum Storage<'a> {
     /// The real and imaginary parts.
     Pair(VarId, VarId),
     Memory(Expr),
-    /// A bit-field of the integer at this address.
+    /// A bit-field that starts in the byte at this address.
     Bits(Expr, Bits),
-    /// An object that always has this value.
-    Constant(Value<'a>),
+    /// An object that always has this value, and its memory once its address has been taken.
+    Constant(Value<'a>, Rc<OnceCell<BufferId>>),
 }
 
 pub enum Operand<'a> {
@@ -60,43 +63,53 @@ pub enum Operand<'a> {
 impl Value<'_> {
     pub fn ty(&self) -> Ty {
         match self {
-            Value::Void => Ty::Void,
-            Value::Number(number) => Ty::Number(number.ty()),
+            Value::Void => Ty::void(),
+            Value::Number(number, nominal) => Kind::Number(number.ty(), *nominal).into(),
             Value::Pointer(_, pointee) => pointee.clone().pointer(),
-            Value::Complex(real, _) => Ty::Complex(real.scalar()),
-            Value::Record(_, id) => Ty::Record(*id),
-            Value::Function(_) => Ty::Function(Default::default()).pointer(),
-            Value::Extended(_) => LONG_DOUBLE,
+            Value::Complex(real, _) => Kind::Complex(real.scalar()).into(),
+            Value::Record(_, id) => Kind::Record(*id).into(),
+            Value::Function(_) => Ty::from(Kind::Function(Rc::default())).pointer(),
+            Value::Extended(_) => Ty::unsupported(LONG_DOUBLE),
         }
     }
 
     /// A value of a type for which [`Ty::single`] has an answer.
     pub fn single(expr: Expr, ty: &Ty) -> Self {
-        match ty {
-            Ty::Pointer(pointee) => Value::Pointer(expr, (**pointee).clone()),
-            _ => Value::Number(expr),
+        match &ty.kind {
+            Kind::Pointer(pointee) => Value::Pointer(expr, (**pointee).clone()),
+            Kind::Number(_, nominal) => Value::Number(expr, *nominal),
+            _ => Value::number(expr),
         }
     }
 
+    /// A number of the basic type that has its representation.
+    pub fn number(expr: Expr) -> Self {
+        Value::Number(expr, Nominal::Basic)
+    }
+
     pub fn int(value: impl Into<i128>) -> Self {
-        Value::Number(Expr::int(Scalar::I32, value))
+        Value::number(Expr::int(Scalar::I32, value))
     }
 
     /// The `int` that C gives for a condition.
     pub fn from_truth(condition: Expr) -> Self {
-        Value::Number(condition.cast(Scalar::I32))
+        Value::number(condition.cast(Scalar::I32))
     }
 
     pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
         match self {
             Value::Void | Value::Function(_) | Value::Extended(_) => Vec::new(),
-            Value::Number(expr) | Value::Pointer(expr, _) | Value::Record(expr, _) => vec![expr],
+            Value::Number(expr, _) | Value::Pointer(expr, _) | Value::Record(expr, _) => vec![expr],
             Value::Complex(real, imaginary) => vec![real, imaginary],
         }
     }
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    pub fn constant(value: Value<'a>, ty: Ty) -> Self {
+        Place { ty, storage: Storage::Constant(value, Rc::default()) }
+    }
+
     pub fn memory(address: Expr, ty: Ty) -> Self {
         Place { ty, storage: Storage::Memory(address) }
     }
@@ -201,20 +214,27 @@ impl<'a> Lowerer<'a> {
             Storage::Pair(real, imaginary) => {
                 return Ok(Value::Complex(self.read(*real), self.read(*imaginary)));
             }
-            Storage::Constant(value) => return Ok(value.clone()),
-            Storage::Bits(pointer, bits) => return Ok(Value::Number(self.load_bits(pointer, *bits))),
+            Storage::Constant(value, _) => return Ok(value.clone()),
+            Storage::Bits(pointer, bits) => {
+                let value = self.load_bits(pointer, *bits);
+                return Ok(if bits.width == 64 {
+                    Value::single(value, &place.ty)
+                } else {
+                    Value::Number(value, Nominal::BitField)
+                });
+            }
             Storage::Memory(pointer) => pointer.clone(),
         };
-        Ok(match (&place.ty, place.ty.single()) {
-            (ty @ Ty::Function(_), _) => Value::Pointer(pointer, ty.clone()),
-            (ty, Some(single)) => Value::single(self.deref(pointer, single), ty),
-            (Ty::Array(element, _), _) => Value::Pointer(pointer, (**element).clone()),
-            (Ty::Record(id), _) => Value::Record(pointer, *id),
-            (Ty::Complex(part), _) => {
+        Ok(match (&place.ty.kind, place.ty.single()) {
+            (Kind::Function(_), _) => Value::Pointer(pointer, place.ty.clone()),
+            (_, Some(single)) => Value::single(self.deref(pointer, single), &place.ty),
+            (Kind::Array(element, _), _) => Value::Pointer(pointer, (**element).clone()),
+            (Kind::Record(id), _) => Value::Record(pointer, *id),
+            (Kind::Complex(part), _) => {
                 let imaginary = advance(pointer.clone(), Expr::long(1), part.bytes());
                 Value::Complex(self.deref(pointer, *part), self.deref(imaginary, *part))
             }
-            (Ty::Unsupported(what), _) => return self.unsupported(what),
+            (Kind::Unsupported(what), _) => return self.unsupported(what),
             _ => Value::Void,
         })
     }
@@ -222,18 +242,18 @@ impl<'a> Lowerer<'a> {
     /// Stores a value that already has the place's type.
     pub fn store(&mut self, place: &Place<'a>, value: Value<'a>) -> Result<()> {
         match (&place.storage, value) {
-            (Storage::Bits(to, bits), Value::Number(expr)) => self.store_bits(to, *bits, expr),
-            (Storage::Var(var), Value::Number(expr) | Value::Pointer(expr, _)) => self.assign(*var, expr),
+            (Storage::Bits(to, bits), Value::Number(expr, _)) => self.store_bits(to, *bits, expr),
+            (Storage::Var(var), Value::Number(expr, _) | Value::Pointer(expr, _)) => self.assign(*var, expr),
             (Storage::Pair(real_var, imaginary_var), Value::Complex(real, imaginary)) => {
                 let imaginary = if imaginary.uses(*real_var) { self.save(imaginary) } else { imaginary };
                 self.assign(*real_var, real);
                 self.assign(*imaginary_var, imaginary);
             }
-            (Storage::Memory(to), Value::Number(expr) | Value::Pointer(expr, _)) => {
+            (Storage::Memory(to), Value::Number(expr, _) | Value::Pointer(expr, _)) => {
                 self.store_through(to.clone(), expr);
             }
             (Storage::Memory(to), Value::Record(from, id)) if self.is_copied_as_bytes(id)? => {
-                let bytes = Expr::int(Scalar::U64, self.layout(id)?.bytes);
+                let bytes = Expr::int(Scalar::U64, self.constant_size_of(&place.ty)?);
                 self.emit(StmtKind::CopyBytes { to: to.clone(), from, bytes });
             }
             (Storage::Memory(to), value @ (Value::Complex(..) | Value::Record(..))) => {
@@ -249,8 +269,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn is_copied_as_bytes(&self, id: RecordId) -> Result<bool> {
-        let layout = self.layout(id)?;
-        Ok(layout.bytes > BYTES_COPIED_BY_MEMBER && !layout.holds_pointers)
+        let ty = Kind::Record(id).into();
+        Ok(self.constant_size_of(&ty)? > BYTES_COPIED_BY_MEMBER && !self.holds_pointers(&ty))
     }
 
     fn store_parts(&mut self, to: &Expr, ty: &Ty, parts: Vec<Expr>) -> Result<()> {
@@ -265,15 +285,15 @@ impl<'a> Lowerer<'a> {
         let Value::Record(pointer, id) = &value else {
             return Ok(value.exprs_mut().into_iter().map(|expr| expr.clone()).collect());
         };
-        let parts = self.parts(&Ty::Record(*id))?.into_iter();
+        let parts = self.parts(&Kind::Record(*id).into())?.into_iter();
         Ok(parts.map(|(offset, ty)| self.deref(displace(pointer.clone(), offset), ty)).collect())
     }
 
     /// The value whose parts are in these variables.
     pub fn assemble(&mut self, ty: &Ty, vars: &[VarId]) -> Result<Value<'a>> {
         let parts: Vec<Expr> = vars.iter().map(|var| self.read(*var)).collect();
-        Ok(match (ty, &parts[..]) {
-            (Ty::Record(id), _) => {
+        Ok(match (&ty.kind, &parts[..]) {
+            (Kind::Record(id), _) => {
                 let pointer = self.temporary(ty)?;
                 self.store_parts(&pointer, ty, parts)?;
                 Value::Record(pointer, *id)
@@ -286,7 +306,7 @@ impl<'a> Lowerer<'a> {
 
     /// One new variable for each part of a `ty`.
     pub fn part_vars(&mut self, name: &str, ty: &Ty) -> Result<Vec<VarId>> {
-        let suffixes = if matches!(ty, Ty::Complex(_)) { ["_re", "_im"] } else { ["", ""] };
+        let suffixes = if matches!(ty.kind, Kind::Complex(_)) { ["_re", "_im"] } else { ["", ""] };
         let parts = self.parts(ty)?.into_iter().zip(suffixes.into_iter().cycle());
         Ok(parts.map(|((_, ty), suffix)| self.program.new_var(format!("{name}{suffix}"), ty)).collect())
     }
@@ -294,9 +314,12 @@ impl<'a> Lowerer<'a> {
     pub fn address_of(&mut self, place: Place<'a>) -> Result<Value<'a>> {
         match place.storage {
             Storage::Memory(pointer) => Ok(Value::Pointer(pointer, place.ty)),
-            Storage::Constant(value) => {
-                let table = self.constant_object("constant", &place.ty, vec![(0, value)])?;
-                Ok(Value::Pointer(address(table), place.ty))
+            Storage::Constant(value, memory) => {
+                let table = match memory.get() {
+                    Some(table) => *table,
+                    None => self.constant_object("constant", &place.ty, vec![(0, value)])?,
+                };
+                Ok(Value::Pointer(address(*memory.get_or_init(|| table)), place.ty))
             }
             Storage::Var(_) | Storage::Pair(..) | Storage::Bits(..) => {
                 self.fail("the address of this cannot be taken")

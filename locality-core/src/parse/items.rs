@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::attributes::attributes;
 use super::tokens::{Files, Lexed, Token, after_group, text_at};
 
 /// A top-level declaration or function definition.
 #[derive(Debug, Default)]
 pub struct Item<'a> {
     pub(super) tokens: Range<usize>,
+    /// In the preprocessed text.
+    pub(super) bytes: Range<usize>,
     /// Where a function's body starts.
     pub(super) body: Option<usize>,
     pub names: Vec<(&'a str, NameKind)>,
@@ -20,10 +23,8 @@ pub struct Item<'a> {
     /// Whether it leaves out its type, which old C takes for `int`.
     pub lacks_type: bool,
     pub in_system_header: bool,
-    /// The greatest alignment of a member, under `#pragma pack`.
-    pub packing: Option<u32>,
-    /// Whether a `#pragma pack` stands inside it.
-    pub changes_packing: bool,
+    /// What the `alias` attribute makes its name stand for, in quotes.
+    pub(super) alias: Option<Token<'a>>,
 }
 
 /// What an item says of a name. A later kind says more than an earlier one.
@@ -34,6 +35,8 @@ pub enum NameKind {
     /// An object that is defined without an initialiser.
     Object,
     InitialisedObject,
+    /// Another name for a function or an object.
+    Alias,
     Function,
     Type,
     Enumerator,
@@ -42,7 +45,7 @@ pub enum NameKind {
 impl NameKind {
     /// Whether it gives a linker something to find.
     pub fn is_definition(self) -> bool {
-        matches!(self, NameKind::Object | NameKind::InitialisedObject | NameKind::Function)
+        matches!(self, NameKind::Object | NameKind::InitialisedObject | NameKind::Alias | NameKind::Function)
     }
 }
 
@@ -54,7 +57,7 @@ impl Item<'_> {
 
 /// The part that a word plays before the name in a declaration.
 #[derive(PartialEq)]
-pub(super) enum Word {
+pub enum Word {
     Type,
     Tag,
     /// A type with an operand in brackets.
@@ -65,7 +68,7 @@ pub(super) enum Word {
     Identifier,
 }
 
-pub(super) fn classify(word: &str) -> Word {
+pub fn classify(word: &str) -> Word {
     match word.trim_matches('_') {
         _ if !word.starts_with('_') => match word {
             "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "unsigned" => {
@@ -95,17 +98,15 @@ pub fn split<'a>(lexed: &Lexed<'a>, files: &Files) -> Vec<Item<'a>> {
     while let Some(first) = lexed.tokens.get(scanner.at) {
         let start = scanner.at;
         scanner.declaration();
-        let pragmas_before = lexed.packing.partition_point(|(position, _)| *position <= start);
-        items.push(Item {
-            tokens: start..scanner.at,
-            in_system_header: files.is_system(first.loc.file),
-            packing: lexed.packing[..pragmas_before].last().and_then(|(_, alignment)| *alignment),
-            changes_packing: lexed
-                .packing
-                .get(pragmas_before)
-                .is_some_and(|(position, _)| *position < scanner.at),
-            ..std::mem::take(&mut scanner.item)
-        });
+        let mut item = std::mem::take(&mut scanner.item);
+        item.bytes = first.offset as usize..lexed.tokens[scanner.at - 1].end();
+        (item.tokens, item.in_system_header) = (start..scanner.at, files.is_system(first.loc.file));
+        if let (false, None, Some((_, kind))) = (item.in_system_header, item.body, item.names.last_mut()) {
+            item.alias =
+                attributes(&lexed.tokens[start..scanner.at]).find_map(|attribute| attribute.aliased());
+            *kind = if item.alias.is_some() { NameKind::Alias } else { *kind };
+        }
+        items.push(item);
     }
     items
 }

@@ -40,6 +40,15 @@ static void print_string(const char *text, int to_stderr) {
         else putchar(*text);
 }
 
+static void print_format(const char *text, int to_stderr) {
+    for (; *text; text++) {
+        if (*text == '%' && *++text != '%') __builtin_trap();
+        if (to_stderr) fputc(*text, stderr); else putchar(*text);
+    }
+}
+static void print_label(const char *text) {
+    if (text && *text) fprintf(stderr, "%s: ", text);
+}
 int strncmp(const unsigned char *a, const unsigned char *b, size_t most) {
     for (size_t i = 0; i < most && (a[i] || b[i]); i++)
         if (a[i] != b[i]) return a[i] - b[i];

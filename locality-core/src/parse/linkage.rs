@@ -7,13 +7,16 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::interface::Linkage;
 use crate::request::Kernel;
 
-impl Parsed<'_> {
+impl<'a> Parsed<'a> {
     /// The item that defines the kernel's function.
     pub fn entry(&self, kernel: &Kernel) -> Result<ItemId> {
         let wanted = &kernel.function;
-        let functions = || self.definitions().filter(|(_, kind, _)| *kind == NameKind::Function);
-        let found = functions().filter(|(name, ..)| *name == wanted.value).map(|(.., id)| id);
-        if let Some(entry) = found.min_by_key(|id| self.item(*id).is_static) {
+        let functions =
+            || self.definitions().filter(|(name, _, id)| self.function_of(id.source, name).is_some());
+        let found = self.definitions().filter(|(name, ..)| *name == wanted.value).map(|(.., id)| id);
+        let rank = |id: &ItemId| (self.item(*id).is_static, self.is_weak(id.source, &wanted.value));
+        if let Some(entry) = found.min_by_key(rank).and_then(|id| self.function_of(id.source, &wanted.value))
+        {
             return Ok(entry);
         }
         self.check_closed()?;
@@ -24,11 +27,23 @@ impl Parsed<'_> {
 
     pub fn linkage(&self, kernel: &Kernel) -> Result<Linkage> {
         let entry = self.entry(kernel)?;
-        // An `unsafe` kernel may rely on code that nothing names, such as a constructor.
-        let unreached = if kernel.is_unsafe { Vec::new() } else { self.unreached_bodies(entry, kernel) };
+
         let external = self.definitions().filter(|(name, _, id)| !self.is_static(id.source, name));
         let defined: BTreeSet<String> = external.map(|(name, ..)| name.to_owned()).collect();
-        Ok(Linkage { source: entry.source, defined: Vec::from_iter(defined), unreached })
+        Ok(Linkage { source: entry.source, defined: Vec::from_iter(defined), edits: self.edits(kernel) })
+    }
+
+    /// The name that the item's `alias` attribute makes it stand for.
+    pub fn aliased(&self, id: ItemId) -> Option<&'a str> {
+        self.item(id).alias.map(|name| name.text.trim_matches('"'))
+    }
+
+    /// The item of a source that defines the function `name`, or the one that it is an alias of.
+    fn function_of(&self, source: usize, name: &str) -> Option<ItemId> {
+        const MOST_ALIASES: usize = 16;
+        let alias_of = |name: &&str| self.declarations(source, name).find_map(|id| self.aliased(id));
+        let name = std::iter::successors(Some(name), alias_of).take(MOST_ALIASES).last()?;
+        self.declarations(source, name).find(|id| self.item(*id).kind_of(name) == Some(NameKind::Function))
     }
 
     /// Whether a source keeps `name` to itself.

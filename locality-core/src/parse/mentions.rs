@@ -1,12 +1,11 @@
 //! What follows from the names that items mention, without parsing them.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ops::Range;
 
+use super::attributes::attributes;
 use super::tokens::{Token, after_group, text_at};
 use super::{ItemId, Parsed};
 use crate::ir::Loc;
-use crate::request::Kernel;
 
 impl Parsed<'_> {
     /// The first place where the user's code assigns to `name` or to a part of it, in one item or
@@ -18,37 +17,27 @@ impl Parsed<'_> {
         own.find_map(|item| assignment_to(name, &source.tokens[item.body?..item.tokens.end]))
     }
 
-    /// For each of the user's functions that the kernel cannot reach, its source and the bytes of its body.
-    pub(super) fn unreached_bodies(&self, entry: ItemId, kernel: &Kernel) -> Vec<(usize, Range<usize>)> {
-        let reached = self.mentioned_from(entry);
-        let mut bodies = Vec::new();
-        for (source, text) in kernel.sources.iter().enumerate() {
-            let tokens = &self.sources[source].tokens;
-            let offset = |token: usize| tokens[token].text.as_ptr().addr() - text.as_ptr().addr();
-            for (index, item) in self.sources[source].items.iter().enumerate() {
-                let last = item.tokens.end - 1;
-                if let Some(open) = item.body
-                    && !item.in_system_header
-                    && !reached.contains(&ItemId { source, index })
-                    && tokens[last].text == "}"
-                {
-                    bodies.push((source, offset(open)..offset(last) + 1));
-                }
-            }
-        }
-        bodies
+    /// Whether a function that runs as the program is loaded may reach the object that `id` declares.
+    pub fn is_reached_at_load(&self, id: ItemId) -> bool {
+        let runs_at_load = |id: &ItemId| {
+            !self.item(*id).in_system_header
+                && attributes(self.tokens_of(*id, false)).any(|attribute| attribute.name() == "constructor")
+        };
+        self.mentioned_from(self.item_ids().filter(runs_at_load).collect()).contains(&id)
     }
 
-    /// The items that `entry` names in any source, those that they name, and so on.
-    fn mentioned_from(&self, entry: ItemId) -> BTreeSet<ItemId> {
-        let (mut reached, mut waiting) = (BTreeSet::from([entry]), vec![entry]);
-        let mut names = HashSet::new();
+    /// These items, those that they name in any source, those that they name in turn, and so on.
+    pub(super) fn mentioned_from(&self, mut waiting: Vec<ItemId>) -> BTreeSet<ItemId> {
+        let (mut reached, mut names) = (BTreeSet::from_iter(waiting.clone()), HashSet::new());
         while let Some(id) = waiting.pop() {
-            let tokens = &self.sources[id.source].tokens[self.item(id).tokens.clone()];
-            for word in tokens.iter().filter(|token| token.is_word && names.insert(token.text)) {
-                let declarations =
-                    (0..self.sources.len()).flat_map(|source| self.declarations(source, word.text));
-                waiting.extend(declarations.filter(|id| reached.insert(*id)));
+            let tokens = self.tokens_of(id, true);
+            let is_member = |at: usize| at > 0 && matches!(tokens[at - 1].text, "." | "->");
+            let words = (0..tokens.len()).filter(|at| tokens[*at].is_word && !is_member(*at));
+            for name in
+                words.map(|at| tokens[at].text).chain(self.aliased(id)).filter(|name| names.insert(*name))
+            {
+                let in_source = |source| self.declarations(source, name).chain(self.tag(source, name));
+                waiting.extend((0..self.sources.len()).flat_map(in_source).filter(|id| reached.insert(*id)));
             }
         }
         reached

@@ -4,38 +4,51 @@
 //! declare. Each is parsed when `lower` first asks for it, so neither the system's headers nor the
 //! rest of the user's file need be C that lang-c takes.
 
+mod attributes;
+mod edits;
 mod escape;
+mod extensions;
 mod items;
 mod limits;
 mod linkage;
 mod mentions;
+mod pragmas;
 mod spelling;
 mod tokens;
 mod tree;
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
+
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::ir::Loc;
 use crate::request::Kernel;
+pub use edits::Claim;
 pub use escape::unescape;
 pub use items::{Item, NameKind};
-pub use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, OMITTED, REAL_PART};
+use pragmas::Pragma;
+pub use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, OMITTED, PREFERRED_ALIGNMENT, REAL_PART};
 use tokens::{Files, Token};
 pub use tree::Tree;
+
+/// The help of every refusal of valid C.
+pub const OR_UNSAFE: &str = "`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is";
 
 /// The sources of one kernel, indexed by name.
 #[derive(Default)]
 pub struct Parsed<'a> {
     pub sources: Vec<Source<'a>>,
     files: Files,
+    /// The C that confirms each [`Claim`], with its item and its offset in the source.
+    assertions: RefCell<BTreeSet<(ItemId, usize, String)>>,
 }
 
 /// One translation unit.
 pub struct Source<'a> {
     tokens: Vec<Token<'a>>,
+    pragmas: Vec<Pragma<'a>>,
     pub items: Vec<Item<'a>>,
     /// The items that declare each object, function, typedef and enumerator.
     names: HashMap<&'a str, Vec<usize>>,
@@ -144,6 +157,20 @@ impl<'a> Parsed<'a> {
         parameters.map(|tokens| spaced(tokens).replace("* ", "*")).collect()
     }
 
+    fn tokens_of(&self, id: ItemId, with_body: bool) -> &[Token<'a>] {
+        let Item { tokens, body, .. } = self.item(id);
+        &self.sources[id.source].tokens[tokens.start..body.filter(|_| !with_body).unwrap_or(tokens.end)]
+    }
+
+    fn item_ids(&self) -> impl Iterator<Item = ItemId> {
+        let sources = self.sources.iter().enumerate();
+        sources.flat_map(|(source, unit)| (0..unit.items.len()).map(move |index| ItemId { source, index }))
+    }
+
+    fn refusal(&self, loc: Loc, message: impl Into<String>) -> Diagnostic {
+        self.error(loc, message).help(OR_UNSAFE)
+    }
+
     fn error(&self, loc: Loc, message: impl Into<String>) -> Diagnostic {
         let file = self.files.names.get(loc.file as usize).cloned().unwrap_or_default();
         Diagnostic::error(&Location { file, line: loc.line, column: 0 }, message)
@@ -158,7 +185,7 @@ impl<'a> Source<'a> {
             tags.extend(item.tags.iter().map(|tag| (*tag, index)));
         }
         let trees = items.iter().map(|_| Default::default()).collect();
-        Source { tokens: lexed.tokens, items, names, tags, trees }
+        Source { tokens: lexed.tokens, pragmas: lexed.pragmas, items, names, tags, trees }
     }
 
     /// Whether `name` is a typedef of an item before this one.

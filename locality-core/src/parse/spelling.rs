@@ -1,5 +1,6 @@
 //! Respells the extensions of GNU C that lang-c does not know, and drops those that mean nothing.
 
+use super::attributes::{Effect, listed, starts_attributes};
 use super::items::{Word, classify};
 use super::tokens::{Token, after_group, arguments, text_at};
 
@@ -14,8 +15,8 @@ pub const FUNCTION_NAME: &str = "__function_name";
 /// The identifier that stands in the middle of `a ?: b`.
 pub const OMITTED: &str = "__omitted_operand";
 
-/// The attributes that change what a program means. The rest are dropped.
-const KEPT_ATTRIBUTES: [&str; 6] = ["vector_size", "ext_vector_type", "mode", "packed", "aligned", "cleanup"];
+/// The attribute that marks the operand of `_Alignof` where it was written `__alignof__`.
+pub const PREFERRED_ALIGNMENT: &str = "__preferred_alignment";
 
 /// The keywords outside declarations that another word may follow.
 pub const KEYWORDS: [&str; 8] = ["return", "else", "do", "case", "goto", "break", "continue", "sizeof"];
@@ -69,7 +70,7 @@ impl<'a> Spelling<'a> {
             "__extension__" | "__cdecl" => {}
             // lang-c is told that it is a typedef name.
             "signed" | "unsigned" if text_at(rest, 0) == "__int128" => {}
-            "struct" | "union" | "enum" if text_at(rest, 0).starts_with("__attribute") => {
+            "struct" | "union" | "enum" if starts_attributes(text_at(rest, 0)) => {
                 return self.write_attributed_type(token, rest);
             }
             "register" | "auto" | "static" if self.starts_statement() && lacks_type(rest) => {
@@ -82,7 +83,7 @@ impl<'a> Spelling<'a> {
             "__const__" => self.write("const", token),
             // lang-c reserves only this spelling, and takes the others for calls where it can.
             "typeof" | "__typeof__" => self.write("__typeof", token),
-            text if !text.is_ascii() || text.contains(['$', '\\']) => {
+            text if needs_respelling(text) => {
                 let escape = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
                 self.write(&text.escape_default().map(escape).collect::<String>(), token);
             }
@@ -98,7 +99,7 @@ impl<'a> Spelling<'a> {
     fn write_operator(&mut self, token: Token<'a>, rest: &[Token<'a>]) -> usize {
         let group = || &rest[..after_group(rest, 0)];
         match token.text {
-            "__attribute__" | "__attribute" | "__declspec" => self.write_attributes(group()),
+            word if starts_attributes(word) => self.write_attributes(group()),
             // lang-c does not take it on a field.
             "_Alignas" => {
                 let first = text_at(rest, 1);
@@ -109,7 +110,7 @@ impl<'a> Spelling<'a> {
             // These take an expression too.
             "__alignof__" | "__alignof" => {
                 self.write("_Alignof", token);
-                self.write_between("(__typeof", group(), ")");
+                self.write_between("(__typeof", group(), &format!("__attribute__(({PREFERRED_ALIGNMENT})))"));
             }
             name => {
                 self.write(name, token);
@@ -129,28 +130,33 @@ impl<'a> Spelling<'a> {
 
     /// lang-c takes a type's attributes only after its members.
     fn write_attributed_type(&mut self, keyword: Token<'a>, rest: &[Token<'a>]) -> usize {
-        let after_attributes = after_group(rest, 1);
+        let mut after_attributes = 0;
+        while starts_attributes(text_at(rest, after_attributes)) {
+            after_attributes = after_group(rest, after_attributes + 1);
+        }
         let open = after_attributes + usize::from(rest.get(after_attributes).is_some_and(|tag| tag.is_word));
         let end = if text_at(rest, open) == "{" { after_group(rest, open) } else { open };
         self.write(keyword.text, keyword);
         self.write_all(&rest[after_attributes..end]);
-        self.write_all(&rest[..after_attributes]);
+        // Where the type is only named, compilers ignore them.
+        if end > open {
+            self.write_all(&rest[..after_attributes]);
+        }
         end
     }
 
+    /// Keeps only those that change a type.
     fn write_attributes(&mut self, group: &[Token<'a>]) {
-        let mut at = 2;
-        while let Some(&token) = group.get(at) {
-            let has_arguments = group.get(at + 1).is_some_and(|next| next.text == "(");
-            let end = if has_arguments { after_group(group, at + 1) } else { at + 1 };
-            let name = token.text.trim_matches('_');
-            if KEPT_ATTRIBUTES.contains(&name) {
-                self.write(&format!("__attribute__(({name}"), token);
-                self.write_between("", &group[at + 1..end], "))");
-            }
-            at = end;
+        for attribute in listed(group).into_iter().filter(|attribute| attribute.effect() == Effect::OnType) {
+            self.write(&format!("__attribute__(({}", attribute.name()), attribute.token);
+            self.write_between("", attribute.arguments, "))");
         }
     }
+}
+
+/// Whether a name has a letter that lang-c does not take.
+pub fn needs_respelling(name: &str) -> bool {
+    !name.is_ascii() || name.contains(['$', '\\'])
 }
 
 /// Whether a storage class is followed at once by the name that it declares.

@@ -3,17 +3,24 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::pragmas::{Pragma, may_matter};
 use crate::ir::Loc;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
     pub text: &'a str,
     pub loc: Loc,
+    /// Where it starts in the preprocessed text.
+    pub offset: u32,
     /// An identifier or a keyword.
     pub is_word: bool,
 }
 
 impl Token<'_> {
+    pub fn end(&self) -> usize {
+        self.offset as usize + self.text.len()
+    }
+
     /// 1 for an opening bracket of any shape, and -1 for a closing one.
     pub fn nesting(&self) -> i32 {
         match self.text.as_bytes()[0] {
@@ -83,9 +90,7 @@ impl Files {
 #[derive(Default)]
 pub struct Lexed<'a> {
     pub tokens: Vec<Token<'a>>,
-    /// Each `#pragma pack`: the token that it stands before, and the greatest alignment from there on.
-    pub packing: Vec<(usize, Option<u32>)>,
-    pushed_packing: Vec<Option<u32>>,
+    pub pragmas: Vec<Pragma<'a>>,
     is_in_attribute: bool,
 }
 
@@ -99,29 +104,17 @@ impl<'a> Lexed<'a> {
             _ => return self.tokens.push(token),
         };
         self.is_in_attribute = token.text == "[";
-        self.tokens.pop();
-        self.tokens.extend(respelt.iter().map(|&text| Token { text, is_word: text.len() > 1, ..token }));
-    }
-    /// Follows `#pragma pack(ARGUMENTS)`.
-    fn pack(&mut self, arguments: &str) {
-        let stated = arguments.split(['(', ',', ')']).find_map(|word| word.trim().parse().ok());
-        let mut unstated = None;
-        if arguments.contains("push") {
-            unstated = self.packing.last().and_then(|(_, alignment)| *alignment);
-            self.pushed_packing.push(unstated);
-        } else if arguments.contains("pop") {
-            unstated = self.pushed_packing.pop().flatten();
-        }
-        self.packing.push((self.tokens.len(), stated.or(unstated).filter(|bytes| *bytes > 0)));
+        // They start where the first bracket did, and end with the second.
+        let first = self.tokens.pop().filter(|_| self.is_in_attribute).unwrap_or(token);
+        self.tokens.extend(respelt.iter().map(|&text| Token { text, is_word: text.len() > 1, ..first }));
     }
 }
 
 pub fn lex<'a>(text: &'a str, files: &mut Files) -> Lexed<'a> {
-    let text = text.trim_start_matches('\u{feff}');
     let bytes = text.as_bytes();
     let mut lexed = Lexed::default();
     let mut loc = Loc { file: 0, line: 1 };
-    let mut at = 0;
+    let mut at = text.len() - text.trim_start_matches('\u{feff}').len();
     while at < bytes.len() {
         match bytes[at] {
             b'\n' => (at, loc.line) = (at + 1, loc.line.wrapping_add(1)),
@@ -134,7 +127,7 @@ pub fn lex<'a>(text: &'a str, files: &mut Files) -> Lexed<'a> {
             }
             _ => {
                 let (end, is_word) = token_end(bytes, at);
-                lexed.push(Token { text: &text[at..end], loc, is_word });
+                lexed.push(Token { text: &text[at..end], loc, offset: at as u32, is_word });
                 at = end;
             }
         }
@@ -143,10 +136,13 @@ pub fn lex<'a>(text: &'a str, files: &mut Files) -> Lexed<'a> {
 }
 
 /// Follows a line marker, `# LINE "FILE" FLAGS`, or notes a pragma that changes the meaning of C.
-fn directive(line: &str, loc: &mut Loc, files: &mut Files, lexed: &mut Lexed) {
-    if let Some(pragma) = line.strip_prefix("pragma") {
-        if let Some(arguments) = pragma.trim_start().strip_prefix("pack") {
-            lexed.pack(arguments);
+fn directive<'a>(line: &'a str, loc: &mut Loc, files: &mut Files, lexed: &mut Lexed<'a>) {
+    if let Some(text) = line.strip_prefix("pragma").map(str::trim_start) {
+        // What follows a second `#` would be lexed as a directive again.
+        let text = text.split('#').next().unwrap_or_default();
+        if may_matter(text) {
+            let tokens = lex(text, &mut Files::default()).tokens;
+            lexed.pragmas.push(Pragma { position: lexed.tokens.len(), loc: *loc, text, tokens });
         }
         return;
     }

@@ -18,12 +18,20 @@ pub struct Tree {
     pub declaration: ExternalDeclaration,
     /// The offset in the parsed text where each line starts.
     lines: Vec<(usize, Loc)>,
+    /// The offset of each `;` in the parsed text, and of its end in the source.
+    semicolons: Vec<(usize, usize)>,
 }
 
 impl Tree {
     /// The line on which a node starts.
     pub fn loc(&self, span: Span) -> Loc {
         self.lines[self.lines.partition_point(|(offset, _)| *offset <= span.start).saturating_sub(1)].1
+    }
+
+    /// The offset in the source at which a declaration ends.
+    pub(super) fn end_of(&self, declaration: Span) -> Option<usize> {
+        let after = self.semicolons.partition_point(|(offset, _)| *offset < declaration.end);
+        Some(self.semicolons[after.checked_sub(1)?].1)
     }
 }
 
@@ -49,10 +57,12 @@ pub fn parse_item(parsed: &Parsed, id: ItemId, with_body: bool) -> Result<Tree> 
     let mut lines = vec![(0, tokens[0].loc)];
     lines.extend(spelling.tokens.iter().map(|(offset, token)| (*offset, token.loc)));
     lines.dedup_by_key(|(_, loc)| *loc);
+    let semicolons = spelling.tokens.iter().filter(|(_, token)| token.text == ";");
+    let semicolons = semicolons.map(|(offset, token)| (*offset, token.end())).collect();
     match parse_preprocessed(&Config::with_clang(), spelling.text) {
         Ok(mut parse) => {
             let last = parse.unit.0.pop().expect("the text starts with a typedef");
-            Ok(Tree { declaration: last.node, lines })
+            Ok(Tree { declaration: last.node, lines, semicolons })
         }
         Err(error) => Err(syntax_error(parsed, id, &spelling.tokens, &error).into()),
     }

@@ -7,3 +7,8 @@ kernels:
   darkest: {source: structs.c}
   halve: {source: structs.c}
   smudge: {source: structs.c}
+  sum: {source: layouts.c}
+  fields: {source: layouts.c}
+  next: {source: layouts.c}
+  value: {source: layouts.c}
+  first: {source: layouts.c, unsafe: true}

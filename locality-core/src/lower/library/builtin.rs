@@ -1,12 +1,14 @@
 //! Functions that end the call, hints to the compiler, and functions of integers.
 
+use lang_c::ast::Expression;
+
 use super::Outcome;
 
 use crate::interface::FaultKind;
-use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
-use crate::lower::types::Ty;
+use crate::lower::types::{Kind, Nominal, Ty};
 use crate::lower::value::Value;
 
 impl<'a> Lowerer<'a> {
@@ -24,35 +26,53 @@ impl<'a> Lowerer<'a> {
                 self.check(Expr::bool(false), FaultKind::Abort);
                 Value::Void
             }
-            ("prefetch" | "_mm_prefetch" | "assume", _) => {
+            // Its operand is not evaluated.
+            ("assume", [_]) => Value::Void,
+            ("prefetch" | "_mm_prefetch", _) => {
                 arguments.iter().try_for_each(|argument| self.effect(argument))?;
                 Value::Void
             }
-            // It gives a `long`, but a condition is best left as it is.
-            ("expect" | "expect_with_probability", [value, _, ..]) => self.value(value)?,
-            ("assume_aligned", [pointer, _, ..]) => self.value(pointer)?,
-            // Code that asks must be right for either answer.
-            ("constant_p", [_]) => Value::int(0),
+            ("expect" | "expect_with_probability", [_, _, ..]) | ("unpredictable", [_]) => {
+                let value = self.arguments(arguments)?.swap_remove(0);
+                self.convert(value, &self.long_type(true))?
+            }
+            ("assume_aligned", [_, _, ..]) => {
+                let pointer = self.arguments(arguments)?.swap_remove(0);
+                self.convert(pointer, &Ty::void().pointer())?
+            }
+            // What else it is true of depends on the optimiser, so code must be right for either answer.
+            ("constant_p", [operand]) => {
+                let (value, effects) =
+                    self.unevaluated(|this| this.nested(|this| this.sequenced(operand)))?;
+                let is_literal = matches!(operand.node, Expression::StringLiteral(_));
+                let is_number = match value {
+                    Value::Number(number, _) => number.as_int().is_some() || number.as_float().is_some(),
+                    Value::Pointer(pointer, _) => *pointer.kind() == ExprKind::Null,
+                    other => matches!(other, Value::Extended(_)),
+                };
+                Value::int(effects.is_empty() && (is_literal || is_number))
+            }
             // glibc's macros subscript these tables, which the functions of the same meaning stand for.
             ("__ctype_b_loc", []) => Value::Function(self.written_in_c("character_classes")?),
             ("__ctype_toupper_loc", []) => Value::Function(self.written_in_c("toupper")?),
             ("__ctype_tolower_loc", []) => Value::Function(self.written_in_c("tolower")?),
-            ("bit_cast", [ty, from]) => match (self.type_argument(ty)?, self.value(from)?) {
-                (Ty::Number(to), Value::Number(from)) if to.bytes() == from.ty().bytes() => {
-                    Value::Number(from.bitcast(to))
+            ("bit_cast", [ty, from]) => match (self.type_argument(ty)?.kind, self.value(from)?) {
+                (Kind::Number(to, nominal), Value::Number(from, _)) if to.bytes() == from.ty().bytes() => {
+                    Value::Number(from.bitcast(to), nominal)
                 }
                 _ => return self.unsupported("this `__builtin_bit_cast`"),
             },
-            ("convertvector", [from, ty]) => match (self.type_argument(ty)?, self.value(from)?) {
-                (Ty::Number(to), Value::Number(from)) if to.lanes == from.ty().lanes => {
-                    Value::Number(from.cast(to.scalar))
+            ("convertvector", [from, ty]) => match (self.type_argument(ty)?.kind, self.value(from)?) {
+                (Kind::Number(to, nominal), Value::Number(from, _)) if to.lanes == from.ty().lanes => {
+                    Value::Number(from.cast(to.scalar), nominal)
                 }
                 _ => return self.fail("expected a vector with as many lanes as the type"),
             },
             ("types_compatible_p", [a, b]) => {
-                Value::int(self.type_argument(a)?.matches(&self.type_argument(b)?))
+                let (a, b) = (self.type_argument(a)?, self.type_argument(b)?);
+                Value::int(self.are_compatible(&a.unqualified(), &b.unqualified())?)
             }
-            // Only `va_arg` could tell, and it is refused.
+            // A `va_list` always stands for all of its function's values, since `va_arg` is refused.
             ("va_start" | "va_end" | "va_copy", _) => Value::Void,
             ("__errno_location" | "__error" | "_errno", []) => {
                 let error = self.refusal("`errno` is a mutable global, which cannot be made safe");
@@ -92,7 +112,7 @@ impl<'a> Lowerer<'a> {
         let unsigned = Scalar::integer(scalar.bytes(), false);
         let wrapped = Expr::binary(op, a.clone().cast(unsigned), b.clone().cast(unsigned));
         self.store_through(result, wrapped.cast(scalar));
-        Ok(Some(Value::Number(Expr::binary(overflows, a, b))))
+        Ok(Some(Value::number(Expr::binary(overflows, a, b))))
     }
 
     fn integer_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
@@ -111,17 +131,25 @@ impl<'a> Lowerer<'a> {
         let [operand] = self.exactly(name, arguments)?;
         let operand = self.number_as(operand, operand_type)?;
         let builtin = format!("__builtin_{name}");
-        Ok(Some(Value::Number(match base {
-            "abs" | "imaxabs" => Expr::unary(UnaryOp::Abs, operand),
-            // C leaves them undefined at zero.
-            "clz" | "ctz" => {
-                let operand = self.share(operand);
-                let is_zero = operand.clone().equals(Expr::zero(operand_type));
-                let width = Expr::int(Scalar::I32, operand_type.bits());
-                Expr::select(is_zero, width, self.pure_call(&builtin, vec![operand], Scalar::I32))
-            }
-            "ffs" | "popcount" | "parity" => self.pure_call(&builtin, vec![operand], Scalar::I32),
-            _ => self.pure_call(&builtin, vec![operand], operand_type),
-        })))
+        let nominal = match base {
+            "abs" if name == "labs" => Nominal::Long,
+            "imaxabs" | "bswap64" => self.widest_nominal(operand_type),
+            _ => Nominal::Basic,
+        };
+        Ok(Some(Value::Number(
+            match base {
+                "abs" | "imaxabs" => Expr::unary(UnaryOp::Abs, operand),
+                // C leaves them undefined at zero.
+                "clz" | "ctz" => {
+                    let operand = self.share(operand);
+                    let is_zero = operand.clone().equals(Expr::zero(operand_type));
+                    let width = Expr::int(Scalar::I32, operand_type.bits());
+                    Expr::select(is_zero, width, self.pure_call(&builtin, vec![operand], Scalar::I32))
+                }
+                "ffs" | "popcount" | "parity" => self.pure_call(&builtin, vec![operand], Scalar::I32),
+                _ => self.pure_call(&builtin, vec![operand], operand_type),
+            },
+            nominal,
+        )))
     }
 }

@@ -39,7 +39,7 @@ impl<'a> Lowerer<'a> {
                 let number = operand(5);
                 let [nan, infinite, normal] = ["isnan", "isinf", "isnormal"].map(|name| test(name, &number));
                 let cases = [nan, infinite, normal, is_nonzero(number)].into_iter().enumerate().rev();
-                Value::Number(cases.fold(class(4), |rest, (at, holds)| Expr::select(holds, class(at), rest)))
+                Value::number(cases.fold(class(4), |rest, (at, holds)| Expr::select(holds, class(at), rest)))
             }
         }))
     }

@@ -6,7 +6,7 @@ use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
 use crate::lower::expr::Ast;
 use crate::lower::operator::arithmetic;
 use crate::lower::state::Lowerer;
-use crate::lower::types::Ty;
+use crate::lower::types::{Kind, Ty};
 use crate::lower::value::Value;
 
 /// The pure functions of `double`, under their result and parameters: `x` is the floating type, `z`
@@ -45,8 +45,11 @@ impl<'a> Lowerer<'a> {
         let spellings = [Some((name, Scalar::F64)), name.strip_suffix('f').map(|base| (base, Scalar::F32))];
         for (base, scalar) in spellings.into_iter().flatten() {
             let value = match (base, signature(base)) {
-                ("inf" | "huge_val", _) => Value::Number(Expr::float(scalar, f64::INFINITY)),
-                ("nan", _) => Value::Number(Expr::float(scalar, f64::NAN)),
+                ("inf" | "huge_val", _) => Value::number(Expr::float(scalar, f64::INFINITY)),
+                ("nan", _) if !self.is_empty_text(arguments)? => {
+                    return self.unsupported("a NaN with a payload");
+                }
+                ("nan", _) => Value::number(Expr::float(scalar, f64::NAN)),
                 (_, Some(signature)) => {
                     let operands = self.math_operands(name, &signature[2..], scalar, arguments)?;
                     self.math_result(name, base, self.math_type(signature.as_bytes()[0], scalar), operands)
@@ -62,12 +65,17 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    fn is_empty_text(&mut self, arguments: &'a [Ast]) -> Result<bool> {
+        let [Value::Pointer(text, _)] = &self.arguments(arguments)?[..] else { return Ok(false) };
+        Ok(self.constant_text(text).is_some_and(|text| matches!(&text[..], b"" | b"0" | b"0x0")))
+    }
+
     fn math_type(&self, letter: u8, scalar: Scalar) -> Ty {
         match letter {
             b'x' => scalar.into(),
-            b'z' => Ty::Complex(scalar),
+            b'z' => Kind::Complex(scalar).into(),
             b'i' => Scalar::I32.into(),
-            b'l' => self.long_type(true).into(),
+            b'l' => self.long_type(true),
             _ => Scalar::I64.into(),
         }
     }
@@ -97,7 +105,7 @@ impl<'a> Lowerer<'a> {
             Some(constant) => Expr::float(scalar, fold(constant)),
             None => Expr::unary(op, operand(0)),
         };
-        Value::Number(match base {
+        let value = match base {
             "fabs" => exactly(UnaryOp::Abs, f64::abs),
             "sqrt" => exactly(UnaryOp::Sqrt, f64::sqrt),
             "rint" | "nearbyint" => exactly(UnaryOp::RoundEven, f64::round_ties_even),
@@ -119,13 +127,14 @@ impl<'a> Lowerer<'a> {
             "cabs" => self.pure_call(&name.replace(base, "hypot"), operands, scalar),
             "carg" => self.pure_call(&name.replace(base, "atan2"), vec![operand(1), operand(0)], scalar),
             "conj" => return Value::Complex(operand(0), Expr::unary(UnaryOp::Neg, operand(1))),
-            _ if matches!(result, Ty::Complex(_)) => {
+            _ if matches!(result.kind, Kind::Complex(_)) => {
                 let operands = operands.into_iter().map(|operand| self.share(operand)).collect();
                 let (real, imaginary) = self.complex_call(base, scalar, operands);
                 return Value::Complex(real, imaginary);
             }
             _ => self.pure_call(name, operands, scalar),
-        })
+        };
+        Value::single(value, &result)
     }
 
     /// What the macros of `<tgmath.h>` expand to. gcc lists the candidates before the arguments, and
@@ -146,7 +155,7 @@ impl<'a> Lowerer<'a> {
         let (mut scalar, mut is_complex) = (Scalar::F32, false);
         for argument in arguments.iter().take(deciding) {
             let ty = self.type_of(argument)?;
-            is_complex |= matches!(ty, Ty::Complex(_));
+            is_complex |= matches!(ty.kind, Kind::Complex(_));
             if self.uniform_scalar(&ty) != Some(Scalar::F32) {
                 scalar = Scalar::F64;
             }
@@ -157,7 +166,7 @@ impl<'a> Lowerer<'a> {
         match chosen {
             // It is never evaluated.
             "promote" => {
-                Ok(Some(if is_complex { Value::Complex(zero.clone(), zero) } else { Value::Number(zero) }))
+                Ok(Some(if is_complex { Value::Complex(zero.clone(), zero) } else { Value::number(zero) }))
             }
             _ if signature(chosen).is_none() => self.unsupported("this function of `<tgmath.h>`"),
             _ => self

@@ -9,7 +9,7 @@ use crate::ir::{BinaryOp, BufferKind, Expr, Scalar, StmtKind};
 use crate::lower::BYTES_HELD;
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
-use crate::lower::types::Ty;
+use crate::lower::types::{Kind, Ty};
 use crate::lower::value::{Value, address};
 
 impl<'a> Lowerer<'a> {
@@ -33,7 +33,7 @@ impl<'a> Lowerer<'a> {
                 let (items, each) = (self.byte_count(items)?, self.byte_count(each)?);
                 let overflows = Expr::binary(BinaryOp::MulOverflows, items.clone(), each.clone());
                 self.check(!overflows, FaultKind::Allocation);
-                self.allocation(Value::Number(items * each))?
+                self.allocation(Value::number(items * each))?
             }
             "posix_memalign" => return self.allocate_through(arguments).map(Some),
             "free" | "_mm_free" | "_aligned_free" => {
@@ -61,12 +61,12 @@ impl<'a> Lowerer<'a> {
             }
             _ => return Ok(None),
         };
-        Ok(Some(Value::Pointer(pointer, Ty::Void)))
+        Ok(Some(Value::Pointer(pointer, Ty::void())))
     }
 
     /// A `size_t` argument, as a `U64`.
     fn byte_count(&mut self, value: Value<'a>) -> Result<Expr> {
-        Ok(self.number_as(value, self.size_type(false))?.cast(Scalar::U64))
+        Ok(self.number_as(value, self.size_scalar(false))?.cast(Scalar::U64))
     }
 
     /// A pointer that is also the result, so the writes must not change it.
@@ -93,7 +93,7 @@ impl<'a> Lowerer<'a> {
     fn reallocation(&mut self, old: Value<'a>, bytes: Value<'a>) -> Result<Expr> {
         let (old, bytes) = (self.destination(old)?, self.byte_count(bytes)?);
         let bytes = self.share(bytes);
-        let new = self.allocation(Value::Number(bytes.clone()))?;
+        let new = self.allocation(Value::number(bytes.clone()))?;
         let bytes = bytes.lesser(self.pure_call(BYTES_HELD, vec![old.clone()], Scalar::U64));
         self.emit(StmtKind::CopyBytes { to: new.clone(), from: old.clone(), bytes });
         self.emit(StmtKind::FreePointer(old));
@@ -105,8 +105,8 @@ impl<'a> Lowerer<'a> {
         let [slot, _, bytes] = self.exactly("posix_memalign", arguments)?;
         let pointer = self.allocation(bytes)?;
         if let Expression::Cast(cast) = &arguments[0].node
-            && let Ty::Pointer(slot) = self.type_of(&cast.node.expression)?
-            && let Ty::Pointer(pointee) = &*slot
+            && let Kind::Pointer(slot) = self.type_of(&cast.node.expression)?.kind
+            && let Kind::Pointer(pointee) = &slot.kind
         {
             self.note_pointee(&pointer, pointee);
         }

@@ -18,31 +18,50 @@ struct Output {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn print_call(&mut self, name: &str, arguments: &'a [Ast]) -> Outcome<'a> {
-        use std::slice::from_ref;
-        let (to_stderr, format, values) = match (name, arguments) {
-            ("printf", [format, values @ ..]) | ("__printf_chk", [_, format, values @ ..]) => {
-                (false, self.format(format)?, values)
-            }
-            ("fprintf", [stream, format, values @ ..])
-            | ("__fprintf_chk", [stream, _, format, values @ ..]) => {
-                (self.is_stderr(stream)?, self.format(format)?, values)
-            }
-            ("puts", [_]) => (false, b"%s\n".to_vec(), arguments),
-            ("perror", [_]) => (true, b"%s\n".to_vec(), arguments),
-            ("putchar", [_]) => (false, b"%c".to_vec(), arguments),
-            // The values in a `va_list` are not kept, so the format is printed as it stands.
-            ("vprintf", [format, _]) => (false, b"%s".to_vec(), from_ref(format)),
-            ("fputs", [text, stream]) | ("vfprintf", [stream, text, _]) => {
-                (self.is_stderr(stream)?, b"%s".to_vec(), from_ref(text))
-            }
-            ("fputc" | "putc", [letter, stream]) => {
-                (self.is_stderr(stream)?, b"%c".to_vec(), from_ref(letter))
-            }
+        let (stream, format, values) = match (name, arguments) {
+            ("printf" | "vprintf", [_, ..]) => (None, None, arguments),
+            ("__printf_chk" | "__vprintf_chk", [_, values @ ..]) => (None, None, values),
+            ("fprintf" | "vfprintf", [stream, values @ ..])
+            | ("__fprintf_chk" | "__vfprintf_chk", [stream, _, values @ ..]) => (Some(stream), None, values),
+            ("puts", [_]) => (None, Some("%s\n"), arguments),
+            ("putchar", [_]) => (None, Some("%c"), arguments),
+            ("fputs", [_, stream]) => (Some(stream), Some("%s"), &arguments[..1]),
+            ("fputc" | "putc", [_, stream]) => (Some(stream), Some("%c"), &arguments[..1]),
+            ("perror", [_]) => return self.print_error(arguments).map(Some),
             ("fflush", [_]) => return Ok(Some(Value::int(0))),
             _ => return Ok(None),
         };
+        let to_stderr = stream.map_or(Ok(false), |stream| self.is_stderr(stream))?;
+        let mut values = self.arguments(values)?.into_iter();
+        let format = match format {
+            Some(format) => format.as_bytes().to_vec(),
+            None => {
+                let text = self.pointer(values.next().unwrap_or(Value::Void))?.0;
+                if name.trim_start_matches('_').starts_with('v') {
+                    values = self
+                        .frame
+                        .variadic_values
+                        .clone()
+                        .map_or_else(
+                            || self.unsupported("a `va_list` that is not a parameter or this function's own"),
+                            Ok,
+                        )?
+                        .into_iter();
+                }
+                match self.constant_text(&text) {
+                    Some(format) => format,
+                    None if values.len() == 0 => {
+                        return self.print_by_loop("print_format", text, to_stderr).map(Some);
+                    }
+                    None => {
+                        return Err(self
+                            .refusal("a format that is not a string literal cannot be made safe")
+                            .into());
+                    }
+                }
+            }
+        };
         let mut output = Output { to_stderr, format: Vec::new(), values: Vec::new() };
-        let mut values = self.arguments(values)?.into_iter().zip(values);
         let mut rest = &format[..];
         while let Some((&byte, after)) = rest.split_first() {
             rest = match (byte, after) {
@@ -61,6 +80,14 @@ impl<'a> Lowerer<'a> {
         Ok(Some(Value::Void))
     }
 
+    /// `perror`, whose message for `errno` is what the C library prints for `%m`.
+    fn print_error(&mut self, arguments: &'a [Ast]) -> Result<Value<'a>> {
+        let [label] = self.exactly("perror", arguments)?;
+        self.call_defined(self.written_in_c("print_label")?, vec![label])?;
+        self.flush(&mut Output { to_stderr: true, format: b"%m\n".to_vec(), values: Vec::new() });
+        Ok(Value::Void)
+    }
+
     fn is_stderr(&self, stream: &Ast) -> Result<bool> {
         match &stream.node {
             Expression::Identifier(name) if matches!(&*name.node.name, "stderr" | "__stderrp") => Ok(true),
@@ -69,18 +96,11 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn format(&self, format: &Ast) -> Result<Vec<u8>> {
-        match &format.node {
-            Expression::StringLiteral(pieces) => self.string_bytes(&pieces.node),
-            _ => Err(self.refusal("a format that is not a string literal cannot be made safe").into()),
-        }
-    }
-
     /// Takes what follows a `%`, with its values, and gives the rest of the format.
     fn conversion<'f>(
         &mut self,
         text: &'f [u8],
-        values: &mut impl Iterator<Item = (Value<'a>, &'a Ast)>,
+        values: &mut impl Iterator<Item = Value<'a>>,
         output: &mut Output,
     ) -> Result<&'f [u8]> {
         let span_of = |text: &[u8], set: &[u8]| text.iter().take_while(|byte| set.contains(byte)).count();
@@ -89,7 +109,7 @@ impl<'a> Lowerer<'a> {
         let mut next =
             |this: &Self| values.next().map_or_else(|| this.fail("the format needs more arguments"), Ok);
         for _ in flags.iter().filter(|flag| **flag == b'*') {
-            let width = self.number_as(next(self)?.0, Scalar::I32)?;
+            let width = self.number_as(next(self)?, Scalar::I32)?;
             output.values.push(width);
         }
         let bytes = match length {
@@ -110,22 +130,28 @@ impl<'a> Lowerer<'a> {
             }
             _ => return self.unsupported("a conversion in this format"),
         };
-        output.values.push(self.number_as(next(self)?.0, scalar)?);
+        output.values.push(self.number_as(next(self)?, scalar)?);
         output.format.extend([b"%", flags, length, &text[..1]].concat());
         Ok(&text[1..])
     }
 
-    /// A literal joins the format. Any other string is printed by a loop, whose reads are checked.
-    fn print_string(&mut self, (value, node): (Value<'a>, &'a Ast), output: &mut Output) -> Result<()> {
-        if let Expression::StringLiteral(pieces) = &node.node {
-            for byte in self.string_bytes(&pieces.node)?.into_iter().take_while(|byte| *byte != 0) {
-                output.format.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'%')));
-            }
-            return Ok(());
+    /// A literal joins the format.
+    fn print_string(&mut self, value: Value<'a>, output: &mut Output) -> Result<()> {
+        let (pointer, _) = self.pointer(value)?;
+        let Some(text) = self.constant_text(&pointer) else {
+            self.flush(output);
+            return self.print_by_loop("print_string", pointer, output.to_stderr).map(drop);
+        };
+        for byte in text {
+            output.format.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'%')));
         }
-        self.flush(output);
-        self.call_defined(self.written_in_c("print_string")?, vec![value, Value::int(output.to_stderr)])
-            .map(drop)
+        Ok(())
+    }
+
+    /// Prints a string that is known only at run time, with each of its reads checked.
+    fn print_by_loop(&mut self, function: &'a str, text: Expr, to_stderr: bool) -> Result<Value<'a>> {
+        let arguments = vec![Value::Pointer(text, self.char_type()), Value::int(to_stderr)];
+        self.call_defined(self.written_in_c(function)?, arguments)
     }
 
     fn flush(&mut self, output: &mut Output) {

@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a> {
             None if name == "__builtin_shuffle" => shuffle_by_mask(&operands),
             None => shuffle_vector(&operands),
         };
-        result.map_or_else(|| self.unknown_intrinsic(name), |result| Ok(Some(Value::Number(result))))
+        result.map_or_else(|| self.unknown_intrinsic(name), |result| Ok(Some(Value::number(result))))
     }
 
     fn x86_builtin(&mut self, name: &str, stem: &str, operands: Vec<Expr>) -> Result<Option<Expr>> {

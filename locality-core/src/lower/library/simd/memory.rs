@@ -48,7 +48,7 @@ impl<'a> Lowerer<'a> {
         match call.result {
             Some(result) => {
                 let loaded = self.simd_load(call, lane.lanes(result.bytes() / lane.bytes()))?;
-                Some(Value::Number(loaded.bitcast(result)))
+                Some(Value::number(loaded.bitcast(result)))
             }
             None => self.simd_store(call, lane).map(|()| Value::Void),
         }

@@ -138,7 +138,7 @@ impl<'a> Lowerer<'a> {
         let result = call.result?;
         let as_call =
             || (!call.operands.is_empty()).then(|| self.pure_call(name, call.operands.clone(), result));
-        Some(Value::Number(arithmetic::in_operators(&call).or_else(as_call)?.bitcast(result)))
+        Some(Value::number(arithmetic::in_operators(&call).or_else(as_call)?.bitcast(result)))
     }
 
     fn unknown_intrinsic<T>(&self, name: &str) -> Result<T> {
@@ -169,7 +169,10 @@ impl<'a> Lowerer<'a> {
             let value = self.convert(value, &parameter.ty)?;
             operands.extend(self.flatten(value)?);
         }
-        if parameters.last().is_some_and(|last| last.has_const_base && last.ty == Scalar::I32.into()) {
+        if parameters
+            .last()
+            .is_some_and(|last| last.ty.is_const() && last.ty.single() == Some(Scalar::I32.into()))
+        {
             self.immediate(name, &operands)?;
         }
         Ok((operands, frame.result))
