@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use locality_core::diagnostic::{Located, Result};
-use locality_core::ir::{Program, assigned_vars, walk_stmts};
+use locality_core::ir::{Program, Stmt, assigned_vars, walk_stmts};
 use locality_core::pipeline::{front_end, on_deep_stack, rewrite};
 use locality_core::request::{Kernel, Target};
 use locality_tests::harness::Random;
@@ -100,6 +100,27 @@ fn a_large_switch_is_not_deep() {
     let arms: String = (0..500).map(|case| format!("case {case}: x[{case}] = n; break;")).collect();
     let program = lowered(&format!("void f(int *x, int n) {{ switch (n) {{ {arms} }} }}")).unwrap();
     assert!(!program.show_block(program.body()).contains("      "));
+}
+
+/// Later stages take time for each level of nesting, and for each loop many times over.
+#[test]
+fn jumps_that_cross_are_not_deep() {
+    fn depth(block: &[Stmt]) -> usize {
+        block.iter().flat_map(Stmt::blocks).map(|inner| 1 + depth(inner)).max().unwrap_or(0)
+    }
+    const LABELS: usize = 200;
+    let forms: [fn(usize) -> String; 4] = [
+        |k| format!("l{k}: if (*x++) goto l{};", (7 * k + 3) % LABELS),
+        |k| format!("l{k}: if (*x++) goto l{};", LABELS.min(k + 5)),
+        |k| format!("if (*x++) {{ l{k}: if (*x++) goto l{}; }}", (7 * k + 3) % LABELS),
+        |k| format!("case {k}: {{ int t = *x++; x[t] = t; }}"),
+    ];
+    for form in forms {
+        let body: String = (0..LABELS).map(form).collect();
+        let program =
+            lowered(&format!("void f(int *x, int n) {{ switch (n) {{ default: {body} }} l{LABELS}:; }}"));
+        assert!(depth(program.unwrap().body()) < 30, "{}", form(0));
+    }
 }
 
 /// Damaged C and damaged line markers give a program or a message, and never a panic.

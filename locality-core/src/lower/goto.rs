@@ -3,13 +3,21 @@
 //! While a function is lowered, a C label is a [`mark`] and a `goto` is an `Exit` to its label. A
 //! jump backward becomes a loop, and a jump forward an exit from a block that ends at the mark. A
 //! jump into a nested block sets a flag, lands before that block, and is steered inward by the flag.
+//!
+//! Jumps that cross one another nest those loops and blocks as deep as there are marks, which later
+//! stages pay for many times over. A block with such jumps is left to [`dispatch`].
 
 use std::collections::BTreeMap;
 
 use super::convert::negate;
+use super::dispatch::{dispatch, is_tangled};
 use crate::ir::{
-    Block, Expr, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId, exits_to, rewrite_stmts, walk_stmts,
+    Block, Expr, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId, any_stmt, exits_to, rewrite_stmts,
+    walk_stmts,
 };
+
+/// Each mark that is entered from outside its block costs a flag, and a pass over the function.
+const MOST_ENTERED: usize = 8;
 
 /// Where jumps to `label` land: a labelled block with nothing in it.
 pub fn mark(label: Label, loc: Loc) -> Stmt {
@@ -23,7 +31,7 @@ pub fn marked(stmt: &Stmt) -> Option<Label> {
     }
 }
 
-fn exit_counts(block: &[Stmt]) -> BTreeMap<Label, usize> {
+pub fn exit_counts(block: &[Stmt]) -> BTreeMap<Label, usize> {
     let mut counts = BTreeMap::new();
     walk_stmts(block, &mut |stmt| {
         if let StmtKind::Exit(label) = stmt.kind {
@@ -41,8 +49,15 @@ fn retarget(block: Block, from: Label, to: Label) -> Block {
 
 /// A function's body without marks.
 pub fn structure(program: &mut Program, mut body: Block) -> Block {
+    if entered_marks(&mut body).len() > MOST_ENTERED {
+        let mut flat = Block::new();
+        flatten(program, body, &mut flat);
+        body = flat;
+    }
     body = lift_marks(program, body);
-    each_marked_block(&mut body, &mut |block| close_loops(program, block));
+    each_marked_block(&mut body, &mut |block| {
+        if is_tangled(block) { dispatch(program, block) } else { close_loops(program, block) }
+    });
     // A jump forward may now lead into one of the new loops.
     body = lift_marks(program, body);
     each_marked_block(&mut body, &mut close_blocks);
@@ -57,15 +72,53 @@ fn each_marked_block(block: &mut Block, edit: &mut dyn FnMut(&mut Block)) {
     }
 }
 
-/// Moves marks outward until every jump stands inside the block of its mark.
-fn lift_marks(program: &mut Program, mut body: Block) -> Block {
-    let totals = exit_counts(&body);
-    let mut entered = Vec::new();
-    each_marked_block(&mut body, &mut |block| {
+/// The marks that a jump from outside their block leads to.
+fn entered_marks(body: &mut Block) -> Vec<Label> {
+    let (totals, mut entered) = (exit_counts(body), Vec::new());
+    each_marked_block(body, &mut |block| {
         let own = exit_counts(block);
         entered.extend(block.iter().filter_map(marked).filter(|label| own.get(label) != totals.get(label)));
     });
-    for label in entered {
+    entered
+}
+
+/// Turns each statement that holds a mark into jumps, so that every mark stands in `out` itself.
+fn flatten(program: &mut Program, block: Block, out: &mut Block) {
+    for stmt in block {
+        let loc = stmt.loc;
+        if !stmt.blocks().into_iter().any(|inner| any_stmt(inner, &mut |stmt| marked(stmt).is_some())) {
+            out.push(stmt);
+            continue;
+        }
+        match stmt.kind {
+            StmtKind::If { condition, then, otherwise } => {
+                let (second, end) = (program.new_label(), program.new_label());
+                out.push(Stmt::branch(negate(condition), vec![Stmt::exit(second, loc)], Block::new(), loc));
+                flatten(program, then, out);
+                out.extend((!otherwise.is_empty()).then(|| Stmt::exit(end, loc)));
+                out.push(mark(second, loc));
+                flatten(program, otherwise, out);
+                out.push(mark(end, loc));
+            }
+            StmtKind::Loop(body) => {
+                let start = program.new_label();
+                out.push(mark(start, loc));
+                flatten(program, body, out);
+                out.push(Stmt::exit(start, loc));
+            }
+            StmtKind::Labelled(end, body) => {
+                flatten(program, body, out);
+                out.push(mark(end, loc));
+            }
+            _ => unreachable!("`lower` makes no other statement with a block"),
+        }
+    }
+}
+
+/// Moves marks outward until every jump stands inside the block of its mark.
+fn lift_marks(program: &mut Program, mut body: Block) -> Block {
+    let totals = exit_counts(&body);
+    for label in entered_marks(&mut body) {
         let flag = program.new_var("jumping", Scalar::Bool);
         let set = |value, loc| Stmt::assign(flag, Expr::bool(value), loc);
         body = rewrite_stmts(body, &mut |stmt, out| {

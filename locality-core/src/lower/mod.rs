@@ -14,6 +14,7 @@ mod conflict;
 mod convert;
 mod declarator;
 mod declare;
+mod dispatch;
 mod entry;
 mod enumeration;
 mod expr;

@@ -10,6 +10,7 @@
 //! | `PLATFORM=NAME` | only this platform, which may be one that is too slow for every run |
 
 mod initialisers;
+mod jumps;
 mod layouts;
 mod order;
 mod platform;
@@ -85,4 +86,9 @@ fn random_initialisers() {
 #[test]
 fn random_side_effects() {
     compare_random(Platform::native(), order::PRELUDE, order::probe, 2);
+}
+
+#[test]
+fn random_jumps() {
+    compare_random(Platform::native()[..1].to_vec(), jumps::PRELUDE, jumps::probe, 1 << 20);
 }
