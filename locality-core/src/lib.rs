@@ -12,6 +12,7 @@ pub mod emit;
 pub mod interface;
 pub mod ir;
 pub mod layout;
+mod lift;
 mod lower;
 pub mod machine;
 mod normalise;

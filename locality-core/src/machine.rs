@@ -64,6 +64,15 @@ pub struct Machine {
     pub line: u64,
 }
 
+impl Machine {
+    /// A length that suits real caches, cut down for the tiny ones by which tests reach large code
+    /// at small sizes.
+    pub fn scaled(&self, length: i64) -> i64 {
+        const SMALLEST_REAL: i64 = 16 << 10;
+        (length * (self.l1 as i64).min(SMALLEST_REAL) / SMALLEST_REAL).max(length.min(2))
+    }
+}
+
 impl Default for Machine {
     /// Small enough to hold on nearly every CPU of the last ten years.
     fn default() -> Self {

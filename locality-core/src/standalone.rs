@@ -78,7 +78,7 @@ fn takes_every_call(fast: &Program) -> bool {
         )
     };
     fast.prologue.iter().all(|stmt| match &stmt.kind {
-        StmtKind::Require(test) => {
+        StmtKind::Require(test, _) => {
             test.contains(&mut { is_about_bounds }) || facts.decide(test) == Some(true)
         }
         _ => true,

@@ -36,6 +36,7 @@ fn it_computes_what_c_does() {
 fn it_stops_at_a_fault_or_at_its_budget() {
     let fault = |body: &str, n| match result(body, n) {
         Err(Stop::Fault(kind, _)) => Some(kind),
+        Err(Stop::Outside(_)) => Some(FaultKind::OutOfBounds),
         _ => None,
     };
     assert_eq!(fault("int a[4] = {0}; return a[n];", 4), Some(FaultKind::OutOfBounds));

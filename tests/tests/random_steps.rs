@@ -242,12 +242,12 @@ fn try_nest(seed: u64) -> [u32; 3] {
                 assert!(found[SIZES.len() - 1].is_some(), "a step assumes what ordinary sizes do not meet");
                 counts[0] += 1;
             }
-            Err(Refusal::Breaks(dependence)) => {
+            Err(Refusal::Breaks(dependence, _)) => {
                 assert!(is_real(&session.program, &dependence), "no {}", dependence.show(&session.program));
                 counts[1] += 1;
             }
             Err(refusal) => {
-                println!("  {}", refusal.describe(&session.program));
+                println!("  {}", refusal.describe());
                 counts[2] += 1;
             }
         }

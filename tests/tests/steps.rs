@@ -92,8 +92,5 @@ fn a_step_past_the_budget_is_refused() {
     assert!(session.clone().apply(Reverse("j".into())).is_ok());
     session.budget = 500;
     let refusal = session.apply(Reverse("j".into())).unwrap_err();
-    assert_eq!(
-        refusal.describe(&session.program),
-        "the nest takes more than the 500 operations that isl is allowed"
-    );
+    assert_eq!(refusal.describe(), "the nest takes more than the 500 operations that isl is allowed");
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use benchmarks::harness::{Library, Purpose, geometric_mean, large_case, race, show_seconds};
 use benchmarks::{built, cache, processor, project};
 use locality_build::tool::{Generated, Manifest, Options, Project};
-use locality_core::bound::{bound, is_fallback};
+use locality_core::bound::bound;
 use locality_core::context::Context;
-use locality_core::ir::{Stmt, StmtKind, any_stmt};
+use locality_core::ir::{Role, Stmt, StmtKind, any_stmt};
 use locality_core::pipeline::{front_end, on_deep_stack};
 use locality_core::request::Variant;
 
@@ -78,9 +78,11 @@ fn is_checked_leaf(body: &[Stmt]) -> bool {
 
 /// A loop that runs only where a guard fails does not count.
 fn has_checked_leaf_loop(block: &[Stmt]) -> bool {
-    block.iter().filter(|stmt| !is_fallback(stmt)).any(|stmt| {
+    block.iter().any(|stmt| {
+        let is_guard = matches!(stmt.kind, StmtKind::If { role: Role::Guard, .. });
         stmt.blocks()
             .into_iter()
+            .take(if is_guard { 1 } else { 2 })
             .any(|inner| (stmt.is_loop() && is_checked_leaf(inner)) || has_checked_leaf_loop(inner))
     })
 }

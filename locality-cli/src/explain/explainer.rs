@@ -56,7 +56,8 @@ impl Explainer<'_> {
         let before = bounded(program.clone(), &mut context)?.fast;
 
         context.isa = Some(*isa);
-        let after = Scheduler::new(&before).schedule(&mut context)?;
+        let mut after = before.clone();
+        Scheduler::default().schedule(&mut after, &mut context)?;
 
         let cache = Cache::first_level(&target.machine);
         // Parameters that transforms add play no part in the kernel's own indices.
@@ -128,10 +129,7 @@ fn dependences(mut session: Session) -> Vec<Note> {
     let found = match found {
         Ok(found) => found,
         Err(refusal) => {
-            return vec![Note::new(
-                &Location::default(),
-                format!("not known: {}", refusal.describe(program)),
-            )];
+            return vec![Note::new(&Location::default(), format!("not known: {}", refusal.describe()))];
         }
     };
     let carried =

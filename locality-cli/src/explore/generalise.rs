@@ -25,7 +25,7 @@ pub fn generalise(
         let mut trial = session.clone();
         let applied = steps.iter().try_for_each(|step| trial.apply(step.clone()).map(drop));
         match applied {
-            Err(refusal) => outcome = Err(refusal.describe(&trial.program)),
+            Err(refusal) => outcome = Err(refusal.describe()),
             Ok(()) if has_order(&trial, instance, arguments, order) => {
                 return Ok(steps.iter().map(Step::to_string).collect());
             }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use locality_core::analysis::interpret::{Arguments, Stop, trace};
 use locality_core::diagnostic::{Diagnostic, Result};
+use locality_core::interface::FaultKind;
 use locality_core::ir::{BinaryOp, BufferId, Expr, Program, VarId};
 
 use super::operation::{Operation, Reference, operations};
@@ -218,6 +219,7 @@ fn stopped(program: &Program, stop: Stop) -> Diagnostic {
             &program.location(loc),
             format!("with these arguments the kernel fails here ({kind:?})"),
         ),
+        Stop::Outside(loc) | Stop::Race(loc) => stopped(program, Stop::Fault(FaultKind::OutOfBounds, loc)),
         Stop::Unknown(name, loc) => {
             Diagnostic::error(&program.location(loc), format!("`explore` cannot run `{name}`"))
         }

@@ -125,7 +125,7 @@ impl<'a> Finder<'a> {
                     is_open = matches!(stmt.kind, StmtKind::Assign(..));
                 }
                 StmtKind::Check(..)
-                | StmtKind::Require(_)
+                | StmtKind::Require(..)
                 | StmtKind::Return(_)
                 | StmtKind::Exit(_)
                 | StmtKind::Free(_) => {}

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::ir::{
-    Argument, BinaryOp, Binding, BufferId, BufferKind, Expr, ExprKind, Function, Label, Program, Scalar,
-    Stmt, StmtKind, Type, VarId,
+    Argument, BinaryOp, Binding, BufferId, BufferKind, Expr, ExprKind, Function, Label, LoopMode, Program,
+    Scalar, Stmt, StmtKind, Type, VarId, assigned_vars, exposed,
 };
 
 /// Each broken invariant, with the statement that breaks it.
@@ -93,7 +93,7 @@ impl Verifier<'_> {
                 self.access(*buffer, offset, value.ty())
             }
             StmtKind::If { condition, .. } | StmtKind::Check(condition, _) => is_bool(condition),
-            StmtKind::Require(condition) => {
+            StmtKind::Require(condition, _) => {
                 ensure(self.is_prologue, "a Require is outside the prologue").and(is_bool(condition))
             }
             StmtKind::For(counted) => {
@@ -101,6 +101,11 @@ impl Verifier<'_> {
                 ensure(
                     types == [Scalar::Index.into(); 3] && counted.step > 0,
                     "a loop does not count up in Index",
+                )?;
+                let is_private = || exposed(&counted.body).is_disjoint(&assigned_vars(&counted.body));
+                ensure(
+                    counted.mode != LoopMode::Parallel || is_private(),
+                    "a parallel loop carries a variable",
                 )
             }
             StmtKind::Exit(label) => ensure(self.labels.contains(label), "an exit is outside its block"),
@@ -190,6 +195,9 @@ impl Verifier<'_> {
                     && otherwise.ty() == ty
                     && [Scalar::Bool.into(), ty.mask()].contains(&condition.ty()),
             ),
+            ExprKind::Masked(mask, load) => {
+                typed(matches!(load.kind(), ExprKind::Load(..)) && load.ty() == ty && mask.ty() == ty.mask())
+            }
             ExprKind::Splat(value) => typed(value.ty() == ty.scalar.into()),
             ExprKind::Vector(values) => typed(
                 values.len() == ty.lanes as usize && values.iter().all(|it| it.ty() == ty.scalar.into()),

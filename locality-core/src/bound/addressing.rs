@@ -79,7 +79,7 @@ pub fn is_whole(expr: &Expr) -> bool {
 
 /// The condition of `if (condition) { ...; break or return; }`.
 pub fn exit_test(stmt: &Stmt) -> Option<&Expr> {
-    let StmtKind::If { condition, then, otherwise } = &stmt.kind else { return None };
+    let StmtKind::If { condition, then, otherwise, .. } = &stmt.kind else { return None };
     let leaves = matches!(then.last()?.kind, StmtKind::Exit(_) | StmtKind::Return(_));
     (leaves && otherwise.is_empty()).then_some(condition)
 }

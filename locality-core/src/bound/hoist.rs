@@ -59,7 +59,7 @@ impl Hoister<'_> {
                         continue;
                     }
                 }
-                StmtKind::If { condition, then, otherwise } if self.is_invariant(condition) => {
+                StmtKind::If { condition, then, otherwise, .. } if self.is_invariant(condition) => {
                     let condition = condition.clone();
                     let [then, otherwise] = [then, otherwise].map(|branch| {
                         let (moved, kept) = self.split(std::mem::take(branch), false);

@@ -15,11 +15,14 @@ use std::collections::BTreeSet;
 
 use crate::analysis::facts::Facts;
 use crate::context::Context;
-use crate::ir::{BufferId, Expr, Program, StmtKind, walk_stmts};
+use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind, walk_stmts};
 use crate::request::Variant;
+use addressing::Addressing;
 
 pub use checks::index_offsets;
-pub use symbolic::is_fallback;
+
+const IN_RANGE: &str = "each access lies inside its slice";
+const NO_OVERFLOW: &str = "subscripts and loop bounds have their exact values";
 
 /// Two programs with the same parameters and buffers.
 pub struct Versions {
@@ -32,19 +35,34 @@ pub struct Versions {
     pub needs: Vec<(BufferId, Expr)>,
 }
 
+fn with_checks(program: &mut Program) -> Addressing {
+    checks::index_offsets(program);
+    let addressing = Addressing::of(program);
+    checks::insert_checks(program, &addressing);
+    addressing
+}
+
+/// Versions that rest on no proof: the fast one only hands each call over.
+pub fn unproved(mut general: Program) -> Versions {
+    with_checks(&mut general);
+    Versions { fast: general.handing_over(), general, needs: Vec::new() }
+}
+
 /// Splits a normalised program into its two versions.
 pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     let viewed = viewed_buffers(&program, context.variant);
-    checks::index_offsets(&mut program);
-    let mut addressing = addressing::Addressing::of(&program);
-    checks::insert_checks(&mut program, &addressing);
+    let mut addressing = with_checks(&mut program);
     entry_values::move_to_prologue(&mut program, &mut addressing, &viewed);
     let facts = Facts::at_entry(&program);
 
     let mut fast = program.clone();
     let guards = symbolic::prove(&mut fast, &addressing, &viewed);
     tidy::tidy(&mut fast);
-    guards.tests(&facts).into_iter().for_each(|test| fast.require(test));
+    for test in guards.tests(&facts) {
+        let is_length =
+            test.contains(&mut |part| matches!(part.kind(), ExprKind::Begin(_) | ExprKind::End(_)));
+        fast.require(test, if is_length { IN_RANGE } else { NO_OVERFLOW });
+    }
     let needs = guards.needs(&fast, &checked_buffers(&fast));
     rehearse::move_guards_to_prologue(&mut fast);
     remarks::remark_on_checks(&fast, context);

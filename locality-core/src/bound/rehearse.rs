@@ -3,13 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::is_fallback;
 use super::tidy::remove_dead_code;
 use crate::analysis::effects::Effects;
 use crate::interface::FaultKind;
 use crate::ir::{
-    Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId, any_stmt, assigned_vars,
-    rewrite_exprs, rewrite_stmts,
+    Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Role, Stmt, StmtKind, VarId, any_stmt,
+    assigned_vars, rewrite_exprs, rewrite_stmts,
 };
 
 /// Code to run before the entry's body, or none where it could spare no buffer.
@@ -50,7 +49,9 @@ pub fn move_guards_to_prologue(program: &mut Program) {
     program.prologue.extend(rewrite_stmts(slice, &mut |stmt, out| {
         out.push(match stmt.kind {
             StmtKind::Assign(var, value) => Stmt::assign(own[&var], value, stmt.loc),
-            StmtKind::Check(condition, _) => StmtKind::Require(condition).at(stmt.loc),
+            StmtKind::Check(condition, _) => {
+                StmtKind::Require(condition, "each stage stays inside its slices").at(stmt.loc)
+            }
             _ => stmt,
         })
     }));
@@ -58,8 +59,8 @@ pub fn move_guards_to_prologue(program: &mut Program) {
 
 /// The guard that a loop has of its own, and what runs where that holds.
 fn guard_of(stmt: &Stmt) -> Option<(&Expr, &Block)> {
-    let StmtKind::If { condition, then, otherwise } = &stmt.kind else { return None };
-    otherwise.first().is_some_and(is_fallback).then_some((condition, then))
+    let StmtKind::If { condition, then, role: Role::Guard, .. } = &stmt.kind else { return None };
+    Some((condition, then))
 }
 
 /// `block` without the checks and guards that are settled.
@@ -121,10 +122,11 @@ impl<'a> Slicer<'a> {
             let kind = match &stmt.kind {
                 StmtKind::Assign(var, _) if is_known && !self.unknown.contains(var) => stmt.kind.clone(),
                 StmtKind::Check(..) | StmtKind::Exit(_) if is_known => stmt.kind.clone(),
-                StmtKind::If { condition, then, otherwise } if is_known => StmtKind::If {
+                StmtKind::If { condition, then, otherwise, .. } if is_known => StmtKind::If {
                     condition: condition.clone(),
                     then: self.block(then),
                     otherwise: self.block(otherwise),
+                    role: Role::Choice,
                 },
                 StmtKind::Loop(body) => StmtKind::Loop(self.block(body)),
                 StmtKind::Labelled(label, body) if !self.lost.contains(label) => {

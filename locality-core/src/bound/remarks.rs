@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::is_fallback;
 use crate::context::{Context, Topic};
 use crate::interface::FaultKind;
-use crate::ir::{BufferKind, Loc, Program, Stmt, StmtKind};
+use crate::ir::{BufferKind, Loc, Program, Role, Stmt, StmtKind};
 
 pub fn remark_on_checks(program: &Program, context: &mut Context) {
     let mut found = Vec::new();
@@ -19,15 +18,11 @@ pub fn remark_on_checks(program: &Program, context: &mut Context) {
 fn find(program: &Program, block: &[Stmt], found: &mut Vec<(Loc, String)>) {
     for stmt in block {
         found.extend(why_checked(program, stmt).map(|text| (stmt.loc, text)));
-        for inner in stmt.blocks() {
-            if inner.first().is_some_and(is_fallback) {
-                found.push((
-                    stmt.loc,
-                    "the ranges of this loop are checked each time that it starts".to_owned(),
-                ));
-            } else {
-                find(program, inner, found);
-            }
+        if let StmtKind::If { then, role: Role::Guard, .. } = &stmt.kind {
+            find(program, then, found);
+            found.push((stmt.loc, "the ranges of this loop are checked each time that it starts".to_owned()));
+        } else {
+            stmt.blocks().into_iter().for_each(|inner| find(program, inner, found));
         }
     }
 }

@@ -98,6 +98,9 @@ impl Emitter<'_> {
                 None => self.library_call(name, operands, ty),
             },
             ExprKind::Bitcast(operand) => self.bitcast(operand, ty),
+            ExprKind::Masked(mask, load) => self.masked_load(mask, load),
+            ExprKind::AnyLane(mask) => self.any_lane(mask),
+            ExprKind::ElementAddress(buffer, offset) => self.address(*buffer, offset).cast("uintptr_t"),
             ExprKind::Lane(vector, lane) => {
                 Code(format!("{}[{lane}]", self.within(vector, Binds::Atom)), Binds::Atom)
             }

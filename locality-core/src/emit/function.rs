@@ -37,6 +37,8 @@ pub struct Frame {
     /// The copy that its calls of itself go to.
     pub inner_copy: Option<(FunctionId, String)>,
     pub needs: Needs,
+    /// Whether the innermost loop's stores may bypass the caches.
+    pub is_streaming: bool,
     pub stack_bytes: u64,
     /// The buffers that it has variables for.
     pub buffers: BTreeSet<BufferId>,

@@ -3,8 +3,7 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::rounding::{Rounding, with_sign};
-use crate::ir::pseudo::{ADDRESS, ANY_LANE, DOT_PAIRS};
-use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Type};
+use crate::ir::{BinaryOp, Expr, Loc, Scalar, Type};
 
 /// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
 /// constant may get other bits than the library does.
@@ -22,14 +21,7 @@ impl Emitter<'_> {
         if let Some((function, part)) = name.split_once('.') {
             return self.complex_part(function, part, operands, ty);
         }
-        match (name, operands.first().map(Expr::kind)) {
-            (ANY_LANE, _) => return self.any_lane(&operands[0]),
-            (DOT_PAIRS, _) => return self.dot_pairs(&operands[0], &operands[1]),
-            (ADDRESS, Some(ExprKind::Load(buffer, offset))) => {
-                return self.address(*buffer, offset).cast("uintptr_t");
-            }
-            _ => {}
-        }
+
         let bare = name.trim_start_matches("__builtin_");
         let root = if operands.iter().any(|operand| operand.scalar() == Scalar::F32) {
             bare.strip_suffix('f').unwrap_or(bare)
@@ -93,7 +85,7 @@ impl Emitter<'_> {
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
     }
 
-    fn dot_pairs(&mut self, a: &Expr, b: &Expr) -> Code {
+    pub fn dot_pairs(&mut self, a: &Expr, b: &Expr) -> Code {
         if self.is_register(a.ty()) {
             return self.instruction("pmaddwd", None, a.ty(), &[a, b]);
         }
@@ -106,7 +98,7 @@ impl Emitter<'_> {
         })
     }
 
-    fn any_lane(&mut self, mask: &Expr) -> Code {
+    pub fn any_lane(&mut self, mask: &Expr) -> Code {
         self.x86_any_lane(mask).unwrap_or_else(|| {
             self.formula("any_lane", Scalar::Bool.into(), &[mask], |_, p| {
                 let lanes = (1..mask.ty().lanes)

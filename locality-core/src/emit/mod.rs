@@ -1,7 +1,7 @@
 //! The IR to C, for gcc and clang, in the calling convention of [`crate::interface`].
 
 mod declarations;
-mod divisions;
+
 mod expr;
 mod flags;
 mod function;
@@ -19,7 +19,6 @@ mod uses;
 mod vector;
 mod wrap;
 mod x86;
-mod zeroing;
 
 use std::collections::BTreeSet;
 
@@ -95,9 +94,7 @@ impl<'a> Emitter<'a> {
 /// One version of a function as a C file. `context.isa` is `None` for the general version.
 pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
     let is_general = context.isa.is_none();
-    let program = &mut program.clone();
-    divisions::lift_divisions(program);
-    zeroing::zero_lazily(program, context.isa().vector_bytes());
+
     let hides_zero = context.target.is_clang && scalar::changes_precision(program);
     let mut emitter = Emitter { is_general, hides_zero, ..Emitter::new(program, symbols, context.isa()) };
     emitter.name_parameters();

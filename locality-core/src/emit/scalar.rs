@@ -26,7 +26,9 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, Binds, Binds)> {
         Mul => ("*", Binds::Product, Binds::Prefix),
         Div => ("/", Binds::Product, Binds::Prefix),
         Rem => ("%", Binds::Product, Binds::Prefix),
-        FloorDiv | FloorMod | Min | Max | AddOverflows | SubOverflows | MulOverflows => return None,
+        FloorDiv | FloorMod | Min | Max | DotPairs | AddOverflows | SubOverflows | MulOverflows => {
+            return None;
+        }
     })
 }
 
@@ -202,6 +204,7 @@ impl Emitter<'_> {
                     format!("return __builtin_{stem}(a, b, &a);")
                 })
             }
+            (DotPairs, _) => self.dot_pairs(left, right),
             (Shl | Shr, _) => self.shift(op, left, right),
             (Add | Sub | Mul | Div, _) => Self::narrowed(self.operator(op, left, right), ty),
             _ => self.operator(op, left, right),

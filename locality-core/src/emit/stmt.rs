@@ -6,7 +6,6 @@ use super::names::string_literal;
 use super::uses::{is_outlined, slices_behind};
 use super::wrap::wrapped;
 use crate::interface::FaultKind;
-use crate::ir::pseudo::STREAMED;
 use crate::ir::{Block, BufferId, Expr, ExprKind, Fault, For, Label, Loc, LoopMode, Stmt, StmtKind};
 
 fn fault_name(kind: FaultKind) -> &'static str {
@@ -85,7 +84,7 @@ impl Emitter<'_> {
             StmtKind::Store { buffer, offset, value, mask } => {
                 self.store(*buffer, offset, value, mask.as_ref())
             }
-            StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
+            StmtKind::If { condition, then, otherwise, .. } => self.branch(condition, then, otherwise),
             StmtKind::For(counted) if is_outlined(counted) => self.parallel_loop(counted, stmt.loc),
             StmtKind::For(counted) => self.counted_loop(counted, ends),
             StmtKind::Loop(body) => self.loop_body("for (;;)", body, ends),
@@ -100,8 +99,8 @@ impl Emitter<'_> {
                 self.call(*function, arguments, results, stmt.loc)
             }
             StmtKind::Check(condition, fault) => self.check(condition, fault, stmt.loc),
-            StmtKind::Require(condition) if *condition == Expr::bool(true) => {}
-            StmtKind::Require(condition) => {
+            StmtKind::Require(condition, _) if *condition == Expr::bool(true) => {}
+            StmtKind::Require(condition, _) => {
                 let (fails, leave) = (self.loose(&!condition.clone()), self.hand_over(self.symbols.general));
                 self.line(format!("if (LC_UNLIKELY({fails})) {leave}"));
             }
@@ -125,8 +124,8 @@ impl Emitter<'_> {
 
     fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, mask: Option<&Expr>) {
         let line = match value.kind() {
-            ExprKind::Call(name, operands) if **name == *STREAMED => {
-                self.x86_stream(buffer, offset, &operands[0]) + ";"
+            _ if self.frame.is_streaming && value.ty().bytes() >= 16 => {
+                self.x86_stream(buffer, offset, value) + ";"
             }
             // The bytes of one scalar, as in a record of mixed types.
             ExprKind::Bitcast(scalar)
@@ -183,7 +182,9 @@ impl Emitter<'_> {
             _ => ("", ""),
         };
         let head = format!("{hint}for (int64_t {var} = {start}; {var} < {end}; {step}{barrier})");
+        self.frame.is_streaming = counted.mode == LoopMode::Streaming;
         self.loop_body(&head, &counted.body, ends);
+        self.frame.is_streaming = false;
     }
 
     pub fn loop_body(&mut self, head: &str, body: &[Stmt], breaks: Option<Label>) {

@@ -134,13 +134,15 @@ impl Emitter<'_> {
         })
     }
 
+    pub fn masked_load(&mut self, mask: &Expr, load: &Expr) -> Code {
+        let ExprKind::Load(buffer, offset) = load.kind() else { unreachable!("only a load is masked") };
+        let address = (!offset.ty().is_vector()).then(|| self.address(*buffer, offset).0);
+        let masked = address.and_then(|address| self.x86_masked_load(&address, mask, load.ty()));
+        masked.unwrap_or_else(|| self.load_lanes(*buffer, offset, Some(mask), load.ty()))
+    }
+
     fn blend(&mut self, mask: &Expr, then: &Expr, otherwise: &Expr) -> Code {
         let ty = then.ty();
-        if let (ExprKind::Load(buffer, offset), true) = (then.kind(), *otherwise == Expr::zero(ty)) {
-            let address = (!offset.ty().is_vector()).then(|| self.address(*buffer, offset).0);
-            let masked = address.and_then(|address| self.x86_masked_load(&address, mask, ty));
-            return masked.unwrap_or_else(|| self.load_lanes(*buffer, offset, Some(mask), ty));
-        }
         if let Some(code) = self.x86_blend(mask, then, otherwise) {
             return code;
         }

@@ -63,6 +63,16 @@ impl Expr {
         Expr::new(ExprKind::Load(buffer, offset), ty, loc)
     }
 
+    /// This `Load`, in the lanes of `mask` alone.
+    pub fn masked(self, mask: Expr) -> Expr {
+        let (ty, loc) = (self.ty(), self.loc());
+        Expr::new(ExprKind::Masked(mask, self), ty, loc)
+    }
+
+    pub fn any_lane(self) -> Expr {
+        Expr::new(ExprKind::AnyLane(self), Scalar::Bool, Loc::NONE)
+    }
+
     pub fn begin(buffer: BufferId) -> Expr {
         Expr::new(ExprKind::Begin(buffer), Scalar::Index, Loc::NONE)
     }
@@ -251,7 +261,10 @@ fn fold(op: BinaryOp, left: &Expr, right: &Expr) -> Option<Expr> {
     use BinaryOp::*;
     let is_bool = left.scalar() == Scalar::Bool;
     match (op, left.as_int(), right.as_int()) {
-        (_, Some(a), Some(b)) => fold_constants(op, left.scalar(), a, b),
+        (_, Some(a), Some(b)) => {
+            let scalar = if op.is_test() { Scalar::Bool } else { left.scalar() };
+            defined(scalar, op.on_integers(left.scalar(), a, b)?)
+        }
         (Add | Or | Xor, Some(0), _) | (Mul, Some(1), _) => Some(right.clone()),
         (Add | Sub | Or | Xor | Shl | Shr, _, Some(0)) => Some(left.clone()),
         (Mul | Div | FloorDiv, _, Some(1)) => Some(left.clone()),
@@ -261,34 +274,42 @@ fn fold(op: BinaryOp, left: &Expr, right: &Expr) -> Option<Expr> {
     }
 }
 
-fn fold_constants(op: BinaryOp, scalar: Scalar, a: i128, b: i128) -> Option<Expr> {
-    use BinaryOp::*;
-    let count = b & i128::from(scalar.bits() - 1);
-    let overflows = |exact: i128| Some(Expr::bool(scalar.wrap(exact) != exact));
-    let value = match op {
-        Add => a + b,
-        Sub => a - b,
-        Mul => a.wrapping_mul(b),
-        Div => a.checked_div(b)?,
-        Rem => defined(scalar, a.checked_div(b)?).map(|_| a % b)?,
-        FloorDiv => a.div_euclid(b.max(1)),
-        FloorMod => a.rem_euclid(b.max(1)),
-        Min => a.min(b),
-        Max => a.max(b),
-        And => a & b,
-        Or => a | b,
-        Xor => a ^ b,
-        Shl => scalar.wrap(a << count),
-        Shr => a >> count,
-        Eq => return Some(Expr::bool(a == b)),
-        Ne => return Some(Expr::bool(a != b)),
-        Lt => return Some(Expr::bool(a < b)),
-        Le => return Some(Expr::bool(a <= b)),
-        AddOverflows => return overflows(a + b),
-        SubOverflows => return overflows(a - b),
-        MulOverflows => return overflows(a.saturating_mul(b)),
-    };
-    defined(scalar, value)
+impl BinaryOp {
+    /// The result on integers of this type, in which a sum, difference or product has not yet
+    /// wrapped. A test gives 0 or 1, and a division that fails nothing.
+    pub fn on_integers(self, scalar: Scalar, a: i128, b: i128) -> Option<i128> {
+        use BinaryOp::*;
+        let count = || b & i128::from(scalar.bits() - 1);
+        let overflows = |exact: i128| i128::from(scalar.wrap(exact) != exact);
+        Some(match self {
+            Add => a + b,
+            Sub => a - b,
+            Mul => a.wrapping_mul(b),
+            Div | Rem if b == 0 || overflows(a / b) == 1 => return None,
+            Div => a / b,
+            Rem => a % b,
+            FloorDiv => a.div_euclid(b.max(1)),
+            FloorMod => a.rem_euclid(b.max(1)),
+            Min => a.min(b),
+            Max => a.max(b),
+            And => a & b,
+            Or => a | b,
+            Xor => a ^ b,
+            Shl => scalar.wrap(a << count()),
+            Shr => a >> count(),
+            DotPairs => {
+                let half = |value: i128, shift: u32| i128::from((value >> shift) as i16);
+                scalar.wrap(half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16))
+            }
+            Eq => (a == b).into(),
+            Ne => (a != b).into(),
+            Lt => (a < b).into(),
+            Le => (a <= b).into(),
+            AddOverflows => overflows(a + b),
+            SubOverflows => overflows(a - b),
+            MulOverflows => overflows(a.saturating_mul(b)),
+        })
+    }
 }
 
 macro_rules! operators {

@@ -39,8 +39,7 @@ pub enum ExprKind {
     Cast(Expr),
     /// The same bytes as another type.
     Bitcast(Expr),
-    /// The condition is a `Bool`, or a mask as wide as the values. A vector `Select` of a `Load`
-    /// and zero reads only the chosen lanes.
+    /// The condition is a `Bool`, or a mask as wide as the values. With a mask, both are evaluated.
     Select(Expr, Expr, Expr),
     /// A pure function of the C library, a compiler builtin or a SIMD intrinsic, by its C name.
     Call(Arc<str>, Vec<Expr>),
@@ -52,6 +51,12 @@ pub enum ExprKind {
     /// Picks lanes from two vectors of one type laid end to end; the result may have another
     /// lane count.
     Shuffle(Expr, Expr, Vec<u32>),
+    /// The lanes of a `Load` that a mask chooses. The others are zero, and are not read.
+    Masked(Expr, Expr),
+    /// Whether any lane of a mask is set.
+    AnyLane(Expr),
+    /// The address of an element as a `U64`, for aligning accesses. Nothing is read.
+    ElementAddress(BufferId, Expr),
 
     // These exist only before `normalise`. Pointers also take `Select` and the comparisons.
     /// A pointer to the start of a buffer.
@@ -100,6 +105,8 @@ pub enum BinaryOp {
     Xor,
     Shl,
     Shr,
+    /// Of two `I32` that each hold two `I16`, the product of the low halves plus that of the high ones.
+    DotPairs,
     Eq,
     Ne,
     Lt,

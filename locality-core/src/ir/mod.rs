@@ -2,6 +2,8 @@
 //!
 //! # Invariants
 //!
+//! - Each node means what its own documentation says, wherever it stands, and `analysis::interpret`
+//!   is that meaning.
 //! - Expressions are pure. `Select`, `And` and `Or` on scalars evaluate lazily, as in C; nothing
 //!   else does.
 //! - Operands of an operator have one type. C's conversions are explicit `Cast`s.
@@ -21,7 +23,7 @@ mod build;
 mod expr;
 mod flow;
 mod program;
-pub mod pseudo;
+
 mod query;
 mod show;
 mod stmt;
@@ -37,6 +39,6 @@ pub use query::{
     Access, accesses, any_expr, any_stmt, assigned_vars, count_nodes, count_stmts, exits_to, falls_through,
     has_loop, loaded_buffers, stored_buffers,
 };
-pub use stmt::{Argument, Block, Fault, For, LoopMode, Stmt, StmtKind};
+pub use stmt::{Argument, Block, Fault, For, LoopMode, Role, Stmt, StmtKind};
 pub use types::{Scalar, Type};
 pub use visit::{rewrite_exprs, rewrite_stmts, substitute, walk_exprs, walk_stmts};

@@ -212,11 +212,19 @@ impl Program {
 
     /// Leaves calls for which `condition` is false to the general version, which is slow: use it
     /// for what nearly every call meets. It may read only parameters and what the prologue defines.
-    pub fn require(&mut self, condition: Expr) {
-        let stmt = StmtKind::Require(condition.clone()).at(Loc::NONE);
-        if condition != Expr::bool(true) && !self.prologue.contains(&stmt) {
-            self.prologue.push(stmt);
+    pub fn require(&mut self, condition: Expr, purpose: &'static str) {
+        let is_known = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Require(known, _) if *known == condition);
+        if condition != Expr::bool(true) && !self.prologue.iter().any(is_known) {
+            self.prologue.push(StmtKind::Require(condition, purpose).at(Loc::NONE));
         }
+    }
+
+    /// A program with the same parameters that leaves every call to the general version.
+    pub fn handing_over(&self) -> Program {
+        let entry = Function { body: Block::new(), ..self[FunctionId::ENTRY].clone() };
+        let mut program = Program { prologue: Block::new(), functions: vec![entry], ..self.clone() };
+        program.require(Expr::bool(false), "there is a version for this instruction set");
+        program
     }
 
     pub fn is_param(&self, var: VarId) -> bool {

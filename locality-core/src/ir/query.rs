@@ -48,7 +48,7 @@ impl Expr {
     pub fn is_lazy(&self) -> bool {
         match self.kind() {
             ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => self.scalar() == Scalar::Bool,
-            kind => matches!(kind, ExprKind::Select(..)),
+            kind => matches!(kind, ExprKind::Select(..) | ExprKind::Masked(..)),
         }
     }
 
@@ -59,6 +59,7 @@ impl Expr {
                 &condition.sure_loads() | &(&then.sure_loads() & &otherwise.sure_loads())
             }
             ExprKind::Binary(_, first, _) if self.is_lazy() => first.sure_loads(),
+            ExprKind::Masked(mask, _) => mask.sure_loads(),
             kind => {
                 let mut loads = BTreeSet::from_iter(matches!(kind, ExprKind::Load(..)).then_some(self));
                 self.for_each_operand(&mut |operand| loads.extend(operand.sure_loads()));

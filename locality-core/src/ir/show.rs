@@ -24,7 +24,7 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, u8)> {
         Mul => ("*", 8),
         Div | FloorDiv => ("/", 8),
         Rem | FloorMod => ("%", 8),
-        Min | Max | AddOverflows | SubOverflows | MulOverflows => return None,
+        Min | Max | DotPairs | AddOverflows | SubOverflows | MulOverflows => return None,
     })
 }
 
@@ -77,6 +77,11 @@ impl Program {
             ExprKind::Bitcast(_) => call("bitcast"),
             ExprKind::Splat(_) => call("splat"),
             ExprKind::Vector(_) => call("vector"),
+            ExprKind::Masked(..) => call("masked"),
+            ExprKind::AnyLane(_) => call("any"),
+            ExprKind::ElementAddress(buffer, offset) => {
+                format!("&{}[{}]", self[*buffer].name, self.show(offset))
+            }
             ExprKind::Null => call("null"),
             ExprKind::AddressBits(_) => call("address"),
             ExprKind::Deref(_) => call("deref"),
@@ -126,7 +131,7 @@ impl Program {
                 format!("{results}{}({})", self[*function].name, arguments.collect::<Vec<_>>().join(", "))
             }
             StmtKind::Check(_, fault) => format!("check {} else {:?}", exprs[0], fault.kind),
-            StmtKind::Require(_) => format!("require {list}"),
+            StmtKind::Require(..) => format!("require {list}"),
             StmtKind::Allocate { buffer, .. } => format!("allocate {}[{list}]", self[*buffer].name),
             StmtKind::Free(buffer) => format!("free {}", self[*buffer].name),
             StmtKind::Bind { alias, target } => format!("bind {} to {}", self[*alias].name, name(*target)),

@@ -28,6 +28,7 @@ pub enum StmtKind {
         condition: Expr,
         then: Block,
         otherwise: Block,
+        role: Role,
     },
     For(For),
     /// Repeats until an `Exit` or a `Return` leaves it. `for (init; c; step) body` is
@@ -47,7 +48,8 @@ pub enum StmtKind {
     /// Fails the call unless the condition holds.
     Check(Expr, Fault),
     /// Hands the call to the general version unless the condition holds. Only in the prologue.
-    Require(Expr),
+    /// The text says what the condition is for, as in "rows do not overlap".
+    Require(Expr, &'static str),
     /// Gives a `Local` or `Heap` buffer new storage of `length` scalars (bytes, before
     /// `normalise`). It fails the call if that is negative or cannot be had.
     Allocate {
@@ -98,6 +100,20 @@ pub enum StmtKind {
     FreePointer(Expr),
 }
 
+/// What a branch is for. It changes no result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Choice,
+    /// The condition seldom holds.
+    Rare,
+    /// `then` is `otherwise` without the checks that the condition makes needless.
+    Guard,
+    /// Both arms do the same, and `then` is the faster where the condition holds. The text says
+    /// when that is, as in "the loops are long".
+    Version(&'static str),
+}
+
 /// `for (var = start; var < end; var += step)`, where nothing in the body changes `var`, `start`
 /// or `end`. A loop that counts down, or by a step that is not constant, counts its iterations
 /// here. `var` is an `Index` whose name, such as `j.2`, is the loop's name in `loops:`.
@@ -124,8 +140,10 @@ pub enum LoopMode {
     Few,
     /// In the lanes of this many registers at once, with any inner loops in lockstep.
     Vector { registers: u32 },
+    /// In order. Each vector that it stores is aligned to its size, and may bypass the caches.
+    Streaming,
     /// On several threads. A variable that the body assigns, or a buffer that it allocates, is
-    /// private to an iteration.
+    /// private to an iteration: nothing else may read it.
     Parallel,
 }
 
@@ -190,7 +208,16 @@ impl Stmt {
     }
 
     pub fn branch(condition: Expr, then: Block, otherwise: Block, loc: Loc) -> Stmt {
-        StmtKind::If { condition, then, otherwise }.at(loc)
+        Stmt::branch_as(Role::Choice, condition, then, otherwise, loc)
+    }
+
+    pub fn branch_as(role: Role, condition: Expr, then: Block, otherwise: Block, loc: Loc) -> Stmt {
+        StmtKind::If { condition, then, otherwise, role }.at(loc)
+    }
+
+    /// `then` under a condition, with nothing otherwise.
+    pub fn when(condition: Expr, then: Block, loc: Loc) -> Stmt {
+        Stmt::branch(condition, then, Block::new(), loc)
     }
 
     pub fn exit(label: Label, loc: Loc) -> Stmt {

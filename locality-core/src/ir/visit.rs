@@ -14,9 +14,11 @@ macro_rules! each_operand {
             | Bitcast(a)
             | Splat(a)
             | Lane(a, _)
+            | AnyLane(a)
+            | ElementAddress(_, a)
             | AddressBits(a)
             | Deref(a) => $visit(a),
-            Binary(_, a, b) | Shuffle(a, b, _) | Advance(a, b, _) | Distance(a, b, _) => {
+            Binary(_, a, b) | Shuffle(a, b, _) | Masked(a, b) | Advance(a, b, _) | Distance(a, b, _) => {
                 $visit(a);
                 $visit(b);
             }
@@ -32,7 +34,7 @@ macro_rules! own_exprs {
         use StmtKind::*;
         match $kind {
             Loop(_) | Labelled(..) | Exit(_) | Free(_) | Bind { .. } | CallOriginal => Vec::new(),
-            Assign(_, a) | Require(a) | FreePointer(a) | If { condition: a, .. }
+            Assign(_, a) | Require(a, _) | FreePointer(a) | If { condition: a, .. }
             | Allocate { length: a, .. } | Prefetch { offset: a, .. } => vec![a],
             Store { offset, value, mask, .. } => [offset, value].into_iter().chain(mask).collect(),
             For(counted) => vec![&$($mutable)? counted.start, &$($mutable)? counted.end],

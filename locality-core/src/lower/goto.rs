@@ -91,7 +91,7 @@ fn flatten(program: &mut Program, block: Block, out: &mut Block) {
             continue;
         }
         match stmt.kind {
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If { condition, then, otherwise, .. } => {
                 let (second, end) = (program.new_label(), program.new_label());
                 out.push(Stmt::branch(negate(condition), vec![Stmt::exit(second, loc)], Block::new(), loc));
                 flatten(program, then, out);
@@ -206,7 +206,7 @@ fn repeat(program: &mut Program, mut body: Block, label: Label, loc: Loc) -> Stm
     let is_jump = |block: &[Stmt]| matches!(block, [only] if only.kind == StmtKind::Exit(label));
     match body.last_mut().map(|last| &mut last.kind) {
         Some(StmtKind::Exit(target)) if *target == label => drop(body.pop()),
-        Some(StmtKind::If { condition, then, otherwise }) if is_jump(then) && otherwise.is_empty() => {
+        Some(StmtKind::If { condition, then, otherwise, .. }) if is_jump(then) && otherwise.is_empty() => {
             (*condition, *then) = (negate(condition.clone()), vec![leave]);
         }
         _ => body.push(leave),

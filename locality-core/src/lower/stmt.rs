@@ -14,7 +14,7 @@ use super::switch::Cases;
 use super::usage::Usage;
 use crate::diagnostic::Result;
 use crate::interface::FaultKind;
-use crate::ir::{Block, Expr, Label, Loc, Stmt, StmtKind};
+use crate::ir::{Block, Expr, Label, Loc, Role, Stmt, StmtKind};
 
 /// Where the jumps of a function lead.
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl<'a> Lowerer<'a> {
             ([Stmt { kind: StmtKind::Check(never, fault), .. }], []) if *never == Expr::bool(false) => {
                 self.check(negate(condition), fault.kind);
             }
-            _ => self.emit(StmtKind::If { condition, then, otherwise }),
+            _ => self.emit(StmtKind::If { condition, then, otherwise, role: Role::Choice }),
         }
     }
 

@@ -67,7 +67,7 @@ impl Known<'_> {
                 StmtKind::Assign(var, value) if self.is_movable(value) && !value.uses(*var) => {
                     self.set(*var, Some(value.clone()));
                 }
-                StmtKind::If { condition, then, otherwise } => match condition.as_int() {
+                StmtKind::If { condition, then, otherwise, .. } => match condition.as_int() {
                     Some(0) => self.block(otherwise),
                     Some(_) => self.block(then),
                     None => self.branch(condition, then, otherwise),

@@ -19,7 +19,7 @@ pub fn form_selects(program: &mut Program) {
 
 fn as_one_statement(program: &Program, stmt: &Stmt) -> Option<Stmt> {
     use StmtKind::{Assign, Store};
-    let StmtKind::If { condition, then, otherwise } = &stmt.kind else { return None };
+    let StmtKind::If { condition, then, otherwise, .. } = &stmt.kind else { return None };
     let ([then], [] | [_]) = (then.as_slice(), otherwise.as_slice()) else { return None };
     let choose = |then: &Expr, otherwise: &Expr| {
         let value = Expr::select(condition.clone(), then.clone(), otherwise.clone());

@@ -16,7 +16,7 @@ fn tidy(block: Block) -> Block {
     for mut stmt in block {
         stmt.blocks_mut().into_iter().for_each(|inner| *inner = tidy(take(inner)));
         match stmt.kind {
-            StmtKind::If { condition, then, otherwise } => match condition.as_int() {
+            StmtKind::If { condition, then, otherwise, .. } => match condition.as_int() {
                 Some(0) => out.extend(otherwise),
                 Some(_) => out.extend(then),
                 None if then.is_empty() && otherwise.is_empty() && !condition.may_fail() => {}
@@ -62,7 +62,7 @@ fn remove_exits(block: &mut Block, label: Label) {
     }
     match block.last_mut().map(|stmt| &mut stmt.kind) {
         Some(StmtKind::Exit(target)) if *target == label => drop(block.pop()),
-        Some(StmtKind::If { condition, then, otherwise }) => {
+        Some(StmtKind::If { condition, then, otherwise, .. }) => {
             remove_exits(then, label);
             remove_exits(otherwise, label);
             if then.is_empty() && !otherwise.is_empty() {

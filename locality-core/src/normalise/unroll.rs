@@ -34,7 +34,7 @@ fn short_loop<'a>(program: &Program, before: &[Stmt], stmt: &'a Stmt) -> Option<
     let StmtKind::Labelled(label, inner) = &stmt.kind else { return None };
     let [Stmt { kind: StmtKind::Loop(body), .. }] = inner.as_slice() else { return None };
     let [test, middle @ .., step] = body.as_slice() else { return None };
-    let (StmtKind::If { condition: is_done, then, otherwise }, StmtKind::Assign(counter, next)) =
+    let (StmtKind::If { condition: is_done, then, otherwise, .. }, StmtKind::Assign(counter, next)) =
         (&test.kind, &step.kind)
     else {
         return None;

@@ -75,13 +75,13 @@ impl Plan<'_> {
         if let Some((is_exact, reached)) =
             reached.and_then(|reached| Some((region::is_exact(&reached, self.kernel)?, reached)))
         {
-            program.require(is_exact);
+            program.require(is_exact, "the bounds of a copy do not overflow");
             return Some(reached);
         }
         let (_, end) = self.extents.iter().find(|(buffer, _)| *buffer == viewed.buffer)?;
         let region = Region { begin: Expr::begin(viewed.buffer), end: end.clone() };
         let length = region.end.clone().lesser(Expr::end(viewed.buffer)) - region.begin.clone();
-        program.require(either::is_finite(viewed, length));
+        program.require(either::is_finite(viewed, length), "a copy is not far longer than its slice");
         Some(region)
     }
 }

@@ -9,7 +9,7 @@ use super::sites::sites_in;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{
-    Block, BufferId, Expr, For, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId, any_expr, any_stmt,
+    Block, BufferId, Expr, For, Label, Loc, Program, Role, Scalar, Stmt, StmtKind, VarId, any_expr, any_stmt,
     assigned_vars,
 };
 
@@ -119,14 +119,14 @@ impl Slicer<'_> {
                 self.labels.insert(*label, own);
                 StmtKind::Labelled(own, self.block(body)?)
             }
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If { condition, then, otherwise, .. } => {
                 let (then, otherwise) = (self.block(then)?, self.block(otherwise)?);
                 // Whatever the data, both arms may store to the same elements.
                 if then == otherwise {
                     out.extend(then);
                     return Some(());
                 }
-                StmtKind::If { condition: self.again(condition)?, then, otherwise }
+                StmtKind::If { condition: self.again(condition)?, then, otherwise, role: Role::Choice }
             }
             StmtKind::For(counted) => return self.counted(counted, stmt.loc).map(|copy| out.push(copy)),
             _ => return None,

@@ -78,7 +78,7 @@ fn copies(program: &mut Program, site: &Site, place: Place, length: &Expr) -> Op
     let tests = Expr::all(shield.take_tests());
     // A count that depends on an outer loop is the number of iterations of loops that do run.
     if facts.is_known_at_entry(&tests) {
-        program.require(tests);
+        program.require(tests, "the length of scratch does not overflow");
     } else if Poly::of(&total).degree() > 2 {
         return None;
     }

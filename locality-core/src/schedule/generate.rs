@@ -95,7 +95,7 @@ impl Builder<'_> {
             Node::Block(nodes) => {
                 Ok(nodes.iter().map(|node| self.block(node)).collect::<Answer<Vec<_>>>()?.concat())
             }
-            Node::If { condition, then, otherwise } => {
+            Node::If { condition, then, otherwise, .. } => {
                 let condition = self.expr(condition)?.cast(Scalar::Bool);
                 Ok(vec![Stmt::branch(condition, self.block(then)?, self.block(otherwise)?, self.loc)])
             }

@@ -11,7 +11,7 @@ use crate::analysis::dependence::{
     self, Access, Dependence, Exact, Order, Piece, Place, Region, Site, Subscripts,
 };
 use crate::analysis::isl::{Answer, Failure, Isl};
-use crate::ir::{Block, Expr, LoopMode, Program, count_stmts};
+use crate::ir::{Block, Expr, LoopMode, Program, StmtKind, count_stmts};
 use crate::request::Math;
 
 /// Past this many accesses in one nest, the pairs are not worth listing.
@@ -73,7 +73,26 @@ impl Session<'_> {
 
     /// Refuses a loop that carries a dependence.
     pub fn require_independent(&mut self, site: &Site) -> Outcome {
-        self.carried(site)?.map_or(Ok(()), |dependence| Err(dependence.into()))
+        self.carried(site)?.map_or(Ok(()), |dependence| Err(self.breaks(dependence)))
+    }
+
+    /// Refuses a loop whose iterations cannot each have the variables and scratch that they set to
+    /// themselves. A loop of one iteration carries no dependence, and may still leave a value behind.
+    pub fn require_private(&self, site: &Site) -> Outcome {
+        let region = self.region(site)?;
+        let stmt = |access: &Access| access.site.stmt(&self.program);
+        let is_lost = |access: &&Access| {
+            access.private_depth == 0
+                && matches!(
+                    stmt(access).kind,
+                    StmtKind::Assign(..) | StmtKind::Allocate { .. } | StmtKind::Free(_)
+                )
+                && access.is_write
+        };
+        region.accesses.iter().find(is_lost).map_or(Ok(()), |access| {
+            let reason = format!("`{}` outlives an iteration", access.place.name(&self.program));
+            Err(self.refuse(reason, access.loc, "it is set here"))
+        })
     }
 
     /// Every dependence within a site, one for each pair of accesses and loop that carries it.
@@ -107,7 +126,7 @@ impl Session<'_> {
                 return Err(self.refuse(reason, piece.site.stmt(&self.program).loc, "around this statement"));
             }
             if let Some(broken) = self.answer(exact.violation(&pieces, &|a, b| self.may_reassociate(a, b)))? {
-                return Err(broken.into());
+                return Err(self.breaks(broken));
             }
             let private = region.accesses.iter().filter(|access| will_move && access.private_depth > 0);
             let mut shared = Vec::new();
@@ -155,7 +174,7 @@ impl Session<'_> {
     }
 
     fn assume(&mut self, assumptions: Vec<Expr>) {
-        assumptions.into_iter().for_each(|assumption| self.program.require(assumption));
+        assumptions.into_iter().for_each(|assumption| self.program.require(assumption, dependence::APART));
     }
 
     fn answer<T>(&self, answer: Answer<T>) -> Outcome<T> {

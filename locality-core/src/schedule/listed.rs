@@ -17,9 +17,9 @@ pub(super) fn apply_all(session: &mut Session, steps: &[Located<Step>]) -> Resul
             Ok(_) => {}
             Err(Refusal::NoIsl) => break,
             Err(refusal) => {
-                let mut error = refusal.to_diagnostic(&session.program);
+                let mut error = refusal.to_diagnostic();
                 error.message = format!("cannot apply `{step}`: {}", error.message);
-                if let Refusal::Breaks(dependence) = &refusal {
+                if let Refusal::Breaks(dependence, _) = &refusal {
                     error.help.extend(remedy(session, step, dependence));
                 }
                 return Err(Diagnostic { location: location.clone(), ..error }.into());

@@ -58,8 +58,8 @@ impl Loops {
 
 /// Schedules one program for each ISA in turn. Where no choice depended on the ISA, as for most
 /// stencils, the work is done once.
-pub struct Scheduler<'a> {
-    program: &'a Program,
+#[derive(Default)]
+pub struct Scheduler {
     for_any_isa: Option<Scheduled>,
 }
 
@@ -69,24 +69,20 @@ struct Scheduled {
     remarks: Vec<(Topic, Loc, String)>,
 }
 
-impl<'a> Scheduler<'a> {
-    /// `program` is the fast version that `bound` made.
-    pub fn new(program: &'a Program) -> Self {
-        Scheduler { program, for_any_isa: None }
-    }
-
-    /// Applies the steps that the variant lists or chooses, and marks the independent loops.
-    pub fn schedule(&mut self, context: &mut Context) -> Result<Program> {
-        let Scheduled { program, remarks } =
-            self.for_any_isa.clone().map_or_else(|| self.afresh(context), Ok)?;
-        for (topic, loc, text) in remarks {
+impl Scheduler {
+    /// Applies the steps that the variant lists or chooses, and marks the independent loops. `program`
+    /// is the fast version that `bound` made, and the same in each call.
+    pub fn schedule(&mut self, program: &mut Program, context: &mut Context) -> Result<()> {
+        let scheduled = self.for_any_isa.clone().map_or_else(|| self.afresh(program, context), Ok)?;
+        *program = scheduled.program;
+        for (topic, loc, text) in scheduled.remarks {
             context.remark(topic, program.location(loc), text);
         }
-        Ok(program)
+        Ok(())
     }
 
-    fn afresh(&mut self, context: &mut Context) -> Result<Scheduled> {
-        let mut session = Session::new(self.program.clone(), context.target, context.variant, context.isa());
+    fn afresh(&mut self, program: &Program, context: &mut Context) -> Result<Scheduled> {
+        let mut session = Session::new(program.clone(), context.target, context.variant, context.isa());
         apply(&mut session, &context.variant.loops)?;
         if session.missed_isl.get() {
             context.warnings.push(without_isl(context.target.isl)?);

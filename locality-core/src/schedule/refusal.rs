@@ -9,8 +9,9 @@ pub type Outcome<T = ()> = Result<T, Refusal>;
 
 #[derive(Clone, Debug)]
 pub enum Refusal {
-    /// The step would run the sink of this dependence before its source.
-    Breaks(Box<Dependence>),
+    /// The step would run the sink of this dependence before its source. It is put in words at once,
+    /// since it names variables of a trial that is then thrown away.
+    Breaks(Box<Dependence>, Box<Diagnostic>),
     /// The step needs isl, and this machine has none.
     NoIsl,
     /// Anything else. The location is that of the step, which is filled in later.
@@ -22,23 +23,23 @@ impl Refusal {
         mistake(reason).into()
     }
 
-    /// The reason, in one line.
-    pub fn describe(&self, program: &Program) -> String {
-        match self {
-            Refusal::Breaks(dependence) => format!("it would break the {}", dependence.show(program)),
-            Refusal::NoIsl => "isl is not installed".to_owned(),
-            Refusal::Other(diagnostic) => diagnostic.message.clone(),
-        }
+    pub fn breaks(dependence: Dependence, program: &Program) -> Refusal {
+        let bare = mistake(format!("it would break the {}", dependence.show(program)));
+        let diagnostic = with_accesses(bare, &dependence, program);
+        Refusal::Breaks(Box::new(dependence), Box::new(diagnostic))
     }
 
     /// The reason with the source lines that show it, but without a location of its own.
-    pub fn to_diagnostic(&self, program: &Program) -> Diagnostic {
-        let bare = mistake(self.describe(program));
+    pub fn to_diagnostic(&self) -> Diagnostic {
         match self {
-            Refusal::Breaks(dependence) => with_accesses(bare, dependence, program),
-            Refusal::NoIsl => bare,
-            Refusal::Other(diagnostic) => (**diagnostic).clone(),
+            Refusal::NoIsl => mistake("isl is not installed"),
+            Refusal::Breaks(_, diagnostic) | Refusal::Other(diagnostic) => (**diagnostic).clone(),
         }
+    }
+
+    /// The reason, in one line.
+    pub fn describe(&self) -> String {
+        self.to_diagnostic().message
     }
 }
 
@@ -66,11 +67,5 @@ pub(super) fn with_accesses(
 impl From<Diagnostic> for Refusal {
     fn from(diagnostic: Diagnostic) -> Refusal {
         Refusal::Other(Box::new(diagnostic))
-    }
-}
-
-impl From<Dependence> for Refusal {
-    fn from(dependence: Dependence) -> Refusal {
-        Refusal::Breaks(Box::new(dependence))
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::refusal::mistake;
 use super::{Outcome, Refusal, Step, names, tidy};
-use crate::analysis::dependence::Site;
+use crate::analysis::dependence::{Dependence, Site};
 use crate::analysis::isl::BUDGET;
 use crate::context::Topic;
 use crate::ir::{Loc, Program};
@@ -48,28 +48,25 @@ impl<'a> Session<'a> {
     pub fn apply(&mut self, step: impl Into<Step>) -> Outcome<Vec<String>> {
         let (step, before) = (step.into(), self.loop_names());
         let mut trial = self.clone();
-        if let Err(refusal) = step.rewrite(&mut trial) {
-            return Err(self.adopt(refusal, &trial.program));
-        }
+        step.rewrite(&mut trial)?;
         let loc = tidy::after_step(&mut trial.program, self.program.body());
         *self = trial;
         self.remark(Topic::Step, loc, step.to_string());
         Ok(self.loop_names().into_iter().filter(|name| !before.contains(name)).collect())
     }
 
-    /// A refusal that can be shown with this program, though a trial has variables that it lacks.
-    fn adopt(&self, refusal: Refusal, trial: &Program) -> Refusal {
-        let has_grown =
-            trial.vars.len() > self.program.vars.len() || trial.buffers.len() > self.program.buffers.len();
-        if has_grown && matches!(refusal, Refusal::Breaks(_)) {
-            refusal.to_diagnostic(trial).into()
-        } else {
-            refusal
-        }
+    /// The refusal of a step that would break this dependence.
+    pub fn breaks(&self, dependence: Dependence) -> Refusal {
+        Refusal::breaks(dependence, &self.program)
     }
 
     pub fn remark(&mut self, topic: Topic, loc: Loc, text: impl Into<String>) {
         self.remarks.push((topic, loc, text.into()));
+    }
+
+    /// See [`crate::machine::Machine::scaled`].
+    pub fn scaled(&self, length: i64) -> i64 {
+        self.target.machine.scaled(length)
     }
 
     /// Whether a step may add scratch memory.

@@ -23,7 +23,7 @@ pub(super) fn choose(session: &mut Session) {
                 Ok(()) => is_tiled = true,
                 Err(Refusal::NoIsl) => return,
                 Err(refusal) => {
-                    let text = format!("SICA on {}: {}", band.join(", "), refusal.describe(&trial.program));
+                    let text = format!("SICA on {}: {}", band.join(", "), refusal.describe());
                     let loc = trial.find(&band[0]).map_or(Loc::NONE, |site| site.stmt(&trial.program).loc);
                     [&mut trial, &mut *session]
                         .into_iter()
@@ -69,7 +69,7 @@ fn tile_along(session: &mut Session, band: &[String], vector: &String, size: i64
     let outer = (order[0].clone(), second_level(&session.target.machine));
     match session.apply(Tile(Named(vec![outer, (vector.clone(), size)]))) {
         // The interchange is worth having alone.
-        Err(Refusal::Breaks(_)) if order != band => Ok(()),
+        Err(Refusal::Breaks(..)) if order != band => Ok(()),
         tiled => tiled.map(drop),
     }
 }

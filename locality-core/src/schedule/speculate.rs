@@ -70,7 +70,9 @@ impl Session<'_> {
         let conditions = self.requirements(body, expr).ok_or_else(|| {
             Refusal::because(format!("`{}` is safe only under its condition", self.program.show(expr)))
         })?;
-        conditions.into_iter().for_each(|condition| self.program.require(condition));
+        conditions
+            .into_iter()
+            .for_each(|condition| self.program.require(condition, "what is read ahead of its test is there"));
         Ok(())
     }
 

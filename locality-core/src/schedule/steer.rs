@@ -90,7 +90,7 @@ impl Engine<'_> {
         match rule.clone() {
             Rule::Fuse(first, second) => {
                 let fuse = Fuse(vec![first, second.clone()]);
-                if let Err(Refusal::Breaks(_)) = session.apply(fuse.clone()) {
+                if let Err(Refusal::Breaks(..)) = session.apply(fuse.clone()) {
                     // A stencil on the first loop's results needs the next row as well.
                     session.apply(Shift { target: second, by: 1 })?;
                     session.apply(fuse)?;

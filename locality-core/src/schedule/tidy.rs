@@ -65,7 +65,7 @@ fn simplify(program: &mut Program, mut stmt: Stmt, facts: &Facts, finished: &[&S
     }
     match stmt.kind {
         _ if is_control && stmt.blocks().iter().all(|block| block.is_empty()) => {}
-        StmtKind::If { condition, then, otherwise } if condition.as_int().is_some() => {
+        StmtKind::If { condition, then, otherwise, .. } if condition.as_int().is_some() => {
             out.extend(if condition.as_int() == Some(0) { otherwise } else { then });
         }
         _ => out.push(stmt),
@@ -88,7 +88,10 @@ fn limit_sizes(program: &mut Program, expr: &Expr, facts: &Facts) {
             shield.cover(&size, facts);
             let is_small =
                 Expr::index(-LARGEST_SIZE).at_most(size.clone()) & size.at_most(Expr::index(LARGEST_SIZE));
-            program.require(Expr::all(shield.take_tests()) & is_small);
+            program.require(
+                Expr::all(shield.take_tests()) & is_small,
+                "the bounds of the new loops do not overflow",
+            );
         }
     }
 }

@@ -119,7 +119,7 @@ impl Interior<'_> {
             }
             let depth = self.inner.len();
             match &mut stmt.kind {
-                StmtKind::If { condition, then, otherwise } if condition.as_int().is_some() => {
+                StmtKind::If { condition, then, otherwise, .. } if condition.as_int().is_some() => {
                     let taken = if condition.as_int() == Some(0) { otherwise } else { then };
                     out.extend(self.block(std::mem::take(taken)));
                     continue;

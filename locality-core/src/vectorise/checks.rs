@@ -3,10 +3,9 @@
 
 use super::Obstacle;
 use super::narrow::in_32_bits;
-use super::values::any_lane;
 use super::widen::Widener;
 use crate::analysis::poly::{Poly, slack};
-use crate::ir::{Expr, ExprKind, Scalar, Stmt};
+use crate::ir::{Expr, ExprKind, Role, Scalar, Stmt};
 
 impl Widener<'_> {
     pub fn check(&mut self, stmt: &Stmt, condition: &Expr) -> Result<(), Obstacle> {
@@ -28,10 +27,10 @@ impl Widener<'_> {
         }
         let (mask, was_partial) = (doubts.into_iter().reduce(|a, b| a | b), self.traits.is_partial);
         let mask = mask.into_iter().chain(self.guard()).reduce(|a, b| a & b);
-        let doubt = mask.map_or(Expr::bool(true), |mask| any_lane(self.named("doubts", mask)));
+        let doubt = mask.map_or(Expr::bool(true), |mask| self.named("doubts", mask).any_lane());
         let rare = self.nested(|this| this.check_each_lane(stmt))?;
         self.traits.is_partial = was_partial;
-        self.out.push(Stmt::branch(doubt, rare, Vec::new(), stmt.loc));
+        self.out.push(Stmt::branch_as(Role::Rare, doubt, rare, Vec::new(), stmt.loc));
         Ok(())
     }
 

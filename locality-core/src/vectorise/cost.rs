@@ -8,9 +8,9 @@ use super::stages::Stage;
 use super::values::{has_vector_form, is_nan_test};
 use super::{Obstacle, has_loop};
 use crate::analysis::poly::constant_trips;
-use crate::ir::pseudo::ANY_LANE;
 use crate::ir::{
-    Access, BinaryOp, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, accesses, any_expr,
+    Access, BinaryOp, Expr, ExprKind, LoopMode, Program, Role, Scalar, Stmt, StmtKind, UnaryOp, accesses,
+    any_expr,
 };
 use crate::machine::Isa;
 
@@ -65,9 +65,7 @@ fn cost(block: &[Stmt], isa: Isa) -> f64 {
             StmtKind::Store { mask: Some(_), .. } if isa < Isa::Avx512 => 12.0,
             StmtKind::Store { .. } => 2.0,
 
-            StmtKind::If { condition, .. } if matches!(condition.kind(), ExprKind::Call(name, _) if **name == *ANY_LANE) => {
-                0.0
-            }
+            StmtKind::If { role: Role::Rare, .. } => 0.0,
             StmtKind::If { then, otherwise, .. } => 3.0 + cost(then, isa).max(cost(otherwise, isa)),
             StmtKind::For(inner) if inner.mode == LoopMode::Few => 1.0,
             StmtKind::For(inner) => {
@@ -104,7 +102,7 @@ fn expr_cost(expr: &Expr, isa: Isa, seen: &mut BTreeSet<Expr>) -> f64 {
             3.0 * lanes
         }
         ExprKind::Cast(from) if from.scalar().is_float() && expr.scalar().is_integer() => 4.0,
-        ExprKind::Select(condition, shared, _) if matches!(condition.kind(), ExprKind::Call(..)) => {
+        ExprKind::Select(condition, shared, _) if matches!(condition.kind(), ExprKind::AnyLane(_)) => {
             return 2.0 + expr_cost(shared, isa, seen);
         }
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if is_long(expr) => 6.0 * lanes,
@@ -118,7 +116,7 @@ fn expr_cost(expr: &Expr, isa: Isa, seen: &mut BTreeSet<Expr>) -> f64 {
         ExprKind::Call(name, _) if has_vector_form(name) => {
             if isa < Isa::Avx2 || (isa == Isa::Avx2 && is_long(expr)) { 3.0 * lanes } else { 2.0 }
         }
-        ExprKind::Call(name, _) if **name == *ANY_LANE => 2.0,
+        ExprKind::AnyLane(_) | ExprKind::Masked(..) => 2.0,
         ExprKind::Call(..) => 40.0,
         ExprKind::Select(condition, _, usual) if is_nan_test(condition) => {
             return 2.0 + expr_cost(usual, isa, seen);

@@ -1,32 +1,36 @@
-//! Variables that hold a value of the previous iteration, as in a delay line.
+//! Variables that hold a value of the previous iteration, as in a delay line. Their next value is
+//! worked out before the old one is read, so that the old lanes are the new ones moved up by one.
+//!
+//! ```text
+//! y[i] = x[i] - last;        next = x[i];
+//! last = x[i];          =>   y[i] = x[i] - last;
+//!                            last = next;
+//! ```
 
 use std::collections::BTreeMap;
 
-use crate::ir::{
-    Block, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, exposed, substitute,
-};
+use crate::ir::{Block, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, exposed};
 
-/// Takes each such variable out of `body`. In its place comes a new one, whose assignment stands
-/// for the value that the previous iteration worked out there. Returns the old one for each new.
-pub fn find_delays(program: &mut Program, body: &mut Block) -> BTreeMap<VarId, VarId> {
-    let mut delays = BTreeMap::new();
-    while let Some((var, first_read, assigned)) = next_delay(program, body) {
-        let (name, ty) = (program[var].name.clone(), program[var].ty);
-        let [old, new] = ["old", "new"].map(|suffix| program.new_var(format!("{name}_{suffix}"), ty));
+/// For each variable that takes a next value, the one that carries it to the next iteration.
+pub type Delays = BTreeMap<VarId, VarId>;
+
+pub fn find_delays(program: &mut Program, body: &mut Block) -> Delays {
+    let mut delays = Delays::new();
+    while let Some((var, first_read, assigned)) = next_delay(program, body, &delays) {
+        let next = program.new_var(format!("{}_next", program[var].name), program[var].ty);
         let (value, loc) = (body[assigned].exprs()[0].clone(), body[assigned].loc);
-        substitute(&mut body[..assigned], var, &program.read(old));
-        substitute(&mut body[assigned..], var, &program.read(new));
-        body[assigned] = Stmt::assign(new, value.clone(), loc);
-        body.insert(first_read, Stmt::assign(old, value, loc));
-        delays.insert(old, var);
+        body[assigned] = Stmt::assign(var, program.read(next), loc);
+        body.insert(first_read, Stmt::assign(next, value, loc));
+        delays.insert(next, var);
     }
     delays
 }
 
 /// A carried variable whose next value is known before its old one is read, with the positions of
 /// that read and of its assignment.
-fn next_delay(program: &Program, body: &[Stmt]) -> Option<(VarId, usize, usize)> {
-    let carried = &exposed(body) & &assigned_vars(body);
+fn next_delay(program: &Program, body: &[Stmt], found: &Delays) -> Option<(VarId, usize, usize)> {
+    let mut carried = &exposed(body) & &assigned_vars(body);
+    carried.retain(|var| found.values().all(|known| known != var));
     body.iter().enumerate().find_map(|(at, stmt)| {
         let StmtKind::Assign(var, value) = &stmt.kind else { return None };
         if !carried.contains(var) || program[*var].ty.scalar == Scalar::Bool || value.uses_any(&carried) {
@@ -34,13 +38,13 @@ fn next_delay(program: &Program, body: &[Stmt]) -> Option<(VarId, usize, usize)>
         }
         let first_read = (0..at).find(|other| exposed(&body[*other..=*other]).contains(var))?;
         let between = &body[first_read..at];
-        let is_only =
-            [&body[..at], &body[at + 1..]].iter().all(|others| !assigned_vars(others).contains(var));
+        let is_only = [&body[..at], &body[at + 1..]].iter().all(|others| !assigned_vars(others).contains(var));
         let is_in_the_way = |stmt: &Stmt| match &stmt.kind {
-            StmtKind::Assign(..) => false,
-            StmtKind::Store { buffer, .. } => {
-                value.contains(&mut |part| matches!(part.kind(), ExprKind::Load(from, _) if program.may_alias(*from, *buffer)))
-            }
+            // The old lanes of another such variable are known only after its next value.
+            StmtKind::Assign(next, _) => found.get(next).is_some_and(|other| value.uses(*other)),
+            StmtKind::Store { buffer, .. } => value.contains(
+                &mut |part| matches!(part.kind(), ExprKind::Load(from, _) if program.may_alias(*from, *buffer)),
+            ),
             _ => value.may_fail(),
         };
         let is_known = !value.uses_any(&assigned_vars(between)) && !between.iter().any(is_in_the_way);

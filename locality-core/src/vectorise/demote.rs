@@ -10,8 +10,8 @@ use super::plan::Plan;
 use super::variables::Vars;
 use crate::analysis::facts::{Facts, Range};
 use crate::ir::{
-    Access, BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, accesses,
-    assigned_vars,
+    Access, BinaryOp, Block, Expr, ExprKind, For, Program, Role, Scalar, Stmt, StmtKind, UnaryOp, VarId,
+    accesses, assigned_vars,
 };
 
 /// The plan with lanes of `bytes`, if the loop only sweeps through integers that are no wider.
@@ -59,7 +59,7 @@ impl Demoter<'_> {
                 let value = self.low_bits(value)?.cast(value.scalar());
                 StmtKind::Store { buffer: *buffer, offset: offset.clone(), value, mask: None }
             }
-            StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise)?,
+            StmtKind::If { condition, then, otherwise, .. } => self.branch(condition, then, otherwise)?,
             StmtKind::For(inner) => {
                 self.forget(&inner.body);
                 let body = self.block(&inner.body)?;
@@ -107,7 +107,7 @@ impl Demoter<'_> {
             let [a, b] = [&after_first, &self.ranges].map(|ranges| ranges.range(&self.program.read(var)));
             self.ranges.confine(var, (a.0.min(b.0), a.1.max(b.1)));
         }
-        Some(StmtKind::If { condition: test, then: first, otherwise: second })
+        Some(StmtKind::If { condition: test, then: first, otherwise: second, role: Role::Choice })
     }
 
     fn low_bits(&self, expr: &Expr) -> Option<Expr> {

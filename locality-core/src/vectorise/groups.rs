@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Obstacle;
 use super::memory::{Record, Stride, split_field};
 use super::shuffle::{join, piece, transpose};
-use super::values::{held, wrapped};
+use super::values::{constants, held, wrapped};
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
 use crate::ir::{BufferId, Expr, ExprKind, Scalar, Stmt};
@@ -138,12 +138,17 @@ impl Widener<'_> {
             Stride::Near(step) if self.shuffles_loads(element, step) => {
                 let (width, first) = (i128::from(step.abs()), fellows.first().copied().unwrap_or(field));
                 let start = field - (field - first) % width;
-                return self.read_near(
-                    record,
-                    step,
-                    &fellows.range(start..start + width).copied().collect::<Vec<_>>(),
-                    mask,
-                );
+                let fields: Vec<i128> = fellows.range(start..start + width).copied().collect();
+                if fields.len() as i128 == width || !self.plan.shared.contains(&record.0) {
+                    return self.read_near(record, step, &fields, mask);
+                }
+                let ty = self.holder(element).mask();
+                if self.can_mask(element.lanes(self.lanes * 4 / element.bytes().min(4)))
+                    && (element.bytes() >= 4 || (1..=4).contains(&(step * element.bytes() as i32)))
+                {
+                    let all = || constants(ty, i128::from).less(Expr::whole(ty, self.lanes));
+                    return self.read_near(record, step, &fields, Some(mask.unwrap_or_else(all)));
+                }
             }
             Stride::Near(_) | Stride::Far(_) if mask.is_none() => {
                 let start =

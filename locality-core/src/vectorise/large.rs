@@ -10,10 +10,9 @@ use super::stages::{Builder, Stage};
 use super::{LINE_BYTES, Obstacle};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::pseudo::{ADDRESS, STREAMED};
 use crate::ir::{
     Access, BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Scalar, Stmt,
-    StmtKind, VarId, accesses, any_stmt, assigned_vars, walk_exprs, walk_stmts,
+    StmtKind, VarId, accesses, any_stmt, assigned_vars, stored_buffers, walk_exprs, walk_stmts,
 };
 use crate::machine::{Isa, Machine};
 
@@ -28,6 +27,7 @@ const AHEAD_BYTES: i64 = 8 << 10;
 pub struct Traffic {
     /// The slices that the program never reads.
     outputs: BTreeSet<BufferId>,
+    pub written: BTreeSet<BufferId>,
     /// The enclosing loops' variables, steps and numbers of iterations, outermost first.
     pub loops: Vec<(VarId, i64, Expr)>,
     /// Whether a loop that is not counted is among them.
@@ -44,7 +44,8 @@ impl Traffic {
                 && !program.is_read(*buffer)
         };
         let outputs = program.buffer_ids().filter(is_output).collect();
-        Traffic { outputs, loops: Vec::new(), is_in_stages: false, machine }
+        let written = program.blocks().flat_map(|block| stored_buffers(block)).collect();
+        Traffic { outputs, written, loops: Vec::new(), is_in_stages: false, machine }
     }
 
     /// Whether a count of iterations changes from stage to stage, as it does from 1 upward in an FFT.
@@ -208,10 +209,9 @@ impl Builder<'_> {
         };
         if let Some((buffer, bytes, is_sole)) = self.output(trial, &sweeps) {
             large.streams = is_sole && traffic.outputs.contains(&buffer);
-            let (element, size) = (self.program[buffer].element, self.size(buffer));
+            let size = self.size(buffer);
             let first = sweeps[&buffer].offset.substitute(self.plan.var, &Poly::of(&start)).to_expr();
-            let first = Expr::load(buffer, first, element, self.plan.loc);
-            let address = Expr::call(ADDRESS, vec![first], Scalar::U64, self.plan.loc);
+            let address = Expr::new(ExprKind::ElementAddress(buffer, first), Scalar::U64, self.plan.loc);
             let short_of =
                 |bytes: i64| (Expr::zero(Scalar::U64) - address.clone()) & Expr::int(Scalar::U64, bytes - 1);
             if large.streams && size > 1 {
@@ -272,15 +272,13 @@ impl Builder<'_> {
 
     fn large_loop(&mut self, large: &Large, lanes: u32, registers: u32) -> Result<Stmt, Obstacle> {
         let mut stage = self.stage(lanes, registers, None)?;
-        for stmt in stage.body.iter_mut().filter(|_| large.streams) {
-            if let StmtKind::Store { value, .. } = &mut stmt.kind
-                && value.ty().bytes() >= 16
-            {
-                *value = Expr::call(STREAMED, vec![value.clone()], value.ty(), stmt.loc);
-            }
-        }
+
         stage.body.splice(..0, large.hints.clone());
-        Ok(self.stage_loop(stage, None))
+        let mut whole = self.stage_loop(stage, None);
+        if let (StmtKind::For(counted), true) = (&mut whole.kind, large.streams) {
+            counted.mode = LoopMode::Streaming;
+        }
+        Ok(whole)
     }
 }
 

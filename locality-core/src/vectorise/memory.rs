@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
-use super::values::constants;
+use super::values::{blend, constants};
 use super::variables::Vars;
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
@@ -136,7 +136,7 @@ impl Widener<'_> {
         let load = Expr::load(buffer, at.to_expr(), ty, self.loc);
         match mask {
             None => Ok(load),
-            Some(mask) if self.can_mask(ty) => Ok(Expr::select(mask, load, Expr::zero(ty))),
+            Some(mask) if self.can_mask(ty) => Ok(load.masked(mask)),
             Some(_) => Err(Obstacle::Other("this CPU has no masked load for it")),
         }
     }
@@ -194,7 +194,7 @@ impl Widener<'_> {
         let is_masked_well = self.plan.isa == Isa::Avx512 && matches!(self.stride(offset), Stride::Near(_));
         if !is_masked_well && let Some(mask) = guard.take_if(|_| self.is_always_accessed(buffer, offset)) {
             let old = self.load(buffer, offset, element)?;
-            value = self.blend(mask, value, old);
+            value = blend(mask, value, old);
         }
         self.before_reading(offset)?;
         self.store_field(buffer, offset, value, guard)

@@ -34,18 +34,22 @@ pub struct Plan {
     pub has_checks: bool,
     /// The buffers that nothing writes while the loop runs, so that any element may be read.
     pub constant: BTreeSet<BufferId>,
+    /// The buffers of which another thread may be writing the elements that the loop skips.
+    pub shared: BTreeSet<BufferId>,
     /// The size of the widest lane.
     pub widest: u32,
 }
 
 impl Plan {
-    /// The loop's step must be 1. `after` holds the variables that are read after it.
+    /// The loop's step must be 1. `after` holds the variables that are read after it, and
+    /// `written` the buffers that the program writes.
     pub fn new(
         program: &mut Program,
         context: &Context,
         counted: &For,
         loc: Loc,
         after: &Vars,
+        written: &BTreeSet<BufferId>,
     ) -> Result<Plan, Obstacle> {
         if !counted.independent {
             return Err(Obstacle::Other("an iteration may touch memory that another writes"));
@@ -64,6 +68,7 @@ impl Plan {
         let may_reorder = context.variant.math == Math::Fast;
         let carried = reduction::find(program, &mut body, &iteration, may_reorder, !reads_own_stores)?;
         let mut kept = carried.in_order.clone();
+        kept.extend(carried.delays.values());
         kept.extend(carried.starts(program).into_iter().map(|(var, _)| var));
         let outliving = &(after & &assigned_vars(&body)) - &kept;
         if !outliving.is_subset(&always_assigned(&body)) {
@@ -71,24 +76,26 @@ impl Plan {
         }
         let varying =
             varying(&body, kept.iter().chain(carried.delays.keys()).copied().chain([var]).collect());
-        kept.extend(outliving.iter().chain(carried.delays.values()));
+        kept.extend(&outliving);
 
         let mut body = prepare::unroll_along_rows(program, body, var, &varying, row_piece_bytes(isa));
         prepare::forward_offsets(program, &mut body);
         let has_checks = has_checks(&body);
         let (variant, changed) = (context.variant, changed_buffers(program, &body));
-        let is_constant = |buffer: &BufferId| match program[*buffer].kind {
-            BufferKind::Table(_) => true,
-            BufferKind::Alias(_) => false,
-            _ => {
-                !variant.shares_gaps
-                    && if variant.threads { !program.is_written(*buffer) } else { !changed.contains(buffer) }
-            }
+        let is_shared = |buffer: &BufferId| {
+            let is_callers = program.targets(*buffer).iter().any(|it| program[*it].kind == BufferKind::Slice);
+            (variant.shares_gaps && is_callers)
+                || (variant.threads && written.iter().any(|it| program.may_alias(*it, *buffer)))
         };
-        let constant = loaded_buffers(&body).into_iter().filter(is_constant).collect();
+        let (shared, mut constant): (BTreeSet<_>, BTreeSet<_>) =
+            loaded_buffers(&body).into_iter().partition(is_shared);
+        constant.retain(|buffer| {
+            !changed.contains(buffer) && !matches!(program[*buffer].kind, BufferKind::Alias(_))
+        });
         Ok(Plan {
             has_checks,
             constant,
+            shared,
             isa,
             var,
             body,

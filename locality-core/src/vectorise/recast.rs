@@ -87,7 +87,7 @@ fn separate_extremes(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -
 
 /// The variable of each branch, whether the first keeps the `Min` or the `Max`, and the item.
 fn as_extremes(stmt: &Stmt) -> Option<(VarId, VarId, BinaryOp, &Expr)> {
-    let StmtKind::If { condition, then, otherwise } = &stmt.kind else { return None };
+    let StmtKind::If { condition, then, otherwise, .. } = &stmt.kind else { return None };
     let ([then], [otherwise], ExprKind::Binary(BinaryOp::Lt, low, high)) =
         (&then[..], &otherwise[..], condition.kind())
     else {

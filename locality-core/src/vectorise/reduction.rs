@@ -4,10 +4,8 @@
 //! For a float minimum it shows only in NaN and the sign of zero, so probes watch for those, and the
 //! scalar loop starts over if they matter. Any other recurrence runs lane by lane, in order.
 
-use std::collections::BTreeMap;
-
 use super::Obstacle;
-use super::delay::find_delays;
+use super::delay::{Delays, find_delays};
 use super::search::{Search, find_searches};
 use super::variables::Vars;
 use crate::ir::{
@@ -37,8 +35,7 @@ pub struct Carried {
     pub probes: Vec<Probes>,
     pub searches: Vec<Search>,
     pub in_order: Vars,
-    /// For each variable that takes the previous iteration's value, the one that carries it.
-    pub delays: BTreeMap<VarId, VarId>,
+    pub delays: Delays,
 }
 
 impl Carried {
@@ -104,7 +101,8 @@ pub fn find(
         searches: find_searches(program, body, iteration),
         ..Carried::default()
     };
-    let searched: Vars = carried.searches.iter().map(|search| search.best).collect();
+    let searched = carried.searches.iter().map(|search| search.best);
+    let searched: Vars = searched.chain(carried.delays.values().copied()).collect();
     for var in &(&exposed(body) & &assigned_vars(body)) - &searched {
         let scalar = program[var].ty.scalar;
         let updates = updates(body, var);

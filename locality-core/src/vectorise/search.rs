@@ -32,7 +32,7 @@ pub fn find_searches(program: &mut Program, body: &mut Block, iteration: &Expr) 
 }
 
 fn as_search(body: &[Stmt], at: usize) -> Option<(VarId, BinaryOp, bool, Vars)> {
-    let StmtKind::If { condition, then, otherwise } = &body[at].kind else { return None };
+    let StmtKind::If { condition, then, otherwise, .. } = &body[at].kind else { return None };
     let ExprKind::Binary(test @ (BinaryOp::Lt | BinaryOp::Le), low, high) = condition.kind() else {
         return None;
     };

@@ -5,8 +5,7 @@ use super::memory::Stride;
 use super::narrow::in_32_bits;
 use super::widen::Widener;
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::pseudo::{ANY_LANE, DOT_PAIRS};
-use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Role, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
 use crate::machine::Isa;
 
 /// Functions of libm with exact results that `emit` has vector forms of.
@@ -45,7 +44,7 @@ pub fn wrapped(value: Expr, scalar: Scalar) -> Expr {
 
 pub fn has_vector_form(name: &str) -> bool {
     let name = name.trim_start_matches("__builtin_");
-    name == DOT_PAIRS || VECTOR_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
+    VECTOR_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
 }
 
 /// Whether a condition holds only where two values are NaN, as in the repair of a complex product.
@@ -54,8 +53,8 @@ pub fn is_nan_test(condition: &Expr) -> bool {
     matches!(condition.kind(), ExprKind::Binary(BinaryOp::And, a, b) if is_nan(a) && is_nan(b))
 }
 
-pub fn any_lane(mask: Expr) -> Expr {
-    Expr::call(ANY_LANE, vec![mask], Scalar::Bool, Loc::NONE)
+pub fn blend(mask: Expr, then: Expr, otherwise: Expr) -> Expr {
+    Expr::select(mask.cast(then.ty().mask().scalar), then, otherwise)
 }
 
 /// Scalar variables, each with the vector whose lanes it stands for.
@@ -90,7 +89,7 @@ impl Widener<'_> {
                 .filter(|_| !self.may_speculate(expr))
                 .and_then(|guard| self.mask(Some(guard), self.holder(Scalar::Bool)))
             {
-                let value = Expr::select(any_lane(mask), shared, Expr::zero(scalar));
+                let value = Expr::select(mask.any_lane(), shared, Expr::zero(scalar));
                 shared = self.named("shared", value);
             }
             return Ok(self.spread_ready(shared).splat(self.lanes));
@@ -386,7 +385,7 @@ impl Widener<'_> {
         let (then, otherwise) =
             (self.value_where(&mask, then)?, self.value_where(&!mask.clone(), otherwise)?);
         let otherwise = otherwise.cast(then.scalar());
-        Ok(self.blend(mask, then, otherwise))
+        Ok(blend(mask, then, otherwise))
     }
 
     /// Works out `then` only when some lane needs it.
@@ -399,19 +398,13 @@ impl Widener<'_> {
         // The branch only reads, so the groups around it carry on.
         let (outer, groups) = (std::mem::take(&mut self.out), std::mem::take(&mut self.groups));
         let value = self.value(then)?.cast(self.program[chosen].ty.scalar);
-        let value = self.blend(mask.clone(), value, self.program.read(chosen));
+        let value = blend(mask.clone(), value, self.program.read(chosen));
         self.push(StmtKind::Assign(chosen, value));
         let rare = std::mem::replace(&mut self.out, outer);
         self.groups = groups;
         self.traits.is_partial = was_partial;
 
-        self.out.push(Stmt::branch(any_lane(mask), rare, Vec::new(), self.loc));
+        self.out.push(Stmt::branch_as(Role::Rare, mask.any_lane(), rare, Vec::new(), self.loc));
         Ok(self.program.read(chosen))
-    }
-
-    pub fn blend(&mut self, mask: Expr, then: Expr, otherwise: Expr) -> Expr {
-        // A choice between a load and zero would be a masked load, which only some CPUs do well.
-        let then = if matches!(then.kind(), ExprKind::Load(..)) { self.named("loaded", then) } else { then };
-        Expr::select(mask.cast(then.ty().mask().scalar), then, otherwise)
     }
 }

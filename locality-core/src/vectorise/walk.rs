@@ -158,7 +158,7 @@ impl Walk<'_, '_> {
         let (known_vars, name) = (self.program.vars.len(), self.program[counted.var].name.clone());
         let location = self.program.location(loc);
         let (recast, frames, after) = recast::recast(self.program, counted, after, loc);
-        let plan = Plan::new(self.program, self.context, &recast, loc, &after);
+        let plan = Plan::new(self.program, self.context, &recast, loc, &after, &self.traffic.written);
         match plan.and_then(|plan| stages::vector_loop(self.program, &recast, plan, &self.traffic)) {
             Ok(done) if done.gain > rival => {
                 self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));

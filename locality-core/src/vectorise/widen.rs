@@ -6,7 +6,7 @@ use super::groups::Groups;
 use super::memory::{Known, changed_buffers};
 use super::plan::Plan;
 use super::shuffle::shuffle;
-use super::values::{StandIns, held, try_map_operands};
+use super::values::{StandIns, blend, held, try_map_operands};
 use super::variables::Vars;
 use super::{LINE_BYTES, Obstacle};
 use crate::ir::{
@@ -191,10 +191,10 @@ impl<'a> Widener<'a> {
             StmtKind::Store { buffer, offset, value, .. } => {
                 self.each_register(|this| this.store(*buffer, offset, value))?;
             }
-            StmtKind::If { condition, then, otherwise } if self.is_varying(condition) => {
+            StmtKind::If { condition, then, otherwise, .. } if self.is_varying(condition) => {
                 self.masked_branches(condition, then, otherwise)?;
             }
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If { condition, then, otherwise, .. } => {
                 self.uniform(condition)?;
                 let [then, otherwise] =
                     [self.nested(|this| this.block(then))?, self.nested(|this| this.block(otherwise))?];
@@ -227,20 +227,21 @@ impl<'a> Widener<'a> {
         let vector = self.vector_of(var);
         let mut value = self.value(value)?.cast(self.program[vector].ty.scalar);
         if let (Some(guard), true) = (self.guard(), self.filled.contains(&var)) {
-            value = self.blend(guard, value, self.program.read(vector));
+            value = blend(guard, value, self.program.read(vector));
         }
         self.push(StmtKind::Assign(vector, value));
         Ok(())
     }
 
-    /// Moves the lanes of `value` up by one, into `var`, by way of the scalar that carries the last.
-    fn delay(&mut self, var: VarId, value: &Expr) -> Result<(), Obstacle> {
-        let (carrier, lanes, value) = (self.plan.carried.delays[&var], self.lanes, self.value(value)?);
-        let (new, old) =
-            (self.named("next", value), self.spread_ready(self.program.read(carrier)).splat(lanes));
-        let vector = self.vector_of(var);
+    /// Assigns `next`, and gives the variable that carries it the same lanes, moved up by one. The last
+    /// waits in that variable's scalar.
+    fn delay(&mut self, next: VarId, value: &Expr) -> Result<(), Obstacle> {
+        self.assign(next, value)?;
+        let (var, lanes) = (self.plan.carried.delays[&next], self.lanes);
+        let (new, vector) = (self.vector_of(next), self.vector_of(var));
+        let (new, old) = (self.program.read(new), self.spread_ready(self.program.read(var)).splat(lanes));
         self.push(StmtKind::Assign(vector, shuffle(&old, &new, lanes - 1..2 * lanes - 1)));
-        self.push(StmtKind::Assign(carrier, new.lane(lanes - 1).cast(self.program[carrier].ty.scalar)));
+        self.push(StmtKind::Assign(var, new.lane(lanes - 1).cast(self.program[var].ty.scalar)));
         Ok(())
     }
 

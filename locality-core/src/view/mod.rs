@@ -66,7 +66,10 @@ pub fn view(
     }
     if is_fast {
         // Divisions can then leave the loops that they are in.
-        views.widths().into_iter().for_each(|width| program.require(Expr::index(0).less(width)));
+        views
+            .widths()
+            .into_iter()
+            .for_each(|width| program.require(Expr::index(0).less(width), "rows are not empty"));
     }
     let (mut setup, mut ranges) = (views.setup.clone(), BTreeMap::new());
     for viewed in &views.viewed {
@@ -109,7 +112,7 @@ pub fn paste(program: &mut Program, views: &Views) {
     let unchecked = |block: Block| {
         rewrite_stmts(block, &mut |stmt, out| match &stmt.kind {
             StmtKind::Check(_, fault) if !matches!(fault.kind, FaultKind::Assertion | FaultKind::Abort) => {}
-            StmtKind::Require(_) => {}
+            StmtKind::Require(..) => {}
             _ => out.push(stmt),
         })
     };

@@ -37,7 +37,10 @@ pub fn ranges(
         if is_fast && viewed.starts_at_zero() {
             let is_whole = Expr::index(0).at_most(std::mem::replace(&mut range.begin, Expr::index(0)));
             if needs_all && is_whole != Expr::bool(true) {
-                code.block.push(StmtKind::Require(is_whole).at(Loc::NONE));
+                code.block.push(
+                    StmtKind::Require(is_whole, "the valid indices of each view are one plain range")
+                        .at(Loc::NONE),
+                );
             }
         }
         if group > 1 {

@@ -1,7 +1,7 @@
 //! The fast and general versions of random kernels against the kernels themselves, interpreted.
 
 use locality_cli::harness::Random;
-use locality_core::analysis::interpret::{Access, Arguments, Iteration, Number, Observer, Stop, run};
+use locality_core::analysis::interpret::{Arguments, Iteration, Number, Observer, Stop, Touch, run};
 use locality_core::bound::{Versions, bound};
 use locality_core::context::Context;
 use locality_core::interface::FaultKind;
@@ -26,7 +26,7 @@ impl Observer<'_> for Watch {
         self.is_checking = matches!(stmt.kind, StmtKind::Check(..) | StmtKind::Allocate { .. });
     }
 
-    fn access(&mut self, access: Access) {
+    fn access(&mut self, access: Touch) {
         if let Some(end) = self.ends.get_mut(access.buffer.0 as usize) {
             *end = (*end).max(access.offset + 1);
         }

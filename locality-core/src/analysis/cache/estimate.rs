@@ -54,7 +54,7 @@ impl Estimator<'_> {
             match &stmt.kind {
                 StmtKind::Assign(var, value) => drop(self.point.0.insert(*var, self.point.at(value))),
                 StmtKind::For(counted) => parts.push((self.counted(counted), 1.0)),
-                StmtKind::If { condition, then, otherwise } => {
+                StmtKind::If { condition, then, otherwise, .. } => {
                     let chance = self.point.chance(condition);
                     let taken =
                         [(then, chance), (otherwise, 1.0 - chance)].into_iter().filter(|it| it.1 > 0.0);

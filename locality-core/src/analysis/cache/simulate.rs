@@ -1,7 +1,7 @@
 //! Misses counted on a run of the interpreter.
 
 use super::{Cache, Traffic};
-use crate::analysis::interpret::{Access, Arguments, Iteration, Observer, Stop, run};
+use crate::analysis::interpret::{Arguments, Iteration, Observer, Stop, Touch, run};
 use crate::ir::{Program, Stmt};
 
 /// Lines in the order of their last use.
@@ -42,7 +42,7 @@ pub fn replay(
     arguments: &Arguments,
     cache: Cache,
     budget: u64,
-    watch: &mut dyn FnMut(Access, bool),
+    watch: &mut dyn FnMut(Touch, bool),
 ) -> Result<Traffic, Stop> {
     let sets = vec![Recency::default(); (cache.lines() / cache.ways).max(1) as usize];
     let mut simulator = Simulator { program, cache, sets, traffic: Traffic::default(), watch };
@@ -55,7 +55,7 @@ struct Simulator<'a> {
     cache: Cache,
     sets: Vec<Recency>,
     traffic: Traffic,
-    watch: &'a mut dyn FnMut(Access, bool),
+    watch: &'a mut dyn FnMut(Touch, bool),
 }
 
 impl Observer<'_> for Simulator<'_> {
@@ -63,7 +63,7 @@ impl Observer<'_> for Simulator<'_> {
         self.traffic.statements += 1.0;
     }
 
-    fn access(&mut self, access: Access) {
+    fn access(&mut self, access: Touch) {
         // Buffers start on a line, in sets that the golden ratio spreads evenly.
         let (number, sets) = (u64::from(access.buffer.0), self.sets.len() as u64);
         let first_line = (sets << 32) * number + ((number as f64 * 0.618_034).fract() * sets as f64) as u64;

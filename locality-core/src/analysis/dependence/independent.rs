@@ -35,7 +35,7 @@ pub fn mark_independent(program: &mut Program, usage: IslUse) {
             site.counted_mut(program).independent = assumptions.is_some();
             for assumption in assumptions.unwrap_or_default() {
                 at_entry.assume(&assumption);
-                program.require(assumption);
+                program.require(assumption, super::APART);
             }
         }
     }

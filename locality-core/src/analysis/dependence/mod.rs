@@ -28,6 +28,9 @@ pub use subscripts::Subscripts;
 
 use crate::ir::{BinaryOp, BufferId, Expr, Loc, Program, Scalar, VarId};
 
+/// What the assumptions of an answer are for.
+pub const APART: &str = "rows do not overlap, and increments are not zero";
+
 /// Storage that statements communicate through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {

@@ -30,7 +30,7 @@ pub(super) struct Signs<'a> {
 impl<'a> Signs<'a> {
     pub fn new(isl: Option<&'a Isl>, region: &'a Region<'a>) -> Self {
         let conditions = region.program.prologue.iter().flat_map(|stmt| match &stmt.kind {
-            StmtKind::Require(condition) => condition.conjuncts(),
+            StmtKind::Require(condition, _) => condition.conjuncts(),
             _ => Vec::new(),
         });
         let required = conditions.filter(is_about_sizes).map(Guard::When).collect();

@@ -51,7 +51,7 @@ impl Facts {
         let mut facts =
             Facts { entry_vars: Arc::new(entry_vars), slices: Arc::new(slices), ..Facts::default() };
         for stmt in &program.prologue {
-            if let StmtKind::Require(condition) = &stmt.kind {
+            if let StmtKind::Require(condition, _) = &stmt.kind {
                 facts.assume(condition);
                 facts.known.retain(|fact| fact.constant_term().abs() < LARGEST_USEFUL_CONSTANT);
             }

@@ -1,164 +1,323 @@
-//! Statements and expressions.
+//! Statements.
 
-use super::arithmetic::{binary, library, unary};
-use super::memory::Memory;
-use super::{Access, Arguments, Iteration, Number, Observer, Stop};
+use std::collections::BTreeSet;
+
+use super::arithmetic::{Bits, mix};
+use super::memory::{Fill, Memory, Storage};
+use super::{Iteration, Observer, Stop};
 use crate::interface::FaultKind;
 use crate::ir::{
-    Argument, BinaryOp, Binding, BufferId, BufferKind, Expr, ExprKind, For, FunctionId, Label, Loc, Program,
-    Scalar, Stmt, StmtKind, Type, VarId,
+    Argument, Binding, BufferId, BufferKind, Expr, For, FunctionId, Label, Loc, LoopMode, Program, Stmt,
+    StmtKind, VarId, assigned_vars, count_stmts, walk_stmts,
 };
 
 const MOST_CALL_DEPTH: usize = 200;
-/// Clearing so many takes about as long as a statement.
-const SCALARS_PER_STATEMENT: u64 = 64;
+/// A sketch ends at a loop that is not counted and runs longer than this.
+const MOST_SKETCHED_ITERATIONS: i64 = 12;
+/// What a variable holds that belongs to another thread.
+const POISON: Bits = 0x55;
 
-/// One number for each lane.
-type Lanes = Vec<Number>;
-
-/// What ends a block early.
-enum Jump {
+/// How a block ends.
+enum Flow {
+    Next,
     Exit(Label),
-    Return(Vec<Lanes>),
-    Stop(Stop),
+    Return(Vec<Vec<Bits>>),
+    Stop,
 }
 
-impl From<Stop> for Jump {
-    fn from(stop: Stop) -> Jump {
-        Jump::Stop(stop)
-    }
+/// What a quick look at a call shows, in which each counted loop runs only its middle iteration
+/// and nothing is stored.
+#[derive(Default)]
+pub struct Sketch {
+    pub entered: BTreeSet<*const Stmt>,
+    /// About how many statements the whole call would run.
+    pub statements: f64,
+    /// How often the current statement would.
+    times: f64,
 }
 
 pub struct Interpreter<'a, 'o> {
-    program: &'a Program,
-    observer: &'o mut dyn Observer<'a>,
-    memory: Memory,
-    vars: Vec<Lanes>,
+    pub program: &'a Program,
+    pub observer: Option<&'o mut (dyn Observer<'a> + 'o)>,
+    pub memory: Memory,
+    /// The lanes of all variables, and where those of each begin.
+    pub vars: Vec<Bits>,
+    pub slots: &'o [usize],
     loops: Vec<Iteration>,
-    budget: u64,
     depth: usize,
+    stop: Option<Stop>,
+    /// Statements and iterations so far, from 1, and the most that there may be.
+    pub clock: u32,
+    pub deadline: u32,
+    /// Operations so far, which is a measure of time.
+    pub work: u64,
+    pub most_work: u64,
+    /// For each running loop whose iterations must not meet, when it and its current iteration began.
+    pub unordered: Vec<(u32, u32)>,
+    /// Whether all arithmetic on floats has been so far from rounding that its order cannot show.
+    pub is_order_free: bool,
+    /// A hash of all that was printed.
+    pub printed: u64,
+    pub sketch: Option<Sketch>,
+}
+
+/// Where the lanes of each variable begin, and then where they end.
+pub fn slots(program: &Program) -> Vec<usize> {
+    let mut slots = vec![0];
+    program.vars.iter().for_each(|var| slots.push(slots[slots.len() - 1] + var.ty.lanes as usize));
+    slots
 }
 
 impl<'a, 'o> Interpreter<'a, 'o> {
-    pub fn new(
-        program: &'a Program,
-        arguments: &mut Arguments,
-        budget: u64,
-        observer: &'o mut dyn Observer<'a>,
-    ) -> Self {
-        let mut vars: Vec<Lanes> = program.vars.iter().map(|var| zero(var.ty)).collect();
-        arguments.scalars.iter().for_each(|(var, value)| vars[var.0 as usize] = vec![*value]);
-        let memory = Memory::new(program, arguments);
-        Interpreter { program, observer, memory, vars, loops: Vec::new(), budget, depth: 0 }
+    pub fn new(program: &'a Program, slots: &'o [usize], memory: Memory) -> Self {
+        Interpreter {
+            program,
+            observer: None,
+            memory,
+            vars: vec![0; slots[slots.len() - 1]],
+            slots,
+            loops: Vec::new(),
+            depth: 0,
+            stop: None,
+            clock: 1,
+            deadline: u32::MAX - 1,
+            work: 0,
+            most_work: u64::MAX,
+            unordered: Vec::new(),
+            is_order_free: false,
+            printed: 0,
+            sketch: None,
+        }
     }
 
-    pub fn run(mut self, arguments: &mut Arguments) -> Result<Vec<Number>, Stop> {
-        let ended = self.block(&self.program.prologue).and_then(|()| self.block(self.program.body()));
-        self.memory.into_slices(self.program, arguments);
-        Ok(returned(ended)?.concat())
+    /// Runs the prologue and the entry, and gives the lanes of each result.
+    pub fn run(&mut self) -> Result<Vec<Vec<Bits>>, Stop> {
+        self.sketch.iter_mut().for_each(|sketch| sketch.times = 1.0);
+        let flow = match self.block(&self.program.prologue) {
+            Flow::Next => self.block(self.program.body()),
+            flow => flow,
+        };
+        self.stop.take().map_or(Ok(if let Flow::Return(values) = flow { values } else { Vec::new() }), Err)
     }
 
-    fn block(&mut self, block: &'a [Stmt]) -> Result<(), Jump> {
-        block.iter().try_for_each(|stmt| self.stmt(stmt))
+    /// Notes the first reason to stop, and gives a value to go on with until then.
+    pub fn fail(&mut self, stop: Stop) -> Bits {
+        if self.sketch.is_none() || stop == Stop::General {
+            self.stop.get_or_insert(stop);
+        }
+        0
     }
 
-    fn spend(&mut self, statements: u64) -> Result<(), Stop> {
-        self.budget = self.budget.checked_sub(statements).ok_or(Stop::TooLong)?;
-        Ok(())
+    pub fn set(&mut self, var: VarId, lanes: &[Bits]) {
+        self.vars[self.slots[var.0 as usize]..][..lanes.len()].copy_from_slice(lanes);
     }
 
-    fn stmt(&mut self, stmt: &'a Stmt) -> Result<(), Jump> {
-        self.spend(1)?;
-        self.observer.statement(stmt, &self.loops);
+    fn block(&mut self, block: &'a [Stmt]) -> Flow {
+        if let Some(sketch) = &mut self.sketch {
+            sketch.statements += sketch.times * (1 + block.len()) as f64;
+            sketch.entered.extend(block.first().map(std::ptr::from_ref));
+        }
+        for stmt in block {
+            self.tick();
+            if let Some(observer) = &mut self.observer {
+                observer.statement(stmt, &self.loops);
+            }
+            match (self.stmt(stmt), &self.stop) {
+                (_, Some(_)) => return Flow::Stop,
+                (Flow::Next, _) => {}
+                (flow, _) => return flow,
+            }
+        }
+        if self.stop.is_some() { Flow::Stop } else { Flow::Next }
+    }
+
+    fn tick(&mut self) {
+        if self.clock > self.deadline || self.work > self.most_work {
+            self.stop.get_or_insert(Stop::TooLong);
+        }
+        self.clock = self.clock.saturating_add(1);
+        self.work += 2;
+    }
+
+    fn stmt(&mut self, stmt: &'a Stmt) -> Flow {
+        let is_sketch = self.sketch.is_some();
         match &stmt.kind {
+            StmtKind::Store { .. } | StmtKind::Check(..) | StmtKind::Call { .. } if is_sketch => {}
+            StmtKind::Assign(_, value) if is_sketch && value.ty().is_vector() => {}
             StmtKind::Assign(var, value) => {
-                let value = self.lanes(value)?;
-                self.assign(*var, value);
+                if value.ty().is_vector() {
+                    let lanes = self.lanes(value);
+                    self.set(*var, &lanes);
+                } else {
+                    self.vars[self.slots[var.0 as usize]] = self.scalar(value);
+                }
+                self.assigned(*var);
             }
             StmtKind::Store { buffer, offset, value, mask } => {
-                self.store(*buffer, offset, value, mask.as_ref(), stmt.loc)?
+                self.store(*buffer, offset, value, mask.as_ref(), stmt.loc)
             }
-            StmtKind::If { condition, then, otherwise } => {
-                let branch = if self.int(condition)? != 0 { then } else { otherwise };
-                self.block(branch)?;
+            StmtKind::If { condition, then, otherwise, .. } => {
+                let arm = if self.scalar(condition) != 0 { then } else { otherwise };
+                return if self.stop.is_some() { Flow::Stop } else { self.block(arm) };
             }
-            StmtKind::For(counted) => self.counted(counted)?,
+            StmtKind::For(counted) => return self.counted(counted),
             StmtKind::Loop(body) => {
-                (0..).try_for_each(|value| self.iterate(Iteration { var: None, value }, body))?
+                for value in 0..if is_sketch { MOST_SKETCHED_ITERATIONS } else { i64::MAX } {
+                    match self.iterate(Iteration { var: None, value }, body) {
+                        Flow::Next => {}
+                        flow => return flow,
+                    }
+                }
+                return Flow::Return(Vec::new());
             }
             StmtKind::Labelled(label, body) => match self.block(body) {
-                Err(Jump::Exit(target)) if target == *label => {}
-                ended => ended?,
+                Flow::Exit(target) if target == *label => {}
+                flow => return flow,
             },
-            StmtKind::Exit(label) => return Err(Jump::Exit(*label)),
-            StmtKind::Return(values) => return Err(Jump::Return(self.each(values)?)),
-            StmtKind::Call { function, arguments, results } => {
-                let values = self.call(*function, arguments, stmt.loc)?;
-                self.observer.statement(stmt, &self.loops);
-                results.iter().zip(values).for_each(|(var, value)| self.assign(*var, value));
+            StmtKind::Exit(label) => return Flow::Exit(*label),
+            StmtKind::Return(values) => {
+                return Flow::Return(values.iter().map(|it| self.lanes(it)).collect());
             }
-            StmtKind::Check(condition, fault) => self.expect(condition, Stop::Fault(fault.kind, stmt.loc))?,
-            StmtKind::Require(condition) => self.expect(condition, Stop::General)?,
-            StmtKind::Allocate { buffer, length, .. } => {
-                let length = self.int(length)?;
-                self.spend(u64::try_from(length).unwrap_or(0) / SCALARS_PER_STATEMENT)?;
-                self.memory.allocate(self.program, *buffer, length, stmt.loc)?;
+            StmtKind::Call { function, arguments, results } => {
+                let values = self.call(*function, arguments, stmt.loc);
+                self.observer.iter_mut().for_each(|observer| observer.statement(stmt, &self.loops));
+                for (var, lanes) in results.iter().zip(values) {
+                    self.set(*var, &lanes);
+                    self.assigned(*var);
+                }
+            }
+            StmtKind::Check(condition, fault) => self.expect(condition, Stop::Fault(fault.kind, stmt.loc)),
+            StmtKind::Require(condition, _) => self.expect(condition, Stop::General),
+            StmtKind::Allocate { buffer, length, zeroed } => {
+                self.allocate(*buffer, length, *zeroed, stmt.loc)
             }
             StmtKind::Free(buffer) => {
-                self.memory
-                    .free(*buffer)
-                    .then_some(())
-                    .ok_or(Stop::Fault(FaultKind::InvalidPointer, stmt.loc))?;
+                let is_heap = |storage: &Storage| self.program[storage.owner].kind == BufferKind::Heap;
+                if !self.memory.of(*buffer).is_none_or(is_heap) || !self.memory.free(*buffer) {
+                    self.fail(Stop::Fault(FaultKind::InvalidPointer, stmt.loc));
+                }
             }
             StmtKind::Bind { alias, target } => self.memory.held[alias.0 as usize] = self.held(*target),
-            StmtKind::Prefetch { .. } | StmtKind::Print { .. } => {}
-            _ => return Err(Stop::Unknown(self.program.show_head(stmt), stmt.loc).into()),
+            // A hint is not read, but what finds it is.
+            StmtKind::Prefetch { offset, .. } => _ = self.lanes(offset),
+            StmtKind::Print { format, values, .. } => {
+                self.printed = mix(self.printed, format.len() as u64);
+                values.iter().for_each(|value| self.printed = mix(self.printed, self.scalar(value)));
+            }
+            _ => _ = self.fail(Stop::Unknown(self.program.show_head(stmt), stmt.loc)),
         }
-        Ok(())
+        Flow::Next
     }
 
-    fn expect(&mut self, condition: &Expr, otherwise: Stop) -> Result<(), Stop> {
-        if self.int(condition)? == 0 { Err(otherwise) } else { Ok(()) }
+    fn expect(&mut self, condition: &Expr, otherwise: Stop) {
+        if self.scalar(condition) == 0 {
+            self.fail(otherwise);
+        }
     }
 
-    fn assign(&mut self, var: VarId, value: Lanes) {
-        self.observer.variable(var, true);
-        self.vars[var.0 as usize] = value;
+    fn assigned(&mut self, var: VarId) {
+        if let Some(observer) = &mut self.observer {
+            observer.variable(var, true);
+        }
     }
 
     fn held(&self, buffer: Option<BufferId>) -> Option<usize> {
         self.memory.held[buffer?.0 as usize]
     }
 
-    fn counted(&mut self, counted: &'a For) -> Result<(), Jump> {
-        let (start, end) = (self.int(&counted.start)? as i64, self.int(&counted.end)? as i64);
-        (start..end).step_by(counted.step as usize).try_for_each(|value| {
-            self.vars[counted.var.0 as usize][0] = Number::Int(value.into());
-            self.iterate(Iteration { var: Some(counted.var), value }, &counted.body)
-        })
+    /// Scratch has exactly the length that was asked for, and holds anything unless it is zeroed.
+    fn allocate(&mut self, buffer: BufferId, length: &Expr, zeroed: bool, loc: Loc) {
+        let Ok(length) = u64::try_from(self.scalar(length) as i64) else {
+            self.fail(Stop::Fault(FaultKind::Allocation, loc));
+            return;
+        };
+        if self.program[buffer].kind == BufferKind::Local {
+            self.memory.free(buffer);
+        }
+        let fill = if zeroed { Fill::Zeros } else { Fill::Signed };
+        self.memory
+            .add(Storage { seed: self.clock.into(), ..Storage::new(self.program, buffer, length, fill) });
     }
 
-    fn iterate(&mut self, iteration: Iteration, body: &'a [Stmt]) -> Result<(), Jump> {
-        self.spend(1)?;
+    fn counted(&mut self, counted: &'a For) -> Flow {
+        let (start, end) = (self.scalar(&counted.start) as i64, self.scalar(&counted.end) as i64);
+        let trips = if start < end { (end.abs_diff(start) - 1) / counted.step as u64 + 1 } else { 0 };
+        let is_parallel = counted.mode == LoopMode::Parallel;
+        // The C compiler is told that an innermost loop is independent, and threads rely on it.
+        let is_innermost = || counted.body.iter().all(|stmt| stmt.blocks().is_empty());
+        let is_unordered = trips > 1 && (is_parallel || (counted.independent && is_innermost()));
+        let private = if is_parallel { assigned_vars(&counted.body) } else { BTreeSet::new() };
+        let (depth, times) = (self.unordered.len(), self.sketch.as_ref().map(|sketch| sketch.times));
+        self.sketch.iter_mut().for_each(|sketch| sketch.times *= trips as f64);
+        let (mut number, past) =
+            if times.is_some() { (trips / 2, trips.min(trips / 2 + 1)) } else { (0, trips) };
+        let (mut flow, began) = (Flow::Next, self.clock + 1);
+        while number < past && matches!(flow, Flow::Next) {
+            if is_unordered {
+                self.unordered.truncate(depth);
+                self.unordered.push((began, self.clock + 1));
+            }
+            self.poison(&private);
+            let value = start.wrapping_add((number as i64).wrapping_mul(counted.step));
+            self.vars[self.slots[counted.var.0 as usize]] = value as u64;
+            flow = self.iterate(Iteration { var: Some(counted.var), value }, &counted.body);
+            if counted.mode == LoopMode::Streaming {
+                self.check_alignment(&counted.body);
+            }
+            number += 1;
+        }
+        self.poison(&private);
+        self.unordered.truncate(depth);
+        self.sketch.iter_mut().zip(times).for_each(|(sketch, times)| sketch.times = times);
+        flow
+    }
+
+    fn poison(&mut self, vars: &BTreeSet<VarId>) {
+        if !vars.is_empty() {
+            vars.iter().for_each(|var| self.set(*var, &[POISON]));
+        }
+    }
+
+    fn check_alignment(&mut self, body: &[Stmt]) {
+        for stmt in body {
+            if let StmtKind::Store { buffer, offset, value, .. } = &stmt.kind {
+                let offset = self.scalar(offset);
+                let address = self.memory.of(*buffer).map_or(0, |storage| storage.address(offset));
+                if address % u64::from(value.ty().bytes()) != 0 {
+                    self.fail(Stop::Outside(stmt.loc));
+                }
+            }
+        }
+    }
+
+    fn iterate(&mut self, iteration: Iteration, body: &'a [Stmt]) -> Flow {
+        self.tick();
         self.loops.push(iteration);
-        let ended = self.block(body);
+        let flow = self.block(body);
         self.loops.pop();
-        ended
+        flow
     }
 
     /// Each call has its own variables and scratch.
-    fn call(&mut self, function: FunctionId, arguments: &[Argument], loc: Loc) -> Result<Vec<Lanes>, Stop> {
+    fn call(&mut self, function: FunctionId, arguments: &[Argument], loc: Loc) -> Vec<Vec<Bits>> {
         if self.depth == MOST_CALL_DEPTH {
-            return Err(Stop::Fault(FaultKind::Stack, loc));
+            self.fail(Stop::Fault(FaultKind::Stack, loc));
+            return Vec::new();
         }
         let function = &self.program[function];
         let (mut vars, mut held) = (self.vars.clone(), self.memory.held.clone());
-        for (buffer, storage) in self.program.buffers.iter().zip(&mut held) {
-            storage.take_if(|_| buffer.kind == BufferKind::Local);
-        }
+        walk_stmts(&function.body, &mut |stmt| {
+            if let StmtKind::Allocate { buffer, .. } = stmt.kind {
+                held[buffer.0 as usize] = None;
+            }
+        });
+        self.work += count_stmts(&function.body) as u64;
         for pair in function.params.iter().zip(arguments) {
             match pair {
-                (Binding::Var(var), Argument::Value(value)) => vars[var.0 as usize] = self.lanes(value)?,
+                (Binding::Var(var), Argument::Value(value)) => {
+                    let lanes = self.lanes(value);
+                    vars[self.slots[var.0 as usize]..][..lanes.len()].copy_from_slice(&lanes);
+                }
                 (Binding::Buffer(alias), Argument::Buffer(target)) => {
                     held[alias.0 as usize] = self.held(*target)
                 }
@@ -168,147 +327,25 @@ impl<'a, 'o> Interpreter<'a, 'o> {
         let caller =
             (std::mem::replace(&mut self.vars, vars), std::mem::replace(&mut self.memory.held, held));
         self.depth += 1;
-        let ended = self.block(&function.body);
+        let flow = self.block(&function.body);
         self.depth -= 1;
         (self.vars, self.memory.held) = caller;
-        returned(ended)
+        if let Flow::Return(values) = flow { values } else { Vec::new() }
     }
 
-    fn store(
-        &mut self,
-        buffer: BufferId,
-        offset: &Expr,
-        value: &Expr,
-        mask: Option<&Expr>,
-        loc: Loc,
-    ) -> Result<(), Stop> {
-        let mask = mask.map(|mask| self.lanes(mask)).transpose()?;
-        let values = self.lanes(value)?;
-        for (lane, offset) in self.offsets(offset, value.ty().lanes)?.into_iter().enumerate() {
-            if mask.as_ref().is_none_or(|mask| mask[lane].as_int() != 0) {
-                *self.element(buffer, offset, true, loc)? = values[lane];
+    fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, mask: Option<&Expr>, loc: Loc) {
+        if !value.ty().is_vector() && mask.is_none() {
+            let (value, offset) = (self.scalar(value), self.scalar(offset));
+            if self.stop.is_none() {
+                self.touch(buffer, offset, Some(value), loc);
+            }
+            return;
+        }
+        let (mask, values) = (mask.map(|mask| self.lanes(mask)), self.lanes(value));
+        for (at, offset) in self.offsets(offset, value.ty().lanes).into_iter().enumerate() {
+            if self.stop.is_none() && mask.as_ref().is_none_or(|mask| mask[at] != 0) {
+                self.touch(buffer, offset, Some(values[at]), loc);
             }
         }
-        Ok(())
-    }
-
-    fn element(
-        &mut self,
-        buffer: BufferId,
-        offset: i128,
-        is_write: bool,
-        loc: Loc,
-    ) -> Result<&mut Number, Stop> {
-        let (buffer, element) = self.memory.element(buffer, offset, loc)?;
-        self.observer.access(Access { buffer, offset: offset as i64, is_write });
-        Ok(element)
-    }
-
-    fn offsets(&mut self, offset: &Expr, lanes: u32) -> Result<Vec<i128>, Stop> {
-        if offset.ty().is_vector() {
-            return Ok(self.lanes(offset)?.into_iter().map(Number::as_int).collect());
-        }
-        let first = self.int(offset)?;
-        Ok((first..first + i128::from(lanes)).collect())
-    }
-
-    fn int(&mut self, expr: &Expr) -> Result<i128, Stop> {
-        Ok(self.lane(expr, 0)?.as_int())
-    }
-
-    fn each(&mut self, exprs: &[Expr]) -> Result<Vec<Lanes>, Stop> {
-        exprs.iter().map(|expr| self.lanes(expr)).collect()
-    }
-
-    fn lanes(&mut self, expr: &Expr) -> Result<Lanes, Stop> {
-        (0..expr.ty().lanes).map(|lane| self.lane(expr, lane)).collect()
-    }
-
-    /// One lane at a time, so that a select reads only what it chooses.
-    fn lane(&mut self, expr: &Expr, lane: u32) -> Result<Number, Stop> {
-        let scalar = expr.scalar();
-        Ok(match expr.kind() {
-            ExprKind::Int(value) => Number::Int(*value),
-            ExprKind::Float(bits) => Number::Float(f64::from_bits(*bits)),
-            ExprKind::Var(var) => {
-                self.observer.variable(*var, false);
-                self.vars[var.0 as usize][lane as usize]
-            }
-            ExprKind::Load(buffer, offset) => {
-                let offset = match offset.ty().is_vector() {
-                    true => self.lane(offset, lane)?.as_int(),
-                    false => self.int(offset)? + i128::from(lane),
-                };
-                *self.element(*buffer, offset, false, expr.loc())?
-            }
-            ExprKind::Begin(_) => Number::Int(0),
-            ExprKind::End(buffer) => Number::Int(self.memory.end(*buffer).into()),
-            ExprKind::Present(buffer) => Number::Int(self.held(Some(*buffer)).is_some().into()),
-            ExprKind::Unary(op, operand) => unary(*op, scalar, self.lane(operand, lane)?),
-            ExprKind::Binary(op, left, right) => self.binary(expr, *op, left, right, lane)?,
-            ExprKind::Cast(operand) => self.lane(operand, lane)?.cast(scalar),
-            ExprKind::Bitcast(operand) => self.bitcast(operand, scalar, lane)?,
-            ExprKind::Select(condition, then, otherwise) => {
-                let is_true = self.lane(condition, lane % condition.ty().lanes)?.as_int() != 0;
-                self.lane(if is_true { then } else { otherwise }, lane)?
-            }
-            ExprKind::Call(name, operands) => {
-                let operands: Vec<f64> =
-                    self.each(operands)?.concat().into_iter().map(Number::as_float).collect();
-                let unknown = || Stop::Unknown(name.to_string(), expr.loc());
-                Number::Float(library(name, &operands).ok_or_else(unknown)?).cast(scalar)
-            }
-            ExprKind::Splat(value) => self.lane(value, 0)?,
-            ExprKind::Vector(values) => self.lane(&values[lane as usize], 0)?,
-            ExprKind::Lane(vector, lane) => self.lane(vector, *lane)?,
-            ExprKind::Shuffle(first, second, picks) => {
-                match picks[lane as usize].checked_sub(first.ty().lanes) {
-                    None => self.lane(first, picks[lane as usize])?,
-                    Some(lane) => self.lane(second, lane)?,
-                }
-            }
-            _ => return Err(Stop::Unknown(self.program.show(expr), expr.loc())),
-        })
-    }
-
-    fn binary(
-        &mut self,
-        expr: &Expr,
-        op: BinaryOp,
-        left: &Expr,
-        right: &Expr,
-        lane: u32,
-    ) -> Result<Number, Stop> {
-        let a = self.lane(left, lane)?;
-        if left.scalar() == Scalar::Bool && matches!((op, a.as_int()), (BinaryOp::And, 0) | (BinaryOp::Or, 1))
-        {
-            return Ok(a);
-        }
-        let value = binary(op, left.scalar(), a, self.lane(right, lane)?);
-        let value = value.ok_or(Stop::Fault(FaultKind::Division, expr.loc()))?;
-        Ok(if op.is_test() && expr.ty().is_vector() { Number::Int(-value.as_int()) } else { value })
-    }
-
-    fn bitcast(&mut self, operand: &Expr, to: Scalar, lane: u32) -> Result<Number, Stop> {
-        let (from, first_bit) = (operand.scalar(), lane * to.bits());
-        let mut bits = 0;
-        for piece in 0..to.bits().div_ceil(from.bits()) {
-            let own = self.lane(operand, first_bit / from.bits() + piece)?.to_bits(from)
-                & (u64::MAX >> (64 - from.bits()));
-            bits |= own << (piece * from.bits());
-        }
-        Ok(Number::from_bits(bits >> (first_bit % from.bits()), to))
-    }
-}
-
-fn zero(ty: Type) -> Lanes {
-    vec![Number::zero(ty.scalar); ty.lanes as usize]
-}
-
-fn returned(ended: Result<(), Jump>) -> Result<Vec<Lanes>, Stop> {
-    match ended {
-        Ok(()) | Err(Jump::Exit(_)) => Ok(Vec::new()),
-        Err(Jump::Return(values)) => Ok(values),
-        Err(Jump::Stop(stop)) => Err(stop),
     }
 }

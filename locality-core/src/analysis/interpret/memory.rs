@@ -1,123 +1,130 @@
-//! The storage behind buffers.
+//! The storage behind buffers. An element gets its first value when it is first touched.
 
-use super::{Arguments, Number, Stop};
-use crate::interface::FaultKind;
-use crate::ir::{BufferId, BufferKind, ExprKind, Loc, Program, Scalar};
+use super::arithmetic::{Bits, mix, rounded, wrap};
+use crate::ir::{BufferId, BufferKind, Program, Scalar};
 
-/// The most scalars in one buffer.
-const MOST_SCALARS: usize = 1 << 24;
-/// What a slice that grows says that its length is.
-const ENDLESS: i64 = 1 << 40;
+/// What a slice without a given length says that its length is.
+pub const ENDLESS: u64 = 1 << 40;
 
-struct Storage {
-    owner: BufferId,
-    element: Scalar,
-    values: Vec<Number>,
-    grows: bool,
-    is_freed: bool,
+/// What the elements hold that nothing has written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fill {
+    Zeros,
+    /// Numbers from 1 to 8. Floats have all their digits in use, so that a sum in another order
+    /// has other bits.
+    Small,
+    /// The same, and whole.
+    Whole,
+    /// Numbers of either sign, with integers of every size.
+    Signed,
+    /// Each pair of neighbouring offsets, swapped.
+    Permutation,
+}
+
+impl Fill {
+    /// The value for a position, which `seed` tells from the same position elsewhere.
+    pub fn at(self, seed: u64, offset: u64, element: Scalar) -> Bits {
+        let random = mix(seed << 32, offset);
+        let fraction = (random >> 11) as f64 / (1u64 << 53) as f64;
+        match (self, element) {
+            (Fill::Zeros, _) => 0,
+            (Fill::Permutation, _) => offset ^ 1,
+            (_, Scalar::Bool) => random & 1,
+            (Fill::Small, Scalar::F32 | Scalar::F64) => rounded(1.0 + 7.0 * fraction, element),
+            (Fill::Whole, Scalar::F32 | Scalar::F64) => rounded((1 + random % 7) as f64, element),
+            (_, Scalar::F32 | Scalar::F64) if random & 15 == 0 => 0,
+            (_, Scalar::F32 | Scalar::F64) => rounded(8.0 * fraction - 4.0, element),
+            (Fill::Signed, _) if random & 1 == 0 => wrap(random >> 1, element),
+            (Fill::Signed, _) => wrap(((random >> 1) % 9).wrapping_sub(2), element),
+            _ => 1 + random % 7,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Cell {
+    pub bits: Bits,
+    /// When it was last read and written, on the interpreter's clock; 0 for never.
+    pub read: u32,
+    pub written: u32,
+}
+
+pub struct Storage {
+    pub owner: BufferId,
+    pub element: Scalar,
+    pub length: u64,
+    pub fill: Fill,
+    /// What [`Fill::at`] takes, and the number of elements by which the start is off a cache line.
+    pub seed: u64,
+    /// The elements up to the furthest that was touched.
+    pub cells: Vec<Cell>,
+    pub is_freed: bool,
+}
+
+impl Storage {
+    pub fn new(program: &Program, owner: BufferId, length: u64, fill: Fill) -> Storage {
+        let (element, seed) = (program[owner].element, owner.0.into());
+        Storage { owner, element, length, fill, seed, cells: Vec::new(), is_freed: false }
+    }
+
+    pub fn holding(program: &Program, owner: BufferId, values: impl Iterator<Item = Bits>) -> Storage {
+        let cells: Vec<Cell> = values.map(|bits| Cell { bits, read: 0, written: 0 }).collect();
+        Storage { length: cells.len() as u64, cells, ..Storage::new(program, owner, 0, Fill::Zeros) }
+    }
+
+    pub fn grow_to(&mut self, length: usize) {
+        while self.cells.len() < length {
+            let bits = self.fill.at(self.seed, self.cells.len() as u64, self.element);
+            self.cells.push(Cell { bits, read: 0, written: 0 });
+        }
+    }
+
+    /// What an element holds now.
+    pub fn peek(&self, offset: usize) -> Bits {
+        self.cells
+            .get(offset)
+            .map_or_else(|| self.fill.at(self.seed, offset as u64, self.element), |it| it.bits)
+    }
+
+    pub fn address(&self, offset: Bits) -> Bits {
+        offset.wrapping_add(self.seed).wrapping_mul(self.element.bytes().into())
+    }
 }
 
 pub struct Memory {
-    storages: Vec<Storage>,
+    pub storages: Vec<Storage>,
     /// The storage that each buffer holds now.
     pub held: Vec<Option<usize>>,
 }
 
 impl Memory {
-    /// Takes the slices out of `arguments`.
-    pub fn new(program: &Program, arguments: &mut Arguments) -> Memory {
+    /// The program's tables, and these slices. Any other slice is absent.
+    pub fn new(program: &Program, slices: impl IntoIterator<Item = Storage>) -> Memory {
         let mut memory = Memory { storages: Vec::new(), held: vec![None; program.buffers.len()] };
-        for (position, buffer) in program.buffers.iter().enumerate() {
-            let id = BufferId(position as u32);
-            match &buffer.kind {
-                BufferKind::Slice => memory.add(id, buffer.element, arguments.slices.remove(&id)),
-                BufferKind::Table(values) => {
-                    let numbers = values.iter().map(|value| match *value.kind() {
-                        ExprKind::Float(bits) => Number::Float(f64::from_bits(bits)),
-                        _ => Number::Int(value.as_int().unwrap_or(0)),
-                    });
-                    memory.add(id, buffer.element, Some(numbers.collect()));
-                }
-                _ => {}
+        slices.into_iter().for_each(|slice| memory.add(slice));
+        for buffer in program.buffer_ids() {
+            if let BufferKind::Table(values) = &program[buffer].kind {
+                memory.add(Storage::new(program, buffer, values.len() as u64, Fill::Zeros));
             }
         }
         memory
     }
 
-    /// Puts the slices back.
-    pub fn into_slices(self, program: &Program, arguments: &mut Arguments) {
-        let slices = self.storages.into_iter().filter(|it| program[it.owner].kind == BufferKind::Slice);
-        arguments.slices.extend(slices.map(|storage| (storage.owner, storage.values)));
+    pub fn add(&mut self, storage: Storage) {
+        self.held[storage.owner.0 as usize] = Some(self.storages.len());
+        self.storages.push(storage);
     }
 
-    fn add(&mut self, owner: BufferId, element: Scalar, values: Option<Vec<Number>>) {
-        self.held[owner.0 as usize] = Some(self.storages.len());
-        let grows = values.is_none();
-        self.storages.push(Storage {
-            owner,
-            element,
-            values: values.unwrap_or_default(),
-            grows,
-            is_freed: false,
-        });
+    pub fn of(&self, buffer: BufferId) -> Option<&Storage> {
+        Some(&self.storages[self.held[buffer.0 as usize]?])
     }
 
-    pub fn allocate(
-        &mut self,
-        program: &Program,
-        buffer: BufferId,
-        length: i128,
-        loc: Loc,
-    ) -> Result<(), Stop> {
-        let length = usize::try_from(length).map_err(|_| Stop::Fault(FaultKind::Allocation, loc))?;
-        if length > MOST_SCALARS {
-            return Err(Stop::TooLong);
-        }
-        if program[buffer].kind == BufferKind::Local {
-            self.free(buffer);
-        }
-        let element = program[buffer].element;
-        self.add(buffer, element, Some(vec![Number::zero(element); length]));
-        Ok(())
-    }
-
-    /// Returns whether there was anything to free.
+    /// Returns whether that was allowed, as it is for a buffer that holds nothing.
     pub fn free(&mut self, buffer: BufferId) -> bool {
-        self.held[buffer.0 as usize].is_some_and(|storage| {
-            self.storages[storage].values = Vec::new();
-            !std::mem::replace(&mut self.storages[storage].is_freed, true)
+        self.held[buffer.0 as usize].is_none_or(|storage| {
+            let storage = &mut self.storages[storage];
+            (storage.cells, storage.length) = (Vec::new(), 0);
+            !std::mem::replace(&mut storage.is_freed, true)
         })
     }
-
-    pub fn end(&self, buffer: BufferId) -> i64 {
-        let storage = self.held[buffer.0 as usize].map(|storage| &self.storages[storage]);
-        storage.map_or(0, |storage| if storage.grows { ENDLESS } else { storage.values.len() as i64 })
-    }
-
-    /// An element, and the buffer that owns it.
-    pub fn element(
-        &mut self,
-        buffer: BufferId,
-        offset: i128,
-        loc: Loc,
-    ) -> Result<(BufferId, &mut Number), Stop> {
-        let outside = || Stop::Fault(FaultKind::OutOfBounds, loc);
-        let storage = &mut self.storages[self.held[buffer.0 as usize].ok_or_else(outside)?];
-        let offset = usize::try_from(offset).map_err(|_| outside())?;
-        if storage.grows && offset >= storage.values.len() {
-            if offset >= MOST_SCALARS {
-                return Err(Stop::TooLong);
-            }
-            let (owner, element) = (storage.owner, storage.element);
-            storage.values.extend((storage.values.len()..=offset).map(|at| filler(owner, at, element)));
-        }
-        Ok((storage.owner, storage.values.get_mut(offset).ok_or_else(outside)?))
-    }
-}
-
-/// Floats have all their digits in use, so that a sum in another order has other bits.
-fn filler(buffer: BufferId, offset: usize, element: Scalar) -> Number {
-    let mixed = (offset as u64 + (u64::from(buffer.0) << 32) + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    let mixed = (mixed ^ (mixed >> 29)).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 11;
-    Number::Float(1.0 + 7.0 * mixed as f64 / (1u64 << 53) as f64).cast(element)
 }

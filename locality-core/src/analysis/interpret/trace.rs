@@ -1,6 +1,6 @@
 //! A run as a list of statement instances.
 
-use super::{Access, Arguments, Iteration, Observer, Stop, run};
+use super::{Arguments, Iteration, Observer, Stop, Touch, run};
 use crate::ir::{BufferId, Program, Stmt, VarId};
 
 /// Something that a statement reads or writes.
@@ -34,7 +34,7 @@ impl<'a> Observer<'a> for Vec<Instance<'a>> {
         self.push(Instance { stmt, loops: loops.to_vec(), reads: Vec::new(), writes: Vec::new() });
     }
 
-    fn access(&mut self, access: Access) {
+    fn access(&mut self, access: Touch) {
         if let Some(instance) = self.last_mut() {
             instance.touch(Datum::Element(access.buffer, access.offset), access.is_write);
         }

@@ -5,7 +5,7 @@
 use super::Walker;
 use crate::analysis::effects::Effects;
 use crate::bound::guards::Guards;
-use crate::ir::{Block, BufferId, Expr, Loc, Stmt, StmtKind, accesses, any_stmt, exposed};
+use crate::ir::{Block, BufferId, Expr, Loc, Role, Stmt, StmtKind, accesses, any_stmt, exposed};
 
 /// A larger guard would cost a short loop more than its checks do.
 const LARGEST_GUARD: usize = 600;
@@ -13,11 +13,6 @@ const LARGEST_GUARD: usize = 600;
 const TRIPS: f64 = 16.0;
 /// A guard must leave at most this share of the checks that run.
 const WORTHWHILE: f64 = 0.7;
-
-/// Whether `stmt` is the loop that runs where a guard fails. No line of the source is given to it.
-pub fn is_fallback(stmt: &Stmt) -> bool {
-    matches!(stmt.kind, StmtKind::Loop(_)) && stmt.loc == Loc::NONE
-}
 
 /// About how many checks run inside the loops of `block`, which itself runs `times` times.
 fn checks_in_loops(block: &[Stmt], times: f64) -> f64 {
@@ -52,9 +47,9 @@ impl Walker<'_> {
         if left > 0.0 && any_stmt(body, &mut Stmt::is_loop) {
             (guarded, _) = self.apart(|walker| walker.guarded(body, effects, true, loc));
         }
-        let fallback = StmtKind::Loop(self.program.relabelled(body.to_vec())).at(Loc::NONE);
+        let fallback = StmtKind::Loop(self.program.relabelled(body.to_vec())).at(loc);
         self.out.extend(guarded.limits);
-        self.out.push(Stmt::branch(guarded.guard, guarded.body, vec![fallback], loc));
+        self.out.push(Stmt::branch_as(Role::Guard, guarded.guard, guarded.body, vec![fallback], loc));
         self.scope.is_reachable = false;
     }
 

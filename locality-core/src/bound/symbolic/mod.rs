@@ -13,8 +13,6 @@ mod scope;
 mod statements;
 mod values;
 
-pub use local::is_fallback;
-
 use std::collections::BTreeSet;
 
 use super::addressing::Addressing;

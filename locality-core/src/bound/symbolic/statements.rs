@@ -30,7 +30,7 @@ impl Walker<'_> {
                 self.assign(stmt, *var, value)
             }
             StmtKind::Check(condition, fault) => self.check(stmt, condition, fault),
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If { condition, then, otherwise, .. } => {
                 let condition = self.expr(condition);
                 self.branch(stmt, condition, then, otherwise);
             }

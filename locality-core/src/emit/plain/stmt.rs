@@ -58,7 +58,8 @@ impl Emitter<'_> {
 
     /// A loop that starts with its test becomes the `while` or `for` that it was written as.
     fn plain_loop(&mut self, stmt: &Stmt, body: &[Stmt], ends: Option<Label>) -> bool {
-        let Some((Stmt { kind: StmtKind::If { condition, then, otherwise }, .. }, body)) = body.split_first()
+        let Some((Stmt { kind: StmtKind::If { condition, then, otherwise, .. }, .. }, body)) =
+            body.split_first()
         else {
             return false;
         };

@@ -6,7 +6,7 @@ use super::inner::Inner;
 use crate::analysis::dependence::Site;
 use crate::context::Topic;
 use crate::ir::Loc;
-use crate::schedule::steps::{KeepScalar, Version};
+use crate::schedule::steps::{KeepScalar, Parallel, Version};
 use crate::schedule::{Named, Outcome, Refusal, Session, Step};
 
 /// A session, with what has been decided about its loops.
@@ -27,7 +27,7 @@ impl Plan<'_> {
     }
 
     pub fn reject(&mut self, what: &str, refusal: &Refusal) {
-        let text = format!("{what}: {}", refusal.describe(&self.session.program));
+        let text = format!("{what}: {}", refusal.describe());
         self.session.remark(Topic::Rejected, Loc::NONE, text);
     }
 
@@ -37,14 +37,14 @@ impl Plan<'_> {
         let outcome = attempt(&mut trial);
         match &outcome {
             Ok(_) => *self = trial,
-            Err(refusal) => self.reject(what, &trial.portable(refusal)),
+            Err(refusal) => self.reject(what, refusal),
         }
         outcome.ok()
     }
 
-    /// A refusal that names no variable of this plan, and so can be shown with another.
-    pub fn portable(&self, refusal: &Refusal) -> Refusal {
-        refusal.to_diagnostic(&self.session.program).into()
+    /// The statements in a task. Tiny caches stand for tiny work in every dimension.
+    pub fn grain(&self) -> i64 {
+        (0..3).fold(Parallel::GRAIN, |grain, _| self.session.scaled(grain))
     }
 
     pub fn name(&self, site: &Site) -> String {

@@ -127,12 +127,12 @@ pub fn plan(plan: &mut Plan, name: &str) -> bool {
 
 /// Blocks a nest whose product reads its own results.
 fn in_strips(plan: &mut Plan, names: &[String]) -> Outcome {
-    let target = &names[0];
-    plan.keep_small_apart(vec![(target.clone(), 2 * STRIP)])?;
+    let (target, strip) = (&names[0], plan.session.scaled(STRIP));
+    plan.keep_small_apart(vec![(target.clone(), 2 * strip)])?;
     let others: BTreeSet<String> =
         plan.session.loop_names().into_iter().filter(|n| !names.contains(n)).collect();
     split_off_diagonals(plan, target)?;
-    let step = |early| Block { target: target.clone(), by: STRIP, early };
+    let step = |early| Block { target: target.clone(), by: strip, early };
     plan.apply(step(false)).or_else(|_| plan.apply(step(true)))?;
     let made = plan.session.loop_names().into_iter().filter(|name| !others.contains(name));
     let is_rectangle = |inner: Inner| {
@@ -172,7 +172,7 @@ fn tile_all(plan: &mut Plan, names: Vec<String>) -> Outcome {
             0 => {}
             1 => {
                 let mut trial = plan.clone();
-                let tiled = tile(&mut trial, &name).map_err(|refusal| trial.portable(&refusal));
+                let tiled = tile(&mut trial, &name);
                 if tiled.is_ok() {
                     *plan = trial;
                 }
@@ -237,7 +237,7 @@ fn share_batches(plan: &mut Plan, rows: &str, columns: &str) -> Outcome {
     let batches = around.iter().rev().take_while(|outer| outer.body(program).range().len() == 1);
     if let Some(target) = batches.last().map(|outer| plan.name(outer)) {
         // A loop that must keep its order still has parallel blocks inside.
-        let _ = plan.apply(Parallel { target, grain: Parallel::GRAIN });
+        let _ = plan.apply(Parallel { target, grain: plan.grain() });
     }
     Ok(())
 }
@@ -300,9 +300,10 @@ fn sized(plan: &Plan, rows: String, columns: String) -> Outcome<RegisterTile> {
 
     let (machine, bytes) = (session.target.machine, i64::from(product.widest.bytes()));
     let parallel = session.variant.threads;
-    let terms = TERMS / per_row.max(per_vector);
-    let width = (machine.l2 as i64 / 2 / (terms * per_vector * bytes)).clamp(64, 1024);
-    let height = (machine.l3 as i64 / 4 / (width * running.max(1) * bytes)).clamp(64, 2048);
-    let block = vec![if parallel { height.min(PARALLEL_ROWS) } else { height }, width, terms];
+    let (terms, least) = ((machine.scaled(TERMS) / per_row.max(per_vector)).max(1), machine.scaled(64));
+    let width = (machine.l2 as i64 / 2 / (terms * per_vector * bytes)).clamp(least, 1024);
+    let height = (machine.l3 as i64 / 4 / (width * running.max(1) * bytes))
+        .clamp(least, machine.scaled(2048).max(least));
+    let block = vec![if parallel { height.min(machine.scaled(PARALLEL_ROWS)) } else { height }, width, terms];
     Ok(RegisterTile { rows, columns, tile: tile.to_vec(), block, parallel })
 }

@@ -56,7 +56,7 @@ fn row_buffers(plan: &Plan, rows: &Site) -> Option<Vec<String>> {
 
 fn in_strips(plan: &mut Plan, rows: &str, shared: Vec<String>) -> Outcome {
     plan.apply(Version(Named(vec![(rows.to_owned(), LEAST_ROWS)])))?;
-    let strips = plan.apply(StripMine { target: rows.to_owned(), by: ROWS })?.remove(0);
+    let strips = plan.apply(StripMine { target: rows.to_owned(), by: plan.session.scaled(ROWS) })?.remove(0);
     for buffer in shared {
         plan.apply(Privatize { buffer, target: rows.to_owned() })?;
     }

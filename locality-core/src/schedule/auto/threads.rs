@@ -19,7 +19,7 @@ pub fn share(plan: &mut Plan, name: &str) {
     if plan.small.contains(name) || plan.settled.contains(name) || is_shared || is_nested_leaf {
         return;
     }
-    let step = Parallel { target: name.to_owned(), grain: Parallel::GRAIN };
+    let step = Parallel { target: name.to_owned(), grain: plan.grain() };
     if (has_threads || plan.apply(step).is_err()) && !is_vector {
         inside.iter().for_each(|inner| share(plan, inner));
     }

@@ -124,7 +124,7 @@ fn fold(
             StmtKind::Assign(var, value) if followed.contains(var) && value.as_int().is_some() => {
                 known.insert(*var, value.clone());
             }
-            StmtKind::If { condition, then, otherwise } if condition.as_int().is_some() => {
+            StmtKind::If { condition, then, otherwise, .. } if condition.as_int().is_some() => {
                 out.extend(fold(
                     if condition.as_int() == Some(0) { otherwise } else { then },
                     followed,

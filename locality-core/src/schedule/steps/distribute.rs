@@ -102,7 +102,7 @@ fn split(
     out: &mut Block,
 ) {
     let loc = stmt.loc;
-    let StmtKind::If { condition, then, otherwise } = stmt.kind else {
+    let StmtKind::If { condition, then, otherwise, .. } = stmt.kind else {
         return out.push(if guard.as_int().is_some() {
             stmt
         } else {

@@ -20,12 +20,12 @@ impl Rewrite for Fuse {
         for meeting in [Meeting::Numbers, Meeting::Starts, Meeting::Ends] {
             for between in [-1, 1] {
                 match session.reorder(&order(session, &loops, meeting, between)) {
-                    Err(Refusal::Breaks(dependence)) => refusal = refusal.or(Some(dependence)),
+                    Err(breaks @ Refusal::Breaks(..)) => refusal = refusal.or(Some(breaks)),
                     outcome => return outcome,
                 }
             }
         }
-        refusal.map_or(Ok(()), |dependence| Err(Refusal::Breaks(dependence)))
+        refusal.map_or(Ok(()), Err)
     }
 }
 

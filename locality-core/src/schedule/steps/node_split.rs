@@ -33,7 +33,7 @@ impl Rewrite for NodeSplit {
         let graph = Graph::of(session, &site)?;
         let parts = graph.components(&|edge| edge.is_private() && !copies.contains(&edge.from));
         match graph.edges.iter().find(|edge| copies.contains(&edge.to)) {
-            Some(edge) if parts.len() < 2 => Err(edge.dependence.clone().into()),
+            Some(edge) if parts.len() < 2 => Err(session.breaks(edge.dependence.clone())),
             _ => separate(session, &site, &parts),
         }
     }

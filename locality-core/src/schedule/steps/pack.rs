@@ -82,7 +82,10 @@ fn pack(site: &Site, access: &Reference, body: &Site, session: &mut Session) -> 
     for &dimension in &dimensions {
         let (inner, count) = (&loops[dimension], most_trips(&loops[..=dimension]).ok_or_else(refusal)?);
         let ceiling = Poly::constant(1i64 << (LENGTH_BITS / dimensions.len()));
-        program.require(facts.sufficient(&(ceiling - Poly::of(&count))).ok_or_else(refusal)?);
+        program.require(
+            facts.sufficient(&(ceiling - Poly::of(&count))).ok_or_else(refusal)?,
+            "the length of scratch does not overflow",
+        );
         let passed = program.read(inner.var) - inner.start.clone();
         at = at * count.clone() + passed.floor_div(Expr::index(inner.step));
         length = length * count;

@@ -3,7 +3,6 @@
 use super::{Rewrite, require_plain};
 use crate::analysis::dependence::Site;
 use crate::analysis::facts::Facts;
-use crate::ir::pseudo::DOT_PAIRS;
 use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId};
 use crate::schedule::measure::trips;
 use crate::schedule::syntax::step;
@@ -33,7 +32,7 @@ impl Rewrite for PairTerms {
                 | Expr::binary(BinaryOp::Shl, high, Expr::int(Scalar::I32, 16))
         };
         let add = |term: Expr| vec![Stmt::assign(sum, program.read(sum) + term, loc)];
-        let both = Expr::call(DOT_PAIRS, factors.iter().map(paired).collect(), Scalar::I32, loc);
+        let both = Expr::binary(BinaryOp::DotPairs, paired(&factors[0]), paired(&factors[1]));
         let pairs = For::new(counted.var, Expr::index(0), count.clone().floor_div(Expr::index(2)), add(both));
         let [a, b] =
             factors.map(|factor| factor.substitute(counted.var, &(counted.end.clone() - Expr::index(1))));

@@ -28,6 +28,7 @@ impl Rewrite for Parallel {
             return Err(Refusal::because("`grain` must be positive"));
         }
         session.require_independent(&site)?;
+        session.require_private(&site)?;
         let (counted, loc) = (site.counted(&session.program).clone(), site.stmt(&session.program).loc);
         let unit = match counted.mode {
             LoopMode::Vector { registers } => i64::from(registers * session.isa().lanes(Scalar::F32)),

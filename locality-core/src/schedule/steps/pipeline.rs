@@ -32,9 +32,9 @@ impl Rewrite for Pipeline {
                     site.replace(&mut session.program, block);
                     return Ok(());
                 }
-                Err(Refusal::Breaks(dependence)) => {
+                Err(Refusal::Breaks(dependence, why)) => {
                     early.retain(|at| *at != dependence.sink.site.range().start);
-                    refusal = Refusal::Breaks(dependence);
+                    refusal = Refusal::Breaks(dependence, why);
                 }
                 Err(other) => return Err(other),
             }

@@ -74,7 +74,7 @@ impl Cell {
     fn check(&self, session: &mut Session, core: &Site, dependences: &[Dependence]) -> Outcome {
         let is_own = |access: &Access| access.is_of(self.buffer, &self.offset);
         if let Some(shared) = dependences.iter().find(|pair| is_own(&pair.source) != is_own(&pair.sink)) {
-            return Err(shared.clone().into());
+            return Err(session.breaks(shared.clone()));
         }
         if core.stmts(&session.program).iter().any(|stmt| self.is_stored_by(stmt)) {
             return Ok(());

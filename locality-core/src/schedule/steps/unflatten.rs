@@ -32,7 +32,7 @@ impl Rewrite for Unflatten {
                 "`{name}` does not count from 0 to a multiple of `{width}`"
             )));
         }
-        program.require(Expr::index(0).less(width.clone()));
+        program.require(Expr::index(0).less(width.clone()), "rows are not empty");
         let row = new_counter(program, &format!("{}.row", self.target));
         let (above, column) = (program.read(row), program.read(counted.var));
         let point = canonical(&(above.clone() * width.clone() + column.clone()));

@@ -33,20 +33,20 @@ impl Rewrite for Wavefront {
             .zip(&steps)
             .map(|(counter, step)| counter.clone().floor_div(Expr::index(*step)))
             .collect();
-        let wave = weighted(&weights(&dependences, &steps)?, &counts);
+        let wave = weighted(&weights(session, &dependences, &steps)?, &counts);
         let names = [vec![format!("{}.wave", self.0[0])], self.0.clone()].concat();
         band.reorder(session, [vec![wave], counters].concat(), &names)
     }
 }
 
 /// The least weights with which every dependence that a loop carries reaches a later diagonal.
-fn weights(dependences: &[Dependence], steps: &[i64]) -> Outcome<Vec<i64>> {
+fn weights(session: &Session, dependences: &[Dependence], steps: &[i64]) -> Outcome<Vec<i64>> {
     let mut weights = vec![1; steps.len()];
     for level in (0..steps.len()).rev() {
         for dependence in dependences.iter().filter(|dependence| dependence.level() == Some(level)) {
             let least = |at: usize| dependence.distances[at].1.least.map(|least| least.div_euclid(steps[at]));
             let inner: Option<i64> = (level + 1..steps.len()).map(|at| Some(weights[at] * least(at)?)).sum();
-            let (inner, own) = inner.zip(least(level)).ok_or_else(|| dependence.clone())?;
+            let (inner, own) = inner.zip(least(level)).ok_or_else(|| session.breaks(dependence.clone()))?;
             weights[level] = weights[level].max((own - inner).div_euclid(own.max(1)));
         }
     }

@@ -112,8 +112,9 @@ fn trail(plan: &Plan, rows: &Site, columns: &Site) -> Option<i64> {
 
 /// Each step of time follows two blocks behind the one before, on a thread of its own.
 fn overlap_steps(plan: &mut Plan, time: &str, rows: &str) -> Outcome {
-    let keys = vec![format!("2 * {time} + {rows} / {BLOCK}"), time.to_owned()];
+    let keys =
+        vec![format!("2 * {time} + {rows} / {}", plan.session.scaled(BLOCK).max(ROWS)), time.to_owned()];
     plan.apply(Affine(Named(vec![(rows.to_owned(), keys)])))?;
     // These statements are scalar, so fewer of them are worth a thread.
-    plan.apply(Parallel { target: time.to_owned(), grain: Parallel::GRAIN / ROWS }).map(drop)
+    plan.apply(Parallel { target: time.to_owned(), grain: plan.grain() / ROWS }).map(drop)
 }

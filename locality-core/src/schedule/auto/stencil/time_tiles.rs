@@ -37,10 +37,11 @@ impl Tiles {
     /// that fits L2 moves down each strip. Rows stay long, for the prefetcher and the vector loop.
     fn choose(grid: &Grid, slope: i64, machine: &Machine) -> Tiles {
         let (l1, l2) = (machine.l1 as i64 / grid.bytes, machine.l2 as i64 / grid.bytes);
-        let steps_over = |reach: i64| (reach / slope).max(2);
+        let (steps_over, unit) = (|reach: i64| (machine.scaled(reach) / slope).max(2), machine.scaled(64));
+        let scaled = |lengths: &[i64]| lengths.iter().map(|length| machine.scaled(*length)).collect();
         match grid.rank {
             1 => {
-                let width = (l1 * 2 / 3 / 64).max(4) * 64;
+                let width = machine.scaled(l1 * 2 / 3 / unit).max(4) * unit;
                 Tiles {
                     steps: steps_over(width / 16),
                     widths: vec![(0, width)],
@@ -51,23 +52,23 @@ impl Tiles {
             }
             2 => {
                 let steps = steps_over(32);
-                let width = (l2 * 5 / 8 / (slope * steps + 2 * ROWS) / 64).max(2) * 64;
+                let width = (l2 * 5 / 8 / (slope * steps + 2 * ROWS) / unit).max(2) * unit;
                 Tiles {
                     steps,
                     widths: vec![(1, width), (0, ROWS)],
                     jammed: ROWS,
-                    least: vec![48, 128],
+                    least: scaled(&[48, 128]),
                     block: 4 * slope * steps,
                 }
             }
             _ => {
                 let steps = steps_over(8);
-                let width = (l2 / (slope * steps + PLANES) / USUAL_ROW).max(16);
+                let width = (l2 / (slope * steps + PLANES) / USUAL_ROW).max(machine.scaled(16));
                 Tiles {
                     steps,
                     widths: vec![(1, width), (0, PLANES)],
                     jammed: PLANES,
-                    least: vec![12, 16, 32],
+                    least: scaled(&[12, 16, 32]),
                     block: 4 * slope * steps,
                 }
             }

@@ -42,12 +42,12 @@ fn transpose(plan: &mut Plan, inner: &Inner, level: usize) -> Outcome {
         stores.all(|store| Walk::of(store, along.var) == Walk::Near)
     };
     let lanes = [outer, own].into_iter().find(|along| stores_along(along) && !own.depends_on(outer));
-    let side = if lanes.is_some() { TILE } else { SCALAR_TILE };
+    let side = if lanes.is_some() { plan.session.scaled(TILE).max(16) } else { SCALAR_TILE };
     if lanes.is_some() {
         let small = plan.keep_small_apart([outer, own].map(|it| (it.name.clone(), LEAST_SIDE)).to_vec())?;
         plan.settled.extend(small);
     } else {
-        plan.keep_short_apart(&[&outer.name, &own.name], TILE)?;
+        plan.keep_short_apart(&[&outer.name, &own.name], plan.session.scaled(TILE))?;
     }
     let mut order: Vec<String> =
         inner.loops[level..inner.loops.len() - 1].iter().map(|it| it.name.clone()).collect();

@@ -99,9 +99,10 @@ fn check(session: &mut Session, product: &Product) -> Outcome<Option<VarId>> {
             || (carries(inner) && !(in_memory && both_in(&product.finish)))
             || (in_memory && (product.sum.holds(&source.site) || product.sum.holds(&sink.site)))
         {
-            return Err(dependence.into());
+            return Err(session.breaks(dependence));
         }
         ordered = ordered.or(carries(inner).then_some(inner));
     }
+    session.require_private(&product.nest)?;
     Ok(ordered)
 }

@@ -134,7 +134,10 @@ impl Product {
             if moves || !program.is_known_at_entry(&count) {
                 return refuse("an inner loop over terms changes its bounds");
             }
-            program.require(count.at_most(Expr::index(1 << (INNER_TERM_BITS / (self.terms.len() - 1)))));
+            program.require(
+                count.at_most(Expr::index(1 << (INNER_TERM_BITS / (self.terms.len() - 1)))),
+                "the length of scratch does not overflow",
+            );
         }
         Ok(())
     }
@@ -177,7 +180,7 @@ impl Product {
                 StmtKind::Store { .. } => {
                     return refuse("the sum stores to memory; use `scalar_replace` first");
                 }
-                StmtKind::If { condition, then, otherwise } => {
+                StmtKind::If { condition, then, otherwise, .. } => {
                     let condition = value_of(condition)?;
                     let (mut taken, mut skipped) = (values.clone(), values.clone());
                     self.evaluate(then, &mut taken, session)?;

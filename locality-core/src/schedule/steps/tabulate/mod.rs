@@ -184,7 +184,7 @@ fn look_up(program: &mut Program, nest: &Site, entry: &Entry) -> Outcome<(Stmt, 
         at = at * count.to_expr() + program.read(*var) - start.clone();
         length = length * count.to_expr().greater(Expr::index(0));
     }
-    limits.into_iter().for_each(|limit| program.require(limit));
+    limits.into_iter().for_each(|limit| program.require(limit, "tables are short"));
     let table = program.new_buffer("table", entry.value.scalar(), BufferKind::Local);
     let (mut user, found) =
         (entry.site.stmts(program).to_vec(), Expr::load(table, at.clone(), entry.value.ty(), loc));

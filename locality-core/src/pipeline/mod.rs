@@ -1,22 +1,28 @@
 //! The whole rewriter, as one list of stages.
 
+mod check;
+
+pub use check::is_defect;
+
 use std::collections::BTreeMap;
 
-use crate::analysis::verify::verify;
-use crate::bound::{Versions, bound};
+use crate::analysis::interpret::{Comparer, Effort};
+use crate::bound::{Versions, bound, unproved};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::emit::{Symbols, emit};
 use crate::interface::{Entry, Linkage, Rewritten};
 use crate::ir::{BufferId, Expr, Program};
+use crate::lift::lift;
 use crate::lower::{lower, lower_signature};
 use crate::normalise::{fix, normalise};
 use crate::parse::parse;
 use crate::place::{Plan, place, place_general, plan};
-use crate::request::{Kernel, Target, Variant};
+use crate::request::{Kernel, Math, Target, Variant};
 use crate::schedule::{Scheduler, Session};
 use crate::vectorise::{vectorise, vectorise_original};
 use crate::view::{Scope, Views, attach, confine, explain_faults, lengths, row_lengths, view};
+use check::{Defect, Stages, caught, verified};
 
 /// The parser and the stages recurse over trees whose depth `parse` limits. Unoptimised, they take
 /// up to half of this.
@@ -48,6 +54,11 @@ pub fn front_end(kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)>
 
 /// Generates the safe original and every variant of one kernel.
 pub fn rewrite(kernel: &Kernel, target: &Target) -> Result<Rewritten> {
+    rewrite_checking(kernel, target, Effort::BUILD)
+}
+
+/// [`rewrite`], with this much effort spent on checking each version.
+pub fn rewrite_checking(kernel: &Kernel, target: &Target, effort: Effort) -> Result<Rewritten> {
     on_deep_stack(|| {
         let (program, linkage) = front_end(kernel, target)?;
         let as_written = Variant::as_written(kernel.name.clone());
@@ -56,7 +67,7 @@ pub fn rewrite(kernel: &Kernel, target: &Target) -> Result<Rewritten> {
         let mut entries = Vec::new();
         for (position, variant) in [&as_written].into_iter().chain(&kernel.variants).enumerate() {
             let mut context = Context::new(target, variant);
-            match entry(program.clone(), kernel, position == 0, &mut context) {
+            match entry(program.clone(), kernel, position == 0, effort, &mut context) {
                 Ok(entry) => entries.push(entry),
                 Err(found) => errors.extend(found),
             }
@@ -78,6 +89,8 @@ pub fn rewrite(kernel: &Kernel, target: &Target) -> Result<Rewritten> {
 
 /// A variant up to the point where the pipeline forks for each instruction set.
 pub struct Bounded {
+    /// The kernel before it has checks, with its fixed parameters.
+    pub lowered: Program,
     pub fast: Program,
     pub fast_views: Views,
     pub general: Program,
@@ -92,8 +105,12 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
     let (target, variant) = (context.target, context.variant);
     let scope = Scope::new(&program, variant, target);
     fix(&mut program, variant, target)?;
-    let Versions { mut fast, mut general, needs } = bound(program, context);
-    verified(&fast, "bound");
+    let proved = caught("bound", || bound(program.clone(), context));
+    let Versions { mut fast, mut general, needs } =
+        match proved.and_then(|it| verified("bound", &it.fast).map(|()| it)) {
+            Ok(versions) => versions,
+            Err(defect) => defect.report(context).map(|()| unproved(program.clone()))?,
+        };
     let row_lengths = row_lengths(&fast, &general, &variant.transforms);
     let mut attached = |program: &mut Program| -> Result<Views> {
         let mut views = attach(program, &variant.transforms, &scope, &row_lengths, &mut context.warnings)?;
@@ -103,7 +120,7 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
         Ok(views)
     };
     let (fast_views, general_views) = (attached(&mut fast)?, attached(&mut general)?);
-    Ok(Bounded { fast, fast_views, general, general_views, needs, row_lengths })
+    Ok(Bounded { lowered: program, fast, fast_views, general, general_views, needs, row_lengths })
 }
 
 /// A variant as loop steps first see it, on the lowest instruction set.
@@ -113,26 +130,53 @@ pub fn counted_loops<'a>(kernel: &Kernel, target: &'a Target, variant: &'a Varia
     Ok(Session::new(fast, target, variant, context.isa()))
 }
 
-/// The fast version for the context's instruction set, ready for `emit`. Views stay attributes of
-/// their buffers until the loops are settled, since a viewed subscript is seldom affine.
+/// The fast version for the context's instruction set. Views stay attributes of their buffers until
+/// the loops are settled, since a viewed subscript is seldom affine. The inner error is the user's.
 fn optimised(
     scheduler: &mut Scheduler,
-    Bounded { fast_views: views, needs, .. }: &Bounded,
+    Bounded { fast, fast_views: views, needs, .. }: &Bounded,
     plan: &Plan,
     context: &mut Context,
-) -> Result<Program> {
-    let mut program = scheduler.schedule(context)?;
-    verified(&program, "schedule");
-    place(&mut program, plan, context);
-    let ranges = view(&mut program, views, needs, context);
-    verified(&program, "view");
-    vectorise(&mut program, context);
-    explain_faults(&mut program, views, &ranges);
-    verified(&program, "vectorise");
-    Ok(program)
+) -> std::result::Result<Result<Stages>, Defect> {
+    let mut stages = Stages::after("bound", fast.clone());
+    if let Err(refusal) = stages.run("schedule", |program| scheduler.schedule(program, context))? {
+        return Ok(Err(refusal));
+    }
+    stages.run("place", |program| place(program, plan, context))?;
+    let ranges = stages.run("view", |program| view(program, views, needs, context))?;
+    stages.run("vectorise", |program| {
+        vectorise(program, context);
+        explain_faults(program, views, &ranges);
+    })?;
+    stages.run("lift", |program| lift(program, context))?;
+    Ok(Ok(stages))
 }
 
-fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Context) -> Result<Entry> {
+/// The fast version of a safe original, whose loops stay as they were written.
+fn as_written(fast: &Program, context: &mut Context) -> std::result::Result<Result<Stages>, Defect> {
+    let mut stages = Stages::after("bound", fast.clone());
+    stages.run("vectorise", |program| vectorise_original(program, context))?;
+    stages.run("lift", |program| lift(program, context))?;
+    Ok(Ok(stages))
+}
+
+/// The version for any arguments, with every check.
+fn general(bounded: &Bounded, plan: &Plan, context: &mut Context) -> Program {
+    let (mut program, views) = (bounded.general.clone(), &bounded.general_views);
+    place_general(&mut program, views, plan, context);
+    let ranges = view(&mut program, views, &[], context);
+    explain_faults(&mut program, views, &ranges);
+    lift(&mut program, context);
+    program
+}
+
+fn entry(
+    program: Program,
+    kernel: &Kernel,
+    is_original: bool,
+    effort: Effort,
+    context: &mut Context,
+) -> Result<Entry> {
     let (target, variant) = (context.target, context.variant);
     let symbol = |version: &str| format!("{}{}_{version}", target.symbol_prefix, variant.name.value);
     let (general_symbol, original) = (symbol("general"), original_symbol(kernel, target));
@@ -141,30 +185,34 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
     };
 
     let bounded = bounded(program, context)?;
-    let Bounded { fast, fast_views, needs, .. } = &bounded;
+    let Bounded { lowered, fast, fast_views, needs, .. } = &bounded;
     let plan = plan(fast, fast_views, needs, context)?;
-    let mut general = bounded.general.clone();
-    place_general(&mut general, &bounded.general_views, &plan, context);
-    let ranges = view(&mut general, &bounded.general_views, &[], context);
-    explain_faults(&mut general, &bounded.general_views, &ranges);
-    verified(&general, "view");
-
+    let general = general(&bounded, &plan, context);
+    verified("view", &general).or_else(|defect| defect.report(context))?;
     let mut files = vec![finish(&general, &general_symbol, context)];
-    let (mut symbols, mut scheduler) = (Vec::new(), Scheduler::new(fast));
-    let versions = if as_written || is_huge(fast) { 1 } else { target.isas.len() };
+
+    let comparer = |reference| Comparer::new(reference, variant.math == Math::Fast, effort);
+    let mut finished = comparer(if variant.transforms.is_empty() { lowered } else { &general });
+    let mut unviewed = comparer(lowered);
+    let (mut symbols, mut scheduler) = (Vec::new(), Scheduler::default());
+    let versions = if is_original || is_huge(fast) { 1 } else { target.isas.len() };
     for &isa in target.isas.iter().take(versions) {
         context.isa = Some(isa);
+        let stages = if is_original {
+            as_written(fast, context)
+        } else {
+            optimised(&mut scheduler, &bounded, &plan, context)
+        };
+        let checked = match stages {
+            Ok(stages) => stages?.checked(&mut finished, &mut unviewed),
+            Err(defect) => Err(defect),
+        };
+        let program = checked.or_else(|defect| defect.report(context).map(|()| general.handing_over()))?;
         let own = symbol(isa.name());
-        files.push(match as_written {
-            true => {
-                let mut program = fast.clone();
-                vectorise_original(&mut program, context);
-                finish(&program, &own, context)
-            }
-            false => finish(&optimised(&mut scheduler, &bounded, &plan, context)?, &own, context),
-        });
+        files.push(finish(&program, &own, context));
         symbols.push((isa, own));
     }
+
     let shown = |(buffer, length): (&BufferId, &Expr)| (fast[*buffer].name.clone(), fast.show(length));
     Ok(Entry {
         name: variant.name.value.clone(),
@@ -182,14 +230,6 @@ fn entry(program: Program, kernel: &Kernel, as_written: bool, context: &mut Cont
 fn is_huge(program: &Program) -> bool {
     const MOST_STATEMENTS: usize = 1500;
     program.size() > MOST_STATEMENTS
-}
-
-/// With the `verify` feature, stops at the first stage that breaks an invariant of the IR.
-fn verified(program: &Program, stage: &str) {
-    if cfg!(feature = "verify") {
-        let faults = verify(program);
-        assert!(faults.is_empty(), "`{stage}` broke the IR:\n{}", faults.join("\n"));
-    }
 }
 
 fn sorted(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {

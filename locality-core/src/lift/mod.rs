@@ -1,0 +1,13 @@
+//! Lifts work out of loops that the C compiler would leave in them. It runs last, since the stages
+//! before it want subscripts as polynomials and arrays where the user declared them.
+
+mod divisions;
+mod zeroing;
+
+use crate::context::Context;
+use crate::ir::Program;
+
+pub fn lift(program: &mut Program, context: &Context) {
+    divisions::lift_divisions(program);
+    zeroing::zero_lazily(program, context.isa().vector_bytes());
+}
