@@ -1,8 +1,9 @@
 //! The C that exports a kernel's untouched source under private names.
 
 use locality_core::emit::exact_flags;
-use locality_core::interface::{CFile, CType, Edit, EditKind, Linkage, ParamKind, Rewritten, Signature};
+use locality_core::interface::{CFile, Edit, EditKind, Linkage, Rewritten};
 use locality_core::ir::Scalar;
+use locality_core::ir::{CType, ParamKind, Signature};
 use locality_core::pipeline::original_symbol;
 use locality_core::request::{Kernel, Target};
 

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use locality_core::diagnostic::Result;
 use locality_core::interface::{CFile, Entry, Rewritten};
-use locality_core::machine::Isa;
 use locality_core::pipeline::rewrite;
 use locality_core::request::{IslUse, Kernel, Target, Variant};
+use locality_core::target::Isa;
 
 use crate::jobs::in_parallel;
 use crate::manifest::{KernelEntry, Manifest};
@@ -96,7 +96,7 @@ impl Project {
         let target = Target {
             isas: options.isas.clone().unwrap_or(all_isas),
             machine: manifest.machine.completed(toolchain.is_native()),
-            pointer_bytes: layout.pointer_bytes,
+
             layout,
             is_clang,
             is_x86: is_x86_64 || toolchain.predefined("__i386__").is_some(),

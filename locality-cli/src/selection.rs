@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use locality_build::tool::{Generated, Manifest, Options};
-use locality_core::diagnostic::{Diagnostic, Result};
-use locality_core::interface::ParamKind;
+use locality_core::diagnostic::{Diagnostic, Result, Severity};
+use locality_core::ir::ParamKind;
+use locality_core::pipeline::is_defect;
 
 use crate::console;
 use crate::harness::{Library, Purpose};
@@ -49,7 +50,15 @@ impl Selection {
         let workspace =
             Workspace::new(self.manifest()?, &Options { progress: console::progress, ..options })?;
         let generated = workspace.project.generate()?;
-        console::report(&generated.iter().flat_map(|it| it.rewritten.warnings.clone()).collect::<Vec<_>>());
+        let warnings = generated.iter().flat_map(|it| it.rewritten.warnings.clone());
+        let (defects, warnings): (Vec<_>, Vec<_>) = warnings.partition(is_defect);
+        console::report(&warnings);
+        if !defects.is_empty() {
+            return Err(defects
+                .into_iter()
+                .map(|defect| Diagnostic { severity: Severity::Error, ..defect })
+                .collect());
+        }
         let entries = generated.iter().flat_map(|it| it.rewritten.entries());
         let params = entries.flat_map(|entry| &entry.signature.params);
         let scalars = params.filter(|param| matches!(param.kind, ParamKind::Value(_)));

@@ -1,8 +1,8 @@
 //! What every stage may consult, and where it leaves remarks.
 
 use crate::diagnostic::{Diagnostic, Location};
-use crate::machine::Isa;
 use crate::request::{Target, Variant};
+use crate::target::Isa;
 
 /// What a remark is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -112,3 +112,7 @@ impl From<Diagnostic> for Vec<Diagnostic> {
         vec![diagnostic]
     }
 }
+
+/// The last suggestion for C that cannot be made safe.
+pub(crate) const OR_UNSAFE: &str =
+    "`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is";

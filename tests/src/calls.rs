@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use locality_cli::harness::{Argument, Arguments, Buffer, Function, Library, Placement};
 use locality_cli::harness::{isolate, show_scalar, with_threads};
-use locality_core::interface::FaultKind;
-use locality_core::machine::Isa;
+use locality_core::ir::FaultKind;
+use locality_core::target::Isa;
 
 const MOST_SHOWN: usize = 48;
 

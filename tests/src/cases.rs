@@ -8,8 +8,9 @@ use locality_build::tool::{Generated, Manifest, Project};
 use locality_cli::harness::{Library, Purpose, cpu_isas};
 use locality_core::diagnostic::Result;
 use locality_core::emit::OWN_CODE;
-use locality_core::interface::{Entry, ParamKind};
-use locality_core::machine::Isa;
+use locality_core::interface::Entry;
+use locality_core::ir::ParamKind;
+use locality_core::target::Isa;
 
 use crate::{Snippet, assert_none, built, calls, mismatch, project, verify};
 

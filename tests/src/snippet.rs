@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use locality_build::tool::{Generated, Manifest, Options, Project, render, write_atomically};
 use locality_cli::harness::{Library, Purpose, cpu_isas};
 use locality_core::diagnostic::{Diagnostic, Result};
-use locality_core::machine::Isa;
+use locality_core::target::Isa;
 
 use crate::{built, cache};
 

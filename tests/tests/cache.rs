@@ -3,12 +3,12 @@
 use locality_build::tool::{Manifest, Options};
 use locality_core::analysis::cache::{Cache, Traffic, estimate, simulate};
 use locality_core::analysis::interpret::Arguments;
-use locality_core::machine::{Isa, Machine};
 use locality_core::pipeline::counted_loops;
 use locality_core::request::Variant;
 use locality_core::schedule::Session;
 use locality_core::schedule::sica::{Accesses, second_level};
 use locality_core::schedule::steer::{Goal, steer};
+use locality_core::target::{Isa, Machine};
 use locality_tests::{Snippet, built, project, run_cases};
 
 /// Calls `test` on the counted loops of the function `f`.
@@ -88,7 +88,7 @@ fn steering_saves_misses_on_the_kernels_of_the_benchmark() {
 fn sica_gives_the_sizes_of_the_slides() {
     const MACHINE: Machine = Machine { l1: 32 << 10, l2: 256 << 10, l3: 8 << 20, line: 64 };
     let size = |session: &Session, name: &str, statements: std::ops::Range<usize>, rho: f64| {
-        let counted = session.find(name).unwrap().counted(&session.program);
+        let counted = session.find(&name.into()).unwrap().counted(&session.program);
         Accesses::along(counted.var, &counted.body[statements]).tile_size(
             &session.program,
             &MACHINE,

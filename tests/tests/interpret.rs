@@ -2,7 +2,7 @@
 
 use locality_core::analysis::interpret::{Arguments, Datum, Number, Stop, run, trace};
 use locality_core::analysis::verify::verify;
-use locality_core::interface::FaultKind;
+use locality_core::ir::FaultKind;
 use locality_core::ir::{BufferId, Expr, Label, Loc, Program, Scalar, Stmt, StmtKind};
 use locality_core::pipeline::front_end;
 use locality_tests::{Snippet, built};

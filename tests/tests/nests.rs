@@ -2,7 +2,7 @@
 
 use locality_build::tool::{Manifest, Options};
 use locality_core::context::Topic;
-use locality_core::machine::Isa;
+use locality_core::target::Isa;
 use locality_tests::harness::{
     Data, Function, Library, Placement, Purpose, Recipe, compare, cpu_isas, with_threads,
 };

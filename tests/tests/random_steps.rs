@@ -3,15 +3,16 @@
 
 use std::collections::BTreeMap;
 
-use locality_core::analysis::dependence::{Access, Dependence, Place, Site, mark_independent};
+use locality_core::analysis::dependence::{Dependence, Place, Reference, mark_independent};
 use locality_core::analysis::interpret::{Arguments, Datum, Instance, Number, Stop, run, trace};
 use locality_core::analysis::verify::verify;
 use locality_core::diagnostic::Located;
-use locality_core::ir::{BufferId, Program, VarId};
+use locality_core::ir::{BufferId, Program, Site, VarId};
 use locality_core::pipeline::{counted_loops, on_deep_stack};
+use locality_core::request::steps::*;
+use locality_core::request::{Formula, Named, Part};
 use locality_core::request::{IslUse, Kernel, Target, Variant};
-use locality_core::schedule::steps::*;
-use locality_core::schedule::{Named, Refusal, Session};
+use locality_core::schedule::{Refusal, Session};
 use locality_tests::harness::Random;
 use locality_tests::setting;
 
@@ -105,10 +106,10 @@ fn random_step(random: &mut Random, session: &Session) -> Option<Step> {
         12 | 13 => Fuse(vec![target, name(&next?)]).into(),
         14 => Align(target).into(),
         15 => Peel { target, first: by - 1, last: 3 - by }.into(),
-        16 => Split { target, at: "n / 2".to_owned() }.into(),
+        16 => Split { target, at: Formula::name("n") / 2 }.into(),
         17 => NodeSplit(target).into(),
         18 => Pipeline(target).into(),
-        _ => Affine(Named(vec![(target.clone(), vec![format!("{target} % {}", by + 1)])])).into(),
+        _ => Affine(Named(vec![(Part::body(&target), vec![Formula::name(&target) % (by + 1)])])).into(),
     })
 }
 
@@ -143,18 +144,20 @@ fn value_of(instance: &Instance, var: VarId) -> Option<i64> {
 
 /// Whether some run has two instances with this dependence, at these distances.
 fn is_real(program: &Program, dependence: &Dependence) -> bool {
-    let data = |instance: &Instance, access: &Access| {
+    let data = |instance: &Instance, access: &Reference| {
         let all = if access.is_write { &instance.writes } else { &instance.reads };
         let is_own = |datum: &&Datum| match **datum {
             Datum::Var(var) => access.place == Place::Var(var),
             Datum::Element(buffer, _) => access.place == Place::Buffer(buffer),
         };
-        let is_statement = std::ptr::eq(instance.stmt, access.site.stmt(program));
+        // The step may have moved the statement before it asked, so only its line is known.
+        let is_statement = instance.stmt.loc == access.loc;
         all.iter().filter(|_| is_statement).filter(is_own).copied().collect::<Vec<Datum>>()
     };
     let is_at_distance = |early: &Instance, late: &Instance| {
         dependence.distances.iter().all(|&(var, range)| {
-            let gap = value_of(late, var).unwrap() - value_of(early, var).unwrap();
+            let (Some(late), Some(early)) = (value_of(late, var), value_of(early, var)) else { return false };
+            let gap = late - early;
             range.least.is_none_or(|least| least <= gap) && range.most.is_none_or(|most| gap <= most)
         })
     };
@@ -179,7 +182,7 @@ fn is_real(program: &Program, dependence: &Dependence) -> bool {
 
 /// Asserts that no loop that is marked independent has two iterations that share a written element.
 fn check_marks(mut program: Program, usage: IslUse) {
-    mark_independent(&mut program, usage);
+    mark_independent(&mut program, usage, locality_core::analysis::isl::BUDGET);
     let loops = Site::everything(&program).loops(&program);
     let instances = trace(&program, &mut arguments(&program, (6, 7), ROW), BUDGET).unwrap();
     for counted in loops.iter().map(|site| site.counted(&program)).filter(|counted| counted.independent) {

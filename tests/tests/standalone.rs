@@ -3,10 +3,10 @@
 
 use locality_build::tool::{KernelEntry, Manifest, Options, write_atomically};
 use locality_core::diagnostic::Located;
-use locality_core::interface::ParamKind;
+use locality_core::ir::ParamKind;
+use locality_core::pipeline::standalone::standalone;
 use locality_core::pipeline::{front_end, on_deep_stack};
 use locality_core::request::{Kernel, Target, Text, Transform, TransformKind, Variant};
-use locality_core::standalone::standalone;
 use locality_tests::harness::{Library, Purpose, Recipe, cpu_isas};
 use locality_tests::{assert_none, built, cache, project, setting};
 

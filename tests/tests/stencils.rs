@@ -3,7 +3,7 @@
 use locality_build::tool::{Manifest, Options};
 use locality_core::context::Topic;
 use locality_core::interface::Entry;
-use locality_core::machine::Isa;
+use locality_core::target::Isa;
 use locality_tests::harness::{Data, Library, Purpose, Recipe, cpu_isas, with_threads};
 use locality_tests::{Snippet, built, expect_file, project};
 

@@ -1,11 +1,12 @@
 //! The steps of `loops:`, and the dependences that they are checked against.
 
-use locality_core::analysis::dependence::{Site, mark_independent};
+use locality_core::analysis::dependence::mark_independent;
 use locality_core::diagnostic::{Located, Severity};
-use locality_core::machine::Isa;
+use locality_core::ir::Site;
 use locality_core::pipeline::counted_loops;
+use locality_core::request::steps::Reverse;
 use locality_core::request::{IslUse, Kernel, Target, Variant};
-use locality_core::schedule::steps::Reverse;
+use locality_core::target::Isa;
 use locality_tests::{Snippet, built, verify};
 
 fn kernel(c: &str) -> Kernel {
@@ -42,10 +43,10 @@ fn independent_loops_are_found_with_and_without_isl() {
             kernel(&format!("void f(int w, int h, int ld, float *a, float *b) {{ {loops} {body} }}"));
         for usage in [IslUse::Required, IslUse::Never] {
             let mut program = built(counted_loops(&kernel, &Target::default(), &Variant::default())).program;
-            mark_independent(&mut program, usage);
+            mark_independent(&mut program, usage, locality_core::analysis::isl::BUDGET);
             let loops = Site::everything(&program).loops(&program);
             let marked = loops.iter().filter(|site| site.counted(&program).independent);
-            let names: Vec<&str> = marked.map(|site| site.name(&program)).collect();
+            let names: Vec<String> = marked.map(|site| site.name(&program).to_string()).collect();
             assert_eq!(names.join(" "), expected, "{body} with {usage:?}");
         }
     }
@@ -60,7 +61,7 @@ fn dependences_have_kinds_distances_and_directions() {
     );
     let (target, variant) = (Target::default(), Variant::default());
     let mut session = built(counted_loops(&kernel, &target, &variant));
-    let found = session.dependences(&session.find("i").unwrap()).unwrap();
+    let found = session.dependences(&session.find(&"i".into()).unwrap()).unwrap();
     assert_eq!(
         found.iter().map(|dependence| dependence.show(&session.program)).collect::<Vec<_>>(),
         [

@@ -1,10 +1,9 @@
 //! Help for a manifest whose words are right and whose shape is not.
 
-use locality_core::schedule::Step;
-
 use super::KEYS;
 use super::kernel::{KERNEL_KEYS, VARIANT_KEYS};
 use super::transform::TRANSFORMS;
+use locality_core::request::Step;
 
 /// Where a key belongs that stands at another level.
 pub fn home_of(key: &str) -> Option<String> {

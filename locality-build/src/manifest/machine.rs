@@ -2,7 +2,7 @@
 
 use std::fs::read_to_string;
 
-use locality_core::machine::Machine;
+use locality_core::target::Machine;
 
 use super::reader::Reader;
 use super::yaml::{Node, Value};

@@ -1,6 +1,6 @@
 //! Derives `kernels.schema.json` from the reader's own tables of keys and values.
 
-use locality_core::schedule::Step;
+use locality_core::request::Step;
 use serde_json::{Map, Value, json};
 
 use super::kernel::{KERNEL_KEYS, MATH_MODES, STRATEGIES, VARIANT_KEYS};

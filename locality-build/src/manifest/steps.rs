@@ -1,8 +1,10 @@
 //! The value of `loops:`. Each step's own syntax is beside the step, in `locality-core`.
 
 use locality_core::diagnostic::{Diagnostic, Located};
-use locality_core::machine::Isa;
-use locality_core::schedule::{self, Loops, Step};
+use locality_core::request;
+use locality_core::request::Loops;
+use locality_core::request::Step;
+use locality_core::target::Isa;
 
 use super::reader::Reader;
 use super::yaml::{Node, Value};
@@ -52,12 +54,12 @@ fn step(reader: &mut Reader, node: &Node) -> Option<Located<Step>> {
     }
 }
 
-fn plain(node: &Node) -> schedule::Value {
+fn plain(node: &Node) -> request::Value {
     match &node.value {
-        Value::Empty => schedule::Value::Text(String::new()),
-        Value::Text(text) => schedule::Value::Text(text.clone()),
-        Value::List(items) => schedule::Value::List(items.iter().map(plain).collect()),
-        Value::Map(entries) => schedule::Value::Map(
+        Value::Empty => request::Value::Text(String::new()),
+        Value::Text(text) => request::Value::Text(text.clone()),
+        Value::List(items) => request::Value::List(items.iter().map(plain).collect()),
+        Value::Map(entries) => request::Value::Map(
             entries.iter().map(|(key, value)| (key.value.clone(), plain(value))).collect(),
         ),
     }

@@ -1,7 +1,7 @@
 //! Spellings that must all mean the same, the limits, and fuzzing. The messages for mistakes are
 //! snapshots in `tests/cases/manifest`.
 
-use locality_core::machine::Machine;
+use locality_core::target::Machine;
 
 use super::*;
 use crate::report::render;

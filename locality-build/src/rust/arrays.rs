@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use locality_core::interface::{Entry, Param, ParamKind};
+use locality_core::interface::Entry;
+use locality_core::ir::{Param, ParamKind};
 use locality_core::request::Variant;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};

@@ -1,6 +1,6 @@
 //! The methods that read and write a bit-field.
 
-use locality_core::interface::Field;
+use locality_core::ir::Field;
 use locality_core::ir::Scalar;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use locality_core::interface::{CType, Definition, Field, FieldType};
-use locality_core::layout::DataLayout;
+use locality_core::ir::{CType, Definition, Field, FieldType};
+use locality_core::target::layout::DataLayout;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 

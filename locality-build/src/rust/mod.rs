@@ -13,7 +13,7 @@ mod wrapper;
 use std::collections::BTreeSet;
 
 use locality_core::diagnostic::Result;
-use locality_core::machine::Isa;
+use locality_core::target::Isa;
 use proc_macro2::TokenStream;
 use quote::quote;
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use locality_core::diagnostic::{Diagnostic, Result};
-use locality_core::interface::CType;
-use locality_core::layout::DataLayout;
+use locality_core::ir::CType;
+use locality_core::target::layout::DataLayout;
 
 use super::Items;
 use super::definitions::Definitions;

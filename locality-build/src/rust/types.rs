@@ -1,7 +1,7 @@
 //! C's names and types, as Rust spells them.
 
-use locality_core::interface::{CType, Param, ParamKind, Record, Signature};
 use locality_core::ir::Scalar;
+use locality_core::ir::{CType, Param, ParamKind, Record, Signature};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 

@@ -1,7 +1,8 @@
 //! The Rust functions that call one kernel's C.
 
-use locality_core::interface::{CType, Entry, Param, ParamKind, Signature};
+use locality_core::interface::Entry;
 use locality_core::ir::Scalar;
+use locality_core::ir::{CType, Param, ParamKind, Signature};
 use locality_core::pipeline::original_symbol;
 use locality_core::request::{Kernel, Target};
 use proc_macro2::{Ident, Literal, TokenStream};

@@ -2,7 +2,7 @@
 
 use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::interface::CFile;
-use locality_core::layout::{BitFields, DataLayout};
+use locality_core::target::layout::{BitFields, DataLayout};
 
 use super::Toolchain;
 use crate::files::cannot;

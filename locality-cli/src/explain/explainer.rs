@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use locality_build::tool::{Generated, KernelEntry, Project, rust_signature};
 use locality_core::analysis::cache::{Cache, TYPICAL_SIZE, estimate};
-use locality_core::analysis::dependence::Site;
 use locality_core::context::{Context, Topic};
 use locality_core::diagnostic::{Location, Result};
-use locality_core::interface::{Entry, Param};
-use locality_core::ir::{Loc, Program, StmtKind, walk_stmts};
-use locality_core::machine::Isa;
+use locality_core::interface::Entry;
+use locality_core::ir::Param;
+use locality_core::ir::{Loc, Program, Site, StmtKind, walk_stmts};
 use locality_core::pipeline::{bounded, front_end};
 use locality_core::request::Variant;
 use locality_core::schedule::{Scheduler, Session};
+use locality_core::target::Isa;
 
 use super::picture::pictures;
 use super::report::{Estimate, Length, Note, Report};

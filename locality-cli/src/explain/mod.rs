@@ -12,8 +12,8 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use locality_build::tool::{Options, write_atomically};
 use locality_core::diagnostic::Result;
-use locality_core::machine::Isa;
 use locality_core::pipeline::on_deep_stack;
+use locality_core::target::Isa;
 use serde_json::json;
 
 use self::explainer::Explainer;

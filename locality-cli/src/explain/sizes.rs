@@ -1,7 +1,7 @@
 //! The call that estimates and pictures are made for.
 
 use locality_core::analysis::interpret::Arguments;
-use locality_core::interface::Param;
+use locality_core::ir::Param;
 use locality_core::ir::Program;
 use serde::Serialize;
 

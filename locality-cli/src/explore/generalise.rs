@@ -1,9 +1,10 @@
 //! From the order of one instance to `loops:` steps, which the dependence test judges for all sizes.
 
-use locality_core::analysis::dependence::Site;
 use locality_core::analysis::interpret::Arguments;
-use locality_core::schedule::steps::{Affine, Interchange, Reverse, StripMine};
-use locality_core::schedule::{Named, Session, Step};
+use locality_core::ir::{LoopName, Site};
+use locality_core::request::steps::{Affine, Interchange, Reverse, StripMine};
+use locality_core::request::{Formula, Named, Part, Step};
+use locality_core::schedule::Session;
 
 use super::affine::{Key, Plan};
 use super::instance::Instance;
@@ -49,7 +50,8 @@ fn has_order(changed: &Session, instance: &Instance, arguments: &Arguments, orde
 fn nest_steps(instance: &Instance, mut plan: &Plan) -> Option<Vec<Step>> {
     let loops = &instance.operations.first()?.loops;
     let name = |key: &Key| {
-        format!("{}{}", instance.program[loops[key.depth]].name, if key.tile > 1 { ".tile" } else { "" })
+        let suffix = if key.tile > 1 { ".tile" } else { "" };
+        LoopName::from(format!("{}{suffix}", instance.program[loops[key.depth]].name).as_str())
     };
     let mut keys = Vec::new();
     while let Plan::Loop(key, body) = plan {
@@ -79,7 +81,7 @@ fn add_schedules(
     instance: &Instance,
     plan: &Plan,
     outer: &[Result<Key, usize>],
-    out: &mut Vec<(String, Vec<String>)>,
+    out: &mut Vec<(Part, Vec<Formula>)>,
 ) -> Option<()> {
     let within = |entry: Result<Key, usize>| [outer, &[entry]].concat();
     let operation = match plan {
@@ -93,15 +95,12 @@ fn add_schedules(
         Plan::Operation(operation) => &instance.operations[*operation],
     };
     let program = instance.program;
-    let text = |entry: &Result<Key, usize>| match *entry {
-        Err(position) => position.to_string(),
+    let formula = |entry: &Result<Key, usize>| match *entry {
+        Err(position) => Formula::from(position as i64),
         Ok(Key { depth, tile, is_reversed }) => {
-            match (&program[operation.loops[depth]].name, tile, is_reversed) {
-                (name, 1, false) => name.clone(),
-                (name, 1, true) => format!("-{name}"),
-                (name, _, false) => format!("{name} / {tile}"),
-                (name, _, true) => format!("-({name} / {tile})"),
-            }
+            let name = Formula::name(&program[operation.loops[depth]].name);
+            let key = if tile == 1 { name } else { name / tile };
+            if is_reversed { Formula::Negative(key.into()) } else { key }
         }
     };
     let site =
@@ -110,9 +109,11 @@ fn add_schedules(
     let (name, body) = (around.name(program), around.body(program));
     let first = body.each().position(|stmt| stmt.holds(&site))? + 1;
     let parts = match operation.stmts.len() {
-        count if count == body.range().len() => vec![name.to_owned()],
-        count => (first..first + count).map(|number| format!("{name}#{number}")).collect(),
+        count if count == body.range().len() => vec![Part::body(&name)],
+        count => {
+            (first..first + count).map(|number| Part { of: name.clone(), statement: Some(number) }).collect()
+        }
     };
-    out.extend(parts.into_iter().map(|part| (part, outer.iter().map(text).collect())));
+    out.extend(parts.into_iter().map(|part| (part, outer.iter().map(formula).collect())));
     Some(())
 }

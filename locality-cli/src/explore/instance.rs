@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use locality_core::analysis::interpret::{Arguments, Stop, trace};
 use locality_core::diagnostic::{Diagnostic, Result};
-use locality_core::interface::FaultKind;
+use locality_core::ir::FaultKind;
 use locality_core::ir::{BinaryOp, BufferId, Expr, Program, VarId};
 
 use super::operation::{Operation, Reference, operations};

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use locality_core::interface::{CType, Param, ParamKind, Signature};
 use locality_core::ir::Scalar;
+use locality_core::ir::{CType, Param, ParamKind, Signature};
 
 use super::buffer::{Buffer, Placement};
 use super::element;

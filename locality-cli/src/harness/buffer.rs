@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use locality_core::interface::CType;
+use locality_core::ir::CType;
 use locality_core::ir::Scalar;
 
 use super::element;

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::fmt;
 
-use locality_core::interface::FaultKind;
+use locality_core::ir::FaultKind;
 use rayon::prelude::*;
 
 type Task = unsafe extern "C" fn(*mut c_void, usize);

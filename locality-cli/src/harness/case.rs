@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use locality_core::interface::Param;
-use locality_core::machine::Isa;
+use locality_core::ir::Param;
+use locality_core::target::Isa;
 
 use super::arguments::Arguments;
 use super::buffer::Placement;

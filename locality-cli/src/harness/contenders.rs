@@ -1,6 +1,6 @@
 //! The ways to make one call, each ready to be timed.
 
-use locality_core::machine::Isa;
+use locality_core::target::Isa;
 
 use super::arguments::Arguments;
 use super::buffer::Placement;

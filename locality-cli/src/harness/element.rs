@@ -1,6 +1,6 @@
 //! How the types that cross to C lie in memory.
 
-use locality_core::interface::CType;
+use locality_core::ir::CType;
 use locality_core::ir::Scalar;
 
 /// Every scalar in one value of `ty`, with its offset in bytes.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use locality_core::interface::Entry;
-use locality_core::machine::Isa;
+use locality_core::target::Isa;
 
 use super::arguments::Arguments;
 use super::call::{Compiled, Fault, call};

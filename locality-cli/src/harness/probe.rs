@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use locality_core::interface::FaultKind;
+use locality_core::ir::FaultKind;
 
 use super::arguments::{Argument, Arguments};
 use super::buffer::Placement;

@@ -1,7 +1,7 @@
 //! Seeded guesses for arguments.
 
-use locality_core::interface::{CType, Param, ParamKind};
 use locality_core::ir::Scalar;
+use locality_core::ir::{CType, Param, ParamKind};
 
 use super::arguments::Argument;
 use super::buffer::{Buffer, Placement};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use locality_build::tool::write_atomically;
 use locality_core::diagnostic::{Diagnostic, Result};
-use locality_core::standalone::{Standalone, standalone};
+use locality_core::pipeline::standalone::{Standalone, standalone};
 
 use self::request::{Groups, Transformation};
 use crate::console;

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Label, Program, Stmt, StmtKind, VarId, walk_stmts};
+use crate::ir::{
+    BufferId, BufferKind, Expr, ExprKind, Label, Program, Stmt, StmtKind, VarId, accesses, any_expr,
+    any_stmt, assigned_vars, stored_buffers, walk_stmts,
+};
 
 #[derive(Default)]
 pub struct Effects {
@@ -72,4 +75,45 @@ impl Effects {
             }
         }
     }
+}
+
+/// The buffers, aliases too, whose contents the block may change.
+pub fn changed_buffers(program: &Program, block: &[Stmt]) -> BTreeSet<BufferId> {
+    let stored = stored_buffers(block);
+    let named = accesses(block).into_iter().map(|access| access.buffer);
+    named.filter(|buffer| stored.iter().any(|other| program.may_alias(*buffer, *other))).collect()
+}
+
+/// The elements that every run through `block` loads or stores, if it has no exits.
+pub fn sure_accesses(block: &[Stmt]) -> BTreeSet<(BufferId, Expr)> {
+    let mut found = BTreeSet::new();
+    for stmt in block {
+        found.extend(
+            stmt.exprs().into_iter().flat_map(Expr::sure_loads).map(|load| (load.buffer, load.offset)),
+        );
+        match &stmt.kind {
+            StmtKind::Store { buffer, offset, .. } => _ = found.insert((*buffer, offset.clone())),
+            StmtKind::If { then, otherwise, .. } => {
+                found.extend(&sure_accesses(then) & &sure_accesses(otherwise))
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// Whether `expr` has one value throughout `block`, whatever that stores.
+pub fn is_invariant(expr: &Expr, block: &[Stmt]) -> bool {
+    !expr.reads_memory() && !expr.uses_any(&assigned_vars(block))
+}
+
+/// Whether the block holds only counted loops, branches, assignments and stores, all on scalars.
+pub fn is_scalar_arithmetic(block: &[Stmt]) -> bool {
+    use StmtKind::{Assign, For, If, Store};
+    !any_stmt(block, &mut |stmt| !matches!(stmt.kind, Assign(..) | Store { .. } | If { .. } | For(_)))
+        && !any_expr(block, &mut |part| part.ty().is_vector())
+}
+
+pub fn has_checks(block: &[Stmt]) -> bool {
+    any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::Check(..)))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
 
-use crate::ir::{BinaryOp, Expr, ExprKind, For, Loc, Scalar, UnaryOp, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, UnaryOp, VarId};
 
 /// A sum of products of atoms with whole coefficients. An atom is any `Index` expression that is
 /// not a constant, sum, difference or product.
@@ -194,6 +194,17 @@ impl Poly {
         self
     }
 
+    /// The two whose minimum this is: `a + c` and `b + c` for `min(a, b) + c`, and likewise for `c - max(a, b)`.
+    pub fn sides(&self) -> Option<[Poly; 2]> {
+        self.terms().find_map(|(product, coefficient)| {
+            let [atom] = product else { return None };
+            let ExprKind::Binary(op, left, right) = atom.kind() else { return None };
+            let rest = self.clone() - Poly::term(product.to_vec(), coefficient);
+            (*op == if coefficient > 0 { BinaryOp::Min } else { BinaryOp::Max })
+                .then(|| [left, right].map(|side| rest.clone() + Poly::of(side) * coefficient))
+        })
+    }
+
     /// Replaces `var`, inside atoms too.
     pub fn substitute(&self, var: VarId, value: &Poly) -> Poly {
         self.map_atoms(&mut |atom| match atom.as_var() {
@@ -205,12 +216,6 @@ impl Poly {
 
 pub fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
-}
-
-/// How often a loop runs, if that is a constant.
-pub fn constant_trips(counted: &For) -> Option<i128> {
-    let span = Poly::of(&counted.end).exceeds(&Poly::of(&counted.start))?;
-    Some((span.max(0) + i128::from(counted.step) - 1) / i128::from(counted.step))
 }
 
 /// What is at least zero exactly where `left op right` has the value `holds`, given `right - left`.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::liveness::exposed;
 use crate::ir::{
     Argument, BinaryOp, Binding, BufferId, BufferKind, Expr, ExprKind, Function, Label, LoopMode, Program,
-    Scalar, Stmt, StmtKind, Type, VarId, assigned_vars, exposed,
+    Scalar, Stmt, StmtKind, Type, VarId, assigned_vars,
 };
 
 /// Each broken invariant, with the statement that breaks it.

@@ -1,10 +1,16 @@
 //! Puts a check before everything that can fail: the one place that safety rests on.
+//!
+//! ```text
+//! y[i] = a / b        check b != 0
+//!                =>   check 0 <= i < y.len()
+//!                     y[i] = a / b
+//! ```
 
 use std::collections::BTreeMap;
 
 use super::addressing::{Addressing, arithmetic_operands, bounds_of, exit_test, is_whole};
 use crate::analysis::facts::Facts;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{
     Argument, BinaryOp, Binding, Block, BufferId, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt,
     StmtKind, rewrite_exprs, rewrite_stmts,

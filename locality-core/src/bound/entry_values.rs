@@ -1,5 +1,10 @@
 //! Moves sizes that follow from the arguments in a roundabout way into the prologue, where
 //! guards can read them: a field of a struct, `dims[1]`, or a radius computed from a float.
+//!
+//! ```text
+//! for i in 0..dims[1]  ...   =>   prologue: require 1 < dims.len(); n = dims[1]
+//!                                 for i in 0..n  ...
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 

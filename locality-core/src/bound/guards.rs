@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::addressing::is_whole;
-use crate::analysis::facts::{Condition, Facts, Shield};
+use crate::analysis::facts::{Condition, Facts, OverflowTests};
 use crate::analysis::poly::Poly;
 use crate::ir::{Block, BufferId, BufferKind, Expr, ExprKind, Fault, Loc, Program, Scalar, Stmt};
 
@@ -76,15 +76,20 @@ impl Guards {
         }
     }
 
-    fn tests_for(&self, facts: &Facts, shield: &mut Shield, wanted: impl Fn(Purpose) -> bool) -> Vec<Expr> {
+    fn tests_for(
+        &self,
+        facts: &Facts,
+        overflow: &mut OverflowTests,
+        wanted: impl Fn(Purpose) -> bool,
+    ) -> Vec<Expr> {
         let mut tests: Vec<Expr> = Vec::new();
         for ((_, premises), condition) in self.conditions.iter().filter(|((purpose, _), _)| wanted(*purpose))
         {
             let applies = Expr::all(premises.iter().cloned());
-            shield.cover(&applies, facts);
+            overflow.cover(&applies, facts);
             let parts = condition.clone().into_parts(true);
-            let parts: Vec<Expr> = parts.iter().map(|part| part.to_expr(facts, shield)).collect();
-            tests.extend(shield.take_tests());
+            let parts: Vec<Expr> = parts.iter().map(|part| part.to_expr(facts, overflow)).collect();
+            tests.extend(overflow.take_tests());
             let parts = if premises.is_empty() { parts } else { vec![!applies | Expr::all(parts)] };
             for part in parts {
                 if !tests.contains(&part) {
@@ -97,13 +102,13 @@ impl Guards {
 
     /// The guards as tests that must run in order.
     pub fn tests(&self, facts: &Facts) -> Vec<Expr> {
-        with_shortcut(self.tests_for(facts, &mut Shield::default(), |_| true), facts)
+        with_shortcut(self.tests_for(facts, &mut OverflowTests::default(), |_| true), facts)
     }
 
     /// Code that refuses a short slice at once, and with the length that it needs.
     pub fn length_checks(&self, program: &mut Program, facts: &Facts) -> Block {
-        let mut shield = Shield::default();
-        let mut tests = self.tests_for(facts, &mut shield, |purpose| purpose == Purpose::Arithmetic);
+        let mut overflow = OverflowTests::default();
+        let mut tests = self.tests_for(facts, &mut overflow, |purpose| purpose == Purpose::Arithmetic);
         let mut checks = Block::new();
         for buffer in self.witnesses.iter().map(|witness| witness.buffer).collect::<BTreeSet<_>>() {
             let witnesses: Vec<&Witness> =
@@ -112,7 +117,7 @@ impl Guards {
                 let happens = Expr::all(witness.conditions.iter().cloned());
                 Expr::select(happens, witness.end.to_expr(), Expr::end(buffer))
             });
-            let Some(greatest) = ends.inspect(|end| shield.cover(end, facts)).reduce(Expr::greater) else {
+            let Some(greatest) = ends.inspect(|end| overflow.cover(end, facts)).reduce(Expr::greater) else {
                 continue;
             };
             let var = program.new_var(format!("{}_needed", program[buffer].name), Scalar::Index);
@@ -123,7 +128,7 @@ impl Guards {
                 Stmt::check(needed.at_most(Expr::end(buffer)), fault, loc),
             ]);
         }
-        tests.extend(shield.take_tests());
+        tests.extend(overflow.take_tests());
         if checks.is_empty() || tests.is_empty() {
             return checks;
         }
@@ -213,7 +218,7 @@ fn least_end(condition: &Condition, buffer: BufferId) -> Option<Expr> {
                 match (part, need) {
                     (Condition::AtLeastZero(_), Some(need)) => need,
                     (_, need) => {
-                        let holds = part.to_expr(&Facts::default(), &mut Shield::default());
+                        let holds = part.to_expr(&Facts::default(), &mut OverflowTests::default());
                         Expr::select(holds, need.unwrap_or(Expr::index(0)), end.clone())
                     }
                 }

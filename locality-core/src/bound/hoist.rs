@@ -1,11 +1,16 @@
 //! Moves checks out of a counted loop. One that runs in every iteration on a value that moves in
 //! a straight line holds throughout if it holds in the first and the last.
+//!
+//! ```text
+//! for i in a..b                =>   if a < b  { check a < x.len(); check b - 1 < x.len() }
+//!     check i < x.len(); ...        for i in a..b  ...
+//! ```
 
 use super::checks::{as_within, within};
 use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, canonical};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Fault, For, Loc, Program, Scalar, Stmt, StmtKind};
 
 /// The loop, after what could be moved out of it. `facts` hold before it, and its step is 1.

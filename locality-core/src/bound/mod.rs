@@ -1,5 +1,10 @@
 //! Makes a kernel safe. Every access and division gets a check; then each check is proved, moved
 //! to the entry or moved out of its loop. A weak proof costs speed, never safety.
+//!
+//! ```text
+//! for (i = 0; i < n; i++)   =>   require n <= y.len() && 2 * n - 1 <= x.len()
+//!     y[i] = x[2 * i];           for i in 0..n  y[i] = x[2 * i]
+//! ```
 
 mod addressing;
 mod checks;
@@ -9,14 +14,14 @@ mod hoist;
 mod rehearse;
 mod remarks;
 mod symbolic;
-mod tidy;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::facts::Facts;
 use crate::context::Context;
-use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind, walk_stmts};
+use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind, Vars, walk_stmts};
 use crate::request::Variant;
+use crate::rewrite::remove_dead_code;
 use addressing::Addressing;
 
 pub use checks::index_offsets;
@@ -57,7 +62,8 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
 
     let mut fast = program.clone();
     let guards = symbolic::prove(&mut fast, &addressing, &viewed);
-    tidy::tidy(&mut fast);
+    fast.edit_bodies(|_, body| remove_dead_code(body, &Vars::new()));
+    number_loops(&mut fast);
     for test in guards.tests(&facts) {
         let is_length =
             test.contains(&mut |part| matches!(part.kind(), ExprKind::Begin(_) | ExprKind::End(_)));
@@ -73,6 +79,22 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     body.append(general.body_mut());
     *general.body_mut() = body;
     Versions { fast, general, needs }
+}
+
+/// Names the second loop over `j` as `j.2`, and so on.
+fn number_loops(program: &mut Program) {
+    let mut loops = Vec::new();
+    program
+        .blocks()
+        .for_each(|block| walk_stmts(block, &mut |stmt| loops.extend(stmt.as_loop().map(|it| it.var))));
+    let mut seen: BTreeMap<String, u32> = BTreeMap::new();
+    for var in loops {
+        let count = seen.entry(program[var].name.clone()).or_default();
+        *count += 1;
+        if *count > 1 {
+            program[var].name += &format!(".{count}");
+        }
+    }
 }
 
 /// The slices that a transform names. Only these may begin elsewhere than at 0.

@@ -1,15 +1,20 @@
 //! A dry run: the kernel's control flow and checks, without its loads and stores. It finds any
 //! fault that follows from the scalar arguments before an element has been written.
+//!
+//! ```text
+//! for i in 0..n                             =>   for i in 0..n  check i * i < y.len()
+//!     check i * i < y.len(); y[i * i] = 0        for i in 0..n  y[i * i] = 0
+//! ```
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::tidy::remove_dead_code;
 use crate::analysis::effects::Effects;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{
-    Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Role, Stmt, StmtKind, VarId, any_stmt,
-    assigned_vars, rewrite_exprs, rewrite_stmts,
+    Block, BufferKind, Expr, ExprKind, Label, Loc, Program, Role, Stmt, StmtKind, VarId, Vars, any_stmt,
+    assigned_vars, rewrite_stmts,
 };
+use crate::rewrite::{Renaming, relabelled, remove_dead_code};
 
 /// Code to run before the entry's body, or none where it could spare no buffer.
 pub fn rehearsal(program: &mut Program) -> Block {
@@ -24,7 +29,7 @@ pub fn rehearsal(program: &mut Program) -> Block {
     if !Effects::of(&slice).checks {
         return Block::new();
     }
-    remove_dead_code(program.relabelled(vec![StmtKind::Labelled(done, slice).at(Loc::NONE)]))
+    remove_dead_code(relabelled(program, &[StmtKind::Labelled(done, slice).at(Loc::NONE)]), &Vars::new())
 }
 
 /// Moves the guards of loops such as an FFT's stages into a dry run in the prologue, where they
@@ -39,16 +44,13 @@ pub fn move_guards_to_prologue(program: &mut Program) {
         return;
     }
     let body = without(program.body(), &|stmt| settled.iter().any(|other| std::ptr::eq(*other, stmt)));
-    *program.body_mut() = remove_dead_code(body);
+    *program.body_mut() = remove_dead_code(body, &Vars::new());
 
     // What the prologue assigns counts as constant, so the dry run needs variables of its own.
-    let mut slice = remove_dead_code(program.relabelled(vec![StmtKind::Labelled(done, slice).at(Loc::NONE)]));
-    let own = |var: VarId| (var, program.new_var(format!("{}_dry", program[var].name), program[var].ty));
-    let own: BTreeMap<VarId, VarId> = assigned_vars(&slice).into_iter().map(own).collect();
-    rewrite_exprs(&mut slice, &mut |part| Some(program.read(*own.get(&part.as_var()?)?)));
+    let slice = remove_dead_code(vec![StmtKind::Labelled(done, slice).at(Loc::NONE)], &Vars::new());
+    let slice = Renaming::of(program, &slice).with_vars(program, assigned_vars(&slice)).copy(&slice);
     program.prologue.extend(rewrite_stmts(slice, &mut |stmt, out| {
         out.push(match stmt.kind {
-            StmtKind::Assign(var, value) => Stmt::assign(own[&var], value, stmt.loc),
             StmtKind::Check(condition, _) => {
                 StmtKind::Require(condition, "each stage stays inside its slices").at(stmt.loc)
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::context::{Context, Topic};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BufferKind, Loc, Program, Role, Stmt, StmtKind};
 
 pub fn remark_on_checks(program: &Program, context: &mut Context) {

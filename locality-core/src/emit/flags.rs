@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::library::INEXACT;
+use crate::analysis::reduction::reduction;
 use crate::context::Context;
 use crate::ir::{
     BinaryOp, BufferId, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, any_stmt,
     walk_stmts,
 };
-use crate::machine::Isa;
 use crate::request::Math;
+use crate::target::Family;
 
 /// What the meaning of the IR rests on.
 const SEMANTICS: [&str; 4] = ["-fno-fast-math", "-fwrapv", "-fno-strict-aliasing", "-fno-finite-loops"];
@@ -48,7 +49,7 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
         flags.push("-ffp-contract=fast");
     } else {
         flags.push("-ffp-contract=off");
-        if (features.contains("fma") || isa == Isa::Portable) && adds_and_subtracts_products(program) {
+        if (features.contains("fma") || isa.table().has_fma) && adds_and_subtracts_products(program) {
             flags.push("-fno-tree-vectorize");
         }
     }
@@ -60,7 +61,7 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
         // Recursion that became a loop would never reach its stack limit.
         flags.push("-fno-optimize-sibling-calls");
     }
-    if isa != Isa::Portable {
+    if isa.table().family == Family::X86 {
         // A short loop that straddles two lines of the instruction cache can take twice as long.
         flags.push("-falign-loops=64");
     }
@@ -70,10 +71,11 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
 /// Whether a counted loop adds to a scalar, as a sum of absolute differences does.
 fn sums_signed_integers(program: &Program) -> bool {
     let adds = |stmt: &Stmt| {
-        let StmtKind::Assign(var, value) = &stmt.kind else { return false };
-        let is_sum =
-            matches!(value.kind(), ExprKind::Binary(BinaryOp::Add, _, term) if term.as_int().is_none());
-        is_sum && value.uses(*var) && [Scalar::I32.into(), Scalar::I64.into()].contains(&value.ty())
+        let StmtKind::Assign(_, value) = &stmt.kind else { return false };
+        let is_count = matches!(value.kind(), ExprKind::Binary(_, _, term) if term.as_int().is_some());
+        [Scalar::I32, Scalar::I64].contains(&value.scalar())
+            && !is_count
+            && reduction(stmt, program) == Some(BinaryOp::Add)
     };
     let sums = &mut |stmt: &Stmt| match &stmt.kind {
         StmtKind::For(counted) => counted.mode != LoopMode::Few && counted.body.iter().any(adds),

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Emitter;
 use super::declarations::Declarations;
 use super::prelude::scalar_name;
-use crate::interface::{CType, ParamKind};
 use crate::ir::{Binding, BufferId, BufferKind, Expr, FunctionId, Label, Scalar, Stmt, StmtKind};
+use crate::ir::{CType, ParamKind};
 
 /// One C variable: its type and its name.
 pub type Field = (String, String);

@@ -29,7 +29,7 @@ pub use prelude::OWN_CODE;
 use crate::context::Context;
 use crate::interface::CFile;
 use crate::ir::{BufferId, Program};
-use crate::machine::Isa;
+use crate::target::Isa;
 use function::Frame;
 use names::Names;
 use prelude::Prelude;

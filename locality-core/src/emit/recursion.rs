@@ -5,7 +5,7 @@ use super::Emitter;
 use super::function::{call_like, declarator};
 use super::names::Named;
 use super::uses::Uses;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{
     Argument, Binding, Expr, Function, FunctionId, Loc, Stmt, StmtKind, VarId, any_stmt, walk_stmts,
 };

@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::expr::Code;
 use crate::ir::{Expr, Scalar, UnaryOp};
-use crate::machine::Isa;
+use crate::target::Family;
 
 /// In the order of x86's immediate operand.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +53,7 @@ impl Emitter<'_> {
     pub fn rounded(&mut self, rounding: Rounding, operand: &Expr) -> Option<Code> {
         self.x86_round(rounding, operand).or_else(|| {
             let stem = format!("round_{rounding:?}").to_lowercase();
-            (rounding == Rounding::Even || self.isa == Isa::Sse2).then(|| {
+            (rounding == Rounding::Even || self.isa.table().family == Family::X86).then(|| {
                 self.formula(&stem, operand.ty(), &[operand], |_, p| by_arithmetic(rounding, p[0].clone()))
             })
         })

@@ -5,7 +5,7 @@ use super::expr::Binds;
 use super::names::string_literal;
 use super::uses::{is_outlined, slices_behind};
 use super::wrap::wrapped;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{Block, BufferId, Expr, ExprKind, Fault, For, Label, Loc, LoopMode, Stmt, StmtKind};
 
 fn fault_name(kind: FaultKind) -> &'static str {

@@ -11,7 +11,7 @@ use super::function::Field;
 use super::names::Named;
 use super::prelude::scalar_name;
 use super::uses::{Uses, is_outlined};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{Binding, BufferId, BufferKind, Expr, Loc, Stmt, StmtKind};
 
 /// How many bytes of a function's local arrays go on its stack.

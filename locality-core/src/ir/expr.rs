@@ -68,6 +68,10 @@ pub enum ExprKind {
     Distance(Expr, Expr, u32),
     /// A pointer as a `U64`, for tests of alignment.
     AddressBits(Expr),
+    /// The size of the block that a pointer leads into as a `U64`, or 0 for NULL.
+    BytesHeld(Expr),
+    /// The first operand, which is the address of an array in a struct. The second is the array's size in bytes.
+    MemberArray(Expr, Expr),
     /// What a pointer points at, read as this expression's type.
     Deref(Expr),
 }

@@ -19,26 +19,29 @@
 //!   `Index` variable keeps its value wherever it is in use, so `Index` expressions obey algebra.
 //!   Offsets are `Index` from then on.
 
+mod access;
 mod build;
 mod expr;
-mod flow;
 mod program;
-
 mod query;
 mod show;
+mod signature;
+mod site;
 mod stmt;
 mod types;
 mod visit;
 
+pub use access::{Access, accesses, distinct_accesses, loaded_buffers, stored_buffers};
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
-pub use flow::{always_assigned, exposed};
 pub use program::{
     Binding, Buffer, BufferId, BufferKind, Function, FunctionId, Label, Loc, Program, Var, VarId,
 };
 pub use query::{
-    Access, accesses, any_expr, any_stmt, assigned_vars, count_nodes, count_stmts, exits_to, falls_through,
-    has_loop, loaded_buffers, stored_buffers,
+    Vars, any_expr, any_stmt, assigned_scalars, assigned_vars, count_nodes, count_stmts, exits_to,
+    falls_through, has_loop, read_vars,
 };
+pub use signature::{CType, Definition, FaultKind, Field, FieldType, Param, ParamKind, Record, Signature};
+pub use site::{LoopName, Site};
 pub use stmt::{Argument, Block, Fault, For, LoopMode, Role, Stmt, StmtKind};
 pub use types::{Scalar, Type};
 pub use visit::{rewrite_exprs, rewrite_stmts, substitute, walk_exprs, walk_stmts};

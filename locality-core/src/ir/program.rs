@@ -1,15 +1,13 @@
 //! A whole kernel: its functions, and the tables that their typed indices refer to.
 
-use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use super::{
-    Block, Expr, ExprKind, Scalar, Stmt, StmtKind, Type, count_stmts, loaded_buffers, rewrite_stmts,
-    stored_buffers, walk_stmts,
+    Block, Expr, ExprKind, Scalar, Stmt, StmtKind, Type, count_stmts, loaded_buffers, stored_buffers,
 };
 use crate::diagnostic::Location;
-use crate::interface::{CType, Param, ParamKind, Signature};
+use crate::ir::{CType, Param, ParamKind, Signature};
 
 /// A line of one of the program's files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -151,20 +149,9 @@ impl Program {
         Label(self.label_count - 1)
     }
 
-    /// A copy of a block, with labels of its own.
-    pub fn relabelled(&mut self, block: Block) -> Block {
-        let mut labels = BTreeMap::new();
-        walk_stmts(&block, &mut |stmt| {
-            if let StmtKind::Labelled(label, _) = stmt.kind {
-                labels.insert(label, self.new_label());
-            }
-        });
-        rewrite_stmts(block, &mut |mut stmt, out| {
-            if let StmtKind::Labelled(label, _) | StmtKind::Exit(label) = &mut stmt.kind {
-                *label = labels.get(label).copied().unwrap_or(*label);
-            }
-            out.push(stmt);
-        })
+    /// Another variable with the same name and type.
+    pub fn new_var_like(&mut self, var: VarId) -> VarId {
+        self.new_var(self[var].name.clone(), self[var].ty)
     }
 
     pub fn buffer_ids(&self) -> impl Iterator<Item = BufferId> + use<> {

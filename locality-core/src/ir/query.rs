@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    BinaryOp, BufferId, Expr, ExprKind, Label, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId, walk_exprs,
+    Access, BinaryOp, Expr, ExprKind, For, Label, Scalar, Stmt, StmtKind, UnaryOp, VarId, walk_exprs,
     walk_stmts,
 };
 
@@ -52,19 +52,36 @@ impl Expr {
         }
     }
 
-    /// The loads that every evaluation makes.
-    pub fn sure_loads(&self) -> BTreeSet<&Expr> {
+    /// The nodes that every evaluation works out, parents first.
+    pub fn sure_parts(&self) -> Vec<&Expr> {
+        let mut parts = vec![self];
         match self.kind() {
             ExprKind::Select(condition, then, otherwise) => {
-                &condition.sure_loads() | &(&then.sure_loads() & &otherwise.sure_loads())
+                let others: BTreeSet<&Expr> = otherwise.sure_parts().into_iter().collect();
+                parts.extend(condition.sure_parts());
+                parts.extend(then.sure_parts().into_iter().filter(|part| others.contains(part)));
             }
-            ExprKind::Binary(_, first, _) if self.is_lazy() => first.sure_loads(),
-            ExprKind::Masked(mask, _) => mask.sure_loads(),
-            kind => {
-                let mut loads = BTreeSet::from_iter(matches!(kind, ExprKind::Load(..)).then_some(self));
-                self.for_each_operand(&mut |operand| loads.extend(operand.sure_loads()));
-                loads
+            ExprKind::Binary(_, first, _) | ExprKind::Masked(first, _) if self.is_lazy() => {
+                parts.extend(first.sure_parts())
             }
+            _ => self.for_each_operand(&mut |operand| parts.extend(operand.sure_parts())),
+        }
+        parts
+    }
+
+    /// The loads among those.
+    pub fn sure_loads(&self) -> Vec<Access> {
+        let loads = self.sure_parts().into_iter().filter(|part| matches!(part.kind(), ExprKind::Load(..)));
+        loads.map(|load| load.loads().swap_remove(0)).collect()
+    }
+
+    /// The dividend and divisor of a floor division or its remainder.
+    pub fn as_division(&self) -> Option<(&Expr, &Expr)> {
+        match self.kind() {
+            ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, dividend, divisor) => {
+                Some((dividend, divisor))
+            }
+            _ => None,
         }
     }
 
@@ -101,42 +118,16 @@ impl Expr {
     }
 }
 
-/// A load or a store.
-#[derive(Clone, Copy)]
-pub struct Access<'a> {
-    pub buffer: BufferId,
-    pub offset: &'a Expr,
-    pub ty: Type,
-    pub is_store: bool,
-}
+pub type Vars = BTreeSet<VarId>;
 
 impl Stmt {
     pub fn is_loop(&self) -> bool {
         matches!(self.kind, StmtKind::For(_) | StmtKind::Loop(_))
     }
 
-    /// The accesses of this statement itself, not of its blocks: its loads, and then its store.
-    pub fn accesses(&self) -> Vec<Access<'_>> {
-        let mut found = Vec::new();
-        for expr in self.exprs() {
-            expr.walk(&mut |part| {
-                if let ExprKind::Load(buffer, offset) = part.kind() {
-                    found.push(Access { buffer: *buffer, offset, ty: part.ty(), is_store: false });
-                }
-            });
-        }
-        if let StmtKind::Store { buffer, offset, value, .. } = &self.kind {
-            found.push(Access { buffer: *buffer, offset, ty: value.ty(), is_store: true });
-        }
-        found
+    pub fn as_loop(&self) -> Option<&For> {
+        if let StmtKind::For(counted) = &self.kind { Some(counted) } else { None }
     }
-}
-
-/// Every access of the block, in program order.
-pub fn accesses(block: &[Stmt]) -> Vec<Access<'_>> {
-    let mut found = Vec::new();
-    walk_stmts(block, &mut |stmt| found.extend(stmt.accesses()));
-    found
 }
 
 /// Whether any statement, at any depth, passes `test`.
@@ -189,18 +180,16 @@ pub fn assigned_vars(block: &[Stmt]) -> BTreeSet<VarId> {
     vars
 }
 
-/// Every buffer that the block loads from, by the name that it uses.
-pub fn loaded_buffers(block: &[Stmt]) -> BTreeSet<BufferId> {
-    accesses(block).iter().filter(|access| !access.is_store).map(|access| access.buffer).collect()
+/// The variables that the block assigns, other than loop variables.
+pub fn assigned_scalars(block: &[Stmt]) -> Vars {
+    let mut vars = Vars::new();
+    walk_stmts(block, &mut |stmt| vars.extend(stmt.defined_vars().iter().filter(|_| !stmt.is_loop())));
+    vars
 }
 
-/// Every buffer that the block stores to, by the name that it uses.
-pub fn stored_buffers(block: &[Stmt]) -> BTreeSet<BufferId> {
-    let mut buffers = BTreeSet::new();
-    walk_stmts(block, &mut |stmt| {
-        if let StmtKind::Store { buffer, .. } = stmt.kind {
-            buffers.insert(buffer);
-        }
-    });
-    buffers
+/// Every variable that an expression of the block reads.
+pub fn read_vars(block: &[Stmt]) -> Vars {
+    let mut vars = Vars::new();
+    walk_exprs(block, &mut |part| vars.extend(part.as_var()));
+    vars
 }

@@ -84,6 +84,8 @@ impl Program {
             }
             ExprKind::Null => call("null"),
             ExprKind::AddressBits(_) => call("address"),
+            ExprKind::BytesHeld(_) => call("bytes_held"),
+            ExprKind::MemberArray(..) => call("member_array"),
             ExprKind::Deref(_) => call("deref"),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{BufferId, Expr, FunctionId, Label, Loc, VarId};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 
 pub type Block = Vec<Stmt>;
 

@@ -72,6 +72,11 @@ impl Scalar {
         }
     }
 
+    /// Whether every value from the least to the greatest is one of this integer type.
+    pub fn holds(self, (least, greatest): (i128, i128)) -> bool {
+        self.range().0 <= least && greatest <= self.range().1
+    }
+
     /// `value` converted to this integer type or `Bool`, as C converts it.
     pub fn wrap(self, value: i128) -> i128 {
         if self == Scalar::Bool {

@@ -17,8 +17,14 @@ macro_rules! each_operand {
             | AnyLane(a)
             | ElementAddress(_, a)
             | AddressBits(a)
+            | BytesHeld(a)
             | Deref(a) => $visit(a),
-            Binary(_, a, b) | Shuffle(a, b, _) | Masked(a, b) | Advance(a, b, _) | Distance(a, b, _) => {
+            Binary(_, a, b)
+            | Shuffle(a, b, _)
+            | Masked(a, b)
+            | MemberArray(a, b)
+            | Advance(a, b, _)
+            | Distance(a, b, _) => {
                 $visit(a);
                 $visit(b);
             }

@@ -6,15 +6,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::slice::from_ref;
 
+use crate::analysis::bounds::{greatest, keep_greatest};
+use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{
     Block, BufferId, BufferKind, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, accesses,
     any_stmt, assigned_vars, stored_buffers,
 };
+use crate::target::LINE_BYTES;
 
 /// An array of this size takes a few stores to zero whole.
 const SMALL_BYTES: i128 = 256;
-const LINE_BYTES: u32 = 64;
+
 /// A loop's stores are followed one by one if it takes more terms to say how far they reach.
 const MOST_TERMS: usize = 8;
 
@@ -129,38 +132,14 @@ impl Array<'_> {
         let mut ends = Vec::new();
         for inner in stmt.blocks().into_iter().flatten() {
             for end in self.reach(inner)? {
-                ends.extend(over_all_iterations(stmt, end)?);
+                let end = stmt
+                    .as_loop()
+                    .map_or(Some(end.clone()), |counted| greatest(&end, &[counted], &Facts::default()))?;
+                keep_greatest(&mut ends, end);
             }
         }
-        ends = without_lesser(ends);
         let changed: BTreeSet<VarId> = assigned_vars(from_ref(stmt));
         let is_known = |end: &Poly| end.atoms().all(|atom| !atom.uses_any(&changed) && !atom.may_fail());
         (ends.len() <= MOST_TERMS && ends.iter().all(is_known)).then_some(ends)
     }
-}
-
-/// If `stmt` is a counted loop, the values of `end` in its first and last iterations.
-fn over_all_iterations(stmt: &Stmt, end: Poly) -> Option<Vec<Poly>> {
-    let StmtKind::For(counted) = &stmt.kind else { return Some(vec![end]) };
-    let (slope, rest) = end.linear_in(counted.var)?;
-    let values = [Poly::of(&counted.start), Poly::of(&counted.end) - 1];
-    let wanted = match slope.as_constant() {
-        Some(0..) => &values[1..],
-        Some(_) => &values[..1],
-        None => &values[..],
-    };
-    Some(wanted.iter().map(|value| slope.clone() * value.clone() + rest.clone()).collect())
-}
-
-/// Drops each value that is a constant amount below another.
-fn without_lesser(values: Vec<Poly>) -> Vec<Poly> {
-    let mut kept: Vec<Poly> = Vec::new();
-    for value in values {
-        match kept.iter().position(|other| value.exceeds(other).is_some()) {
-            Some(at) if value.exceeds(&kept[at]) > Some(0) => kept[at] = value,
-            Some(_) => {}
-            None => kept.push(value),
-        }
-    }
-    kept
 }

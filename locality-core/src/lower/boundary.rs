@@ -7,7 +7,7 @@ use super::sizes::Model;
 use super::state::Lowerer;
 use super::types::{Kind, Nominal, Ty};
 use crate::diagnostic::Result;
-use crate::interface::{CType, Definition, Field, FieldType, Record};
+use crate::ir::{CType, Definition, Field, FieldType, Record};
 use crate::ir::{Scalar, Type};
 
 /// The typedefs that are `usize` or `isize` in Rust.

@@ -10,7 +10,7 @@ use super::types::{Kind, Ty, VA_LIST};
 use super::value::{Callee, Place, Value, address};
 use crate::diagnostic::{Diagnostic, Result};
 
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{
     Argument, Binding, Block, BufferId, Expr, ExprKind, Function, FunctionId, Scalar, StmtKind, VarId,
 };

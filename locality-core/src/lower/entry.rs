@@ -5,8 +5,8 @@ use super::state::Lowerer;
 use super::types::{Kind, Ty};
 use super::value::{Place, Value, address};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::interface::{CType, Param, ParamKind};
 use crate::ir::{Binding, Block, BufferKind, Function, Program, Scalar, StmtKind};
+use crate::ir::{CType, Param, ParamKind};
 use crate::parse::ItemId;
 use crate::request::Kernel;
 

@@ -1,5 +1,6 @@
 //! Expressions, by their syntax.
 
+use crate::ir::ExprKind;
 use lang_c::ast::{
     BinaryOperator, BinaryOperatorExpression, Expression, GenericAssociation, GenericSelection,
     MemberExpression, MemberOperator, SpecifierQualifier, TypeSpecifier, UnaryOperator,
@@ -7,7 +8,6 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
-use super::MEMBER_ARRAY;
 use super::names::Symbol;
 use super::operator::{assignment_operator, plain_operator};
 use super::record::Field;
@@ -154,7 +154,7 @@ impl<'a> Lowerer<'a> {
                 if length.as_int() > Some(1)
                     && !self.uniform_scalar(record).is_some_and(Scalar::is_float) =>
             {
-                Expr::call(MEMBER_ARRAY, vec![member, bytes], Scalar::Pointer, self.frame.loc)
+                Expr::new(ExprKind::MemberArray(member, bytes), Scalar::Pointer, self.frame.loc)
             }
             _ => member,
         }

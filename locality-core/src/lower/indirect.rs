@@ -13,7 +13,7 @@ use super::state::Lowerer;
 use super::types::{Kind, Prototype, Ty};
 use super::value::{Callee, Value, address};
 use crate::diagnostic::Result;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BufferKind, Expr, Stmt, StmtKind};
 
 impl<'a> Lowerer<'a> {

@@ -1,5 +1,8 @@
 //! The pieces of C that a manifest holds: expressions, stores and parameters.
 
+use crate::diagnostic::OR_UNSAFE;
+use crate::request::Fragments;
+use crate::request::Names;
 use lang_c::ast::{BlockItem, Statement};
 
 use super::expr::Ast;
@@ -21,61 +24,49 @@ typedef __typeof__(sizeof 0) size_t; typedef __typeof__((char *)0 - (char *)0) p
 const double M_PI = 3.141592653589793, M_E = 2.718281828459045, M_SQRT2 = 1.4142135623730951;
 ";
 
-/// A C expression from the manifest, over the names in `scope`. A subscript of a buffer becomes a
-/// `Load` at an `I64` offset. With `in_double`, every operand is first converted to `double`.
-pub fn expression(
-    program: &mut Program,
-    text: &Text,
-    scope: &[(String, Binding)],
-    in_double: bool,
-    target: &Target,
-) -> Result<Expr> {
-    with_function(program, text, &as_body(text), scope, target, |this| {
-        this.frame.is_in_double = in_double;
-        let value = this.value(this.only_expression()?)?;
-        let number = this.scalar(value)?;
-        if !this.frame.out.is_empty() || !this.frame.deferred.is_empty() {
-            return this.fail("this expression must have no side effect");
-        }
-        this.with_loads(&number)
-    })
-}
+impl Fragments for Target {
+    fn expression(&self, program: &mut Program, text: &Text, names: &Names, in_double: bool) -> Result<Expr> {
+        with_function(program, text, &as_body(text), names, self, |this| {
+            this.frame.is_in_double = in_double;
+            let value = this.value(this.only_expression()?)?;
+            let number = this.scalar(value)?;
+            if !this.frame.out.is_empty() || !this.frame.deferred.is_empty() {
+                return this.fail("this expression must have no side effect");
+            }
+            this.with_loads(&number)
+        })
+    }
 
-/// A C assignment to an element from the manifest, as one `Store`.
-pub fn store(
-    program: &mut Program,
-    text: &Text,
-    scope: &[(String, Binding)],
-    target: &Target,
-) -> Result<Stmt> {
-    with_function(program, text, &as_body(text), scope, target, |this| {
-        this.effect(this.only_expression()?)?;
-        let [Stmt { kind: StmtKind::StoreThrough { pointer, value }, loc }] = &this.frame.out[..] else {
-            return this.fail("expected one assignment to an element, such as `dst[i] = value`");
-        };
-        let target = this.with_loads(&this.deref(pointer.clone(), value.ty()))?;
-        let ExprKind::Load(buffer, offset) = target.kind() else {
-            unreachable!("every `Deref` became a `Load`")
-        };
-        Ok(Stmt::store(*buffer, offset.clone(), this.with_loads(value)?, *loc))
-    })
-}
+    fn store(&self, program: &mut Program, text: &Text, names: &Names) -> Result<Stmt> {
+        with_function(program, text, &as_body(text), names, self, |this| {
+            this.effect(this.only_expression()?)?;
+            let [Stmt { kind: StmtKind::StoreThrough { pointer, value }, loc }] = &this.frame.out[..] else {
+                return this.fail("expected one assignment to an element, such as `dst[i] = value`");
+            };
+            let target = this.with_loads(&this.deref(pointer.clone(), value.ty()))?;
+            let ExprKind::Load(buffer, offset) = target.kind() else {
+                unreachable!("every `Deref` became a `Load`")
+            };
+            Ok(Stmt::store(*buffer, offset.clone(), this.with_loads(value)?, *loc))
+        })
+    }
 
-/// A C parameter declaration from the manifest, such as `float gain`, added to the program's.
-pub fn parameter(program: &mut Program, text: &Text, target: &Target) -> Result<Binding> {
-    with_function(program, text, &format!("void __text({}) {{}}", text.value), &[], target, |this| {
-        let mut parameters = this.parameters()?;
-        let Some(mut parameter) = parameters.pop().filter(|one| parameters.is_empty() && one.is_named) else {
-            return this.fail("expected one parameter with its type, such as `float gain`");
-        };
-        // An added slice is only read.
-        if let Kind::Pointer(pointee) = &parameter.ty.kind {
-            parameter.ty = Ty::clone(pointee)
-                .qualified(Qualifiers { is_const: true, ..Qualifiers::default() })
-                .pointer();
-        }
-        this.entry_parameter(parameter, false)
-    })
+    fn parameter(&self, program: &mut Program, text: &Text) -> Result<Binding> {
+        with_function(program, text, &format!("void __text({}) {{}}", text.value), &[], self, |this| {
+            let mut parameters = this.parameters()?;
+            let Some(mut parameter) = parameters.pop().filter(|one| parameters.is_empty() && one.is_named)
+            else {
+                return this.fail("expected one parameter with its type, such as `float gain`");
+            };
+            // An added slice is only read.
+            if let Kind::Pointer(pointee) = &parameter.ty.kind {
+                parameter.ty = Ty::clone(pointee)
+                    .qualified(Qualifiers { is_const: true, ..Qualifiers::default() })
+                    .pointer();
+            }
+            this.entry_parameter(parameter, false)
+        })
+    }
 }
 
 fn as_body(text: &Text) -> String {
@@ -105,7 +96,7 @@ fn with_function<T>(
     result.map_err(|mut errors| {
         for error in &mut errors {
             error.location = text.location.clone();
-            error.help.retain(|help| help != super::OR_UNSAFE);
+            error.help.retain(|help| help != OR_UNSAFE);
         }
         errors
     })

@@ -45,18 +45,11 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::Result;
 use crate::ir::Program;
-pub use crate::parse::OR_UNSAFE;
+
 use crate::parse::Parsed;
 use crate::request::{Kernel, Target};
-pub use manifest::{expression, parameter, store};
 
 use state::Lowerer;
-
-/// The `Call` that gives the size of the block that its operand points into, or 0 for NULL.
-pub const BYTES_HELD: &str = "__bytes_held";
-/// The `Call` that gives its first operand, the address of an array in a struct. The second is the
-/// array's size in bytes.
-pub const MEMBER_ARRAY: &str = "__member_array";
 
 /// Lowers the kernel's function and all that it calls.
 pub fn lower(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<Program> {

@@ -12,8 +12,8 @@ use super::state::Lowerer;
 use super::types::{Kind, Ty};
 use crate::diagnostic::Result;
 use crate::ir::{Expr, Scalar};
-use crate::layout::{self, BitFields, Placement};
 use crate::parse::ItemId;
+use crate::target::layout::{self, BitFields, Placement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RecordId(pub usize);

@@ -1,5 +1,6 @@
 //! What is known while a kernel is lowered, and the ways to add a statement or report a mistake.
 
+use crate::diagnostic::OR_UNSAFE;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -18,7 +19,7 @@ use super::types::{Prototype, Ty};
 use super::usage::Usage;
 use super::value::{Callee, Value};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{Block, BufferId, Expr, FunctionId, Loc, Program, StmtKind, VarId};
 use crate::parse::{ItemId, Parsed, Tree};
 use crate::request::Target;
@@ -190,7 +191,7 @@ impl<'a> Lowerer<'a> {
 
     /// An error for valid C that cannot be made safe, or is not taken.
     pub fn refusal(&self, message: impl Into<String>) -> Diagnostic {
-        self.error(message).help(super::OR_UNSAFE)
+        self.error(message).help(OR_UNSAFE)
     }
 
     pub fn unsupported<T>(&self, what: &str) -> Result<T> {

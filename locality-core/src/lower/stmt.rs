@@ -13,7 +13,7 @@ use super::switch::Cases;
 
 use super::usage::Usage;
 use crate::diagnostic::Result;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{Block, Expr, Label, Loc, Role, Stmt, StmtKind};
 
 /// Where the jumps of a function lead.

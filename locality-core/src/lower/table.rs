@@ -9,7 +9,7 @@ use super::types::Ty;
 use super::value::{Place, Value, address, is_constant};
 use crate::diagnostic::Result;
 use crate::ir::{BufferId, BufferKind, Expr, Scalar};
-use crate::layout::DataLayout;
+use crate::target::layout::DataLayout;
 
 /// The most scalars in a constant table.
 pub const TABLE_SCALARS: u64 = 1 << 24;

@@ -135,9 +135,11 @@ pub fn displace(pointer: Expr, bytes: impl Into<i128>) -> Expr {
 
 pub fn is_constant(expr: &Expr) -> bool {
     use ExprKind::*;
-    !expr.contains(&mut |part| match part.kind() {
-        Call(name, _) => **name != *super::MEMBER_ARRAY,
-        kind => !matches!(kind, Int(_) | Float(_) | Null | Address(_) | Advance(..) | Splat(_)),
+    !expr.contains(&mut |part| {
+        !matches!(
+            part.kind(),
+            Int(_) | Float(_) | Null | Address(_) | Advance(..) | Splat(_) | MemberArray(..)
+        )
     })
 }
 

@@ -1,5 +1,9 @@
 //! Makes a local of a struct that the kernel allocates at its start and frees at its end, so that
 //! the sizes and pointers in it can become variables.
+//!
+//! ```text
+//! s = malloc(sizeof *s); s->n = n; ...; free(s)   =>   struct S s; s.n = n; ...
+//! ```
 
 use super::locals::plain_locals;
 use super::propagate::constant_address;

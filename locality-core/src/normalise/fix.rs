@@ -2,15 +2,15 @@
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{Binding, Expr, Loc, Program, Stmt, VarId};
-use crate::lower;
-use crate::request::{Target, Text, Variant};
+use crate::request::Fragments;
+use crate::request::{Text, Variant};
 
 /// Replaces each parameter in the variant's `fixed:` by its value, and drops it.
-pub fn fix(program: &mut Program, variant: &Variant, target: &Target) -> Result<()> {
+pub fn fix(program: &mut Program, variant: &Variant, fragments: &dyn Fragments) -> Result<()> {
     if variant.fixed.is_empty() {
         return Ok(());
     }
-    let values = values(program, variant, target)?;
+    let values = values(program, variant, fragments)?;
     program.params.retain(|(_, binding)| values.iter().all(|(var, _)| *binding != Binding::Var(*var)));
     let mut replace = |expr: &Expr| {
         values.iter().find(|(var, _)| expr.as_var() == Some(*var)).map(|(_, value)| value.clone())
@@ -25,7 +25,7 @@ pub fn fix(program: &mut Program, variant: &Variant, target: &Target) -> Result<
 }
 
 /// Each value is over the parameters that stay: it may name one that is fixed before it.
-fn values(program: &mut Program, variant: &Variant, target: &Target) -> Result<Vec<(VarId, Expr)>> {
+fn values(program: &mut Program, variant: &Variant, fragments: &dyn Fragments) -> Result<Vec<(VarId, Expr)>> {
     let scalars = program.params.iter().filter(|(_, binding)| matches!(binding, Binding::Var(_)));
     let scope: Vec<(String, Binding)> =
         scalars.map(|(param, binding)| (param.name.clone(), *binding)).collect();
@@ -37,7 +37,7 @@ fn values(program: &mut Program, variant: &Variant, target: &Target) -> Result<V
             continue;
         };
         let scalar = program[var].ty.scalar;
-        let mut value = match lower::expression(program, text, &scope, scalar.is_float(), target) {
+        let mut value = match fragments.expression(program, text, &scope, scalar.is_float()) {
             Ok(value) => value.cast(scalar),
             Err(found) => {
                 errors.extend(found);

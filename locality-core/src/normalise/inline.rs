@@ -1,13 +1,18 @@
 //! Replaces calls of helpers that do not recurse by their bodies.
+//!
+//! ```text
+//! f(a) { if (a < 0) return 0; return a; }   =>   block { if x < 0 { r = 0; exit }; r = x }
+//! y = f(x)                                       y = r
+//! ```
 
 use std::collections::BTreeSet;
 use std::mem::take;
 
-use super::rename::fresh_copy;
 use crate::ir::{
     Argument, Binding, Block, Function, FunctionId, Loc, Program, Stmt, StmtKind, VarId, count_stmts,
     rewrite_stmts, walk_stmts,
 };
+use crate::rewrite::copy_function;
 
 /// A helper whose copies would add more statements than this stays a function, so that helpers
 /// that each call the next twice cannot grow without limit.
@@ -99,7 +104,7 @@ fn expand(
     out: &mut Block,
 ) {
     let callee = take(&mut program[function]);
-    let copy = fresh_copy(program, &callee);
+    let copy = copy_function(program, &callee);
     program[function] = callee;
     for pair in copy.params.into_iter().zip(arguments) {
         if let (Binding::Var(param), Argument::Value(value)) = pair {

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::propagate::constant_address;
 use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, Type, walk_stmts};
-use crate::lower::MEMBER_ARRAY;
 
 /// Offsets count bytes.
 #[derive(Default)]
@@ -41,9 +40,9 @@ pub fn plain_locals(program: &Program) -> BTreeMap<BufferId, Local> {
 
 /// The buffer, start and end of an array that `lower` has marked, where those are constants.
 pub fn member_array(expr: &Expr) -> Option<(BufferId, i128, i128)> {
-    let ExprKind::Call(name, operands) = expr.kind() else { return None };
-    let (buffer, start) = (**name == *MEMBER_ARRAY).then(|| constant_address(&operands[0]))??;
-    Some((buffer, start, start + operands[1].as_int()?))
+    let ExprKind::MemberArray(address, bytes) = expr.kind() else { return None };
+    let (buffer, start) = constant_address(address)?;
+    Some((buffer, start, start + bytes.as_int()?))
 }
 
 impl Local {

@@ -1,5 +1,9 @@
 //! Gives each array in a local struct a buffer of its own, so that the other members can become
 //! variables, and sizes and pointers that are kept there are known to later stages.
+//!
+//! ```text
+//! struct { int n; float a[8]; } s; s.a[i] = s.n   =>   struct { int n; } s; float s_a[8]; s_a[i] = s.n
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -9,7 +13,6 @@ use crate::ir::{
     Block, BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, rewrite_exprs,
     rewrite_stmts,
 };
-use crate::lower::MEMBER_ARRAY;
 
 /// An array's bytes in its struct, and its new buffer.
 struct Member {
@@ -40,9 +43,9 @@ pub fn unmark_arrays(program: &mut Program) -> bool {
     let mut changed = false;
     for function in &mut program.functions {
         rewrite_exprs(&mut function.body, &mut |expr| match expr.kind() {
-            ExprKind::Call(name, operands) if **name == *MEMBER_ARRAY => {
+            ExprKind::MemberArray(address, _) => {
                 changed = true;
-                Some(operands[0].clone())
+                Some(address.clone())
             }
             _ => None,
         });

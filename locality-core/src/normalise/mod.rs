@@ -10,20 +10,21 @@ mod pointers;
 mod promote;
 mod propagate;
 mod recurrence;
-mod rename;
+
 mod select;
 mod structure;
 mod unroll;
-mod webs;
 
+use crate::target::layout::DataLayout;
 pub use fix::fix;
 
 use crate::diagnostic::Result;
-use crate::interface::ParamKind;
+use crate::ir::ParamKind;
 use crate::ir::{Binding, BufferKind, ExprKind, Program, StmtKind, walk_stmts};
+use crate::rewrite::split_variables;
 
 /// Turns what `lower` gives into a program without pointers, whose only calls are recursive.
-pub fn normalise(mut program: Program) -> Result<Program> {
+pub fn normalise(mut program: Program, layout: &DataLayout) -> Result<Program> {
     name_heap_buffers(&mut program);
     inline::inline_helpers(&mut program);
     simplify(&mut program);
@@ -42,7 +43,7 @@ pub fn normalise(mut program: Program) -> Result<Program> {
     while passes.iter().any(|pass| pass(&mut program)) {
         simplify(&mut program);
     }
-    pointers::remove_pointers(&mut program)?;
+    pointers::remove_pointers(&mut program, layout)?;
     finish(&mut program);
     mark_written_slices(&mut program);
     Ok(program)
@@ -51,7 +52,7 @@ pub fn normalise(mut program: Program) -> Result<Program> {
 fn simplify(program: &mut Program) {
     propagate::propagate(program);
     structure::tidy_control_flow(program);
-    webs::split_variables(program);
+    split_variables(program);
 }
 
 /// The passes that need a program without pointers.

@@ -1,4 +1,8 @@
 //! Turns local buffers that are only accessed at constant offsets into variables.
+//!
+//! ```text
+//! t[0] = a; t[1] = b; y = t[0] * t[1]   =>   t_0 = a; t_1 = b; y = t_0 * t_1
+//! ```
 
 use std::collections::BTreeMap;
 

@@ -1,5 +1,9 @@
 //! Replaces variables by the constants, addresses and other variables that they hold, and tests
 //! by their results where an enclosing test has decided them.
+//!
+//! ```text
+//! n = 4; m = n; for i in 0..m  ...   =>   for i in 0..4  ...
+//! ```
 
 use std::collections::BTreeSet;
 

@@ -1,5 +1,9 @@
 //! Makes a variable that is updated through another, as in `best = larger(best, x)`, be updated
 //! directly, which is the form in which later stages know a reduction.
+//!
+//! ```text
+//! t = max(best, x); best = t   =>   best = max(best, x)
+//! ```
 
 use crate::ir::{Program, Stmt, StmtKind, rewrite_stmts};
 

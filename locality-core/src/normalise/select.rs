@@ -1,6 +1,11 @@
 //! Turns branches that only choose a value into selects, minima and maxima.
+//!
+//! ```text
+//! if x < low  low = x   =>   low = min(x, low)
+//! ```
 
-use crate::ir::{BinaryOp, Expr, ExprKind, Program, Stmt, StmtKind, UnaryOp, VarId, rewrite_stmts};
+use crate::analysis::reduction::as_extreme;
+use crate::ir::{Expr, ExprKind, Program, Stmt, StmtKind, VarId, rewrite_stmts};
 
 /// A longer chain of `else if` stays a chain, which keeps expressions shallow.
 const MOST_NODES: usize = 200;
@@ -10,7 +15,7 @@ pub fn form_selects(program: &mut Program) {
         rewrite_stmts(body, &mut |stmt, out| {
             let mut stmt = as_one_statement(program, &stmt).unwrap_or(stmt);
             for expr in stmt.exprs_mut() {
-                *expr = expr.rewrite(&mut as_extreme);
+                *expr = expr.rewrite(&mut |part| as_extreme(part).filter(|_| !part.is_extreme())?.to_expr());
             }
             out.push(stmt);
         })
@@ -44,26 +49,4 @@ fn as_one_statement(program: &Program, stmt: &Stmt) -> Option<Stmt> {
 
 fn is_subscript(expr: &Expr, var: VarId) -> bool {
     expr.contains(&mut |part| matches!(part.kind(), ExprKind::Load(_, offset) if offset.uses(var)))
-}
-
-/// A select as `Min` or `Max`, where that has the same result for NaN and for zeros.
-fn as_extreme(expr: &Expr) -> Option<Expr> {
-    let ExprKind::Select(condition, then, otherwise) = expr.kind() else { return None };
-    let (condition, then, otherwise) = match condition.kind() {
-        ExprKind::Unary(UnaryOp::Not, inverse) => (inverse, otherwise, then),
-        _ => (condition, then, otherwise),
-    };
-    let ExprKind::Binary(op, low, high) = condition.kind() else { return None };
-    let is_integer = expr.scalar().is_integer();
-    if !(*op == BinaryOp::Lt && expr.scalar().is_float()
-        || matches!(op, BinaryOp::Lt | BinaryOp::Le) && is_integer)
-    {
-        None
-    } else if (then, otherwise) == (low, high) {
-        Some(low.clone().lesser(high.clone()))
-    } else if (then, otherwise) == (high, low) {
-        Some(high.clone().greater(low.clone()))
-    } else {
-        None
-    }
 }

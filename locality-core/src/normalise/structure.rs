@@ -1,4 +1,8 @@
 //! Removes unreachable code, and turns exits into plain branches where no code is repeated.
+//!
+//! ```text
+//! block { if c exit; f() }   =>   if !c  f()
+//! ```
 
 use std::mem::take;
 

@@ -1,14 +1,18 @@
 //! Unrolls short loops over local arrays of pointers, such as `float *rows[3]`, so that each
 //! pointer becomes a variable whose buffer is known.
+//!
+//! ```text
+//! for k in 0..2  rows[k] = x + k * w   =>   rows[0] = x; rows[1] = x + w
+//! ```
 
 use std::collections::BTreeSet;
 
 use super::propagate::constant_address;
-use super::rename::with_own_buffers;
 use crate::ir::{
     Block, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, count_stmts,
     rewrite_stmts, walk_exprs, walk_stmts,
 };
+use crate::rewrite::Renaming;
 
 const MOST_TRIPS: usize = 16;
 const MOST_UNROLLED_STATEMENTS: usize = 600;
@@ -19,7 +23,9 @@ pub fn unroll_over_pointer_arrays(program: &mut Program) -> bool {
     program.edit_bodies(|program, body| {
         rewrite_stmts(body, &mut |mut stmt, out| {
             if let Some((body, trips)) = short_loop(program, out, &stmt) {
-                let unrolled: Block = (0..trips).flat_map(|_| with_own_buffers(program, body)).collect();
+                let unrolled: Block = (0..trips)
+                    .flat_map(|_| Renaming::of(program, body).with_buffers(program, body).copy(body))
+                    .collect();
                 *stmt.blocks_mut()[0] = unrolled;
                 changed = true;
             }

@@ -17,6 +17,7 @@ mod spelling;
 mod tokens;
 mod tree;
 
+use crate::diagnostic::OR_UNSAFE;
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
@@ -32,9 +33,6 @@ use pragmas::Pragma;
 pub use spelling::{AUTO_TYPE, FUNCTION_NAME, IMAGINARY_PART, OMITTED, PREFERRED_ALIGNMENT, REAL_PART};
 use tokens::{Files, Token};
 pub use tree::Tree;
-
-/// The help of every refusal of valid C.
-pub const OR_UNSAFE: &str = "`unsafe: true` on the kernel gives an `unsafe fn` that calls the C as it is";
 
 /// The sources of one kernel, indexed by name.
 #[derive(Default)]

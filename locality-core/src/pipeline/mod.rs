@@ -1,6 +1,7 @@
 //! The whole rewriter, as one list of stages.
 
 mod check;
+pub mod standalone;
 
 pub use check::is_defect;
 
@@ -15,13 +16,14 @@ use crate::interface::{Entry, Linkage, Rewritten};
 use crate::ir::{BufferId, Expr, Program};
 use crate::lift::lift;
 use crate::lower::{lower, lower_signature};
+use crate::mapping::Views;
 use crate::normalise::{fix, normalise};
 use crate::parse::parse;
-use crate::place::{Plan, place, place_general, plan};
+use crate::place::{Placement, place, place_general, plan};
 use crate::request::{Kernel, Math, Target, Variant};
 use crate::schedule::{Scheduler, Session};
 use crate::vectorise::{vectorise, vectorise_original};
-use crate::view::{Scope, Views, attach, confine, explain_faults, lengths, row_lengths, view};
+use crate::view::{Scope, attach, confine, explain_faults, lengths, row_lengths, view};
 use check::{Defect, Stages, caught, verified};
 
 /// The parser and the stages recurse over trees whose depth `parse` limits. Unoptimised, they take
@@ -45,6 +47,7 @@ pub fn original_symbol(kernel: &Kernel, target: &Target) -> String {
 /// The stages that all variants of a kernel share.
 pub fn front_end(kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)> {
     let parsed = parse(kernel)?;
+    let normalise = |program| normalise(program, &target.layout);
     let program = match lower(&parsed, kernel, target).and_then(normalise) {
         Err(_) if kernel.is_unsafe => normalise(lower_signature(&parsed, kernel, target)?),
         program => program,
@@ -103,7 +106,7 @@ pub struct Bounded {
 /// Fixes a variant's parameters, makes it safe and attaches its views. `program` is from [`front_end`].
 pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
     let (target, variant) = (context.target, context.variant);
-    let scope = Scope::new(&program, variant, target);
+    let scope = Scope::new(&program, variant, &target.layout, target);
     fix(&mut program, variant, target)?;
     let proved = caught("bound", || bound(program.clone(), context));
     let Versions { mut fast, mut general, needs } =
@@ -135,7 +138,7 @@ pub fn counted_loops<'a>(kernel: &Kernel, target: &'a Target, variant: &'a Varia
 fn optimised(
     scheduler: &mut Scheduler,
     Bounded { fast, fast_views: views, needs, .. }: &Bounded,
-    plan: &Plan,
+    plan: &Placement,
     context: &mut Context,
 ) -> std::result::Result<Result<Stages>, Defect> {
     let mut stages = Stages::after("bound", fast.clone());
@@ -161,7 +164,7 @@ fn as_written(fast: &Program, context: &mut Context) -> std::result::Result<Resu
 }
 
 /// The version for any arguments, with every check.
-fn general(bounded: &Bounded, plan: &Plan, context: &mut Context) -> Program {
+fn general(bounded: &Bounded, plan: &Placement, context: &mut Context) -> Program {
     let (mut program, views) = (bounded.general.clone(), &bounded.general_views);
     place_general(&mut program, views, plan, context);
     let ranges = view(&mut program, views, &[], context);

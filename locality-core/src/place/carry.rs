@@ -1,13 +1,19 @@
 //! Keeps the last few stores of a recurrence in variables. A C compiler does that for `x[i - 1]`,
 //! but not once a view hides which element that is, or a store to scratch might have changed it.
+//!
+//! ```text
+//! for i in 1..n            =>   last = x[0]
+//!     x[i] = f(x[i - 1])        for i in 1..n  { last = f(last); x[i] = last }
+//! ```
 
-use super::sites::sites_in;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
+use crate::analysis::uses::uses_in;
 use crate::ir::{
-    Block, BufferId, Expr, ExprKind, For, Program, Stmt, StmtKind, any_stmt, assigned_vars, rewrite_exprs,
+    Access, Block, BufferId, Expr, For, Program, Stmt, StmtKind, accesses, any_stmt, assigned_vars,
     rewrite_stmts,
 };
+use crate::rewrite::keep_in_variables;
 
 /// How many iterations back a value may be from.
 const FURTHEST: i128 = 4;
@@ -29,33 +35,42 @@ fn only_store(counted: &For, buffer: BufferId, program: &Program) -> Option<(usi
         !matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { mask: None, .. } | StmtKind::If { .. })
     });
     let sites =
-        if is_plain { sites_in(program, &counted.body, buffer, &Facts::default()) } else { Vec::new() };
+        if is_plain { uses_in(program, &counted.body, buffer, &Facts::default()) } else { Vec::new() };
     let mut stores = sites.iter().filter(|site| site.is_store);
     let store = stores.next().filter(|store| store.lanes == 1 && stores.next().is_none())?;
     let (offset, assigned) = (store.offset.clone()?, assigned_vars(&counted.body));
-    let is_steady =
+    let is_fixed =
         !offset.atoms().any(Expr::reads_memory) && !offset.atoms().any(|atom| atom.uses_any(&assigned));
-    Some((counted.body.iter().position(|stmt| is_steady && std::ptr::eq(stmt, store.stmt))?, offset))
+    Some((counted.body.iter().position(|stmt| is_fixed && std::ptr::eq(stmt, store.stmt))?, offset))
 }
 
 fn carried(counted: &For, buffer: BufferId, program: &mut Program) -> Option<Stmt> {
     let (position, stored) = only_store(counted, buffer, program)?;
     let step = stored.linear_in(counted.var)?.0.as_constant().filter(|slope| *slope != 0)?
         * i128::from(counted.step);
-    let age = |load: &Expr| {
-        let ExprKind::Load(loaded, offset) = load.kind() else { return None };
-        let distance =
-            (*loaded == buffer && !load.ty().is_vector()).then(|| stored.exceeds(&Poly::of(offset)))??;
+    let age = |load: &Access| {
+        let distance = (load.buffer == buffer && !load.ty.is_vector())
+            .then(|| stored.exceeds(&Poly::of(&load.offset)))??;
         Some(distance / step).filter(|age| distance % step == 0 && (1..=FURTHEST).contains(age))
     };
-    let oldest = counted.body.iter().flat_map(Stmt::exprs).flat_map(Expr::sure_loads).filter_map(age).max();
+    let oldest = counted
+        .body
+        .iter()
+        .flat_map(Stmt::exprs)
+        .flat_map(Expr::sure_loads)
+        .filter_map(|load| age(&load))
+        .max();
     let (element, loc) = (program[buffer].element, counted.body[position].loc);
     let name = program[buffer].name.clone();
     let vars: Vec<_> =
         (0..=oldest?).map(|age| program.new_var(format!("{name}_back{age}"), element)).collect();
 
-    let mut body = counted.body.clone();
-    rewrite_exprs(&mut body, &mut |expr| Some(program.read(*vars.get(age(expr)? as usize)?)));
+    let held = |load: Access| Some(((buffer, load.offset.clone()), *vars.get(age(&load)? as usize)?));
+    let mut body = keep_in_variables(
+        program,
+        counted.body.clone(),
+        &accesses(&counted.body).into_iter().filter_map(held).collect(),
+    );
     if let StmtKind::Store { value, .. } = &mut body[position].kind {
         let newest = Stmt::assign(vars[0], std::mem::replace(value, program.read(vars[0])), loc);
         body.insert(position, newest);

@@ -1,23 +1,23 @@
 //! Chooses how each buffer of the fast version is staged, and has that done.
 
 use super::need::{self, Need, Relation};
-use super::region::Region;
-use super::sites::sites;
 use super::window::{Nest, each_nest};
-use super::{Plan, carry, cost, either, everything, strips, whole};
+use super::{Placement, carry, cost, either, everything, strips, whole};
+use crate::analysis::bounds::Interval;
 use crate::analysis::facts::Facts;
+use crate::analysis::uses::uses;
 use crate::context::{Context, Topic};
 use crate::ir::{Block, Expr, Loc, Program, StmtKind};
+use crate::mapping::Viewed;
 use crate::request::Strategy;
-use crate::view::Viewed;
 
 pub struct Placer<'a, 'c> {
-    plan: &'a Plan<'a>,
+    plan: &'a Placement<'a>,
     context: &'a mut Context<'c>,
     may_strip: bool,
     /// Buffers that each nest may stage in strips, and whether the one that has a window must.
     in_strips: Vec<(&'a Viewed, bool)>,
-    whole: Vec<(&'a Viewed, Region, Loc)>,
+    whole: Vec<(&'a Viewed, Interval, Loc)>,
     /// Buffers to stage whole unless their slices are far longer than the kernel seems to need.
     if_snug: Vec<(&'a Viewed, Loc)>,
     /// What else must hold for those to be staged.
@@ -25,7 +25,7 @@ pub struct Placer<'a, 'c> {
 }
 
 impl<'a, 'c> Placer<'a, 'c> {
-    pub fn new(plan: &'a Plan<'a>, context: &'a mut Context<'c>, may_strip: bool) -> Self {
+    pub fn new(plan: &'a Placement<'a>, context: &'a mut Context<'c>, may_strip: bool) -> Self {
         Placer {
             plan,
             context,
@@ -77,7 +77,7 @@ impl<'a, 'c> Placer<'a, 'c> {
 
     fn choose(&mut self, program: &mut Program, viewed: &'a Viewed) {
         let name = program[viewed.buffer].name.clone();
-        let own = cost::hot(sites(program, viewed.buffer));
+        let own = cost::hot(uses(program, viewed.buffer));
         let Some(loc) = own.first().map(|site| site.stmt.loc) else { return };
         let (repeated, reads) = (cost::repeated(program, viewed, &own), cost::accesses_per_element(&own));
         let waits = cost::waits_for_memory(viewed, &own);

@@ -1,11 +1,9 @@
 //! The one operation of placement: copying a region between a buffer and its scratch.
 
-use super::region::Region;
+use crate::analysis::bounds::Interval;
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{
-    Block, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, rewrite_exprs,
-    rewrite_stmts,
-};
+use crate::ir::{Block, BufferId, BufferKind, Expr, For, Loc, Program, Scalar, Stmt, StmtKind};
+use crate::rewrite::redirect;
 
 /// Scratch memory that stands in for a viewed buffer.
 pub struct Scratch {
@@ -37,7 +35,7 @@ impl Scratch {
     }
 
     /// Copies a region of whole elements into the scratch.
-    pub fn gather(&self, region: &Region, unit: u32, program: &mut Program) -> Stmt {
+    pub fn gather(&self, region: &Interval, unit: u32, program: &mut Program) -> Stmt {
         each_scalar(region, unit, self.loc, program, &mut |at| {
             let value = Expr::load(self.viewed, at.clone(), self.element, self.loc);
             Stmt::store(self.buffer, self.offset(&at), value, self.loc)
@@ -51,28 +49,14 @@ impl Scratch {
     }
 
     /// Points the accesses of `block` at the scratch. Checks stay with the viewed buffer.
-    pub fn redirect(&self, mut block: Block) -> Block {
-        rewrite_exprs(&mut block, &mut |expr| match expr.kind() {
-            ExprKind::Load(buffer, at) if *buffer == self.viewed => {
-                Some(Expr::load(self.buffer, self.offset(at), expr.ty(), expr.loc()))
-            }
-            _ => None,
-        });
-        rewrite_stmts(block, &mut |mut stmt, out| {
-            if let StmtKind::Store { buffer, offset, .. } | StmtKind::Prefetch { buffer, offset, .. } =
-                &mut stmt.kind
-                && *buffer == self.viewed
-            {
-                (*buffer, *offset) = (self.buffer, self.offset(offset));
-            }
-            out.push(stmt);
-        })
+    pub fn redirect(&self, block: Block) -> Block {
+        redirect(block, self.viewed, self.buffer, &|at| self.offset(at))
     }
 }
 
 /// A loop over the units of a region that starts and ends on one. `body` gets each unit's first offset.
 pub fn each_unit(
-    region: &Region,
+    region: &Interval,
     unit: u32,
     loc: Loc,
     program: &mut Program,
@@ -87,7 +71,7 @@ pub fn each_unit(
 
 /// The same, with one statement for each scalar.
 pub fn each_scalar(
-    region: &Region,
+    region: &Interval,
     unit: u32,
     loc: Loc,
     program: &mut Program,
@@ -108,7 +92,7 @@ pub fn each_scalar(
 }
 
 /// The valid part of `region`, widened to whole elements.
-pub fn valid_part(region: Region, buffer: BufferId, program: &Program) -> Region {
+pub fn valid_part(region: Interval, buffer: BufferId, program: &Program) -> Interval {
     let group = Expr::index(program[buffer].group.into());
     let is_scalar = program[buffer].group == 1;
     let begin = region.begin.floor_div(group.clone()) * group.clone();
@@ -118,5 +102,5 @@ pub fn valid_part(region: Region, buffer: BufferId, program: &Program) -> Region
         (region.end + group.clone() - Expr::index(1)).floor_div(group.clone()) * group
     };
     let begin = begin.greater(Expr::begin(buffer)).lesser(Expr::end(buffer));
-    Region { end: end.lesser(Expr::end(buffer)).greater(begin.clone()), begin }
+    Interval { end: end.lesser(Expr::end(buffer)).greater(begin.clone()), begin }
 }

@@ -3,13 +3,14 @@
 
 use std::collections::BTreeSet;
 
-use super::region::Region;
-use super::sites::sites;
 use super::whole;
+use crate::analysis::bounds::Interval;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{Block, Expr, FunctionId, Loc, Program, Scalar, Stmt, StmtKind, rewrite_stmts, walk_exprs};
-use crate::view::{Viewed, copy, dispatch};
+use crate::analysis::uses::uses;
+use crate::ir::{Block, Expr, FunctionId, Loc, Program, Scalar, StmtKind, rewrite_stmts, walk_exprs};
+use crate::mapping::Viewed;
+use crate::rewrite::{copy, dispatch, versions};
 
 /// How many times the kernel's apparent needs a slice may hold.
 const MOST_EXCESS: i64 = 4;
@@ -33,7 +34,7 @@ pub fn apparent_size(kernel: &Program) -> Expr {
     });
     let mut largest = 0;
     for buffer in kernel.params.iter().filter_map(|(_, binding)| binding.buffer()) {
-        for hull in sites(kernel, buffer).iter().filter_map(|site| site.hull(0)) {
+        for hull in uses(kernel, buffer).iter().filter_map(|site| site.hull(0)) {
             largest = largest.max(hull.high.constant_term());
             sizes.insert(hull.high.clone() - hull.high.constant_term());
         }
@@ -62,20 +63,20 @@ pub fn stage_if(program: &mut Program, condition: Expr, buffers: &[(&Viewed, Loc
     let mut fused = program.functions.clone();
     for &(viewed, loc) in buffers {
         let (begin, end) = (Expr::begin(viewed.buffer), Expr::end(viewed.buffer));
-        let region = Region { end: Expr::select(is_staged.clone(), end, begin.clone()), begin };
+        let region = Interval { end: Expr::select(is_staged.clone(), end, begin.clone()), begin };
         whole::stage(program, viewed, region, Some(kernel), loc);
     }
     let shift = program.functions.len() as u32 - 1;
     for function in &mut fused {
-        function.body =
-            rewrite_stmts(copy(&function.body, Default::default(), program), &mut |mut stmt, out| {
-                if let StmtKind::Call { function, .. } = &mut stmt.kind {
-                    *function = FunctionId(function.0 + shift);
-                }
-                out.push(stmt);
-            });
+        function.body = rewrite_stmts(copy(program, &function.body), &mut |mut stmt, out| {
+            if let StmtKind::Call { function, .. } = &mut stmt.kind {
+                *function = FunctionId(function.0 + shift);
+            }
+            out.push(stmt);
+        });
     }
     let (staged, entry) = (std::mem::take(program.body_mut()), fused.remove(0));
-    *program.body_mut() = vec![Stmt::branch(is_staged, staged, entry.body, Loc::NONE)];
+    *program.body_mut() =
+        versions("a copy through scratch pays", vec![(is_staged, staged)], entry.body, Loc::NONE);
     program.functions.extend(fused);
 }

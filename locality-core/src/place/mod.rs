@@ -9,30 +9,30 @@ mod choose;
 mod copy;
 mod cost;
 mod either;
-mod hazard;
+
 mod need;
-mod region;
+
 mod replay;
-mod sites;
+
 mod strips;
 mod whole;
 mod window;
 
 use std::collections::BTreeMap;
 
+use crate::analysis::bounds::{Interval, interval_of, is_exact};
 use crate::analysis::facts::Facts;
+use crate::analysis::uses::uses;
 use crate::context::{Context, Topic};
 use crate::diagnostic::Result;
 use crate::ir::{BufferId, Expr, Loc, Program};
+use crate::mapping::{Viewed, Views};
 use crate::request::Strategy;
-use crate::view::{Viewed, Views};
 use choose::Placer;
 use need::Need;
-use region::Region;
-use sites::sites;
 
 /// What is settled once for a variant, on the kernel's own order of accesses.
-pub struct Plan<'a> {
+pub struct Placement<'a> {
     views: &'a Views,
     /// The fast version before it is scheduled.
     kernel: &'a Program,
@@ -47,17 +47,17 @@ pub fn plan<'a>(
     views: &'a Views,
     extents: &'a [(BufferId, Expr)],
     context: &Context,
-) -> Result<Plan<'a>> {
+) -> Result<Placement<'a>> {
     let needs =
         views.viewed.iter().filter_map(|viewed| Some((viewed.buffer, need::own(kernel, viewed)?))).collect();
-    let plan = Plan { views, kernel, extents, needs };
+    let plan = Placement { views, kernel, extents, needs };
     let refusal = |viewed: &Viewed| Some(plan.need(kernel, viewed)?.refusal(kernel, viewed));
     let is_fused = context.variant.strategy.value == Strategy::Fuse;
     let errors: Vec<_> = views.viewed.iter().filter(|_| is_fused).filter_map(refusal).collect();
     if errors.is_empty() { Ok(plan) } else { Err(errors) }
 }
 
-impl Plan<'_> {
+impl Placement<'_> {
     /// Why `viewed` must be staged in `program`. The schedule keeps each buffer's own dependences,
     /// but does not know that the names of an `in_place` pair share a slice.
     fn need(&self, program: &Program, viewed: &Viewed) -> Option<Need> {
@@ -68,31 +68,31 @@ impl Plan<'_> {
     }
 
     /// What `viewed` can be staged over, if the arguments bound it.
-    fn extent(&self, program: &mut Program, viewed: &Viewed) -> Option<Region> {
+    fn extent(&self, program: &mut Program, viewed: &Viewed) -> Option<Interval> {
         let facts = Facts::at_entry(self.kernel);
         let reached =
-            region::region(&sites(self.kernel, viewed.buffer), 0, &|expr| facts.is_known_at_entry(expr));
+            interval_of(&uses(self.kernel, viewed.buffer), 0, &|expr| facts.is_known_at_entry(expr));
         if let Some((is_exact, reached)) =
-            reached.and_then(|reached| Some((region::is_exact(&reached, self.kernel)?, reached)))
+            reached.and_then(|reached| Some((is_exact(&reached, self.kernel)?, reached)))
         {
             program.require(is_exact, "the bounds of a copy do not overflow");
             return Some(reached);
         }
         let (_, end) = self.extents.iter().find(|(buffer, _)| *buffer == viewed.buffer)?;
-        let region = Region { begin: Expr::begin(viewed.buffer), end: end.clone() };
+        let region = Interval { begin: Expr::begin(viewed.buffer), end: end.clone() };
         let length = region.end.clone().lesser(Expr::end(viewed.buffer)) - region.begin.clone();
         program.require(either::is_finite(viewed, length), "a copy is not far longer than its slice");
         Some(region)
     }
 }
 
-fn everything(viewed: &Viewed) -> Region {
-    Region { begin: Expr::begin(viewed.buffer), end: Expr::end(viewed.buffer) }
+fn everything(viewed: &Viewed) -> Interval {
+    Interval { begin: Expr::begin(viewed.buffer), end: Expr::end(viewed.buffer) }
 }
 
 /// Stages the general version. What was proved of the fast one holds only for its arguments, so
 /// unless the variant may not allocate, this stages whatever could need it.
-pub fn place_general(program: &mut Program, views: &Views, plan: &Plan, context: &Context) {
+pub fn place_general(program: &mut Program, views: &Views, plan: &Placement, context: &Context) {
     for viewed in views.viewed.iter().filter(|viewed| viewed.is_written()) {
         let is_altered = viewed.is_read() && !viewed.round_trips();
         let could_need = is_altered || viewed.partner.is_some() || plan.needs.contains_key(&viewed.buffer);
@@ -103,7 +103,7 @@ pub fn place_general(program: &mut Program, views: &Views, plan: &Plan, context:
 }
 
 /// Stages the fast version for one instruction set.
-pub fn place(program: &mut Program, plan: &Plan, context: &mut Context) {
+pub fn place(program: &mut Program, plan: &Placement, context: &mut Context) {
     let strategy = context.variant.strategy.value;
     if strategy == Strategy::Fuse
         && plan.views.viewed.iter().any(|viewed| plan.need(program, viewed).is_some())

@@ -1,13 +1,13 @@
 //! Which buffers must be staged to keep the meaning of their transforms.
 
-use super::hazard;
-use super::sites::{Site, sites, sites_in};
+use crate::analysis::dependence::hazard;
 use crate::analysis::facts::Facts;
+use crate::analysis::uses::{Use, uses, uses_in};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{
     BufferId, Expr, ExprKind, Loc, LoopMode, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts,
 };
-use crate::view::{Path, Step, Viewed, Views};
+use crate::mapping::{Path, Step, Viewed, Views};
 
 /// Why a buffer cannot be fused.
 #[derive(Clone)]
@@ -44,7 +44,7 @@ pub fn own(program: &Program, viewed: &Viewed) -> Option<Need> {
     if !viewed.is_written() || viewed.round_trips() {
         return None;
     }
-    let sites = sites(program, viewed.buffer);
+    let sites = uses(program, viewed.buffer);
     if let Some(found) = hazard::find(&sites, &|site| !site.is_store) {
         return Some(Need::new(
             "the kernel reads what it wrote, which the view would change".to_owned(),
@@ -68,7 +68,7 @@ pub fn own(program: &Program, viewed: &Viewed) -> Option<Need> {
 
 /// What it needs that a schedule keeps partial results in a buffer which the kernel only writes.
 pub fn scheduled(program: &Program, viewed: &Viewed) -> Option<Need> {
-    let is_read_back = !viewed.is_read() && sites(program, viewed.buffer).iter().any(|site| !site.is_store);
+    let is_read_back = !viewed.is_read() && uses(program, viewed.buffer).iter().any(|site| !site.is_store);
     is_read_back.then(|| Need::new("the reordered loops read back what they wrote".to_owned(), None))
 }
 
@@ -82,10 +82,10 @@ pub fn accumulates(viewed: &Viewed) -> bool {
 }
 
 /// Whether every load is over before the first store.
-fn reads_come_first(sites: &[Site]) -> bool {
+fn reads_come_first(sites: &[Use]) -> bool {
     let first_store = sites.iter().position(|site| site.is_store).unwrap_or(sites.len());
     let (before, after) = sites.split_at(first_store);
-    let outermost = |site: &Site| site.loops.first().map(|counted| counted.map(std::ptr::from_ref));
+    let outermost = |site: &Use| site.loops.first().map(|counted| counted.map(std::ptr::from_ref));
     let share_a_loop = before
         .last()
         .zip(after.first())
@@ -106,8 +106,8 @@ pub fn in_place(program: &Program, source: &Viewed, destination: &Viewed) -> Opt
         program[destination.buffer].name
     );
     let merged = merged(program, source.buffer, destination.buffer);
-    let sites = sites(&merged, destination.buffer);
-    let is_source = |site: &Site| !site.is_store;
+    let sites = uses(&merged, destination.buffer);
+    let is_source = |site: &Use| !site.is_store;
     match relation(source, destination) {
         Relation::Apart => None,
         Relation::Same => hazard::find(&sites, &is_source).map(|found| Need::new(reason, Some(found))),
@@ -120,7 +120,7 @@ pub fn in_place(program: &Program, source: &Viewed, destination: &Viewed) -> Opt
 pub fn keep_in_order(program: &mut Program, source: &Viewed, destination: &Viewed) {
     let merged = merged(program, source.buffer, destination.buffer);
     if relation(source, destination) != Relation::Same
-        || !hazard::overwrites_earlier_loads(&sites(&merged, destination.buffer))
+        || !hazard::overwrites_earlier_loads(&uses(&merged, destination.buffer))
     {
         return;
     }
@@ -128,7 +128,7 @@ pub fn keep_in_order(program: &mut Program, source: &Viewed, destination: &Viewe
         rewrite_stmts(body, &mut |mut stmt, out| {
             if let StmtKind::For(counted) = &mut stmt.kind {
                 let has = |viewed: &Viewed| {
-                    !sites_in(program, &counted.body, viewed.buffer, &Facts::default()).is_empty()
+                    !uses_in(program, &counted.body, viewed.buffer, &Facts::default()).is_empty()
                 };
                 if has(source) && has(destination) {
                     (counted.independent, counted.mode) = (false, LoopMode::Plain);

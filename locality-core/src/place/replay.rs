@@ -1,13 +1,18 @@
 //! Writes back exactly what was stored, by running the loops around the stores once more.
+//!
+//! ```text
+//! for i in 0..n  t[2 * i] = f(i)   =>   for i in 0..n  t[2 * i] = f(i)
+//!                                       for i in 0..n  x[2 * i] = t[2 * i]
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::copy::{Scratch, each_scalar};
-use super::hazard;
-use super::region::Region;
-use super::sites::sites_in;
+use crate::analysis::bounds::Interval;
+use crate::analysis::dependence::hazard;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
+use crate::analysis::uses::uses_in;
 use crate::ir::{
     Block, BufferId, Expr, For, Label, Loc, Program, Role, Scalar, Stmt, StmtKind, VarId, any_expr, any_stmt,
     assigned_vars,
@@ -31,7 +36,7 @@ pub fn replay(
     let (vars, labels) = (BTreeMap::new(), BTreeMap::new());
     let mut copy = Slicer { names, scratch, program, facts, assigned, vars, labels, end }.block(block)?;
     copy.pop_if(|last| last.kind == StmtKind::Exit(end));
-    let stores = sites_in(program, &copy, scratch.viewed, facts);
+    let stores = uses_in(program, &copy, scratch.viewed, facts);
     let repeats = |store| hazard::find(std::slice::from_ref(store), &|_| true).is_some();
     let is_cheap = stores.len() <= MOST_STATEMENTS && !stores.iter().any(repeats);
     is_cheap.then(|| vec![StmtKind::Labelled(end, copy.clone()).at(scratch.loc)])
@@ -102,7 +107,7 @@ impl Slicer<'_> {
                     out.extend(run.iter().map(|&distance| scratch.scatter(at(distance), 1)));
                     continue;
                 }
-                let region = Region { begin: at(run[0]), end: at(run[run.len() - 1] + 1) };
+                let region = Interval { begin: at(run[0]), end: at(run[run.len() - 1] + 1) };
                 out.push(each_scalar(&region, 1, scratch.loc, self.program, &mut |at| {
                     scratch.scatter(at, 1)
                 }));

@@ -1,14 +1,20 @@
 //! Stages what a loop uses a strip at a time, in scratch that stays in cache. What the next strip
 //! shares with the last moves to the front, so each element goes through its view once.
+//!
+//! ```text
+//! for i in 0..n                     for s in 0..n by 512
+//!     y[i] = x[i] + x[i + 1]   =>       copy what the strip reads of x to t
+//!                                       for i in s..s + 512  y[i] = t[i - s] + t[i - s + 1]
+//! ```
 
 use super::copy::{Scratch, each_scalar, valid_part};
-use super::region::Region;
 use super::replay::replay;
 use super::window::{Window, reach};
+use crate::analysis::bounds::Interval;
 use crate::analysis::facts::Facts;
 use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId};
-use crate::machine::Machine;
-use crate::view::copy;
+use crate::rewrite::copy;
+use crate::target::Machine;
 
 /// The loop over the strips, as it is built.
 struct Strips {
@@ -90,13 +96,19 @@ fn height(program: &Program, counted: &For, windows: &[Window], facts: &Facts, m
 
 impl Strips {
     /// Adds the code that brings `region` into new scratch. Parallel strips each have their own.
-    fn fill(&mut self, program: &mut Program, window: &Window, region: Region, is_parallel: bool) -> Scratch {
+    fn fill(
+        &mut self,
+        program: &mut Program,
+        window: &Window,
+        region: Interval,
+        is_parallel: bool,
+    ) -> Scratch {
         let (name, group) = (program[window.buffer].name.clone(), program[window.buffer].group);
         let valid = valid_part(region, window.buffer, program);
         let begin = program.define(format!("{name}_first"), valid.begin, Loc::NONE, &mut self.bounds.body);
         let end = program.define(format!("{name}_past"), valid.end, Loc::NONE, &mut self.bounds.body);
         let scratch = Scratch::new(program, window.buffer, begin.clone(), self.loc);
-        let mut missing = Region { begin, end };
+        let mut missing = Interval { begin, end };
         let length = missing.end.clone() - missing.begin.clone();
         if is_parallel {
             self.body.push(scratch.allocate(length));
@@ -123,12 +135,12 @@ impl Strips {
         let (var, longest) = self.carried(program, scratch, "longest");
         let mut measure = self.bounds.clone();
         measure.body.push(self.set(var, longest.clone().greater(length)));
-        self.before.extend(copy(&[measure.at(self.loc)], Default::default(), program));
+        self.before.extend(copy(program, &[measure.at(self.loc)]));
         self.before.push(scratch.allocate(longest));
     }
 
     /// Moves what the last strip held of `region` to the front, and returns how much that is.
-    fn slide(&mut self, program: &mut Program, scratch: &Scratch, region: &Region) -> Expr {
+    fn slide(&mut self, program: &mut Program, scratch: &Scratch, region: &Interval) -> Expr {
         let (name, loc, zero) = (program[scratch.viewed].name.clone(), self.loc, Expr::index(0));
         let (from_var, held_from) = self.carried(program, scratch, "held_from");
         let (to_var, held_to) = self.carried(program, scratch, "held_to");
@@ -142,11 +154,16 @@ impl Strips {
         let kept = Expr::select(shift.clone().less(zero.clone()), zero.clone(), shared.greater(zero.clone()));
         let kept = program.define(format!("{name}_kept"), kept, Loc::NONE, &mut self.body);
         let [apart, overlapping] = [true, false].map(|independent| {
-            let mut copy =
-                each_scalar(&Region { begin: zero.clone(), end: kept.clone() }, 1, loc, program, &mut |at| {
+            let mut copy = each_scalar(
+                &Interval { begin: zero.clone(), end: kept.clone() },
+                1,
+                loc,
+                program,
+                &mut |at| {
                     let value = Expr::load(scratch.buffer, at.clone() + shift.clone(), scratch.element, loc);
                     Stmt::store(scratch.buffer, at, value, loc)
-                });
+                },
+            );
             if let StmtKind::For(counted) = &mut copy.kind {
                 counted.independent = independent;
             }

@@ -1,21 +1,26 @@
 //! Stages all that the kernel touches of a buffer, once, around the whole call.
+//!
+//! ```text
+//! kernel(x)   =>   copy x to t; kernel(t); copy t to x
+//! ```
 
 use std::collections::BTreeSet;
 
 use super::copy::{Scratch, each_scalar, each_unit, valid_part};
 use super::need::accumulates;
-use super::region::Region;
 use super::replay::replay;
-use super::sites::sites_in;
+use crate::analysis::bounds::Interval;
 use crate::analysis::facts::Facts;
+use crate::analysis::uses::uses_in;
 use crate::ir::{
     Block, BufferId, BufferKind, Expr, ExprKind, Function, FunctionId, Loc, Program, Scalar, Stmt, StmtKind,
     rewrite_exprs, rewrite_stmts,
 };
-use crate::view::{Viewed, dispatch};
+use crate::mapping::Viewed;
+use crate::rewrite::dispatch;
 
 /// `kernel` is the fast version before it was scheduled, whose loops are the simplest to replay.
-pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Option<&Program>, loc: Loc) {
+pub fn stage(program: &mut Program, viewed: &Viewed, region: Interval, kernel: Option<&Program>, loc: Loc) {
     dispatch(program, viewed.buffer);
     let (name, group) = (program[viewed.buffer].name.clone(), program[viewed.buffer].group);
     let is_from_start = [Expr::index(0), Expr::begin(viewed.buffer)].contains(&region.begin);
@@ -26,7 +31,7 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
         _ => program.define(format!("{name}_first"), valid.begin, Loc::NONE, &mut top),
     };
     let region =
-        Region { end: program.define(format!("{name}_past"), valid.end, Loc::NONE, &mut top), begin };
+        Interval { end: program.define(format!("{name}_past"), valid.end, Loc::NONE, &mut top), begin };
     let length = region.end.clone() - region.begin.clone();
     let scratch = Scratch::new(program, viewed.buffer, region.begin.clone(), loc);
     top.push(scratch.allocate(length.clone()));
@@ -43,7 +48,7 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
     };
     // One sweep over all that was gathered costs less than several over parts of it.
     let sweeps = |block: &Block| {
-        sites_in(program, block, viewed.buffer, &Facts::default())
+        uses_in(program, block, viewed.buffer, &Facts::default())
             .iter()
             .filter_map(|site| Some(site.innermost()?.var))
             .collect::<BTreeSet<_>>()
@@ -84,7 +89,7 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Region, kernel: Opt
 fn replay_kernel(kernel: &Program, scratch: &Scratch, program: &mut Program) -> Option<Block> {
     let facts = Facts::at_entry(kernel);
     let stores = |function: &Function| {
-        sites_in(kernel, &function.body, scratch.viewed, &facts).iter().any(|site| site.is_store)
+        uses_in(kernel, &function.body, scratch.viewed, &facts).iter().any(|site| site.is_store)
     };
     if kernel.functions[1..].iter().any(stores) {
         return None;
@@ -94,7 +99,7 @@ fn replay_kernel(kernel: &Program, scratch: &Scratch, program: &mut Program) -> 
     replay(kernel.body(), &names, &facts, scratch, program)
 }
 
-fn clear(scratch: &Scratch, region: &Region, program: &mut Program) -> Stmt {
+fn clear(scratch: &Scratch, region: &Interval, program: &mut Program) -> Stmt {
     let zero = Expr::zero(program[scratch.buffer].element);
     each_scalar(region, 1, scratch.loc, program, &mut |at| {
         Stmt::store(scratch.buffer, scratch.offset(&at), zero.clone(), scratch.loc)
@@ -147,7 +152,7 @@ fn load_lazily(body: &mut Block, scratch: &Scratch, marks: BufferId) {
 
 fn scatter_marked(
     scratch: &Scratch,
-    region: &Region,
+    region: &Interval,
     marks: BufferId,
     by_element: bool,
     program: &mut Program,

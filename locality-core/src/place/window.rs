@@ -2,12 +2,12 @@
 
 use super::copy::Scratch;
 use super::cost::runs_rows_side_by_side;
-use super::region::{Region, region};
 use super::replay::replay;
-use super::sites::{Site, sites, sites_in};
+use crate::analysis::bounds::{Interval, interval_of};
 use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
+use crate::analysis::uses::{Use, uses, uses_in};
 use crate::ir::{BufferId, Expr, For, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars};
 
 /// What the accesses to a buffer reach in one loop.
@@ -42,11 +42,11 @@ pub fn slope(offset: &Poly, var: VarId) -> Poly {
 }
 
 /// What the accesses of `stmt` reach, in terms of what is defined outside it.
-pub fn reach(program: &Program, stmt: &Stmt, buffer: BufferId, facts: &Facts) -> Option<Region> {
+pub fn reach(program: &Program, stmt: &Stmt, buffer: BufferId, facts: &Facts) -> Option<Interval> {
     let block = std::slice::from_ref(stmt);
     let assigned = assigned_vars(block);
     let is_available = |expr: &Expr| facts.is_stable(expr) && !expr.uses_any(&assigned);
-    region(&sites_in(program, block, buffer, facts), 0, &is_available)
+    interval_of(&uses_in(program, block, buffer, facts), 0, &is_available)
 }
 
 /// Visits each counted loop that no loop holds.
@@ -65,8 +65,8 @@ pub fn each_nest(program: &Program, block: &[Stmt], facts: &Facts, visit: &mut d
 }
 
 impl<'a> Nest<'a> {
-    pub fn sites(&self, buffer: BufferId) -> Vec<Site<'a>> {
-        sites_in(self.program, std::slice::from_ref(self.stmt), buffer, self.facts)
+    pub fn sites(&self, buffer: BufferId) -> Vec<Use<'a>> {
+        uses_in(self.program, std::slice::from_ref(self.stmt), buffer, self.facts)
     }
 
     /// The window of `buffer`, if the loop sweeps through it from one end to the other.
@@ -75,7 +75,7 @@ impl<'a> Nest<'a> {
         let own = slope(sites.first()?.offset.as_ref()?, var);
         let size =
             |slope: &Poly| (slope.degree(), slope.terms().map(|(_, coefficient)| coefficient.abs()).max());
-        let leads = |site: &Site| {
+        let leads = |site: &Use| {
             let Some(offset) = &site.offset else { return false };
             let mut inner = site.loops.iter().skip(1).flatten().map(|inner| slope(offset, inner.var));
             !site.loops.is_empty()
@@ -86,9 +86,9 @@ impl<'a> Nest<'a> {
         reach(self.program, self.stmt, buffer, self.facts)?;
         let is_fine = own.as_constant().is_some_and(|slope| slope.abs() <= 8);
         let is_in_lanes = is_fine
-            || sites
-                .iter()
-                .any(|site| site.loops.len() == 2 && site.lanes == 1 && runs_rows_side_by_side(site));
+            || sites.iter().any(|site| {
+                site.loops.len() == 2 && site.lanes == 1 && runs_rows_side_by_side(self.program, site)
+            });
         (!own.is_zero() && is_invariant && sites.iter().all(leads)).then_some(Window {
             buffer,
             slope: own,
@@ -97,11 +97,11 @@ impl<'a> Nest<'a> {
     }
 
     /// The accesses to `buffer` before the nest and after it, if it has some of its own.
-    fn around(&self, buffer: BufferId) -> Option<(Vec<Site<'a>>, Vec<Site<'a>>)> {
-        let is_own = |site: &Site| {
+    fn around(&self, buffer: BufferId) -> Option<(Vec<Use<'a>>, Vec<Use<'a>>)> {
+        let is_own = |site: &Use| {
             site.loops.first().copied().flatten().is_some_and(|outer| std::ptr::eq(outer, self.counted))
         };
-        let mut before = sites(self.program, buffer);
+        let mut before = uses(self.program, buffer);
         let mut after = before.split_off(before.iter().position(is_own)?);
         after.retain(|site| !is_own(site));
         Some((before, after))
@@ -111,7 +111,7 @@ impl<'a> Nest<'a> {
     /// and nothing but loads comes before the nest or needs the scratch after it.
     fn rolls(&self, buffer: BufferId) -> bool {
         let rises =
-            |site: &Site| site.hull(1).is_some_and(|hull| hull.rises_with(self.counted.var, &site.facts));
+            |site: &Use| site.hull(1).is_some_and(|hull| hull.rises_with(self.counted.var, &site.facts));
         let is_alone = self
             .around(buffer)
             .is_some_and(|(before, after)| after.is_empty() && before.iter().all(|site| !site.is_store));
@@ -124,7 +124,7 @@ impl<'a> Nest<'a> {
     /// Whether each element of `source` is gathered before a store to `destination` replaces it.
     pub fn stays_ahead(&self, source: BufferId, destination: BufferId) -> bool {
         let hulls: Vec<_> = self.sites(source).iter().filter_map(|load| load.hull(1)).collect();
-        let is_behind = |store: &Site| {
+        let is_behind = |store: &Use| {
             let is_covered = |stored: &Poly| {
                 hulls.iter().any(|hull| store.facts.proves(&(hull.high.clone() - stored.clone())))
             };

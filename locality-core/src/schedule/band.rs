@@ -1,8 +1,8 @@
 //! Loops that lie inside each other, as the steps that permute, mix or tile them see them.
 
 use super::{Outcome, Refusal, Session};
-use crate::analysis::dependence::{Order, Site};
-use crate::ir::{Expr, Program};
+use crate::analysis::dependence::Order;
+use crate::ir::{Expr, LoopName, Program, Site};
 
 /// A chain of loops, outermost first, with every loop that lies between them.
 pub(super) struct Band {
@@ -11,7 +11,7 @@ pub(super) struct Band {
 
 impl Band {
     /// The shortest chain that holds these loops, and their sites in the order given.
-    pub fn of(session: &Session, names: &[String]) -> Outcome<(Band, Vec<Site>)> {
+    pub fn of(session: &Session, names: &[LoopName]) -> Outcome<(Band, Vec<Site>)> {
         let named = names.iter().map(|name| session.find(name)).collect::<Outcome<Vec<Site>>>()?;
         for (at, site) in named.iter().enumerate() {
             if named[..at].contains(site) {

@@ -1,13 +1,15 @@
 //! Gives each iteration a copy of a variable or a local array that it had to itself.
 
 use super::{Outcome, Refusal, Session};
-use crate::analysis::dependence::{Place, Region, Site, facts_at};
-use crate::analysis::facts::{Shield, floor_div};
+use crate::analysis::bounds::{least, longest_run};
+use crate::analysis::dependence::{Place, Region, facts_at};
+use crate::analysis::facts::{OverflowTests, floor_div};
 use crate::analysis::poly::Poly;
 use crate::ir::{
-    BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, VarId,
-    rewrite_exprs, rewrite_stmts, substitute, walk_stmts,
+    Block, BufferId, BufferKind, Expr, For, Loc, Program, Scalar, Site, Stmt, StmtKind, VarId, rewrite_stmts,
+    substitute, walk_stmts,
 };
+use crate::rewrite::redirect;
 
 /// Rewrites the uses of `place` at `site`, where every statement keeps its position, and returns
 /// the allocation that must come before them.
@@ -64,18 +66,19 @@ fn copies(program: &mut Program, site: &Site, place: Place, length: &Expr) -> Op
     let facts = facts_at(program, site);
     let (mut copy, mut total) = (Poly::default(), length.clone());
     for counted in &loops {
-        let greatest = |poly: Poly| greatest(&region, &loops, poly);
-        let (start, end, step) =
-            (Poly::of(&counted.start), Poly::of(&counted.end), Poly::constant(counted.step));
-        let is_short = greatest(end.clone() - start.clone())?.as_constant().is_some();
-        let origin = if is_short || counted.step > 1 { start } else { -greatest(-start)? };
-        let count = floor_div(&(greatest(end - origin.clone())? - 1), &step) + 1;
+        let fixed =
+            |bound: Option<Poly>| bound.filter(|bound| bound.atoms().all(|atom| region.is_fixed(atom)));
+        let longest = |from: &Poly| fixed(longest_run(&from.to_expr(), &counted.end, &loops));
+        let (start, step) = (Poly::of(&counted.start), Poly::constant(counted.step));
+        let is_short = longest(&start)?.as_constant().is_some();
+        let origin = if is_short || counted.step > 1 { start } else { fixed(least(&start, &loops, &facts))? };
+        let count = floor_div(&(longest(&origin)? - 1), &step) + 1;
         copy = copy * count.clone() + floor_div(&(Poly::var(counted.var) - origin), &step);
         total = total * facts.simplify(&count.to_expr().greater(Expr::index(0)));
     }
-    let mut shield = Shield::default();
-    shield.cover(&total, &facts);
-    let tests = Expr::all(shield.take_tests());
+    let mut overflow = OverflowTests::default();
+    overflow.cover(&total, &facts);
+    let tests = Expr::all(overflow.take_tests());
     // A count that depends on an outer loop is the number of iterations of loops that do run.
     if facts.is_known_at_entry(&tests) {
         program.require(tests, "the length of scratch does not overflow");
@@ -83,33 +86,6 @@ fn copies(program: &mut Program, site: &Site, place: Place, length: &Expr) -> Op
         return None;
     }
     Some((copy.to_expr(), total))
-}
-
-/// An upper bound of `poly` over all iterations of `loops` that is fixed in the region.
-fn greatest(region: &Region, loops: &[&For], poly: Poly) -> Option<Poly> {
-    let varies = |(product, _): &(&[Expr], i128)| !product.iter().all(|atom| region.is_fixed(atom));
-    let innermost = |(product, _): &(&[Expr], i128)| match product {
-        [atom] if atom.as_var().is_some() => loops.iter().position(|counted| atom.uses(counted.var)),
-        _ => Some(usize::MAX),
-    };
-    let Some(term) = poly.terms().filter(varies).max_by_key(innermost) else { return Some(poly) };
-    let ([atom], coefficient) = term else { return None };
-    let with = |value: Poly| greatest(region, loops, poly.clone() + (value - Poly::of(atom)) * coefficient);
-    match atom.kind() {
-        ExprKind::Var(var) => {
-            let counted = loops.iter().find(|counted| counted.var == *var)?;
-            with(if coefficient > 0 { Poly::of(&counted.end) - 1 } else { Poly::of(&counted.start) })
-        }
-        ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), left, right) => {
-            let both = [with(Poly::of(left)), with(Poly::of(right))];
-            if (*op == BinaryOp::Min) == (coefficient > 0) {
-                return both.into_iter().flatten().min_by_key(Poly::degree);
-            }
-            let [left, right] = both;
-            Some(Poly::of(&left?.to_expr().greater(right?.to_expr())))
-        }
-        _ => None,
-    }
 }
 
 fn expand_var(program: &mut Program, block: &mut Block, var: VarId, copy: Expr) -> BufferId {
@@ -132,32 +108,16 @@ fn expand_var(program: &mut Program, block: &mut Block, var: VarId, copy: Expr) 
 }
 
 fn expand_buffer(block: &mut Block, buffer: BufferId, base: Expr) -> BufferId {
-    redirect(block, buffer, buffer, &base);
-    *block = rewrite_stmts(std::mem::take(block), &mut |stmt, out| match stmt.kind {
-        // An empty branch holds the position until the step is over.
-        StmtKind::Allocate { buffer: own, .. } if own == buffer => {
-            out.push(Stmt::branch(Expr::bool(false), Vec::new(), Vec::new(), stmt.loc));
-        }
-        _ => out.push(stmt),
-    });
-    buffer
-}
-
-/// Sends each access to `from` to the element of `to` that is `base` further on.
-pub(super) fn redirect(block: &mut Block, from: BufferId, to: BufferId, base: &Expr) {
     let moved = |offset: &Expr| base.clone().splat(offset.ty().lanes) + offset.clone();
-    rewrite_exprs(block, &mut |part| match part.kind() {
-        ExprKind::Load(own, offset) if *own == from => {
-            Some(Expr::load(to, moved(offset), part.ty(), part.loc()))
-        }
-        _ => None,
-    });
-    *block = rewrite_stmts(std::mem::take(block), &mut |mut stmt, out| {
-        if let StmtKind::Store { buffer, offset, .. } = &mut stmt.kind
-            && *buffer == from
+    *block =
+        rewrite_stmts(redirect(std::mem::take(block), buffer, buffer, &moved), &mut |stmt, out| match stmt
+            .kind
         {
-            (*buffer, *offset) = (to, moved(offset));
-        }
-        out.push(stmt);
-    });
+            // An empty branch holds the position until the step is over.
+            StmtKind::Allocate { buffer: own, .. } if own == buffer => {
+                out.push(Stmt::branch(Expr::bool(false), Vec::new(), Vec::new(), stmt.loc));
+            }
+            _ => out.push(stmt),
+        });
+    buffer
 }

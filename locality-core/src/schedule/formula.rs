@@ -1,127 +1,81 @@
-//! Reads the affine expressions in steps, whose names may hold dots, as `t.tile` does.
+//! Turns the formulas of steps into expressions of a program, and back.
 
-use std::iter::Peekable;
-use std::vec::IntoIter;
-
-use super::refusal::mistake;
-use super::syntax::LARGEST_NUMBER;
 use super::{Outcome, Refusal};
-use crate::analysis::dependence::Site;
-use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Expr, ExprKind, Program, Scalar};
+use crate::analysis::facts::{Facts, OverflowTests};
+use crate::analysis::poly::{Poly, canonical};
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, Scalar, Site, UnaryOp, VarId, assigned_vars};
+use crate::request::{Formula, LARGEST_NUMBER, Operator, mistake};
 
-const LONGEST: usize = 200;
+const OPERATORS: [(Operator, BinaryOp); 7] = [
+    (Operator::Add, BinaryOp::Add),
+    (Operator::Sub, BinaryOp::Sub),
+    (Operator::Mul, BinaryOp::Mul),
+    (Operator::Div, BinaryOp::FloorDiv),
+    (Operator::Rem, BinaryOp::FloorMod),
+    (Operator::Min, BinaryOp::Min),
+    (Operator::Max, BinaryOp::Max),
+];
 
-/// `text` as an `Index` expression of the integer parameters and the loops around `site`.
-/// `/` and `%` round down.
-pub(super) fn formula(program: &Program, site: &Site, text: &str) -> Outcome<Expr> {
-    if text.len() > LONGEST {
-        return Err(Refusal::because(format!("an expression may have at most {LONGEST} characters")));
-    }
+/// The `Index` value of a formula, in the loops around `site`, the integer parameters and what the
+/// prologue works out from those.
+pub(super) fn resolve(program: &mut Program, site: &Site, formula: &Formula) -> Outcome<Expr> {
     let loops = site.outer_loops(program).into_iter().rev().map(|outer| outer.counted(program).var);
     let params = program.params.iter().filter_map(|(_, binding)| binding.var());
-    let names = loops
-        .chain(params.filter(|var| program[*var].ty.scalar.is_integer()))
-        .map(|var| (program[var].name.as_str(), program.read(var).cast(Scalar::Index)))
-        .collect();
-    let mut parser = Parser { tokens: tokens(text).into_iter().peekable(), names, text };
-    let value = parser.sum()?;
-    parser.expect(None)?;
-    Ok(value.to_expr())
+    let mut scope: Vec<VarId> = loops.chain(params).chain(assigned_vars(&program.prologue)).collect();
+    scope.retain(|var| program[*var].ty.scalar.is_integer());
+    let value = Resolver { program, scope, whole: formula }.poly(formula)?.to_expr();
+    let (facts, mut overflow) = (Facts::at_entry(program), OverflowTests::default());
+    let products = Poly::of(&value);
+    for (atoms, factor) in products.terms().filter(|(atoms, _)| atoms.len() > 1) {
+        overflow.cover(&Poly::term(atoms.to_vec(), factor).to_expr(), &facts);
+    }
+    program.require(Expr::all(overflow.take_tests()), "the products in a step do not overflow");
+    Ok(value)
 }
 
-fn tokens(mut text: &str) -> Vec<&str> {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '.';
-    let mut tokens = Vec::new();
-    while let Some(first) = text.trim_start().chars().next() {
-        text = text.trim_start();
-        let length =
-            if is_word(first) { text.find(|c| !is_word(c)).unwrap_or(text.len()) } else { first.len_utf8() };
-        tokens.push(&text[..length]);
-        text = &text[length..];
-    }
-    tokens
+struct Resolver<'a> {
+    program: &'a Program,
+    scope: Vec<VarId>,
+    whole: &'a Formula,
 }
 
-struct Parser<'a> {
-    tokens: Peekable<IntoIter<&'a str>>,
-    names: Vec<(&'a str, Expr)>,
-    text: &'a str,
-}
-
-impl Parser<'_> {
-    fn wrong(&self, why: &str) -> Refusal {
-        Refusal::because(format!("in `{}`, {why}", self.text))
-    }
-
-    fn expect(&mut self, wanted: Option<&str>) -> Outcome {
-        let show = |token: Option<&str>| token.map_or("the end".to_owned(), |token| format!("`{token}`"));
-        let found = self.tokens.next();
-        if found == wanted {
-            Ok(())
-        } else {
-            Err(self.wrong(&format!("expected {}, found {}", show(wanted), show(found))))
-        }
-    }
-
-    fn sum(&mut self) -> Outcome<Poly> {
-        let mut sum = self.product()?;
-        while let Some(sign) = self.tokens.next_if(|token| matches!(*token, "+" | "-")) {
-            sum = sum + self.product()? * if sign == "+" { 1 } else { -1 };
-        }
-        Ok(sum)
-    }
-
-    fn product(&mut self) -> Outcome<Poly> {
-        let mut left = self.factor()?;
-        while let Some(sign) = self.tokens.next_if(|token| matches!(*token, "*" | "/" | "%")) {
-            let right = self.factor()?;
-            left = match (sign, right.as_constant()) {
-                ("*", None) if left.as_constant().is_none() => {
-                    return Err(self.wrong("one factor must be a constant"));
+impl Resolver<'_> {
+    fn poly(&self, formula: &Formula) -> Outcome<Poly> {
+        let wrong = |why: &str| Err(Refusal::because(format!("in `{}`, {why}", self.whole)));
+        let (op, operands) = match formula {
+            Formula::Number(number) => return Ok(Poly::constant(*number)),
+            Formula::Name(name) => return self.name(name),
+            Formula::Negative(operand) => return Ok(-self.poly(operand)?),
+            Formula::Binary(op, operands) => (*op, operands),
+        };
+        let (left, right) = (self.poly(&operands[0])?.to_expr(), self.poly(&operands[1])?.to_expr());
+        let is_scaled = left.as_int().or(right.as_int()).is_some();
+        let facts = Facts::at_entry(self.program);
+        match op {
+            Operator::Mul
+                if !is_scaled && !(facts.is_known_at_entry(&left) && facts.is_known_at_entry(&right)) =>
+            {
+                wrong("a loop's factor must be a constant")
+            }
+            Operator::Div | Operator::Rem if right.as_int() < Some(1) => {
+                wrong("a divisor must be a positive constant")
+            }
+            _ => match canonical(&Expr::binary(OPERATORS[op as usize].1, left, right)) {
+                value if op == Operator::Mul && magnitude(&value) > LARGEST_NUMBER.into() => {
+                    wrong("a factor is too large")
                 }
-                ("*", _) => left * right,
-                ("/", Some(1..)) => Poly::of(&left.to_expr().floor_div(right.to_expr())),
-                (_, Some(1..)) => Poly::of(&left.to_expr().floor_mod(right.to_expr())),
-                _ => return Err(self.wrong("a divisor must be a positive constant")),
-            };
-            if magnitude(&left.to_expr()) > LARGEST_NUMBER.into() {
-                return Err(self.wrong("a factor is too large"));
-            }
-        }
-        Ok(left)
-    }
-
-    fn factor(&mut self) -> Outcome<Poly> {
-        let token = self.tokens.next().ok_or_else(|| self.wrong("an operand is missing"))?;
-        match token {
-            "-" => Ok(-self.factor()?),
-            "(" => self.operand(")"),
-            "min" | "max" if self.tokens.next_if_eq(&"(").is_some() => {
-                let op = if token == "min" { BinaryOp::Min } else { BinaryOp::Max };
-                Ok(Poly::of(&Expr::binary(op, self.operand(",")?.to_expr(), self.operand(")")?.to_expr())))
-            }
-            _ if token.starts_with(|first: char| first.is_ascii_digit()) => {
-                let number = token.parse::<i64>().ok().filter(|number| *number <= LARGEST_NUMBER);
-                number.map(Poly::constant).ok_or_else(|| {
-                    self.wrong(&format!("`{token}` is not a whole number up to {LARGEST_NUMBER}"))
-                })
-            }
-            _ => self.name(token),
+                value => Ok(Poly::of(&value)),
+            },
         }
     }
 
-    fn name(&self, token: &str) -> Outcome<Poly> {
-        if let Some((_, value)) = self.names.iter().find(|(name, _)| *name == token) {
-            return Ok(Poly::of(value));
-        }
-        let unknown = mistake(format!("`{token}` is neither an enclosing loop nor an integer parameter"));
-        Err(unknown.suggest(token, self.names.iter().map(|(name, _)| name)).into())
-    }
-
-    fn operand(&mut self, closer: &str) -> Outcome<Poly> {
-        let value = self.sum()?;
-        self.expect(Some(closer)).map(|()| value)
+    fn name(&self, name: &str) -> Outcome<Poly> {
+        let names = self.scope.iter().map(|var| &self.program[*var].name);
+        let Some(at) = names.clone().position(|own| own == name) else {
+            let unknown = mistake(format!("`{name}` is neither an enclosing loop nor an integer parameter"));
+            return Err(unknown.suggest(name, names).into());
+        };
+        Ok(Poly::of(&self.program.read(self.scope[at]).cast(Scalar::Index)))
     }
 }
 
@@ -136,4 +90,22 @@ fn magnitude(expr: &Expr) -> i128 {
             expr.as_int().map_or(sum.max(1), i128::abs)
         }
     }
+}
+
+/// The formula by which a step names an integer expression.
+pub(super) fn formula_of(program: &Program, expr: &Expr) -> Outcome<Formula> {
+    let of = |operand: &Expr| formula_of(program, operand);
+    let found = match expr.kind() {
+        _ if !expr.scalar().is_integer() => None,
+        ExprKind::Int(number) => i64::try_from(*number).ok().map(Formula::Number),
+        ExprKind::Var(var) => Some(Formula::name(&program[*var].name)),
+        ExprKind::Cast(inner) => Some(of(inner)?),
+        ExprKind::Unary(UnaryOp::Neg, operand) => Some(Formula::Negative(of(operand)?.into())),
+        ExprKind::Binary(op, left, right) => match OPERATORS.iter().find(|(_, own)| own == op) {
+            Some((op, _)) => Some(Formula::binary(*op, of(left)?, of(right)?)),
+            None => None,
+        },
+        _ => None,
+    };
+    found.ok_or_else(|| Refusal::because(format!("a step cannot name `{}`", program.show(expr))))
 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::names::new_counter;
-use crate::analysis::dependence::{Exact, Piece, Region, Site, Subscripts};
+use crate::analysis::dependence::{Exact, Piece, Region, Subscripts};
 use crate::analysis::isl::{Answer, Failure, Isl, Names, Node, Term};
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, VarId, rewrite_exprs};
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Site, Stmt, VarId, rewrite_exprs,
+};
 
 /// The statements that run the instances of `pieces` in the order of their times.
 pub(super) fn generate(
@@ -32,7 +34,7 @@ pub(super) fn generate(
     };
     let loop_names = pieces.iter().map(|piece| loop_names(program, piece, names)).collect();
     let loc = site.stmt(program).loc;
-    Builder { program, pieces, loop_names, scope: params, loc }.block(&tree)
+    Generator { program, pieces, loop_names, scope: params, loc }.block(&tree)
 }
 
 /// Each loop stays whole, with branches inside where its pieces differ, unless it is innermost:
@@ -72,7 +74,7 @@ fn loop_names(program: &Program, piece: &Piece, given: &[String]) -> Vec<Option<
     piece.time.iter().enumerate().map(|(at, key)| name(at, key)).collect()
 }
 
-struct Builder<'a> {
+struct Generator<'a> {
     program: &'a mut Program,
     pieces: &'a [Piece],
     loop_names: Vec<Vec<Option<String>>>,
@@ -81,7 +83,7 @@ struct Builder<'a> {
     loc: Loc,
 }
 
-impl Builder<'_> {
+impl Generator<'_> {
     fn value_of(&self, name: &str) -> Option<Expr> {
         self.scope.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.clone())
     }

@@ -1,7 +1,8 @@
 //! Dependences between the statements of one loop's body.
 
 use super::{Outcome, Session};
-use crate::analysis::dependence::{Dependence, Site};
+use crate::analysis::dependence::Dependence;
+use crate::ir::Site;
 
 /// A dependence, with the positions in the body of the statements that hold its ends.
 pub(super) struct Edge {

@@ -8,10 +8,10 @@ use super::names::name_loops;
 use super::steps::require_plain;
 use super::{Outcome, Refusal, Session};
 use crate::analysis::dependence::{
-    self, Access, Dependence, Exact, Order, Piece, Place, Region, Site, Subscripts,
+    self, Dependence, Exact, Order, Piece, Place, Reference, Region, Subscripts,
 };
 use crate::analysis::isl::{Answer, Failure, Isl};
-use crate::ir::{Block, Expr, LoopMode, Program, StmtKind, count_stmts};
+use crate::ir::{Block, Expr, LoopMode, Program, Site, StmtKind, count_stmts};
 use crate::request::Math;
 
 /// Past this many accesses in one nest, the pairs are not worth listing.
@@ -80,8 +80,8 @@ impl Session<'_> {
     /// themselves. A loop of one iteration carries no dependence, and may still leave a value behind.
     pub fn require_private(&self, site: &Site) -> Outcome {
         let region = self.region(site)?;
-        let stmt = |access: &Access| access.site.stmt(&self.program);
-        let is_lost = |access: &&Access| {
+        let stmt = |access: &Reference| access.site.stmt(&self.program);
+        let is_lost = |access: &&Reference| {
             access.private_depth == 0
                 && matches!(
                     stmt(access).kind,
@@ -108,7 +108,7 @@ impl Session<'_> {
     }
 
     /// Whether two accesses may change places although they touch one element.
-    pub fn may_reassociate(&self, source: &Access, sink: &Access) -> bool {
+    pub fn may_reassociate(&self, source: &Reference, sink: &Reference) -> bool {
         source.reduces_with(sink)
             && (self.variant.math == Math::Fast || source.place.scalar(&self.program).is_integer())
     }

@@ -1,17 +1,18 @@
 //! Applies the steps that the user listed, and explains a refusal.
 
-use super::steps::{Distribute, NodeSplit, Reverse, Shift, Skew};
-use super::{Refusal, Session, Step};
+use super::{Refusal, Session};
 use crate::analysis::dependence::Dependence;
 use crate::diagnostic::{Diagnostic, Located, Result};
-use crate::ir::VarId;
-use crate::request::{Math, Variant};
+use crate::ir::{LoopName, VarId};
+use crate::request::steps::{Distribute, NodeSplit, Reverse, Shift, Skew};
+use crate::request::{Math, Step, Variant};
 
 /// The largest skew or shift that is offered.
 const LARGEST_OFFERED: i64 = 4;
 
 /// Stops without an error at a step that needs a missing isl, since later ones build on it.
 pub(super) fn apply_all(session: &mut Session, steps: &[Located<Step>]) -> Result<()> {
+    session.budget = crate::analysis::isl::BUDGET;
     for Located { value: step, location } in steps {
         match session.apply(step.clone()) {
             Ok(_) => {}
@@ -47,8 +48,8 @@ fn remedy(session: &Session, step: &Step, dependence: &Dependence) -> Option<Str
 }
 
 fn candidates(session: &Session, dependence: &Dependence) -> Vec<Step> {
-    let name = |var: &VarId| session.program[*var].name.clone();
-    let common: Vec<String> = dependence.distances.iter().map(|(var, _)| name(var)).collect();
+    let name = |var: &VarId| LoopName::from(session.program[*var].name.as_str());
+    let common: Vec<LoopName> = dependence.distances.iter().map(|(var, _)| name(var)).collect();
     let mut steps: Vec<Step> = Vec::new();
     for (at, (inner, distance)) in dependence.distances.iter().enumerate().skip(1) {
         if distance.least.is_none_or(|least| least < 0) {

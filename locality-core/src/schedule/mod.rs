@@ -8,53 +8,26 @@ mod generate;
 mod graph;
 mod legal;
 mod listed;
-mod measure;
+
 mod names;
 mod perfect;
-mod polyhedron;
-mod reference;
+
 mod refusal;
 mod session;
 pub mod sica;
 mod speculate;
 pub mod steer;
-pub mod steps;
-mod syntax;
+mod steps;
 mod tidy;
 
 pub use refusal::{Outcome, Refusal};
 pub use session::Session;
-pub use steps::Step;
-pub use syntax::{Named, Parsed, Syntax, Value};
 
 use crate::analysis::dependence::mark_independent;
 use crate::context::{Context, Topic};
-use crate::diagnostic::{Diagnostic, Located, Location, Result};
+use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::ir::{Loc, Program};
-use crate::machine::Isa;
-use crate::request::IslUse;
-
-/// The value of `loops:`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Loops {
-    #[default]
-    Auto,
-    None,
-    Sica,
-    Steer,
-    Steps(Vec<Located<Step>>),
-    /// A choice for each ISA. `None` stands for those that are not listed, which default to `Auto`.
-    ForEachIsa(Vec<(Option<Isa>, Loops)>),
-}
-
-impl Loops {
-    /// The choice that holds for `isa`.
-    pub fn for_isa(&self, isa: Isa) -> &Loops {
-        let Loops::ForEachIsa(choices) = self else { return self };
-        let listed = |key: Option<Isa>| choices.iter().find(|(listed, _)| *listed == key);
-        listed(Some(isa)).or(listed(None)).map_or(&Loops::Auto, |(_, loops)| loops.for_isa(isa))
-    }
-}
+use crate::request::{IslUse, Loops};
 
 /// Schedules one program for each ISA in turn. Where no choice depended on the ISA, as for most
 /// stencils, the work is done once.
@@ -87,7 +60,7 @@ impl Scheduler {
         if session.missed_isl.get() {
             context.warnings.push(without_isl(context.target.isl)?);
         }
-        mark_independent(&mut session.program, context.target.isl);
+        mark_independent(&mut session.program, context.target.isl, session.budget);
         let scheduled = Scheduled { program: session.program, remarks: session.remarks };
         self.for_any_isa = (!session.used_isa.get()).then(|| scheduled.clone());
         Ok(scheduled)

@@ -1,15 +1,16 @@
 //! Finds and makes perfect nests, on which `sica` and `steer` work.
 
 use super::Session;
-use super::steps::Distribute;
+use crate::ir::LoopName;
+use crate::request::steps::Distribute;
 
 /// Each longest chain of loops of which each is the whole body of the one before.
-pub fn bands(session: &Session) -> Vec<Vec<String>> {
+pub fn bands(session: &Session) -> Vec<Vec<LoopName>> {
     let program = &session.program;
-    let mut bands: Vec<Vec<String>> = Vec::new();
+    let mut bands: Vec<Vec<LoopName>> = Vec::new();
     let mut expected = None;
     for site in session.loops() {
-        let name = site.name(program).to_owned();
+        let name = site.name(program);
         match bands.last_mut().filter(|_| expected.as_ref() == Some(&site)) {
             Some(band) => band.push(name),
             None => bands.push(vec![name]),
@@ -21,7 +22,7 @@ pub fn bands(session: &Session) -> Vec<Vec<String>> {
 
 /// Distributes the loops around the inner loops of a nest as far as dependences allow, and gives
 /// the names of all loops of its parts.
-pub fn separate(session: &mut Session, nest: &str) -> Vec<String> {
+pub fn separate(session: &mut Session, nest: &LoopName) -> Vec<LoopName> {
     let Ok(site) = session.find(nest) else { return Vec::new() };
     let mut names = site.loop_names(&session.program);
     for name in names.clone().into_iter().rev() {

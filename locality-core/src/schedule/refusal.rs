@@ -1,8 +1,9 @@
 //! Why a step was not applied.
 
-use crate::analysis::dependence::{Access, Dependence};
-use crate::diagnostic::{Diagnostic, Location};
+use crate::analysis::dependence::{Dependence, Reference};
+use crate::diagnostic::Diagnostic;
 use crate::ir::Program;
+use crate::request::mistake;
 
 /// The result of trying a step.
 pub type Outcome<T = ()> = Result<T, Refusal>;
@@ -43,18 +44,13 @@ impl Refusal {
     }
 }
 
-/// An error at the step itself, whose location is filled in later.
-pub(super) fn mistake(message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(&Location::default(), message)
-}
-
 /// Points at both ends of a dependence.
 pub(super) fn with_accesses(
     diagnostic: Diagnostic,
     dependence: &Dependence,
     program: &Program,
 ) -> Diagnostic {
-    let label = |access: &Access, when: &str| {
+    let label = |access: &Reference, when: &str| {
         let verb = if access.is_write { "written" } else { "read" };
         format!("`{}` is {verb} here {when}", access.show(program))
     };

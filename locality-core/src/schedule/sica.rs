@@ -2,12 +2,12 @@
 //! strides goes innermost and is tiled to fill L1; the outermost loop is tiled by L2 / L1.
 
 use super::perfect::{bands, separate};
-use super::reference::Reference;
-use super::steps::{Interchange, Tile};
-use super::{Named, Outcome, Refusal, Session};
+use super::{Outcome, Refusal, Session};
 use crate::context::Topic;
-use crate::ir::{BufferId, Loc, Program, Scalar, Stmt, VarId};
-use crate::machine::{Isa, Machine};
+use crate::ir::{BufferId, Loc, LoopName, Program, Scalar, Stmt, VarId, distinct_accesses};
+use crate::request::steps::{Interchange, Tile};
+use crate::request::{Named, Syntax};
+use crate::target::{Isa, Machine};
 
 /// The share of L1 that a tile is to fill.
 const RHO: f64 = 1.0;
@@ -23,7 +23,7 @@ pub(super) fn choose(session: &mut Session) {
                 Ok(()) => is_tiled = true,
                 Err(Refusal::NoIsl) => return,
                 Err(refusal) => {
-                    let text = format!("SICA on {}: {}", band.join(", "), refusal.describe());
+                    let text = format!("SICA on {}: {}", band.write(), refusal.describe());
                     let loc = trial.find(&band[0]).map_or(Loc::NONE, |site| site.stmt(&trial.program).loc);
                     [&mut trial, &mut *session]
                         .into_iter()
@@ -37,7 +37,7 @@ pub(super) fn choose(session: &mut Session) {
     }
 }
 
-fn tile_band(session: &mut Session, band: &[String]) -> Outcome {
+fn tile_band(session: &mut Session, band: &[LoopName]) -> Outcome {
     let mut candidates = Vec::new();
     for name in band.iter().rev() {
         let counted = session.find(name)?.counted(&session.program).clone();
@@ -60,8 +60,8 @@ fn tile_band(session: &mut Session, band: &[String]) -> Outcome {
     Err(refusal)
 }
 
-fn tile_along(session: &mut Session, band: &[String], vector: &String, size: i64) -> Outcome {
-    let order: Vec<String> = band.iter().filter(|name| *name != vector).chain([vector]).cloned().collect();
+fn tile_along(session: &mut Session, band: &[LoopName], vector: &LoopName, size: i64) -> Outcome {
+    let order: Vec<LoopName> = band.iter().filter(|name| *name != vector).chain([vector]).cloned().collect();
     if order != band {
         session.apply(Interchange(order.clone()))?;
     }
@@ -89,7 +89,7 @@ pub struct Accesses {
 
 impl Accesses {
     pub fn along(var: VarId, stmts: &[Stmt]) -> Accesses {
-        let mut moving = Reference::all(stmts);
+        let mut moving = distinct_accesses(stmts);
         moving.retain(|reference| reference.moves(var));
         moving.sort();
         moving.dedup_by(|a, b| a.is_at(b));

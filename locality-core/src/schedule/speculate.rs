@@ -1,32 +1,19 @@
 //! When a step may touch memory that the kernel touches only under a condition.
 
 use super::{Outcome, Refusal, Session};
-use crate::analysis::dependence::{Site, facts_at};
+use crate::analysis::dependence::facts_at;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Scalar, Stmt};
+use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Site, Stmt};
 
 /// Whether this node, its operands aside, is safe only where `bound` has seen it.
 pub fn can_fail(expr: &Expr) -> bool {
     expr.may_trap() || matches!(expr.kind(), ExprKind::Load(..))
 }
 
-/// The nodes of `expr` that are evaluated whenever it is, parents first.
-pub fn certain_parts(expr: &Expr) -> Vec<&Expr> {
-    let mut parts = vec![expr];
-    match expr.kind() {
-        ExprKind::Select(first, ..) => parts.extend(certain_parts(first)),
-        ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) if expr.scalar() == Scalar::Bool => {
-            parts.extend(certain_parts(first));
-        }
-        _ => expr.for_each_operand(&mut |operand| parts.extend(certain_parts(operand))),
-    }
-    parts
-}
-
 /// The conditions on the arguments that make `expr` safe, given that `block` runs beside it.
 fn requirements(expr: &Expr, block: &[Stmt], facts: &Facts, found: &mut Vec<Expr>) -> Option<()> {
-    if !expr.may_fail() || block.iter().flat_map(Stmt::exprs).any(|own| certain_parts(own).contains(&expr)) {
+    if !expr.may_fail() || block.iter().flat_map(Stmt::exprs).any(|own| own.sure_parts().contains(&expr)) {
         return Some(());
     }
     match expr.kind() {

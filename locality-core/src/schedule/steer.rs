@@ -2,11 +2,12 @@
 //! the first that lowers the estimate of cache misses is applied, until none does.
 
 use super::perfect::{bands, separate};
-use super::steps::{Distribute, Fuse, Interchange, NodeSplit, Shift, Tile, Wavefront};
-use super::{Named, Outcome, Refusal, Session};
+use super::{Outcome, Refusal, Session};
 use crate::analysis::cache::{Cache, estimate};
-use crate::analysis::dependence::Site;
 use crate::analysis::interpret::Arguments;
+use crate::ir::{LoopName, Site};
+use crate::request::Named;
+use crate::request::steps::{Distribute, Fuse, Interchange, NodeSplit, Shift, Tile, Wavefront};
 
 /// The share of the misses that a rule must save, since the estimate is rough.
 const LEAST_GAIN: f64 = 0.02;
@@ -22,15 +23,15 @@ pub struct Goal<'a> {
 /// One way to apply a rule.
 #[derive(Clone, PartialEq)]
 enum Rule {
-    Fuse(String, String),
-    Interchange(Vec<String>),
+    Fuse(LoopName, LoopName),
+    Interchange(Vec<LoopName>),
     /// The loops, and the size of a tile in each.
-    Tile(Vec<String>, i64),
+    Tile(Vec<LoopName>, i64),
     /// Splits the statements of a loop, and goes on as `Regroup`.
-    SplitNodes(String),
-    Wavefront(Vec<String>),
+    SplitNodes(LoopName),
+    Wavefront(Vec<LoopName>),
     /// Distributes a nest, interchanges each part, and fuses them again where that pays.
-    Regroup(String),
+    Regroup(LoopName),
 }
 
 /// Steers for the first level of the target's cache, at typical sizes.
@@ -137,7 +138,7 @@ fn fusions(session: &Session, _: &Goal) -> Vec<Rule> {
 
 /// Each loop of a band as its innermost.
 fn interchanges(session: &Session, _: &Goal) -> Vec<Rule> {
-    let sunk = |band: Vec<String>| {
+    let sunk = |band: Vec<LoopName>| {
         (0..band.len() - 1).map(move |depth| {
             let mut order = band.clone();
             order[depth..].rotate_left(1);
@@ -152,7 +153,7 @@ fn tilings(session: &Session, goal: &Goal) -> Vec<Rule> {
     let element =
         session.program.buffers.iter().map(|buffer| u64::from(buffer.element.bytes())).max().unwrap_or(1);
     let side = 1 << (goal.cache.bytes / element / 4).isqrt().max(4).ilog2();
-    let sized = |band: Vec<String>| [side, side / 2].map(|size| Rule::Tile(band.clone(), size));
+    let sized = |band: Vec<LoopName>| [side, side / 2].map(|size| Rule::Tile(band.clone(), size));
     untiled_bands(session).flat_map(sized).collect()
 }
 
@@ -169,17 +170,17 @@ fn wavefronts(session: &Session, _: &Goal) -> Vec<Rule> {
 }
 
 /// The loops that hold a loop and are not the whole body of another.
-fn nests(session: &Session) -> impl Iterator<Item = String> {
+fn nests(session: &Session) -> impl Iterator<Item = LoopName> {
     let program = &session.program;
     let is_top = |site: &Site| {
         site.ancestors().next_back().is_none_or(|(outer, _)| outer.only_inner(program).is_none())
     };
     let tops = session.loops().into_iter().filter(move |site| !site.is_innermost(program) && is_top(site));
-    tops.map(|site| site.name(program).to_owned())
+    tops.map(|site| site.name(program))
 }
 
-fn untiled_bands(session: &Session) -> impl Iterator<Item = Vec<String>> {
+fn untiled_bands(session: &Session) -> impl Iterator<Item = Vec<LoopName>> {
     let is_untiled =
-        |name: &String| session.find(name).is_ok_and(|site| site.counted(&session.program).step == 1);
+        |name: &LoopName| session.find(name).is_ok_and(|site| site.counted(&session.program).step == 1);
     bands(session).into_iter().filter(move |band| band.len() > 1 && band.iter().all(is_untiled))
 }

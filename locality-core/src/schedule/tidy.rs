@@ -1,9 +1,10 @@
 //! Restores, after a step, what every step may rely on.
 
-use super::names::{name_loops, rename_scalars};
-use crate::analysis::facts::{Facts, Shield};
+use super::names::name_loops;
+use crate::analysis::facts::{Facts, OverflowTests};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, any_stmt, walk_stmts};
+use crate::rewrite::split_variables;
 
 /// With sizes below this, no bound that a step computes from them can overflow.
 const LARGEST_SIZE: i64 = 1 << 36;
@@ -14,8 +15,8 @@ const MOST_NODES: usize = 12;
 /// Tidies the statements of the entry that `before` lacks, and returns the line of the first.
 pub(super) fn after_step(program: &mut Program, before: &Block) -> Loc {
     name_loops(program, &|program, site| site.outer_loops(program).len());
-    rename_scalars(program);
-    let facts = Facts::at_entry(program).hasty();
+    split_variables(program);
+    let facts = Facts::at_entry(program).shallow();
     let finished = blocked_vector_loops(before);
     let (mut body, mut loc) = (Block::new(), Loc::NONE);
     for stmt in std::mem::take(program.body_mut()) {
@@ -84,12 +85,12 @@ fn limit_sizes(program: &mut Program, expr: &Expr, facts: &Facts) {
             .for_each(|atom| atom.for_each_operand(&mut |operand| limit_sizes(program, operand, facts)));
         let (least, greatest) = facts.range(&size);
         if facts.is_known_at_entry(&size) && greatest.max(-least) > LARGEST_SIZE.into() {
-            let mut shield = Shield::default();
-            shield.cover(&size, facts);
+            let mut overflow = OverflowTests::default();
+            overflow.cover(&size, facts);
             let is_small =
                 Expr::index(-LARGEST_SIZE).at_most(size.clone()) & size.at_most(Expr::index(LARGEST_SIZE));
             program.require(
-                Expr::all(shield.take_tests()) & is_small,
+                Expr::all(overflow.take_tests()) & is_small,
                 "the bounds of the new loops do not overflow",
             );
         }

@@ -1,16 +1,21 @@
 //! Splits the borders off a loop that clamps, guards or wraps its subscripts, so that its interior
 //! has plain ones. Which side of a test is the interior is a guess, on which only speed depends.
+//!
+//! ```text
+//! for i in 0..n                 =>   for i in 0..1  y[i] = x[max(i - 1, 0)]
+//!     y[i] = x[max(i - 1, 0)]        for i in 1..n  y[i] = x[i - 1]
+//! ```
 
 use std::collections::BTreeMap;
 
-use super::memory::{Stride, stride};
-use super::prepare::{check_shape, forward_offsets};
-use super::variables::Vars;
-use crate::analysis::poly::{Poly, canonical, constant_trips};
+use super::prepare::check_shape;
+use crate::analysis::poly::{Poly, canonical};
+use crate::analysis::stride::Stride;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, accesses,
-    assigned_vars, walk_stmts,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, Vars,
+    accesses, assigned_vars, walk_stmts,
 };
+use crate::rewrite::forward_offsets;
 
 /// A shorter loop is all border.
 const FEWEST_TRIPS: i128 = 16;
@@ -40,7 +45,7 @@ fn split_all(program: &mut Program, block: Block, counters: &Vars) -> Block {
 }
 
 fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Option<Block> {
-    let is_long = constant_trips(counted).is_none_or(|count| count >= FEWEST_TRIPS);
+    let is_long = counted.constant_trips().is_none_or(|count| count >= FEWEST_TRIPS);
     if !counted.independent || counted.step != 1 || counted.mode == LoopMode::Parallel || !is_long {
         return None;
     }
@@ -58,7 +63,7 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
     let limits = interior.limits;
     let (mut near, mut far) = (0, 0);
     for access in accesses(&body) {
-        match stride(access.offset, counted.var, &Vars::from([counted.var])) {
+        match Stride::of(&access.offset, counted.var, &Vars::from([counted.var])) {
             Stride::Near(_) => near += 1,
             Stride::Far(_) => far += 1,
             _ => {}
@@ -68,7 +73,7 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
         return None;
     }
 
-    let side = |side: Side| {
+    let side = |side: End| {
         limits
             .iter()
             .filter(move |((of, _), _)| *of == side)
@@ -77,21 +82,21 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
     let [first, past] = ["first", "past"]
         .map(|name| program.new_var(format!("{}_{name}", program[counted.var].name), Scalar::Index));
     let (start, end) = (counted.start.clone(), counted.end.clone());
-    let first_value = side(Side::Low).fold(start.clone(), |all, next| all.greater(next.lesser(end.clone())));
-    let past_value = side(Side::High).fold(end.clone(), Expr::lesser).greater(program.read(first));
+    let first_value = side(End::Low).fold(start.clone(), |all, next| all.greater(next.lesser(end.clone())));
+    let past_value = side(End::High).fold(end.clone(), Expr::lesser).greater(program.read(first));
     let border = |start, end| For { start, end, mode: LoopMode::Few, ..counted.clone() }.at(loc);
     let mut out = vec![
         Stmt::assign(first, canonical(&first_value), loc),
         Stmt::assign(past, canonical(&past_value), loc),
     ];
-    out.extend(side(Side::Low).next().map(|_| border(start, program.read(first))));
+    out.extend(side(End::Low).next().map(|_| border(start, program.read(first))));
     out.push(For { start: program.read(first), end: program.read(past), body, ..counted.clone() }.at(loc));
-    out.extend(side(Side::High).next().map(|_| border(program.read(past), end)));
+    out.extend(side(End::High).next().map(|_| border(program.read(past), end)));
     Some(out)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Side {
+enum End {
     Low,
     High,
 }
@@ -106,7 +111,7 @@ struct Interior<'a> {
     inner: Vec<(VarId, Poly, Poly)>,
     /// The interior starts at or after each low limit and ends before each high one. A limit is a
     /// polynomial and a constant to add to it.
-    limits: BTreeMap<(Side, Poly), i128>,
+    limits: BTreeMap<(End, Poly), i128>,
 }
 
 impl Interior<'_> {
@@ -162,7 +167,7 @@ impl Interior<'_> {
                 let (_, rest) = Poly::of(a).divide(&Poly::of(b));
                 let conditions = [Poly::of(a), rest.clone(), Poly::of(b) - rest.clone() - 1];
                 let wraps_once = conditions.iter().all(|condition| self.limit(condition).is_some())
-                    && self.side_of(&Poly::of(b)) == Some(Side::High);
+                    && self.side_of(&Poly::of(b)) == Some(End::High);
                 (wraps_once && conditions.into_iter().all(|condition| self.assume(condition)))
                     .then(|| rest.to_expr())
             }
@@ -171,7 +176,7 @@ impl Interior<'_> {
     }
 
     /// The limit on the loop's variable that makes `goal >= 0` in every inner iteration.
-    fn limit(&self, goal: &Poly) -> Option<(Side, Poly)> {
+    fn limit(&self, goal: &Poly) -> Option<(End, Poly)> {
         let mut least = goal.clone();
         for (var, first, last) in self.inner.iter().rev() {
             let (slope, _) = least.linear_in(*var)?;
@@ -183,7 +188,7 @@ impl Interior<'_> {
             return None;
         }
         let whole = Poly::of(&rest.to_expr().floor_div(Expr::int(Scalar::Index, slope.abs())));
-        Some(if slope > 0 { (Side::Low, -whole) } else { (Side::High, whole + 1) })
+        Some(if slope > 0 { (End::Low, -whole) } else { (End::High, whole + 1) })
     }
 
     /// Narrows the interior to where `goal >= 0`, if that can be done.
@@ -191,25 +196,25 @@ impl Interior<'_> {
         let Some((side, at)) = self.limit(&goal) else { return false };
         let constant = at.constant_term();
         let known = self.limits.entry((side, at - constant)).or_insert(constant);
-        *known = if side == Side::Low { constant.max(*known) } else { constant.min(*known) };
+        *known = if side == End::Low { constant.max(*known) } else { constant.min(*known) };
         true
     }
 
     /// The end of the loop that a value of its variable seems to lie near.
-    fn side_of(&self, at: &Poly) -> Option<Side> {
+    fn side_of(&self, at: &Poly) -> Option<End> {
         let (start, end) = (&self.counted.start, &self.counted.end);
         if let (Some(at), Some(start), Some(end)) = (at.as_constant(), start.as_int(), end.as_int()) {
-            return Some(if 2 * at < start + end { Side::Low } else { Side::High });
+            return Some(if 2 * at < start + end { End::Low } else { End::High });
         }
         let is_in_end = |atom: &Expr| {
             atom.contains(&mut |part| part.as_var().is_some_and(|var| end.uses(var) && !start.uses(var)))
         };
         if at.terms().any(|(atoms, factor)| factor > 0 && atoms.iter().any(is_in_end)) {
-            return Some(Side::High);
+            return Some(End::High);
         }
         // A limit that moves with an outer loop is a diagonal, with much work on both sides.
         let wraps = |atom: &Expr| matches!(atom.kind(), ExprKind::Binary(BinaryOp::FloorMod, ..));
-        at.atoms().all(|atom| wraps(atom) || !atom.uses_any(self.counters)).then_some(Side::Low)
+        at.atoms().all(|atom| wraps(atom) || !atom.uses_any(self.counters)).then_some(End::Low)
     }
 
     /// Assumes `goal >= 0` if the iterations where it fails look like a border.

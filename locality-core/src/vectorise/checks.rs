@@ -1,5 +1,9 @@
 //! Run-time checks in lanes. One vector test stands for them all, and where that has any doubt,
 //! each lane is checked as the scalar loop would check it.
+//!
+//! ```text
+//! check p[i] < x.len()   =>   if any(p[i..] >= x.len())  for each lane  check p[lane] < x.len()
+//! ```
 
 use super::Obstacle;
 use super::narrow::in_32_bits;

@@ -1,10 +1,13 @@
 //! Makes one loop of two where the rows of every buffer lie end to end, so that short rows, such as
 //! the channels of a pixel, fill whole vectors.
+//!
+//! ```text
+//! for i in 0..m, for j in 0..n  f(x[i * n + j])   =>   for j in 0..m * n  f(x[j])
+//! ```
 
-use super::apart::are_always_apart;
-use super::memory::sure_accesses;
-use crate::analysis::effects::Effects;
-use crate::analysis::poly::{Poly, canonical, constant_trips};
+use crate::analysis::dependence::are_apart;
+use crate::analysis::effects::{Effects, sure_accesses};
+use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
     Block, BufferId, Expr, For, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, any_stmt, rewrite_stmts,
     substitute,
@@ -26,7 +29,7 @@ fn collapsed(program: &Program, outer: &For) -> Option<For> {
         outer.mode == LoopMode::Plain && matches!(inner.mode, LoopMode::Plain | LoopMode::Vector { .. });
     let is_rectangle = !inner.start.uses(outer.var) && !inner.end.uses(outer.var);
     // Vector code unrolls a short row of known length.
-    if !is_plain || outer.step != 1 || inner.step != 1 || !is_rectangle || constant_trips(inner).is_some() {
+    if !is_plain || outer.step != 1 || inner.step != 1 || !is_rectangle || inner.constant_trips().is_some() {
         return None;
     }
     let length = Poly::of(&inner.end) - Poly::of(&inner.start);
@@ -61,7 +64,7 @@ fn collapsed(program: &Program, outer: &For) -> Option<For> {
         |counted: &For| canonical(&(counted.end.clone() - counted.start.clone())).greater(Expr::index(0));
     let end = inner.start.clone() + count(outer) * count(inner);
     let mut one = For { end, body, ..inner.clone() };
-    one.independent &= outer.independent || are_always_apart(program, &one);
+    one.independent &= outer.independent || are_apart(program, &one);
     // Rows that depend on one another can still have lanes, one by one.
     (one.independent == inner.independent).then_some(one)
 }

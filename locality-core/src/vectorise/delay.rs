@@ -9,7 +9,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Block, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, exposed};
+use crate::analysis::liveness::exposed;
+use crate::ir::{Block, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars};
 
 /// For each variable that takes a next value, the one that carries it to the next iteration.
 pub type Delays = BTreeMap<VarId, VarId>;

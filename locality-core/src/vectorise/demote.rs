@@ -2,22 +2,26 @@
 //!
 //! A sum, product or bitwise operation is right in its low bits whatever its range. Comparisons,
 //! divisions and right shifts need their operands whole.
+//!
+//! ```text
+//! y[i] = (i32(a[i]) + i32(b[i])) >> 1   =>   y[i] = (u16(a[i]) + u16(b[i])) >> 1
+//! ```
 
 use std::collections::BTreeMap;
 
-use super::memory::{Stride, stride};
 use super::plan::Plan;
-use super::variables::Vars;
-use crate::analysis::facts::{Facts, Range};
+use crate::analysis::facts::Facts;
+use crate::analysis::reduction::picked;
+use crate::analysis::stride::Stride;
 use crate::ir::{
     Access, BinaryOp, Block, Expr, ExprKind, For, Program, Role, Scalar, Stmt, StmtKind, UnaryOp, VarId,
-    accesses, assigned_vars,
+    Vars, accesses, assigned_vars,
 };
 
 /// The plan with lanes of `bytes`, if the loop only sweeps through integers that are no wider.
 pub fn demote(program: &mut Program, plan: &Plan, bytes: u32) -> Option<Plan> {
-    let is_plain = |access: &Access| match stride(access.offset, plan.var, &plan.varying) {
-        Stride::Same => !access.is_store,
+    let is_plain = |access: &Access| match Stride::of(&access.offset, plan.var, &plan.varying) {
+        Stride::Zero => !access.is_store,
         Stride::Near(1) => access.ty.scalar.is_integer() && access.ty.bytes() <= bytes,
         _ => false,
     };
@@ -41,10 +45,6 @@ struct Demoter<'a> {
     vars: BTreeMap<VarId, VarId>,
     /// Of the variables as they were.
     ranges: Facts,
-}
-
-fn fits((least, greatest): Range, scalar: Scalar) -> bool {
-    scalar.range().0 <= least && greatest <= scalar.range().1
 }
 
 impl Demoter<'_> {
@@ -128,7 +128,7 @@ impl Demoter<'_> {
             ExprKind::Load(..) => return Some(expr.clone().cast(self.low)),
             ExprKind::Var(var) => return Some(self.program.read(*self.vars.get(var)?)),
             ExprKind::Cast(test) if test.scalar() == Scalar::Bool => self.test(test)?,
-            ExprKind::Cast(inner) if fits(self.ranges.range(inner), scalar) => return self.low_bits(inner),
+            ExprKind::Cast(inner) if scalar.holds(self.ranges.range(inner)) => return self.low_bits(inner),
             ExprKind::Cast(inner) => self.low_bits(inner)?,
             ExprKind::Select(test, then, otherwise) => return self.choice(test, then, otherwise),
             ExprKind::Unary(op @ (UnaryOp::Neg | UnaryOp::Not), a) => Expr::unary(*op, self.low_bits(a)?),
@@ -150,7 +150,7 @@ impl Demoter<'_> {
 
     /// Two values in a type of lane that holds both.
     fn whole(&self, a: &Expr, b: &Expr) -> Option<(Expr, Expr)> {
-        let holds = |scalar: &Scalar| [a, b].iter().all(|value| fits(self.ranges.range(value), *scalar));
+        let holds = |scalar: &Scalar| [a, b].iter().all(|value| scalar.holds(self.ranges.range(value)));
         let scalar = [self.low, Scalar::integer(self.low.bytes(), true)].into_iter().find(holds)?;
         Some((self.low_bits(a)?.cast(scalar), self.low_bits(b)?.cast(scalar)))
     }
@@ -160,16 +160,12 @@ impl Demoter<'_> {
     }
 
     fn choice(&self, test: &Expr, then: &Expr, otherwise: &Expr) -> Option<Expr> {
-        let arms = (self.low_bits(then)?, self.low_bits(otherwise)?);
-        if let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, a, b) = test.kind()
-            && let (Some(low), Some(high)) = (self.low_bits(a), self.low_bits(b))
-        {
-            let extremes = [(BinaryOp::Min, (low.clone(), high.clone())), (BinaryOp::Max, (high, low))];
-            if let Some((op, _)) = extremes.into_iter().find(|(_, picked)| *picked == arms) {
-                return Some(self.on_whole(op, a, b)?.cast(self.low));
-            }
-        }
-        Some(Expr::select(self.test(test)?, arms.0, arms.1))
+        let (test, then, otherwise) = (self.test(test)?, self.low_bits(then)?, self.low_bits(otherwise)?);
+        Some(
+            picked(&test, &then, &otherwise)
+                .and_then(|it| it.to_expr())
+                .unwrap_or(Expr::select(test, then, otherwise)),
+        )
     }
 
     fn test(&self, test: &Expr) -> Option<Expr> {

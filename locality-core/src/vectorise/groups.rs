@@ -3,17 +3,21 @@
 //!
 //! A load fetches all the fields that it can and keeps them; a store waits for its fellows. Both
 //! last until control flow, or an access that may touch the same element.
+//!
+//! ```text
+//! f(z[2 * i], z[2 * i + 1])   =>   a = z[2 * i..]; b = the next vector; f(evens(a, b), odds(a, b))
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
-use super::memory::{Record, Stride, split_field};
 use super::shuffle::{join, piece, transpose};
 use super::values::{constants, held, wrapped};
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
+use crate::analysis::stride::{Record, Stride, split_field};
 use crate::ir::{BufferId, Expr, ExprKind, Scalar, Stmt};
-use crate::machine::Isa;
+use crate::target::Isa;
 
 /// The lanes of each field.
 pub type Fields = BTreeMap<i128, Expr>;
@@ -203,7 +207,8 @@ impl Widener<'_> {
             match (&stride, in_row) {
                 (Stride::Near(step), _) if self.shuffles_stores(element, *step) => {
                     let taken = take(step.abs().into());
-                    if taken.len() == step.unsigned_abs() as usize || self.plan.isa == Isa::Avx512 {
+                    if taken.len() == step.unsigned_abs() as usize || self.plan.isa.table().has_mask_registers
+                    {
                         self.write_near(record, *step, taken, mask.clone())?;
                     } else {
                         self.write_lanes(record, taken, &mask)?;

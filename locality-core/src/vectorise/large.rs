@@ -1,20 +1,26 @@
 //! What pays only in long loops: aligned stores, and a version for data that is too large for the
 //! caches. That prefetches what it reads, and its stores bypass the caches, which saves reading each
 //! line only to overwrite it.
+//!
+//! ```text
+//! for i by 16  y[i..] = f(x[i..])   =>   up to an aligned y[i], one by one
+//!                                        for i by 16  { prefetch x[i + 2048]; stream y[i..] = f(x[i..]) }
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::memory::{Record, Stride, changed_buffers, split_field, stride};
+use super::Obstacle;
 use super::neighbours::share_loads;
 use super::stages::{Builder, Stage};
-use super::{LINE_BYTES, Obstacle};
+use crate::analysis::effects::changed_buffers;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, canonical};
+use crate::analysis::stride::{Record, Stride, split_field};
 use crate::ir::{
-    Access, BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Scalar, Stmt,
-    StmtKind, VarId, accesses, any_stmt, assigned_vars, stored_buffers, walk_exprs, walk_stmts,
+    Access, BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Role, Scalar,
+    Stmt, StmtKind, VarId, accesses, any_stmt, assigned_vars, stored_buffers, walk_exprs, walk_stmts,
 };
-use crate::machine::{Isa, Machine};
+use crate::target::{LINE_BYTES, Machine};
 
 /// A shorter run is mostly its ends, which go through the caches.
 const FEWEST_ITERATIONS: i64 = 256;
@@ -24,7 +30,7 @@ const AHEAD_BYTES: i64 = 8 << 10;
 
 /// What decides whether a loop's data is large.
 #[derive(Clone)]
-pub struct Traffic {
+pub struct Setting {
     /// The slices that the program never reads.
     outputs: BTreeSet<BufferId>,
     pub written: BTreeSet<BufferId>,
@@ -35,8 +41,8 @@ pub struct Traffic {
     machine: Machine,
 }
 
-impl Traffic {
-    pub fn new(program: &Program, machine: Machine) -> Traffic {
+impl Setting {
+    pub fn new(program: &Program, machine: Machine) -> Setting {
         // A function that recurses has no place for the fence that streamed stores need.
         let is_output = |buffer: &BufferId| {
             program.functions.len() == 1
@@ -45,7 +51,7 @@ impl Traffic {
         };
         let outputs = program.buffer_ids().filter(is_output).collect();
         let written = program.blocks().flat_map(|block| stored_buffers(block)).collect();
-        Traffic { outputs, written, loops: Vec::new(), is_in_stages: false, machine }
+        Setting { outputs, written, loops: Vec::new(), is_in_stages: false, machine }
     }
 
     /// Whether a count of iterations changes from stage to stage, as it does from 1 upward in an FFT.
@@ -79,31 +85,31 @@ pub struct Large {
 }
 
 /// The accesses that sweep through one slice.
-struct Sweep {
+struct Stream {
     /// The offset that is furthest ahead.
     offset: Poly,
     step: i64,
 }
 
 impl Builder<'_> {
-    fn sweeps(&self) -> BTreeMap<BufferId, Sweep> {
-        let (assigned, mut sweeps) = (assigned_vars(&self.plan.body), BTreeMap::<BufferId, Sweep>::new());
+    fn sweeps(&self) -> BTreeMap<BufferId, Stream> {
+        let (assigned, mut sweeps) = (assigned_vars(&self.plan.body), BTreeMap::<BufferId, Stream>::new());
         for Access { buffer, offset, .. } in accesses(&self.plan.body) {
             let is_plain = !offset.reads_memory()
                 && !offset.uses_any(&assigned)
                 && self.program[buffer].kind == BufferKind::Slice;
             if let (Stride::Near(step @ 1..), true) =
-                (stride(offset, self.plan.var, &self.plan.varying), is_plain)
+                (Stride::of(&offset, self.plan.var, &self.plan.varying), is_plain)
             {
-                let offset = Poly::of(offset);
-                let is_ahead = |known: &Sweep| {
+                let offset = Poly::of(&offset);
+                let is_ahead = |known: &Stream| {
                     (offset.clone() - known.offset.clone())
                         .terms()
                         .last()
                         .is_some_and(|(_, factor)| factor > 0)
                 };
                 if sweeps.get(&buffer).is_none_or(is_ahead) {
-                    sweeps.insert(buffer, Sweep { offset, step: step.into() });
+                    sweeps.insert(buffer, Stream { offset, step: step.into() });
                 }
             }
         }
@@ -111,11 +117,11 @@ impl Builder<'_> {
     }
 
     /// Whether the loop around this one repeats it on a local array, or on a slice that the program reads, too.
-    pub fn is_read_soon(&self, traffic: &Traffic) -> bool {
-        let Some((var, ..)) = traffic.loops.last() else { return false };
+    pub fn is_read_soon(&self, setting: &Setting) -> bool {
+        let Some((var, ..)) = setting.loops.last() else { return false };
         let stored = changed_buffers(self.program, &self.plan.body);
-        let is_repeated = |(buffer, sweep): (&BufferId, &Sweep)| {
-            stored.contains(buffer) && !traffic.outputs.contains(buffer) && !sweep.offset.uses(*var)
+        let is_repeated = |(buffer, sweep): (&BufferId, &Stream)| {
+            stored.contains(buffer) && !setting.outputs.contains(buffer) && !sweep.offset.uses(*var)
         };
         stored.iter().any(|buffer| self.program[*buffer].kind == BufferKind::Local)
             || (!self.counted.start.uses(*var) && self.sweeps().iter().any(is_repeated))
@@ -126,10 +132,10 @@ impl Builder<'_> {
     }
 
     /// Whether the loops that move `sweep` take it through about as much as `cache` holds.
-    fn is_large(&self, traffic: &Traffic, buffer: BufferId, sweep: &Sweep, cache: u64) -> Expr {
+    fn is_large(&self, setting: &Setting, buffer: BufferId, sweep: &Stream, cache: u64) -> Expr {
         let most = Expr::index(cache as i64 * 3 / 4 / self.size(buffer));
         // As `Index` values, the counts of a tiled nest would be multiplied out into a huge polynomial.
-        let counts = traffic.loops.iter().map(|(.., trips)| trips).chain([&self.count]);
+        let counts = setting.loops.iter().map(|(.., trips)| trips).chain([&self.count]);
         let touched = counts.fold(Expr::long(sweep.step), |all, trips| all * trips.clone().cast(Scalar::I64));
         Expr::all([
             most.clone().at_most(Expr::end(buffer)),
@@ -142,15 +148,15 @@ impl Builder<'_> {
     /// next row, since what follows a short one may not be wanted at all.
     fn prefetch(
         &mut self,
-        traffic: &Traffic,
+        setting: &Setting,
         buffer: BufferId,
-        sweep: &Sweep,
+        sweep: &Stream,
         lanes: u32,
         before: &mut Block,
     ) -> Block {
         let (size, loc) = (self.size(buffer), self.plan.loc);
         let mut ahead = Expr::index(AHEAD_BYTES / size);
-        if let Some((var, step, _)) = traffic.loops.iter().rfind(|(var, ..)| sweep.offset.uses(*var))
+        if let Some((var, step, _)) = setting.loops.iter().rfind(|(var, ..)| sweep.offset.uses(*var))
             && let Some((slope, _)) = sweep.offset.linear_in(*var)
         {
             let is_short = self.count.clone().less(Expr::index(4 * AHEAD_BYTES / size / sweep.step));
@@ -173,7 +179,7 @@ impl Builder<'_> {
 
     /// The first slice that the stage fills with whole vectors, their size, and whether that is its
     /// only store.
-    fn output(&self, stage: &Stage, sweeps: &BTreeMap<BufferId, Sweep>) -> Option<(BufferId, i64, bool)> {
+    fn output(&self, stage: &Stage, sweeps: &BTreeMap<BufferId, Stream>) -> Option<(BufferId, i64, bool)> {
         let stores = accesses(&stage.body).iter().filter(|access| access.is_store).count();
 
         stage.body.iter().find_map(|stmt| match &stmt.kind {
@@ -186,11 +192,13 @@ impl Builder<'_> {
     }
 
     /// Splits off a head that aligns the stores of a long run, and plans the large version.
-    pub fn align(&mut self, traffic: &Traffic, trial: &Stage, out: &mut Block) -> Option<Large> {
+    pub fn align(&mut self, setting: &Setting, trial: &Stage, out: &mut Block) -> Option<Large> {
         let (lanes, start) = (trial.iterations, self.counted.start.clone());
         self.count = canonical(&(self.counted.end.clone() - start.clone()));
-        if self.plan.isa < Isa::Avx2
-            || Facts::default().hasty().proves(&(-Poly::of(&self.count) + i128::from(FEWEST_ITERATIONS - 1)))
+        if !self.plan.isa.table().streams
+            || Facts::default()
+                .shallow()
+                .proves(&(-Poly::of(&self.count) + i128::from(FEWEST_ITERATIONS - 1)))
         {
             return None;
         }
@@ -200,15 +208,15 @@ impl Builder<'_> {
         // The hardware does not prefetch for masked stores, so those need hints much sooner.
         let is_masked =
             trial.body.iter().any(|stmt| matches!(stmt.kind, StmtKind::Store { mask: Some(_), .. }));
-        let cache = if is_masked { traffic.machine.l2 } else { traffic.machine.l3 };
+        let cache = if is_masked { setting.machine.l2 } else { setting.machine.l3 };
         let mut large = Large {
-            holds: self.is_large(traffic, *buffer, widest, cache),
+            holds: self.is_large(setting, *buffer, widest, cache),
             hints: Block::new(),
             setup: Block::new(),
             streams: false,
         };
         if let Some((buffer, bytes, is_sole)) = self.output(trial, &sweeps) {
-            large.streams = is_sole && traffic.outputs.contains(&buffer);
+            large.streams = is_sole && setting.outputs.contains(&buffer);
             let size = self.size(buffer);
             let first = sweeps[&buffer].offset.substitute(self.plan.var, &Poly::of(&start)).to_expr();
             let address = Expr::new(ExprKind::ElementAddress(buffer, first), Scalar::U64, self.plan.loc);
@@ -237,7 +245,7 @@ impl Builder<'_> {
             }
         });
         for (buffer, sweep) in &sweeps {
-            large.hints.extend(self.prefetch(traffic, *buffer, sweep, lanes, &mut large.setup));
+            large.hints.extend(self.prefetch(setting, *buffer, sweep, lanes, &mut large.setup));
         }
         (large.streams || !large.hints.is_empty()).then_some(large)
     }
@@ -245,7 +253,8 @@ impl Builder<'_> {
     fn split_head(&mut self, count: Expr, lanes: u32, out: &mut Block) {
         let (start, count) = (self.counted.start.clone(), self.define("head", count, out));
         let rest = canonical(&(start.clone() + count.clone()));
-        let masked = (self.plan.isa == Isa::Avx512).then(|| self.stage(lanes, 1, Some(count.clone())).ok());
+        let masked = (self.plan.isa.table().has_mask_registers)
+            .then(|| self.stage(lanes, 1, Some(count.clone())).ok());
         out.push(match masked.flatten() {
             Some(stage) => self.once(Expr::index(0).less(count), start, stage),
             None => For { end: rest.clone(), mode: LoopMode::Few, ..self.counted.clone() }.at(self.plan.loc),
@@ -262,12 +271,18 @@ impl Builder<'_> {
     ) -> Result<Stmt, Obstacle> {
         let mut whole = self.large_loop(&large, lanes, 1)?;
         // Overlapping 64-byte loads of a line that is not yet in L1 take three times as long as halves.
-        if self.plan.isa == Isa::Avx512 && has_neighbours(&whole) {
+        if self.plan.isa.table().fills_a_line() && has_neighbours(&whole) {
             whole = share_loads(self.program, &whole)
                 .map_or_else(|| self.large_loop(&large, lanes / 2, 2), Ok)?;
         }
         large.setup.push(whole);
-        Ok(Stmt::branch(large.holds, large.setup, usual, self.plan.loc))
+        Ok(Stmt::branch_as(
+            Role::Version("the data is too large for the caches"),
+            large.holds,
+            large.setup,
+            usual,
+            self.plan.loc,
+        ))
     }
 
     fn large_loop(&mut self, large: &Large, lanes: u32, registers: u32) -> Result<Stmt, Obstacle> {

@@ -4,85 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
 use super::values::{blend, constants};
-use super::variables::Vars;
 use super::widen::Widener;
+use crate::analysis::effects::sure_accesses;
 use crate::analysis::poly::Poly;
-use crate::ir::{
-    BufferId, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, Type, VarId, accesses,
-    stored_buffers,
-};
-use crate::machine::Isa;
-
-/// Up to this stride, whole vectors are moved and shuffled.
-const MOST_NEAR_STRIDE: i128 = 8;
-
-/// How an offset moves from one lane to the next.
-pub enum Stride {
-    Same,
-    Near(i32),
-    /// By a large step, or one known only at run time.
-    Far(Poly),
-    Irregular,
-}
-
-/// A buffer, and an offset without its constant term. That term names a field of the record which
-/// each lane has there.
-pub type Record = (BufferId, Poly);
+use crate::analysis::stride::{Record, Stride, split_field};
+use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Scalar, Stmt, StmtKind, Type};
 
 /// The fields that are accessed in each record.
 pub type Known = BTreeMap<Record, BTreeSet<i128>>;
 
-pub fn stride(offset: &Expr, var: VarId, varying: &Vars) -> Stride {
-    let poly = Poly::of(offset);
-    let is_irregular = poly.atoms().any(|atom| atom.as_var() != Some(var) && atom.uses_any(varying));
-    match poly.linear_in(var).filter(|_| !is_irregular) {
-        None => Stride::Irregular,
-        Some((slope, _)) => match slope.as_constant() {
-            Some(0) => Stride::Same,
-            Some(step) if step.abs() <= MOST_NEAR_STRIDE => Stride::Near(step as i32),
-            _ => Stride::Far(slope),
-        },
-    }
-}
-
-/// The buffers, aliases too, whose contents the block may change.
-pub fn changed_buffers(program: &Program, block: &[Stmt]) -> BTreeSet<BufferId> {
-    let stored = stored_buffers(block);
-    let named = accesses(block).into_iter().map(|access| access.buffer);
-    named.filter(|buffer| stored.iter().any(|other| program.may_alias(*buffer, *other))).collect()
-}
-
-pub type Accesses = BTreeSet<(BufferId, Expr)>;
-
-/// The accesses that every run through `block` makes.
-pub fn sure_accesses(block: &[Stmt]) -> Accesses {
-    let mut found = Accesses::new();
-    for stmt in block {
-        for load in stmt.exprs().into_iter().flat_map(Expr::sure_loads) {
-            if let ExprKind::Load(buffer, offset) = load.kind() {
-                found.insert((*buffer, offset.clone()));
-            }
-        }
-        match &stmt.kind {
-            StmtKind::Store { buffer, offset, .. } => _ = found.insert((*buffer, offset.clone())),
-            StmtKind::If { then, otherwise, .. } => {
-                found.extend(&sure_accesses(then) & &sure_accesses(otherwise))
-            }
-            _ => {}
-        }
-    }
-    found
-}
-
-pub fn split_field(buffer: BufferId, offset: &Expr) -> (Record, i128) {
-    let poly = Poly::of(offset);
-    let field = poly.constant_term();
-    ((buffer, poly - field), field)
-}
-
 impl Widener<'_> {
     pub fn stride(&self, offset: &Expr) -> Stride {
-        stride(offset, self.plan.var, &self.plan.varying)
+        Stride::of(offset, self.plan.var, &self.plan.varying)
     }
 
     /// Whether an offset means the same element wherever it stands in an iteration.
@@ -127,8 +60,7 @@ impl Widener<'_> {
 
     /// Whether the CPU can load and store `ty` under a mask.
     pub fn can_mask(&self, ty: Type) -> bool {
-        ty.bytes() >= 16
-            && (self.plan.isa == Isa::Avx512 || (self.plan.isa == Isa::Avx2 && ty.scalar.bytes() >= 4))
+        self.plan.isa.table().masks(ty)
     }
 
     /// Consecutive elements.
@@ -174,7 +106,7 @@ impl Widener<'_> {
 
     pub fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr) -> Result<(), Obstacle> {
         let element = self.program[buffer].element;
-        if value.scalar() != element || element == Scalar::Bool || matches!(self.stride(offset), Stride::Same)
+        if value.scalar() != element || element == Scalar::Bool || matches!(self.stride(offset), Stride::Zero)
         {
             return Err(Obstacle::Other("a store has no vector form"));
         }
@@ -191,7 +123,8 @@ impl Widener<'_> {
             _ => self.value(value)?,
         };
         let mut guard = self.guard();
-        let is_masked_well = self.plan.isa == Isa::Avx512 && matches!(self.stride(offset), Stride::Near(_));
+        let is_masked_well =
+            self.plan.isa.table().has_mask_registers && matches!(self.stride(offset), Stride::Near(_));
         if !is_masked_well && let Some(mask) = guard.take_if(|_| self.is_always_accessed(buffer, offset)) {
             let old = self.load(buffer, offset, element)?;
             value = blend(mask, value, old);

@@ -3,8 +3,12 @@
 //! Consecutive iterations go into the lanes of a vector, and any inner loops run in lockstep. The
 //! widest value of a loop fills one register; narrow integers are held extended to 32 bits, unless
 //! `demote` finds that fewer will do, and conditions as masks. A loop that gains nothing is left for the C compiler.
+//!
+//! ```text
+//! for i in 0..n                  =>   for i in 0..n - 7 by 8  y[i..] = x[i..] where x[i..] > 0
+//!     if x[i] > 0  y[i] = x[i]        the iterations that are left
+//! ```
 
-mod apart;
 mod borders;
 mod checks;
 mod collapse;
@@ -31,21 +35,18 @@ mod strided;
 mod sums;
 mod totals;
 mod values;
-mod variables;
-mod walk;
+
+mod choose;
 mod widen;
 
+use crate::analysis::cost::is_nan_test;
 use crate::analysis::dependence::mark_independent;
+use crate::analysis::liveness::Liveness;
 use crate::context::Context;
-use crate::ir::{Expr, ExprKind, Program, Scalar, Stmt, StmtKind, accesses, any_expr, any_stmt, has_loop};
+use crate::ir::{Expr, ExprKind, Program, Scalar, Stmt, StmtKind, Vars, accesses, any_expr, has_loop};
 use crate::request::IslUse;
-use crate::view::as_division;
-use large::Traffic;
-use variables::Vars;
-use walk::Walk;
-
-/// The cache line of every CPU whose vectors are that long.
-const LINE_BYTES: u32 = 64;
+use choose::Chooser;
+use large::Setting;
 
 /// Why a loop stays scalar.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,7 +85,7 @@ pub fn vectorise(program: &mut Program, context: &mut Context) {
 /// what it could in the source, so that a safe original is no slower for it.
 pub fn vectorise_original(program: &mut Program, context: &mut Context) {
     if program.functions.iter().any(|function| hinders_compiler(&function.body) || clamps(&function.body)) {
-        mark_independent(program, IslUse::Never);
+        mark_independent(program, IslUse::Never, 0);
         each_function(program, context, true);
     }
 }
@@ -94,11 +95,11 @@ fn hinders_compiler(block: &[Stmt]) -> bool {
         ExprKind::Cast(from) => from.scalar().is_float() && part.scalar().is_integer(),
         // In 64 bits, where the source had 32.
         ExprKind::Load(_, offset) => offset.contains(&mut |part| {
-            as_division(part).is_some_and(|(dividend, _)| {
+            part.as_division().is_some_and(|(dividend, _)| {
                 dividend.contains(&mut |part| part.as_var().is_some() && part.scalar() == Scalar::Index)
             })
         }),
-        _ => values::is_nan_test(part),
+        _ => is_nan_test(part),
     })
 }
 
@@ -108,19 +109,19 @@ fn clamps(block: &[Stmt]) -> bool {
 }
 
 fn each_function(program: &mut Program, context: &mut Context, is_original: bool) {
-    let traffic = Traffic::new(program, context.target.machine);
+    // Narrow lanes are packed into wide ones from the low end.
+    if context.target.layout.is_big_endian {
+        return;
+    }
+    let setting = Setting::new(program, context.target.machine);
     program.edit_bodies(|program, body| {
         if !has_loop(&body) {
             return body;
         }
         let body = if is_original { body } else { collapse::collapse_rows(program, body) };
         let body = if is_original && !clamps(&body) { body } else { borders::split_borders(program, body) };
-        Walk { program, context, traffic: traffic.clone(), is_original }
-            .block(body, &Vars::new(), &Vars::new())
+        Chooser { program, context, setting: setting.clone(), is_original, liveness: Liveness::default() }
+            .block(body, Vars::new())
             .0
     });
-}
-
-fn has_checks(block: &[Stmt]) -> bool {
-    any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::Check(..)))
 }

@@ -1,15 +1,20 @@
 //! Subscripts that come from data fit in 32 bits, where a register holds twice as many as of `Index`.
+//!
+//! ```text
+//! j = i64(p[i]); f(x[j])   =>   j = p[i]; f(x[i64(j)])
+//! ```
 
 use std::collections::BTreeMap;
 
 use crate::analysis::facts::Facts;
+use crate::analysis::liveness::exposed;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Program, Scalar, StmtKind, VarId, exposed, rewrite_exprs, rewrite_stmts,
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, StmtKind, VarId, Vars, rewrite_exprs, rewrite_stmts,
     walk_stmts,
 };
 
 /// Replaces each variable that only ever holds a widened integer by one of the narrow type.
-pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &super::Vars) {
+pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &Vars) {
     let mut narrow: BTreeMap<VarId, Option<Scalar>> = BTreeMap::new();
     walk_stmts(body, &mut |stmt| {
         if let StmtKind::Assign(var, value) = &stmt.kind {

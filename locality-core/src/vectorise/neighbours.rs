@@ -1,16 +1,22 @@
 //! Takes `a[i - 1]` and `a[i + 1]` from the vectors of `a[i]` before and after. A whole-line vector
 //! at any other offset straddles two lines, and its load costs more than a shuffle.
+//!
+//! ```text
+//! for i by 16                 =>   for i by 16
+//!     f(a[i..], a[i + 1..])            next = a[i + 16..]; f(here, shuffle(here, next)); here = next
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::LINE_BYTES;
-use super::memory::{changed_buffers, split_field};
 use super::shuffle::shuffle;
+use crate::analysis::effects::changed_buffers;
 use crate::analysis::poly::{Poly, canonical};
+use crate::analysis::stride::split_field;
 use crate::ir::{
-    Block, BufferId, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, Type, assigned_vars, rewrite_exprs,
-    substitute,
+    Access, Block, BufferId, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, Type, assigned_vars,
+    rewrite_exprs, substitute,
 };
+use crate::target::LINE_BYTES;
 
 /// More would keep the shuffle units busier than the loads were.
 const MOST_SHUFFLES: usize = 16;
@@ -60,7 +66,7 @@ fn rows(program: &Program, counted: &For) -> Vec<Row> {
     let (stored, assigned) = (changed_buffers(program, &counted.body), assigned_vars(&counted.body));
     let mut fields: BTreeMap<_, BTreeSet<i128>> = BTreeMap::new();
     for load in counted.body.iter().flat_map(Stmt::exprs).flat_map(Expr::sure_loads) {
-        let (&ExprKind::Load(buffer, ref offset), ty) = (load.kind(), load.ty()) else { continue };
+        let Access { buffer, ref offset, ty, .. } = load;
         let is_whole =
             ty.bytes() == LINE_BYTES && i64::from(ty.lanes) == counted.step && ty.scalar.bytes() >= 4;
         if is_whole

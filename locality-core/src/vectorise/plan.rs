@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::groups::row_piece_bytes;
-use super::memory::changed_buffers;
 use super::reduction::{self, Carried};
-use super::variables::{Vars, prune, varying};
-use super::{Obstacle, has_checks, narrow, prepare};
+use super::{Expr, Obstacle, Stmt, StmtKind, narrow, prepare};
+use crate::analysis::effects::{changed_buffers, has_checks};
+use crate::analysis::liveness::{always_assigned, carried_vars};
 use crate::analysis::poly::canonical;
 use crate::context::Context;
-use crate::ir::{
-    Block, BufferId, BufferKind, For, Loc, Program, VarId, always_assigned, assigned_vars, loaded_buffers,
-};
-use crate::machine::Isa;
+use crate::ir::{Block, BufferId, BufferKind, For, Loc, Program, VarId, Vars, assigned_vars, loaded_buffers};
 use crate::request::Math;
+use crate::rewrite::{anchor_windows, forward_offsets, remove_dead_code, unroll_short_loops};
+use crate::target::Isa;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -56,12 +55,13 @@ impl Plan {
         }
         prepare::check_shape(&counted.body)?;
         let (var, isa) = (counted.var, context.isa());
-        let mut body =
-            prepare::unroll_short_loops(prepare::anchor_windows(program, counted.body.clone(), var));
+        let slides = |inner: &For, length: &Expr| inner.start.uses(var) && !length.uses(var);
+        let mut body = unroll_short_loops(anchor_windows(program, counted.body.clone(), &slides));
         narrow::narrow_variables(program, &mut body, after);
-        prepare::forward_offsets(program, &mut body);
-        let mut body = prepare::merge_branch_stores(program, body);
-        prune(&mut body, after);
+        forward_offsets(program, &mut body);
+        let body = prepare::merge_branch_stores(program, body);
+        let live = after | &carried_vars(&body);
+        let mut body = remove_dead_code(body, &live);
 
         let reads_own_stores = !changed_buffers(program, &body).is_disjoint(&loaded_buffers(&body));
         let iteration = canonical(&(program.read(var) - counted.start.clone()));
@@ -79,7 +79,7 @@ impl Plan {
         kept.extend(&outliving);
 
         let mut body = prepare::unroll_along_rows(program, body, var, &varying, row_piece_bytes(isa));
-        prepare::forward_offsets(program, &mut body);
+        forward_offsets(program, &mut body);
         let has_checks = has_checks(&body);
         let (variant, changed) = (context.variant, changed_buffers(program, &body));
         let is_shared = |buffer: &BufferId| {
@@ -107,5 +107,25 @@ impl Plan {
             reads_own_stores,
             widest: 4,
         })
+    }
+}
+
+/// `seeds` and every variable whose value differs between lanes because theirs do.
+fn varying(body: &[Stmt], mut seeds: Vars) -> Vars {
+    fn spread(block: &[Stmt], is_guarded: bool, varying: &mut Vars) {
+        for stmt in block {
+            let depends = is_guarded || stmt.exprs().into_iter().any(|expr| expr.uses_any(varying));
+            if let (StmtKind::Assign(var, _), true) = (&stmt.kind, depends) {
+                varying.insert(*var);
+            }
+            stmt.blocks().into_iter().for_each(|inner| spread(inner, depends, varying));
+        }
+    }
+    loop {
+        let before = seeds.len();
+        spread(body, false, &mut seeds);
+        if seeds.len() == before {
+            return seeds;
+        }
     }
 }

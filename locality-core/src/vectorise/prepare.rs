@@ -1,21 +1,15 @@
 //! Scalar rewrites of a loop body that lay its accesses bare.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::memory::{Stride, changed_buffers, stride};
-use super::variables::Vars;
 use super::{Obstacle, has_loop};
-use crate::analysis::poly::{Poly, canonical, constant_trips};
+use crate::analysis::stride::Stride;
 use crate::ir::{
-    Access, Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, accesses,
-    assigned_vars, count_nodes, rewrite_stmts, substitute, walk_stmts,
+    Block, Expr, ExprKind, LoopMode, Program, Stmt, StmtKind, VarId, Vars, accesses, assigned_vars,
+    count_nodes, rewrite_stmts, walk_stmts,
 };
+use crate::rewrite::{MOST_UNROLLED_NODES, copies, in_groups};
 
-const MOST_UNROLLED_TRIPS: i128 = 9;
-const MOST_UNROLLED_NODES: usize = 2_500;
 /// A larger body would take the C compiler too long in all its widths.
 const MOST_BODY_NODES: usize = 8_000;
-const MOST_FORWARDED_NODES: usize = 60;
 
 /// Refuses bodies with anything but scalar assignments, stores, checks, branches and counted loops.
 pub fn check_shape(body: &[Stmt]) -> Result<(), Obstacle> {
@@ -52,68 +46,6 @@ fn has_vectors(expr: &Expr, assigned: &Vars) -> bool {
     found
 }
 
-/// Makes each inner loop over a window that slides with `var` count from zero.
-pub fn anchor_windows(program: &Program, body: Block, var: VarId) -> Block {
-    rewrite_stmts(body, &mut |mut stmt, out| {
-        if let StmtKind::For(inner) = &mut stmt.kind {
-            let width = canonical(&(inner.end.clone() - inner.start.clone()));
-            if inner.start.uses(var) && !width.uses(var) {
-                substitute(&mut inner.body, inner.var, &(inner.start.clone() + program.read(inner.var)));
-                (inner.start, inner.end) = (Expr::index(0), width);
-            }
-        }
-        out.push(stmt);
-    })
-}
-
-/// The same loop with a step of 1.
-pub fn with_unit_step(program: &mut Program, counted: &For) -> For {
-    if counted.step == 1 {
-        return counted.clone();
-    }
-    let var = program.new_var(program[counted.var].name.clone(), Scalar::Index);
-    let step = Expr::index(counted.step);
-    let mut body = counted.body.clone();
-    substitute(&mut body, counted.var, &(counted.start.clone() + step.clone() * program.read(var)));
-    let end = match constant_trips(counted) {
-        Some(count) => Expr::int(Scalar::Index, count),
-        None => canonical(
-            &(counted.end.clone() - counted.start.clone() + Expr::index(counted.step - 1)).floor_div(step),
-        ),
-    };
-    For { var, start: Expr::index(0), end, step: 1, body, ..*counted }
-}
-
-/// The body once for each of `count` iterations from `first`.
-pub fn copies(counted: &For, first: &Expr, count: i64) -> Block {
-    let copy = |number| {
-        let mut body = counted.body.clone();
-        substitute(&mut body, counted.var, &(first.clone() + Expr::index(number * counted.step)));
-        body
-    };
-    (0..count).flat_map(copy).collect()
-}
-
-/// Unrolls nests of a few iterations. Outer loops go first, which makes triangular bounds constant.
-pub fn unroll_short_loops(body: Block) -> Block {
-    let mut out = Block::new();
-    for mut stmt in body {
-        if let StmtKind::For(inner) = &stmt.kind
-            && let Some(count) = constant_trips(inner).filter(|count| *count <= MOST_UNROLLED_TRIPS)
-            && count as usize * count_nodes(&inner.body) <= MOST_UNROLLED_NODES
-        {
-            let unrolled = unroll_short_loops(copies(inner, &inner.start, count as i64));
-            if !has_loop(&unrolled) && count_nodes(&unrolled) <= MOST_UNROLLED_NODES {
-                out.extend(unrolled);
-                continue;
-            }
-        }
-        stmt.blocks_mut().into_iter().for_each(|inner| *inner = unroll_short_loops(std::mem::take(inner)));
-        out.push(stmt);
-    }
-    out
-}
-
 /// Unrolls inner loops that walk along rows while the lanes of `var` lie a row apart, so that
 /// pieces of `piece_bytes` can be read from each row and transposed.
 pub fn unroll_along_rows(
@@ -126,12 +58,9 @@ pub fn unroll_along_rows(
     rewrite_stmts(body, &mut |stmt, out| {
         let StmtKind::For(inner) = &stmt.kind else { return out.push(stmt) };
         let mut count = 0;
-        for Access { buffer, offset, .. } in accesses(&inner.body) {
-            let along = Poly::of(offset).linear_in(inner.var).and_then(|(slope, _)| slope.as_constant());
-            if matches!(stride(offset, var, varying), Stride::Far(_))
-                && along.is_some_and(|slope| slope.abs() == 1)
-            {
-                count = count.max(i64::from(piece_bytes / program[buffer].element.bytes().max(4)));
+        for access in accesses(&inner.body) {
+            if Stride::of(&access.offset, var, varying).is_far() && access.is_along(inner.var) {
+                count = count.max(i64::from(piece_bytes / program[access.buffer].element.bytes().max(4)));
             }
         }
         if count == 0
@@ -141,13 +70,8 @@ pub fn unroll_along_rows(
         {
             return out.push(stmt);
         }
-        let span = (inner.end.clone() - inner.start.clone()).greater(Expr::index(0));
-        let rest = canonical(&(inner.end.clone() - span.floor_mod(Expr::index(count))));
-        let body = copies(inner, &program.read(inner.var), count);
-        out.push(For { end: rest.clone(), step: count, body, ..inner.clone() }.at(stmt.loc));
-        if rest != inner.end {
-            out.push(For { start: rest, mode: LoopMode::Few, ..inner.clone() }.at(stmt.loc));
-        }
+        let body = copies(inner, &program.read(inner.var), count).concat();
+        out.extend(in_groups(inner, count, body, LoopMode::Few, stmt.loc));
     })
 }
 
@@ -182,58 +106,4 @@ pub fn merge_branch_stores(program: &mut Program, body: Block) -> Block {
         out.push(stmt);
         out.extend(merged.into_iter().rev());
     })
-}
-
-/// Writes integer variables out in the offsets that use them, and makes those canonical.
-pub fn forward_offsets(program: &Program, body: &mut Block) {
-    Forward { stored: changed_buffers(program, body), values: BTreeMap::new() }.block(body);
-}
-
-#[derive(Clone)]
-struct Forward {
-    stored: BTreeSet<BufferId>,
-    values: BTreeMap<VarId, Expr>,
-}
-
-impl Forward {
-    fn forget(&mut self, vars: &Vars) {
-        self.values.retain(|var, value| !vars.contains(var) && !value.uses_any(vars));
-    }
-
-    fn in_full(&self, expr: &Expr) -> Expr {
-        expr.rewrite(&mut |part| part.as_var().and_then(|var| self.values.get(&var).cloned()))
-    }
-
-    fn in_offsets(&self, expr: &Expr) -> Expr {
-        match expr.scalar() {
-            Scalar::Index => canonical(&self.in_full(expr)),
-            _ => expr.map_operands(&mut |operand| self.in_offsets(operand)),
-        }
-    }
-
-    fn block(&mut self, block: &mut Block) {
-        for stmt in block {
-            let assigned = assigned_vars(std::slice::from_ref(stmt));
-            stmt.exprs_mut().into_iter().for_each(|expr| *expr = self.in_offsets(expr));
-            let defined = match &stmt.kind {
-                StmtKind::Assign(var, value) if value.scalar().is_integer() => {
-                    Some((*var, self.in_full(value)))
-                }
-                _ => None,
-            };
-            self.forget(&assigned);
-            stmt.blocks_mut().into_iter().for_each(|inner| self.clone().block(inner));
-            if let Some((var, value)) = defined {
-                // What comes from floats is cheaper worked out in lanes and taken from there.
-                let stays = |part: &Expr| {
-                    part.scalar().is_float()
-                        || matches!(part.kind(), ExprKind::Load(from, _) if self.stored.contains(from))
-                };
-                let is_small = value.size() <= MOST_FORWARDED_NODES;
-                if is_small && !value.uses(var) && !value.contains(&mut |part| stays(part)) {
-                    self.values.insert(var, value);
-                }
-            }
-        }
-    }
 }

@@ -1,20 +1,26 @@
 //! Turns memory that every iteration uses alike into variables: a small local array, or a result
 //! that is accumulated through a pointer.
+//!
+//! ```text
+//! for i  out[0] += x[i]   =>   s = out[0];  for i  s += x[i];  out[0] = s
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::memory::{Stride, changed_buffers, split_field, stride, sure_accesses};
-use super::prepare::{forward_offsets, unroll_short_loops};
-use super::recast::Frame;
-use super::variables::Vars;
+use super::recast::Surround;
+use crate::analysis::dependence::are_apart;
+use crate::analysis::effects::{changed_buffers, sure_accesses};
+use crate::analysis::liveness::exposed;
+use crate::analysis::stride::split_field;
 use crate::ir::{
-    Access, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, VarId, accesses,
-    assigned_vars, exposed, rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts,
+    BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, VarId, Vars, accesses,
+    assigned_vars, rewrite_stmts, walk_exprs, walk_stmts,
 };
+use crate::rewrite::{forward_offsets, keep_in_variables, unroll_short_loops};
 
 const MOST_ELEMENTS: usize = 32;
 
-pub fn promote(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Frame)> {
+pub fn promote(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Surround)> {
     let mut allocated = BTreeSet::new();
     walk_stmts(&counted.body, &mut |stmt| {
         if let StmtKind::Allocate { buffer, .. } = stmt.kind {
@@ -42,25 +48,15 @@ pub fn promote(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Opti
         return None;
     }
 
-    let var_of = |buffer: &BufferId, offset: &Expr| vars.get(&(*buffer, offset.clone())).copied();
-    let mut frame = Frame::always();
-    let mut body = rewrite_stmts(body, &mut |stmt, out| match &stmt.kind {
-        StmtKind::Store { buffer, offset, value, .. } => {
-            out.push(
-                var_of(buffer, offset).map_or(stmt.clone(), |var| Stmt::assign(var, value.clone(), stmt.loc)),
-            );
-        }
+    let mut surround = Surround::always();
+    let body = rewrite_stmts(keep_in_variables(program, body, &vars), &mut |stmt, out| match &stmt.kind {
         StmtKind::Allocate { buffer, .. } if vars.keys().any(|(promoted, _)| promoted == buffer) => {
             // A pointer that outlives the array may still be read through.
-            frame.before.extend(stmt.exprs()[0].as_int().map(|_| stmt.clone()));
+            surround.before.extend(stmt.exprs()[0].as_int().map(|_| stmt.clone()));
             let own = vars.iter().filter(|((promoted, _), _)| promoted == buffer);
             out.extend(own.map(|(_, var)| Stmt::assign(*var, Expr::zero(program[*var].ty), stmt.loc)));
         }
         _ => out.push(stmt),
-    });
-    rewrite_exprs(&mut body, &mut |part| match part.kind() {
-        ExprKind::Load(buffer, offset) => var_of(buffer, offset).map(|var| program.read(var)),
-        _ => None,
     });
 
     let read_first = exposed(&body);
@@ -70,12 +66,13 @@ pub fn promote(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Opti
         } else {
             Expr::zero(program[*var].ty)
         };
-        frame.before.push(Stmt::assign(*var, first, loc));
-        frame.after.push(Stmt::store(*buffer, offset.clone(), program.read(*var), loc));
-        frame.condition = counted.start.clone().less(counted.end.clone());
+        surround.before.push(Stmt::assign(*var, first, loc));
+        surround.after.push(Stmt::store(*buffer, offset.clone(), program.read(*var), loc));
+        surround.condition = counted.start.clone().less(counted.end.clone());
     }
-    let independent = counted.independent || keeps_to_own_records(program, &body, counted.var);
-    Some((For { body, independent, ..counted.clone() }, frame))
+    let mut own = For { body, ..counted.clone() };
+    own.independent |= are_apart(program, &own);
+    Some((own, surround))
 }
 
 /// The offsets of each stored buffer whose accesses all stay put and can be told apart.
@@ -128,26 +125,4 @@ fn fixed_places(
         _ => {}
     });
     places
-}
-
-/// Whether each stored buffer is accessed only within one record of each iteration's own.
-fn keeps_to_own_records(program: &Program, body: &[Stmt], var: VarId) -> bool {
-    let (stored, changing) = (changed_buffers(program, body), assigned_vars(body));
-    let (mut seen, mut is_own) = (BTreeMap::<BufferId, Vec<_>>::new(), true);
-    for Access { buffer, offset, .. } in accesses(body) {
-        if stored.contains(&buffer) {
-            let (record, field) = split_field(buffer, offset);
-            let width = match stride(offset, var, &Vars::from([var])) {
-                Stride::Near(step) if !offset.uses_any(&changing) && !offset.reads_memory() => {
-                    i128::from(step.abs())
-                }
-                _ => 0,
-            };
-            let others = seen.entry(buffer).or_default();
-            others.push((record.clone(), field));
-            is_own &= others.iter().all(|(other, at)| *other == record && (field - at).abs() < width);
-            is_own &= stored.iter().all(|other| *other == buffer || !program.may_alias(*other, buffer));
-        }
-    }
-    is_own
 }

@@ -3,32 +3,44 @@
 
 use std::collections::BTreeSet;
 
-use super::variables::Vars;
-use super::{apart, has_checks, prepare, promote, reroll};
+use super::{has_loop, promote, reroll};
+use crate::analysis::dependence::are_apart_within;
+use crate::analysis::effects::has_checks;
+use crate::analysis::liveness::exposed;
 use crate::analysis::poly::{Poly, canonical};
+use crate::analysis::reduction::{Extreme, as_extreme, picked};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, exposed,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Role, Scalar, Stmt, StmtKind, VarId, Vars,
     rewrite_exprs, walk_exprs, walk_stmts,
 };
+use crate::rewrite::{copies, forward_offsets, with_unit_step};
 
 const LONGEST_PERIOD: i128 = 4;
 
 /// `if condition { before; the loop; after } else { otherwise }`.
-pub struct Frame {
+pub struct Surround {
     pub condition: Expr,
     pub before: Block,
     pub after: Block,
     pub otherwise: Block,
+    /// What the condition says.
+    pub purpose: &'static str,
 }
 
-impl Frame {
-    pub fn always() -> Frame {
-        Frame {
+impl Surround {
+    pub fn always() -> Surround {
+        Surround {
             condition: Expr::bool(true),
             before: Block::new(),
             after: Block::new(),
             otherwise: Block::new(),
+            purpose: "",
         }
+    }
+
+    /// For a form that holds only under a condition, with the loop as it was otherwise.
+    pub fn version(purpose: &'static str, condition: Expr, counted: &For, loc: Loc) -> Surround {
+        Surround { condition, purpose, otherwise: vec![counted.clone().at(loc)], ..Surround::always() }
     }
 
     pub fn around(self, inside: Block, loc: Loc) -> Block {
@@ -36,35 +48,49 @@ impl Frame {
         if self.condition == Expr::bool(true) {
             then
         } else {
-            vec![Stmt::branch(self.condition, then, self.otherwise, loc)]
+            let role = if self.otherwise.is_empty() { Role::Choice } else { Role::Version(self.purpose) };
+            vec![Stmt::branch_as(role, self.condition, then, self.otherwise, loc)]
         }
     }
 }
 
 /// A rewrite of a loop with a step of 1, given the variables that are read after it.
-type Form = fn(&mut Program, &For, &Vars, Loc) -> Option<(For, Frame)>;
+type Form = fn(&mut Program, &For, &Vars, Loc) -> Option<(For, Surround)>;
 
-/// The loop with a step of 1 and in every form that applies, its frames from the outermost, and
+/// The loop with a step of 1 and in every form that applies, the code around it from the outermost, and
 /// the variables that are then read after it.
-pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (For, Vec<Frame>, Vars) {
+pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (For, Vec<Surround>, Vars) {
     const FORMS: [Form; 5] =
-        [reroll::reroll, promote::promote, separate_extremes, unroll_period, apart::test_distances];
+        [reroll::reroll, promote::promote, separate_extremes, unroll_period, test_distances];
     let is_unchecked = !has_checks(&counted.body);
-    let (mut counted, mut frames, mut after) =
-        (prepare::with_unit_step(program, counted), Vec::new(), after.clone());
+    let (mut counted, mut surrounds, mut after) =
+        (with_unit_step(program, counted), Vec::new(), after.clone());
     // A form may read ahead of an access, which only its check allows.
     for form in FORMS.into_iter().filter(|_| is_unchecked) {
-        if let Some((new, frame)) = form(program, &counted, &after, loc) {
-            after.extend(exposed(&frame.after));
+        if let Some((new, surround)) = form(program, &counted, &after, loc) {
+            after.extend(exposed(&surround.after));
             counted = new;
-            frames.push(frame);
+            surrounds.push(surround);
         }
     }
-    (counted, frames, after)
+    (counted, surrounds, after)
+}
+
+/// Tests at run time that accesses to one buffer lie far enough apart for lanes.
+fn test_distances(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Surround)> {
+    /// No stage of a loop that did not ask for lanes takes more iterations at once.
+    const WIDEST_STAGE: i64 = 64;
+    if counted.independent || counted.mode != LoopMode::Plain || has_loop(&counted.body) {
+        return None;
+    }
+    let mut own = For { independent: true, ..counted.clone() };
+    forward_offsets(program, &mut own.body);
+    let condition = are_apart_within(program, &own, WIDEST_STAGE)?;
+    Some((own, Surround::version("the accesses lie far enough apart for lanes", condition, counted, loc)))
 }
 
 /// `if (x < low) low = x; else high = max(x, high)` is two reductions, once `low <= high`.
-fn separate_extremes(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Frame)> {
+fn separate_extremes(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Surround)> {
     let (at, (first, second, op, item)) =
         counted.body.iter().enumerate().find_map(|(at, stmt)| Some((at, as_extremes(stmt)?)))?;
     let mut assignments = 0;
@@ -76,40 +102,37 @@ fn separate_extremes(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -
     let other = body[at].blocks()[1][0].clone();
     body.splice(at..=at, [own, other]);
     let (low, high) = if op == BinaryOp::Min { (first, second) } else { (second, first) };
-    let frame = Frame {
-        condition: program.read(low).at_most(program.read(high)),
-        otherwise: vec![counted.clone().at(loc)],
-        ..Frame::always()
-    };
+    let surround = Surround::version(
+        "the least is no greater than the greatest",
+        program.read(low).at_most(program.read(high)),
+        counted,
+        loc,
+    );
     (assignments == 2 && !item.uses_any(&Vars::from([first, second])))
-        .then(|| (For { body, ..counted.clone() }, frame))
+        .then(|| (For { body, ..counted.clone() }, surround))
 }
 
 /// The variable of each branch, whether the first keeps the `Min` or the `Max`, and the item.
 fn as_extremes(stmt: &Stmt) -> Option<(VarId, VarId, BinaryOp, &Expr)> {
     let StmtKind::If { condition, then, otherwise, .. } = &stmt.kind else { return None };
-    let ([then], [otherwise], ExprKind::Binary(BinaryOp::Lt, low, high)) =
-        (&then[..], &otherwise[..], condition.kind())
-    else {
-        return None;
-    };
+    let ([then], [otherwise]) = (&then[..], &otherwise[..]) else { return None };
     let (StmtKind::Assign(first, item), StmtKind::Assign(second, update)) = (&then.kind, &otherwise.kind)
     else {
         return None;
     };
-    let (op, opposite) = match (low.as_var() == Some(*first), high.as_var() == Some(*first)) {
-        (_, true) if low == item => (BinaryOp::Min, BinaryOp::Max),
-        (true, _) if high == item => (BinaryOp::Max, BinaryOp::Min),
-        _ => return None,
+    let old = Expr::new(ExprKind::Var(*first), item.ty(), stmt.loc);
+    let (own, other) = (picked(condition, item, &old)?, as_extreme(update)?);
+    let is_plain = |it: &Extreme, var: &VarId| {
+        it.is_strict && it.operands[0] == item && it.operands[1].as_var() == Some(*var)
     };
-    let is_opposite = matches!(update.kind(), ExprKind::Binary(found, a, b) if *found == opposite && a == item && b.as_var() == Some(*second));
-    (is_opposite && first != second).then_some((*first, *second, op, item))
+    (own.op != other.op && first != second && is_plain(&own, first) && is_plain(&other, second))
+        .then_some((*first, *second, own.op, item))
 }
 
 /// Unrolls a loop with subscripts such as `i / 2` or `i % 3` by their period, which makes them linear.
-fn unroll_period(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Frame)> {
+fn unroll_period(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Surround)> {
     let mut unrolled = counted.clone();
-    prepare::forward_offsets(program, &mut unrolled.body);
+    forward_offsets(program, &mut unrolled.body);
     let mut periods = BTreeSet::new();
     walk_exprs(&unrolled.body, &mut |part| {
         periods.extend(as_periodic(part).filter(|_| part.uses(counted.var)).map(|(_, by)| by))
@@ -119,11 +142,9 @@ fn unroll_period(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Op
 
     let var = program.new_var(program[counted.var].name.clone(), Scalar::Index);
     let length = Expr::int(Scalar::Index, period);
-    let mut body = prepare::copies(
-        &unrolled,
-        &(counted.start.clone() + length.clone() * program.read(var)),
-        period as i64,
-    );
+    let mut body =
+        copies(&unrolled, &(counted.start.clone() + length.clone() * program.read(var)), period as i64)
+            .concat();
     let mut is_linear = true;
     rewrite_exprs(&mut body, &mut |part| {
         let (numerator, by) = as_periodic(part).filter(|_| part.uses(var))?;
@@ -147,14 +168,14 @@ fn unroll_period(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Op
     is_linear.then(|| {
         (
             For { var, start: Expr::index(0), end, body, ..*counted },
-            Frame { after: vec![rest.at(loc)], ..Frame::always() },
+            Surround { after: vec![rest.at(loc)], ..Surround::always() },
         )
     })
 }
 
 /// The numerator and the constant divisor of a floored quotient or remainder.
 fn as_periodic(expr: &Expr) -> Option<(Poly, i128)> {
-    let ExprKind::Binary(BinaryOp::FloorDiv | BinaryOp::FloorMod, a, by) = expr.kind() else { return None };
+    let (a, by) = expr.as_division()?;
     let by = by.as_int().filter(|by| *by > 1 && !a.reads_memory())?;
     Some((Poly::of(a), by))
 }

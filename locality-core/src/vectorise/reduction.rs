@@ -3,13 +3,18 @@
 //! Sums and the like are kept in every lane and combined at the end, where the order cannot show.
 //! For a float minimum it shows only in NaN and the sign of zero, so probes watch for those, and the
 //! scalar loop starts over if they matter. Any other recurrence runs lane by lane, in order.
+//!
+//! ```text
+//! for i  s += x[i]   =>   v = 0;  for i by 8  v += x[i..];  s += v[0] + ... + v[7]
+//! ```
 
 use super::Obstacle;
 use super::delay::{Delays, find_delays};
 use super::search::{Search, find_searches};
-use super::variables::Vars;
+use crate::analysis::liveness::exposed;
+use crate::analysis::reduction::{Extreme, as_extreme, operator, unextended};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars, exposed,
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, Vars, assigned_vars,
     rewrite_stmts, walk_stmts,
 };
 
@@ -106,19 +111,15 @@ pub fn find(
     for var in &(&exposed(body) & &assigned_vars(body)) - &searched {
         let scalar = program[var].ty.scalar;
         let updates = updates(body, var);
-        let all =
-            |test: &dyn Fn(&Expr) -> bool| updates.as_ref().is_some_and(|values| values.iter().all(test));
-        let ops: &[BinaryOp] = match scalar {
-            _ if scalar.is_integer() => {
-                &[BinaryOp::Add, BinaryOp::Mul, BinaryOp::And, BinaryOp::Or, BinaryOp::Xor]
-            }
-            _ if scalar.is_float() && may_reorder => &[BinaryOp::Add, BinaryOp::Mul],
-            _ => &[],
+        let shared = |op: &dyn Fn(&Expr) -> Option<BinaryOp>| {
+            let mut ops = updates.iter().flatten().map(op);
+            ops.next().flatten().filter(|first| ops.all(|op| op == Some(*first)))
         };
-        let is_extreme =
-            |op: &BinaryOp| all(&|value| extreme(value, var).is_some_and(|found| found.op == *op));
-        let extreme = [BinaryOp::Min, BinaryOp::Max].into_iter().find(is_extreme);
-        if let Some(&op) = ops.iter().find(|op| all(&|value| accumulates(value, var, **op))) {
+        let extreme = shared(&|value| Some(extreme(value, var)?.op));
+        let own = program.read(var);
+        if let Some(op) =
+            shared(&|value| operator(value, &own)).filter(|_| may_reorder || scalar.is_integer())
+        {
             carried.reductions.push(Reduction { var, op });
         } else if let Some(op) = extreme.filter(|_| may_repeat || scalar.is_integer()) {
             add_extreme(program, body, Reduction { var, op }, &mut carried);
@@ -144,76 +145,32 @@ fn updates(body: &[Stmt], var: VarId) -> Option<Vec<Expr>> {
     values
 }
 
-/// Whether `value` is `var` combined by `op` with values that do not depend on it.
-fn accumulates(value: &Expr, var: VarId, op: BinaryOp) -> bool {
-    let combines = |own: &Expr, other: &Expr| !other.uses(var) && accumulates(own, var, op);
-    match value.kind() {
-        ExprKind::Var(found) => *found == var,
-        ExprKind::Binary(found, a, b) if *found == op => combines(a, b) || combines(b, a),
-        ExprKind::Binary(BinaryOp::Sub, a, b) if op == BinaryOp::Add => combines(a, b),
-        ExprKind::Select(condition, a, b) => combines(a, condition) && accumulates(b, var, op),
-        // Wrapping arithmetic may be done in a wider type and cut down again.
-        ExprKind::Cast(inner) if inner.scalar().is_integer() && value.scalar().is_integer() => {
-            let is_narrower =
-                |part: &Expr| part.as_var() == Some(var) && part.ty().bytes() > value.ty().bytes();
-            !inner.contains(&mut |part| is_narrower(part)) && accumulates(inner, var, op)
-        }
-        _ => false,
-    }
-}
-
 /// An update that keeps the lesser or the greater of a variable and `operand`.
-struct Extreme {
+struct Keeps {
     op: BinaryOp,
     operand: Expr,
     /// A NaN operand is passed over, and a NaN in the variable stays.
     ignores_nan: bool,
 }
 
-/// An integer without the conversions that cannot change its value.
-fn unextended(expr: &Expr) -> &Expr {
-    match expr.kind() {
-        ExprKind::Cast(inner) if inner.scalar().is_integer() && expr.scalar().is_integer() => {
-            let ((low, high), (least, greatest)) = (inner.scalar().range(), expr.scalar().range());
-            if least <= low && high <= greatest { unextended(inner) } else { expr }
-        }
-        _ => expr,
-    }
-}
-
-fn extreme(value: &Expr, var: VarId) -> Option<Extreme> {
+fn extreme(value: &Expr, var: VarId) -> Option<Keeps> {
     let (op, first, second, is_strict) = match value.kind() {
-        ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => (*op, a, b, true),
         ExprKind::Call(name, operands) => match name.trim_start_matches("__builtin_") {
             "fmin" | "fminf" => (BinaryOp::Min, &operands[0], &operands[1], false),
             "fmax" | "fmaxf" => (BinaryOp::Max, &operands[0], &operands[1], false),
             _ => return None,
         },
-        ExprKind::Select(condition, then, otherwise) => {
-            let (test, then, otherwise) = match condition.kind() {
-                ExprKind::Unary(UnaryOp::Not, test) => (test, otherwise, then),
-                _ => (condition, then, otherwise),
-            };
-            let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, low, high) = test.kind() else { return None };
-            let [low, high, a, b] = [low, high, then, otherwise].map(unextended);
-            let op = if (a, b) == (low, high) {
-                BinaryOp::Min
-            } else {
-                (a == high && b == low).then_some(BinaryOp::Max)?
-            };
-            (op, then, otherwise, true)
-        }
         ExprKind::Cast(inner) if value.scalar().is_integer() => {
             let found = extreme(inner, var)?;
             let operand = unextended(&found.operand).clone();
-            return (operand.ty() == value.ty()).then_some(Extreme { operand, ..found });
+            return (operand.ty() == value.ty()).then_some(Keeps { operand, ..found });
         }
-        _ => return None,
+        _ => as_extreme(value).map(|Extreme { op, operands: [a, b], .. }| (op, a, b, true))?,
     };
     let is_var = |expr: &Expr| unextended(expr).as_var() == Some(var);
     let (operand, ignores_nan) =
         if is_var(second) { (first, is_strict) } else { is_var(first).then_some((second, false))? };
-    (!operand.uses(var)).then(|| Extreme { op, operand: operand.clone(), ignores_nan })
+    (!operand.uses(var)).then(|| Keeps { op, operand: operand.clone(), ignores_nan })
 }
 
 /// A search needs no probes, so it serves where the loop cannot start over.

@@ -1,15 +1,19 @@
 //! Turns a loop that was unrolled or vectorised by hand back into a plain one, where every copy or
 //! lane does the same thing, so that it can take whole vectors of any width.
+//!
+//! ```text
+//! for i by 2  { y[i] = f(x[i]); y[i + 1] = f(x[i + 1]) }   =>   for i  y[i] = f(x[i])
+//! ```
 
 use std::collections::BTreeMap;
 
-use super::memory::changed_buffers;
-use super::recast::Frame;
-use super::variables::Vars;
+use super::recast::Surround;
+use crate::analysis::dependence::are_apart;
+use crate::analysis::liveness::exposed;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    Access, BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
-    accesses, assigned_vars, exposed, walk_exprs,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, Vars,
+    assigned_vars, walk_exprs,
 };
 
 const MOST_COPIES: usize = 32;
@@ -38,7 +42,7 @@ fn is_stride_hint(stmt: &Stmt) -> bool {
 }
 
 /// The loop with one iteration for each lane, or each copy of the body, of each of its own.
-pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> Option<(For, Frame)> {
+pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> Option<(For, Surround)> {
     let mut lanes = 1;
     walk_exprs(&counted.body, &mut |part| lanes = lanes.max(part.ty().lanes));
     let assigned = assigned_vars(&counted.body);
@@ -47,7 +51,7 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
     }
     if lanes == 1 {
         let rolled = copies(&counted.body).find_map(|bodies| roll(program, counted, &bodies))?;
-        return Some((rolled, Frame::always()));
+        return Some((rolled, Surround::always()));
     }
     let scalars = assigned
         .iter()
@@ -55,12 +59,13 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
         .collect();
     let mut views = Lanes { program, lanes, scalars, lane: 0 };
     let bodies = (0..lanes).map(|lane| views.body(&counted.body, lane)).collect::<Option<Vec<Block>>>()?;
-    let frame = Frame {
-        condition: are_broadcasts(program, counted),
-        otherwise: vec![counted.clone().at(loc)],
-        ..Frame::always()
-    };
-    Some((roll(program, counted, &bodies)?, frame))
+    let surround = Surround::version(
+        "each vector has one value in all its lanes",
+        are_broadcasts(program, counted),
+        counted,
+        loc,
+    );
+    Some((roll(program, counted, &bodies)?, surround))
 }
 
 /// Each way to cut straight code into equal pieces that hand no variable on, the shortest first.
@@ -91,21 +96,12 @@ fn roll(program: &mut Program, counted: &For, bodies: &[Block]) -> Option<For> {
         let at = Poly::var(counted.var) * i128::from(lanes) + lane;
         map_offsets(&body, &mut |offset| Some(offset.substitute(var, &at))).as_ref() == Some(own)
     });
-    let (stored, mut places, mut is_in_place) = (changed_buffers(program, &body), BTreeMap::new(), true);
-    for Access { buffer, offset, .. } in accesses(&body) {
-        let is_alone = stored.iter().all(|other| *other == buffer || !program.may_alias(*other, buffer));
-        is_in_place &= !stored.contains(&buffer)
-            || (is_alone && offset.uses(var) && places.entry(buffer).or_insert(offset.clone()) == offset);
-    }
+
     let [start, end] =
         [&counted.start, &counted.end].map(|bound| canonical(&(Expr::index(lanes.into()) * bound.clone())));
-    (is_alike && is_in_place && !exposed(&body).contains(&counted.var)).then_some(For {
-        var,
-        start,
-        end,
-        body,
-        ..*counted
-    })
+    let rolled = For { var, start, end, body, ..*counted };
+    (is_alike && are_apart(program, &rolled) && !exposed(&rolled.body).contains(&counted.var))
+        .then_some(rolled)
 }
 
 /// `body` with each outermost `Index` expression replaced.

@@ -1,8 +1,13 @@
 //! Searches for the best item that also note where it was, such as an argmax.
+//!
+//! ```text
+//! for i  if x[i] > best { best = x[i]; at = i }   =>   each lane keeps its own best and at
+//!                                                      the best of them wins, and the earliest in a tie
+//! ```
 
-use super::variables::Vars;
+use crate::analysis::reduction::picked;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, any_expr, assigned_vars,
+    BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, Vars, any_expr, assigned_vars,
 };
 
 /// `if (item < best) { best = item; notes = ...; }`. Each lane searches its own items, and
@@ -33,18 +38,16 @@ pub fn find_searches(program: &mut Program, body: &mut Block, iteration: &Expr) 
 
 fn as_search(body: &[Stmt], at: usize) -> Option<(VarId, BinaryOp, bool, Vars)> {
     let StmtKind::If { condition, then, otherwise, .. } = &body[at].kind else { return None };
-    let ExprKind::Binary(test @ (BinaryOp::Lt | BinaryOp::Le), low, high) = condition.kind() else {
-        return None;
-    };
+
     let assignments = then.iter().map(|stmt| match &stmt.kind {
         StmtKind::Assign(var, value) if value.scalar() != Scalar::Bool => Some((*var, value)),
         _ => None,
     });
     let assignments = assignments.collect::<Option<Vec<_>>>()?;
-    let (best, op) = assignments.iter().find_map(|(var, item)| match (low.as_var(), high.as_var()) {
-        (_, Some(best)) if best == *var && *item == low => Some((best, BinaryOp::Min)),
-        (Some(best), _) if best == *var && *item == high => Some((best, BinaryOp::Max)),
-        _ => None,
+    let (best, op, is_strict) = assignments.iter().find_map(|(var, item)| {
+        let old = Expr::new(ExprKind::Var(*var), item.ty(), item.loc());
+        let found = picked(condition, item, &old).filter(|found| found.operands[0] == *item)?;
+        Some((*var, found.op, found.is_strict))
     })?;
     let mut own = assigned_vars(then);
     let mut is_private =
@@ -54,5 +57,5 @@ fn as_search(body: &[Stmt], at: usize) -> Option<(VarId, BinaryOp, bool, Vars)> 
         is_private &= !any_expr(others, &mut |part| part.as_var().is_some_and(|var| own.contains(&var)));
     }
     own.remove(&best);
-    (is_private && otherwise.is_empty()).then_some((best, op, *test == BinaryOp::Lt, own))
+    (is_private && otherwise.is_empty()).then_some((best, op, is_strict, own))
 }

@@ -1,14 +1,18 @@
 //! An inner loop over a block may have only a few iterations: the channels of a pixel, or the
 //! butterflies in an early stage of an FFT. With their number as a constant it unrolls, and the
 //! blocks can take the lanes.
+//!
+//! ```text
+//! for p, for c in 0..n  f(p * n + c)   =>   if n == 2  for p  { f(2 * p); f(2 * p + 1) }
+//!                                           else       the nest as it was
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::has_loop;
-use super::prepare::unroll_short_loops;
-use super::variables::Vars;
+use super::{Program, has_loop};
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Expr, For, StmtKind, accesses, assigned_vars, count_nodes, rewrite_exprs};
+use crate::ir::{Block, Expr, For, Loc, StmtKind, Vars, accesses, assigned_vars, count_nodes};
+use crate::rewrite::{specialised, unroll_short_loops};
 
 const CHANNELS: [i128; 4] = [1, 2, 3, 4];
 const BUTTERFLIES: [i128; 3] = [1, 2, 4];
@@ -18,7 +22,7 @@ const LARGEST_SIZE: i64 = 16;
 
 /// For each small size of the blocks that `counted` steps through, when it holds and the loop then.
 /// With `is_stage`, the size changes in a loop around this one.
-pub fn versions(counted: &For, is_stage: bool) -> Vec<(Expr, For)> {
+pub fn cases(program: &mut Program, counted: &For, loc: Loc, is_stage: bool) -> Vec<(Expr, Block)> {
     let Some(blocks) = Blocks::of(counted) else { return Vec::new() };
     let (lengths, halves): (&[i128], i128) = match is_stage {
         true => (&BUTTERFLIES, 2),
@@ -27,11 +31,9 @@ pub fn versions(counted: &For, is_stage: bool) -> Vec<(Expr, For)> {
     };
     let version = |length: &i128| {
         let sizes = blocks.sizes_for(*length, halves * length)?;
-        let mut body = counted.body.clone();
-        rewrite_exprs(&mut body, &mut |part| sizes.get(part).cloned());
+        let (holds, body) = specialised(program, &counted.body, &sizes);
         let body = unroll_short_loops(body);
-        let holds = Expr::all(sizes.into_iter().map(|(size, value)| size.equals(value)));
-        (!has_loop(&body)).then(|| (holds, For { body, ..counted.clone() }))
+        (!has_loop(&body)).then(|| (holds, vec![For { body, ..counted.clone() }.at(loc)]))
     };
     lengths.iter().filter_map(version).collect()
 }
@@ -51,7 +53,7 @@ impl Blocks {
         let StmtKind::For(inner) = &counted.body.iter().find(|stmt| stmt.is_loop())?.kind else {
             return None;
         };
-        let stored = Poly::of(accesses(&inner.body).into_iter().find(|access| access.is_store)?.offset);
+        let stored = Poly::of(&accesses(&inner.body).into_iter().find(|access| access.is_store)?.offset);
         let inner_step = stored.linear_in(inner.var)?.0.as_constant()?;
         let (outer_step, _) = stored.substitute(inner.var, &Poly::of(&inner.start)).linear_in(counted.var)?;
         let length = Poly::of(&inner.end) - Poly::of(&inner.start);

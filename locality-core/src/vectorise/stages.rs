@@ -4,16 +4,15 @@
 
 use super::cost::{check_isa, check_worth};
 use super::demote::demote;
-use super::large::Traffic;
+use super::large::Setting;
 use super::neighbours::share_loads;
 use super::plan::Plan;
 use super::totals::FEWEST_ITERATIONS;
-use super::variables::prune;
 use super::widen::{Traits, Vectors, Widener};
 use super::{Gain, Obstacle, has_loop};
-use crate::analysis::poly::{Poly, canonical, constant_trips};
+use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
-use crate::machine::Isa;
+use crate::rewrite::{remove_dead_code, versions};
 
 /// Enough independent chains of additions to hide their latency.
 const CHAINS: u32 = 4;
@@ -57,11 +56,11 @@ pub fn vector_loop(
     program: &mut Program,
     counted: &For,
     mut plan: Plan,
-    traffic: &Traffic,
+    setting: &Setting,
 ) -> Result<Vectorised, Obstacle> {
     let build = |program: &mut Program, plan: &Plan| {
         let (counted, accumulators, count) = (counted.clone(), Vectors::new(), Expr::index(0));
-        Builder { program, plan, counted, accumulators, spares_last: false, count }.build(traffic)
+        Builder { program, plan, counted, accumulators, spares_last: false, count }.build(setting)
     };
     for bytes in [1, 2] {
         if let Some(Ok(done)) = demote(program, &plan, bytes).map(|narrow| build(program, &narrow)) {
@@ -93,7 +92,7 @@ impl Builder<'_> {
 
     fn lanes(&self) -> Result<u32, Obstacle> {
         let lanes = self.plan.isa.vector_bytes() / self.plan.widest;
-        let Some(count) = constant_trips(&self.counted) else { return Ok(lanes) };
+        let Some(count) = self.counted.constant_trips() else { return Ok(lanes) };
         let is_combined = !self.plan.carried.starts(self.program).is_empty();
         let is_awkward = !self.is_asked()
             && if is_combined {
@@ -117,10 +116,11 @@ impl Builder<'_> {
             LoopMode::Vector { registers } => registers.min((MOST_NODES / nodes.max(1)) as u32).max(1),
             _ if !is_latency_bound || traits.is_partial => 1,
             _ if traits.is_transposed => (ROWS / lanes).max(1),
-            _ if chains * CHAINS > self.plan.isa.vector_registers() * 3 / 4 => CHAINS / 2,
+            _ if chains * CHAINS > self.plan.isa.table().registers * 3 / 4 => CHAINS / 2,
             _ => CHAINS,
         };
-        constant_trips(&self.counted)
+        self.counted
+            .constant_trips()
             .map_or(registers, |count| (count / i128::from(lanes)).min(registers.into()) as u32)
     }
 
@@ -128,12 +128,14 @@ impl Builder<'_> {
     pub fn stage(&mut self, lanes: u32, registers: u32, remaining: Option<Expr>) -> Result<Stage, Obstacle> {
         let mut widener = Widener::new(self.program, self.plan, lanes, registers, &self.accumulators);
         (widener.remaining, widener.has_next) = (remaining, self.spares_last);
-        let mut body = widener.body()?;
-        prune(&mut body, &self.accumulators.values().chain(&self.plan.kept).copied().collect());
+        let body = remove_dead_code(
+            widener.body()?,
+            &self.accumulators.values().chain(&self.plan.kept).copied().collect(),
+        );
         Ok(Stage { body, iterations: lanes * registers, traits: widener.traits })
     }
 
-    fn build(&mut self, traffic: &Traffic) -> Result<Vectorised, Obstacle> {
+    fn build(&mut self, setting: &Setting) -> Result<Vectorised, Obstacle> {
         let (lanes, whole) = (self.lanes()?, self.scalar_loop(self.counted.start.clone()));
         let trips = canonical(&(self.counted.end.clone() - self.counted.start.clone()));
         self.start_lanes(lanes, 1)?;
@@ -147,7 +149,7 @@ impl Builder<'_> {
         self.spares_last = traits.overlaps_loads && is_pointwise && self.may_leave(lanes, 1);
 
         let (mut out, mut loops) = (Block::new(), self.start_lanes(lanes, registers)?);
-        let large = if is_pointwise { self.align(traffic, &trial, &mut out) } else { None };
+        let large = if is_pointwise { self.align(setting, &trial, &mut out) } else { None };
         self.count = self.define(
             "count",
             (self.vector_end() - self.counted.start.clone()).greater(Expr::index(0)),
@@ -159,12 +161,13 @@ impl Builder<'_> {
         }
         if self.accumulators.is_empty() {
             out.extend(loops);
-            out.extend(self.tail(lanes, traits, traffic));
+            out.extend(self.tail(lanes, traits, setting));
         } else {
             out.extend(self.with_totals(loops, lanes));
         }
-        if self.accumulators.is_empty() && traffic.may_be_tiny(self.program, &trips) {
-            out = vec![Stmt::branch(trips.less(Expr::index(FEWEST_TRIPS)), vec![whole], out, self.plan.loc)];
+        if self.accumulators.is_empty() && setting.may_be_tiny(self.program, &trips) {
+            let tiny = (trips.less(Expr::index(FEWEST_TRIPS)), vec![whole]);
+            out = versions("the loop is too short for lanes", vec![tiny], out, self.plan.loc);
         }
         let vectors = if registers > 1 { format!("{registers} vectors of ") } else { String::new() };
         let is_short_sum = !self.accumulators.is_empty()
@@ -174,7 +177,7 @@ impl Builder<'_> {
     }
 
     fn whole_vectors(&mut self, lanes: u32, registers: u32, is_pointwise: bool) -> Result<Block, Obstacle> {
-        if is_pointwise && self.plan.isa == Isa::Avx512 {
+        if is_pointwise && self.plan.isa.table().fills_a_line() {
             let single = self.stage(lanes, 1, None)?;
             let single = self.stage_loop(single, None);
             if let Some(shared) = share_loads(self.program, &single) {
@@ -234,12 +237,12 @@ impl Builder<'_> {
     }
 
     /// The iterations that whole vectors leave.
-    fn tail(&mut self, lanes: u32, traits: Traits, traffic: &Traffic) -> Block {
+    fn tail(&mut self, lanes: u32, traits: Traits, setting: &Setting) -> Block {
         let (mut out, is_heavy) = (Block::new(), has_loop(&self.plan.body));
         // A load cannot take its value from a masked store that is still on its way to the cache.
-        let may_mask = self.plan.isa == Isa::Avx512
+        let may_mask = self.plan.isa.table().has_mask_registers
             && self.plan.kept.is_empty()
-            && (is_heavy || !(self.plan.reads_own_stores || self.is_read_soon(traffic)));
+            && (is_heavy || !(self.plan.reads_own_stores || self.is_read_soon(setting)));
         if may_mask && self.may_leave(lanes, 1) {
             let first = self.first_left_by(lanes);
             let left =
@@ -252,7 +255,7 @@ impl Builder<'_> {
             out.clear();
         }
         let mut width = lanes;
-        while width / 2 * traits.narrowest >= 16 && (is_heavy || !traits.is_partial || traffic.is_in_stages) {
+        while width / 2 * traits.narrowest >= 16 && (is_heavy || !traits.is_partial || setting.is_in_stages) {
             if self.may_leave(width, width / 2) {
                 let Ok(stage) = self.stage(width / 2, 1, None) else { break };
                 let fits = Expr::index((width / 2).into()).at_most(self.left_by(width));

@@ -3,13 +3,12 @@
 
 use super::Obstacle;
 use super::groups::Fields;
-use super::memory::{Record, split_field};
 use super::shuffle::{join, pick, piece, shuffle};
 use super::values::{constants, wrapped};
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
+use crate::analysis::stride::{Record, split_field};
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, accesses};
-use crate::machine::Isa;
 
 /// The elements from the lowest that any lane touches to the highest.
 struct Span {
@@ -88,7 +87,7 @@ impl Span {
 
 impl Widener<'_> {
     fn has_byte_shuffles(&self) -> bool {
-        self.plan.isa >= Isa::Avx2 && self.lanes >= 4
+        self.plan.isa.table().shuffles_bytes && self.lanes >= 4
     }
 
     /// Whether shuffles load at this stride faster than single elements would.
@@ -204,7 +203,7 @@ impl Widener<'_> {
         // starts with the fields that are read, and stops short of the next vector's.
         let earliest = numbers[numbers.len() - 1] + 1 - i128::from(step.max(1));
         let all =
-            accesses(&self.plan.body).into_iter().map(|access| split_field(access.buffer, access.offset));
+            accesses(&self.plan.body).into_iter().map(|access| split_field(access.buffer, &access.offset));
         let lowest = all.filter(|(other, _)| other == record).map(|(_, field)| field).min();
         let is_wide = self.program[record.0].element.bytes() >= 4;
         let first = lowest.map(|read| earliest.max(read)).filter(|_| is_wide);
@@ -238,7 +237,7 @@ impl Widener<'_> {
         let packed = self.named("packed", span.pack(records));
         if mask.is_some()
             || span.fields.len() < span.step as usize
-            || (span.step == 3 && self.plan.isa == Isa::Avx512)
+            || (span.step == 3 && self.plan.isa.table().has_mask_registers)
         {
             return self.write(
                 span.buffer,

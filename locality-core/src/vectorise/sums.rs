@@ -1,9 +1,14 @@
 //! A sum that was unrolled by hand into several variables keeps its order with one in each lane.
+//!
+//! ```text
+//! for i by 2  { a += x[i]; b += x[i + 1] }   =>   for i by 2  (a, b) += x[i..]
+//! ```
 
-use super::variables::Vars;
 use crate::analysis::pack::pack;
-use crate::ir::{Block, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, VarId, any_expr, assigned_vars};
-use crate::machine::Isa;
+use crate::ir::{
+    Block, Expr, ExprKind, For, Loc, Program, Stmt, StmtKind, VarId, Vars, any_expr, assigned_vars,
+};
+use crate::target::Isa;
 
 /// The loop with its variables in one vector, if it does nothing but update each from its own field.
 pub fn side_by_side(program: &mut Program, counted: &For, isa: Isa, loc: Loc) -> Option<Block> {

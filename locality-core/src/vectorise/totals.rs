@@ -7,7 +7,8 @@ use super::search::Search;
 use super::shuffle::{piece, shuffle};
 use super::stages::Builder;
 use super::values::held;
-use crate::ir::{BinaryOp, Block, Expr, Scalar, Stmt, VarId, exposed};
+use crate::analysis::liveness::exposed;
+use crate::ir::{BinaryOp, Block, Expr, Scalar, Stmt, VarId};
 
 /// Combining the lanes takes about as long as this many scalar iterations.
 pub const FEWEST_ITERATIONS: u32 = 16;

@@ -1,18 +1,12 @@
 //! Expressions, for many iterations at once.
 
 use super::Obstacle;
-use super::memory::Stride;
 use super::narrow::in_32_bits;
 use super::widen::Widener;
+use crate::analysis::cost::{is_inline, is_nan_test};
 use crate::analysis::poly::{Poly, canonical};
+use crate::analysis::stride::Stride;
 use crate::ir::{BinaryOp, Expr, ExprKind, Role, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
-use crate::machine::Isa;
-
-/// Functions of libm with exact results that `emit` has vector forms of.
-const VECTOR_FUNCTIONS: [&str; 12] = [
-    "fmin", "fmax", "floor", "ceil", "trunc", "round", "copysign", "fma", "lrint", "llrint", "lround",
-    "llround",
-];
 
 /// The type of the lane that holds a number.
 pub fn held(scalar: Scalar) -> Scalar {
@@ -40,17 +34,6 @@ pub fn wrapped(value: Expr, scalar: Scalar) -> Expr {
         }
         _ => value,
     }
-}
-
-pub fn has_vector_form(name: &str) -> bool {
-    let name = name.trim_start_matches("__builtin_");
-    VECTOR_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
-}
-
-/// Whether a condition holds only where two values are NaN, as in the repair of a complex product.
-pub fn is_nan_test(condition: &Expr) -> bool {
-    let is_nan = |test: &Expr| matches!(test.kind(), ExprKind::Binary(BinaryOp::Ne, a, b) if a == b);
-    matches!(condition.kind(), ExprKind::Binary(BinaryOp::And, a, b) if is_nan(a) && is_nan(b))
 }
 
 pub fn blend(mask: Expr, then: Expr, otherwise: Expr) -> Expr {
@@ -120,7 +103,7 @@ impl Widener<'_> {
             ExprKind::Call(name, operands) => {
                 let operands =
                     operands.iter().map(|operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
-                if has_vector_form(name) {
+                if is_inline(name) {
                     return Ok(Expr::new(ExprKind::Call(name.clone(), operands), ty, expr.loc()));
                 }
                 Ok(self.call_in_each_lane(expr, operands))
@@ -173,7 +156,7 @@ impl Widener<'_> {
         let steps = match self.stride(expr) {
             Stride::Near(step) => constants(ty, |lane| i128::from(lane) * i128::from(step)),
             Stride::Far(step) => constants(ty, i128::from) * step.to_expr().cast(scalar).splat(self.lanes),
-            Stride::Same | Stride::Irregular => return None,
+            Stride::Zero | Stride::Irregular => return None,
         };
         Some(self.in_lane(expr, 0).cast(scalar).splat(self.lanes) + steps)
     }
@@ -254,7 +237,7 @@ impl Widener<'_> {
     fn take_from_lanes(&mut self, expr: &Expr, vectors: &mut StandIns) -> Result<Expr, Obstacle> {
         if let ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..) = expr.kind()
             && let Some(narrow) =
-                in_32_bits(expr).filter(|_| self.is_varying(expr) && self.plan.isa >= Isa::Avx2)
+                in_32_bits(expr).filter(|_| self.is_varying(expr) && self.plan.isa.table().has_int_lanes)
         {
             return Ok(self.stand_in(&narrow, vectors)?.cast(Scalar::Index));
         }
@@ -310,7 +293,7 @@ impl Widener<'_> {
             return self.saturate(operand, to);
         }
         let value = self.value(operand)?;
-        let ((low, high), (least, greatest)) = (from.range(), to.range());
+
         Ok(match (from, to) {
             (_, Scalar::Bool) => Expr::binary(BinaryOp::Ne, value.clone(), Expr::zero(value.ty())),
             (Scalar::Bool, _) => {
@@ -318,7 +301,7 @@ impl Widener<'_> {
                 let bits = one.ty().mask();
                 (value.cast(bits.scalar) & one.clone().bitcast(bits)).bitcast(one.ty())
             }
-            _ if least <= low && high <= greatest => value.cast(lane),
+            _ if to.holds(from.range()) => value.cast(lane),
             _ => wrapped(value.cast(lane), to),
         })
     }

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Obstacle;
 use super::groups::Groups;
-use super::memory::{Known, changed_buffers};
+use super::memory::Known;
 use super::plan::Plan;
 use super::shuffle::shuffle;
 use super::values::{StandIns, blend, held, try_map_operands};
-use super::variables::Vars;
-use super::{LINE_BYTES, Obstacle};
+use crate::analysis::effects::changed_buffers;
+use crate::analysis::stride::Stride;
 use crate::ir::{
-    Block, BufferId, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, Type, VarId, walk_stmts,
+    Block, BufferId, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, Type, VarId, Vars, walk_stmts,
 };
+use crate::target::LINE_BYTES;
 
 /// What writing a body showed about it.
 #[derive(Clone, Copy, Default)]
@@ -310,8 +312,8 @@ impl<'a> Widener<'a> {
         }
         let iterations = self.lanes * self.registers;
         let every = match self.stride(offset) {
-            super::memory::Stride::Same => iterations,
-            super::memory::Stride::Near(step) => {
+            Stride::Zero => iterations,
+            Stride::Near(step) => {
                 (LINE_BYTES / self.program[buffer].element.bytes() / step.unsigned_abs()).max(1)
             }
             _ => 1,

@@ -1,14 +1,18 @@
 //! Writes one view into the loads and stores of its buffer.
+//!
+//! ```text
+//! x[i] = 2 * x[i]   =>   memory[stride * i] = 2 * memory[stride * i]
+//! ```
 
-use super::code::Code;
-use super::divide::Divider;
 use super::guard::{Guard, guard};
-use super::hoist::{Hoist, hoist};
-use super::{Side, Step, View};
 use crate::analysis::facts::{Facts, each_with_facts};
 use crate::analysis::pack::{are_consecutive, pack};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{Block, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind};
+use crate::mapping::code::Code;
+use crate::mapping::divide::Divider;
+use crate::mapping::{Side, Step, View};
+use crate::rewrite::{Hoist, hoist};
 
 /// With `keeps_packed`, a vector that may cross a block edge gets a second form for where it does not.
 pub fn fuse(program: &mut Program, view: &View, keeps_packed: bool) {

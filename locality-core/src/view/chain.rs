@@ -1,9 +1,9 @@
 //! A run of transforms as one view.
 
-use super::code::{Amount, Code};
-use super::path::{Path, Step, Width};
-use super::{Holes, Reach, Side, View};
 use crate::ir::{BufferId, Expr, Loc, Program, Scalar, UnaryOp};
+use crate::mapping::code::{Amount, Code};
+use crate::mapping::path::{Path, Step, Width};
+use crate::mapping::{Holes, Reach, Side, View};
 use crate::request::Direction;
 
 /// One transform, with its parameters resolved.

@@ -1,13 +1,13 @@
 //! Turns a failed check of a logical offset into an error about the caller's arguments.
 
-use super::View;
-use super::code::{LIMIT, clamp};
 use super::probe::probe;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{
     Argument, Binding, Block, Expr, Fault, For, Function, FunctionId, Loc, LoopMode, Program, Scalar, Stmt,
     StmtKind, rewrite_stmts,
 };
+use crate::mapping::View;
+use crate::mapping::code::{LIMIT, clamp};
 
 /// A body may have thousands of checks, so they share one diagnosis.
 pub fn translate(program: &mut Program, view: &View) {

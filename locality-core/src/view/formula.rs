@@ -1,28 +1,35 @@
 //! C expressions from the manifest, as amounts, row lengths and scales.
 
-use super::code::{Amount, Code};
 use super::guard::{Guard, guard};
-use super::path::Width;
 use crate::analysis::poly::{Poly, canonical};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{BinaryOp, Binding, Expr, ExprKind, Program, Scalar};
-use crate::lower;
-use crate::request::{Target, Text, Variant};
+use crate::mapping::code::{Amount, Code};
+use crate::mapping::path::Width;
+use crate::request::Fragments;
+use crate::request::{Text, Variant};
+use crate::target::layout::DataLayout;
 
 /// The kernel's scalar parameters, which a manifest's expressions may name.
 #[derive(Clone)]
 pub struct Scope<'a> {
     pub(super) names: Vec<(String, Binding)>,
     fixed: &'a [(Text, Text)],
-    pub(super) target: &'a Target,
+    pub(super) layout: &'a DataLayout,
+    pub(super) fragments: &'a dyn Fragments,
 }
 
 impl<'a> Scope<'a> {
     /// `program` still has the parameters that the variant fixes.
-    pub fn new(program: &Program, variant: &'a Variant, target: &'a Target) -> Self {
+    pub fn new(
+        program: &Program,
+        variant: &'a Variant,
+        layout: &'a DataLayout,
+        fragments: &'a dyn Fragments,
+    ) -> Self {
         let scalars = program.params.iter().filter(|(_, binding)| matches!(binding, Binding::Var(_)));
         let names = scalars.map(|(param, binding)| (param.name.clone(), *binding)).collect();
-        Scope { names, fixed: &variant.fixed, target }
+        Scope { names, fixed: &variant.fixed, layout, fragments }
     }
 
     pub(super) fn bind(&mut self, name: &str, binding: Binding) {
@@ -31,7 +38,7 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn expression(&self, program: &mut Program, text: &Text, in_double: bool) -> Result<Expr> {
-        let expr = lower::expression(program, text, &self.names, in_double, self.target)?;
+        let expr = self.fragments.expression(program, text, &self.names, in_double)?;
         self.without_fixed(program, expr)
     }
 
@@ -43,7 +50,7 @@ impl<'a> Scope<'a> {
             if let Some(&(_, Binding::Var(var))) = found
                 && expr.uses(var)
             {
-                let value = lower::expression(program, text, &self.names, false, self.target)?;
+                let value = self.fragments.expression(program, text, &self.names, false)?;
                 expr = expr.substitute(var, &value.cast(program[var].ty.scalar));
             }
         }

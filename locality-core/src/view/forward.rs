@@ -1,13 +1,13 @@
 //! A quick way to a view's range, where the arguments tell how far the kernel goes: map its last
 //! index to memory. Inverting the view takes divisions, which a call on little data would feel.
 
-use super::View;
-use super::code::Code;
-use super::divide::Divider;
-use super::path::Step;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, Scalar};
+use crate::mapping::View;
+use crate::mapping::code::Code;
+use crate::mapping::divide::Divider;
+use crate::mapping::path::Step;
 
 /// Products of values below this cannot overflow.
 const SMALL: i64 = 1 << 30;

@@ -1,8 +1,8 @@
 //! Checks for expressions that come after `bound`, as those of the manifest do.
 
-use super::hoist::{Hoist, hoist};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Fault, Loc, Program, Stmt};
+use crate::rewrite::{Hoist, hoist};
 
 /// What an expression is used for.
 #[derive(Clone, Copy, PartialEq)]

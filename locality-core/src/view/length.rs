@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::divide::Divider;
-use super::{Step, Viewed, Views};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::interface::Param;
+use crate::ir::Param;
 use crate::ir::{BinaryOp, Binding, BufferId, Expr, ExprKind, Program, Scalar, StmtKind};
+use crate::mapping::divide::Divider;
+use crate::mapping::{Step, Viewed, Views};
 
 /// `needs` bounds the kernel's own offsets. A slice that is left out is checked as it is used. The
 /// lengths are those for sizes that are not tiny, which read far better than the exact ones.
@@ -140,8 +140,9 @@ fn plus(value: &Expr, added: i128) -> Expr {
 
 /// `expr` with the variables of the setup replaced by what they mean, less its saturation.
 fn in_parameters(expr: &Expr, views: &Views) -> Expr {
-    let is_limit =
-        |operand: &Expr| operand.as_int().is_some_and(|value| value.abs() >= super::code::LIMIT.into());
+    let is_limit = |operand: &Expr| {
+        operand.as_int().is_some_and(|value| value.abs() >= crate::mapping::code::LIMIT.into())
+    };
     expr.rewrite(&mut |part| match part.kind() {
         ExprKind::Var(var) => views.setup.iter().find_map(|stmt| match &stmt.kind {
             StmtKind::Assign(defined, value) if defined == var => {

@@ -1,14 +1,13 @@
 //! The `map` transform: a load and a store that the user wrote.
 
 use super::chain::Ends;
-use super::code::Code;
 use super::formula::{Scope, checked_amount};
 use super::guard::{Guard, guard};
-use super::path::Path;
-use super::{Holes, Reach, Side, View};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{BinaryOp, Binding, Block, Expr, ExprKind, Loc, Scalar, StmtKind, UnaryOp, VarId};
-use crate::lower;
+use crate::mapping::code::Code;
+use crate::mapping::path::Path;
+use crate::mapping::{Holes, Reach, Side, View};
 use crate::request::Text;
 
 /// One buffer's share of a `map` entry.
@@ -70,7 +69,7 @@ fn store(ends: Ends, text: &Text, scope: &Scope, known: Subscripts, code: &mut C
     let name = code.program[ends.logical].name.clone();
     let refuse =
         |message: String, help: String| Err(Diagnostic::error(&text.location, message).help(help).into());
-    let stmt = lower::store(code.program, text, &scope.names, scope.target)?;
+    let stmt = scope.fragments.store(code.program, text, &scope.names)?;
     let (offset, value) = match stmt.kind {
         StmtKind::Store { buffer, offset, value, .. } if buffer == ends.memory => (offset, value),
         _ => return refuse(format!("`write` must store to `{name}`"), format!("write `{name}[i] = value`")),
@@ -136,7 +135,7 @@ impl Subscripts {
                 None => {
                     *is_irregular = true;
                     let subscript = self.resolve(subscript, is_lazy, is_irregular, code);
-                    let limit = |sign: i64| Expr::long(sign * super::code::HUGE);
+                    let limit = |sign: i64| Expr::long(sign * crate::mapping::code::HUGE);
                     subscript.lesser(limit(1)).greater(limit(-1)).cast(Scalar::Index)
                 }
             };

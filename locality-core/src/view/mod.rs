@@ -5,22 +5,18 @@
 //! range and writes its view into every access.
 
 mod access;
-mod alias;
+
 mod attach;
 mod chain;
-mod code;
-mod copy;
-mod divide;
+
 mod fault;
 mod formula;
 mod forward;
 mod guard;
-mod hoist;
+
 mod length;
 mod map;
-mod model;
 
-mod path;
 mod prefetch;
 mod probe;
 mod range;
@@ -31,22 +27,20 @@ mod valid;
 mod version;
 mod width;
 
-pub use alias::dispatch;
 pub use attach::attach;
-pub use copy::copy;
-pub use divide::{as_division, divides};
+
 pub use formula::Scope;
 pub use length::lengths;
-pub use model::{Holes, Reach, Side, View, Viewed, Views};
-pub use path::{Path, Step};
 pub use shape::confine;
 pub use width::row_lengths;
 
 use std::collections::BTreeMap;
 
 use crate::context::Context;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{Block, BufferId, Expr, ExprKind, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
+use crate::mapping::Views;
+use crate::rewrite::dispatch;
 use range::Range;
 
 /// The valid offsets of each view.

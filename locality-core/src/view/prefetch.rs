@@ -1,14 +1,18 @@
 //! Prefetches permuted elements, which the hardware cannot foresee.
+//!
+//! ```text
+//! for i  f(x[p[i]])   =>   for i  { prefetch x[p[i + ahead]]; f(x[p[i]]) }
+//! ```
 
 use std::collections::BTreeSet;
 
-use super::{Path, Viewed, Views};
-use crate::analysis::poly::{canonical, constant_trips};
+use crate::analysis::poly::canonical;
 use crate::ir::{
     BinaryOp, Block, BufferId, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, accesses,
     assigned_vars, rewrite_stmts,
 };
-use crate::machine::Machine;
+use crate::mapping::{Path, Viewed, Views};
+use crate::target::Machine;
 
 /// How many iterations ahead an element is fetched: enough to cover a page walk.
 const AHEAD: i64 = 96;
@@ -44,12 +48,12 @@ struct Hints<'a> {
 
 impl Hints<'_> {
     fn of(&self, counted: &For, program: &Program) -> Block {
-        if counted.mode == LoopMode::Few || constant_trips(counted).is_some_and(|trips| trips < AHEAD.into())
+        if counted.mode == LoopMode::Few || counted.constant_trips().is_some_and(|trips| trips < AHEAD.into())
         {
             return Block::new();
         }
-        let mut accesses: BTreeSet<(BufferId, &Expr)> =
-            accesses(&counted.body).iter().map(|access| (access.buffer, access.offset)).collect();
+        let mut accesses: BTreeSet<(BufferId, Expr)> =
+            accesses(&counted.body).into_iter().map(|access| (access.buffer, access.offset)).collect();
         let assigned = assigned_vars(&counted.body);
         accesses.retain(|(buffer, offset)| {
             let is_early = offset.uses(counted.var) && !offset.uses_any(&assigned);

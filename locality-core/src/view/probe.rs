@@ -1,11 +1,11 @@
 //! Follows one index through a view at run time, in arithmetic that cannot overflow.
 
-use super::View;
-use super::code::{Amount, Code, HUGE, clamp, saturating_product};
-use super::path::{Path, Step, table_entry};
 use super::range::Range;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{Block, BufferId, Expr, Fault, Program, Stmt};
+use crate::mapping::View;
+use crate::mapping::code::{Amount, Code, HUGE, clamp, saturating_product};
+use crate::mapping::path::{Path, Step, table_entry};
 
 /// The valid elements of a buffer that `view` reaches.
 pub fn elements(program: &Program, buffer: BufferId, view: &View) -> Range {

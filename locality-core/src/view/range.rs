@@ -3,9 +3,9 @@
 //! Each step's rule gives an interval whose every index is valid. It is the whole valid range for
 //! strides, offsets, and grids whose rows or columns nest; `scan` extends the others.
 
-use super::code::{Amount, Code, HUGE, LIMIT, ceil_div, clamp, saturating_product};
-use super::path::{Grid, Path, Step};
 use crate::ir::Expr;
+use crate::mapping::code::{Amount, Code, HUGE, LIMIT, ceil_div, clamp, saturating_product};
+use crate::mapping::path::{Grid, Path, Step};
 
 /// The indices from `begin` up to `end`; none if `end` is not greater.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,11 +1,11 @@
 //! Finds the whole valid range of a view at run time, where no closed form gives it.
 
-use super::View;
-use super::code::{Amount, Code, LIMIT, saturating_product};
-use super::path::Step;
 use super::probe::{elements, probe};
 use super::range::Range;
 use crate::ir::{Block, BufferId, BufferKind, Expr, Label, Loc, Program, Scalar, Stmt, StmtKind, VarId};
+use crate::mapping::View;
+use crate::mapping::code::{Amount, Code, LIMIT, saturating_product};
+use crate::mapping::path::Step;
 use crate::request::Strategy;
 
 /// Extends a range of valid elements one at a time, for as long as the next is valid too.

@@ -2,17 +2,17 @@
 //!
 //! The length of its slice cannot do that: the slice also holds the gaps.
 
-use super::code::{Code, HUGE, saturating_product};
 use super::range::Range;
-use super::{View, Viewed, Views};
-use crate::interface::{CType, Param, ParamKind};
 use crate::ir::{Binding, Expr, Program, Scalar};
+use crate::ir::{CType, Param, ParamKind};
+use crate::mapping::code::{Code, HUGE, saturating_product};
+use crate::mapping::{View, Viewed, Views};
 use crate::request::Target;
 
 /// Adds the parameters `NAME__rows` and `NAME__columns` for each slice with an index transform.
 /// No element is valid if the kernel's rows are longer than that.
 pub fn confine(program: &mut Program, views: &mut Views, target: &Target) {
-    let usize = Scalar::integer(target.pointer_bytes, false);
+    let usize = Scalar::integer(target.layout.pointer_bytes, false);
     let mut code = Code::new(program);
     for viewed in &mut views.viewed {
         let Some(path) = viewed.stack.iter().flat_map(View::reaches).map(|reach| &reach.path).next() else {

@@ -1,15 +1,19 @@
 //! Splits loops at block edges, so that no division is left inside them.
+//!
+//! ```text
+//! for i in 0..n                             =>   for each block b
+//!     f(x[i / block * pitch + i % block])            for i in that block  f(x[b * pitch + i - b * block])
+//! ```
 
 use std::collections::BTreeSet;
 
-use super::code::ceil_div;
-use super::copy::{copy, tidy};
-use super::divide::as_division;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId,
     any_stmt, assigned_vars, rewrite_exprs, rewrite_stmts, walk_exprs,
 };
+use crate::mapping::code::ceil_div;
+use crate::rewrite::{copies, copy, fold, versions};
 
 /// A 5x5 stencil has 25.
 const MOST_DIVISIONS: usize = 32;
@@ -88,7 +92,7 @@ impl Splitter<'_> {
         let assigned = assigned_vars(&counted.body);
         let mut found = BTreeSet::new();
         walk_exprs(&counted.body, &mut |expr| {
-            if let Some((dividend, width)) = as_division(expr)
+            if let Some((dividend, width)) = expr.as_division()
                 && self.widths.contains(width)
                 && width.as_int().is_none_or(|block| block >= SHORTEST_BLOCK)
                 && !dividend.reads_memory()
@@ -112,10 +116,10 @@ impl Splitter<'_> {
         match span.filter(|span| span * divisions.len() as i128 <= MOST_DIVISIONS as i128) {
             _ if divisions.is_empty() => out.push(counted.at(self.loc)),
             Some(span @ ..=MOST_UNROLLED) => {
-                for distance in (0..span as i64).step_by(counted.step as usize) {
-                    let value = counted.start.clone() + Expr::index(distance);
-                    out.extend(copy(&counted.body, [(counted.var, value)].into(), self.program));
-                }
+                let count = counted.constant_trips().unwrap_or(span) as i64;
+                copies(&counted, &counted.start, count)
+                    .iter()
+                    .for_each(|body| out.extend(fold(copy(self.program, body))));
             }
             _ => {
                 // A step that is known only at run time may leave a block in each iteration.
@@ -128,15 +132,13 @@ impl Splitter<'_> {
                 let (stays, mut pieces) = (Expr::all(stay), Block::new());
                 let whole = [For { mode: LoopMode::Few, ..counted.clone() }.at(self.loc)];
                 self.in_pieces(counted, divisions, &mut pieces);
-                match stays.as_int() {
-                    Some(1) => out.extend(pieces),
-                    _ => out.push(Stmt::branch(
-                        stays,
-                        pieces,
-                        copy(&whole, Default::default(), self.program),
-                        self.loc,
-                    )),
-                }
+                let whole = if stays.as_int() == Some(1) { Block::new() } else { copy(self.program, &whole) };
+                out.extend(versions(
+                    "a block holds several iterations",
+                    vec![(stays, pieces)],
+                    whole,
+                    self.loc,
+                ));
             }
         }
     }
@@ -177,7 +179,7 @@ impl Splitter<'_> {
             piece.extend(together);
         } else {
             let apart = self.without_divisions(&For { mode: LoopMode::Few, ..whole }, &divisions);
-            piece.push(Stmt::branch(are_together, together, apart, loc));
+            piece.extend(versions("neighbours share a block", vec![(are_together, together)], apart, loc));
         }
         out.push(StmtKind::Labelled(done, vec![StmtKind::Loop(piece).at(loc)]).at(loc));
     }
@@ -231,9 +233,9 @@ impl Splitter<'_> {
             }
             _ => None,
         });
-        tidy(&mut body);
+        let body = fold(body);
         let mut out = Block::new();
-        for stmt in copy(&[For { body, ..piece.clone() }.at(self.loc)], Default::default(), self.program) {
+        for stmt in copy(self.program, &[For { body, ..piece.clone() }.at(self.loc)]) {
             // A division of a division has just become linear.
             if let StmtKind::For(counted) = stmt.kind {
                 self.split(counted, &mut out);

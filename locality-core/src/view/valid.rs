@@ -1,11 +1,12 @@
 //! Defines the valid offsets of each viewed buffer, which `bound`'s checks compare with.
 
-use super::code::{Code, LIMIT, ceil_div, clamp};
 use super::range::{Range, is_exact, preimage};
-use super::{View, Viewed, forward, probe, scan, shape};
+use super::{forward, probe, scan, shape};
 use crate::analysis::facts::Facts;
 use crate::context::Context;
 use crate::ir::{Block, BufferId, Expr, ExprKind, Loc, Program, Scalar, Stmt, StmtKind, any_stmt};
+use crate::mapping::code::{Code, LIMIT, ceil_div, clamp};
+use crate::mapping::{View, Viewed};
 
 /// Appends code that finds the range of each view of the stack, from memory inward.
 ///

@@ -1,36 +1,40 @@
 //! Versions of a loop nest for the strides that vector code can handle with shuffles.
+//!
+//! ```text
+//! for i  f(x[stride * i])        if stride == 1       for i  f(x[i])
+//!                           =>   else if stride == 2  for i  f(x[2 * i])
+//!                                else                 for i  f(x[stride * i])
+//! ```
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::Views;
-use super::copy::copy;
-use crate::analysis::poly::{Poly, constant_trips};
+use crate::analysis::poly::Poly;
 use crate::context::{Context, Topic};
 use crate::ir::{
     Access, Block, Expr, ExprKind, For, LoopMode, Program, Stmt, StmtKind, VarId, accesses, any_stmt,
-    count_nodes, walk_stmts,
+    walk_stmts,
 };
+use crate::mapping::Views;
+use crate::rewrite::{Budget, specialised, versions};
 
 /// The strides that get a version, the most useful first.
 const STRIDES: [i64; 4] = [1, 2, 3, 4];
 /// Those that get one where the stride is a parameter of the kernel's own.
 const OWN_STRIDES: [i64; 2] = [1, 2];
-/// How many nodes of the IR all versions of one variant may add.
-const BUDGET: usize = 6000;
 
 pub fn version_strides(program: &mut Program, views: &Views, context: &mut Context) {
     let strides: BTreeSet<VarId> =
         views.paths().flat_map(|path| path.strides()).filter_map(|stride| stride.value.as_var()).collect();
-    let mut versions = Versions { strides, budget: BUDGET, context };
+    let mut versions = StrideVersions { strides, budget: Budget::FOR_A_VARIANT, context };
     program.edit_bodies(|program, mut body| {
         versions.block(&mut body, program);
         body
     });
 }
 
-struct Versions<'a, 'c> {
+struct StrideVersions<'a, 'c> {
     strides: BTreeSet<VarId>,
-    budget: usize,
+    budget: Budget,
     context: &'a mut Context<'c>,
 }
 
@@ -65,13 +69,13 @@ fn own_strides(program: &Program, nest: &Stmt, vector_loop: &For) -> Vec<VarId> 
         }
     });
     let stride_of = |access: &Access| {
-        let offset = Poly::of(Some(access.offset).filter(|offset| !offset.ty().is_vector())?);
+        let offset = Poly::of(Some(&access.offset).filter(|offset| !offset.ty().is_vector())?);
         let slope = |counted: &For| offset.divide(&Poly::var(counted.var)).0;
         let stride = slope(vector_loop).to_expr();
         let ExprKind::Cast(param) = stride.kind() else { return None };
         let param = param.as_var().filter(|var| program.is_param(*var))?;
         let along_row = |counted: &&&For| {
-            constant_trips(counted).is_none() && slope(counted).as_constant().is_some_and(|slope| slope != 0)
+            counted.constant_trips().is_none() && slope(counted).as_constant().is_some_and(|slope| slope != 0)
         };
         let is_outer = |var: VarId| loops.iter().all(|counted| counted.var != var);
         let has_rows = loops.iter().any(|counted| along_row(&counted))
@@ -87,7 +91,7 @@ fn own_strides(program: &Program, nest: &Stmt, vector_loop: &For) -> Vec<VarId> 
     strides.into_iter().filter(|_| loops.len() == 1 || vector_loop.mode != LoopMode::Plain).collect()
 }
 
-impl Versions<'_, '_> {
+impl StrideVersions<'_, '_> {
     fn block(&mut self, block: &mut Block, program: &mut Program) {
         for stmt in block {
             let vector_loop = match &stmt.kind {
@@ -140,29 +144,22 @@ impl Versions<'_, '_> {
         if strides.is_empty() {
             return;
         }
-        let cost = count_nodes(std::slice::from_ref(nest)).max(1);
-        cases.truncate(self.budget / 2 / cost);
-        self.budget -= cases.len() * cost;
+        let general = vec![nest.clone()];
+        cases.truncate(self.budget.take(cases.len(), &general));
         let text = match cases.len() {
             0 => "the loop is too large for versions with a constant stride".to_owned(),
             count => format!("{count} versions for constant strides, and one for any"),
         };
         self.context.remark(Topic::Version, program.location(nest.loc), text);
-        let general = nest.clone();
-        for case in cases.iter().rev() {
-            let values: BTreeMap<VarId, Expr> = strides
+        let case = |values: Vec<i64>| {
+            let known = strides
                 .iter()
-                .zip(case)
-                .map(|(&stride, &value)| (stride, Expr::int(program[stride].ty.scalar, value)))
-                .collect();
-            let condition =
-                Expr::all(values.iter().map(|(&stride, value)| program.read(stride).equals(value.clone())));
-            *nest = Stmt::branch(
-                condition,
-                copy(std::slice::from_ref(&general), values, program),
-                vec![nest.clone()],
-                nest.loc,
-            );
-        }
+                .zip(values)
+                .map(|(stride, value)| (program.read(*stride), Expr::int(program[*stride].ty.scalar, value)));
+            let known = known.collect();
+            specialised(program, &general, &known)
+        };
+        let cases = cases.into_iter().map(case).collect();
+        *nest = versions("the strides have these values", cases, general.clone(), nest.loc).remove(0);
     }
 }

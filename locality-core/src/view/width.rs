@@ -30,7 +30,7 @@ pub fn row_lengths(
         each_with_facts(&mut function.body.clone(), &Facts::at_entry(program), &mut |stmt, facts, _| {
             for access in stmt.accesses().into_iter().filter(|access| !access.offset.ty().is_vector()) {
                 for target in program.targets(access.buffer) {
-                    subscripts.entry(target).or_default().push((Poly::of(access.offset), facts.clone()));
+                    subscripts.entry(target).or_default().push((Poly::of(&access.offset), facts.clone()));
                 }
             }
         });

@@ -3,8 +3,8 @@
 use locality_cli::harness::Random;
 use locality_core::analysis::facts::Facts;
 use locality_core::analysis::poly::Poly;
-use locality_core::interface::{CType, Param, ParamKind};
 use locality_core::ir::{Binding, Expr, ExprKind, For, Program, Scalar, VarId};
+use locality_core::ir::{CType, Param, ParamKind};
 use locality_tests::setting;
 
 type Values = [(VarId, i128)];

@@ -4,7 +4,7 @@ use locality_cli::harness::Random;
 use locality_core::analysis::interpret::{Arguments, Iteration, Number, Observer, Stop, Touch, run};
 use locality_core::bound::{Versions, bound};
 use locality_core::context::Context;
-use locality_core::interface::FaultKind;
+use locality_core::ir::FaultKind;
 use locality_core::ir::{BufferId, Loc, Program, Stmt, StmtKind};
 use locality_core::pipeline::front_end;
 use locality_core::request::{Kernel, Target, Text, Variant};
@@ -75,12 +75,13 @@ fn compare(kernel: &Program, versions: &Versions, arguments: &Arguments) -> Resu
     let [(general, general_watch), (fast, fast_watch)] =
         [&versions.general, &versions.fast].map(|version| outcome(version, arguments, 4 * BUDGET));
     for (outcome, watch) in [(&general, &general_watch), (&fast, &fast_watch)] {
-        if matches!(outcome, Err(Stop::Fault(..))) && !watch.is_checking {
+        let is_unchecked = matches!(outcome, Err(Stop::Fault(..))) && !watch.is_checking;
+        if is_unchecked || matches!(outcome, Err(Stop::Outside(_))) {
             return Err(format!("{outcome:?} with no check before it"));
         }
     }
     let agrees = |a: &Outcome, b: &Outcome| match (a, b) {
-        (Err(Stop::Fault(..)), Err(Stop::Fault(..)))
+        (Err(Stop::Fault(..) | Stop::Outside(_)), Err(Stop::Fault(..)))
         | (Err(Stop::TooLong), _)
         | (_, Err(Stop::TooLong | Stop::General)) => true,
         _ => a == b,

@@ -1,7 +1,7 @@
 //! Variants of a kernel, as YAML: one for each transform, and seeded chains of them.
 
-use locality_core::interface::{CType, Param, ParamKind, Signature};
 use locality_core::ir::Scalar;
+use locality_core::ir::{CType, Param, ParamKind, Signature};
 use locality_tests::harness::Random;
 
 const KINDS: [&str; 12] = [

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use locality_core::interface::ParamKind;
+use locality_core::ir::ParamKind;
 use locality_core::ir::Scalar;
 use locality_tests::harness::{Argument, Arguments, Data, Death, Function, Placement, Random, Recipe};
 use locality_tests::harness::{isolate, with_threads};

@@ -1,8 +1,8 @@
 //! A slice of exactly the needed length is accepted, and one element less is refused.
 
-use locality_core::interface::{FaultKind, ParamKind};
-use locality_core::machine::Isa;
+use locality_core::ir::{FaultKind, ParamKind};
 use locality_core::request::Math;
+use locality_core::target::Isa;
 use locality_tests::harness::{
     Arguments, Case, Data, Function, Placement, Recipe, compare, isolate, with_threads,
 };

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use locality_build::tool::{Generated, Manifest, Options, Project, render};
-use locality_core::interface::{CFile, Rewritten, Signature};
+use locality_core::interface::{CFile, Rewritten};
+use locality_core::ir::Signature;
 use locality_core::pipeline::{front_end, on_deep_stack};
 use locality_core::request::{TransformKind, Variant};
 use locality_tests::harness::{Function, Library, Purpose, Random, cpu_isas};

@@ -7,7 +7,8 @@ mod expression;
 mod statement;
 
 use locality_core::diagnostic::Result;
-use locality_core::interface::{Entry, FaultKind};
+use locality_core::interface::Entry;
+use locality_core::ir::FaultKind;
 use locality_tests::harness::{Data, Library, Purpose, Random, Recipe, Refusal, cpu_isas, isolate};
 use locality_tests::{Snippet, assert_none, setting};
 

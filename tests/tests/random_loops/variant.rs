@@ -1,9 +1,9 @@
 //! The keys of a variant, drawn to suit its kernel.
 
-use locality_core::analysis::dependence::Site;
-use locality_core::interface::{Param, ParamKind};
-use locality_core::ir::{accesses, assigned_vars};
-use locality_core::schedule::{Session, Step};
+use locality_core::ir::{Param, ParamKind};
+use locality_core::ir::{Site, accesses, assigned_vars};
+use locality_core::request::Step;
+use locality_core::schedule::Session;
 
 use crate::choices::Choices;
 
@@ -109,7 +109,7 @@ pub fn step(choices: &mut Choices, key: &str, session: &Session) -> Option<Strin
                 inner?
             )
         }
-        _ => own,
+        _ => own.to_string(),
     };
     Some(format!("{key}: {value}"))
 }

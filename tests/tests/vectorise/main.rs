@@ -4,7 +4,7 @@ mod narrow;
 mod random;
 
 use locality_core::context::Topic;
-use locality_core::machine::Isa;
+use locality_core::target::Isa;
 use locality_tests::harness::{Data, Function, Recipe};
 use locality_tests::{Snippet, assert_none, built, expect_file, setting};
 

@@ -11,8 +11,8 @@ use benchmarks::harness::{
 use cases::{NESTS, Nest, PRODUCT, SLIDES, THREADED};
 use clap::{Parser, ValueEnum};
 use locality_build::tool::{Manifest, Options};
-use locality_core::machine::Isa;
 use locality_core::request::Math;
+use locality_core::target::Isa;
 use peers::{POLLY, Peer};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

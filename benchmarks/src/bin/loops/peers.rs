@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use benchmarks::harness::{Compiled, race};
 use locality_build::tool::{Options, Toolchain};
-use locality_core::interface::{CFile, CType, ParamKind, Signature};
+use locality_core::interface::CFile;
 use locality_core::ir::Scalar;
-use locality_core::machine::Isa;
+use locality_core::ir::{CType, ParamKind, Signature};
+use locality_core::target::Isa;
 
 const CLANG: &[&str] = &["clang-22", "clang"];
 const NATIVE: &[&str] = &["-O3", "-march=native"];

@@ -15,7 +15,7 @@ use benchmarks::{built, processor, project};
 use cases::{Kernel, Size, View};
 use clap::Parser;
 use locality_build::tool::{Manifest, Options};
-use locality_core::machine::Isa;
+use locality_core::target::Isa;
 
 #[derive(Parser)]
 #[command(about = "Times kernel x view x size against copy-then-call")]

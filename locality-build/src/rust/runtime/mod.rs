@@ -16,7 +16,7 @@ mod isas {
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use locality_core::interface::FaultKind;
+use locality_core::ir::FaultKind;
 
 use self::{bools::*, call::*, cpu::*, error::*, permutation::*};
 

@@ -1,7 +1,8 @@
 //! Reads a variant's list of transforms as the manual describes it.
 
-use locality_core::interface::{CType, Entry, Param, ParamKind, Signature};
+use locality_core::interface::Entry;
 use locality_core::ir::Scalar;
+use locality_core::ir::{CType, Param, ParamKind, Signature};
 use locality_core::request::{Direction, Text, Transform, TransformKind, Variant};
 
 use super::text::{replace_tokens, scalar_type};

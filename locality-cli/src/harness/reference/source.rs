@@ -3,8 +3,8 @@
 //! Each transform is one small function that calls the next, so the C compiler evaluates the
 //! user's expressions, and with optimisation makes of a chain the loop that a user would write.
 
-use locality_core::interface::{CType, ParamKind};
 use locality_core::ir::Scalar;
+use locality_core::ir::{CType, ParamKind};
 
 use super::plan::{Link, Plan, Quantity, Source, View};
 use super::text::{c_type, convert, replace_subscripts, scalar_type, split_subscript, word_member};

@@ -1,6 +1,6 @@
 //! Pieces of C text: types, conversions, and the user's expressions.
 
-use locality_core::interface::CType;
+use locality_core::ir::CType;
 use locality_core::ir::Scalar;
 
 pub fn scalar_type(scalar: Scalar) -> String {

@@ -3,8 +3,8 @@
 //! Working outward, a loop misses as often as its iterations would alone, less the lines that an
 //! iteration shares with earlier ones, weighted by the chance that a line outlives one iteration.
 
+use super::footprint::{Footprint, Section};
 use super::linear::{Linear, Point};
-use super::region::{Footprint, Region};
 use super::{Cache, Traffic};
 use crate::analysis::interpret::Arguments;
 use crate::ir::{Access, For, Program, Stmt, StmtKind};
@@ -34,7 +34,7 @@ pub fn estimate(program: &Program, arguments: &Arguments, cache: Cache) -> Traff
 #[derive(Default)]
 struct Summary {
     traffic: Traffic,
-    regions: Vec<Region>,
+    sections: Vec<Section>,
     footprint: Footprint,
 }
 
@@ -72,15 +72,15 @@ impl Estimator<'_> {
         let lanes = f64::from(ty.lanes);
         let size = f64::from(self.program[buffer].element.bytes());
         let run = (lanes - 1.0) * size;
-        let centre = self.point.at(offset).mix(size, &Linear::constant(run), 0.5);
-        let mut regions = vec![Region { buffer, centre, run, repeats: Vec::new() }];
-        let footprint = self.footprint(&mut regions);
+        let centre = self.point.at(&offset).mix(size, &Linear::constant(run), 0.5);
+        let mut sections = vec![Section { buffer, centre, run, repeats: Vec::new() }];
+        let footprint = self.footprint(&mut sections);
         let traffic = Traffic { statements: 0.0, accesses: lanes, misses: footprint.lines() };
-        Summary { traffic, regions, footprint }
+        Summary { traffic, sections, footprint }
     }
 
-    fn footprint(&self, regions: &mut Vec<Region>) -> Footprint {
-        Footprint::of(regions, self.cache.line as f64)
+    fn footprint(&self, sections: &mut Vec<Section>) -> Footprint {
+        Footprint::of(sections, self.cache.line as f64)
     }
 
     /// Parts that run in turn, each with its chance of running. A line that two of them share must
@@ -90,7 +90,7 @@ impl Estimator<'_> {
         let (mut apart, mut largest) = (Footprint::default(), Footprint::default());
         for (part, chance) in parts {
             whole.traffic.add(part.traffic, chance);
-            whole.regions.extend(part.regions);
+            whole.sections.extend(part.sections);
             for (buffer, cover) in &part.footprint.0 {
                 apart.0.entry(*buffer).or_default().lines += cover.lines * chance;
             }
@@ -98,7 +98,7 @@ impl Estimator<'_> {
                 largest = part.footprint;
             }
         }
-        whole.footprint = self.footprint(&mut whole.regions);
+        whole.footprint = self.footprint(&mut whole.sections);
         whole.traffic.misses -= self.hits(&apart, 1.0, &whole.footprint, &largest);
         whole
     }
@@ -144,12 +144,12 @@ impl Estimator<'_> {
         value.slopes.push(step);
         self.point.0.insert(counted.var, value);
 
-        let Summary { traffic: once, mut regions, footprint: each } = self.block(&counted.body);
-        regions.iter_mut().for_each(|region| region.sweep(depth, trips, self.cache.line as f64));
-        let footprint = self.footprint(&mut regions);
+        let Summary { traffic: once, mut sections, footprint: each } = self.block(&counted.body);
+        sections.iter_mut().for_each(|section| section.sweep(depth, trips, self.cache.line as f64));
+        let footprint = self.footprint(&mut sections);
         let mut traffic = Traffic::default();
         traffic.add(once, trips);
         traffic.misses = (traffic.misses - self.hits(&each, trips, &footprint, &each)).max(0.0);
-        Summary { traffic, regions, footprint }
+        Summary { traffic, sections, footprint }
     }
 }

@@ -1,14 +1,14 @@
 //! Cache misses, simulated and estimated, and the energy that follows from them.
 
 mod estimate;
+mod footprint;
 mod linear;
-mod region;
 mod simulate;
 
 pub use estimate::{TYPICAL_SIZE, estimate};
 pub use simulate::{Recency, replay, simulate};
 
-use crate::machine::Machine;
+use crate::target::Machine;
 
 /// One level of cache that allocates on writes and evicts the least recently used line of a set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

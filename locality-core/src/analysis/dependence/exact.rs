@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use super::{Access, Dependence, Distance, Guard, Piece, Place, Region, Subscripts};
+use super::{Dependence, Distance, Guard, Piece, Place, Reference, Region, Subscripts};
 use crate::analysis::isl::{Answer, Failure, Isl, Map, Names};
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, VarId};
@@ -71,7 +71,7 @@ impl<'a> Exact<'a> {
     pub fn violation(
         &mut self,
         pieces: &[Piece],
-        may_break: &dyn Fn(&Access, &Access) -> bool,
+        may_break: &dyn Fn(&Reference, &Reference) -> bool,
     ) -> Answer<Option<Dependence>> {
         let accesses = &self.region.accesses;
         let owners: Vec<Option<usize>> = accesses

@@ -1,10 +1,9 @@
 //! The loops and conditions around a statement.
 
-use super::Site;
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::Names;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, Site, Stmt, StmtKind, VarId};
 
 /// In nodes.
 const LONGEST_BOUNDS: usize = 32;

@@ -3,11 +3,11 @@
 use super::exact::Pair;
 use super::guard::has_long_bounds;
 use super::quick::{Quick, nonzero_step};
-use super::{Dependence, Exact, Place, Region, Site, Subscripts};
+use super::{Dependence, Exact, Place, Region, Subscripts};
 use crate::analysis::facts::Facts;
-use crate::analysis::isl::{Answer, BUDGET, Failure, Isl};
+use crate::analysis::isl::{Answer, Failure, Isl};
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, For, FunctionId, LoopMode, Program};
+use crate::ir::{Expr, For, FunctionId, LoopMode, Program, Site};
 use crate::request::IslUse;
 
 /// A loop with more accesses than this is left unmarked, which keeps generated kernels linear.
@@ -23,7 +23,7 @@ pub struct Carried {
 
 /// Sets `For::independent` on the loops that could run in lanes. For an innermost loop, it may
 /// require that rows do not overlap or that an increment is not zero.
-pub fn mark_independent(program: &mut Program, usage: IslUse) {
+pub fn mark_independent(program: &mut Program, usage: IslUse, budget: u32) {
     let mut at_entry = Facts::at_entry(program);
     for function in (0..program.functions.len() as u32).map(FunctionId) {
         // Inner loops go first, so that outer ones gain from what they require.
@@ -31,7 +31,7 @@ pub fn mark_independent(program: &mut Program, usage: IslUse) {
             if site.counted(program).independent || !may_run_in_lanes(program, &site) {
                 continue;
             }
-            let assumptions = touches_own_memory(program, &site, &at_entry, usage);
+            let assumptions = touches_own_memory(program, &site, &at_entry, Isl::new(usage, budget).ok());
             site.counted_mut(program).independent = assumptions.is_some();
             for assumption in assumptions.unwrap_or_default() {
                 at_entry.assume(&assumption);
@@ -51,7 +51,7 @@ fn may_run_in_lanes(program: &Program, site: &Site) -> bool {
     }
     // A window that slides with the loop has a fixed length, once any clamped borders are split off.
     let is_window = inside.iter().all(|inner| site.loops_around(inner, program).len() <= DEEPEST_WINDOW);
-    let is_steady = |For { start, end, .. }: &For| {
+    let is_fixed = |For { start, end, .. }: &For| {
         let slides = !(Poly::of(end) - Poly::of(start)).uses(var)
             || start.contains(&mut Expr::is_extreme)
             || end.contains(&mut Expr::is_extreme);
@@ -60,11 +60,16 @@ fn may_run_in_lanes(program: &Program, site: &Site) -> bool {
     inside
         .iter()
         .map(|inner| inner.counted(program))
-        .all(|inner| !matches!(inner.mode, LoopMode::Vector { .. }) && is_steady(inner))
+        .all(|inner| !matches!(inner.mode, LoopMode::Vector { .. }) && is_fixed(inner))
 }
 
 /// The assumptions under which no iteration touches memory that another writes.
-fn touches_own_memory(program: &Program, site: &Site, at_entry: &Facts, usage: IslUse) -> Option<Vec<Expr>> {
+fn touches_own_memory(
+    program: &Program,
+    site: &Site,
+    at_entry: &Facts,
+    isl: Option<Isl>,
+) -> Option<Vec<Expr>> {
     let mut region = Region::of_memory(program, site, at_entry);
     region.accesses.retain(|access| matches!(access.place, Place::Buffer(_)));
     if region.obstacles.iter().any(|obstacle| obstacle.hides_accesses)
@@ -73,7 +78,6 @@ fn touches_own_memory(program: &Program, site: &Site, at_entry: &Facts, usage: I
         return None;
     }
 
-    let isl = Isl::new(usage, BUDGET).ok();
     let (pairs, subscripts) = sift(&region, site.is_innermost(program), isl.as_ref()).ok()?;
     pairs.is_empty().then_some(subscripts.assumptions)
 }

@@ -1,16 +1,17 @@
 //! Which accesses must stay in order. Unknown means dependent.
 
+mod distance;
 mod exact;
 mod guard;
+pub mod hazard;
 mod independent;
 mod order;
 mod quick;
-mod reduction;
 
 mod region;
-mod scalars;
+
 mod signs;
-mod site;
+
 mod subscripts;
 
 use std::fmt;
@@ -21,12 +22,11 @@ pub use guard::{Guard, facts_at};
 pub use independent::{Carried, carried, mark_independent};
 pub use order::{Order, Piece};
 
-pub use region::{Obstacle, Region};
-pub use scalars::{Webs, assigned_scalars, private_vars};
-pub use site::Site;
+pub use distance::{are_apart, are_apart_within};
+pub use region::{Barrier, Region};
 pub use subscripts::Subscripts;
 
-use crate::ir::{BinaryOp, BufferId, Expr, Loc, Program, Scalar, VarId};
+use crate::ir::{BinaryOp, BufferId, Expr, Loc, Program, Scalar, Site, VarId};
 
 /// What the assumptions of an answer are for.
 pub const APART: &str = "rows do not overlap, and increments are not zero";
@@ -40,7 +40,7 @@ pub enum Place {
 
 /// One read or write in the program's text.
 #[derive(Clone, Debug)]
-pub struct Access {
+pub struct Reference {
     pub place: Place,
     /// `None` for a variable, or for all of a buffer.
     pub offset: Option<Expr>,
@@ -67,8 +67,8 @@ pub struct Distance {
 #[derive(Clone, Debug)]
 pub struct Dependence {
     /// The access that runs first.
-    pub source: Access,
-    pub sink: Access,
+    pub source: Reference,
+    pub sink: Reference,
     /// For each loop of the region around both, outermost first.
     pub distances: Vec<(VarId, Distance)>,
     /// Both belong to one sum or product, whose order `math: fast` may change.
@@ -91,9 +91,9 @@ impl Place {
     }
 }
 
-impl Access {
+impl Reference {
     /// Whether both only add to, or only multiply into, their place.
-    pub fn reduces_with(&self, other: &Access) -> bool {
+    pub fn reduces_with(&self, other: &Reference) -> bool {
         self.reduction.is_some() && self.reduction == other.reduction
     }
 
@@ -102,7 +102,7 @@ impl Access {
         self.place == Place::Buffer(buffer) && self.offset.as_ref() == Some(offset)
     }
 
-    fn common_loops(&self, other: &Access) -> &[VarId] {
+    fn common_loops(&self, other: &Reference) -> &[VarId] {
         &self.loops[..self.loops.iter().zip(&other.loops).take_while(|(a, b)| a == b).count()]
     }
 

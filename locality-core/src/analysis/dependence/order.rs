@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Guard, Site};
+use super::Guard;
 use crate::analysis::isl::Names;
 use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Expr, ExprKind, Loc, Program, Stmt, StmtKind, VarId, assigned_vars};
+use crate::ir::{Expr, ExprKind, Loc, Program, Site, Stmt, StmtKind, VarId, assigned_vars};
 
 /// Each instance has a list of keys, and they run in the lexicographic order of those. Missing
 /// keys are zero, and ties keep their present order.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::exact::Pair;
 use super::subscripts::is_likely;
-use super::{Access, Guard, Region, Subscripts};
+use super::{Guard, Reference, Region, Subscripts};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, ExprKind, For};
@@ -52,7 +52,7 @@ impl<'a> Quick<'a> {
         !meets && rest.atoms().all(|atom| self.region.is_fixed(atom))
     }
 
-    fn never_zero(&mut self, gap: &Poly, first: &Access, second: &Access) -> bool {
+    fn never_zero(&mut self, gap: &Poly, first: &Reference, second: &Reference) -> bool {
         self.proofs += 1;
         if self.proofs > MOST_PROOFS {
             return false;
@@ -65,7 +65,7 @@ impl<'a> Quick<'a> {
         facts.proves(&(gap.clone() - 1)) || facts.proves(&(-gap.clone() - 1))
     }
 
-    fn two_iterations(&self, first: &Access, second: &Access) -> Facts {
+    fn two_iterations(&self, first: &Reference, second: &Reference) -> Facts {
         let mut facts = self.region.facts.clone();
         first.guards.iter().for_each(|guard| guard.add_to(&mut facts));
         for guard in second.guards.iter() {

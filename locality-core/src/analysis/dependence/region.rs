@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::guard::has_long_bounds;
-use super::reduction::reduction;
-use super::{Access, Guard, Place, Site, Webs, assigned_scalars};
+use super::{Guard, Place, Reference};
 use crate::analysis::facts::Facts;
+use crate::analysis::liveness::private_in_loops;
+use crate::analysis::reduction::reduction;
 use crate::ir::{
-    BinaryOp, BufferId, BufferKind, Expr, ExprKind, Label, Loc, Program, Stmt, StmtKind, VarId,
+    BinaryOp, BufferId, BufferKind, Expr, ExprKind, Label, Loc, Program, Site, Stmt, StmtKind, VarId,
     assigned_vars, walk_stmts,
 };
 
 /// A statement whose place in the order no dependence describes.
 #[derive(Clone, Copy, Debug)]
-pub struct Obstacle {
+pub struct Barrier {
     pub loc: Loc,
     pub what: &'static str,
     /// It may touch memory that no access shows.
@@ -26,8 +27,8 @@ pub struct Region<'p> {
     pub program: &'p Program,
     pub site: Site,
     /// In program order, and only of places that the region writes.
-    pub accesses: Vec<Access>,
-    pub obstacles: Vec<Obstacle>,
+    pub accesses: Vec<Reference>,
+    pub obstacles: Vec<Barrier>,
     pub(super) outer: Vec<Guard>,
     /// What is known on entering the region.
     pub(super) facts: Facts,
@@ -41,19 +42,12 @@ impl<'p> Region<'p> {
     /// The accesses to memory and to variables.
     pub fn of(program: &'p Program, site: &Site) -> Region<'p> {
         let mut region = Region::of_memory(program, site, &Facts::at_entry(program));
-        let mut webs = None;
+        let private = private_in_loops(program, site);
         for at in 0..region.accesses.len() {
             let access = &region.accesses[at];
             region.accesses[at].private_depth = match access.place {
                 Place::Var(var) => {
-                    let webs = webs.get_or_insert_with(|| {
-                        Webs::of(&program[site.function()].body, &assigned_scalars(site.stmts(program)))
-                    });
-                    access
-                        .loops
-                        .iter()
-                        .rposition(|counter| webs.is_private(var, *counter))
-                        .map_or(0, |at| at + 1)
+                    access.loops.iter().rposition(|own| private[own].contains(&var)).map_or(0, |at| at + 1)
                 }
                 Place::Buffer(buffer) => region.allocation_depth(buffer, access),
             };
@@ -133,7 +127,7 @@ impl<'p> Region<'p> {
 
     /// How many loops of the region surround the `Allocate` that `access` follows, if the storage
     /// cannot outlive an iteration of theirs.
-    fn allocation_depth(&self, buffer: BufferId, access: &Access) -> usize {
+    fn allocation_depth(&self, buffer: BufferId, access: &Reference) -> usize {
         let program = self.program;
         if !matches!(program[buffer].kind, BufferKind::Local | BufferKind::Heap) {
             return 0;
@@ -187,7 +181,7 @@ impl<'p> Region<'p> {
 
     fn effects(&mut self, stmt: &Stmt, site: &Site) {
         let mut obstacle =
-            |what, hides_accesses| self.obstacles.push(Obstacle { loc: stmt.loc, what, hides_accesses });
+            |what, hides_accesses| self.obstacles.push(Barrier { loc: stmt.loc, what, hides_accesses });
         match &stmt.kind {
             StmtKind::Check(..) => obstacle("a run-time check", false),
             StmtKind::Return(_) => obstacle("a `return`", false),
@@ -242,7 +236,7 @@ impl<'p> Region<'p> {
             _ => return,
         };
         for offset in offsets {
-            let is_same = |old: &Access| {
+            let is_same = |old: &Reference| {
                 old.place == place && old.offset == offset && Arc::ptr_eq(&old.guards, &self.guards)
             };
             if !self.accesses[first..].iter().any(is_same) {
@@ -256,7 +250,7 @@ impl<'p> Region<'p> {
     }
 
     fn push(&mut self, place: Place, offset: Option<Expr>, is_write: bool, site: &Site, loc: Loc) {
-        self.accesses.push(Access {
+        self.accesses.push(Reference {
             place,
             offset,
             is_write,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Access, Guard, Region};
+use super::{Guard, Reference, Region};
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::{Isl, Map, Names};
 use crate::analysis::poly::Poly;
@@ -39,7 +39,7 @@ impl<'a> Signs<'a> {
         Signs { isl, region, required, names, domains, facts, answers }
     }
 
-    pub fn proves(&self, access: &Access, goal: &Poly) -> bool {
+    pub fn proves(&self, access: &Reference, goal: &Poly) -> bool {
         let key = (Arc::as_ptr(&access.guards), goal.clone());
         *self.answers.borrow_mut().entry(key).or_insert_with(|| {
             let plain = goal.as_constant().map(|value| value >= 0);
@@ -48,11 +48,11 @@ impl<'a> Signs<'a> {
     }
 
     /// A condition on the arguments under which `goal` is at least zero.
-    pub fn sufficient(&self, access: &Access, goal: &Poly) -> Option<Expr> {
+    pub fn sufficient(&self, access: &Reference, goal: &Poly) -> Option<Expr> {
         if self.proves(access, goal) { Some(Expr::bool(true)) } else { self.facts(access).sufficient(goal) }
     }
 
-    fn exactly(&self, access: &Access, goal: &Poly) -> Option<bool> {
+    fn exactly(&self, access: &Reference, goal: &Poly) -> Option<bool> {
         let (isl, names) = (self.isl?, &mut *self.names.borrow_mut());
         let set = |names: &Names, condition: String| {
             isl.map(&names.with_params(&format!("{} -> [] : {condition}", Names::tuple(&access.loops))))
@@ -69,7 +69,7 @@ impl<'a> Signs<'a> {
         (is_proved || goal.degree() <= 1).then_some(is_proved)
     }
 
-    fn facts(&self, access: &Access) -> Rc<Facts> {
+    fn facts(&self, access: &Reference) -> Rc<Facts> {
         let mut all = self.facts.borrow_mut();
         let facts = all.entry(Arc::as_ptr(&access.guards)).or_insert_with(|| {
             let mut facts = self.region.facts.clone();

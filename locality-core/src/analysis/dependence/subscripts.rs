@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::signs::Signs;
-use super::{Access, Guard, Place, Region};
+use super::{Guard, Place, Reference, Region};
 use crate::analysis::isl::Isl;
 use crate::analysis::poly::Poly;
 use crate::ir::{Expr, ExprKind, Program, Scalar, VarId};
@@ -28,7 +28,7 @@ pub struct Subscripts {
 impl Subscripts {
     /// The offsets as they are.
     pub(super) fn flat(region: &Region) -> Subscripts {
-        let known = |access: &Access| {
+        let known = |access: &Reference| {
             let offset = access.offset.as_ref().filter(|offset| offset.scalar() == Scalar::Index);
             offset
                 .filter(|offset| region.is_function_of(offset, &access.loops))
@@ -91,7 +91,7 @@ struct Splitter<'a, 's> {
     program: &'a Program,
     /// The loop variables in and around the region, outermost first.
     counters: Vec<VarId>,
-    accesses: Vec<&'a Access>,
+    accesses: Vec<&'a Reference>,
     signs: &'a Signs<'s>,
     /// The length of a row, where the parameter's type gives it as a constant.
     declared: Option<Poly>,
@@ -241,7 +241,7 @@ impl Splitter<'_, '_> {
         &self,
         column: &Poly,
         stride: &Poly,
-        access: &Access,
+        access: &Reference,
         assumptions: Option<&mut Vec<Expr>>,
     ) -> Option<i128> {
         let proves = |goal: &Poly| self.signs.proves(access, goal);
@@ -268,7 +268,7 @@ impl Splitter<'_, '_> {
 
 /// `offset` with each loop counted from its start. Skewing turns `i * (n + 1) + j` into `i * n + j`,
 /// and this brings the row length back.
-fn unskewed(offset: &Poly, access: &Access) -> Poly {
+fn unskewed(offset: &Poly, access: &Reference) -> Poly {
     access.guards.iter().rev().fold(offset.clone(), |offset, guard| match guard {
         Guard::Loop(counted) => {
             offset.substitute(counted.var, &(Poly::var(counted.var) + Poly::of(&counted.start)))

@@ -108,18 +108,22 @@ impl Condition {
         }
     }
 
-    /// The condition as a `Bool`, which is right where the shield's tests pass.
-    pub fn to_expr(&self, facts: &Facts, shield: &mut Shield) -> Expr {
+    /// The condition as a `Bool`, which is right where the `overflow` tests pass.
+    pub fn to_expr(&self, facts: &Facts, overflow: &mut OverflowTests) -> Expr {
         let test = match self {
             Condition::Always => return Expr::bool(true),
             Condition::Never => return Expr::bool(false),
-            Condition::All(parts) => return Expr::all(parts.iter().map(|part| part.to_expr(facts, shield))),
-            Condition::Any(parts) => return Expr::any(parts.iter().map(|part| part.to_expr(facts, shield))),
+            Condition::All(parts) => {
+                return Expr::all(parts.iter().map(|part| part.to_expr(facts, overflow)));
+            }
+            Condition::Any(parts) => {
+                return Expr::any(parts.iter().map(|part| part.to_expr(facts, overflow)));
+            }
             Condition::AtLeastZero(poly) if !poly.is_within(LARGEST_CONSTANT) => return Expr::bool(false),
             Condition::AtLeastZero(poly) => at_least_zero(poly),
             Condition::Holds(test) => test.clone(),
         };
-        shield.cover(&test, facts);
+        overflow.cover(&test, facts);
         test
     }
 }
@@ -127,7 +131,7 @@ impl Condition {
 /// Tests that keep the `Index` arithmetic of some expressions from overflowing, for any arguments.
 /// They must run in order, and before those expressions.
 #[derive(Clone, Debug, Default)]
-pub struct Shield {
+pub struct OverflowTests {
     tests: Vec<Expr>,
     seen: BTreeSet<Expr>,
 }
@@ -138,7 +142,7 @@ const LARGEST_TERM: i128 = 1 << 54;
 const LARGEST_CONSTANT: i128 = 3 << 60;
 const MOST_TERMS: usize = 60;
 
-impl Shield {
+impl OverflowTests {
     pub fn cover(&mut self, expr: &Expr, facts: &Facts) {
         if expr.ty() != Scalar::Index.into() {
             return expr.for_each_operand(&mut |operand| self.cover(operand, facts));

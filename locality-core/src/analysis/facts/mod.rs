@@ -6,7 +6,7 @@ mod prove;
 mod range;
 mod simplify;
 
-pub use condition::{Condition, Shield};
+pub use condition::{Condition, OverflowTests};
 pub use inside::each_with_facts;
 pub use range::Range;
 pub use simplify::{at_least_zero, floor_div};
@@ -38,7 +38,7 @@ pub struct Facts {
     known: Vec<Arc<Poly>>,
     /// How many cases a proof has split into on the way here.
     cases: u32,
-    is_hasty: bool,
+    is_shallow: bool,
 }
 
 impl Facts {
@@ -60,8 +60,8 @@ impl Facts {
     }
 
     /// Gives up on each proof after a few steps, for callers that only tidy.
-    pub fn hasty(self) -> Facts {
-        Facts { is_hasty: true, ..self }
+    pub fn shallow(self) -> Facts {
+        Facts { is_shallow: true, ..self }
     }
 
     /// Adds what holds in the body of a loop.
@@ -194,9 +194,9 @@ impl Facts {
     /// [`Facts::condition`] as an expression that cannot overflow, for the prologue.
     pub fn sufficient(&self, goal: &Poly) -> Option<Expr> {
         let condition = self.condition(goal);
-        let mut shield = Shield::default();
-        let test = condition.to_expr(self, &mut shield);
-        (condition != Condition::Never).then(|| Expr::all(shield.take_tests()) & test)
+        let mut overflow = OverflowTests::default();
+        let test = condition.to_expr(self, &mut overflow);
+        (condition != Condition::Never).then(|| Expr::all(overflow.take_tests()) & test)
     }
 
     /// Whether `expr` keeps its value wherever its variables are in scope.

@@ -8,14 +8,14 @@ use crate::ir::{BinaryOp, Expr, ExprKind};
 /// Goals tried for one query, and for one goal over the arguments alone.
 const MOST_STEPS: u32 = 400;
 const MOST_ENTRY_STEPS: u32 = 16;
-const MOST_HASTY_STEPS: u32 = 5;
+const MOST_SHALLOW_STEPS: u32 = 5;
 const LARGEST_COEFFICIENT: i128 = 1 << 70;
 /// A caller's table has an entry for every byte, but seldom for every value of a wider type.
 const WIDEST_TABLE: i128 = 1 << 8;
 const WIDEST_DATA: i128 = 1 << 16;
 
 pub(super) fn prove(facts: &Facts, goal: &Poly, may_ask: bool) -> Condition {
-    let steps = if facts.is_hasty { MOST_HASTY_STEPS } else { MOST_STEPS };
+    let steps = if facts.is_shallow { MOST_SHALLOW_STEPS } else { MOST_STEPS };
     Prover { steps, used: Vec::new() }.goal(facts, goal.clone(), may_ask)
 }
 

@@ -7,8 +7,8 @@ use super::arithmetic::{Bits, float, rounded, wrap};
 use super::execute::{Interpreter, Sketch, slots};
 use super::inputs::{self, Sizes};
 use super::memory::{ENDLESS, Fill, Memory, Storage};
-use crate::interface::{FaultKind, Param, ParamKind};
 use crate::ir::{Binding, FunctionId, Program, Scalar, count_nodes};
+use crate::ir::{FaultKind, Param, ParamKind};
 
 /// How much work to spend on one version. It is counted in operations of the interpreter, so that
 /// every machine gives the same answer.

@@ -4,7 +4,7 @@ use super::arithmetic::{Bits, binary, cast, exact_function, float, mix, rounded,
 use super::execute::Interpreter;
 use super::memory::{Cell, Fill};
 use super::{Stop, Touch};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Type};
 
 /// The most scalars in one buffer.

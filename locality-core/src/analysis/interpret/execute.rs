@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::arithmetic::{Bits, mix};
 use super::memory::{Fill, Memory, Storage};
 use super::{Iteration, Observer, Stop};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{
     Argument, Binding, BufferId, BufferKind, Expr, For, FunctionId, Label, Loc, LoopMode, Program, Stmt,
     StmtKind, VarId, assigned_vars, count_stmts, walk_stmts,

@@ -16,7 +16,7 @@ pub use trace::{Datum, Instance, trace};
 
 use std::collections::BTreeMap;
 
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BufferId, BufferKind, FunctionId, Loc, Program, Stmt, VarId};
 use execute::Interpreter;
 use memory::{ENDLESS, Fill, Memory, Storage};

@@ -10,7 +10,7 @@ use crate::analysis::facts::{Condition, at_least_zero};
 use crate::analysis::poly::{Poly, canonical, slack};
 use crate::bound::checks::{as_access, within};
 use crate::bound::guards::{Purpose, Witness};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Fault, Loc, Scalar, Stmt, UnaryOp};
 
 /// A guard against overflow that keeps a size under this would turn ordinary calls away.
@@ -57,7 +57,7 @@ impl Walker<'_> {
     fn ensure(&mut self, purpose: Purpose, goals: &[Poly], filter: impl Fn(Condition) -> Condition) -> bool {
         let open = goals.iter().filter(|goal| !self.scope.has_proof(purpose, goal));
         let condition = open.fold(Condition::Always, |all, goal| {
-            all.and(|| filter(self.scope.facts.condition(goal)).pruned(&self.scope.facts.clone().hasty()))
+            all.and(|| filter(self.scope.facts.condition(goal)).pruned(&self.scope.facts.clone().shallow()))
         });
         let holds = self.guards.add(purpose, &self.scope.premises, condition);
         if holds {

@@ -5,7 +5,7 @@ use super::integers::LARGEST_VALUE;
 use crate::analysis::poly::Poly;
 use crate::bound::checks::{as_within, bounds_check};
 use crate::bound::guards::Purpose;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, BufferId, Expr, Loc, Stmt, StmtKind};
 
 /// Neighbours further apart than this get a check each.

@@ -1,16 +1,23 @@
 //! Proves a loop from the values at its own start, where the arguments do not tell enough: a stage
 //! of an FFT, or a leaf of a recursion. Its guard stands right before it, and the loop as written,
 //! with every check, stands behind that.
+//!
+//! ```text
+//! for i in a..b                         =>   if 0 <= a && b <= x.len()  for i in a..b  f(x[i])
+//!     check 0 <= i < x.len(); f(x[i])        else                       the loop with its check
+//! ```
 
 use super::Walker;
+use crate::analysis::cost::USUAL_TRIPS;
 use crate::analysis::effects::Effects;
+use crate::analysis::liveness::exposed;
 use crate::bound::guards::Guards;
-use crate::ir::{Block, BufferId, Expr, Loc, Role, Stmt, StmtKind, accesses, any_stmt, exposed};
+use crate::ir::{Block, BufferId, Expr, Loc, Role, Stmt, StmtKind, accesses, any_stmt};
+use crate::rewrite::relabelled;
 
 /// A larger guard would cost a short loop more than its checks do.
 const LARGEST_GUARD: usize = 600;
-/// Stands for the iterations of a loop.
-const TRIPS: f64 = 16.0;
+
 /// A guard must leave at most this share of the checks that run.
 const WORTHWHILE: f64 = 0.7;
 
@@ -19,7 +26,7 @@ fn checks_in_loops(block: &[Stmt], times: f64) -> f64 {
     let of = |stmt: &Stmt| match stmt.kind {
         StmtKind::Check(..) if times > 1.0 => times,
         _ => {
-            let times = if stmt.is_loop() { times * TRIPS } else { times };
+            let times = if stmt.is_loop() { times * USUAL_TRIPS } else { times };
             stmt.blocks().into_iter().map(|inner| checks_in_loops(inner, times)).sum()
         }
     };
@@ -47,7 +54,7 @@ impl Walker<'_> {
         if left > 0.0 && any_stmt(body, &mut Stmt::is_loop) {
             (guarded, _) = self.apart(|walker| walker.guarded(body, effects, true, loc));
         }
-        let fallback = StmtKind::Loop(self.program.relabelled(body.to_vec())).at(loc);
+        let fallback = StmtKind::Loop(relabelled(self.program, body)).at(loc);
         self.out.extend(guarded.limits);
         self.out.push(Stmt::branch_as(Role::Guard, guarded.guard, guarded.body, vec![fallback], loc));
         self.scope.is_reachable = false;

@@ -1,5 +1,9 @@
 //! Turns a general loop into a counted one. A trial run of the body guesses how its variables
 //! move and when its test fails; the real run then proves the guess, or the loop stays general.
+//!
+//! ```text
+//! loop { if !(p < n) exit; x[p] = 0; p += 2 }   =>   for k in 0..(n - p + 1) / 2  x[p + 2 * k] = 0
+//! ```
 
 use std::collections::BTreeMap;
 

@@ -9,9 +9,9 @@ use super::names::Named;
 use super::prelude::scalar_name;
 use super::uses::Uses;
 use super::{Emitter, Symbols};
-use crate::interface::{CType, Param, ParamKind};
 use crate::ir::{Binding, BufferKind, FunctionId, Program, Scalar, Stmt, StmtKind};
-use crate::machine::Isa;
+use crate::ir::{CType, Param, ParamKind};
+use crate::target::Isa;
 
 /// Standard C for what other files spell in the compilers' own way, and the header that has it.
 const STANDARD: [(&str, &str, &str); 8] = [

@@ -4,7 +4,7 @@ use super::declared_type;
 use crate::emit::Emitter;
 use crate::emit::names::Named;
 use crate::emit::prelude::scalar_name;
-use crate::interface::CType;
+use crate::ir::CType;
 use crate::ir::{
     Argument, BinaryOp, Binding, BufferId, BufferKind, Expr, ExprKind, FunctionId, Label, Program, Stmt,
     StmtKind, VarId, assigned_vars, walk_exprs,

@@ -1,28 +1,9 @@
 //! Takes out of a program what would only clutter C that people are to read.
 
-use std::collections::BTreeSet;
+use crate::ir::{BinaryOp, Expr, ExprKind, Program, Scalar, StmtKind, rewrite_exprs, rewrite_stmts};
 
-use crate::ir::{
-    BinaryOp, Expr, ExprKind, Program, Scalar, StmtKind, rewrite_exprs, rewrite_stmts, walk_exprs,
-};
-
-/// Drops the values that only the checks read, and spells the rest as a person would.
+/// Spells the program as a person would.
 pub fn tidy(program: &mut Program) {
-    let prologue = std::mem::take(&mut program.prologue);
-    program.body_mut().splice(0..0, prologue);
-    loop {
-        let (mut read, mut dropped) = (BTreeSet::new(), false);
-        program.functions.iter().for_each(|it| walk_exprs(&it.body, &mut |expr| read.extend(expr.as_var())));
-        program.edit_bodies(|_, body| {
-            rewrite_stmts(body, &mut |stmt, out| match stmt.kind {
-                StmtKind::Assign(var, _) if !read.contains(&var) => dropped = true,
-                _ => out.push(stmt),
-            })
-        });
-        if !dropped {
-            break;
-        }
-    }
     program.edit_bodies(|_, mut body| {
         rewrite_exprs(&mut body, &mut as_written);
         rewrite_exprs(&mut body, &mut without_implied_casts);

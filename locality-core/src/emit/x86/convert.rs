@@ -6,7 +6,7 @@ use crate::emit::expr::{Binds, Code};
 use crate::emit::prelude::tag;
 use crate::emit::vector::is_clamped;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, Type};
-use crate::machine::Isa;
+use crate::target::Isa;
 
 /// The instruction that widens integer lanes.
 fn extension(from: Scalar, to: Scalar) -> String {

@@ -5,7 +5,7 @@ use crate::emit::Emitter;
 use crate::emit::expr::{Binds, Code};
 use crate::emit::prelude::tag;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, Type, UnaryOp};
-use crate::machine::Isa;
+use crate::target::Isa;
 
 /// The integer with one bit for each lane.
 fn bits_type(ty: Type) -> Scalar {

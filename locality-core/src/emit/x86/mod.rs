@@ -11,7 +11,7 @@ use super::expr::Code;
 use super::prelude::tag;
 use super::rounding::Rounding;
 use crate::ir::{BinaryOp, BufferId, Expr, Scalar, Type};
-use crate::machine::Isa;
+use crate::target::Isa;
 
 /// The letter for a lane's size in the name of an integer instruction.
 fn size_letter(scalar: Scalar) -> char {

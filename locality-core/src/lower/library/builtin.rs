@@ -4,7 +4,7 @@ use lang_c::ast::Expression;
 
 use super::Outcome;
 
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;

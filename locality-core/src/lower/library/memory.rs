@@ -1,12 +1,13 @@
 //! Allocation, and the functions that copy and fill memory.
 
+use crate::ir::ExprKind;
 use lang_c::ast::Expression;
 
 use super::Outcome;
 use crate::diagnostic::Result;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, BufferKind, Expr, Scalar, StmtKind};
-use crate::lower::BYTES_HELD;
+
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
 use crate::lower::types::{Kind, Ty};
@@ -94,7 +95,7 @@ impl<'a> Lowerer<'a> {
         let (old, bytes) = (self.destination(old)?, self.byte_count(bytes)?);
         let bytes = self.share(bytes);
         let new = self.allocation(Value::number(bytes.clone()))?;
-        let bytes = bytes.lesser(self.pure_call(BYTES_HELD, vec![old.clone()], Scalar::U64));
+        let bytes = bytes.lesser(Expr::new(ExprKind::BytesHeld(old.clone()), Scalar::U64, self.frame.loc));
         self.emit(StmtKind::CopyBytes { to: new.clone(), from: old.clone(), bytes });
         self.emit(StmtKind::FreePointer(old));
         Ok(new)

@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::offset::Bytes;
 use super::value::Place;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, Block, BufferKind, Expr, Loc, Scalar, Stmt, Type};
 use crate::normalise::bits::{reinterpret, retype};
 
@@ -28,7 +28,11 @@ impl Lowering<'_> {
         let alignment = place.offset.alignment(size, self.points_to);
         match () {
             _ if element == Scalar::Bool && ty.bytes() > 1 => Fit::Across,
-            _ if ty.bytes() < size && alignment >= ty.bytes() => Fit::Inside(offset, rest * Expr::long(8)),
+            _ if ty.bytes() < size && alignment >= ty.bytes() => {
+                let below =
+                    if self.layout.is_big_endian { Expr::long(size - ty.bytes()) - rest } else { rest };
+                Fit::Inside(offset, below * Expr::long(8))
+            }
             _ if ty.bytes() < size => Fit::Across,
             _ if alignment == size => Fit::Whole(offset),
             _ => Fit::WholeIf(rest.equals(Expr::long(0)), offset),

@@ -1,9 +1,13 @@
 //! `memmove` and `memset` as loops over elements.
+//!
+//! ```text
+//! memset(y, 0, 4 * n)   =>   for i in 0..n  y[i] = 0.0
+//! ```
 
 use super::Lowering;
 use super::offset::Bytes;
 use super::value::Place;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, Block, Expr, Loc, Scalar, Stmt, StmtKind};
 use crate::normalise::bits::repeat_byte;
 

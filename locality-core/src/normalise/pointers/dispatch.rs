@@ -1,5 +1,10 @@
 //! Copies the code that goes through swapped or chosen pointers, once for each way that they can
 //! be bound. Each copy then names its buffers, so that later stages know them to be distinct.
+//!
+//! ```text
+//! p = flag ? a : b          =>   if flag  for i in 0..n  a[i] = 0
+//! for i in 0..n  p[i] = 0        else     for i in 0..n  b[i] = 0
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
@@ -9,7 +14,7 @@ use crate::ir::{
     Block, BufferId, Expr, Label, Program, Stmt, StmtKind, VarId, any_stmt, count_stmts, loaded_buffers,
     stored_buffers, walk_stmts,
 };
-use crate::normalise::rename::with_own_labels;
+use crate::rewrite::{relabelled, versions};
 
 const MOST_COPIES: usize = 4;
 const MOST_COPIED_STATEMENTS: usize = 400;
@@ -17,14 +22,14 @@ const MOST_COPIED_STATEMENTS: usize = 400;
 const MOST_BINDINGS: usize = 64;
 
 /// The target of each alias that has one.
-type Binding = BTreeMap<BufferId, BufferId>;
-type Bindings = BTreeSet<Binding>;
+type Targets = BTreeMap<BufferId, BufferId>;
+type Bindings = BTreeSet<Targets>;
 
 /// `identities` has the aliases that may be replaced by their targets.
 pub fn dispatch(program: &mut Program, identities: &BTreeMap<BufferId, VarId>) {
     let body = take(program.body_mut());
     let mut flow = Flow::default();
-    flow.block(&body, [Binding::new()].into());
+    flow.block(&body, [Targets::new()].into());
     let (mut bound, mut rebound) = (BTreeSet::new(), BTreeMap::new());
     walk_stmts(&body, &mut |stmt| match stmt.kind {
         StmtKind::Bind { alias, .. } if !bound.insert(alias) => {
@@ -60,7 +65,7 @@ impl Flow {
     fn stmt(&mut self, stmt: &Stmt, mut bindings: Bindings) -> Bindings {
         match &stmt.kind {
             StmtKind::Bind { alias, target } => {
-                let bind = |mut binding: Binding| {
+                let bind = |mut binding: Targets| {
                     binding.insert(
                         *alias,
                         target.map_or(*alias, |target| *binding.get(&target).unwrap_or(&target)),
@@ -140,7 +145,7 @@ impl Dispatcher<'_> {
 
     fn copies(&mut self, stmts: &[Stmt]) -> Option<Block> {
         let (used, loc) = (self.used(stmts), stmts[0].loc);
-        let target = |binding: &Binding, alias: BufferId| {
+        let target = |binding: &Targets, alias: BufferId| {
             binding
                 .get(&alias)
                 .filter(|target| self.program.targets(alias).contains(target))
@@ -153,19 +158,18 @@ impl Dispatcher<'_> {
         if bindings.len() > MOST_COPIES || count_stmts(stmts) > MOST_COPIED_STATEMENTS {
             return None;
         }
-        bindings.iter().rev().fold(None, |others: Option<Block>, binding| {
+        let case = |binding: &Targets| {
             let binds = binding
                 .iter()
                 .map(|(alias, target)| StmtKind::Bind { alias: *alias, target: Some(*target) }.at(loc));
-            let copy: Block = binds.chain(with_own_labels(self.program, stmts)).collect();
             let holds = binding.iter().map(|(alias, target)| {
                 number_in(&self.program.read(self.rebound[alias])).equals(number(*target))
             });
-            Some(match others {
-                Some(others) => vec![Stmt::branch(Expr::all(holds), copy, others, loc)],
-                None => copy,
-            })
-        })
+            (Expr::all(holds), binds.chain(relabelled(self.program, stmts)).collect())
+        };
+        let mut cases: Vec<(Expr, Block)> = bindings.iter().map(case).collect();
+        let (_, last) = cases.pop()?;
+        Some(versions("the pointers are into these buffers", cases, last, loc))
     }
 
     fn rebinds(&self, stmt: &Stmt) -> bool {

@@ -4,7 +4,6 @@ use super::Lowering;
 use super::points_to::Pointee;
 use super::value::{MOST_BUFFERS, Place, Pointer};
 use crate::ir::{BinaryOp, BufferKind, Expr, ExprKind, FunctionId, Loc, Scalar, Type};
-use crate::lower::BYTES_HELD;
 
 impl Lowering<'_> {
     pub fn expr(&mut self, expr: &Expr) -> Expr {
@@ -25,8 +24,8 @@ impl Lowering<'_> {
             ExprKind::AddressBits(pointer) => {
                 self.pointer(pointer).select(&mut |place| self.address_bits(place))
             }
-            ExprKind::Call(name, operands) if **name == *BYTES_HELD => {
-                self.pointer(&operands[0]).select(&mut |place| self.bytes_held(place, expr.loc()))
+            ExprKind::BytesHeld(pointer) => {
+                self.pointer(pointer).select(&mut |place| self.bytes_held(place, expr.loc()))
             }
             ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => {
                 self.lazily(|this| expr.map_operands(&mut |operand| this.expr(operand)))

@@ -2,6 +2,10 @@
 //!
 //! A pointer that has one possible buffer leaves only its offset. Any other also has an alias, and
 //! a number that identifies its storage for comparisons. Dead-code removal drops what is not used.
+//!
+//! ```text
+//! p = x + 4; *p++ = 0   =>   p = 4; x[p] = 0; p = p + 1
+//! ```
 
 mod access;
 mod aliases;
@@ -17,6 +21,8 @@ mod stmt;
 mod value;
 mod variable;
 
+use crate::diagnostic::OR_UNSAFE;
+use crate::target::layout::DataLayout;
 use std::collections::BTreeMap;
 
 use self::points_to::PointsTo;
@@ -25,7 +31,7 @@ use self::variable::Parts;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{Binding, Block, BufferId, BufferKind, Expr, FunctionId, Loc, Program, Scalar, VarId};
 
-pub fn remove_pointers(program: &mut Program) -> Result<()> {
+pub fn remove_pointers(program: &mut Program, layout: &DataLayout) -> Result<()> {
     specialise::specialise(program);
     let functions: Vec<FunctionId> = (0..program.functions.len() as u32).map(FunctionId).collect();
     let points_to = PointsTo::solve(program, &functions);
@@ -35,6 +41,7 @@ pub fn remove_pointers(program: &mut Program) -> Result<()> {
         generation: program.new_var("allocations", Scalar::I64),
         program,
         points_to: &points_to,
+        layout,
         function: FunctionId::ENTRY,
         parts: BTreeMap::new(),
         identities: BTreeMap::new(),
@@ -59,12 +66,13 @@ pub fn remove_pointers(program: &mut Program) -> Result<()> {
 }
 
 fn refusal(program: &Program, loc: Loc, message: &str, help: &str) -> Diagnostic {
-    Diagnostic::error(&program.location(loc), message).help(help).help(crate::lower::OR_UNSAFE)
+    Diagnostic::error(&program.location(loc), message).help(help).help(OR_UNSAFE)
 }
 
 struct Lowering<'a> {
     program: &'a mut Program,
     points_to: &'a PointsTo,
+    layout: &'a DataLayout,
     /// Each function's parameters, while they were still pointers.
     params: Vec<Vec<Binding>>,
     function: FunctionId,

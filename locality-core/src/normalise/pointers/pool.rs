@@ -10,7 +10,7 @@ use super::Lowering;
 use super::bulk::Source;
 use super::offset::Bytes;
 use super::value::{NULL_OFFSET, Place};
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{
     BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, Type, VarId,
     rewrite_stmts,

@@ -7,7 +7,7 @@ use std::mem::take;
 use super::points_to::PointsTo;
 use crate::ir::{Argument, BufferId, FunctionId, Program, Scalar, StmtKind, rewrite_stmts};
 use crate::normalise::inline::drop_unused_functions;
-use crate::normalise::rename::fresh_copy;
+use crate::rewrite::copy_function;
 
 /// Further calls of a function share one more copy.
 const MOST_COPIES: usize = 4;
@@ -37,7 +37,7 @@ pub fn specialise(program: &mut Program) {
                         Vec::new()
                     };
                     *function = *made.entry(key).or_insert_with(|| {
-                        let copy = fresh_copy(program, &program[*function].clone());
+                        let copy = copy_function(program, &program[*function].clone());
                         let id = FunctionId(program.functions.len() as u32);
                         program.functions.push(copy);
                         live.push(id);

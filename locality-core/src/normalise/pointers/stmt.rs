@@ -9,7 +9,7 @@ use super::offset::Bytes;
 use super::points_to::Holder;
 use super::value::{Place, Pointer};
 use super::variable::Parts;
-use crate::interface::FaultKind;
+use crate::ir::FaultKind;
 use crate::ir::{Argument, Binding, Block, BufferId, Expr, FunctionId, Loc, Scalar, Stmt, StmtKind, VarId};
 
 impl Lowering<'_> {

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::dependence::Site;
+use crate::analysis::cost::trips;
+use crate::analysis::effects::is_scalar_arithmetic;
+use crate::analysis::liveness::carried_vars;
 use crate::analysis::poly::Poly;
+use crate::analysis::stride::Stride;
 use crate::ir::{
-    BufferId, Expr, For, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, walk_exprs, walk_stmts,
+    Access, BufferId, Expr, For, LoopName, Program, Scalar, Site, StmtKind, VarId, assigned_vars,
+    distinct_accesses, walk_exprs, walk_stmts,
 };
-use crate::schedule::measure::trips;
-use crate::schedule::reference::{Reference, Walk};
-use crate::schedule::steps::is_scalar_arithmetic;
 
 const USUAL_TAPS: i128 = 5;
 
 pub struct Loop {
-    pub name: String,
+    pub name: LoopName,
     pub site: Site,
     pub var: VarId,
     pub start: Expr,
@@ -45,7 +46,7 @@ pub struct Inner {
     /// The loops around it, outermost first, and then itself.
     pub loops: Vec<Loop>,
     /// Without repeats.
-    pub accesses: Vec<Reference>,
+    pub accesses: Vec<Access>,
     /// The variables that one iteration hands to the next.
     pub carried: Vec<VarId>,
     /// The levels of the outer loops whose bodies set a variable that it only reads.
@@ -60,7 +61,7 @@ impl Inner {
         if !site.is_innermost(program) || !is_scalar_arithmetic(body) {
             return None;
         }
-        let accesses = Reference::all(body);
+        let accesses = distinct_accesses(body);
         let mut sites = site.outer_loops(program);
         sites.push(site.clone());
         let describe = |(position, site): (usize, &Site)| {
@@ -72,7 +73,7 @@ impl Inner {
                 }
             });
             Loop {
-                name: site.name(program).to_owned(),
+                name: site.name(program),
                 site: site.clone(),
                 var: *var,
                 start: start.clone(),
@@ -99,7 +100,7 @@ impl Inner {
             loops,
             widest: elements.max_by_key(|scalar| scalar.bytes())?,
             scalars: (0..sites.len() - 1).filter(sets_operand).collect(),
-            carried: carried(body),
+            carried: carried_vars(body).into_iter().collect(),
             accesses,
         })
     }
@@ -119,15 +120,14 @@ impl Inner {
     }
 
     /// The stores that update what they read.
-    pub fn updates(&self) -> impl Iterator<Item = &Reference> {
-        let is_read =
-            |store: &Reference| self.accesses.iter().any(|load| !load.is_write && load.is_at(store));
-        self.accesses.iter().filter(move |access| access.is_write && is_read(access))
+    pub fn updates(&self) -> impl Iterator<Item = &Access> {
+        let is_read = |store: &Access| self.accesses.iter().any(|load| !load.is_store && load.is_at(store));
+        self.accesses.iter().filter(move |access| access.is_store && is_read(access))
     }
 
     /// The loads of anything but what is updated.
-    pub fn operands(&self) -> impl Iterator<Item = &Reference> {
-        self.accesses.iter().filter(|load| !load.is_write && !self.updates().any(|store| store.is_at(load)))
+    pub fn operands(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().filter(|load| !load.is_store && !self.updates().any(|store| store.is_at(load)))
     }
 
     /// How many values, in variables or in memory, build up over the innermost loop.
@@ -136,13 +136,15 @@ impl Inner {
     }
 
     /// Whether some access walks like this along the loop at `level`.
-    pub fn walks(&self, level: usize, walk: Walk) -> bool {
-        self.accesses.iter().any(|access| Walk::of(access, self.loops[level].var) == walk)
+    pub fn walks(&self, level: usize, is_such: fn(&Stride) -> bool) -> bool {
+        self.accesses.iter().any(|access| is_such(&access.stride(self.loops[level].var)))
     }
 
     /// Whether the loop at `level` moves through memory, and only by short steps.
     pub fn streams(&self, level: usize) -> bool {
-        self.walks(level, Walk::Near) && !self.walks(level, Walk::Far) && !self.walks(level, Walk::Irregular)
+        self.walks(level, Stride::is_near)
+            && !self.walks(level, Stride::is_far)
+            && !self.walks(level, Stride::is_irregular)
     }
 
     /// The iteration that overwrites an element which every iteration reads.
@@ -159,15 +161,15 @@ impl Inner {
     /// Whether it reads a buffer at one place and writes it at another.
     pub fn may_recur(&self) -> bool {
         let is_written =
-            |load: &Reference| self.accesses.iter().any(|own| own.is_write && own.buffer == load.buffer);
+            |load: &Access| self.accesses.iter().any(|own| own.is_store && own.buffer == load.buffer);
         self.operands().any(is_written)
     }
 }
 
 /// The levels of `i` and `j` in a subscript such as `(y + i) * w + x + j`. Of `x` and `j`, the one
 /// over the image has a length that has to do with `w`; if both have, it is the outer one of a store.
-fn taps(access: &Reference, loops: &[Loop]) -> Vec<usize> {
-    let strides: Vec<Poly> = loops.iter().map(|own| access.stride(own.var).unwrap_or_default()).collect();
+fn taps(access: &Access, loops: &[Loop]) -> Vec<usize> {
+    let strides: Vec<Poly> = loops.iter().map(|own| access.slope(own.var).unwrap_or_default()).collect();
     let is_side = |level: usize| {
         let length = Poly::of(&loops[level].end) - Poly::of(&loops[level].start);
         length.atoms().any(|atom| strides.iter().flat_map(Poly::atoms).any(|own| own == atom))
@@ -176,20 +178,8 @@ fn taps(access: &Reference, loops: &[Loop]) -> Vec<usize> {
     let pairs: Vec<_> = pairs.filter(|&(a, b)| !strides[a].is_zero() && strides[a] == strides[b]).collect();
     let tap = |&(outer, inner): &(usize, usize)| match (is_side(outer), is_side(inner)) {
         (false, true) => Some(outer),
-        (true, is_too) if !is_too || access.is_write => Some(inner),
+        (true, is_too) if !is_too || access.is_store => Some(inner),
         _ => None,
     };
     pairs.iter().filter(|_| pairs.len() > 1).filter_map(tap).collect()
-}
-
-/// The variables that `body` reads before it assigns them.
-fn carried(body: &[Stmt]) -> Vec<VarId> {
-    let (mut pending, mut found) = (assigned_vars(body), BTreeSet::new());
-    walk_stmts(body, &mut |stmt| {
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| found.extend(part.as_var().filter(|var| pending.contains(var))));
-        }
-        pending.retain(|var| !stmt.defined_vars().contains(var));
-    });
-    found.into_iter().collect()
 }

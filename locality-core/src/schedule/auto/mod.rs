@@ -4,7 +4,7 @@
 //! other nest is a sweep, which gains from its order, its vector loop and running rows together.
 
 mod inner;
-mod plan;
+mod planner;
 mod product;
 mod row_buffers;
 mod spelling;
@@ -14,10 +14,9 @@ mod threads;
 mod triangles;
 
 use super::Session;
-use super::steps::Tabulate;
-use crate::analysis::dependence::Site;
-use crate::ir::count_stmts;
-use plan::Plan;
+use crate::ir::{LoopName, Site, count_stmts};
+use crate::request::steps::Tabulate;
+use planner::Planner;
 
 /// A nest with more statements than this is generated code, which is left as it is.
 const MOST_STATEMENTS: usize = 200;
@@ -25,7 +24,8 @@ const MOST_STATEMENTS: usize = 200;
 const MOST_NESTS: usize = 24;
 
 pub fn choose(session: &mut Session) {
-    let mut plan = Plan { session: session.clone(), settled: Default::default(), small: Default::default() };
+    let mut plan =
+        Planner { session: session.clone(), settled: Default::default(), small: Default::default() };
     each_nest(&mut plan, |plan, _, nest| {
         spelling::unflatten_indices(plan, nest);
         if product::is_in(plan, nest) {
@@ -49,7 +49,7 @@ pub fn choose(session: &mut Session) {
 }
 
 /// Visits the outermost loops, and settles those that are past the limits.
-fn each_nest(plan: &mut Plan, visit: impl Fn(&mut Plan, &str, &Site)) {
+fn each_nest(plan: &mut Planner, visit: impl Fn(&mut Planner, &LoopName, &Site)) {
     for (position, name) in plan.session.outermost().into_iter().enumerate() {
         let Ok(site) = plan.session.find(&name) else { continue };
         if count_stmts(site.stmts(&plan.session.program)) > MOST_STATEMENTS || position >= MOST_NESTS {
@@ -61,7 +61,7 @@ fn each_nest(plan: &mut Plan, visit: impl Fn(&mut Plan, &str, &Site)) {
 }
 
 /// Takes the costly values that its iterations share out of a loop that is still open.
-fn tabulate(plan: &mut Plan, name: String) {
+fn tabulate(plan: &mut Planner, name: LoopName) {
     let (Ok(site), program) = (plan.session.find(&name), &plan.session.program) else { return };
     let is_open = plan.session.may_allocate()
         && !site.is_innermost(program)

@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::Plan;
+use super::Planner;
 use super::inner::Inner;
-use crate::analysis::dependence::Site;
 use crate::analysis::poly::Poly;
-use crate::ir::{ExprKind, Scalar, Stmt, StmtKind, VarId};
-use crate::schedule::reference::{Reference, Walk};
-use crate::schedule::steps::{
-    Block, Distribute, Expand, Inline, Interchange, PairTerms, Parallel, Product, RegisterTile,
-    ScalarReplace, Split,
+use crate::ir::{Access, ExprKind, LoopName, Scalar, Site, Stmt, StmtKind, VarId};
+use crate::request::steps::{
+    Block, Distribute, Expand, Inline, Interchange, PairTerms, Parallel, RegisterTile, ScalarReplace, Split,
 };
+use crate::schedule::formula::formula_of;
+use crate::schedule::steps::Product;
 use crate::schedule::{Outcome, Refusal};
 
 /// Below these lengths, packing costs more than it saves.
@@ -61,7 +60,7 @@ impl Roles {
 
     /// Finds two loops that each leave some operand still. In a loop with several kinds of sum,
     /// the operands of the others may move with both.
-    fn with(inner: &Inner, terms: Vec<usize>, store: Option<&Reference>, is_mixed: bool) -> Option<Roles> {
+    fn with(inner: &Inner, terms: Vec<usize>, store: Option<&Access>, is_mixed: bool) -> Option<Roles> {
         let var = |level: usize| inner.loops[level].var;
         let count = terms.iter().try_fold(1i128, |all, &level| all.checked_mul(inner.loops[level].count?));
         let is_side = |level: &usize| {
@@ -83,7 +82,7 @@ impl Roles {
 
         let bounds_terms =
             |level: usize| terms.iter().any(|&term| inner.loops[term].depends_on(&inner.loops[level]));
-        let is_near = |level: usize| store.is_some_and(|store| Walk::of(store, var(level)) == Walk::Near);
+        let is_near = |level: usize| store.is_some_and(|store| store.stride(var(level)).is_near());
         let swaps = bounds_terms(next) || (is_near(outer) && !bounds_terms(outer));
         let (rows, columns) = if swaps { (next, outer) } else { (outer, next) };
         count.is_none_or(|count| count >= LEAST_TERMS.into()).then_some(Roles { rows, columns, terms })
@@ -91,15 +90,15 @@ impl Roles {
 }
 
 /// Whether something in this nest looks like a product.
-pub fn is_in(plan: &Plan, nest: &Site) -> bool {
+pub fn is_in(plan: &Planner, nest: &Site) -> bool {
     plan.inners(nest).iter().any(|inner| !Roles::all(inner).is_empty())
 }
 
 /// Tiles the products in one nest, and leaves small sizes to a copy of it. Says whether there were any.
-pub fn plan(plan: &mut Plan, name: &str) -> bool {
+pub fn plan(plan: &mut Planner, name: &LoopName) -> bool {
     let Ok(site) = plan.session.find(name) else { return false };
 
-    let mut least: Vec<(String, i64)> = Vec::new();
+    let mut least: Vec<(LoopName, i64)> = Vec::new();
     let mut outermost: Option<Site> = None;
     for inner in plan.inners(&site) {
         for roles in Roles::all(&inner) {
@@ -121,15 +120,15 @@ pub fn plan(plan: &mut Plan, name: &str) -> bool {
         tile_all(plan, names.clone())
     });
     let is_one_loop = plan.session.find(&names[0]).is_ok_and(|site| site == nest);
-    let blocks = |plan: &mut Plan| in_strips(plan, &names);
+    let blocks = |plan: &mut Planner| in_strips(plan, &names);
     tiled.is_some() || (is_one_loop && plan.attempt(&format!("blocks in `{name}`"), blocks).is_some())
 }
 
 /// Blocks a nest whose product reads its own results.
-fn in_strips(plan: &mut Plan, names: &[String]) -> Outcome {
+fn in_strips(plan: &mut Planner, names: &[LoopName]) -> Outcome {
     let (target, strip) = (&names[0], plan.session.scaled(STRIP));
     plan.keep_small_apart(vec![(target.clone(), 2 * strip)])?;
-    let others: BTreeSet<String> =
+    let others: BTreeSet<LoopName> =
         plan.session.loop_names().into_iter().filter(|n| !names.contains(n)).collect();
     split_off_diagonals(plan, target)?;
     let step = |early| Block { target: target.clone(), by: strip, early };
@@ -144,7 +143,7 @@ fn in_strips(plan: &mut Plan, names: &[String]) -> Outcome {
 }
 
 /// Splits each loop whose body chooses between sums by comparing its counter, as with `j == i`.
-fn split_off_diagonals(plan: &mut Plan, nest: &str) -> Outcome {
+fn split_off_diagonals(plan: &mut Planner, nest: &LoopName) -> Outcome {
     let program = &plan.session.program;
     let mut splits = Vec::new();
     for site in plan.session.find(nest)?.loops(program) {
@@ -156,8 +155,10 @@ fn split_off_diagonals(plan: &mut Plan, nest: &str) -> Outcome {
                 continue;
             };
             if let Some(slope @ (1 | -1)) = slope.as_constant() {
-                let at = [1, 0].map(|past| program.show(&(rest.clone() * -slope + past).to_expr()));
-                splits.extend(at.map(|at| Split { target: plan.name(&site), at }));
+                for past in [1, 0] {
+                    let at = formula_of(program, &(rest.clone() * -slope + past).to_expr())?;
+                    splits.push(Split { target: plan.name(&site), at });
+                }
             }
         }
     }
@@ -165,7 +166,7 @@ fn split_off_diagonals(plan: &mut Plan, nest: &str) -> Outcome {
 }
 
 /// Succeeds if any of these loops, or of the parts that they fall into, becomes a register tile.
-fn tile_all(plan: &mut Plan, names: Vec<String>) -> Outcome {
+fn tile_all(plan: &mut Planner, names: Vec<LoopName>) -> Outcome {
     let (mut pending, mut outcome) = (VecDeque::from(names), Err(Refusal::because("there is no product")));
     while let Some(name) = pending.pop_front() {
         match plan.inner(&name).map_or(0, |inner| Roles::all(&inner).len()) {
@@ -184,13 +185,13 @@ fn tile_all(plan: &mut Plan, names: Vec<String>) -> Outcome {
     outcome
 }
 
-fn roles_of(plan: &Plan, name: &str) -> Outcome<(Inner, Roles)> {
+fn roles_of(plan: &Planner, name: &LoopName) -> Outcome<(Inner, Roles)> {
     let inner = plan.inner(name);
     let found = inner.and_then(|inner| Roles::all(&inner).pop().map(|roles| (inner, roles)));
     found.ok_or_else(|| Refusal::because(format!("`{name}` is no longer part of a product")))
 }
 
-fn tile(plan: &mut Plan, name: &str) -> Outcome {
+fn tile(plan: &mut Planner, name: &LoopName) -> Outcome {
     // What a row gathers from its results, such as the least, is best gathered for many rows at once.
     let (inner, roles) = roles_of(plan, name)?;
     let gathers = roles.rows < roles.columns
@@ -224,13 +225,13 @@ fn tile(plan: &mut Plan, name: &str) -> Outcome {
     let before = plan.session.loop_names();
     let replaced = plan.names(&plan.session.find(&step.rows)?.span(&plan.session.find(&step.columns)?));
     plan.apply(step)?;
-    let is_made = |name: &String| replaced.contains(name) || !before.contains(name);
+    let is_made = |name: &LoopName| replaced.contains(name) || !before.contains(name);
     plan.settled.extend(plan.session.loop_names().into_iter().filter(is_made));
     Ok(())
 }
 
 /// Gives each thread whole products where there are many, since one may be a single block.
-fn share_batches(plan: &mut Plan, rows: &str, columns: &str) -> Outcome {
+fn share_batches(plan: &mut Planner, rows: &LoopName, columns: &LoopName) -> Outcome {
     let (nest, program) =
         (plan.session.find(rows)?.span(&plan.session.find(columns)?), &plan.session.program);
     let around = nest.outer_loops(program);
@@ -244,7 +245,7 @@ fn share_batches(plan: &mut Plan, rows: &str, columns: &str) -> Outcome {
 
 /// Distributes until nothing stands between the product's loops, but what prepares and finishes
 /// one result.
-fn isolate(plan: &mut Plan, name: &str) -> Outcome {
+fn isolate(plan: &mut Planner, name: &LoopName) -> Outcome {
     let (inner, roles) = roles_of(plan, name)?;
     for level in (roles.outermost()..inner.loops.len()).rev() {
         let (inner, roles) = roles_of(plan, name)?;
@@ -266,7 +267,7 @@ fn isolate(plan: &mut Plan, name: &str) -> Outcome {
 
 /// The scalars that the body of this loop assigns, last first, and that a loop in it then assigns
 /// too, or else mentions at all.
-fn scalars_set_in(plan: &Plan, site: &Site, is_reassigned: bool) -> Vec<String> {
+fn scalars_set_in(plan: &Planner, site: &Site, is_reassigned: bool) -> Vec<String> {
     let program = &plan.session.program;
     let body = site.body(program);
     let is_shared = |var: &VarId| {
@@ -283,12 +284,12 @@ fn scalars_set_in(plan: &Plan, site: &Site, is_reassigned: bool) -> Vec<String> 
 }
 
 /// The step with the largest tile that the registers hold, and blocks that the caches hold.
-fn sized(plan: &Plan, rows: String, columns: String) -> Outcome<RegisterTile> {
+fn sized(plan: &Planner, rows: LoopName, columns: LoopName) -> Outcome<RegisterTile> {
     let mut session = plan.session.clone();
     let sites = (session.find(&rows)?, session.find(&columns)?);
     let product = Product::new(&mut session, &sites.0, &sites.1)?;
     let [running, per_row, per_vector] = product.registers().map(|count| count as i64);
-    let registers = i64::from(session.isa().vector_registers());
+    let registers = i64::from(session.isa().table().registers);
     let tiles = [4, 2, 1].map(|vectors| {
         let height = (registers - 1 - per_row - vectors * per_vector) / (vectors * running.max(1));
         [height.clamp(1, 8), vectors]

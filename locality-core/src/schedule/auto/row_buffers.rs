@@ -2,12 +2,11 @@
 //! buffer for each of a strip of rows, those rows can share their operands.
 
 use super::inner::Inner;
-use super::{Plan, product};
-use crate::analysis::dependence::Site;
-use crate::ir::{BufferId, StmtKind, stored_buffers};
-use crate::schedule::reference::Reference;
-use crate::schedule::steps::{Distribute, Privatize, StripMine, Version};
-use crate::schedule::{Named, Outcome, Refusal};
+use super::{Planner, product};
+use crate::ir::{BufferId, LoopName, Site, StmtKind, distinct_accesses, stored_buffers};
+use crate::request::Named;
+use crate::request::steps::{Distribute, Privatize, StripMine, Version};
+use crate::schedule::{Outcome, Refusal};
 
 /// The rows that are held at once. With fewer, packing the other operand would show.
 const ROWS: i64 = 192;
@@ -15,7 +14,7 @@ const ROWS: i64 = 192;
 const LEAST_ROWS: i64 = 12;
 
 /// Says whether it has tiled a product in this nest.
-pub fn plan(plan: &mut Plan, name: &str) -> bool {
+pub fn plan(plan: &mut Planner, name: &LoopName) -> bool {
     let (Ok(nest), true) = (plan.session.find(name), plan.session.may_allocate()) else { return false };
     let program = &plan.session.program;
     let mut candidates = nest.loops(program).into_iter().rev().filter(|rows| shares_a_matrix(plan, rows));
@@ -28,7 +27,7 @@ pub fn plan(plan: &mut Plan, name: &str) -> bool {
 }
 
 /// Whether every iteration runs through the same operand in two loops.
-fn shares_a_matrix(plan: &Plan, rows: &Site) -> bool {
+fn shares_a_matrix(plan: &Planner, rows: &Site) -> bool {
     let var = rows.counted(&plan.session.program).var;
     let has_matrix = |inner: &Inner| {
         let inside = || inner.loops.iter().skip_while(|own| own.var != var).skip(1);
@@ -40,10 +39,10 @@ fn shares_a_matrix(plan: &Plan, rows: &Site) -> bool {
 }
 
 /// If the loop has row buffers, the names of those that outlive an iteration.
-fn row_buffers(plan: &Plan, rows: &Site) -> Option<Vec<String>> {
+fn row_buffers(plan: &Planner, rows: &Site) -> Option<Vec<String>> {
     let program = &plan.session.program;
     let counted = rows.counted(program);
-    let references = Reference::all(&counted.body);
+    let references = distinct_accesses(&counted.body);
     let is_reused = |buffer: &BufferId| {
         references.iter().all(|own| own.buffer != *buffer || !own.moves(counted.var))
             && Privatize::applies(program, rows, *buffer)
@@ -54,13 +53,13 @@ fn row_buffers(plan: &Plan, rows: &Site) -> Option<Vec<String>> {
     (has_locals || !shared.is_empty()).then_some(shared)
 }
 
-fn in_strips(plan: &mut Plan, rows: &str, shared: Vec<String>) -> Outcome {
-    plan.apply(Version(Named(vec![(rows.to_owned(), LEAST_ROWS)])))?;
-    let strips = plan.apply(StripMine { target: rows.to_owned(), by: plan.session.scaled(ROWS) })?.remove(0);
+fn in_strips(plan: &mut Planner, rows: &LoopName, shared: Vec<String>) -> Outcome {
+    plan.apply(Version(Named(vec![(rows.clone(), LEAST_ROWS)])))?;
+    let strips = plan.apply(StripMine { target: rows.clone(), by: plan.session.scaled(ROWS) })?.remove(0);
     for buffer in shared {
-        plan.apply(Privatize { buffer, target: rows.to_owned() })?;
+        plan.apply(Privatize { buffer, target: rows.clone() })?;
     }
-    plan.apply(Distribute(rows.to_owned()))?;
+    plan.apply(Distribute(rows.clone()))?;
     let parts = plan.session.outermost_in(&plan.session.find(&strips)?.body(&plan.session.program));
     let tiled = parts.iter().filter(|part| product::plan(plan, part)).count();
     if tiled == 0 { Err(Refusal::because("there is no product")) } else { Ok(()) }

@@ -1,28 +1,29 @@
 //! Brings a nest back to its textbook form, which the other plans look for.
 
-use super::Plan;
-use crate::analysis::dependence::Site;
+use super::Planner;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Expr, ExprKind, Program, walk_exprs};
-use crate::schedule::reference::Reference;
-use crate::schedule::steps::{Distribute, Unflatten, Untile};
+use crate::ir::{BinaryOp, Expr, ExprKind, LoopName, Program, Site, distinct_accesses, walk_exprs};
+use crate::request::Formula;
+use crate::request::steps::{Distribute, Unflatten, Untile};
+use crate::schedule::formula::formula_of;
 
 /// Removes the kernel's own tiles, if they all can go.
-pub fn remove_tiles(plan: &mut Plan, nest: &Site) {
+pub fn remove_tiles(plan: &mut Planner, nest: &Site) {
     let program = &plan.session.program;
     let tiled = nest.loops(program).into_iter().filter(|site| Untile::applies(program, site));
-    let tiled: Vec<String> = tiled.map(|site| plan.name(&site)).collect();
+    let tiled: Vec<LoopName> = tiled.map(|site| plan.name(&site)).collect();
     plan.attempt("removing the tiles", |plan| {
         tiled.into_iter().try_for_each(|name| plan.apply(Untile(name)).map(drop))
     });
 }
 
 /// Gives rows and columns to each loop that divides its counter into them around an inner loop.
-pub fn unflatten_indices(plan: &mut Plan, nest: &Site) {
+pub fn unflatten_indices(plan: &mut Planner, nest: &Site) {
     for name in plan.names(nest) {
         let (Ok(site), program) = (plan.session.find(&name), &plan.session.program) else { continue };
         if let Some(width) = divisor(program, &site).filter(|_| !site.is_innermost(program)) {
-            let _ = plan.apply(Unflatten { target: name, width: program.show(&width) });
+            let _ =
+                formula_of(program, &width).and_then(|width| plan.apply(Unflatten { target: name, width }));
         }
     }
 }
@@ -42,7 +43,7 @@ fn divisor(program: &Program, site: &Site) -> Option<Expr> {
 }
 
 /// Gives each flat pass in a loop over time, such as a `memcpy`, the shape of the deepest sweep.
-pub fn unflatten_passes(plan: &mut Plan, time: &Site) {
+pub fn unflatten_passes(plan: &mut Planner, time: &Site) {
     let program = &plan.session.program;
     let body = time.body(program);
     let sweeps = body.each().filter(|site| site.as_loop(program).is_some());
@@ -50,7 +51,7 @@ pub fn unflatten_passes(plan: &mut Plan, time: &Site) {
     let deepest = nests.iter().map(|nest| nest.perfect_nest(program)).max_by_key(Vec::len);
     let Some(widths) = deepest.and_then(|loops| widths(program, &loops)) else { return };
     let is_whole = |site: &&Site| Poly::of(&site.counted(program).end).degree() > widths.len();
-    let names: Vec<String> = flat.iter().filter(is_whole).map(|site| plan.name(site)).collect();
+    let names: Vec<LoopName> = flat.iter().filter(is_whole).map(|site| plan.name(site)).collect();
     for mut target in names {
         for width in &widths {
             let Ok(made) = plan.apply(Unflatten { target, width: width.clone() }) else { break };
@@ -60,27 +61,27 @@ pub fn unflatten_passes(plan: &mut Plan, time: &Site) {
 }
 
 /// Gives each border a loop of its own, where one in a loop over time sets both ends of the grid.
-pub fn part_borders(plan: &mut Plan, time: &str) {
+pub fn part_borders(plan: &mut Planner, time: &LoopName) {
     let Ok(time) = plan.session.find(time) else { return };
     let (program, body) = (&plan.session.program, time.body(&plan.session.program));
     let sets_both_ends = |site: &Site| {
-        let mut stores = Reference::all(site.stmts(program)).into_iter().filter(|own| own.is_write);
+        let mut stores = distinct_accesses(site.stmts(program)).into_iter().filter(|own| own.is_store);
         let Some(first) = stores.next() else { return false };
         stores.any(|own| {
             own.buffer == first.buffer && Poly::of(&own.offset).exceeds(&Poly::of(&first.offset)).is_none()
         })
     };
     let loops = body.each().filter(|site| site.as_loop(program).is_some() && sets_both_ends(site));
-    let nests: Vec<Vec<String>> = loops.map(|site| plan.names(&site)).collect();
+    let nests: Vec<Vec<LoopName>> = loops.map(|site| plan.names(&site)).collect();
     for nest in nests {
         let _ = nest.into_iter().rev().try_for_each(|name| plan.apply(Distribute(name)).map(drop));
     }
 }
 
 /// The lengths of a row, of a plane in rows, and so on, of what a perfect nest stores to.
-fn widths(program: &Program, loops: &[Site]) -> Option<Vec<String>> {
-    let store = Reference::all(loops.last()?.stmts(program)).into_iter().find(|own| own.is_write)?;
-    let strides = loops.iter().rev().map(|site| store.stride(site.counted(program).var));
+fn widths(program: &Program, loops: &[Site]) -> Option<Vec<Formula>> {
+    let store = distinct_accesses(loops.last()?.stmts(program)).into_iter().find(|own| own.is_store)?;
+    let strides = loops.iter().rev().map(|site| store.slope(site.counted(program).var));
     let strides: Vec<Poly> = strides.collect::<Option<_>>()?;
-    Some(strides.windows(2).map(|pair| program.show(&pair[1].divide(&pair[0]).0.to_expr())).collect())
+    strides.windows(2).map(|pair| formula_of(program, &pair[1].divide(&pair[0]).0.to_expr()).ok()).collect()
 }

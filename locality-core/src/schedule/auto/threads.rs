@@ -1,11 +1,11 @@
 //! Shares among threads the loops that no other plan has.
 
-use super::Plan;
-use crate::ir::{LoopMode, StmtKind};
-use crate::schedule::steps::Parallel;
+use super::Planner;
+use crate::ir::{LoopMode, LoopName, StmtKind};
+use crate::request::steps::Parallel;
 
 /// Makes the outermost loops that can be parallel so.
-pub fn share(plan: &mut Plan, name: &str) {
+pub fn share(plan: &mut Planner, name: &LoopName) {
     let Ok(site) = plan.session.find(name) else { return };
     let program = &plan.session.program;
     let is_parallel =
@@ -19,7 +19,7 @@ pub fn share(plan: &mut Plan, name: &str) {
     if plan.small.contains(name) || plan.settled.contains(name) || is_shared || is_nested_leaf {
         return;
     }
-    let step = Parallel { target: name.to_owned(), grain: plan.grain() };
+    let step = Parallel { target: name.clone(), grain: plan.grain() };
     if (has_threads || plan.apply(step).is_err()) && !is_vector {
         inside.iter().for_each(|inner| share(plan, inner));
     }

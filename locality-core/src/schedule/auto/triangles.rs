@@ -1,17 +1,17 @@
 //! Keeps small triangles, whose loops are all short, from code that only long loops repay.
 
-use super::Plan;
+use super::Planner;
 use super::inner::Inner;
-use crate::ir::LoopMode;
+use crate::ir::{LoopMode, LoopName};
 use crate::request::Math;
-use crate::schedule::steps::KeepScalar;
+use crate::request::steps::KeepScalar;
 
 /// A triangular recurrence with a shorter side is fastest as it is written.
 const LEAST_TRIANGLE: i64 = 12;
 
 /// Where the outermost loop bounds all the others and results feed each other, a tiny call is
 /// one chain of dependent operations, which no step shortens.
-pub fn keep_tiny_apart(plan: &mut Plan, name: &str) {
+pub fn keep_tiny_apart(plan: &mut Planner, name: &LoopName) {
     let Ok(site) = plan.session.find(name) else { return };
     let inners = plan.inners(&site);
     let is_bounded = |inner: &Inner| (1..inner.loops.len()).all(|level| inner.is_triangular(level));
@@ -24,7 +24,7 @@ pub fn keep_tiny_apart(plan: &mut Plan, name: &str) {
 
 /// A sum that must keep its order, over the few terms of a small triangle, only loses by the vectors
 /// that the C compiler would give it.
-pub fn keep_short_sum_scalar(plan: &mut Plan, name: String) {
+pub fn keep_short_sum_scalar(plan: &mut Planner, name: LoopName) {
     let program = &plan.session.program;
     let Some(inner) = plan.session.find(&name).ok().and_then(|site| Inner::new(&site, program)) else {
         return;

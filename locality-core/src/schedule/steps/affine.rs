@@ -1,31 +1,31 @@
 //! `affine: {i: [t / 16, (i + 2*t) / 64, t, 0, i], i.2: [t / 16, (i.2 + 2*t + 1) / 64, t, 1, i.2]}`
+//!
+//! ```text
+//! for i, for j  f(i, j)   =>   for each value of the first key, of the second, ...  f(i, j)
+//! ```
 
 use super::Rewrite;
-use crate::analysis::dependence::{Order, Site};
-use crate::schedule::formula::formula;
-use crate::schedule::syntax::step;
-use crate::schedule::{Named, Outcome, Refusal, Session};
-
-step! {
-    /// A schedule for each part of a nest: `j` stands for the body of that loop, and `j#2` for the
-    /// second statement in it. Instances run in the lexicographic order of their schedules.
-    Affine(Named<Vec<String>>)
-}
+use crate::analysis::dependence::Order;
+use crate::ir::Site;
+use crate::request::Part;
+use crate::request::steps::Affine;
+use crate::schedule::formula::resolve;
+use crate::schedule::{Outcome, Refusal, Session};
 
 const LONGEST_SCHEDULE: usize = 16;
 
 impl Rewrite for Affine {
     fn rewrite(&self, session: &mut Session) -> Outcome {
-        let program = &session.program;
         let (mut parts, mut whole): (Vec<_>, Option<Site>) = (Vec::new(), None);
-        for (name, texts) in &self.0.0 {
-            if texts.len() > LONGEST_SCHEDULE {
+        for (name, formulas) in &self.0.0 {
+            if formulas.len() > LONGEST_SCHEDULE {
                 return Err(Refusal::because(format!(
                     "a schedule may have {LONGEST_SCHEDULE} entries at most"
                 )));
             }
             let site = part(session, name)?;
-            let keys = texts.iter().map(|text| formula(program, &site, text)).collect::<Outcome<Vec<_>>>()?;
+            let keys = formulas.iter().map(|key| resolve(&mut session.program, &site, key));
+            let (keys, program) = (keys.collect::<Outcome<Vec<_>>>()?, &session.program);
             let is_used = |outer: &Site| {
                 outer.as_loop(program).is_some_and(|own| keys.iter().any(|key| key.uses(own.var)))
             };
@@ -40,12 +40,10 @@ impl Rewrite for Affine {
     }
 }
 
-fn part(session: &Session, name: &str) -> Outcome<Site> {
-    let Some((name, number)) = name.split_once('#') else {
-        return Ok(session.find(name)?.body(&session.program));
-    };
+fn part(session: &Session, Part { of: name, statement }: &Part) -> Outcome<Site> {
     let body = session.find(name)?.body(&session.program);
-    let statement = number.parse::<usize>().ok().and_then(|number| body.each().nth(number.checked_sub(1)?));
+    let Some(number) = statement else { return Ok(body) };
+    let statement = number.checked_sub(1).and_then(|at| body.each().nth(at));
     statement.ok_or_else(|| {
         Refusal::because(format!("the statements of `{name}` are numbered 1 to {}", body.range().len()))
     })

@@ -1,18 +1,17 @@
 //! `align: i`
+//!
+//! ```text
+//! for i  { a[i] = f(i); b[i] = a[i - 1] }   =>   for i  { a[i - 1] = f(i - 1); b[i] = a[i - 1] }
+//! ```
 
 use super::Rewrite;
 use crate::analysis::dependence::Order;
 use crate::ir::Expr;
+use crate::request::mistake;
+use crate::request::steps::Align;
 use crate::schedule::graph::{Edge, Graph};
-use crate::schedule::refusal::{mistake, with_accesses};
-use crate::schedule::syntax::step;
+use crate::schedule::refusal::with_accesses;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Shifts the statements of a loop against each other, so that a value is used in the iteration
-    /// that computes it.
-    Align(String)
-}
 
 impl Rewrite for Align {
     fn rewrite(&self, session: &mut Session) -> Outcome {

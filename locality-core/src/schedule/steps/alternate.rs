@@ -1,19 +1,17 @@
 //! `alternate: t`
+//!
+//! ```text
+//! for t  { sweep(a, b); swap(a, b) }   =>   for t by 2  { sweep(a, b); sweep(b, a) }
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Rewrite, iteration, require_plain};
-use crate::analysis::dependence::{Site, private_vars};
-use crate::ir::{Block, Expr, For, Program, Stmt, StmtKind, VarId, assigned_vars};
-use crate::schedule::measure::trips;
-use crate::schedule::syntax::step;
+use super::{Rewrite, require_plain};
+use crate::analysis::liveness::private_vars;
+use crate::ir::{Block, Expr, For, Program, Site, Stmt, StmtKind, VarId, assigned_vars};
+use crate::request::steps::Alternate;
+use crate::rewrite::iteration;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Unrolls a loop whose pointers or flags change places, as far as it takes them to come back, so
-    /// that each copy of the body knows their values. The loop then counts those rounds.
-    Alternate(String)
-}
 
 const LONGEST_ROUND: usize = 4;
 
@@ -35,7 +33,7 @@ impl Rewrite for Alternate {
         })?;
         let (counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
         let (step, period) = (Expr::index(counted.step), Expr::index(turns.len() as i64));
-        let count = trips(&counted.start, &counted.end, counted.step);
+        let count = counted.trips();
         let rounds = count.clone().floor_div(period.clone());
         let in_round = |round: &Expr, turn: usize| {
             let number = round.clone() * period.clone() + Expr::index(turn as i64);

@@ -1,18 +1,17 @@
 //! `distribute: i`
+//!
+//! ```text
+//! for i  { f(i); g(i) }   =>   for i  f(i);  for i  g(i)
+//! ```
 
 use super::Rewrite;
-use crate::analysis::dependence::{Order, Place, Region, Site};
-use crate::ir::{Block, Expr, For, Program, Scalar, Stmt, StmtKind, any_expr, assigned_vars};
+use crate::analysis::dependence::{Order, Place, Region};
+use crate::ir::{Block, Expr, For, Program, Scalar, Site, Stmt, StmtKind, any_expr, assigned_vars};
+use crate::request::mistake;
+use crate::request::steps::Distribute;
 use crate::schedule::graph::{Edge, Graph};
-use crate::schedule::refusal::{mistake, with_accesses};
-use crate::schedule::syntax::step;
+use crate::schedule::refusal::with_accesses;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Gives each cycle of dependent statements a copy of the loop. Statements that share a branch or
-    /// a temporary stay together, unless nothing could be separated then.
-    Distribute(String)
-}
 
 impl Rewrite for Distribute {
     fn rewrite(&self, session: &mut Session) -> Outcome {

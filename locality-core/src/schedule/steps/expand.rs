@@ -1,17 +1,16 @@
 //! `expand: sum`
+//!
+//! ```text
+//! for i  { sum = f(i); y[i] = sum }   =>   for i  { sum[i] = f(i); y[i] = sum[i] }
+//! ```
 
 use super::Rewrite;
-use crate::analysis::dependence::{Region, Site};
+use crate::analysis::dependence::Region;
+use crate::ir::Site;
+use crate::request::mistake;
+use crate::request::steps::Expand;
 use crate::schedule::expand::expand;
-use crate::schedule::refusal::mistake;
-use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Session};
-
-step! {
-    /// Turns a temporary, or a local array, into an array with a copy for each iteration of the loops
-    /// around it. Other steps do so by themselves, for the loops that they change.
-    Expand(String)
-}
 
 impl Rewrite for Expand {
     fn rewrite(&self, session: &mut Session) -> Outcome {

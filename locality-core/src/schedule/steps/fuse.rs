@@ -1,17 +1,15 @@
 //! `fuse: [i, i.2]`
+//!
+//! ```text
+//! for i  f(i);  for i.2  g(i.2)   =>   for i  { f(i); g(i) }
+//! ```
 
 use super::Rewrite;
-use crate::analysis::dependence::{Order, Site};
+use crate::analysis::dependence::Order;
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, For};
-use crate::schedule::syntax::step;
+use crate::ir::{Expr, For, Site};
+use crate::request::steps::Fuse;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Merges loops that follow each other into one with the name of the first. Where their bounds
-    /// differ, iterations with one number run together, or else the first or the last ones do.
-    Fuse(Vec<String>)
-}
 
 impl Rewrite for Fuse {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -1,16 +1,13 @@
 //! `inline: scale`
+//!
+//! ```text
+//! scale = a[i]; for j  y[j] += scale * x[j]   =>   for j  y[j] += a[i] * x[j]
+//! ```
 
 use super::Rewrite;
-use crate::analysis::dependence::Site;
-use crate::ir::{Program, Stmt, StmtKind, any_stmt, substitute, walk_exprs};
-use crate::schedule::reference::Reference;
-use crate::schedule::syntax::step;
+use crate::ir::{Program, Site, Stmt, StmtKind, any_stmt, substitute, walk_exprs};
+use crate::request::steps::Inline;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Writes a variable's value where it is read, so that no assignment stands between two loops.
-    Inline(String)
-}
 
 impl Rewrite for Inline {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -50,7 +47,7 @@ fn keeps_its_value(site: &Site, program: &Program) -> bool {
     };
     let mut disturbs = |stmt: &Stmt| match stmt.kind {
         StmtKind::Store { buffer, .. } => {
-            Reference::loads(value).iter().any(|load| program.may_alias(load.buffer, buffer))
+            value.loads().iter().any(|load| program.may_alias(load.buffer, buffer))
         }
         StmtKind::Assign(..) | StmtKind::If { .. } | StmtKind::For(_) => {
             stmt.defined_vars().iter().any(|other| other == var || value.uses(*other))

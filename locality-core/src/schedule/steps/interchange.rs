@@ -1,15 +1,14 @@
 //! `interchange: [i, k, j]`
+//!
+//! ```text
+//! for i, for j, for k  f(i, j, k)   =>   for i, for k, for j  f(i, j, k)
+//! ```
 
 use super::Rewrite;
-use crate::analysis::dependence::Site;
+use crate::ir::Site;
+use crate::request::steps::Interchange;
 use crate::schedule::band::Band;
-use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Session};
-
-step! {
-    /// The new order of some loops, outermost first. A loop between them keeps its depth.
-    Interchange(Vec<String>)
-}
 
 impl Rewrite for Interchange {
     fn rewrite(&self, session: &mut Session) -> Outcome {

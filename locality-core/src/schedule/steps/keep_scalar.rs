@@ -2,13 +2,8 @@
 
 use super::{Rewrite, require_plain};
 use crate::ir::LoopMode;
-use crate::schedule::syntax::step;
+use crate::request::steps::KeepScalar;
 use crate::schedule::{Outcome, Session};
-
-step! {
-    /// Keeps a loop that has only a few iterations, and the loops inside it, out of vector lanes.
-    KeepScalar(String)
-}
 
 impl Rewrite for KeepScalar {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -1,18 +1,17 @@
 //! `node_split: i`
+//!
+//! ```text
+//! for i  { a[i] = b[i]; c[i] = a[i] + a[i + 1] }        for i  t[i] = a[i + 1]
+//!                                                  =>   for i  a[i] = b[i]
+//!                                                       for i  c[i] = a[i] + t[i]
+//! ```
 
 use super::distribute::separate;
 use super::{Rewrite, name_loads};
-use crate::analysis::dependence::Access;
-use crate::ir::{Expr, ExprKind};
+use crate::ir::Access;
+use crate::request::steps::NodeSplit;
 use crate::schedule::graph::{Edge, Graph};
-use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Copies the values that a later iteration overwrites in a loop of their own, which breaks the
-    /// cycles that these anti-dependences close, and distributes the rest.
-    NodeSplit(String)
-}
 
 impl Rewrite for NodeSplit {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -21,8 +20,10 @@ impl Rewrite for NodeSplit {
         let is_overwritten =
             |edge: &&Edge| !edge.dependence.source.is_write && edge.dependence.level() == Some(0);
         let overwritten: Vec<&Edge> = graph.edges.iter().filter(is_overwritten).collect();
-        let wanted = |at: usize, load: &Expr| {
-            overwritten.iter().any(|edge| edge.from == at && is_read_by(&edge.dependence.source, load))
+        let wanted = |at: usize, load: &Access| {
+            overwritten
+                .iter()
+                .any(|edge| edge.from == at && edge.dependence.source.is_of(load.buffer, &load.offset))
         };
         let copies = name_loads(&mut session.program, &site, &wanted);
         if copies.is_empty() {
@@ -37,8 +38,4 @@ impl Rewrite for NodeSplit {
             _ => separate(session, &site, &parts),
         }
     }
-}
-
-fn is_read_by(access: &Access, load: &Expr) -> bool {
-    matches!(load.kind(), ExprKind::Load(buffer, offset) if access.is_of(*buffer, offset))
 }

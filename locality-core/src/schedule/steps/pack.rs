@@ -1,21 +1,20 @@
 //! `pack: {buffer: b, loop: j.tile}`
+//!
+//! ```text
+//! for j.tile                              for j.tile
+//!     for i, k, j  f(b[k * n + j])   =>       for k, j     p[k, j] = b[k * n + j]
+//!                                             for i, k, j  f(p[k, j])
+//! ```
 
 use super::{Rewrite, references_to};
-use crate::analysis::dependence::{Site, facts_at};
+use crate::analysis::bounds::longest_run;
+use crate::analysis::cost::trips;
+use crate::analysis::dependence::facts_at;
+use crate::analysis::effects::is_invariant;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Block, BufferKind, Expr, ExprKind, For, LoopMode, Stmt, StmtKind};
-use crate::schedule::measure::{is_invariant, longest_run, trips};
-use crate::schedule::reference::Reference;
-use crate::schedule::syntax::step;
+use crate::ir::{Access, Block, BufferKind, Expr, For, LoopMode, Site, Stmt, StmtKind};
+use crate::request::steps::Pack;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Copies what each iteration of a loop reads of a buffer into scratch, in the order of reading.
-    Pack {
-        buffer: String,
-        target as "loop": String,
-    }
-}
 
 /// The lengths of a copy's dimensions together stay below this many bits.
 const LENGTH_BITS: usize = 60;
@@ -42,7 +41,7 @@ impl Rewrite for Pack {
         let mut copies = Vec::new();
         for (site, reference) in &references {
             // A statement that reads one element twice has had both loads redirected.
-            if Reference::of(site.stmt(&session.program)).contains(reference) {
+            if site.stmt(&session.program).accesses().contains(reference) {
                 copies.extend(pack(site, reference, &body, session)?);
             }
         }
@@ -52,7 +51,7 @@ impl Rewrite for Pack {
 }
 
 /// Redirects one load to scratch, and returns the statements that fill it.
-fn pack(site: &Site, access: &Reference, body: &Site, session: &mut Session) -> Outcome<Block> {
+fn pack(site: &Site, access: &Access, body: &Site, session: &mut Session) -> Outcome<Block> {
     let (stmt, whole) = (site.stmt(&session.program).clone(), body.stmts(&session.program).to_vec());
     let load = &access.load(stmt.loc);
     let sites = body.loops_around(site, &session.program);
@@ -111,16 +110,6 @@ fn pack(site: &Site, access: &Reference, body: &Site, session: &mut Session) -> 
 /// A bound on the iterations of the last of these nested loops that holds for all the others.
 fn most_trips(loops: &[For]) -> Option<Expr> {
     let (inner, outer) = loops.split_last()?;
-    let end = longest_run(&outer.iter().collect::<Vec<_>>(), inner.var, &inner.start, &inner.end)?;
-    let constant = constant_bound(&end).unwrap_or(end);
-    Some(trips(&Expr::index(0), &constant, inner.step).greater(Expr::index(0)))
-}
-
-/// A constant among the operands of a minimum.
-fn constant_bound(end: &Expr) -> Option<Expr> {
-    match end.kind() {
-        ExprKind::Int(_) => Some(end.clone()),
-        ExprKind::Binary(BinaryOp::Min, left, right) => constant_bound(left).or(constant_bound(right)),
-        _ => None,
-    }
+    let length = longest_run(&inner.start, &inner.end, &outer.iter().collect::<Vec<_>>())?;
+    Some(trips(&Expr::index(0), &length.to_expr(), inner.step).greater(Expr::index(0)))
 }

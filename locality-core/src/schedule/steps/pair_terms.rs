@@ -1,18 +1,15 @@
 //! `pair_terms: k`
+//!
+//! ```text
+//! for k  s += a[k] * b[k]   =>   for k by 2  s += dot_pairs(a[k], a[k + 1]; b[k], b[k + 1])
+//! ```
 
 use super::{Rewrite, require_plain};
-use crate::analysis::dependence::Site;
+use crate::analysis::cost::trips;
 use crate::analysis::facts::Facts;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId};
-use crate::schedule::measure::trips;
-use crate::schedule::syntax::step;
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, Scalar, Site, Stmt, StmtKind, VarId};
+use crate::request::steps::PairTerms;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Takes the terms of a 32-bit sum of 16-bit products two at a time, as one instruction does. The
-    /// loop then counts pairs. Integer sums are the same in any order.
-    PairTerms(String)
-}
 
 impl Rewrite for PairTerms {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -56,10 +53,6 @@ fn short_products(program: &Program, site: &Site) -> Option<(VarId, [Expr; 2])> 
     let ExprKind::Binary(BinaryOp::Add, left, right) = value.kind() else { return None };
     let (_, term) = [(left, right), (right, left)].into_iter().find(|(own, _)| own.as_var() == Some(*sum))?;
     let ExprKind::Binary(BinaryOp::Mul, a, b) = term.kind() else { return None };
-    let (least, greatest) = Scalar::I16.range();
-    let is_short = |factor: &Expr| {
-        let range = Facts::default().range(factor);
-        least <= range.0 && range.1 <= greatest && !factor.uses(*sum)
-    };
+    let is_short = |factor: &Expr| Scalar::I16.holds(Facts::default().range(factor)) && !factor.uses(*sum);
     (value.ty() == Scalar::I32.into() && is_short(a) && is_short(b)).then(|| (*sum, [a.clone(), b.clone()]))
 }

@@ -1,24 +1,15 @@
 //! `parallel: i`
+//!
+//! ```text
+//! for i in 0..n  f(i)   =>   on threads, for task in 0..n / length
+//!                                for i in that task  f(i)
+//! ```
 
 use super::Rewrite;
-use crate::ir::{Expr, For, LoopMode, Scalar, Stmt};
-use crate::schedule::measure::{at_middle, trips, work};
-use crate::schedule::syntax::step;
+use crate::analysis::cost::{statements_run, trips};
+use crate::ir::{Expr, For, LoopMode, Scalar, Stmt, assigned_scalars};
+use crate::request::steps::Parallel;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Shares a loop among threads, in tasks that are worth waking one for.
-    Parallel {
-        target as "loop": String,
-        /// About the fewest statements that a task runs. A loop with no more stays on its thread.
-        grain: i64 = Parallel::GRAIN,
-    }
-}
-
-impl Parallel {
-    /// Tens of microseconds of vector code.
-    pub const GRAIN: i64 = 1 << 18;
-}
 
 impl Rewrite for Parallel {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -37,8 +28,9 @@ impl Rewrite for Parallel {
         let units = match self.grain {
             1 => Expr::index(1),
             grain => {
-                let each =
-                    at_middle(&work(&counted.body, &counted.body, grain), &counted).greater(Expr::index(1));
+                let each = counted
+                    .at_middle(&statements_run(&counted.body, &assigned_scalars(&counted.body), grain))
+                    .greater(Expr::index(1));
                 Expr::index(grain).floor_div(each * Expr::index(unit)).greater(Expr::index(1))
             }
         };

@@ -1,15 +1,16 @@
 //! `pipeline: i`
+//!
+//! ```text
+//! for i  y[i] = f(x[i])   =>   v = x[0]
+//!                              for i  { next = x[i + 1]; y[i] = f(v); v = next }
+//! ```
 
-use super::{Rewrite, iteration, last_iteration, name_loads, require_plain};
-use crate::analysis::dependence::{Order, Region, Site};
-use crate::ir::{Block, Expr, ExprKind, For, Program, Stmt, StmtKind, substitute};
-use crate::schedule::syntax::step;
+use super::{Rewrite, name_loads, require_plain};
+use crate::analysis::dependence::{Order, Region};
+use crate::ir::{Access, Block, Expr, For, Program, Site, Stmt, StmtKind, substitute};
+use crate::request::steps::Pipeline;
+use crate::rewrite::iteration;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Loads the operands of each iteration during the one before.
-    Pipeline(String)
-}
 
 impl Rewrite for Pipeline {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -17,10 +18,7 @@ impl Rewrite for Pipeline {
         require_plain(session, &site)?;
         let original = session.program.clone();
         let (region, var) = (Region::of(&original, &site), site.counted(&original).var);
-        let moves = |_: usize, load: &Expr| match load.kind() {
-            ExprKind::Load(_, offset) => offset.uses(var) && region.is_function_of(offset, &[var]),
-            _ => false,
-        };
+        let moves = |_: usize, load: &Access| load.moves(var) && region.is_function_of(&load.offset, &[var]);
         let mut early = name_loads(&mut session.program, &site, &moves);
         let mut refusal =
             Refusal::because("every iteration would have to load something that moves with the loop");
@@ -75,8 +73,9 @@ fn overlap(program: &mut Program, site: &Site, early: &[usize]) -> Block {
     let step = Expr::index(counted.step);
     substitute(&mut first, counted.var, &counted.start);
     substitute(&mut ahead, counted.var, &(program.read(counted.var) + step.clone()));
-    let last = iteration(&For { body: rest.clone(), ..counted.clone() }, &last_iteration(&counted));
+    let last = iteration(&For { body: rest.clone(), ..counted.clone() }, &counted.last());
     let runs = counted.start.clone().less(counted.end.clone());
-    let steady = For { end: counted.end.clone() - step, body: [ahead, rest, handover].concat(), ..counted };
-    vec![Stmt::branch(runs, [first, vec![steady.at(loc)], last].concat(), Vec::new(), loc)]
+    let overlapped =
+        For { end: counted.end.clone() - step, body: [ahead, rest, handover].concat(), ..counted };
+    vec![Stmt::branch(runs, [first, vec![overlapped.at(loc)], last].concat(), Vec::new(), loc)]
 }

@@ -1,20 +1,14 @@
 //! `prefetch: {buffer: a, loop: j, distance: 64}`
+//!
+//! ```text
+//! for j  f(a[j])   =>   for j  { prefetch a[j + 64]; f(a[j]) }
+//! ```
 
 use super::{Rewrite, references_to};
+use crate::analysis::effects::is_invariant;
 use crate::ir::{Expr, Scalar, StmtKind};
-use crate::schedule::measure::is_invariant;
-use crate::schedule::syntax::step;
+use crate::request::steps::Prefetch;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Asks in each iteration for the elements that a later one will begin with.
-    Prefetch {
-        buffer: String,
-        target as "loop": String,
-        /// In iterations.
-        distance: i64,
-    }
-}
 
 const MOST_DISTANCE: i64 = 1 << 12;
 

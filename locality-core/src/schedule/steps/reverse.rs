@@ -1,15 +1,15 @@
 //! `reverse: j`
+//!
+//! ```text
+//! for j in 0..n  f(j)   =>   for j in 0..n  f(n - 1 - j)
+//! ```
 
-use super::{Rewrite, iteration, last_iteration};
+use super::Rewrite;
 use crate::analysis::dependence::Order;
 use crate::ir::{Expr, For};
-use crate::schedule::syntax::step;
+use crate::request::steps::Reverse;
+use crate::rewrite::iteration;
 use crate::schedule::{Outcome, Session};
-
-step! {
-    /// Runs a loop backwards. Its variable still counts up, between the same bounds.
-    Reverse(String)
-}
 
 impl Rewrite for Reverse {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -18,7 +18,7 @@ impl Rewrite for Reverse {
         let order = Order::of(site.clone(), site.body(&session.program), vec![Expr::index(0) - var.clone()]);
         session.rearrange(&order, |session, _| {
             let counted = site.counted(&session.program);
-            let body = iteration(counted, &(counted.start.clone() + last_iteration(counted) - var));
+            let body = iteration(counted, &(counted.start.clone() + counted.last() - var));
             Ok(vec![For { body, ..counted.clone() }.at(site.stmt(&session.program).loc)])
         })
     }

@@ -1,17 +1,16 @@
 //! `scalar_replace: k`
+//!
+//! ```text
+//! for k  y[i] += x[k]   =>   s = y[i];  for k  s += x[k];  y[i] = s
+//! ```
 
-use super::{Rewrite, is_scalar_arithmetic};
-use crate::analysis::dependence::{Access, Dependence, Site, facts_at};
-use crate::ir::{BufferId, Expr, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts};
-use crate::schedule::measure::is_invariant;
-use crate::schedule::reference::Reference;
-use crate::schedule::syntax::step;
+use super::Rewrite;
+use crate::analysis::dependence::{Dependence, Reference, facts_at};
+use crate::analysis::effects::{is_invariant, is_scalar_arithmetic};
+use crate::ir::{BufferId, Expr, Program, Site, Stmt, StmtKind, distinct_accesses};
+use crate::request::steps::ScalarReplace;
+use crate::rewrite::keep_in_variables;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Keeps in a variable each element that every iteration of a perfect nest uses.
-    ScalarReplace(String)
-}
 
 impl Rewrite for ScalarReplace {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -53,13 +52,13 @@ struct Cell {
 
 fn cells(nest: &[Stmt]) -> Vec<Cell> {
     let mut cells = Vec::<Cell>::new();
-    let references = if is_scalar_arithmetic(nest) { Reference::all(nest) } else { Vec::new() };
+    let references = if is_scalar_arithmetic(nest) { distinct_accesses(nest) } else { Vec::new() };
     for own in references.into_iter().filter(|own| is_invariant(&own.offset, nest)) {
         let load = own.load(nest[0].loc);
         match cells.iter_mut().find(|cell| cell.load == load) {
-            Some(cell) => cell.is_written |= own.is_write,
+            Some(cell) => cell.is_written |= own.is_store,
             None => {
-                cells.push(Cell { buffer: own.buffer, offset: own.offset, load, is_written: own.is_write })
+                cells.push(Cell { buffer: own.buffer, offset: own.offset, load, is_written: own.is_store })
             }
         }
     }
@@ -72,7 +71,7 @@ impl Cell {
     }
 
     fn check(&self, session: &mut Session, core: &Site, dependences: &[Dependence]) -> Outcome {
-        let is_own = |access: &Access| access.is_of(self.buffer, &self.offset);
+        let is_own = |access: &Reference| access.is_of(self.buffer, &self.offset);
         if let Some(shared) = dependences.iter().find(|pair| is_own(&pair.source) != is_own(&pair.sink)) {
             return Err(session.breaks(shared.clone()));
         }
@@ -96,13 +95,11 @@ impl Cell {
         let (ty, loc) = (self.load.ty(), body[0].loc);
         let var = program.new_var(format!("{}_value", program[self.buffer].name), ty);
         before.push(Stmt::assign(var, Expr::select(runs.clone(), self.load.clone(), Expr::zero(ty)), loc));
-        rewrite_exprs(body, &mut |part| (*part == self.load).then(|| program.read(var)));
-        *body = rewrite_stmts(std::mem::take(body), &mut |stmt, out| match &stmt.kind {
-            StmtKind::Store { value, .. } if self.is_stored_by(&stmt) => {
-                out.push(Stmt::assign(var, value.clone(), stmt.loc));
-            }
-            _ => out.push(stmt),
-        });
+        *body = keep_in_variables(
+            program,
+            std::mem::take(body),
+            &[((self.buffer, self.offset.clone()), var)].into(),
+        );
         if self.is_written {
             let store = Stmt::store(self.buffer, self.offset.clone(), program.read(var), loc);
             after.push(match runs.as_int() {

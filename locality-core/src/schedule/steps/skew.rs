@@ -1,28 +1,15 @@
 //! `skew: {loop: j, along: i, by: 1}` and `shift: {loop: j, by: 1}`. They renumber iterations and
 //! move none, so they are always legal.
+//!
+//! ```text
+//! for i, for j in 0..n  f(i, j)   =>   for i, for j in i..n + i  f(i, j - i)
+//! ```
 
 use super::Rewrite;
-use crate::analysis::dependence::Site;
-use crate::ir::{Expr, Program, substitute};
-use crate::schedule::syntax::step;
+use crate::ir::{Expr, Program, Site};
+use crate::request::steps::{Shift, Skew};
+use crate::rewrite;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Adds a multiple of an outer loop's variable to that of a loop.
-    Skew {
-        target as "loop": String,
-        along: String,
-        by: i64 = 1,
-    }
-}
-
-step! {
-    /// Adds a constant to the variable of a loop.
-    Shift {
-        target as "loop": String,
-        by: i64,
-    }
-}
 
 impl Rewrite for Skew {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -45,10 +32,8 @@ impl Rewrite for Shift {
     }
 }
 
-pub(super) fn renumber(program: &mut Program, site: &Site, amount: Expr) {
-    let old = program.read(site.counted(program).var) - amount.clone();
-    let counted = site.counted_mut(program);
-    counted.start = counted.start.clone() + amount.clone();
-    counted.end = counted.end.clone() + amount;
-    substitute(&mut counted.body, counted.var, &old);
+fn renumber(program: &mut Program, site: &Site, amount: Expr) {
+    let mut counted = site.counted(program).clone();
+    rewrite::renumber(program, &mut counted, &amount);
+    *site.counted_mut(program) = counted;
 }

@@ -1,28 +1,16 @@
 //! `split: {loop: i, at: n / 2}` and `peel: {loop: i, first: 1, last: 1}`. They move no iteration,
 //! so they are always legal.
+//!
+//! ```text
+//! for i in 0..n  f(i)   =>   for i in 0..n / 2  f(i);  for i in n / 2..n  f(i)
+//! ```
 
-use super::{Rewrite, iteration, last_iteration};
+use super::Rewrite;
 use crate::ir::{Block, Expr, For, Stmt};
-use crate::schedule::formula::formula;
-use crate::schedule::syntax::step;
+use crate::request::steps::{Peel, Split};
+use crate::rewrite::{iteration, split};
+use crate::schedule::formula::resolve;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Cuts a loop in two, the second of which starts at a value.
-    Split {
-        target as "loop": String,
-        at: String,
-    }
-}
-
-step! {
-    /// Takes iterations off the ends of a loop.
-    Peel {
-        target as "loop": String,
-        first: i64 = 0,
-        last: i64 = 0,
-    }
-}
 
 const MOST_PEELED: i64 = 16;
 
@@ -31,12 +19,8 @@ impl Rewrite for Split {
         let site = session.find(&self.target)?;
         let program = &mut session.program;
         let (counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
-        let at = formula(program, &site, &self.at)?;
-        let cut =
-            last_iteration(&For { end: at, body: Vec::new(), ..counted.clone() }) + Expr::index(counted.step);
-        let before = For { end: counted.end.clone().lesser(cut.clone()), ..counted.clone() };
-        let after = For { start: counted.start.clone().greater(cut), ..counted };
-        site.replace(program, vec![before.at(loc), after.at(loc)]);
+        let at = resolve(program, &site, &self.at)?;
+        site.replace(program, split(&counted, &at).map(|part| part.at(loc)).into());
         Ok(())
     }
 }
@@ -60,7 +44,7 @@ impl Rewrite for Peel {
             block.push(guarded(value.clone().less(counted.end.clone()), value));
         }
         block.push(For { start: start.clone(), end, ..counted.clone() }.at(loc));
-        for value in (0..self.last).rev().map(|back| last_iteration(&counted) - steps(back)) {
+        for value in (0..self.last).rev().map(|back| counted.last() - steps(back)) {
             block.push(guarded(start.clone().at_most(value.clone()), value));
         }
         site.replace(&mut session.program, block);

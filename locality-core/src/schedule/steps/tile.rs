@@ -1,26 +1,18 @@
 //! `strip_mine: {loop: i, by: 64}` and `tile: {i: 32, j: 256}`. The loop over the strips or tiles
 //! of `i` is `i.tile`, and `i` runs within one.
+//!
+//! ```text
+//! for i, for j  f(i, j)   =>   for i.tile by 32, for j.tile by 256
+//!                                  for i, for j in that tile  f(i, j)
+//! ```
 
 use super::{Rewrite, require_plain, require_positive};
 use crate::analysis::dependence::Region;
-use crate::ir::{Expr, For};
+use crate::ir::{Expr, For, LoopName};
+use crate::request::steps::{StripMine, Tile};
 use crate::schedule::band::Band;
 use crate::schedule::names::new_counter;
-use crate::schedule::syntax::step;
-use crate::schedule::{Named, Outcome, Session};
-
-step! {
-    /// Cuts a loop into strips of so many iterations, which moves none.
-    StripMine {
-        target as "loop": String,
-        by: i64,
-    }
-}
-
-step! {
-    /// Cuts loops into strips, and puts the loops over the strips around the outermost of them.
-    Tile(Named<i64>)
-}
+use crate::schedule::{Outcome, Session};
 
 impl Rewrite for StripMine {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -42,7 +34,7 @@ impl Rewrite for StripMine {
 
 impl Rewrite for Tile {
     fn rewrite(&self, session: &mut Session) -> Outcome {
-        let (names, sizes): (Vec<String>, Vec<i64>) = self.0.0.iter().cloned().unzip();
+        let (names, sizes): (Vec<LoopName>, Vec<i64>) = self.0.0.iter().cloned().unzip();
         let (band, named) = Band::of(session, &names)?;
         if let ([target], [by]) = (&names[..], &sizes[..]) {
             return StripMine { target: target.clone(), by: *by }.rewrite(session);

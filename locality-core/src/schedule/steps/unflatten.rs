@@ -1,21 +1,16 @@
 //! `unflatten: {loop: t, width: n}`
+//!
+//! ```text
+//! for t in 0..m * n  f(t / n, t % n)   =>   for t.row in 0..m, for t in 0..n  f(t.row, t)
+//! ```
 
 use super::{Rewrite, require_plain};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{BinaryOp, Expr, ExprKind, For, rewrite_exprs, substitute};
-use crate::schedule::formula::formula;
+use crate::request::steps::Unflatten;
+use crate::schedule::formula::resolve;
 use crate::schedule::names::new_counter;
-use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Runs a loop over all points of a grid by rows, `t.row`, and within each by columns, `t`. That
-    /// moves no iteration, and `t / n` and `t % n` become those counters.
-    Unflatten {
-        target as "loop": String,
-        width: String,
-    }
-}
 
 impl Rewrite for Unflatten {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -23,7 +18,7 @@ impl Rewrite for Unflatten {
         require_plain(session, &site)?;
         let program = &mut session.program;
         let (mut counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
-        let width = formula(program, &site, &self.width)?;
+        let width = resolve(program, &site, &self.width)?;
         let (rows, rest) = Poly::of(&counted.end).divide(&Poly::of(&width));
         let is_whole = counted.start.as_int() == Some(0) && counted.step == 1 && rest.is_zero();
         if !is_whole || !program.is_known_at_entry(&width) {

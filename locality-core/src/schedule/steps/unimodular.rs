@@ -1,18 +1,14 @@
 //! `unimodular: {loops: [i, j], matrix: [[1, 1], [0, 1]]}`
+//!
+//! ```text
+//! for i, for j  f(i, j)   =>   for i, for j  f(i - j, j)
+//! ```
 
 use super::Rewrite;
-use crate::ir::Expr;
+use crate::ir::{Expr, LoopName};
+use crate::request::steps::Unimodular;
 use crate::schedule::band::Band;
-use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Row `r` of the matrix gives the new `loops[r]` in terms of the old ones.
-    Unimodular {
-        loops: Vec<String>,
-        matrix: Vec<Vec<i64>>,
-    }
-}
 
 const MOST_LOOPS: usize = 6;
 const LARGEST_ENTRY: i64 = 1 << 10;
@@ -25,7 +21,11 @@ impl Rewrite for Unimodular {
         }
         self.check_matrix()?;
         let counters = band.counters(&session.program);
-        band.reorder(session, self.matrix.iter().map(|row| weighted(row, &counters)).collect(), &self.loops)
+        band.reorder(
+            session,
+            self.matrix.iter().map(|row| weighted(row, &counters)).collect(),
+            &self.loops.iter().map(LoopName::to_string).collect::<Vec<_>>(),
+        )
     }
 }
 

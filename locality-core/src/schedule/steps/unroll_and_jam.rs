@@ -1,30 +1,26 @@
 //! `unroll_and_jam: {loop: i, by: 4}`
+//!
+//! ```text
+//! for i, for j  f(i, j)   =>   for i by 4, for j  { f(i, j); ...; f(i + 3, j) }
+//! ```
 
 use std::collections::BTreeSet;
 
 use super::Rewrite;
-use super::unroll::{copies, in_groups};
-use crate::analysis::dependence::{Order, Site, assigned_scalars, private_vars};
+use super::unroll::bodies;
+use crate::analysis::dependence::Order;
+use crate::analysis::liveness::private_vars;
 use crate::analysis::poly::Poly;
-use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, StmtKind, VarId};
-use crate::schedule::names::copy_vars;
-use crate::schedule::syntax::step;
+use crate::ir::{Block, Expr, For, LoopMode, Program, Site, Stmt, StmtKind, VarId, assigned_scalars};
+use crate::request::steps::UnrollAndJam;
+use crate::rewrite::{Renaming, in_groups};
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Unrolls a loop and merges the copies of each loop inside it. Where their bounds differ, as in a
-    /// triangle, the iterations that all copies have are merged and each copy keeps its own ends.
-    UnrollAndJam {
-        target as "loop": String,
-        by: i64,
-    }
-}
 
 impl Rewrite for UnrollAndJam {
     fn rewrite(&self, session: &mut Session) -> Outcome {
         let site = session.find(&self.target)?;
         let (counted, loc) = (site.counted(&session.program).clone(), site.stmt(&session.program).loc);
-        let mut bodies = copies(&counted, self.by, &session.program)?;
+        let mut bodies = bodies(&counted, self.by, &session.program)?;
         let jam = Jam { counted: &counted, by: self.by, scalars: assigned_scalars(&counted.body) };
         if !counted.body.iter().any(|stmt| jam.merges(stmt).is_some()) {
             return Err(Refusal::because(format!("there is no loop inside `{}` to merge", self.target)));
@@ -47,10 +43,11 @@ impl Rewrite for UnrollAndJam {
         }
         let private = private_vars(&session.program, &site);
         for body in &mut bodies[1..] {
-            copy_vars(body, &private, &mut session.program);
+            let program = &mut session.program;
+            *body = Renaming::of(program, body).with_vars(program, private.clone()).copy(body);
         }
         let body = jam.merge(&counted.body, bodies, is_independent);
-        site.replace(&mut session.program, in_groups(&counted, self.by, body, loc));
+        site.replace(&mut session.program, in_groups(&counted, self.by, body, LoopMode::Plain, loc));
         Ok(())
     }
 }
@@ -71,8 +68,8 @@ impl Jam<'_> {
     fn merges<'s>(&self, stmt: &'s Stmt) -> Option<(&'s For, Extremes)> {
         let StmtKind::For(inner) = &stmt.kind else { return None };
         let slope = |bound: &Expr| {
-            let is_steady = !bound.reads_memory() && !bound.uses_any(&self.scalars);
-            Poly::of(bound).linear_in(self.counted.var).filter(|_| is_steady)?.0.as_constant()
+            let is_fixed = !bound.reads_memory() && !bound.uses_any(&self.scalars);
+            Poly::of(bound).linear_in(self.counted.var).filter(|_| is_fixed)?.0.as_constant()
         };
         let slopes = [slope(&inner.start)?, -slope(&inner.end)?];
         let is_innermost = inner.body.iter().all(|stmt| !matches!(stmt.kind, StmtKind::For(_)));

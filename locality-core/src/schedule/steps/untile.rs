@@ -1,18 +1,16 @@
 //! `untile: i`
+//!
+//! ```text
+//! for s by 64, for i in s..min(s + 64, n)  f(i)   =>   for i in 0..n  f(i)
+//! ```
 
 use super::{Rewrite, require_plain};
-use crate::analysis::dependence::{Order, Site, facts_at};
+use crate::analysis::dependence::{Order, facts_at};
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, For, Program, any_expr};
-use crate::schedule::polyhedron::Polyhedron;
-use crate::schedule::syntax::step;
+use crate::analysis::polyhedron::Polyhedron;
+use crate::ir::{Expr, For, Program, Site, any_expr};
+use crate::request::steps::Untile;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Undoes a tiling that the kernel was written with: the loop runs over all its strips at once, and
-    /// the one that counted them goes.
-    Untile(String)
-}
 
 impl Rewrite for Untile {
     fn rewrite(&self, session: &mut Session) -> Outcome {

@@ -1,18 +1,13 @@
 //! `vectorize: {loop: j, registers: 4}`
+//!
+//! ```text
+//! for j, for k  f(j, k)   =>   for j by 4 vectors, for k  f(j.., k)
+//! ```
 
 use super::Rewrite;
 use crate::ir::{For, LoopMode};
-use crate::schedule::syntax::step;
+use crate::request::steps::Vectorize;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Runs a loop's iterations in vector lanes, with the loops inside it in lockstep.
-    Vectorize {
-        target as "loop": String,
-        /// How many vectors of iterations run at once.
-        registers: i64 = 1,
-    }
-}
 
 const MOST_REGISTERS: i64 = 16;
 

@@ -1,17 +1,16 @@
 //! `version: {i: 16, j: 16}`
+//!
+//! ```text
+//! nest   =>   if i and j each run 16 times  nest
+//!             else                          a copy of it
+//! ```
 
 use super::Rewrite;
-use crate::ir::{Expr, Stmt};
-use crate::schedule::measure::{at_middle, is_invariant, trips};
+use crate::analysis::effects::is_invariant;
+use crate::ir::{Expr, Role, Stmt};
 
-use crate::schedule::syntax::step;
-use crate::schedule::{Named, Outcome, Refusal, Session};
-
-step! {
-    /// Makes two copies of a nest. The first keeps the names, and runs when each of these loops has,
-    /// on average, at least so many iterations.
-    Version(Named<i64>)
-}
+use crate::request::steps::Version;
+use crate::schedule::{Outcome, Refusal, Session};
 
 impl Rewrite for Version {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -24,16 +23,22 @@ impl Rewrite for Version {
         for (site, (name, least)) in sites.iter().zip(&self.0.0) {
             let counted = site.counted(program);
             let outer = nest.loops_around(site, program);
-            let count = trips(&counted.start, &counted.end, counted.step);
+            let count = counted.trips();
             let count =
-                outer.iter().rev().fold(count, |count, outer| at_middle(&count, outer.counted(program)));
+                outer.iter().rev().fold(count, |count, outer| outer.counted(program).at_middle(&count));
             if !is_invariant(&count, stmts) || count.may_fail() {
                 return Err(Refusal::because(format!("the length of `{name}` is not known before the nest")));
             }
             is_large = is_large & Expr::index(*least).at_most(count);
         }
-        let versions = Stmt::branch(is_large, stmts.to_vec(), stmts.to_vec(), stmts[0].loc);
-        nest.replace(&mut session.program, vec![versions]);
+        let both = Stmt::branch_as(
+            Role::Version("the loops are long"),
+            is_large,
+            stmts.to_vec(),
+            stmts.to_vec(),
+            stmts[0].loc,
+        );
+        nest.replace(&mut session.program, vec![both]);
         Ok(())
     }
 }

@@ -1,18 +1,16 @@
 //! `wavefront: [i, j]`
+//!
+//! ```text
+//! for i, for j  f(i, j)   =>   for i.wave, for i  f(i, i.wave - i)
+//! ```
 
 use super::Rewrite;
 use super::unimodular::weighted;
 use crate::analysis::dependence::Dependence;
-use crate::ir::Expr;
+use crate::ir::{Expr, LoopName};
+use crate::request::steps::Wavefront;
 use crate::schedule::band::Band;
-use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Sweeps a nest in diagonals, with a new loop `i.wave`, so that the loops inside it carry no
-    /// dependence. The last loop's variable follows from the others.
-    Wavefront(Vec<String>)
-}
 
 impl Rewrite for Wavefront {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -34,7 +32,8 @@ impl Rewrite for Wavefront {
             .map(|(counter, step)| counter.clone().floor_div(Expr::index(*step)))
             .collect();
         let wave = weighted(&weights(session, &dependences, &steps)?, &counts);
-        let names = [vec![format!("{}.wave", self.0[0])], self.0.clone()].concat();
+        let names =
+            [vec![format!("{}.wave", self.0[0])], self.0.iter().map(LoopName::to_string).collect()].concat();
         band.reorder(session, [vec![wave], counters].concat(), &names)
     }
 }

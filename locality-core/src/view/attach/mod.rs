@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::chain::{Effect, Ends, Factor, Link, chain};
-use super::code::Code;
 use super::formula::{Scope, checked_width};
 use super::map::{Map, map};
-use super::path::Width;
-use super::{View, Viewed, Views, width};
+use super::width;
 use crate::diagnostic::{Diagnostic, Located, Location, Result};
-use crate::interface::{CType, Param, ParamKind};
 use crate::ir::{Binding, BufferId, BufferKind, Expr, ExprKind, Program, Scalar};
-use crate::lower;
+use crate::ir::{CType, Param, ParamKind};
+use crate::mapping::code::Code;
+use crate::mapping::path::Width;
+use crate::mapping::{View, Viewed, Views};
 use crate::request::{Direction, Text, Transform, TransformKind};
 
 mod params;
@@ -159,7 +159,7 @@ impl<'a> Attach<'a, '_> {
     ) -> Result<()> {
         let mut scope = self.scope.clone();
         for declaration in params {
-            let binding = lower::parameter(self.code.program, declaration, scope.target)?;
+            let binding = scope.fragments.parameter(self.code.program, declaration)?;
             scope.bind(&self.declared_name(declaration)?, binding);
         }
         for (name, buffer) in named {

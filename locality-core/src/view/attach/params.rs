@@ -2,12 +2,12 @@
 
 use super::{Attach, slice_named};
 use crate::diagnostic::{Diagnostic, Located, Result};
-use crate::interface::{CType, Param, ParamKind};
 use crate::ir::{Binding, BufferId, BufferKind, Program, Scalar};
+use crate::ir::{CType, Param, ParamKind};
+use crate::mapping::Viewed;
+use crate::mapping::code::Amount;
 use crate::request::{Text, Transform, TransformKind};
-use crate::view::Viewed;
 use crate::view::chain::{Effect, Factor};
-use crate::view::code::Amount;
 
 impl Attach<'_, '_> {
     /// Appends a parameter, named by the user or after its buffers.
@@ -70,7 +70,7 @@ impl Attach<'_, '_> {
         if let Some(text) = value {
             return self.scope.amount(role, text, &mut self.code);
         }
-        let usize = CType::Usize(Scalar::integer(self.scope.target.pointer_bytes, false));
+        let usize = CType::Usize(Scalar::integer(self.scope.layout.pointer_bytes, false));
         let Binding::Var(var) = self.add_param(entry, role, ParamKind::Value(usize))? else {
             unreachable!("a scalar is bound to a variable");
         };

@@ -3,10 +3,10 @@
 use super::params::scaled_as;
 use super::slice_named;
 use crate::diagnostic::{Diagnostic, Located, Location, Result};
-use crate::interface::{CType, ParamKind};
 use crate::ir::{BufferId, ExprKind, Program, Scalar, StmtKind, any_stmt};
+use crate::ir::{CType, ParamKind};
+use crate::mapping::View;
 use crate::request::{Direction, Text, Transform, TransformKind};
-use crate::view::View;
 
 /// The most operations that one access may become.
 const MOST_OPERATIONS: usize = 20_000;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::dependence::{Access, Place, Region, Site, Subscripts};
+use crate::analysis::dependence::{Place, Reference, Region, Subscripts};
 use crate::analysis::poly::Poly;
-use crate::ir::{BufferId, Program, VarId};
+use crate::ir::{BufferId, Program, Site, VarId, distinct_accesses};
+use crate::request::Part;
 use crate::schedule::Session;
-use crate::schedule::reference::Reference;
 
 /// A wider stencil leaves too few steps in a tile.
 const STEEPEST: i128 = 16;
@@ -14,18 +14,18 @@ const STEEPEST: i128 = 16;
 /// One statement of the loop over time that stores.
 pub struct Sweep {
     /// The part that moves as one, as `affine` names it.
-    pub part: String,
+    pub part: Part,
     /// The loops around that part.
     pub loops: Vec<Site>,
     /// The point that it writes, outermost dimension first.
     pub point: Vec<Poly>,
-    touches: Vec<Touch>,
+    touches: Vec<Neighbour>,
 }
 
 /// An access to a buffer that changes with time.
-struct Touch {
+struct Neighbour {
     buffer: BufferId,
-    is_write: bool,
+    is_store: bool,
     /// From the sweep's point, where that is a constant.
     offset: Vec<Option<i128>>,
 }
@@ -39,7 +39,7 @@ pub struct Slant {
 pub struct Grid {
     pub sweeps: Vec<Sweep>,
     /// The statements that only set variables.
-    pub others: Vec<String>,
+    pub others: Vec<Part>,
     pub rank: usize,
     /// The bytes of all arrays at one point.
     pub bytes: i64,
@@ -60,7 +60,7 @@ impl Grid {
                 matches!(access.place, Place::Buffer(_)) && statement.holds(&access.site)
             });
             let accesses: Vec<_> = accesses.map(|(access, at)| (access, in_space(at, var))).collect();
-            let own_name = format!("{}#{}", time.name(program), at + 1);
+            let own_name = Part { of: time.name(program), statement: Some(at + 1) };
             let stores = accesses.iter().filter(|(access, _)| access.is_write);
             let Some((_, point)) = stores.min_by_key(|(access, _)| std::cmp::Reverse(access.loops.len()))
             else {
@@ -68,17 +68,17 @@ impl Grid {
                 continue;
             };
             let loops = statement.as_loop(program).map_or(Vec::new(), |_| statement.perfect_nest(program));
-            let touch = |(access, at): &(&Access, Vec<Poly>)| {
+            let touch = |(access, at): &(&Reference, Vec<Poly>)| {
                 let offset =
                     at.iter().zip(point).map(|(own, origin)| (own.clone() - origin.clone()).as_constant());
                 let Place::Buffer(buffer) = access.place else { return None };
-                (at.len() == point.len()).then(|| Touch {
+                (at.len() == point.len()).then(|| Neighbour {
                     buffer,
-                    is_write: access.is_write,
+                    is_store: access.is_write,
                     offset: offset.collect(),
                 })
             };
-            let part = loops.last().map_or(own_name, |innermost| innermost.name(program).to_owned());
+            let part = loops.last().map_or(own_name, |innermost| Part::body(&innermost.name(program)));
             let touches = accesses.iter().map(touch).collect::<Option<_>>()?;
             sweeps.push(Sweep { part, loops, point: point.clone(), touches });
         }
@@ -103,7 +103,7 @@ impl Grid {
         for (from, early) in self.sweeps.iter().enumerate() {
             for (to, late) in self.sweeps.iter().enumerate() {
                 for (a, b) in early.touches.iter().flat_map(|a| late.touches.iter().map(move |b| (a, b))) {
-                    if program.may_alias(a.buffer, b.buffer) && (a.is_write || b.is_write) {
+                    if program.may_alias(a.buffer, b.buffer) && (a.is_store || b.is_store) {
                         lags.push((from, to, sign * (b.offset[dimension]? - a.offset[dimension]?)));
                     }
                 }
@@ -140,7 +140,7 @@ fn bytes_of_a_point(program: &Program, time: &Site) -> i64 {
     for site in time.loops(program).iter().filter(|site| site.is_innermost(program)) {
         let counted = site.counted(program);
         let streams =
-            Reference::all(&counted.body).into_iter().filter(|own| own.is_write || own.moves(counted.var));
+            distinct_accesses(&counted.body).into_iter().filter(|own| own.is_store || own.moves(counted.var));
         buffers.extend(streams.map(|own| own.buffer));
     }
     let sizes = buffers.iter().map(|buffer| i64::from(program[*buffer].element.bytes()));

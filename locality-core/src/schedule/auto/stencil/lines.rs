@@ -1,16 +1,16 @@
 //! Sweeps that solve each line of a grid by itself, as ADI does. A line is a chain of dependent
 //! operations, so the lines run in lanes.
 
-use crate::ir::LoopMode;
-use crate::schedule::auto::Plan;
-use crate::schedule::steps::Vectorize;
+use crate::ir::{LoopMode, LoopName};
+use crate::request::steps::Vectorize;
+use crate::schedule::auto::Planner;
 
 /// Enough lines to hide the latency of a chain. With fewer, part-filled vectors lose to scalar code.
 const LINES: i64 = 8;
 /// Columns lie side by side, so more of them cost no shuffles.
 const COLUMN_REGISTERS: i64 = 4;
 
-pub fn plan(plan: &mut Plan, name: &str) {
+pub fn plan(plan: &mut Planner, name: &LoopName) {
     let Some(inner) = plan.inner(name) else { return };
     let [.., lines, own] = &inner.loops[..] else { return };
     let is_plain = lines.site.counted(&plan.session.program).mode == LoopMode::Plain;

@@ -5,10 +5,11 @@ mod lines;
 mod recurrence;
 mod time_tiles;
 
-use super::Plan;
+use super::Planner;
+use crate::ir::LoopName;
 
 /// Restructures the stencils in one loop.
-pub fn plan(plan: &mut Plan, name: &str) {
+pub fn plan(plan: &mut Planner, name: &LoopName) {
     let Ok(site) = plan.session.find(name) else { return };
     for name in plan.names(&site) {
         if !plan.settled.contains(&name) && !plan.small.contains(&name) {

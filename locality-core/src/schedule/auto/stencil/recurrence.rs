@@ -2,12 +2,13 @@
 //! edit distance. One row is a chain of dependent operations, so several run together, each
 //! trailing the one above.
 
-use crate::analysis::dependence::{Dependence, Place, Site};
-use crate::ir::{Expr, ExprKind, Stmt, StmtKind, any_expr, any_stmt};
-use crate::schedule::auto::Plan;
+use crate::analysis::dependence::{Dependence, Place};
+use crate::ir::{Expr, ExprKind, LoopName, Site, Stmt, StmtKind, any_expr, any_stmt};
+use crate::request::steps::{Affine, Distribute, Parallel, Peel, Skew, StripMine, UnrollAndJam};
+use crate::request::{Formula, Named, Part};
+use crate::schedule::auto::Planner;
 use crate::schedule::auto::inner::{Inner, Loop};
-use crate::schedule::steps::{Affine, Distribute, Parallel, Peel, Skew, StripMine, UnrollAndJam};
-use crate::schedule::{Named, Outcome, Refusal};
+use crate::schedule::{Outcome, Refusal};
 
 /// Enough chains to keep the adders busy despite their latency.
 const ROWS: i64 = 8;
@@ -15,7 +16,7 @@ const STEEPEST: i64 = 4;
 /// The rows that one thread takes of one step of time.
 const BLOCK: i64 = 8 * ROWS;
 
-pub fn plan(plan: &mut Plan, name: &str) {
+pub fn plan(plan: &mut Planner, name: &LoopName) {
     let Some(inner) = plan.inner(name) else { return };
     let [.., rows, own] = &inner.loops[..] else { return };
     let sums_in_memory = inner.sums() > inner.carried.len();
@@ -57,7 +58,7 @@ pub fn plan(plan: &mut Plan, name: &str) {
 
 /// A sum over the grid, such as a residual, must keep its order. It follows the sweep a strip of
 /// rows behind.
-fn apart_from_sums(outer: &mut Plan, rows: &Loop, own: &Loop) -> Outcome {
+fn apart_from_sums(outer: &mut Planner, rows: &Loop, own: &Loop) -> Outcome {
     let small = outer.keep_small_apart(vec![(rows.name.clone(), 2 * ROWS), (own.name.clone(), 4 * ROWS)])?;
     outer.settled.extend(small);
     let strips = outer.apply(StripMine { target: rows.name.clone(), by: 2 * ROWS })?.remove(0);
@@ -83,7 +84,7 @@ fn branches_on_data(body: &[Stmt]) -> bool {
 }
 
 /// Peels off the first row or column where the body tests for it.
-fn peel_borders(plan: &mut Plan, inner: &Inner, body: &[Stmt]) {
+fn peel_borders(plan: &mut Planner, inner: &Inner, body: &[Stmt]) {
     for own in &inner.loops[inner.loops.len() - 2..] {
         let is_first = plan.session.program.read(own.var).equals(own.start.clone());
         if any_expr(body, &mut |part| *part == is_first) {
@@ -94,7 +95,7 @@ fn peel_borders(plan: &mut Plan, inner: &Inner, body: &[Stmt]) {
 }
 
 /// How far a row must trail the one above, if both loops carry dependences.
-fn trail(plan: &Plan, rows: &Site, columns: &Site) -> Option<i64> {
+fn trail(plan: &Planner, rows: &Site, columns: &Site) -> Option<i64> {
     let mut trial = plan.session.clone();
     trial.carried(columns).ok()??;
     let is_inside = |found: &&Dependence| {
@@ -111,10 +112,10 @@ fn trail(plan: &Plan, rows: &Site, columns: &Site) -> Option<i64> {
 }
 
 /// Each step of time follows two blocks behind the one before, on a thread of its own.
-fn overlap_steps(plan: &mut Plan, time: &str, rows: &str) -> Outcome {
-    let keys =
-        vec![format!("2 * {time} + {rows} / {}", plan.session.scaled(BLOCK).max(ROWS)), time.to_owned()];
-    plan.apply(Affine(Named(vec![(rows.to_owned(), keys)])))?;
+fn overlap_steps(plan: &mut Planner, time: &LoopName, rows: &LoopName) -> Outcome {
+    let block = Formula::name(rows) / plan.session.scaled(BLOCK).max(ROWS);
+    let keys = vec![Formula::from(2) * Formula::name(time) + block, Formula::name(time)];
+    plan.apply(Affine(Named(vec![(Part::body(rows), keys)])))?;
     // These statements are scalar, so fewer of them are worth a thread.
-    plan.apply(Parallel { target: time.to_owned(), grain: plan.grain() / ROWS }).map(drop)
+    plan.apply(Parallel { target: time.clone(), grain: plan.grain() / ROWS }).map(drop)
 }

@@ -2,13 +2,14 @@
 //! that each needs only those before it.
 
 use super::grid::{Grid, Slant};
-use crate::analysis::dependence::Site;
-use crate::ir::{For, Program};
-use crate::machine::Machine;
-use crate::schedule::auto::{Plan, spelling};
-use crate::schedule::measure::trips;
-use crate::schedule::steps::{Affine, Alternate, Parallel, UnrollAndJam};
-use crate::schedule::{Named, Outcome, Refusal};
+use crate::analysis::cost::trips;
+use crate::ir::{For, LoopName, Program, Site};
+use crate::request::steps::{Affine, Alternate, Parallel, UnrollAndJam};
+use crate::request::{Formula, Named, Part};
+use crate::schedule::auto::{Planner, spelling};
+use crate::schedule::formula::formula_of;
+use crate::schedule::{Outcome, Refusal};
+use crate::target::Machine;
 
 const ROWS: i64 = 4;
 const PLANES: i64 = 2;
@@ -76,7 +77,7 @@ impl Tiles {
     }
 }
 
-pub fn plan(plan: &mut Plan, name: &str) {
+pub fn plan(plan: &mut Planner, name: &LoopName) {
     let Ok(time) = plan.session.find(name) else { return };
     let program = &plan.session.program;
     let For { start, end, step, .. } = time.counted(program);
@@ -87,7 +88,7 @@ pub fn plan(plan: &mut Plan, name: &str) {
     let mut trial = plan.clone();
     spelling::unflatten_passes(&mut trial, &time);
 
-    if Alternate::applies(program, &time) && trial.apply(Alternate(name.to_owned())).is_err() {
+    if Alternate::applies(program, &time) && trial.apply(Alternate(name.clone())).is_err() {
         return;
     }
     spelling::part_borders(&mut trial, name);
@@ -99,7 +100,7 @@ pub fn plan(plan: &mut Plan, name: &str) {
 }
 
 /// The grid, its slant in each dimension that has one, and the tiles for it, if the loop is one over time.
-fn survey(plan: &Plan, name: &str) -> Option<(Grid, Vec<Option<Slant>>, Tiles)> {
+fn survey(plan: &Planner, name: &LoopName) -> Option<(Grid, Vec<Option<Slant>>, Tiles)> {
     let (program, time) = (&plan.session.program, plan.session.find(name).ok()?);
     let most_sweeps = if plan.session.variant.threads { MOST_SWEEPS_WITH_THREADS } else { MOST_SWEEPS };
     let grid = Grid::of(&plan.session, &time).filter(|grid| grid.sweeps.len() <= most_sweeps)?;
@@ -112,23 +113,29 @@ fn survey(plan: &Plan, name: &str) -> Option<(Grid, Vec<Option<Slant>>, Tiles)> 
 
 /// Whether time carries a dependence and no innermost loop does. With a recurrence there, the nest
 /// waits for arithmetic and not for memory.
-fn runs_in_lanes(plan: &Plan, time: &Site) -> bool {
+fn runs_in_lanes(plan: &Planner, time: &Site) -> bool {
     let (program, mut trial) = (&plan.session.program, plan.session.clone());
     let mut innermost = time.loops(program).into_iter().filter(|site| site.is_innermost(program));
     innermost.all(|site| matches!(trial.carried(&site), Ok(None)))
         && matches!(trial.carried(time), Ok(Some(_)))
 }
 
-fn tile(plan: &mut Plan, time: &str, grid: &Grid, slants: &[Option<Slant>], tiles: &Tiles) -> Outcome {
+fn tile(
+    plan: &mut Planner,
+    time: &LoopName,
+    grid: &Grid,
+    slants: &[Option<Slant>],
+    tiles: &Tiles,
+) -> Outcome {
     let program = plan.session.program.clone();
     let deepest =
         grid.sweeps.iter().map(|sweep| &sweep.loops).max_by_key(|loops| loops.len()).into_iter().flatten();
-    let least = deepest.map(|site| site.name(&program).to_owned()).zip(tiles.least.iter().copied());
-    plan.keep_small_apart([(time.to_owned(), 2)].into_iter().chain(least).collect())?;
+    let least = deepest.map(|site| site.name(&program)).zip(tiles.least.iter().copied());
+    plan.keep_small_apart([(time.clone(), 2)].into_iter().chain(least).collect())?;
 
     let against = grid.slant(&program, 0, -1).filter(|_| plan.session.variant.threads);
     let schedule = Schedule { program: &program, time, grid, slants, tiles, against: against.as_ref() };
-    let made = plan.apply(Affine(schedule.parts()))?;
+    let made = plan.apply(Affine(schedule.parts()?))?;
     let nest = plan.session.find(made.first().ok_or_else(|| Refusal::because("it has only one tile"))?)?;
     if against.is_some() {
         // The loop over blocks lies inside those over time and the two phases. One is worth a task.
@@ -136,7 +143,7 @@ fn tile(plan: &mut Plan, time: &str, grid: &Grid, slants: &[Option<Slant>], tile
         plan.apply(Parallel { target: blocks, grain: 1 })?;
     }
     let rows = grid.sweeps.iter().filter(|sweep| tiles.jammed > 1 && sweep.loops.len() == grid.rank);
-    for target in rows.map(|sweep| sweep.loops[0].name(&program).to_owned()) {
+    for target in rows.map(|sweep| sweep.loops[0].name(&program)) {
         // Single rows are merely slower.
         let _ = plan.apply(UnrollAndJam { target, by: tiles.jammed });
     }
@@ -148,7 +155,7 @@ fn tile(plan: &mut Plan, time: &str, grid: &Grid, slants: &[Option<Slant>], tile
 /// Writes the keys of an `affine` step. Within a tile, the order stays as it was.
 struct Schedule<'a> {
     program: &'a Program,
-    time: &'a str,
+    time: &'a LoopName,
     grid: &'a Grid,
     slants: &'a [Option<Slant>],
     tiles: &'a Tiles,
@@ -157,44 +164,53 @@ struct Schedule<'a> {
 }
 
 impl Schedule<'_> {
-    fn parts(&self) -> Named<Vec<String>> {
-        let span = format!("{} / {}", self.time, self.tiles.steps);
-        let others = self.grid.others.iter().map(|part| (part.clone(), vec![span.clone(), "-1".to_owned()]));
-        let sweeps = self.grid.sweeps.iter().enumerate().map(|(at, sweep)| {
-            let tiles = self.tiles.widths.iter().filter_map(|&(dimension, width)| {
-                Some(self.tile(at, dimension, self.slants[dimension].as_ref()?, self.time, 1, width))
-            });
-            (sweep.part.clone(), [span.clone()].into_iter().chain(self.blocks(at)).chain(tiles).collect())
-        });
-        Named(others.chain(sweeps).collect())
+    fn parts(&self) -> Outcome<Named<Part, Vec<Formula>>> {
+        let time = Formula::name(self.time);
+        let span = time.clone() / self.tiles.steps;
+        let mut parts: Vec<_> = self
+            .grid
+            .others
+            .iter()
+            .map(|part| (part.clone(), vec![span.clone(), Formula::from(-1)]))
+            .collect();
+        for (at, sweep) in self.grid.sweeps.iter().enumerate() {
+            let mut keys = [vec![span.clone()], self.blocks(at)?].concat();
+            for &(dimension, width) in &self.tiles.widths {
+                if let Some(slant) = &self.slants[dimension] {
+                    keys.push(self.position(at, dimension, slant, &time, 1)? / width);
+                }
+            }
+            parts.push((sweep.part.clone(), keys));
+        }
+        Ok(Named(parts))
     }
 
     /// Blocks that narrow with time need nothing of each other, and then neither do the widening
     /// ones that fill the gaps. Returns the phase and the block.
-    fn blocks(&self, sweep: usize) -> Vec<String> {
-        let Some((along, against)) = self.slants[0].as_ref().zip(self.against) else { return Vec::new() };
-        let elapsed = format!("({} % {})", self.time, self.tiles.steps);
-        let [upper, lower] = [(along, 1), (against, -1)]
-            .map(|(slant, sign)| self.tile(sweep, 0, slant, &elapsed, sign, self.tiles.block));
-        vec![format!("{upper} - {lower}"), upper]
+    fn blocks(&self, sweep: usize) -> Outcome<Vec<Formula>> {
+        let Some((along, against)) = self.slants[0].as_ref().zip(self.against) else { return Ok(Vec::new()) };
+        let elapsed = Formula::name(self.time) % self.tiles.steps;
+        let upper = self.position(sweep, 0, along, &elapsed, 1)? / self.tiles.block;
+        let lower = self.position(sweep, 0, against, &elapsed, -1)? / self.tiles.block;
+        Ok(vec![upper.clone() - lower, upper])
     }
 
-    fn tile(
+    /// Where a sweep's point lies in the slanted grid.
+    fn position(
         &self,
         sweep: usize,
         dimension: usize,
         slant: &Slant,
-        time: &str,
+        time: &Formula,
         sign: i128,
-        width: i64,
-    ) -> String {
-        let position = self.grid.sweeps[sweep].point[dimension].clone() + sign * slant.shifts[sweep];
-        let operator = if sign > 0 { '+' } else { '-' };
-        let position = self.program.show(&position.to_expr());
-        match slant.slope {
-            0 => format!("({position}) / {width}"),
-            1 => format!("({position} {operator} {time}) / {width}"),
-            slope => format!("({position} {operator} {slope} * {time}) / {width}"),
-        }
+    ) -> Outcome<Formula> {
+        let point = self.grid.sweeps[sweep].point[dimension].clone() + sign * slant.shifts[sweep];
+        let point = formula_of(self.program, &point.to_expr())?;
+        let drift = Formula::from(slant.slope as i64) * time.clone();
+        Ok(match (slant.slope, sign) {
+            (0, _) => point,
+            (_, 1) => point + drift,
+            _ => point - drift,
+        })
     }
 }

@@ -2,15 +2,16 @@
 
 use super::rows::rows_side_by_side;
 use super::{CHAINS, Jam, LEAST_LANES, ROWS, streaming_outer};
-use crate::ir::LoopMode;
+use crate::analysis::stride::Stride;
+use crate::ir::{Access, LoopMode, LoopName, distinct_accesses};
+use crate::request::steps::{Block, ScalarReplace, Split, Vectorize};
 use crate::schedule::Outcome;
-use crate::schedule::auto::Plan;
+use crate::schedule::auto::Planner;
 use crate::schedule::auto::inner::{Inner, Loop};
-use crate::schedule::reference::{Reference, Walk};
-use crate::schedule::steps::{Block, ScalarReplace, Split, Vectorize};
+use crate::schedule::formula::formula_of;
 
 /// Marks the loop that is to run in lanes, and returns the one that is worth jamming.
-pub fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
+pub fn choose_vectors(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     let last = inner.loops.len() - 1;
     let parent = inner.loops.get(last.checked_sub(1)?)?;
     let program = &plan.session.program;
@@ -28,7 +29,7 @@ pub fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     {
         return jam;
     }
-    let walks_columns = inner.sums() > 0 && inner.walks(last, Walk::Far) && inner.streams(last - 1);
+    let walks_columns = inner.sums() > 0 && inner.walks(last, Stride::is_far) && inner.streams(last - 1);
     if walks_columns
         && inner.last().depends_on(parent)
         && !inner.is_in_strip()
@@ -36,7 +37,7 @@ pub fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
     {
         return pass_results_on(plan, inner);
     }
-    if parent.is_shorter_than(CHAINS) || is_short || inner.walks(last, Walk::Irregular) {
+    if parent.is_shorter_than(CHAINS) || is_short || inner.walks(last, Stride::is_irregular) {
         return None;
     }
     if inner.streams(last) {
@@ -48,22 +49,22 @@ pub fn choose_vectors(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
 
 /// The loop that moves a window of two or more dimensions by a stride, as in pooling. Its rows are
 /// too short for lanes of their own.
-fn over_windows(plan: &Plan, inner: &Inner) -> Option<usize> {
+fn over_windows(plan: &Planner, inner: &Inner) -> Option<usize> {
     let program = &plan.session.program;
     let depth = inner.loops.iter().rev().take_while(|own| own.is_perfect).count();
     let level =
         inner.loops.len().checked_sub(depth + 1).filter(|_| depth > 1 && !inner.carried.is_empty())?;
     let var = inner.loops[level].var;
-    let all = Reference::all(inner.loops[level].site.stmts(program));
+    let all = distinct_accesses(inner.loops[level].site.stmts(program));
     let is_short =
-        |own: &Reference| own.stride(var).is_some_and(|stride| stride.degree() <= usize::from(!own.is_write));
+        |own: &Access| own.slope(var).is_some_and(|stride| stride.degree() <= usize::from(!own.is_store));
     // Integers may be summed in any order, and long rows of them have instructions of their own.
     let needs_company = inner.widest.is_float() || inner.last().is_shorter_than(LEAST_LANES);
     (needs_company && all.iter().all(is_short) && !inner.loops[level].is_shorter_than(LEAST_LANES))
         .then_some(level)
 }
 
-fn vectorize_outer(plan: &mut Plan, inner: &Inner, level: usize) -> Outcome<Option<Jam>> {
+fn vectorize_outer(plan: &mut Planner, inner: &Inner, level: usize) -> Outcome<Option<Jam>> {
     let own = &inner.loops[level];
     let is_shared = |outer: &&Loop| {
         let reuses = inner.operands().any(|load| load.moves(own.var) && !load.moves(outer.var));
@@ -71,7 +72,7 @@ fn vectorize_outer(plan: &mut Plan, inner: &Inner, level: usize) -> Outcome<Opti
         reuses && is_rectangle && inner.sums() > 0 && !outer.is_shorter_than(ROWS) && outer.is_perfect
     };
     let rows = inner.loops[..level].last().filter(is_shared).filter(|outer| is_independent(plan, outer));
-    let budget = i64::from(plan.session.isa().vector_registers()) / 2 / (inner.sums() as i64).max(1);
+    let budget = i64::from(plan.session.isa().table().registers) / 2 / (inner.sums() as i64).max(1);
     let registers = match rows {
         _ if plan.small.contains(&own.name) => 2,
         Some(_) => budget / ROWS,
@@ -94,7 +95,7 @@ fn vectorize_outer(plan: &mut Plan, inner: &Inner, level: usize) -> Outcome<Opti
 
 /// Where each result of a row is a term of the later ones, a few finished results at a time can
 /// update all the later ones in lanes.
-fn pass_results_on(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
+fn pass_results_on(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     let target = inner.loops[inner.loops.len() - 2].name.clone();
     let made = plan.attempt("passing results on", |plan| {
         keep_short_runs_apart(plan, &target, 2 * CHAINS);
@@ -112,7 +113,7 @@ fn pass_results_on(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
 }
 
 /// Keeps the tip of a triangle scalar, since a partial vector there waits on the last.
-pub fn keep_short_runs_apart(plan: &mut Plan, name: &str, least: i64) {
+pub fn keep_short_runs_apart(plan: &mut Planner, name: &LoopName, least: i64) {
     for name in plan.keep_short_apart(&[name], least).unwrap_or_default() {
         let site = plan.session.find(&name).ok();
         if let Some(inner) = site.and_then(|site| Inner::new(&site, &plan.session.program)) {
@@ -121,19 +122,19 @@ pub fn keep_short_runs_apart(plan: &mut Plan, name: &str, least: i64) {
     }
 }
 
-fn is_independent(plan: &Plan, own: &Loop) -> bool {
+fn is_independent(plan: &Planner, own: &Loop) -> bool {
     // Asking may add a requirement, and only steps may change the program.
     plan.session.clone().carried(&own.site).is_ok_and(|carried| carried.is_none())
 }
 
 /// Where a row is updated from one of its own elements, as in shortest paths, only the iteration
 /// that overwrites that element stands between two free loops.
-fn split_at_pivot(plan: &mut Plan, inner: &Inner) -> bool {
+fn split_at_pivot(plan: &mut Planner, inner: &Inner) -> bool {
     let own = inner.last();
     let Some(pivot) = inner.pivot() else { return false };
-    let split = |plan: &mut Plan| {
+    let split = |plan: &mut Planner| {
         for at in [pivot.clone() + 1, pivot.clone()] {
-            let at = plan.session.program.show(&at.to_expr());
+            let at = formula_of(&plan.session.program, &at.to_expr())?;
             let made = plan.apply(Split { target: own.name.clone(), at })?;
             plan.settled.extend(made);
         }
@@ -143,7 +144,7 @@ fn split_at_pivot(plan: &mut Plan, inner: &Inner) -> bool {
 }
 
 /// Moves sums in memory to variables, over as many of the loops inside `level` as are perfect.
-pub fn keep_sums_in_registers(plan: &mut Plan, inner: &Inner, level: usize) {
+pub fn keep_sums_in_registers(plan: &mut Planner, inner: &Inner, level: usize) {
     let is_summed = |own: &&Loop| own.is_perfect && inner.updates().any(|store| !store.moves(own.var));
     if let Some(outermost) = inner.loops[level + 1..].iter().rev().take_while(is_summed).last() {
         // Without this the sums are merely slower.

@@ -8,9 +8,10 @@ mod rivals;
 mod rows;
 mod transpose;
 
-use super::Plan;
+use super::Planner;
 use super::inner::Inner;
-use crate::schedule::steps::UnrollAndJam;
+use crate::ir::LoopName;
+use crate::request::steps::UnrollAndJam;
 
 /// Independent chains that keep the adders busy despite their latency.
 const CHAINS: i64 = 8;
@@ -20,9 +21,9 @@ const ROWS: i64 = 4;
 const LEAST_LANES: i64 = 8;
 
 /// A loop to unroll and jam, and by how much.
-type Jam = (String, i64);
+type Jam = (LoopName, i64);
 
-pub fn plan(plan: &mut Plan) {
+pub fn plan(plan: &mut Planner) {
     let original = plan.clone();
     for name in plan.session.loop_names() {
         for arrange in [order::spread_along_rows, order::reorder, transpose::plan] {
@@ -41,7 +42,7 @@ pub fn plan(plan: &mut Plan) {
         jams.extend(wish);
     }
     jams.sort_by_key(|(_, by)| -by);
-    let mut jammed: Vec<String> = Vec::new();
+    let mut jammed: Vec<LoopName> = Vec::new();
     for (target, by) in jams {
         let inside = plan.session.find(&target).map(|site| plan.names(&site)).unwrap_or_default();
         if !inside.iter().any(|name| jammed.contains(name)) && plan.apply(UnrollAndJam { target, by }).is_ok()

@@ -1,16 +1,16 @@
 //! Chooses the loop that goes innermost.
 
 use super::{LEAST_LANES, streaming_outer};
+use crate::analysis::stride::Stride;
 use crate::ir::any_stmt;
-use crate::schedule::auto::Plan;
+use crate::request::steps::{Distribute, Interchange, Reverse};
+use crate::schedule::auto::Planner;
 use crate::schedule::auto::inner::{Inner, Loop};
-use crate::schedule::reference::Walk;
-use crate::schedule::steps::{Distribute, Interchange, Reverse};
 
 /// Turns a walk down columns into one along rows.
-pub fn reorder(plan: &mut Plan, inner: &Inner) {
+pub fn reorder(plan: &mut Planner, inner: &Inner) {
     let last = inner.loops.len() - 1;
-    if !inner.walks(last, Walk::Far) {
+    if !inner.walks(last, Stride::is_far) {
         return;
     }
     let Some(level) = streaming_outer(inner) else { return sum_innermost(plan, inner) };
@@ -29,10 +29,10 @@ pub fn reorder(plan: &mut Plan, inner: &Inner) {
 }
 
 /// Whether the loop at `level` is better innermost than in lanes where it stands.
-fn gains_from_rows(plan: &Plan, inner: &Inner, level: usize) -> bool {
+fn gains_from_rows(plan: &Planner, inner: &Inner, level: usize) -> bool {
     let (program, own) = (&plan.session.program, inner.last());
     let is_reused = |outer: &Loop| {
-        let mut far = inner.accesses.iter().filter(|access| Walk::of(access, own.var) == Walk::Far);
+        let mut far = inner.accesses.iter().filter(|access| access.stride(own.var).is_far());
         far.all(|access| !access.moves(outer.var))
     };
     // A store under a condition is slow to read back.
@@ -45,7 +45,7 @@ fn gains_from_rows(plan: &Plan, inner: &Inner, level: usize) -> bool {
 }
 
 /// Where only the summed loop walks along rows, it goes inside.
-fn sum_innermost(plan: &mut Plan, inner: &Inner) {
+fn sum_innermost(plan: &mut Planner, inner: &Inner) {
     let [.., parent, own] = &inner.loops[..] else { return };
     let is_summed = inner.updates().any(|store| !store.moves(parent.var));
     if is_summed && parent.is_perfect && inner.sums() == 0 && inner.streams(inner.loops.len() - 2) {
@@ -55,7 +55,7 @@ fn sum_innermost(plan: &mut Plan, inner: &Inner) {
 
 /// Where each input is spread over a window of outputs, the loop over a row of inputs goes inside
 /// the taps. An output meets the last tap first, so these run backwards.
-pub fn spread_along_rows(plan: &mut Plan, inner: &Inner) {
+pub fn spread_along_rows(plan: &mut Planner, inner: &Inner) {
     let (Some(store), taps) = (inner.updates().next(), inner.last()) else { return };
     let Some(level) = inner.loops.iter().position(|own| store.is_along(own.var)) else { return };
     if taps.is_tap && store.is_along(taps.var) && !inner.loops[level].is_tap {

@@ -1,14 +1,13 @@
 //! Fuses passes over one matrix.
 
 use crate::analysis::poly::Poly;
-use crate::ir::BufferId;
-use crate::schedule::auto::Plan;
+use crate::ir::{BufferId, LoopName};
+use crate::request::steps::Fuse;
+use crate::schedule::auto::Planner;
 use crate::schedule::auto::inner::Inner;
-use crate::schedule::reference::Walk;
-use crate::schedule::steps::Fuse;
 
 /// Fuses neighbours that pass over one matrix, so that each row comes from memory once.
-pub fn fuse_passes(plan: &mut Plan) {
+pub fn fuse_passes(plan: &mut Planner) {
     let mut names = plan.session.outermost().into_iter();
     let Some(mut first) = names.next() else { return };
     for second in names {
@@ -22,21 +21,19 @@ pub fn fuse_passes(plan: &mut Plan) {
 }
 
 /// The matrices that a nest of two loops walks a row at a time, each with its step between rows.
-fn rows_walked(plan: &Plan, name: &str) -> Vec<(BufferId, Poly)> {
+fn rows_walked(plan: &Planner, name: &LoopName) -> Vec<(BufferId, Poly)> {
     let inners = plan.session.find(name).map(|site| plan.inners(&site)).unwrap_or_default();
     let rows = |inner: Inner| {
         let (row, column) = (inner.loops[0].var, inner.loops[1].var);
-        let walked = inner
-            .accesses
-            .into_iter()
-            .filter(move |a| Walk::of(a, row) == Walk::Far && Walk::of(a, column) == Walk::Near);
-        walked.filter_map(move |access| Some((access.buffer, access.stride(row)?)))
+        let walked =
+            inner.accesses.into_iter().filter(move |a| a.stride(row).is_far() && a.stride(column).is_near());
+        walked.filter_map(move |access| Some((access.buffer, access.slope(row)?)))
     };
     inners.into_iter().filter(|inner| inner.loops.len() == 2).flat_map(rows).collect()
 }
 
 /// Whether a nest multiplies by a vector, unlike the passes of an image filter.
-fn has_sum(plan: &Plan, name: &str) -> bool {
+fn has_sum(plan: &Planner, name: &LoopName) -> bool {
     let inners = plan.session.find(name).map(|site| plan.inners(&site)).unwrap_or_default();
     let sums =
         |inner: Inner| inner.sums() > 0 || inner.updates().any(|store| !store.moves(inner.loops[0].var));

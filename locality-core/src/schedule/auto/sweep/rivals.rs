@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::schedule::auto::Plan;
+use crate::analysis::stride::Stride;
+use crate::schedule::auto::Planner;
 use crate::schedule::auto::inner::Inner;
-use crate::schedule::reference::Walk;
 
 use crate::analysis::cache::{Cache, estimate};
 use crate::analysis::interpret::Arguments;
@@ -17,10 +17,10 @@ const WINNING_SHARE: f64 = 0.8;
 const MOST_LOOPS: usize = 8;
 
 /// Replaces `ours`, an ordering of `original`, with a rival's where that misses the cache far less.
-pub fn consider<'a>(ours: &mut Plan<'a>, original: &Plan<'a>) {
+pub fn consider<'a>(ours: &mut Planner<'a>, original: &Planner<'a>) {
     let names = ours.session.loop_names();
     let inners: Vec<Inner> = names.iter().filter_map(|name| ours.inner(name)).collect();
-    let walks_columns = |inner: &Inner| inner.walks(inner.loops.len() - 1, Walk::Far);
+    let walks_columns = |inner: &Inner| inner.walks(inner.loops.len() - 1, Stride::is_far);
     // Sums have plans of their own, and views are placed by the passes that the kernel was written in.
     let is_open = ours.settled.is_empty()
         && ours.session.variant.transforms.is_empty()

@@ -2,20 +2,21 @@
 
 use super::lanes::{choose_vectors, keep_short_runs_apart, keep_sums_in_registers};
 use super::{CHAINS, Jam, ROWS};
-use crate::ir::{BinaryOp, Expr, ExprKind, UnaryOp, any_expr};
+use crate::analysis::cost::{SLOW, slowest_operation};
+use crate::ir::{Stmt, any_stmt};
 use crate::request::Math;
+use crate::request::steps::{Distribute, Vectorize};
 use crate::schedule::Refusal;
-use crate::schedule::auto::Plan;
+use crate::schedule::auto::Planner;
 use crate::schedule::auto::inner::{Inner, Loop};
-use crate::schedule::steps::{Distribute, Vectorize};
 
 /// Gives rows of sums or recurrences a lane each, or else returns the jam that overlaps them.
-pub fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
+pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     let last = inner.loops.len() - 1;
     let (parent, own) = (&inner.loops[last - 1], inner.last());
-    let stores = inner.accesses.iter().any(|access| access.is_write && access.moves(own.var));
-    // In a triangle, rows that are split can no longer be jammed, which gains more unless terms are dear.
-    if inner.sums() > 0 && stores && (!own.depends_on(parent) || has_dear_terms(plan, own)) {
+    let stores = inner.accesses.iter().any(|access| access.is_store && access.moves(own.var));
+    // In a triangle, rows that are split can no longer be jammed, which gains more unless terms are slow.
+    if inner.sums() > 0 && stores && (!own.depends_on(parent) || has_slow_terms(plan, own)) {
         if own.depends_on(parent) && !inner.is_in_strip() {
             keep_short_runs_apart(plan, &parent.name, 2 * CHAINS);
         }
@@ -43,22 +44,17 @@ pub fn rows_side_by_side(plan: &mut Plan, inner: &Inner) -> Option<Jam> {
         .then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
 }
 
-fn has_dear_terms(plan: &Plan, own: &Loop) -> bool {
-    let mut is_dear = |part: &Expr| {
-        matches!(
-            part.kind(),
-            ExprKind::Call(..) | ExprKind::Unary(UnaryOp::Sqrt, _) | ExprKind::Binary(BinaryOp::Div, ..)
-        )
-    };
-    plan.session.find(&own.name).is_ok_and(|site| any_expr(site.stmts(&plan.session.program), &mut is_dear))
+fn has_slow_terms(plan: &Planner, own: &Loop) -> bool {
+    let is_slow = &mut |stmt: &Stmt| stmt.exprs().into_iter().any(|expr| slowest_operation(expr) >= SLOW);
+    plan.session.find(&own.name).is_ok_and(|site| any_stmt(site.stmts(&plan.session.program), is_slow))
 }
 
 /// Gives each row's sum a lane. What the rows gather from their sums, such as the greatest, moves to
 /// a loop of its own.
-fn rows_in_lanes(plan: &mut Plan, inner: &Inner) -> bool {
+fn rows_in_lanes(plan: &mut Planner, inner: &Inner) -> bool {
     let [.., parent, own] = &inner.loops[..] else { return false };
-    let vectorize = |plan: &mut Plan| plan.apply(Vectorize { target: parent.name.clone(), registers: 1 });
-    let apart = |plan: &mut Plan| {
+    let vectorize = |plan: &mut Planner| plan.apply(Vectorize { target: parent.name.clone(), registers: 1 });
+    let apart = |plan: &mut Planner| {
         keep_short_runs_apart(plan, &parent.name, 2 * CHAINS);
         plan.apply(Distribute(parent.name.clone()))?;
         let sums = plan.inner(&own.name).ok_or_else(|| Refusal::because("the sum has gone"))?;

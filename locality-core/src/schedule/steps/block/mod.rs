@@ -1,30 +1,22 @@
 //! `block: {loop: i, by: 48}`
+//!
+//! ```text
+//! for i, for k in 0..i  f(i, k)        for s by 48
+//!                                 =>       for i in the strip, for k in 0..s  f(i, k)
+//!                                          for i in the strip, for k in s..i  f(i, k)
+//! ```
 
 mod terms;
 
 use super::Rewrite;
-use crate::analysis::dependence::{Order, Site};
+use crate::analysis::dependence::Order;
 use crate::analysis::poly::Poly;
-use crate::ir::{self, Expr, For, Loc, Program, VarId};
+use crate::analysis::polyhedron::Polyhedron;
+use crate::ir::{self, Expr, For, Loc, Program, Site, VarId};
+use crate::request::steps::Block;
 use crate::schedule::names::new_counter;
-use crate::schedule::polyhedron::Polyhedron;
-use crate::schedule::syntax::step;
 use crate::schedule::{Outcome, Refusal, Session};
 use terms::Unit;
-
-step! {
-    /// Reorders a factorisation or a triangular solve as a library would, by strips of the summed index.
-    /// In each strip, the updates that lie clear of the diagonal become nests of their own, which are
-    /// plain products, and the rest keep their order.
-    Block {
-        /// The outermost loop of the nest.
-        target as "loop": String,
-        by: i64,
-        /// Whether the products come before the rest of their strip, as when terms are read before
-        /// they are overwritten.
-        early: bool = false,
-    }
-}
 
 impl Rewrite for Block {
     fn rewrite(&self, session: &mut Session) -> Outcome {
@@ -78,7 +70,7 @@ struct Strips<'a> {
 }
 
 /// Statements that must run only where `needed` holds, and do nothing unless `implied` does.
-struct Part {
+struct Share {
     block: ir::Block,
     needed: Polyhedron,
     implied: Polyhedron,
@@ -142,7 +134,7 @@ impl Strips<'_> {
         Some(parts.into_iter().flat_map(|part| part.needed.guard(part.block, self.loc())).collect())
     }
 
-    fn parts(&self, block: &Site, of_starts: bool) -> Option<Vec<Part>> {
+    fn parts(&self, block: &Site, of_starts: bool) -> Option<Vec<Share>> {
         let mut parts = Vec::new();
         for site in block.each() {
             let Some(counted) = site.as_loop(self.program) else {
@@ -172,26 +164,26 @@ impl Strips<'_> {
         Some(parts)
     }
 
-    fn part(&self, unit: &Unit, conditions: Vec<Poly>) -> Part {
+    fn part(&self, unit: &Unit, conditions: Vec<Poly>) -> Share {
         let needed: Polyhedron = self.in_strip(unit).into_iter().chain(conditions).collect();
-        Part { block: unit.site.stmts(self.program).to_vec(), implied: needed.clone(), needed }
+        Share { block: unit.site.stmts(self.program).to_vec(), implied: needed.clone(), needed }
     }
 
     /// A copy of a loop around `parts`, with what they all ask for moved into its bounds.
-    fn wrap(&self, counted: &For, parts: Vec<Part>) -> Option<Part> {
+    fn wrap(&self, counted: &For, parts: Vec<Share>) -> Option<Share> {
         let everywhere = |bound: &&Poly| parts.iter().all(|part| part.implied.ensures(bound));
         let common: Polyhedron =
             parts.iter().flat_map(|part| part.implied.bounds()).filter(everywhere).cloned().collect();
         let own = Polyhedron::of([counted]);
         let mut region: Polyhedron = own.bounds().chain(common.bounds()).cloned().collect();
         let implied = region.without(counted.var)?;
-        let guarded = |part: Part| {
+        let guarded = |part: Share| {
             let rest: Polyhedron =
                 part.needed.bounds().filter(|bound| !region.ensures(bound)).cloned().collect();
             rest.guard(part.block, self.loc())
         };
         let body = parts.into_iter().flat_map(guarded).collect();
         let copy = For { independent: false, ..region.take_loop(counted.var, body)? };
-        Some(Part { block: vec![copy.at(self.loc())], needed: region, implied })
+        Some(Share { block: vec![copy.at(self.loc())], needed: region, implied })
     }
 }

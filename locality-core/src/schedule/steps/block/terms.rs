@@ -1,10 +1,11 @@
 //! Places each statement of a factorisation on the axis of the summed index.
 
-use crate::analysis::dependence::{Site, private_vars};
+use crate::analysis::effects::is_invariant;
+use crate::analysis::liveness::private_vars;
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, ExprKind, Program, Stmt, StmtKind, VarId};
-use crate::schedule::measure::is_invariant;
-use crate::schedule::polyhedron::Polyhedron;
+use crate::analysis::polyhedron::Polyhedron;
+use crate::analysis::reduction;
+use crate::ir::{Expr, ExprKind, Program, Site, Stmt, VarId};
 use crate::schedule::{Outcome, Refusal};
 
 /// One statement that is not a loop, or the whole body of a product's innermost loop.
@@ -103,13 +104,7 @@ fn precedes(first: &Site, second: &Site) -> bool {
 
 /// What a statement writes, as an expression that reads it.
 fn target(stmt: &Stmt, program: &Program) -> Option<Expr> {
-    match &stmt.kind {
-        StmtKind::Store { buffer, offset, value, .. } => {
-            Some(Expr::load(*buffer, offset.clone(), value.ty(), stmt.loc))
-        }
-        StmtKind::Assign(var, _) => Some(program.read(*var)),
-        _ => None,
-    }
+    Some(reduction::update(stmt, program)?.0)
 }
 
 fn update(nest: &Site, site: Site, program: &Program) -> Option<Update> {

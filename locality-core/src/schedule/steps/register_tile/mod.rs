@@ -1,4 +1,11 @@
 //! `register_tile: {rows: i, columns: j, tile: [6, 4], block: [1020, 256, 256]}`
+//!
+//! ```text
+//! for i, for j                             for each block, pack a and b
+//!     s = 0                           =>       for i by 6, for j by 4 vectors
+//!     for k  s += a[i, k] * b[k, j]                for k  24 vector sums += a[i.., k] * b[k, j..]
+//!     c[i, j] = s                                  store the sums
+//! ```
 
 mod generate;
 mod product;
@@ -6,26 +13,10 @@ mod product;
 pub use product::Product;
 
 use super::Rewrite;
-use crate::analysis::dependence::{Dependence, Distance, Place, Site};
-use crate::ir::{Scalar, VarId};
-use crate::schedule::syntax::step;
+use crate::analysis::dependence::{Dependence, Distance, Place};
+use crate::ir::{Scalar, Site, VarId};
+use crate::request::steps::RegisterTile;
 use crate::schedule::{Outcome, Refusal, Session};
-
-step! {
-    /// Computes a product a block at a time from packed operands, with a tile of its running values
-    /// in registers. Each of them still meets its terms in the order written.
-    RegisterTile {
-        rows: String,
-        /// The loop that runs in vector lanes.
-        columns: String,
-        /// Rows, then vectors.
-        tile: Vec<i64>,
-        /// Rows, columns, then terms.
-        block: Vec<i64>,
-        /// Whether blocks run on several threads.
-        parallel: bool = false,
-    }
-}
 
 const MOST_TILE_REGISTERS: i64 = 64;
 const MOST_BLOCK: i64 = 1 << 16;

@@ -1,16 +1,15 @@
 //! Finds the shape of a matrix product in a nest, whatever its arithmetic.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use crate::analysis::dependence::{Site, assigned_scalars};
+use crate::analysis::effects::is_scalar_arithmetic;
 use crate::analysis::poly::Poly;
+use crate::analysis::reduction::picked;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, any_stmt, assigned_vars,
-    stored_buffers, walk_exprs,
+    Access, BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Site, Stmt, StmtKind, VarId, any_stmt,
+    assigned_scalars, assigned_vars, read_vars, stored_buffers,
 };
-use crate::schedule::reference::Reference;
 use crate::schedule::speculate::can_fail;
-use crate::schedule::steps::is_scalar_arithmetic;
 use crate::schedule::{Outcome, Refusal, Session};
 
 /// Past this many nodes, an update would not stay in registers anyway.
@@ -48,12 +47,6 @@ fn refuse<T>(reason: &str) -> Outcome<T> {
 
 fn header(counted: &For) -> For {
     For { body: Vec::new(), start: counted.start.clone(), end: counted.end.clone(), ..*counted }
-}
-
-fn vars_read(block: &[Stmt]) -> BTreeSet<VarId> {
-    let mut vars = BTreeSet::new();
-    walk_exprs(block, &mut |part| vars.extend(part.as_var()));
-    vars
 }
 
 impl Product {
@@ -147,16 +140,16 @@ impl Product {
     fn early_operands(&self, program: &Program) -> BTreeMap<VarId, Expr> {
         let nest = self.nest.stmts(program);
         let (scalars, stored) = (assigned_scalars(nest), stored_buffers(nest));
-        let is_steady = |value: &Expr| {
-            let is_stored = |load: &Reference| stored.iter().any(|&own| program.may_alias(own, load.buffer));
+        let is_fixed = |value: &Expr| {
+            let is_stored = |load: &Access| stored.iter().any(|&own| program.may_alias(own, load.buffer));
             let uses_both = value.uses(self.rows.var) && value.uses(self.columns.var);
-            !uses_both && !value.uses_any(&scalars) && !Reference::loads(value).iter().any(is_stored)
+            !uses_both && !value.uses_any(&scalars) && !value.loads().iter().any(is_stored)
         };
         let early = self.before.iter().filter_map(|stmt| {
             let StmtKind::Assign(var, value) = &stmt.kind else { return None };
             let is_set_again =
                 any_stmt(nest, &mut |other| other != stmt && other.defined_vars().contains(var));
-            (is_steady(value) && !is_set_again).then(|| (*var, value.clone()))
+            (is_fixed(value) && !is_set_again).then(|| (*var, value.clone()))
         });
         early.collect()
     }
@@ -198,9 +191,9 @@ impl Product {
 
     /// Drops the temporaries from `values`, and takes the operands out of the rest.
     fn keep_running_values(&mut self, values: BTreeMap<VarId, Expr>, session: &mut Session) -> Outcome {
-        let mut read = vars_read(&self.after);
+        let mut read = read_vars(&self.after);
         while let Some(next) = (values.iter().filter(|(var, _)| read.contains(var)))
-            .map(|(_, value)| vars_read(&[Stmt::assign(self.rows.var, value.clone(), value.loc())]))
+            .map(|(_, value)| read_vars(&[Stmt::assign(self.rows.var, value.clone(), value.loc())]))
             .find(|used| !used.is_subset(&read))
         {
             read.extend(next);
@@ -303,14 +296,11 @@ impl Product {
 
 /// `condition ? then : otherwise`, as a minimum or a maximum where it is exactly that.
 fn choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-    match condition.kind() {
-        ExprKind::Binary(BinaryOp::Lt, a, b) if *a == then && *b == otherwise => then.lesser(otherwise),
-        ExprKind::Binary(BinaryOp::Lt, a, b) if *b == then && *a == otherwise => then.greater(otherwise),
-        _ => Expr::select(condition, then, otherwise),
-    }
+    let extreme = picked(&condition, &then, &otherwise).and_then(|extreme| extreme.to_expr());
+    extreme.unwrap_or_else(|| Expr::select(condition, then, otherwise))
 }
 
 fn name_of(operand: &Expr, session: &Session) -> String {
-    let first = Reference::loads(operand).into_iter().next();
+    let first = operand.loads().into_iter().next();
     format!("{}_term", first.map_or("index", |load| &session.program[load.buffer].name))
 }

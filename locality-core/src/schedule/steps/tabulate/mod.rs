@@ -1,30 +1,29 @@
 //! `tabulate: i`
+//!
+//! ```text
+//! for i, for j  y[i, j] *= cos(j)   =>   for j  t[j] = cos(j)
+//!                                        for i, for j  y[i, j] *= t[j]
+//! ```
 
-mod steady;
+mod invariant;
 
 use std::collections::BTreeSet;
 
 use super::Rewrite;
-use super::skew::renumber;
-use crate::analysis::dependence::{Site, facts_at};
+use crate::analysis::cost::{CALL, SLOW};
+use crate::analysis::dependence::facts_at;
+use crate::analysis::effects::is_invariant;
+use crate::analysis::liveness::private_vars;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
-    BinaryOp, Block, BufferKind, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, VarId, has_loop,
-    rewrite_exprs, rewrite_stmts, walk_exprs,
+    Access, BinaryOp, Block, BufferKind, Expr, ExprKind, For, Program, Scalar, Site, Stmt, StmtKind, VarId,
+    assigned_vars, distinct_accesses, has_loop, rewrite_exprs,
 };
-use crate::schedule::measure::is_invariant;
-use crate::schedule::names::copy_vars;
-use crate::schedule::reference::{Reference, Walk};
-use crate::schedule::speculate::certain_parts;
-use crate::schedule::syntax::step;
+use crate::request::steps::Tabulate;
+use crate::rewrite;
+use crate::rewrite::{Renaming, remove_dead_code};
 use crate::schedule::{Outcome, Refusal, Session};
-use steady::{Cost, Sources, Steady};
-
-step! {
-    /// Works out before a loop, into tables over its inner loops, the costly values that are the same in
-    /// all its iterations: weights, windows and twiddle factors.
-    Tabulate(String)
-}
+use invariant::{Invariants, Sources};
 
 /// A table that is not as long as a row of the data has at most this many bits in its length.
 /// Larger calls take the general version.
@@ -48,17 +47,14 @@ impl Entry {
     /// Whether the table runs along a row that an innermost loop stores.
     fn is_row(&self, program: &Program) -> bool {
         let [row] = self.dimensions(program)[..] else { return false };
-        let streams = |own: &Reference| own.is_write && Walk::of(own, row.var) == Walk::Near;
-        !has_loop(&row.body) && Reference::all(&row.body).iter().any(streams)
+        let streams = |own: &Access| own.is_store && own.stride(row.var).is_near();
+        !has_loop(&row.body) && distinct_accesses(&row.body).iter().any(streams)
     }
 
     fn pays(&self, program: &Program) -> bool {
         match self.sources.cost {
-            Cost::Slight => false,
-            Cost::Moderate => self.is_row(program),
-            Cost::LibraryCall => {
-                !self.sources.loops.is_empty() && self.dimensions(program).len() <= MOST_DIMENSIONS
-            }
+            CALL.. => !self.sources.loops.is_empty() && self.dimensions(program).len() <= MOST_DIMENSIONS,
+            cost => cost >= SLOW && self.is_row(program),
         }
     }
 }
@@ -86,15 +82,12 @@ impl Rewrite for Tabulate {
         // Values that change with the same loops share them, and the variables that they need.
         for group in stores.chunk_by(|a, b| a.0.sources.loops == b.0.sources.loops) {
             let vars = group.iter().flat_map(|(entry, _)| entry.sources.vars.iter().copied()).collect();
-            let mut fill = Slice { program: &original, stores: group, vars: &vars }.of(&site.body(&original));
-            copy_vars(&mut fill, &vars, program);
-            fills.extend(fill);
+            let fill = Slice { program: &original, stores: group, vars: &vars }.of(&site.body(&original));
+            fills.extend(Renaming::default().with_vars(program, vars.clone()).copy(&fill));
         }
         let (mut counted, loc) = (site.counted(program).clone(), site.stmt(program).loc);
-        counted.body = without_unread(
-            counted.body,
-            entries.iter().flat_map(|entry| entry.sources.vars.clone()).collect(),
-        );
+        let shared = &assigned_vars(&counted.body) - &private_vars(program, &site);
+        counted.body = remove_dead_code(counted.body, &shared);
         block.push(Stmt::branch(counted.start.clone().less(counted.end.clone()), fills, Vec::new(), loc));
         block.push(counted.at(loc));
         site.replace(program, block);
@@ -113,19 +106,15 @@ impl Tabulate {
 
 /// Counts each inner loop that slides along with a fixed length from its own start.
 fn anchor_windows(program: &mut Program, nest: &Site) {
-    for site in nest.body(program).loops(program) {
-        let (For { start, end, .. }, stmts) = (site.counted(program), nest.stmts(program));
-        let length = (Poly::of(end) - Poly::of(start)).to_expr();
-        if !is_invariant(start, stmts)
-            && is_invariant(&length, stmts)
-            && is_invariant(start, site.stmts(program))
-        {
-            renumber(program, &site, Expr::index(0) - start.clone());
-            let mut tidied = site.stmts(program).to_vec();
-            rewrite_exprs(&mut tidied, &mut cancelled);
-            site.replace(program, tidied);
-        }
-    }
+    let stmts = nest.stmts(program);
+    let slides = |inner: &For, length: &Expr| {
+        !is_invariant(&inner.start, stmts)
+            && is_invariant(length, stmts)
+            && is_invariant(&inner.start, &inner.body)
+    };
+    let mut body = rewrite::anchor_windows(program, nest.counted(program).body.clone(), &slides);
+    rewrite_exprs(&mut body, &mut cancelled);
+    nest.counted_mut(program).body = body;
 }
 
 /// `part` in canonical form. A difference of counters that C takes in `int` wraps alike either way.
@@ -145,18 +134,18 @@ fn cancelled(part: &Expr) -> Option<Expr> {
     }
 }
 
-/// The largest steady parts of the other statements that are worth a table.
+/// The largest invariant parts of the other statements that are worth a table.
 fn entries(program: &Program, nest: &Site) -> Vec<Entry> {
-    let (steady, mut entries) = (Steady::of(program, nest), Vec::<Entry>::new());
+    let (invariant, mut entries) = (Invariants::of(program, nest), Vec::<Entry>::new());
     let is_user = |stmt: &Stmt| {
-        matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. }) && !steady.sets(stmt)
+        matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. }) && !invariant.sets(stmt)
     };
     for site in nest.search(program, &is_user) {
         let mut pending = site.stmt(program).exprs();
-        let certain: Vec<&Expr> = pending.iter().copied().flat_map(certain_parts).collect();
+        let certain: Vec<&Expr> = pending.iter().copied().flat_map(Expr::sure_parts).collect();
         while let Some(value) = pending.pop() {
             let is_usable = value.scalar().is_float() && (!value.may_fail() || certain.contains(&value));
-            let sources = steady.at(&site, value).filter(|_| is_usable);
+            let sources = invariant.at(&site, value).filter(|_| is_usable);
             match sources.map(|sources| Entry { site: site.clone(), value: value.clone(), sources }) {
                 Some(entry) if entry.pays(program) => {
                     let is_known = entries.iter().any(|known| known.site == site && known.value == *value);
@@ -221,21 +210,5 @@ impl Slice<'_> {
             }
         }
         kept
-    }
-}
-
-/// `block` without the assignments to those of `vars` that nothing else needs.
-fn without_unread(block: Block, mut vars: BTreeSet<VarId>) -> Block {
-    loop {
-        let rest = rewrite_stmts(block.clone(), &mut |stmt, out| {
-            if !matches!(stmt.kind, StmtKind::Assign(var, _) if vars.contains(&var)) {
-                out.push(stmt);
-            }
-        });
-        let before = vars.len();
-        walk_exprs(&rest, &mut |part| _ = part.as_var().map(|var| vars.remove(&var)));
-        if vars.len() == before {
-            return rest;
-        }
     }
 }

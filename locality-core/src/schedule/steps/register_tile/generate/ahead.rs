@@ -1,9 +1,8 @@
 //! Asks for the next panel's data a piece at a time, so that it arrives while tiles are folded.
 
 use super::Generator;
-use crate::ir::{Block, Expr, For, Stmt, StmtKind, VarId, assigned_vars};
+use crate::ir::{Access, Block, Expr, For, Stmt, StmtKind, VarId, assigned_vars, distinct_accesses};
 use crate::schedule::names::new_counter;
-use crate::schedule::reference::Reference;
 
 impl Generator<'_> {
     /// The prefetches that go with one tile.
@@ -11,12 +10,11 @@ impl Generator<'_> {
         let product = self.product;
         let kept_at =
             self.kept_at(self.read(self.rows.var) - self.read(self.rows.tile), self.read(self.columns.var));
-        let kept =
-            product.running().flat_map(|var| Reference::loads(&self.load(var, kept_at.clone()))).collect();
+        let kept = product.running().flat_map(|var| self.load(var, kept_at.clone()).loads()).collect();
         let under = [
             (self.between_chunks(Expr::bool(true), Expr::bool(false)), kept),
-            (self.is_first_chunk(), self.foreseeable(Reference::all(&product.before))),
-            (self.is_last_chunk(), self.foreseeable(Reference::all(&product.after))),
+            (self.is_first_chunk(), self.foreseeable(distinct_accesses(&product.before))),
+            (self.is_last_chunk(), self.foreseeable(distinct_accesses(&product.after))),
         ];
         let mut block = Block::new();
         for (condition, elements) in under {
@@ -24,7 +22,7 @@ impl Generator<'_> {
             block.push(Stmt::branch(condition, hints, Vec::new(), self.loc));
         }
         for (_, operand) in &product.row_operands {
-            for element in self.foreseeable(Reference::loads(operand)) {
+            for element in self.foreseeable(operand.loads()) {
                 block.extend(self.next_terms(&element));
             }
         }
@@ -32,7 +30,7 @@ impl Generator<'_> {
     }
 
     /// The elements whose subscripts follow from the row, the column and the first term.
-    fn foreseeable(&self, mut found: Vec<Reference>) -> Vec<Reference> {
+    fn foreseeable(&self, mut found: Vec<Access>) -> Vec<Access> {
         let mut unknown = assigned_vars(self.product.nest.stmts(self.program));
         unknown.retain(|var| ![self.rows.var, self.columns.var, self.terms.var].contains(var));
         found.retain(|own| {
@@ -44,14 +42,14 @@ impl Generator<'_> {
     }
 
     /// The elements in a cache line.
-    fn line(&self, element: &Reference) -> i64 {
+    fn line(&self, element: &Access) -> i64 {
         (self.sizes.line_bytes / i64::from(element.ty.bytes())).max(1)
     }
 
     /// One hint for each row of the next panel from `first`, and each `step` of `count` values of `var`.
     fn hints(
         &mut self,
-        Reference { buffer, offset, .. }: &Reference,
+        Access { buffer, offset, .. }: &Access,
         first: i64,
         var: VarId,
         from: Expr,
@@ -66,14 +64,14 @@ impl Generator<'_> {
         For::new(row, Expr::index(first), Expr::index(self.sizes.tile_rows), vec![along.at(loc)]).at(loc)
     }
 
-    fn below_tile(&mut self, element: &Reference) -> Option<Stmt> {
+    fn below_tile(&mut self, element: &Access) -> Option<Stmt> {
         let (var, left) = (self.columns.var, self.read(self.columns.tile));
         let (count, step) = (self.sizes.tile_columns(), self.line(element));
         element.is_along(var).then(|| self.hints(element, 0, var, left, count, step))
     }
 
     /// This tile's share of the terms of a row operand.
-    fn next_terms(&mut self, element: &Reference) -> Option<Stmt> {
+    fn next_terms(&mut self, element: &Access) -> Option<Stmt> {
         let (sizes, var) = (self.sizes, self.terms.var);
         let (first, step) = match () {
             _ if self.product.terms.len() > 1 || !element.moves(var) => return None,

@@ -1,11 +1,10 @@
 //! The rows, the columns or the terms of a product.
 
-use crate::analysis::dependence::Site;
+use crate::analysis::bounds::longest_run;
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, For, Program, VarId};
-use crate::schedule::measure::longest_run;
+use crate::analysis::polyhedron::Polyhedron;
+use crate::ir::{Expr, For, Program, Site, VarId};
 use crate::schedule::names::new_counter;
-use crate::schedule::polyhedron::Polyhedron;
 
 /// One of the three directions of a product.
 pub(super) struct Axis {
@@ -26,7 +25,7 @@ impl Axis {
             ["block", "tile"].map(|part| new_counter(program, &format!("{}.{part}", program[var].name)));
         let around = nest.outer_loops(program);
         let around: Vec<&For> = around.iter().map(|site| site.counted(program)).collect();
-        let longest = longest_run(&around, var, &start, &end);
+        let longest = longest_run(&start, &end, &around).map(|length| length.to_expr());
         let longest = longest.filter(|bound| program.is_known_at_entry(bound) && !bound.may_fail());
         Axis { var, block, tile, start, end, longest: longest.map(|bound| bound.greater(Expr::index(1))) }
     }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::Generator;
+use crate::analysis::cost::trips;
+use crate::analysis::polyhedron::Polyhedron;
 use crate::ir::{Block, Expr, For, LoopMode, Stmt, VarId};
-use crate::schedule::measure::trips;
-use crate::schedule::names::{copy_of, new_counter};
-use crate::schedule::polyhedron::Polyhedron;
+use crate::schedule::names::new_counter;
 
 impl Generator<'_> {
     pub(super) fn tiles(&mut self, panel: &Polyhedron) -> Option<Stmt> {
@@ -56,14 +56,16 @@ impl Generator<'_> {
             let at = self.kept_at(row.clone(), self.read(self.columns.tile) + self.read(lane));
             let mut values = BTreeMap::new();
             for var in product.running() {
-                let own = copy_of(self.program, var);
+                let own = self.program.new_var_like(var);
                 loads.push(Stmt::assign(own, self.load(var, at.clone()), loc));
                 stores.push(Stmt::store(self.scratch[&var], at.clone(), self.read(own), loc));
                 values.insert(var, self.read(own));
             }
             for (var, operand) in &product.row_operands {
-                let (own, at) =
-                    (copy_of(self.program, *var), self.row_operand_at(operand, row.clone(), self.read(term)));
+                let (own, at) = (
+                    self.program.new_var_like(*var),
+                    self.row_operand_at(operand, row.clone(), self.read(term)),
+                );
                 updates.push(Stmt::assign(own, self.load(*var, at), loc));
                 values.insert(*var, self.read(own));
             }
@@ -84,7 +86,7 @@ impl Generator<'_> {
             let value = update.rewrite(&mut |part| values.get(&part.as_var()?).cloned());
             let own = values[var].as_var().expect("a running value is in a variable");
             if self.product.updates[position + 1..].iter().any(|(_, later)| later.uses(*var)) {
-                let next = copy_of(self.program, *var);
+                let next = self.program.new_var_like(*var);
                 computed.push(Stmt::assign(next, value, self.loc));
                 committed.push(Stmt::assign(own, self.read(next), self.loc));
             } else {

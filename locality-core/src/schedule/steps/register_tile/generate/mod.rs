@@ -23,13 +23,12 @@ use std::collections::BTreeMap;
 use axis::Axis;
 
 use super::{Product, Sizes};
+use crate::analysis::cost::trips;
 use crate::analysis::poly::Poly;
+use crate::analysis::polyhedron::Polyhedron;
 use crate::ir::{
     Block, BufferId, BufferKind, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId,
 };
-
-use crate::schedule::measure::trips;
-use crate::schedule::polyhedron::Polyhedron;
 
 /// Puts the blocked loops in the place of the nest. The results along `ordered` finish in order.
 pub fn replace(
@@ -45,8 +44,8 @@ pub fn replace(
     if parallel {
         block.splice(0..0, allocations.drain(..));
     }
-    let shadow = generator.block().without(product.columns.var)?.without(product.rows.var)?;
-    let mut block = shadow.guard(block, generator.loc);
+    let projection = generator.block().without(product.columns.var)?.without(product.rows.var)?;
+    let mut block = projection.guard(block, generator.loc);
     let Generator { rows, columns, loc, .. } = generator;
     for (axis, step) in [(columns, sizes.block_columns), (rows, sizes.block_rows)] {
         let mode = if parallel && ordered != Some(axis.var) { LoopMode::Parallel } else { LoopMode::Plain };

@@ -1,13 +1,12 @@
 //! Copies the operands of a chunk into scratch, in the order in which tiles read them.
 
 use super::{Axis, Generator, count};
+use crate::analysis::polyhedron::Polyhedron;
 use crate::ir::{Block, Expr, For, LoopMode, Stmt, VarId};
-use crate::schedule::polyhedron::Polyhedron;
-use crate::schedule::reference::Reference;
 
 /// Whether every load in `operand` that moves with `var` moves to the next element.
 fn is_contiguous(operand: &Expr, var: VarId) -> bool {
-    Reference::loads(operand).iter().all(|load| !load.moves(var) || load.is_along(var))
+    operand.loads().iter().all(|load| !load.moves(var) || load.is_along(var))
 }
 
 impl Generator<'_> {

@@ -1,0 +1,23 @@
+//! The ways to restructure code. A stage decides where, and whether it is legal; these do the work.
+
+mod alias;
+mod clean;
+mod copy;
+mod forward;
+mod hoist;
+mod memory;
+mod split;
+mod unroll;
+mod version;
+mod webs;
+
+pub use alias::dispatch;
+pub use clean::{fold, remove_dead_code};
+pub use copy::{Renaming, copy, copy_function, relabelled};
+pub use forward::forward_offsets;
+pub use hoist::{Hoist, hoist};
+pub use memory::{keep_in_variables, redirect};
+pub use split::{anchor_windows, renumber, split, with_unit_step};
+pub use unroll::{MOST_UNROLLED_NODES, copies, in_groups, iteration, unroll_short_loops};
+pub use version::{Budget, specialised, versions};
+pub use webs::split_variables;

@@ -1,0 +1,178 @@
+//! Chooses which loop of each nest takes the lanes.
+
+use super::large::{self, Setting};
+use super::plan::Plan;
+use super::{Gain, Obstacle, has_loop, hinders_compiler, recast, small_blocks, stages, sums};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::stride::Stride;
+use crate::context::{Context, Topic};
+use crate::ir::{
+    Access, Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, Vars, accesses, any_stmt,
+    stored_buffers,
+};
+use crate::request::Math;
+use crate::rewrite::versions;
+
+const FEWEST_WINDOWS: i64 = 16;
+
+pub struct Chooser<'a, 'c> {
+    pub program: &'a mut Program,
+    pub context: &'a mut Context<'c>,
+    pub setting: Setting,
+    pub is_original: bool,
+    pub liveness: Liveness,
+}
+
+/// Whether an inner loop only reads, from a window that moves by one element with this loop.
+fn slides_a_window(counted: &For) -> bool {
+    any_stmt(&counted.body, &mut |stmt| {
+        let StmtKind::For(inner) = &stmt.kind else { return false };
+        let slides = |access: &Access| {
+            let first = access.offset.substitute(inner.var, &inner.start);
+            let stride = Stride::of(&first, counted.var, &Vars::from([counted.var]));
+            access.offset.uses(inner.var) && matches!(stride, Stride::Near(1))
+        };
+        stored_buffers(&inner.body).is_empty() && accesses(&inner.body).iter().any(slides)
+    })
+}
+
+impl Chooser<'_, '_> {
+    /// Goes backward, so as to know which variables are read later. Those in `live` are after the block.
+    pub fn block(&mut self, block: Block, mut live: Vars) -> (Block, Gain) {
+        if !has_loop(&block) {
+            return (block, Gain::None);
+        }
+        let (mut reversed, mut gain) = (Block::new(), Gain::None);
+        for stmt in block.into_iter().rev() {
+            let (replacement, own) = self.stmt(&stmt, &live);
+            reversed.extend(replacement.into_iter().rev());
+            gain = gain.max(own);
+            self.liveness.step_back(&stmt, &mut live);
+        }
+        reversed.reverse();
+        (reversed, gain)
+    }
+
+    fn stmt(&mut self, stmt: &Stmt, after: &Vars) -> (Block, Gain) {
+        match stmt.as_loop() {
+            _ if stmt.blocks().is_empty() => return (vec![stmt.clone()], Gain::None),
+            Some(counted) if counted.mode == LoopMode::Few => return (vec![stmt.clone()], Gain::None),
+            Some(counted) => {
+                let inside = self.liveness.enter(stmt, after);
+                let (block, gain) = self.counted_loop(counted, stmt.loc, after, inside);
+                return (self.with_small_blocks(counted, stmt.loc, after, block), gain);
+            }
+            None => {}
+        }
+        let (inside, mut stmt) = (self.liveness.enter(stmt, after), stmt.clone());
+        let (mut gain, was_in_stages) = (Gain::None, self.setting.is_in_stages);
+        self.setting.is_in_stages |= stmt.is_loop();
+        for inner in stmt.blocks_mut() {
+            let (block, own) = self.block(std::mem::take(inner), inside.clone());
+            (*inner, gain) = (block, gain.max(own));
+        }
+        self.setting.is_in_stages = was_in_stages;
+        (vec![stmt], gain)
+    }
+
+    fn with_small_blocks(&mut self, counted: &For, loc: Loc, after: &Vars, usual: Block) -> Block {
+        if self.is_original || counted.mode != LoopMode::Plain {
+            return usual;
+        }
+        let (mut cases, remarks) = (
+            small_blocks::cases(self.program, counted, loc, self.setting.is_in_stages),
+            self.context.remarks.len(),
+        );
+        for (_, block) in &mut cases {
+            let lanes =
+                block[0].as_loop().and_then(|unrolled| self.attempt(unrolled, loc, after, Gain::None));
+            lanes.into_iter().for_each(|(lanes, _)| *block = lanes);
+        }
+        self.context.remarks.truncate(remarks);
+        if !cases.is_empty() {
+            let text = format!("{} versions for a short inner loop, and one for any", cases.len());
+            self.context.remark(Topic::Version, self.program.location(loc), text);
+        }
+        versions("the inner loop is short", cases, usual, loc)
+    }
+
+    /// A loop that asks for lanes gets them if it can. Otherwise inner loops come first.
+    fn counted_loop(&mut self, counted: &For, loc: Loc, after: &Vars, inside: Vars) -> (Block, Gain) {
+        let is_asked = matches!(counted.mode, LoopMode::Vector { .. });
+        if is_asked && let Some((block, _)) = self.attempt(counted, loc, after, Gain::None) {
+            return (block, Gain::Full);
+        }
+        if self.context.variant.math == Math::Exact
+            && !self.is_original
+            && let Some(block) = sums::side_by_side(self.program, counted, self.context.isa(), loc)
+        {
+            let text = format!("loop `{}` has one of its sums in each lane", self.program[counted.var].name);
+            self.context.remark(Topic::Vector, self.program.location(loc), text);
+            return (block, Gain::Partial);
+        }
+        let first_remark = self.context.remarks.len();
+
+        let trips = (counted.end.clone() - counted.start.clone()).floor_div(Expr::index(counted.step));
+        let outside = self.setting.loops.clone();
+        if large::slants_back(counted) {
+            self.setting.loops.clear();
+        } else {
+            self.setting.loops.push((counted.var, counted.step, trips.clone()));
+        }
+        let (body, gain) = self.block(counted.body.clone(), inside);
+        self.setting.loops = outside;
+        let inner_remarks = first_remark..self.context.remarks.len();
+        if gain == Gain::Full
+            && counted.mode == LoopMode::Plain
+            && slides_a_window(counted)
+            && let Some((outer, _)) = self.attempt(counted, loc, after, Gain::None)
+        {
+            // Each window is short or long, but the lanes are full wherever there are many.
+            let are_many = Expr::index(FEWEST_WINDOWS).at_most(trips);
+            let inner = vec![For { body, ..counted.clone() }.at(loc)];
+            return (versions("there are many windows", vec![(are_many, outer)], inner, loc), gain);
+        }
+        if counted.mode == LoopMode::Plain
+            && gain < Gain::Full
+            && (!self.is_original || hinders_compiler(&counted.body))
+            && let Some(vectorised) = self.attempt(counted, loc, after, gain)
+        {
+            self.context.remarks.drain(inner_remarks);
+            return vectorised;
+        }
+        (vec![For { body, ..counted.clone() }.at(loc)], gain)
+    }
+
+    /// Vector code for the loop, if that does better than `rival`.
+    fn attempt(&mut self, counted: &For, loc: Loc, after: &Vars, rival: Gain) -> Option<(Block, Gain)> {
+        let (known_vars, name) = (self.program.vars.len(), self.program[counted.var].name.clone());
+        let location = self.program.location(loc);
+        let (recast, surrounds, after) = recast::recast(self.program, counted, after, loc);
+        let plan = Plan::new(self.program, self.context, &recast, loc, &after, &self.setting.written);
+        match plan.and_then(|plan| stages::vector_loop(self.program, &recast, plan, &self.setting)) {
+            Ok(done) if done.gain > rival => {
+                self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
+                return Some((
+                    surrounds.into_iter().rfold(done.block, |inside, surround| surround.around(inside, loc)),
+                    done.gain,
+                ));
+            }
+            Err(obstacle)
+                if counted.mode != LoopMode::Plain
+                    || !has_loop(&counted.body)
+                    || obstacle == Obstacle::CompilerDoesBetter =>
+            {
+                let text = format!("loop `{name}` is left to the C compiler, since {}", obstacle.reason());
+                self.context.remark(Topic::Vector, location, text);
+
+                if obstacle == Obstacle::CompilerDoesBetter {
+                    self.program.vars.truncate(known_vars);
+                    return Some((vec![counted.clone().at(loc)], Gain::Full));
+                }
+            }
+            _ => {}
+        }
+        self.program.vars.truncate(known_vars);
+        None
+    }
+}
