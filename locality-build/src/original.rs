@@ -28,20 +28,30 @@ pub fn sys_symbol(kernel: &Kernel, target: &Target) -> String {
     format!("{}{}_sys", target.symbol_prefix, kernel.name.value)
 }
 
+/// The sources, with the flags under which they give the same bits as generated code.
+pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target) -> Vec<CFile> {
+    let mut flags = exact_flags();
+    // Wrapping slows the compiler's own loops, and `sys` is what variants are measured against.
+    flags.retain(|flag| kernel.is_unsafe || flag != "-fwrapv");
+    // This settles whether `pow(x, 0.5)` is a square root: always under clang, and never under gcc.
+    flags.push(if target.is_clang { "-fno-math-errno" } else { "-fmath-errno" }.to_owned());
+    exporting_files(kernel, rewritten, target, flags)
+}
+
 /// One file for each source. Every global is renamed, and the one that defines the kernel also
 /// gets its two exported forms.
-pub fn original_files(kernel: &Kernel, rewritten: &Rewritten, target: &Target) -> Vec<CFile> {
+pub fn exporting_files(
+    kernel: &Kernel,
+    rewritten: &Rewritten,
+    target: &Target,
+    mut flags: Vec<String>,
+) -> Vec<CFile> {
     let name = &kernel.name.value;
     // No Rust name starts with a digit, so these cannot meet a variant's symbol.
     let private = format!("{}{}{name}", target.symbol_prefix, name.len());
     let linkage = &rewritten.linkage;
     let renames: String =
         linkage.defined.iter().map(|global| format!("#define {global} {private}_{global}\n")).collect();
-    let mut flags = exact_flags();
-    // Wrapping slows the compiler's own loops, and `sys` is what variants are measured against.
-    flags.retain(|flag| kernel.is_unsafe || flag != "-fwrapv");
-    // This settles whether `pow(x, 0.5)` is a square root: always under clang, and never under gcc.
-    flags.push(if target.is_clang { "-fno-math-errno" } else { "-fmath-errno" }.to_owned());
     flags.extend(FLAGS.into_iter().chain(LENIENT).map(String::from));
     flags.extend(rewritten.features.iter().map(|feature| format!("-m{feature}")));
     let file = |(position, source): (usize, &String)| {

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use locality_core::diagnostic::Result;
-use locality_core::interface::{CFile, Entry, Rewritten};
-use locality_core::pipeline::rewrite;
+use locality_core::interface::{CFile, Entry, Linkage, Rewritten};
+use locality_core::pipeline::{front_end, on_deep_stack, rewrite};
 use locality_core::request::{IslUse, Kernel, Target, Variant};
 use locality_core::target::Isa;
 
 use crate::jobs::in_parallel;
 use crate::manifest::{KernelEntry, Manifest};
-use crate::original::original_files;
+use crate::original::{exporting_files, original_files};
 use crate::preprocess::preprocess;
 use crate::toolchain::Toolchain;
 
@@ -136,6 +136,17 @@ impl Project {
         }
         files.extend(rewritten.entries().flat_map(|entry| entry.files.iter().cloned()));
         files
+    }
+
+    /// The untouched sources of a kernel that another project has rewritten, as this compiler reads them,
+    /// and with no flag that holds it to our results.
+    pub fn plain_c_files(&self, entry: &KernelEntry, rewritten: &Rewritten) -> Result<Vec<CFile>> {
+        let kernel = self.preprocess(entry)?;
+        // Other macros may choose C that the front end refuses. Then nothing is left out.
+        let whole = Linkage { source: rewritten.linkage.source, ..Linkage::default() };
+        let linkage =
+            on_deep_stack(|| front_end(&kernel, &self.target)).map_or(whole, |(_, linkage)| linkage);
+        Ok(exporting_files(&kernel, &Rewritten { linkage, ..rewritten.clone() }, &self.target, Vec::new()))
     }
 
     /// The object of each file, in order.

@@ -101,7 +101,7 @@ impl Toolchain {
     }
 
     /// The value of one of the compiler's predefined macros.
-    pub(crate) fn predefined(&self, name: &str) -> Option<&str> {
+    pub fn predefined(&self, name: &str) -> Option<&str> {
         value_of(&self.macros, name)
     }
 

@@ -1,5 +1,6 @@
 //! `locality bench`.
 
+mod peers;
 mod tune;
 
 use std::time::Duration;
@@ -10,14 +11,16 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::console::{self, BAD, GOOD, HEADING};
-use crate::harness::{Case, Purpose, chosen_isa, cpu_isas, large_case, memory_bandwidth, race, show_seconds};
+use crate::harness::{
+    Case, Peer, Purpose, Timed, chosen_isa, cpu_isas, geometric_mean, large_case, memory_bandwidth, race,
+    show_seconds,
+};
 use crate::scalars::HOW_TO_GIVE;
 use crate::selection::Selection;
 
 /// Past every cache.
 const ENOUGH_BYTES: usize = 96 << 20;
 const ENOUGH_TIME: Duration = Duration::from_millis(20);
-const BUDGET: Duration = Duration::from_millis(400);
 
 /// Time each variant against copy-then-call on this machine
 ///
@@ -30,6 +33,12 @@ pub struct Args {
     /// Also time other strategies and tile sizes, and print the manifest lines of the best
     #[arg(long)]
     tune: bool,
+    /// Also time the untouched C under each gcc and clang that is installed, at -O3 -march=native
+    #[arg(long)]
+    peers: bool,
+    /// How long to time each function and what it is compared with
+    #[arg(long, value_name = "MS", default_value_t = 400)]
+    time: u32,
 }
 
 #[derive(Serialize)]
@@ -45,15 +54,24 @@ struct Row {
     bandwidth_share: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tuning: Vec<tune::Trial>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    peers: Vec<peers::Timing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    speedup_over_peers: Option<f64>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let Args { selection, tune } = args;
+    let Args { selection, tune, .. } = args;
     // Originals are built for the lowest, and no version in between is timed.
     let mut isas = vec![cpu_isas()[0], chosen_isa()];
     isas.dedup();
     let options = Options { isas: Some(isas), ..Options::default() };
     let (workspace, library) = selection.load(options, Purpose::Timing)?;
+    let peers = if args.peers { Peer::installed(workspace.folder.path()) } else { Vec::new() };
+    if args.peers && peers.is_empty() {
+        return Err(Diagnostic::unlocated("`--peers` found no gcc or clang on the `PATH`").into());
+    }
+    let budget = Duration::from_millis(args.time.into());
     console::progress("measuring memory bandwidth");
     let bandwidth = memory_bandwidth();
     let width = library.functions.iter().map(|function| function.name().len()).fold(8, usize::max);
@@ -63,13 +81,22 @@ pub fn run(args: &Args) -> Result<()> {
         console::print(format!("{HEADING}{:width$}  {columns}{HEADING:#}", "function"));
     }
     let (mut rows, mut errors, mut skipped) = (Vec::new(), Vec::new(), library.skipped.clone());
+    let mut builds = Vec::new();
     for (done, function) in library.functions.iter().enumerate() {
         let name = function.name();
+        if function.is_original() {
+            builds = peers::build(&peers, &workspace, function);
+        }
         console::progress(format!("[{}/{}] timing {name}", done + 1, library.functions.len()));
         let case = large_case(function, &selection.scalars.set, ENOUGH_BYTES, ENOUGH_TIME);
-        match case.map(|case| measure(&case, bandwidth, tune.then_some(&workspace.project))) {
-            Ok(Ok(row)) if selection.json => rows.push(row),
-            Ok(Ok(row)) => print(&row, width),
+        let tuned = tune.then_some(&workspace.project);
+        match case.map(|case| measure(&case, &builds, budget, bandwidth, tuned)) {
+            Ok(Ok(row)) => {
+                if !selection.json {
+                    print(&row, width);
+                }
+                rows.push(row);
+            }
             Ok(Err(wrong)) => errors.extend(wrong),
             Err(why) if library.has_variants(function) => skipped.push((name.to_owned(), why.to_string())),
             Err(why) => errors.push(
@@ -81,17 +108,32 @@ pub fn run(args: &Args) -> Result<()> {
         console::print_json(&json!({"bandwidth": bandwidth, "functions": rows, "skipped": skipped}));
     } else {
         skipped.iter().for_each(|(kernel, why)| console::print(format!("{kernel:width$}  skipped: {why}")));
+        print_mean(&rows);
     }
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
 /// With `tuned`, a variant is also built in other ways in that project.
-fn measure(case: &Case, bandwidth: f64, tuned: Option<&Project>) -> Result<Row> {
+fn measure(
+    case: &Case,
+    builds: &[peers::Build],
+    budget: Duration,
+    bandwidth: f64,
+    tuned: Option<&Project>,
+) -> Result<Row> {
     let function = case.function;
     let isa = function.best_isa();
     case.verify(isa)
         .map_err(|wrong| Diagnostic::unlocated(wrong).help("`locality check` looks for a smaller case"))?;
-    let times = race(&mut [&mut case.version(isa), &mut case.copy_then_call()], BUDGET);
+    let (mut ours, mut baseline) = (case.version(isa), case.copy_then_call());
+    // SAFETY: each is this kernel, and stays loaded.
+    let mut others: Vec<_> =
+        builds.iter().map(|it| unsafe { case.copy_then_call_with(it.original) }).collect();
+    let mut contenders: Vec<&mut dyn Timed> = vec![&mut ours, &mut baseline];
+    contenders.extend(others.iter_mut().map(|other| other as &mut dyn Timed));
+    let times = race(&mut contenders, budget);
+    let peers: Vec<_> =
+        builds.iter().zip(&times[2..]).map(|(it, theirs)| it.timing(*theirs, times[0])).collect();
     let tuned = tuned.filter(|_| !function.is_original());
     Ok(Row {
         name: function.name().to_owned(),
@@ -104,17 +146,33 @@ fn measure(case: &Case, bandwidth: f64, tuned: Option<&Project>) -> Result<Row> 
         bytes: case.bytes(),
         bandwidth_share: case.bytes() as f64 / times[0] / bandwidth,
         tuning: tuned.map(|project| tune::tune(project, case)).unwrap_or_default(),
+        speedup_over_peers: peers.iter().map(|peer| peer.speedup).reduce(f64::min),
+        peers,
     })
 }
 
 fn print(row: &Row, width: usize) {
     let Row { name, isa, speedup, arguments, .. } = row;
     let (time, baseline) = (show_seconds(row.seconds), show_seconds(row.copy_then_call_seconds));
-    let (style, share) = (if *speedup < 0.95 { BAD } else { GOOD }, 100.0 * row.bandwidth_share);
-    console::print(format!(
-        "{name:width$}  {isa:8} {time:>8}  {baseline:>14}  {style}{speedup:>6.2}x{style:#}  {share:>8.0}%  {arguments}"
-    ));
+    let (speedup, share) = (show_speedup(*speedup), 100.0 * row.bandwidth_share);
+    let times = format!("{name:width$}  {isa:8} {time:>8}  {baseline:>14}");
+    console::print(format!("{times}  {speedup}  {share:>8.0}%  {arguments}"));
+    row.peers.iter().for_each(|peer| console::print(peer.show(times.chars().count())));
     if !row.tuning.is_empty() {
         console::print(tune::show(name, &row.tuning));
+    }
+}
+
+fn show_speedup(speedup: f64) -> String {
+    let style = if speedup < 0.95 { BAD } else { GOOD };
+    format!("{style}{speedup:>6.2}x{style:#}")
+}
+
+fn print_mean(rows: &[Row]) {
+    let variants = rows.iter().filter(|row| row.name != row.kernel);
+    let speedups: Vec<f64> = variants.filter_map(|row| row.speedup_over_peers).collect();
+    if !speedups.is_empty() {
+        let mean = geometric_mean(speedups);
+        console::print(format!("\nvariants over the fastest peer of each: geometric mean {mean:.2}x"));
     }
 }

@@ -40,6 +40,15 @@ impl<'a> Case<'a> {
     /// Gather, the untouched original and scatter, with the scratch already allocated, to time.
     /// It gathers only the buffers that are read. With no view it is the untouched original alone.
     pub fn copy_then_call(&self) -> impl Timed + '_ {
+        // SAFETY: it is the untouched original.
+        unsafe { self.copy_then_call_with(self.function.original.untouched) }
+    }
+
+    /// The same with another build of the original.
+    ///
+    /// # Safety
+    /// It must be the same kernel, and stay loaded.
+    pub unsafe fn copy_then_call_with(&self, original: Compiled) -> impl Timed + '_ {
         let views = self.function.reference.plan.views.iter();
         let needed = views.zip(&self.extents).zip(&self.traffic).map(|((view, extent), traffic)| {
             let is_read = !view.written || !traffic.reads.is_empty();
@@ -49,7 +58,8 @@ impl<'a> Case<'a> {
             }
         });
         let staging = Staging::new(&self.function.reference, self.arguments.placed(TIMED), &self.extents);
-        CopyThenCall { case: self, staging, traffic: needed.collect() }
+        let has_views = self.function.has_views();
+        CopyThenCall { original, has_views, start: &self.arguments, staging, traffic: needed.collect() }
     }
 }
 
@@ -73,26 +83,26 @@ impl Timed for Direct<'_> {
 }
 
 struct CopyThenCall<'a> {
-    case: &'a Case<'a>,
+    original: Compiled,
+    has_views: bool,
+    start: &'a Arguments,
     staging: Staging<'a>,
     traffic: Vec<Traffic>,
 }
 
 impl Timed for CopyThenCall<'_> {
     fn run(&mut self) {
-        let function = self.case.function;
-        if function.has_views() {
+        if self.has_views {
             self.staging.gather(&self.traffic);
         }
         // SAFETY: probing has shown that the original stays within the extents.
-        unsafe { self.staging.call(function.original.untouched) }
-            .expect("an untouched original reports no fault");
-        if function.has_views() {
+        unsafe { self.staging.call(self.original) }.expect("an untouched original reports no fault");
+        if self.has_views {
             self.staging.scatter(&self.traffic);
         }
     }
 
     fn reset(&mut self) {
-        self.staging.arguments.restore(&self.case.arguments);
+        self.staging.arguments.restore(self.start);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use locality_core::interface::Entry;
+use locality_core::interface::{Entry, Rewritten};
 use locality_core::target::Isa;
 
 use super::arguments::Arguments;
@@ -18,6 +18,7 @@ pub(super) struct Original {
     pub safe: Compiled,
     pub untouched: Compiled,
     pub tracer: Option<Tracer>,
+    pub rewritten: Rewritten,
     /// Whether `untouched` has left the range of a cast or shift since this was last asked, if it tells.
     pub was_undefined: Option<extern "C" fn() -> std::ffi::c_int>,
     /// Keeps the code loaded.
@@ -136,7 +137,11 @@ pub fn cpu_isas() -> Vec<Isa> {
 
 /// The one that a user's program would choose here: the best, unless `LOCALITY_ISA` names a lower one.
 pub fn chosen_isa() -> Isa {
-    let (isas, limit) = (cpu_isas(), std::env::var("LOCALITY_ISA").unwrap_or_default());
-    let named = isas.iter().find(|isa| isa.name().eq_ignore_ascii_case(limit.trim()));
-    *named.unwrap_or(&isas[isas.len() - 1])
+    named_isa().or(cpu_isas().pop()).unwrap_or(Isa::Portable)
+}
+
+/// The one that `LOCALITY_ISA` names, if this CPU can run it.
+pub(super) fn named_isa() -> Option<Isa> {
+    let name = std::env::var("LOCALITY_ISA").ok()?;
+    cpu_isas().into_iter().find(|isa| isa.name().eq_ignore_ascii_case(name.trim()))
 }

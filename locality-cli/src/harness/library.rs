@@ -6,7 +6,7 @@ use std::sync::Arc;
 use locality_build::tool::{Generated, Project};
 use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::emit::exact_flags;
-use locality_core::interface::{CFile, Entry};
+use locality_core::interface::{CFile, Entry, Rewritten};
 use locality_core::pipeline::original_symbol;
 use locality_core::request::Variant;
 
@@ -153,6 +153,7 @@ impl<'a> Planned<'a> {
             was_undefined: (purpose == Purpose::Checking)
                 .then(|| symbol(plain, "lc_was_undefined"))
                 .transpose()?,
+            rewritten: Rewritten { variants: Vec::new(), ..rewritten.clone() },
             _objects: objects.clone(),
         });
         let function = |(entry, plan, is_threaded): (&Entry, Plan, bool)| {
@@ -195,12 +196,12 @@ fn cannot_load(error: libloading::Error) -> Vec<Diagnostic> {
     Diagnostic::unlocated(format!("cannot load the compiled kernels: {cause}")).into()
 }
 
-fn open(path: &Path) -> Result<libloading::Library> {
+pub(super) fn open(path: &Path) -> Result<libloading::Library> {
     // SAFETY: the library holds kernels and generated code, and none of it runs on loading.
     unsafe { libloading::Library::new(path) }.map_err(cannot_load)
 }
 
-fn symbol<F: Copy>(library: &libloading::Library, name: &str) -> Result<F> {
+pub(super) fn symbol<F: Copy>(library: &libloading::Library, name: &str) -> Result<F> {
     // SAFETY: each caller names the type that the symbol was generated with, and keeps `library` loaded.
     unsafe { library.get::<F>(name.as_bytes()) }.map(|function| *function).map_err(cannot_load)
 }

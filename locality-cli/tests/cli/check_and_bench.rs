@@ -149,3 +149,28 @@ fn guesses_that_do_not_suit_a_kernel_are_no_failure() {
     assert_eq!(folder.run("check").ok().matches(" ok ").count(), 4);
     folder.run("bench bytes --set n=100").ok();
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn peers_build_the_source_with_their_own_macros_for_the_isa_that_is_timed() {
+    let c = "#ifdef __SSE3__\n#error too new\n#endif\n#include \"wave.c\"\n";
+    let folder = folder();
+    folder.write("old.c", c);
+    folder.write("kernels.yaml", &MANIFEST.replace("wave.c", "old.c"));
+    let bench = |isa: &str| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_locality"));
+        command.env("LOCALITY_ISA", isa);
+        let run = folder.run_other(command, "bench wave_strided --set n=100 --peers --time 1 --json");
+        (run.json()["functions"][1].clone(), run.stderr)
+    };
+    let (variant, _) = bench("sse2");
+    let peers = variant["peers"].as_array().unwrap();
+    assert_eq!((&peers[0]["compiler"], &peers[0]["flags"]), (&"gcc".into(), &"-O3 -march=x86-64".into()));
+    let least = peers.iter().map(|peer| peer["seconds"].as_f64().unwrap()).fold(f64::INFINITY, f64::min);
+    let expected = least / variant["seconds"].as_f64().unwrap();
+    assert!((variant["speedup_over_peers"].as_f64().unwrap() / expected - 1.0).abs() < 1e-9);
+
+    let (variant, warnings) = bench("");
+    assert!(warnings.contains("`gcc -O3 -march=native` cannot build `wave`"), "{warnings}");
+    assert_eq!(variant["peers"][0]["flags"], "-O3");
+}

@@ -6,14 +6,14 @@ mod peers;
 use std::time::Duration;
 
 use benchmarks::harness::{
-    Case, Compiled, Library, Timed, cpu_isas, geometric_mean, race, show_seconds, with_threads,
+    Case, Compiled, Library, Peer, Timed, cpu_isas, geometric_mean, race, show_seconds, with_threads,
 };
 use cases::{NESTS, Nest, PRODUCT, SLIDES, THREADED};
 use clap::{Parser, ValueEnum};
 use locality_build::tool::{Manifest, Options};
 use locality_core::request::Math;
 use locality_core::target::Isa;
-use peers::{POLLY, Peer};
+use peers::POLLY;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Table {
@@ -51,7 +51,7 @@ struct Bench {
     arguments: Arguments,
     isa: Isa,
     manifest: Manifest,
-    peers: Vec<Peer>,
+    peers: Vec<(&'static str, Peer)>,
 }
 
 fn main() {
@@ -113,10 +113,8 @@ impl Bench {
 
     fn compiled_by_peers(&self, nest: &Nest, library: &Library) -> Vec<Compiled> {
         let entry = self.manifest.kernels.iter().find(|kernel| kernel.request.name.value == nest.name);
-        let path = &entry.expect("the kernel is in the manifest").sources.files[0].value;
-        let source = std::fs::read_to_string(path).expect("the source can be read");
-        let signature = &library.function(nest.name).entry.signature;
-        self.peers.iter().map(|peer| peer.kernel(&source, nest.name, signature)).collect()
+        let (entry, function) = (entry.expect("the kernel is in the manifest"), library.function(nest.name));
+        self.peers.iter().map(|(_, peer)| benchmarks::built(peer.original(entry, function))).collect()
     }
 
     /// The seconds of our version, then of each of `others`.
@@ -136,7 +134,7 @@ impl Bench {
         if self.arguments.build_only {
             return;
         }
-        let names: Vec<&str> = self.peers.iter().map(|peer| peer.name).collect();
+        let names: Vec<&str> = self.peers.iter().map(|(name, _)| *name).collect();
         header(&[&["kernel", "size", "auto"], &names[..], &["over the best"]].concat());
         let (mut over_best, mut over_polly) = (Vec::new(), Vec::new());
         for (nest, compiled) in nests.iter().zip(compiled) {
@@ -184,9 +182,8 @@ impl Bench {
 
     fn product(&self) {
         let library = self.library(&[&PRODUCT], &["fast"]);
-        let [original, exact, fast] =
-            ["matmul", "matmul_auto", "matmul_fast"].map(|name| library.function(name));
-        let openblas = self.peers.first().and_then(|peer| peer.openblas(&original.entry.signature, self.isa));
+        let [exact, fast] = ["matmul_auto", "matmul_fast"].map(|name| library.function(name));
+        let openblas = peers::openblas(self.isa);
         let peak = peers::peak(self.isa.vector_bytes());
         if self.arguments.build_only {
             return;

@@ -1,0 +1,54 @@
+//! `locality bench --peers`: what other compilers make of each kernel.
+
+use locality_core::diagnostic::Diagnostic;
+use serde::Serialize;
+
+use crate::console;
+use crate::harness::{Compiled, Function, Peer, show_seconds};
+use crate::workspace::Workspace;
+
+/// One kernel, as one peer built it.
+pub struct Build<'a> {
+    peer: &'a Peer,
+    pub original: Compiled,
+}
+
+#[derive(Serialize)]
+pub struct Timing {
+    compiler: String,
+    flags: String,
+    seconds: f64,
+    /// Of the function over this peer.
+    pub speedup: f64,
+}
+
+/// A peer that cannot build the kernel is left out, with a warning.
+pub fn build<'a>(peers: &'a [Peer], workspace: &Workspace, safe: &Function) -> Vec<Build<'a>> {
+    let mut entries = workspace.project.manifest.kernels.iter();
+    let entry = entries.find(|it| it.request.name.value == safe.name()).expect("it came from the manifest");
+    let name = &entry.request.name;
+    let build = |peer: &'a Peer| {
+        console::progress(format!("compiling {} with {}", name.value, peer.compiler));
+        let built = peer.original(entry, safe).map_err(|errors| {
+            let message = format!("`{} {}` cannot build `{}`", peer.compiler, peer.flags, name.value);
+            console::report(&[Diagnostic::warning(&name.location, message).help(&errors[0].message)]);
+        });
+        Some(Build { peer, original: built.ok()? })
+    };
+    peers.iter().filter_map(build).collect()
+}
+
+impl Build<'_> {
+    pub fn timing(&self, seconds: f64, ours: f64) -> Timing {
+        let Peer { compiler, flags, .. } = self.peer;
+        Timing { compiler: compiler.clone(), flags: flags.clone(), seconds, speedup: seconds / ours }
+    }
+}
+
+impl Timing {
+    /// A line whose figures stand under `copy-then-call` and `speedup`, where the first of those ends at `column`.
+    pub fn show(&self, column: usize) -> String {
+        let Timing { compiler, flags, seconds, speedup } = self;
+        format!("{:>column$}  {}  {compiler} {flags}", show_seconds(*seconds), super::show_speedup(*speedup))
+    }
+}
