@@ -32,10 +32,62 @@ pub struct Witness {
 #[derive(Clone, Debug, Default)]
 pub struct Guards {
     /// Each condition matters only where its premises, the branches that lead to it, hold.
-    conditions: BTreeMap<(Purpose, Vec<Expr>), Condition>,
+    conditions: BTreeMap<(Purpose, Vec<Expr>), Conjunction>,
     witnesses: Vec<Witness>,
     /// They stand before one loop, and say nothing of the lengths that a call needs.
     pub is_local: bool,
+    /// Nothing may be asked of the arguments.
+    pub is_closed: bool,
+}
+
+/// Conditions of which none is known to imply another. Each has what is known of the arguments
+/// wherever a proof relies on it.
+#[derive(Clone, Debug, Default)]
+struct Conjunction(Vec<(Condition, Facts)>);
+
+impl Conjunction {
+    /// Among more conditions than this, only those that differ by a constant are merged.
+    const MOST_COMPARED: usize = 24;
+
+    fn add(&mut self, new: Condition, mut facts: Facts) {
+        let may_prove = self.0.len() <= Self::MOST_COMPARED;
+        let implies = |a: &Condition, b: &Condition, facts: &Facts| {
+            if let (Condition::AtLeastZero(a), Condition::AtLeastZero(b)) = (a, b)
+                && let Some(by) = b.exceeds(a)
+            {
+                return by >= 0;
+            }
+            a == b || (may_prove && is_limit(a) && is_limit(b) && a.implies(b, facts))
+        };
+        if let Some((_, its_facts)) = self.0.iter_mut().find(|(old, _)| implies(old, &new, &facts)) {
+            return its_facts.meet(&facts);
+        }
+        let mut place = self.0.len();
+        for at in (0..self.0.len()).rev() {
+            if implies(&new, &self.0[at].0, &self.0[at].1) {
+                facts.meet(&self.0.remove(at).1);
+                place = at;
+            }
+        }
+        self.0.insert(place, (new, facts));
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Condition> {
+        self.0.iter().map(|(condition, _)| condition)
+    }
+}
+
+/// Whether a condition is about a length or about overflow. Later stages read the others, such as
+/// the sign of a size, as they stand.
+fn is_limit(condition: &Condition) -> bool {
+    match condition {
+        Condition::AtLeastZero(poly) => {
+            poly.constant_term() >= 1 << 29
+                || poly.atoms().any(|atom| matches!(atom.kind(), ExprKind::End(_)))
+        }
+        Condition::All(parts) | Condition::Any(parts) => parts.iter().all(is_limit),
+        _ => false,
+    }
 }
 
 impl Guards {
@@ -43,17 +95,25 @@ impl Guards {
         Guards { is_local: true, ..Guards::default() }
     }
 
-    /// Adds a condition, unless it is `Never` or there are too many. Tells whether it did.
-    pub fn add(&mut self, purpose: Purpose, premises: &[Expr], condition: Condition) -> bool {
-        let width =
-            |condition: &Condition| if let Condition::All(parts) = condition { parts.len() } else { 1 };
+    pub fn closed() -> Guards {
+        Guards { is_closed: true, ..Guards::default() }
+    }
+
+    /// Adds a condition for a place where `facts` hold, unless it is `Never` or there are too many.
+    /// Tells whether it did.
+    pub fn add(&mut self, purpose: Purpose, premises: &[Expr], facts: &Facts, condition: Condition) -> bool {
         match condition {
             Condition::Always => true,
             Condition::Never => false,
-            _ if self.conditions.values().map(width).sum::<usize>() >= MOST_GUARDS => false,
+            _ if self.is_closed
+                || self.conditions.values().map(|all| all.0.len()).sum::<usize>() >= MOST_GUARDS =>
+            {
+                false
+            }
             _ => {
-                let all = self.conditions.entry((purpose, premises.to_vec())).or_insert(Condition::Always);
-                *all = std::mem::replace(all, Condition::Always).and(|| condition);
+                let all = self.conditions.entry((purpose, premises.to_vec())).or_default();
+                let facts = facts.about_arguments().shallow();
+                condition.into_parts(true).into_iter().for_each(|part| all.add(part, facts.clone()));
                 true
             }
         }
@@ -87,8 +147,7 @@ impl Guards {
         {
             let applies = Expr::all(premises.iter().cloned());
             overflow.cover(&applies, facts);
-            let parts = condition.clone().into_parts(true);
-            let parts: Vec<Expr> = parts.iter().map(|part| part.to_expr(facts, overflow)).collect();
+            let parts: Vec<Expr> = condition.parts().map(|part| part.to_expr(facts, overflow)).collect();
             tests.extend(overflow.take_tests());
             let parts = if premises.is_empty() { parts } else { vec![!applies | Expr::all(parts)] };
             for part in parts {
@@ -145,7 +204,9 @@ impl Guards {
             for ((_, premises), condition) in
                 self.conditions.iter().filter(|(key, _)| key.0 == Purpose::Range(buffer))
             {
-                if let Some(need) = least_end(condition, buffer) {
+                if let Some(need) =
+                    condition.parts().filter_map(|part| least_end(part, buffer)).reduce(Expr::greater)
+                {
                     needs.push(Expr::select(Expr::all(premises.iter().cloned()), need, Expr::index(0)));
                 }
             }

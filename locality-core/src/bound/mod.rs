@@ -15,13 +15,15 @@ mod rehearse;
 mod remarks;
 mod symbolic;
 
+use crate::bound::guards::Guards;
+use crate::ir::Block;
+use crate::ir::Function;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::facts::Facts;
 use crate::context::Context;
-use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind, Vars, walk_stmts};
+use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind, walk_stmts};
 use crate::request::Variant;
-use crate::rewrite::remove_dead_code;
 use addressing::Addressing;
 
 pub use checks::index_offsets;
@@ -36,6 +38,8 @@ pub struct Versions {
     /// The kernel as written with every check, for any arguments. It first looks for a fault
     /// that follows from the scalar arguments, so that such a fault leaves the buffers untouched.
     pub general: Program,
+    /// `None` for a variant with views.
+    pub by_loops: Option<ByLoops>,
     /// For each slice whose accesses are all proved, a bound on one past its greatest offset.
     pub needs: Vec<(BufferId, Expr)>,
 }
@@ -50,7 +54,7 @@ fn with_checks(program: &mut Program) -> Addressing {
 /// Versions that rest on no proof: the fast one only hands each call over.
 pub fn unproved(mut general: Program) -> Versions {
     with_checks(&mut general);
-    Versions { fast: general.handing_over(), general, needs: Vec::new() }
+    Versions { fast: general.handing_over(), general, by_loops: None, needs: Vec::new() }
 }
 
 /// Splits a normalised program into its two versions.
@@ -61,8 +65,7 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     let facts = Facts::at_entry(&program);
 
     let mut fast = program.clone();
-    let guards = symbolic::prove(&mut fast, &addressing, &viewed);
-    fast.edit_bodies(|_, body| remove_dead_code(body, &Vars::new()));
+    let guards = symbolic::prove(&mut fast, &addressing, &viewed, Guards::default());
     number_loops(&mut fast);
     for test in guards.tests(&facts) {
         let is_length =
@@ -74,11 +77,47 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     remarks::remark_on_checks(&fast, context);
 
     let mut general = program;
-    let mut body = guards.length_checks(&mut general, &facts);
-    body.extend(rehearse::rehearsal(&mut general));
-    body.append(general.body_mut());
-    *general.body_mut() = body;
-    Versions { fast, general, needs }
+    let (lengths, rehearsal) =
+        (guards.length_checks(&mut general, &facts), rehearse::rehearsal(&mut general));
+    let by_loops = ByLoops {
+        kernel: general.clone(),
+        addressing,
+        lengths: lengths.clone(),
+        rehearsal: rehearsal.clone(),
+    };
+    general.body_mut().splice(0..0, [lengths, rehearsal].concat());
+    Versions { fast, general, by_loops: viewed.is_empty().then_some(by_loops), needs }
+}
+
+/// What it takes to make a version between the fast and the general one, for good calls that fail
+/// a guard at the entry.
+pub struct ByLoops {
+    kernel: Program,
+    addressing: Addressing,
+    lengths: Block,
+    rehearsal: Block,
+}
+
+impl ByLoops {
+    /// The kernel with a guard before each loop and none at the entry, so that a guard which fails
+    /// costs only its own loop. It hands over only calls that are about to fail.
+    pub fn version(&self) -> Program {
+        let mut program = self.kernel.clone();
+        let prove = |program: &mut Program| {
+            symbolic::prove(program, &self.addressing, &BTreeSet::new(), Guards::closed())
+        };
+        let dry_run = Function { body: self.rehearsal.clone(), ..Function::default() };
+        let functions = std::mem::replace(&mut program.functions, vec![dry_run]);
+        prove(&mut program);
+        let dry_run = std::mem::replace(&mut program.functions, functions).remove(0).body;
+        prove(&mut program);
+        rehearse::require_to_pass(
+            &mut program,
+            &[&self.lengths[..], &dry_run].concat(),
+            "the call is not about to fail",
+        );
+        program
+    }
 }
 
 /// Names the second loop over `j` as `j.2`, and so on.

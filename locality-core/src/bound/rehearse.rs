@@ -46,14 +46,17 @@ pub fn move_guards_to_prologue(program: &mut Program) {
     let body = without(program.body(), &|stmt| settled.iter().any(|other| std::ptr::eq(*other, stmt)));
     *program.body_mut() = remove_dead_code(body, &Vars::new());
 
-    // What the prologue assigns counts as constant, so the dry run needs variables of its own.
     let slice = remove_dead_code(vec![StmtKind::Labelled(done, slice).at(Loc::NONE)], &Vars::new());
-    let slice = Renaming::of(program, &slice).with_vars(program, assigned_vars(&slice)).copy(&slice);
-    program.prologue.extend(rewrite_stmts(slice, &mut |stmt, out| {
+    require_to_pass(program, &slice, "each stage stays inside its slices");
+}
+
+/// Runs a dry run in the prologue, and hands over the calls that fail one of its checks.
+pub fn require_to_pass(program: &mut Program, dry_run: &[Stmt], purpose: &'static str) {
+    // What the prologue assigns counts as constant, so the dry run needs variables of its own.
+    let own = Renaming::of(program, dry_run).with_vars(program, assigned_vars(dry_run)).copy(dry_run);
+    program.prologue.extend(rewrite_stmts(own, &mut |stmt, out| {
         out.push(match stmt.kind {
-            StmtKind::Check(condition, _) => {
-                StmtKind::Require(condition, "each stage stays inside its slices").at(stmt.loc)
-            }
+            StmtKind::Check(condition, _) => StmtKind::Require(condition, purpose).at(stmt.loc),
             _ => stmt,
         })
     }));

@@ -42,12 +42,32 @@ const VERBATIM: &str = "=";
 fn integer(value: i128, scalar: Scalar) -> Code {
     let text = match scalar {
         Scalar::Bool => (value != 0).to_string(),
+        Scalar::U32 | Scalar::U64 if value == u32::MAX.into() => "UINT32_MAX".to_owned(),
+        Scalar::U64 if value == u64::MAX.into() => "UINT64_MAX".to_owned(),
         Scalar::U32 | Scalar::U64 => format!("{value}u"),
         Scalar::I32 if value == i32::MIN.into() => "INT32_MIN".to_owned(),
+        _ if value == i32::MAX.into() => "INT32_MAX".to_owned(),
         _ if value == i64::MIN.into() => "INT64_MIN".to_owned(),
+        _ if value == i64::MAX.into() => "INT64_MAX".to_owned(),
         _ => value.to_string(),
     };
-    Code(text, if value < 0 { Binds::Prefix } else { Binds::Atom })
+    let power = near_power_of_two(value, scalar).filter(|_| !text.contains("INT"));
+    power.unwrap_or(Code(text, if value < 0 { Binds::Prefix } else { Binds::Atom }))
+}
+
+/// A 64-bit limit that nobody would know by its digits, as `(1LL << 61) - 1`.
+fn near_power_of_two(value: i128, scalar: Scalar) -> Option<Code> {
+    let exponent = (value.abs() + 4).ilog2();
+    let rest = value - value.signum() * (1 << exponent);
+    if scalar.bytes() < 8 || !(31..63).contains(&exponent) || rest.abs() > 4 {
+        return None;
+    }
+    let (sign, one) = (if value < 0 { "-" } else { "" }, if scalar.is_signed() { "1LL" } else { "1ULL" });
+    let power = format!("{sign}({one} << {exponent})");
+    Some(match rest {
+        0 => Code(power, if value < 0 { Binds::Prefix } else { Binds::Atom }),
+        _ => Code(format!("{power} {} {}", if rest < 0 { '-' } else { '+' }, rest.abs()), Binds::Sum),
+    })
 }
 
 fn float(value: f64, scalar: Scalar) -> Code {

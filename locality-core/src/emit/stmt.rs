@@ -6,6 +6,7 @@ use super::names::string_literal;
 use super::uses::{is_outlined, slices_behind};
 use super::wrap::wrapped;
 use crate::ir::FaultKind;
+use crate::ir::Role;
 use crate::ir::{Block, BufferId, Expr, ExprKind, Fault, For, Label, Loc, LoopMode, Stmt, StmtKind};
 
 fn fault_name(kind: FaultKind) -> &'static str {
@@ -50,7 +51,16 @@ impl Emitter<'_> {
     }
 
     pub fn block(&mut self, block: &[Stmt]) {
-        block.iter().for_each(|stmt| self.stmt(stmt, None));
+        let mut said = None;
+        for stmt in block {
+            if let StmtKind::Require(condition, purpose) = &stmt.kind
+                && *condition != Expr::bool(true)
+                && said.replace(purpose) != Some(purpose)
+            {
+                self.line(format!("/* Requires that {purpose}. */"));
+            }
+            self.stmt(stmt, None);
+        }
     }
 
     /// Declares the variables that are first used in `stmt`. Gives the type to put before it, if it
@@ -84,7 +94,9 @@ impl Emitter<'_> {
             StmtKind::Store { buffer, offset, value, mask } => {
                 self.store(*buffer, offset, value, mask.as_ref())
             }
-            StmtKind::If { condition, then, otherwise, .. } => self.branch(condition, then, otherwise),
+            StmtKind::If { condition, then, otherwise, role } => {
+                self.branch(condition, then, otherwise, *role)
+            }
             StmtKind::For(counted) if is_outlined(counted) => self.parallel_loop(counted, stmt.loc),
             StmtKind::For(counted) => self.counted_loop(counted, ends),
             StmtKind::Loop(body) => self.loop_body("for (;;)", body, ends),
@@ -148,9 +160,15 @@ impl Emitter<'_> {
         self.line(line);
     }
 
-    fn branch(&mut self, condition: &Expr, then: &Block, otherwise: &Block) {
+    fn branch(&mut self, condition: &Expr, then: &Block, otherwise: &Block, role: Role) {
         if then.is_empty() && !otherwise.is_empty() {
-            return self.branch(&!condition.clone(), otherwise, then);
+            return self.branch(&!condition.clone(), otherwise, then, Role::Choice);
+        }
+        match role {
+            _ if self.is_plain => {}
+            Role::Version(purpose) => self.line(format!("/* A version for when {purpose}. */")),
+            Role::Guard => self.line("/* A version for when one test can stand for the checks of a loop. */"),
+            Role::Choice | Role::Rare => {}
         }
         let head = format!("if ({})", self.loose(condition));
         self.open(&head);

@@ -45,6 +45,14 @@ impl Stages {
         Ok(result)
     }
 
+    /// The program of a variant with no views, unless it differs from the kernel.
+    pub fn checked_against(self, kernel: &mut Comparer) -> std::result::Result<Program, Defect> {
+        match caught("the check", || kernel.difference(&self.program))? {
+            None => Ok(self.program),
+            Some(what) => Err(Defect { stage: self.history[0].0, what }),
+        }
+    }
+
     /// The program, unless it differs from `finished`. Until `view` has run, a program is in the
     /// kernel's own indices, and `kernel` is what it must equal.
     pub fn checked(

@@ -1,8 +1,12 @@
 //! The whole rewriter, as one list of stages.
 
 mod check;
+mod fallback;
 pub mod standalone;
 
+use crate::bound::ByLoops;
+use crate::context::Topic;
+use crate::ir::has_loop;
 pub use check::is_defect;
 
 use std::collections::BTreeMap;
@@ -70,7 +74,7 @@ pub fn rewrite_checking(kernel: &Kernel, target: &Target, effort: Effort) -> Res
         let mut entries = Vec::new();
         for (position, variant) in [&as_written].into_iter().chain(&kernel.variants).enumerate() {
             let mut context = Context::new(target, variant);
-            match entry(program.clone(), kernel, position == 0, effort, &mut context) {
+            match entry(program.clone(), kernel, position == 0, entries.first(), effort, &mut context) {
                 Ok(entry) => entries.push(entry),
                 Err(found) => errors.extend(found),
             }
@@ -98,6 +102,7 @@ pub struct Bounded {
     pub fast_views: Views,
     pub general: Program,
     pub general_views: Views,
+    pub by_loops: Option<ByLoops>,
     /// One past the greatest offset of each buffer whose accesses are all proved.
     pub needs: Vec<(BufferId, Expr)>,
     pub row_lengths: BTreeMap<BufferId, Expr>,
@@ -109,7 +114,7 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
     let scope = Scope::new(&program, variant, &target.layout, target);
     fix(&mut program, variant, target)?;
     let proved = caught("bound", || bound(program.clone(), context));
-    let Versions { mut fast, mut general, needs } =
+    let Versions { mut fast, mut general, by_loops, needs } =
         match proved.and_then(|it| verified("bound", &it.fast).map(|()| it)) {
             Ok(versions) => versions,
             Err(defect) => defect.report(context).map(|()| unproved(program.clone()))?,
@@ -123,7 +128,7 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
         Ok(views)
     };
     let (fast_views, general_views) = (attached(&mut fast)?, attached(&mut general)?);
-    Ok(Bounded { lowered: program, fast, fast_views, general, general_views, needs, row_lengths })
+    Ok(Bounded { lowered: program, fast, fast_views, general, general_views, by_loops, needs, row_lengths })
 }
 
 /// A variant as loop steps first see it, on the lowest instruction set.
@@ -177,28 +182,28 @@ fn entry(
     program: Program,
     kernel: &Kernel,
     is_original: bool,
+    safe_original: Option<&Entry>,
     effort: Effort,
     context: &mut Context,
 ) -> Result<Entry> {
     let (target, variant) = (context.target, context.variant);
     let symbol = |version: &str| format!("{}{}_{version}", target.symbol_prefix, variant.name.value);
     let (general_symbol, original) = (symbol("general"), original_symbol(kernel, target));
-    let finish = |program: &Program, own: &str, context: &Context| {
-        emit(program, &Symbols { own, general: &general_symbol, original: &original }, context)
-    };
+    let linked = |own| Symbols { own, general: &general_symbol, original: &original };
 
     let bounded = bounded(program, context)?;
     let Bounded { lowered, fast, fast_views, needs, .. } = &bounded;
     let plan = plan(fast, fast_views, needs, context)?;
     let general = general(&bounded, &plan, context);
     verified("view", &general).or_else(|defect| defect.report(context))?;
-    let mut files = vec![finish(&general, &general_symbol, context)];
 
     let comparer = |reference| Comparer::new(reference, variant.math == Math::Fast, effort);
     let mut finished = comparer(if variant.transforms.is_empty() { lowered } else { &general });
     let mut unviewed = comparer(lowered);
+    let mut files =
+        fallback::files(&bounded, &general, safe_original, &linked(&general_symbol), &mut finished, context)?;
     let (mut symbols, mut scheduler) = (Vec::new(), Scheduler::default());
-    let versions = if is_original || is_huge(fast) { 1 } else { target.isas.len() };
+    let versions = if is_original { 1 } else { affordable_versions(fast, context) };
     for &isa in target.isas.iter().take(versions) {
         context.isa = Some(isa);
         let stages = if is_original {
@@ -212,7 +217,7 @@ fn entry(
         };
         let program = checked.or_else(|defect| defect.report(context).map(|()| general.handing_over()))?;
         let own = symbol(isa.name());
-        files.push(finish(&program, &own, context));
+        files.push(emit(&program, &Symbols { own: &own, ..linked(&general_symbol) }, context));
         symbols.push((isa, own));
     }
 
@@ -229,10 +234,19 @@ fn entry(
     })
 }
 
-/// Whether a kernel takes the C compiler so long that it is built for one instruction set only.
-fn is_huge(program: &Program) -> bool {
+/// For how many instruction sets, from the lowest, a variant is built. A huge one takes the C compiler
+/// long, and gains from wider vectors only in its loops.
+fn affordable_versions(program: &Program, context: &mut Context) -> usize {
     const MOST_STATEMENTS: usize = 1500;
-    program.size() > MOST_STATEMENTS
+    let (size, isas) = (program.size(), &context.target.isas);
+    let has_loops = program.blocks().any(|block| has_loop(block));
+    let count = if size <= MOST_STATEMENTS { isas.len() } else { 1 + usize::from(has_loops) };
+    if count < isas.len() {
+        let text =
+            format!("it has {size} statements, so it is built for no more than {}", isas[count - 1].name());
+        context.remark(Topic::Version, context.variant.name.location.clone(), text);
+    }
+    count
 }
 
 fn sorted(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {

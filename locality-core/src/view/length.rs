@@ -1,5 +1,6 @@
 //! The length that each slice needs, in words, for the documentation of a variant.
 
+use crate::ir::VarId;
 use std::collections::BTreeMap;
 
 use crate::analysis::facts::Facts;
@@ -16,7 +17,7 @@ pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> 
     if program.body().iter().any(|stmt| stmt.kind == StmtKind::CallOriginal) {
         return Vec::new();
     }
-    let mut lengths = Lengths { facts: with_large_sizes(program), lasts: BTreeMap::new() };
+    let mut lengths = Lengths { facts: with_large_sizes(program, needs), lasts: BTreeMap::new() };
     for (buffer, need) in needs {
         let last = lengths.facts.simplify(&(need.clone() - Expr::index(1)));
         let (last, _) = lengths.divide(&last, &Expr::index(program[*buffer].group.into()));
@@ -34,13 +35,28 @@ pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> 
     params.iter().filter_map(describe).collect()
 }
 
-fn with_large_sizes(program: &Program) -> Facts {
+/// An argument that the lengths only compare with constants is a mode, and no size.
+fn with_large_sizes(program: &Program, needs: &[(BufferId, Expr)]) -> Facts {
     const LARGE: i128 = 64;
+    fn is_size(expr: &Expr, var: VarId) -> bool {
+        if let ExprKind::Binary(BinaryOp::Eq | BinaryOp::Ne, _, mode) = expr.kind()
+            && mode.as_int().is_some()
+        {
+            return false;
+        }
+        let mut found = expr.as_var() == Some(var);
+        expr.for_each_operand(&mut |operand| found |= is_size(operand, var));
+        found
+    }
+    let is_mode = |var| {
+        needs.iter().any(|(_, need)| need.uses(var)) && !needs.iter().any(|(_, need)| is_size(need, var))
+    };
     let mut facts = Facts::at_entry(&Program { prologue: Vec::new(), ..program.clone() });
     for (_, binding) in &program.params {
         if let Binding::Var(var) = *binding
             && program[var].ty.scalar.is_integer()
             && program[var].ty.scalar.bytes() > 1
+            && !is_mode(var)
         {
             facts.assume_at_least_zero(Poly::of(&program.read(var).cast(Scalar::Index)) - LARGE);
         }

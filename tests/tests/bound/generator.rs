@@ -86,7 +86,7 @@ impl Generator {
 
     fn statement(&mut self, depth: u32) -> String {
         let (a, b) = (self.index(2), self.index(1));
-        match self.random.below(if depth == 0 { 10 } else { 16 }) {
+        match self.random.below(if depth == 0 { 12 } else { 18 }) {
             0..3 => format!("x[{a}] += 1;\n"),
             3 => format!("sum += y[{a}] + y[{a} + 1];\n"),
             4 => format!("sum += {} ? y[{b}] : 1;\n", self.test()),
@@ -95,13 +95,31 @@ impl Generator {
             7 => format!("k = {b};\n"),
             8 => format!("if ({}) k = {b};\n", self.test()),
             9 => format!("{{ int t[{} + 1]; t[{b}] = 5; sum += t[0]; }}\n", self.size()),
-            10 => format!(
+            10 => {
+                let (size, other) = (self.size(), self.size());
+                let fold = self.random.pick(&[
+                    "k = k < 0 ? -1 - k : 2 * n - 1 - k",
+                    "k = k < 0 ? k + 3 : k / 2",
+                    "k -= m",
+                ]);
+                format!(
+                    "k = {b};\nwhile (k < 0 || k >= {size}) {fold};\nx[{}] += 6;\n",
+                    self.random.pick(&["k", "k * s", &format!("k + {other}")])
+                )
+            }
+            11 => {
+                let (first, second) = (self.test(), self.test());
+                format!(
+                    "{{ const int *q = {first} ? y + {b} : {second} ? x + m : y; for (int j = 0; j < n; j++) sum += q[j]; }}\n"
+                )
+            }
+            12 => format!(
                 "if ({}) {{ {} }} else {{ {} }}\n",
                 self.test(),
                 self.statement(depth - 1),
                 self.statement(0)
             ),
-            11 => format!("if ({}) return sum;\n", self.test()),
+            13 => format!("if ({}) return sum;\n", self.test()),
             _ => self.looped(depth - 1),
         }
     }

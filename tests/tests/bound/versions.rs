@@ -70,11 +70,16 @@ fn arguments(program: &Program, random: &mut Random) -> Arguments {
 }
 
 /// Whether the fast version ran to its end, or what is wrong.
-fn compare(kernel: &Program, versions: &Versions, arguments: &Arguments) -> Result<bool, String> {
+fn compare(
+    kernel: &Program,
+    versions: &Versions,
+    by_loops: &Program,
+    arguments: &Arguments,
+) -> Result<bool, String> {
     let (plain, _) = outcome(kernel, arguments, BUDGET);
-    let [(general, general_watch), (fast, fast_watch)] =
-        [&versions.general, &versions.fast].map(|version| outcome(version, arguments, 4 * BUDGET));
-    for (outcome, watch) in [(&general, &general_watch), (&fast, &fast_watch)] {
+    let [(general, general_watch), (fast, fast_watch), (by_loops, loops_watch)] =
+        [&versions.general, &versions.fast, by_loops].map(|version| outcome(version, arguments, 4 * BUDGET));
+    for (outcome, watch) in [(&general, &general_watch), (&fast, &fast_watch), (&by_loops, &loops_watch)] {
         let is_unchecked = matches!(outcome, Err(Stop::Fault(..))) && !watch.is_checking;
         if is_unchecked || matches!(outcome, Err(Stop::Outside(_))) {
             return Err(format!("{outcome:?} with no check before it"));
@@ -89,6 +94,9 @@ fn compare(kernel: &Program, versions: &Versions, arguments: &Arguments) -> Resu
     let overflows = matches!(general, Err(Stop::Fault(FaultKind::Overflow, _)));
     if !(overflows || agrees(&plain, &general)) || !agrees(&general, &fast) {
         return Err(format!("as written {plain:?}\ngeneral {general:?}\nfast {fast:?}"));
+    }
+    if !agrees(&general, &by_loops) || (general.is_ok() && by_loops == Err(Stop::General)) {
+        return Err(format!("general {general:?}\nby loops {by_loops:?}"));
     }
     for (buffer, need) in versions.needs.iter().filter(|_| fast.is_ok()) {
         let mut asking = versions.fast.clone();
@@ -112,14 +120,17 @@ fn both_versions_do_what_the_kernel_does_and_check_before_they_fail() {
         let request = Kernel { function: name.clone(), name, sources: vec![c.clone()], ..Kernel::default() };
         let kernel = front_end(&request, &target).unwrap_or_else(|errors| panic!("{errors:?}\n{c}")).0;
         let versions = bound(kernel.clone(), &mut Context::new(&target, &variant));
+        let by_loops = versions.by_loops.as_ref().expect("there are no views").version();
         let mut random = Random::new(seed);
         for _ in 0..40 {
             let arguments = arguments(&kernel, &mut random);
-            fast_calls += u64::from(compare(&kernel, &versions, &arguments).unwrap_or_else(|fault| {
-                let fast =
-                    versions.fast.show_block(&[&versions.fast.prologue[..], versions.fast.body()].concat());
-                panic!("seed {seed}: {fault}\n{arguments:?}\n{c}\n{fast}")
-            }));
+            fast_calls +=
+                u64::from(compare(&kernel, &versions, &by_loops, &arguments).unwrap_or_else(|fault| {
+                    let fast = versions
+                        .fast
+                        .show_block(&[&versions.fast.prologue[..], versions.fast.body()].concat());
+                    panic!("seed {seed}: {fault}\n{arguments:?}\n{c}\n{fast}")
+                }));
         }
     }
     assert!(fast_calls > 5 * kernels, "only {fast_calls} calls took the fast version");

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use locality_core::interface::Rewritten;
+
 use locality_tests::harness::{Function, Library, Purpose, cpu_isas};
 use locality_tests::{Snippet, assert_none, built};
 
@@ -67,9 +69,13 @@ void lookup(const int *keys, int *out, int n) {
 fn without_check(snippet: &Snippet, array: &str) -> Function {
     let project = built(snippet.project());
     let mut generated = built(project.generate());
-    for file in &mut generated[0].rewritten.variants[0].files {
-        let failure = format!("return lc_out_of_bounds(context, \"{array}\"");
-        assert!(file.text.contains(&failure), "{} has no check of `{array}`", file.name);
+    let Rewritten { original, variants, .. } = &mut generated[0].rewritten;
+    let failure = format!("return lc_out_of_bounds(context, \"{array}\"");
+    assert!(
+        variants[0].files.iter().any(|file| file.text.contains(&failure)),
+        "there is no check of `{array}`"
+    );
+    for file in original.files.iter_mut().chain(&mut variants[0].files) {
         file.text = file.text.replace(&failure, &failure["return ".len()..]);
     }
     built(Library::load(&project, &generated, Purpose::Checking)).functions.pop().unwrap()

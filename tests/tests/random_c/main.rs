@@ -7,7 +7,7 @@ mod expression;
 mod statement;
 
 use locality_core::diagnostic::Result;
-use locality_core::interface::Entry;
+use locality_core::interface::{Entry, Rewritten};
 use locality_core::ir::FaultKind;
 use locality_tests::harness::{Data, Library, Purpose, Random, Recipe, Refusal, cpu_isas, isolate};
 use locality_tests::{Snippet, assert_none, setting};
@@ -98,13 +98,13 @@ fn source(seeds: &[u64]) -> String {
 fn build(snippet: &Snippet, is_optimised: bool) -> Result<Library> {
     let project = snippet.project()?;
     let mut generated = project.generate()?;
-    let rewritten = &mut generated[0].rewritten;
-    // The variant stands in for the safe original, so that only one of them is compiled.
-    let mut variant = rewritten.variants.remove(0);
-    let unoptimised =
-        variant.files.iter_mut().filter(|file| !is_optimised || file.name.ends_with("general.c"));
+    let Rewritten { original, variants, .. } = &mut generated[0].rewritten;
+    // The variant stands in for the safe original, which gets only the calls that it hands over.
+    let mut variant = variants.remove(0);
+    let unoptimised = variant.files.iter_mut().filter(|_| !is_optimised).chain(&mut original.files);
     unoptimised.for_each(|file| file.flags.push("-O0".to_owned()));
-    rewritten.original = Entry { name: rewritten.original.name.clone(), ..variant };
+    variant.files.append(&mut original.files);
+    *original = Entry { name: original.name.clone(), ..variant };
     Library::load(&project, &generated, Purpose::Checking)
 }
 

@@ -95,7 +95,8 @@ impl Condition {
         kept.into_iter().reduce(|a, b| a.join(b, all)).unwrap_or(if all { Self::Always } else { Self::Never })
     }
 
-    fn implies(&self, other: &Condition, facts: &Facts) -> bool {
+    /// Whether `other` is shown to hold wherever this condition and the facts do.
+    pub fn implies(&self, other: &Condition, facts: &Facts) -> bool {
         match (self, other) {
             (Condition::Any(parts), _) => parts.iter().all(|part| part.implies(other, facts)),
             (_, Condition::All(parts)) => parts.iter().all(|part| self.implies(part, facts)),

@@ -64,6 +64,21 @@ impl Facts {
         Facts { is_shallow: true, ..self }
     }
 
+    /// Only what is known of the arguments.
+    pub fn about_arguments(&self) -> Facts {
+        let mut facts = self.clone();
+        facts.known.retain(|fact| fact.atoms().all(|atom| self.is_known_at_entry(atom)));
+        facts
+    }
+
+    /// Keeps what holds both here and where `other` does. Both are [about the same arguments](Self::about_arguments).
+    pub fn meet(&mut self, other: &Facts) {
+        let weaker = |own: &Arc<Poly>| {
+            other.known.iter().find_map(|its| Some(if own.exceeds(its)? > 0 { own } else { its }.clone()))
+        };
+        self.known = self.known.iter().filter_map(weaker).collect();
+    }
+
     /// Adds what holds in the body of a loop.
     pub fn enter(&mut self, counted: &For) {
         let (start, end) = (Poly::of(&counted.start), Poly::of(&counted.end));

@@ -59,7 +59,7 @@ impl Walker<'_> {
         let condition = open.fold(Condition::Always, |all, goal| {
             all.and(|| filter(self.scope.facts.condition(goal)).pruned(&self.scope.facts.clone().shallow()))
         });
-        let holds = self.guards.add(purpose, &self.scope.premises, condition);
+        let holds = self.guards.add(purpose, &self.scope.premises, &self.scope.facts, condition);
         if holds {
             goals.iter().for_each(|goal| self.scope.add_proof(purpose, goal.clone()));
         }
@@ -82,7 +82,7 @@ impl Walker<'_> {
         }
         let condition = self.expr(condition);
         let guard = plausible(self.condition_for(&condition, true), self.least_size(&condition));
-        if !self.guards.add(Purpose::Arithmetic, &self.scope.premises, guard) {
+        if !self.guards.add(Purpose::Arithmetic, &self.scope.premises, &self.scope.facts, guard) {
             let fault =
                 Fault { offset: fault.offset.as_ref().map(|offset| self.expr(offset)), ..fault.clone() };
             self.out.push(Stmt::check(condition.clone(), fault, stmt.loc));

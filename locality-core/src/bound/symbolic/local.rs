@@ -21,6 +21,14 @@ const LARGEST_GUARD: usize = 600;
 /// A guard must leave at most this share of the checks that run.
 const WORTHWHILE: f64 = 0.7;
 
+/// Which loops may get a guard of their own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loops {
+    None,
+    Innermost,
+    Outermost,
+}
+
 /// About how many checks run inside the loops of `block`, which itself runs `times` times.
 fn checks_in_loops(block: &[Stmt], times: f64) -> f64 {
     let of = |stmt: &Stmt| match stmt.kind {
@@ -36,39 +44,45 @@ fn checks_in_loops(block: &[Stmt], times: f64) -> f64 {
 impl Walker<'_> {
     /// Emits a loop, behind a guard of its own if that spares it many checks.
     pub(super) fn repeat_or_guard(&mut self, body: &[Stmt], effects: &Effects, loc: Loc) {
-        if self.is_trial || !self.may_guard_loops {
+        let is_nest = any_stmt(body, &mut Stmt::is_loop);
+        if self.is_trial || self.guarded == Loops::None || (self.guarded == Loops::Innermost && is_nest) {
             return self.repeat(body, effects, loc);
         }
         let before = (self.scope.clone(), self.guards.clone());
-        let plain = self.proved(body, effects, false, loc);
+        let plain = self.proved(body, effects, Loops::None, loc);
         let checks = checks_in_loops(&plain, 1.0);
         if checks == 0.0 {
             return self.out.extend(plain);
         }
         (self.scope, self.guards) = before;
-        let (mut guarded, _) = self.apart(|walker| walker.guarded(body, effects, false, loc));
+        let (mut guarded, _) = self.apart(|walker| walker.guarded(body, effects, Loops::None, loc));
         let left = checks_in_loops(&guarded.body, 1.0);
         if left > WORTHWHILE * checks || guarded.guard.is_larger_than(LARGEST_GUARD) {
             return self.repeat(body, effects, loc);
         }
-        if left > 0.0 && any_stmt(body, &mut Stmt::is_loop) {
-            (guarded, _) = self.apart(|walker| walker.guarded(body, effects, true, loc));
+        if left > 0.0 && is_nest {
+            (guarded, _) = self.apart(|walker| walker.guarded(body, effects, Loops::Outermost, loc));
         }
-        let fallback = StmtKind::Loop(relabelled(self.program, body)).at(loc);
+        let copy = relabelled(self.program, body);
+        // Where the entry's guards have failed, this one may well fail too.
+        let fallback = match self.guards.is_closed && is_nest {
+            true => self.apart(|walker| walker.proved(&copy, &Effects::of(&copy), Loops::Innermost, loc)).0,
+            false => vec![StmtKind::Loop(copy).at(loc)],
+        };
         self.out.extend(guarded.limits);
-        self.out.push(Stmt::branch_as(Role::Guard, guarded.guard, guarded.body, vec![fallback], loc));
+        self.out.push(Stmt::branch_as(Role::Guard, guarded.guard, guarded.body, fallback, loc));
         self.scope.is_reachable = false;
     }
 
-    fn proved(&mut self, body: &[Stmt], effects: &Effects, may_guard_inner: bool, loc: Loc) -> Block {
-        let outer = std::mem::replace(&mut self.may_guard_loops, may_guard_inner);
+    fn proved(&mut self, body: &[Stmt], effects: &Effects, inner: Loops, loc: Loc) -> Block {
+        let outer = std::mem::replace(&mut self.guarded, inner);
         let block = self.collect(|walker| walker.repeat(body, effects, loc));
-        self.may_guard_loops = outer;
+        self.guarded = outer;
         block
     }
 
     /// Walks the loop as if it were a kernel, whose arguments are all that is in scope.
-    fn guarded(&mut self, body: &[Stmt], effects: &Effects, may_guard_inner: bool, loc: Loc) -> Guarded {
+    fn guarded(&mut self, body: &[Stmt], effects: &Effects, inner: Loops, loc: Loc) -> Guarded {
         let mut buffers: Vec<BufferId> = accesses(body).iter().map(|access| access.buffer).collect();
         buffers.retain(|buffer| !effects.resize(self.program, *buffer));
         let limits = self.collect(|walker| {
@@ -81,7 +95,7 @@ impl Walker<'_> {
         (self.scope.premises, self.scope.path) = (Vec::new(), None);
         let facts = self.scope.facts.clone();
         let outer = std::mem::replace(&mut self.guards, Guards::local());
-        let body = self.proved(body, effects, may_guard_inner, loc);
+        let body = self.proved(body, effects, inner, loc);
         let guard = Expr::all(std::mem::replace(&mut self.guards, outer).tests(&facts));
         Guarded { limits, guard, body }
     }

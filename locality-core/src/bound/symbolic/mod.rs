@@ -5,6 +5,7 @@
 //! value itself (to widen, compare or divide it) it must first be shown to fit that type.
 
 mod discharge;
+mod exits;
 mod integers;
 mod kept;
 mod local;
@@ -13,6 +14,8 @@ mod scope;
 mod statements;
 mod values;
 
+use crate::ir::Vars;
+use crate::rewrite::remove_dead_code;
 use std::collections::BTreeSet;
 
 use super::addressing::Addressing;
@@ -37,31 +40,36 @@ struct Walker<'a> {
     is_trial: bool,
     /// Inside an operand that may not be evaluated, so that it cannot be computed beforehand.
     is_lazy: bool,
-    /// Whether a loop may get a guard of its own.
-    may_guard_loops: bool,
+    guarded: local::Loops,
 }
 
 /// Rewrites the program into one that is equal to it wherever the returned guards hold.
-pub fn prove(program: &mut Program, addressing: &Addressing, viewed: &BTreeSet<BufferId>) -> Guards {
+pub fn prove(
+    program: &mut Program,
+    addressing: &Addressing,
+    viewed: &BTreeSet<BufferId>,
+    guards: Guards,
+) -> Guards {
     let facts = Facts::at_entry(program);
     let mut walker = Walker {
         program,
         addressing,
         viewed,
-        guards: Guards::default(),
+        guards,
         scope: Scope::new(facts.clone(), true),
         out: Block::new(),
         kept: Vec::new(),
         loose: BTreeSet::new(),
         is_trial: false,
         is_lazy: false,
-        may_guard_loops: true,
+        guarded: local::Loops::Outermost,
     };
     for function in 0..walker.program.functions.len() {
         let body = std::mem::take(&mut walker.program.functions[function].body);
         walker.scope = Scope::new(facts.clone(), function == 0);
         walker.program.functions[function].body = walker.collect(|walker| walker.statements(&body));
     }
+    walker.program.edit_bodies(|_, body| remove_dead_code(body, &Vars::new()));
     walker.guards
 }
 

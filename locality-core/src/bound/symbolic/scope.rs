@@ -1,5 +1,6 @@
 //! What the walk knows at one point of the program.
 
+use crate::ir::ExprKind;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -65,6 +66,26 @@ impl Scope {
         match &mut self.path {
             Some(path) if self.facts.is_stable(condition) => path.push(Turn::Test(condition.clone())),
             path => *path = None,
+        }
+    }
+
+    /// Takes the arm of each select in the values that `condition` decides. A pointer that was chosen
+    /// by the same test then has the offset that goes with its buffer.
+    pub fn choose_by(&mut self, condition: &Expr) {
+        let known = condition.literals(true);
+        let is_known =
+            |test: &Expr, holds: bool| test.literals(holds).iter().all(|literal| known.contains(literal));
+        let mut choose = |part: &Expr| {
+            let ExprKind::Select(test, then, otherwise) = part.kind() else { return None };
+            let holds = [true, false].into_iter().find(|holds| is_known(test, *holds));
+            Some(
+                if holds.or_else(|| self.facts.clone().shallow().decide(test))? { then } else { otherwise }
+                    .clone(),
+            )
+        };
+        let has_select = |atom: &Expr| atom.contains(&mut |part| matches!(part.kind(), ExprKind::Select(..)));
+        for value in self.values.values_mut().filter(|value| value.atoms().any(has_select)) {
+            *value = Rc::new(value.map_atoms(&mut |atom| Some(Poly::of(&atom.rewrite(&mut choose)))));
         }
     }
 

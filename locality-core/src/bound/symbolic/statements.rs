@@ -49,7 +49,7 @@ impl Walker<'_> {
         }
     }
 
-    fn forget(&mut self, stmt: &Stmt) {
+    pub(super) fn forget(&mut self, stmt: &Stmt) {
         let effects = Effects::of(std::slice::from_ref(stmt));
         self.scope.forget(self.program, &effects);
         if effects.escapes && !stmt.blocks().is_empty() {
@@ -116,6 +116,7 @@ impl Walker<'_> {
         let mut arm = |test: Expr, block: &[Stmt]| -> (Block, Scope) {
             self.apart(|walker| {
                 walker.scope.assume(&test);
+                walker.scope.choose_by(&test);
                 walker.collect(|walker| walker.statements(block))
             })
         };
@@ -148,13 +149,18 @@ impl Walker<'_> {
     }
 
     fn labelled(&mut self, stmt: &Stmt, label: Label, body: &[Stmt]) {
+        let exit = self.only_exit(label, body);
         let (mut body, inner) = self.apart(|walker| walker.collect(|walker| walker.statements(body)));
         let exits_at_end = body.last().is_some_and(|last| last.kind == StmtKind::Exit(label));
         if exits_at_end {
             body.pop();
         }
         if exits_to(&body, label) {
-            self.out.push(StmtKind::Labelled(label, body).at(stmt.loc));
+            let block = StmtKind::Labelled(label, body).at(stmt.loc);
+            if let Some(exit) = exit {
+                return self.until(stmt, exit, block);
+            }
+            self.out.push(block);
             self.forget(stmt);
         } else {
             self.out.extend(body);

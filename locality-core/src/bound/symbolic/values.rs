@@ -104,7 +104,7 @@ impl Walker<'_> {
     }
 
     /// Whether `expr` reads nothing but addressing values.
-    fn is_addressing(&self, expr: &Expr) -> bool {
+    pub(super) fn is_addressing(&self, expr: &Expr) -> bool {
         let mut all = true;
         match expr.kind() {
             ExprKind::Var(var) => {
@@ -119,14 +119,22 @@ impl Walker<'_> {
 
 fn compared(op: BinaryOp, left: &Poly, right: &Poly) -> Expr {
     let (left, right) = (left.to_expr(), right.to_expr());
-    // A flag that was stored in an integer is its test again.
-    if let (ExprKind::Select(test, then, otherwise), Some(_)) = (left.kind(), right.as_int()) {
-        let holds = |arm: &Expr| Expr::binary(op, arm.clone(), right.clone()).as_int();
-        match (holds(then), holds(otherwise)) {
-            (Some(1), Some(0)) => return test.clone(),
-            (Some(0), Some(1)) => return !test.clone(),
-            _ => {}
-        }
-    }
-    Expr::binary(op, left, right)
+    by_its_tests(op, &left, &right).unwrap_or_else(|| Expr::binary(op, left, right))
+}
+
+/// A flag or a choice of buffer that was stored in an integer is its tests again.
+fn by_its_tests(op: BinaryOp, left: &Expr, right: &Expr) -> Option<Expr> {
+    let ExprKind::Select(test, then, otherwise) = left.kind() else {
+        return left.as_int().and(right.as_int()).map(|_| Expr::binary(op, left.clone(), right.clone()));
+    };
+    let (test, then, otherwise) =
+        (test.clone(), by_its_tests(op, then, right)?, by_its_tests(op, otherwise, right)?);
+    Some(match (then.as_int(), otherwise.as_int()) {
+        _ if then == otherwise => then,
+        (Some(0), _) => !test & otherwise,
+        (Some(_), _) => test | otherwise,
+        (_, Some(0)) => test & then,
+        (_, Some(_)) => !test | then,
+        _ => return None,
+    })
 }

@@ -1,0 +1,52 @@
+//! A loop that is not counted still says something: after it, its exit condition holds. One that only
+//! brings a subscript into range gets that test in front, by which its borders can be split off later.
+//!
+//! ```text
+//! while !(0 <= k < n)  k = fold(k)   =>   if !(0 <= k < n)  the loop
+//! check k < x.len(); f(x[k])              f(x[k]), with n <= x.len() as a guard
+//! ```
+
+use super::Walker;
+use crate::analysis::effects::Effects;
+use crate::analysis::poly::Poly;
+use crate::bound::addressing::exit_test;
+use crate::ir::{Expr, Label, Stmt, StmtKind, VarId, accesses, assigned_vars, exits_to};
+
+impl Walker<'_> {
+    /// The test at the top of the loop that `body` is, if nothing else leads to the end of `label`.
+    pub(super) fn only_exit<'a>(&self, label: Label, body: &'a [Stmt]) -> Option<&'a Expr> {
+        let [Stmt { kind: StmtKind::Loop(body), .. }] = body else { return None };
+        let (test, rest) = body.split_first()?;
+        let exit = exit_test(test).filter(|exit| !exit.may_fail() && self.is_addressing(exit))?;
+        let only_leaves = matches!(&test.blocks()[0][..], [only] if only.kind == StmtKind::Exit(label));
+        (only_leaves && !exits_to(rest, label) && !self.is_trial).then_some(exit)
+    }
+
+    /// Emits `block`, which `stmt` has become: a loop that ends just where `exit` holds.
+    pub(super) fn until(&mut self, stmt: &Stmt, exit: &Expr, block: Stmt) {
+        let whole = std::slice::from_ref(stmt);
+        let only_adjusts = accesses(whole).is_empty() && !Effects::of(whole).escapes;
+        let is_idle = only_adjusts.then(|| self.stable_test(exit)).flatten();
+        let value = |var: VarId| Some((var, self.scope.value(var)?));
+        let before: Vec<(VarId, Poly)> =
+            assigned_vars(whole).into_iter().filter(|var| exit.uses(*var)).filter_map(value).collect();
+        self.out.push(match &is_idle {
+            Some(is_idle) => Stmt::when(!is_idle.clone(), vec![block], stmt.loc),
+            None => block,
+        });
+        self.forget(stmt);
+        let Some(holds) = self.stable_test(exit) else { return };
+        self.scope.facts.assume(&holds);
+        let Some(is_idle) = is_idle else { return };
+        for (var, before) in before {
+            let merged = self.scope.value(var).and_then(|after| self.selected(&is_idle, &before, &after));
+            merged.into_iter().for_each(|merged| self.set(var, merged, stmt.loc));
+        }
+    }
+
+    /// A test on the present values, in a form that keeps its value.
+    fn stable_test(&mut self, test: &Expr) -> Option<Expr> {
+        self.take_snapshots(test, &|_| true);
+        Some(self.expr(test)).filter(|test| self.scope.facts.is_stable(test) && test.as_int().is_none())
+    }
+}
