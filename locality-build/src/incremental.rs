@@ -120,8 +120,10 @@ fn reached_digest(kernel: &Kernel, linkage: &Linkage) -> String {
 
 impl Record {
     fn write(&self, path: &Path) -> Result<()> {
-        let Record { sources, reached, items: Items { functions, sys, arrays, types }, objects } = self;
-        let texts = [sources, reached, functions, sys, arrays, types].map(String::as_str);
+        let Record { sources, reached, items: Items { functions, sys, arrays, types, allocates }, objects } =
+            self;
+        let allocates = &allocates.to_string();
+        let texts = [sources, reached, functions, sys, arrays, types, allocates].map(String::as_str);
         let objects = objects.iter().filter_map(|object| object.file_name()?.to_str());
         write_atomically(path, Vec::from_iter(texts.into_iter().chain(objects)).join(SEPARATOR))
     }
@@ -136,6 +138,7 @@ impl Record {
             sys: parts.next()?,
             arrays: parts.next()?,
             types: parts.next()?,
+            allocates: parts.next()?.parse().ok()?,
         };
         let objects: Vec<PathBuf> = parts.map(|name| folder.join(name)).collect();
         objects.iter().all(|object| object.exists()).then_some(Record { sources, reached, items, objects })

@@ -4,7 +4,7 @@
 //!
 //! Every exported function, the words form of an original too, is
 //! `int NAME(lc_context *context, const lc_word *words)`. It returns 0, or a
-//! [`FaultKind`](crate::ir::FaultKind) after filling in the context's error record and freeing all scratch.
+//! [`FaultKind`](crate::ir::FaultKind) after filling in the context's error record and giving up all scratch.
 //!
 //! ```c
 //! typedef union { void *p; size_t n; int64_t i; uint64_t u; float f; double d; } lc_word;
@@ -12,6 +12,9 @@
 //!     /* Set by the caller; NULL runs serially. Calls task(data, k) once for each k < count. */
 //!     void (*parallel_for)(size_t count, void (*task)(void *data, size_t k), void *data);
 //!     size_t threads;
+//!     /* Also set by the caller; `emit/support.h` has their types. NULL scratch keeps no memory. */
+//!     const lc_allocator *allocator;
+//!     lc_scratch *scratch;
 //!     /* The error record. The caller need not initialise it. Strings are static UTF-8. */
 //!     const char *subject;  /* the parameter or array at fault, or "" */
 //!     const char *place;    /* "file.c:12", or "" */

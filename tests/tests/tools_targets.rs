@@ -49,11 +49,14 @@ kernels:
 const DRIVER: &str = r#"
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
+static void *allocate(size_t bytes) { return calloc(1, bytes); }
+static void *allocator[] = {allocate, free};
 enum { N = 67, LENGTH = 4 * N * N };
 static float a[2 * LENGTH], b[2 * LENGTH], c[2 * LENGTH];
 static void run(int (*function)(void *, const uint64_t *)) {
     for (int i = 0; i < 2 * LENGTH; i++) a[i] = i * 37 % 101 / 7.0f - 3, b[i] = i * 53 % 89 / 9.0f - 4, c[i] = 0.1f;
-    uint64_t context[6] = {0}, words[] = {(uintptr_t)a, LENGTH, (uintptr_t)b, LENGTH, (uintptr_t)c, LENGTH, N};
+    uint64_t context[8] = {0, 1, (uintptr_t)allocator}, words[] = {(uintptr_t)a, LENGTH, (uintptr_t)b, LENGTH, (uintptr_t)c, LENGTH, N};
     uint64_t status = function(context, words), digest = 0;
     for (size_t i = 0; i < sizeof c; i++) digest = digest * 1000003 + ((unsigned char *)c)[i];
     printf("%d %016llx\n", (int)status, (unsigned long long)digest);

@@ -13,7 +13,8 @@ use crate::files::digest;
 
 pub const KERNEL_KEYS: [&str; 8] =
     ["source", "function", "variants", "optional", "unsafe", "include_dirs", "defines", "sizes"];
-pub const VARIANT_KEYS: [&str; 7] = ["transforms", "fixed", "loops", "math", "strategy", "threads", "sizes"];
+pub const VARIANT_KEYS: [&str; 8] =
+    ["transforms", "fixed", "loops", "math", "strategy", "threads", "scratch", "sizes"];
 pub const MATH_MODES: [(&str, Math); 2] = [("exact", Math::Exact), ("fast", Math::Fast)];
 pub const STRATEGIES: [(&str, Strategy); 3] =
     [("auto", Strategy::Auto), ("fuse", Strategy::Fuse), ("stage", Strategy::Stage)];
@@ -124,6 +125,7 @@ fn variant(reader: &mut Reader, name: &Text, fields: &Fields) -> Variant {
     for (parameter, node) in reader.entries_of(fields, "fixed") {
         variant.fixed.extend(reader.text(node).map(|value| (parameter.clone(), value)));
     }
+    variant.keeps_scratch = fields.get("scratch").and_then(|node| reader.flag(node)).unwrap_or_default();
     if let Some(node) = fields.get("loops") {
         variant.loops = steps::loops(reader, node).unwrap_or_default();
     }

@@ -27,7 +27,7 @@ use self::yaml::{Node, Value};
 use crate::files::cannot;
 use crate::rust::is_free_for_a_function;
 
-const KEYS: [&str; 6] = ["kernels", "include_dirs", "defines", "sizes", "machine", "ndarray"];
+const KEYS: [&str; 7] = ["kernels", "include_dirs", "defines", "sizes", "machine", "ndarray", "std"];
 const MOST_BYTES: u64 = 4 << 20;
 
 /// A whole manifest. Its paths are joined to the folder of the manifest's own.
@@ -41,6 +41,8 @@ pub struct Manifest {
     pub machine: Caches,
     /// Whether variants also take `ndarray` views.
     pub(crate) ndarray: Switch,
+    /// Whether it says `std: false`.
+    pub(crate) is_no_std: bool,
     /// Those of the kernels and variants that [`Manifest::salvage`] left out.
     pub mistakes: Vec<Diagnostic>,
 }
@@ -164,6 +166,7 @@ impl Manifest {
                 .collect(),
             machine: fields.get("machine").map(|node| Caches::read(reader, node)).unwrap_or_default(),
             ndarray: fields.get("ndarray").and_then(|node| Switch::read(reader, node)).unwrap_or_default(),
+            is_no_std: fields.get("std").and_then(|node| reader.flag(node)) == Some(false),
             mistakes: Vec::new(),
         };
         manifest.check_names(reader);

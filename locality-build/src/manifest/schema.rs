@@ -18,6 +18,10 @@ fn key(name: &str) -> Value {
         "sizes" => (named(json!({"type": "number"})), "Scalar arguments for the `locality` command."),
         "machine" => (object(&machine::KEYS, &[]), "Cache sizes, in place of the build machine's."),
         "ndarray" => (reference("switch"), "Also generate functions that take ndarray views."),
+        "std" => (json!({"type": "boolean"}), "`false` gives a module that needs only core and alloc."),
+        "scratch" => {
+            (json!({"type": "boolean"}), "Take a `Scratch` that keeps working memory between calls.")
+        }
         "l1" | "l2" | "l3" => (reference("text"), "The size of this data cache, such as 32K."),
         "line" => (reference("text"), "The bytes in a cache line."),
         "feature" => (json!({"type": "string"}), "The Cargo feature that turns it on."),

@@ -56,6 +56,8 @@ pub fn wrapper(
         views.push(quote!((#text, #layout)));
     }
 
+    let scratch = super::wrapper::scratch_parameter(&generated.kernel, name, &entry.signature);
+    declared.extend(scratch.map(|scratch| quote!(#scratch: &mut Scratch)));
     let call = call(generated, name, entry, threads);
     let (docs, function) = (docs::with_arrays(&generated.kernel, name), identifier(name));
     let (result, safety) =

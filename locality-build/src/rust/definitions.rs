@@ -102,13 +102,13 @@ impl Definitions<'_> {
             #[repr(C #packing #raised)]
             #[derive(Clone, Copy #derived)]
             pub #keyword #name { #(pub #names: #types),* }
-            impl ::std::default::Default for #name {
-                fn default() -> Self { unsafe { ::std::mem::zeroed() } }
+            impl ::core::default::Default for #name {
+                fn default() -> Self { unsafe { ::core::mem::zeroed() } }
             }
             #methods
             const _: () = {
-                assert!(::std::mem::size_of::<#name>() == #bytes);
-                #(assert!(::std::mem::offset_of!(#name, #names) == #offsets);)*
+                assert!(::core::mem::size_of::<#name>() == #bytes);
+                #(assert!(::core::mem::offset_of!(#name, #names) == #offsets);)*
             };
         }
     }
@@ -235,9 +235,9 @@ impl Definitions<'_> {
                     params.iter().map(|param| self.spelt(param)).chain(is_variadic.then(|| quote!(...)));
                 let result =
                     (**result != FieldType::Void).then(|| self.spelt(result)).map(|ty| quote!(-> #ty));
-                quote!(::std::option::Option<unsafe extern "C" fn(#(#params),*) #result>)
+                quote!(::core::option::Option<unsafe extern "C" fn(#(#params),*) #result>)
             }
-            FieldType::Void => quote!(::std::ffi::c_void),
+            FieldType::Void => quote!(::core::ffi::c_void),
         }
     }
 }

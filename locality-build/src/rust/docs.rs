@@ -66,6 +66,9 @@ fn meaning(variant: &Variant) -> String {
     if variant.strategy.value == Strategy::Fuse {
         text += " It adds no allocation or lock.";
     }
+    if variant.keeps_scratch {
+        text += " Its working memory is kept in the [`Scratch`], for the next call.";
+    }
     text
 }
 

@@ -53,7 +53,7 @@ fn record_name(record: &Record) -> &str {
 
 pub fn value_type(ty: &CType) -> TokenStream {
     let (scalar, count) = match ty {
-        CType::Scalar(Scalar::Pointer) => return quote!(*mut ::std::ffi::c_void),
+        CType::Scalar(Scalar::Pointer) => return quote!(*mut ::core::ffi::c_void),
         CType::Usize(_) => return quote!(usize),
         CType::Isize(_) => return quote!(isize),
         CType::Record(record) => {
@@ -95,7 +95,7 @@ pub fn raw_type(param: &Param) -> TokenStream {
         }
         ParamKind::Permutation => quote!(*const u32),
         ParamKind::Raw { element, depth } => {
-            let target = element.as_ref().map_or(quote!(std::ffi::c_void), value_type);
+            let target = element.as_ref().map_or(quote!(::core::ffi::c_void), value_type);
             (0..*depth).fold(target, |target, _| quote!(*mut #target))
         }
     }

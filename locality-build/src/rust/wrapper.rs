@@ -30,11 +30,22 @@ pub fn wrapper(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenS
     }
 }
 
-fn head(kernel: &Kernel, Entry { name, signature, .. }: &Entry) -> TokenStream {
-    let (name, names) = (identifier(name), parameter_names(signature));
+fn head(kernel: &Kernel, Entry { name: text, signature, .. }: &Entry) -> TokenStream {
+    let (name, names) = (identifier(text), parameter_names(signature));
     let (types, result) = (signature.params.iter().map(safe_type), result_type(signature));
     let safety = kernel.is_unsafe.then(|| quote!(unsafe));
-    quote!(#safety fn #name(#(#names: #types),*) -> Result<#result, Error>)
+    let scratch = scratch_parameter(kernel, text, signature).into_iter();
+    quote!(#safety fn #name(#(#names: #types,)* #(#scratch: &mut Scratch)*) -> Result<#result, Error>)
+}
+
+/// The name of the last parameter of a variant that has `scratch: true`.
+pub fn scratch_parameter(kernel: &Kernel, variant: &str, signature: &Signature) -> Option<Ident> {
+    kernel.variants.iter().find(|it| it.name.value == variant && it.keeps_scratch)?;
+    let (taken, mut name) = (parameter_names(signature), format_ident!("scratch"));
+    while taken.contains(&name) {
+        name = format_ident!("{name}_");
+    }
+    Some(name)
 }
 
 /// The signature of a generated function, on one line.
@@ -42,7 +53,7 @@ pub fn rust_signature(kernel: &Kernel, entry: &Entry) -> String {
     let head = head(kernel, entry);
     let text =
         formatted(quote!(#head {})).replace("(\n    ", "(").replace(",\n)", ")").replace("\n    ", " ");
-    text.trim_end().trim_end_matches(" {}").to_owned()
+    text.trim_end().trim_end_matches(" {}").replace(",)", ")")
 }
 
 /// A statement that replaces a slice with its address and length.
@@ -86,6 +97,11 @@ pub fn call(generated: &Generated, name: &str, entry: &Entry, threads: &Switch) 
             let pool = Pool::SERIAL;
         },
     };
+    let called = match scratch_parameter(&generated.kernel, name, signature) {
+        None => quote!(call(pool, words)),
+        Some(scratch) if *threads == Switch::Off => quote!(call_with(pool, #scratch.lists(0), words)),
+        Some(scratch) => quote!(call_with(pool, #scratch.lists(pool.threads), words)),
+    };
     quote! {
         static FUNCTION: Function = {
             unsafe extern "C" {
@@ -96,7 +112,7 @@ pub fn call(generated: &Generated, name: &str, entry: &Entry, threads: &Switch) 
         #(#bool_fields)*
         let words = [#(#words,)* Word::RESULT];
         #pool
-        unsafe { FUNCTION.call(pool, words) }
+        unsafe { FUNCTION.#called }
     }
 }
 

@@ -12,10 +12,31 @@ type Task = unsafe extern "C" fn(*mut c_void, usize);
 pub struct Context {
     parallel_for: Option<unsafe extern "C" fn(usize, Task, *mut c_void)>,
     threads: usize,
+    allocator: &'static Allocator,
+    scratch: *mut c_void,
     subject: *const c_char,
     place: *const c_char,
     needed: i64,
     given: i64,
+}
+
+#[repr(C)]
+struct Allocator {
+    allocate: unsafe extern "C" fn(usize, bool) -> *mut c_void,
+    deallocate: unsafe extern "C" fn(*mut c_void, usize),
+}
+
+/// The C library's, which sanitizers watch.
+static ALLOCATOR: Allocator = Allocator { allocate, deallocate };
+
+unsafe extern "C" fn allocate(bytes: usize, zeroed: bool) -> *mut c_void {
+    // SAFETY: any size may be asked for.
+    unsafe { if zeroed { libc::calloc(1, bytes) } else { libc::malloc(bytes) } }
+}
+
+unsafe extern "C" fn deallocate(block: *mut c_void, _bytes: usize) {
+    // SAFETY: generated code frees only what `allocate` gave it.
+    unsafe { libc::free(block) }
 }
 
 /// A compiled original or variant.
@@ -40,6 +61,8 @@ pub unsafe fn call(function: Compiled, words: &[u64], threaded: bool) -> Result<
     let mut context = Context {
         parallel_for: threaded.then_some(parallel_for),
         threads: if threaded { rayon::current_num_threads() } else { 1 },
+        allocator: &ALLOCATOR,
+        scratch: std::ptr::null_mut(),
         subject: c"".as_ptr(),
         place: c"".as_ptr(),
         needed: 0,

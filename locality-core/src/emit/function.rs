@@ -161,7 +161,7 @@ impl Emitter<'_> {
         let head = call_like("LC_INLINE int lc_kernel", &parameters, "");
         let call = self.finished(call_like("lc_kernel", &arguments, "    "), needs);
         let run = match needs.heap {
-            true => format!("lc_heap heap = {{0}};\n    return lc_finish(&heap, {call});"),
+            true => format!("lc_heap heap = lc_start(context);\n    return lc_finish(&heap, {call});"),
             false => format!("return {call};"),
         };
         self.definitions.push(format!("{head} {text}"));

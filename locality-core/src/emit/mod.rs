@@ -111,3 +111,8 @@ pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
         flags: flags::flags(program, emitter.floats_trap, context),
     }
 }
+
+/// Whether a file from [`emit`] ever asks for memory.
+pub fn allocates(file: &CFile) -> bool {
+    file.text.split_once(OWN_CODE).is_some_and(|(_, own)| own.contains("lc_acquire("))
+}

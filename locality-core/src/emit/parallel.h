@@ -17,8 +17,9 @@ static void lc_run_part(void *data, size_t number) {
     int64_t k = (int64_t)number, each = team->iterations / team->parts, extra = team->iterations % team->parts;
     int64_t first = team->start + (k * each + (k < extra ? k : extra)) * team->step;
     int64_t last = k + 1 == team->parts ? team->end : first + (each + (k < extra)) * team->step;
-    lc_context own = {0};
-    lc_heap heap = {0};
+    lc_context own = {.allocator = team->context->allocator};
+    lc_scratch *scratch = team->context->scratch;
+    lc_heap heap = lc_start_from(own.allocator, scratch && number < scratch->part_count ? &scratch->parts[number] : NULL);
     int status = lc_finish(&heap, team->part(&own, &heap, team->shared, first, last));
     int none = 0;
     if (status && __atomic_compare_exchange_n(&team->status, &none, status, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {

@@ -12,6 +12,7 @@ pub struct Prelude {
     pub includes: BTreeSet<&'static str>,
     pub has_heap: bool,
     pub has_threads: bool,
+    pub has_recursion: bool,
     defined: HashSet<String>,
     types: String,
     declarations: String,
@@ -91,6 +92,7 @@ impl Prelude {
             includes + include_str!("support.h"),
             if self.has_heap { include_str!("heap.h") } else { "" }.to_owned(),
             if self.has_threads { include_str!("parallel.h") } else { "" }.to_owned(),
+            if self.has_recursion { include_str!("stack.h") } else { "" }.to_owned(),
             OWN_CODE.to_owned(),
             self.own_text(),
         ];

@@ -10,9 +10,6 @@ use crate::ir::{
     Argument, Binding, Expr, Function, FunctionId, Loc, Stmt, StmtKind, VarId, any_stmt, walk_stmts,
 };
 
-/// How much stack recursion may take before the call fails.
-const RECURSION_STACK_BYTES: u32 = 512 << 10;
-
 fn always_fails(function: &Function) -> bool {
     let returns = any_stmt(&function.body, &mut |stmt| matches!(stmt.kind, StmtKind::Return(_)));
     let last = function.body.last().map(|stmt| &stmt.kind);
@@ -64,8 +61,8 @@ impl Emitter<'_> {
         if ids.is_empty() {
             return;
         }
-        self.prelude.has_heap = true;
-        let own = [("lc_context *", "context"), ("lc_heap *", "heap"), ("uintptr_t", "lc_stack_limit")];
+        (self.prelude.has_heap, self.prelude.has_recursion) = (true, true);
+        let own = [("lc_context *", "context"), ("lc_heap *", "heap"), ("lc_stack", "lc_depth")];
         let mut fields = own.map(|(ty, name)| (ty.to_owned(), name.to_owned())).to_vec();
         fields.extend(self.all_fields(&self.shared.bindings()));
         self.struct_of("lc_shared", &fields);
@@ -162,16 +159,15 @@ impl Emitter<'_> {
         // Testing here rather than on entry spares the leaves, which are half of all calls.
         let is_tested = self.frame.stack_tested_at.is_some() || self.frame.is_copy;
         if self.frame.is_recursive() && !is_tested && !always_fails(callee) {
-            let is_deep = "(uintptr_t)__builtin_frame_address(0) < shared->lc_stack_limit";
-            self.fail_if(is_deep, FaultKind::Stack, &callee.name, loc);
+            self.fail_if("LC_IS_TOO_DEEP(shared->lc_depth)", FaultKind::Stack, &callee.name, loc);
             self.frame.stack_tested_at = Some(self.frame.depth);
         }
         self.open("");
         if !self.frame.is_recursive() {
-            let limit = format!("(uintptr_t)__builtin_frame_address(0) - {RECURSION_STACK_BYTES}");
+            let limit = "lc_stack_from(LC_FRAME)".to_owned();
             let mut members = vec!["context".to_owned(), self.heap().to_owned(), limit];
             members.extend(self.all_fields(&self.shared.bindings()).into_iter().map(|(_, name)| name));
-            self.line(format!("const lc_shared shared = {{{}}};", members.join(", ")));
+            self.line(format!("lc_shared shared = {{{}}};", members.join(", ")));
         }
         let inner = self.frame.inner_copy.clone().filter(|(of, _)| *of == function);
         let name = inner.map_or_else(|| self.function_name(function), |(_, name)| name);

@@ -23,7 +23,7 @@ struct StackLimits {
     total: u64,
 }
 
-const ENTRY_STACK: StackLimits = StackLimits { constant: 64 << 10, variable: 8 << 10, total: 128 << 10 };
+const ENTRY_STACK: StackLimits = StackLimits { constant: 32 << 10, variable: 8 << 10, total: 32 << 10 };
 const RECURSIVE_STACK: StackLimits = StackLimits { constant: 1 << 10, variable: 0, total: 2 << 10 };
 
 /// For each buffer that this C function allocates, its greatest length, if all are constants.

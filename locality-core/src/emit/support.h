@@ -40,9 +40,23 @@ static double lc_zero_f64 __attribute__((used));
 
 typedef union { void *p; size_t n; int64_t i; uint64_t u; float f; double d; } lc_word;
 
+typedef struct {
+    void *(*allocate)(size_t bytes, bool zeroed);
+    void (*deallocate)(void *block, size_t bytes);
+} lc_allocator;
+
+/* The lists of blocks that outlive a call: its own, and one for each part of a parallel loop. */
+typedef struct lc_block lc_block;
+typedef struct {
+    lc_block *own, **parts;
+    size_t part_count;
+} lc_scratch;
+
 typedef struct lc_context {
     void (*parallel_for)(size_t count, void (*task)(void *data, size_t k), void *data);
     size_t threads;
+    const lc_allocator *allocator;
+    lc_scratch *scratch;
     const char *subject;
     const char *place;
     int64_t needed, given;

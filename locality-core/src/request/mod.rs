@@ -90,6 +90,8 @@ pub struct Variant {
     pub math: Math,
     pub strategy: Located<Strategy>,
     pub threads: bool,
+    /// The caller keeps the scratch memory from one call to the next.
+    pub keeps_scratch: bool,
     /// Memory between the elements of a view may be another thread's, so it is never stored to,
     /// not even with the value that it has. Each such view also takes its rows and columns.
     pub shares_gaps: bool,

@@ -1,11 +1,13 @@
 //! The calling convention of the generated C.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::mem::MaybeUninit;
-use std::sync::OnceLock;
+use core::ffi::{CStr, c_char, c_int, c_void};
+use core::mem::MaybeUninit;
+use core::ptr::null_mut;
+use core::sync::atomic::{AtomicPtr, Ordering};
 
 use super::cpu::{Feature, level};
 use super::error::{Error, ErrorKind};
+use super::heap::ALLOCATOR;
 
 /// The kind for each status of the C code, from 1.
 const FAULTS: [ErrorKind; 10] = [
@@ -68,7 +70,7 @@ pub(super) struct Parts {
 }
 
 impl Parts {
-    pub(super) const NULL: Parts = Parts::new(std::ptr::null::<u8>(), 0);
+    pub(super) const NULL: Parts = Parts::new(core::ptr::null::<u8>(), 0);
 
     pub(super) const fn new<T>(address: *const T, length: usize) -> Self {
         Parts { address: address.cast(), length }
@@ -110,9 +112,26 @@ pub(super) struct Fault {
     pub(super) given: i64,
 }
 
+/// C's `lc_allocator`.
+#[repr(C)]
+pub(super) struct Allocator {
+    pub(super) allocate: unsafe extern "C" fn(bytes: usize, zeroed: bool) -> *mut c_void,
+    pub(super) deallocate: unsafe extern "C" fn(block: *mut c_void, bytes: usize),
+}
+
+/// Where the C leaves its result. Vendored C writes a `size_t` of 8 bytes on every target.
+#[repr(C)]
+struct Returned<R> {
+    value: MaybeUninit<R>,
+    spare: MaybeUninit<u32>,
+}
+
 #[repr(C)]
 pub(super) struct Context {
     pub(super) pool: Pool,
+    pub(super) allocator: &'static Allocator,
+    /// From `Scratch::lists`, or null.
+    pub(super) scratch: *mut c_void,
     pub(super) fault: MaybeUninit<Fault>,
 }
 
@@ -128,7 +147,7 @@ pub(super) unsafe fn call_unchecked<R, const N: usize>(original: Version, mut wo
     words[N - 1] = Word::address(result.as_mut_ptr());
     // SAFETY: an original ignores its context, and fills in the result.
     unsafe {
-        _ = original(std::ptr::null_mut(), words.as_ptr());
+        _ = original(null_mut(), words.as_ptr());
         result.assume_init()
     }
 }
@@ -140,7 +159,8 @@ pub(super) struct Function {
     versions: &'static [Version],
     /// What the kernel's own intrinsics need.
     features: &'static [Feature],
-    chosen: OnceLock<Version>,
+    /// One of `versions`, or null before the first call.
+    chosen: AtomicPtr<()>,
 }
 
 impl Function {
@@ -149,25 +169,38 @@ impl Function {
         versions: &'static [Version],
         features: &'static [Feature],
     ) -> Self {
-        Function { name, versions, features, chosen: OnceLock::new() }
+        Function { name, versions, features, chosen: AtomicPtr::new(null_mut()) }
     }
 
     /// # Safety
     ///
     /// `words` must be the function's arguments followed by [`Word::RESULT`], and `R` its result.
     #[inline(always)]
-    pub(super) unsafe fn call<R, const N: usize>(
+    pub(super) unsafe fn call<R, const N: usize>(&self, pool: Pool, words: [Word; N]) -> Result<R, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.call_with(pool, null_mut(), words) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Function::call`], and `scratch` must be as [`Context`] says.
+    #[inline(always)]
+    pub(super) unsafe fn call_with<R, const N: usize>(
         &self,
         pool: Pool,
+        scratch: *mut c_void,
         mut words: [Word; N],
     ) -> Result<R, Error> {
-        let version = match self.chosen.get() {
-            Some(version) => *version,
+        // SAFETY: it is null or a version.
+        let chosen =
+            unsafe { core::mem::transmute::<*mut (), Option<Version>>(self.chosen.load(Ordering::Relaxed)) };
+        let version = match chosen {
+            Some(version) => version,
             None => self.choose()?,
         };
-        let mut result = MaybeUninit::<R>::uninit();
-        words[N - 1] = Word::address(result.as_mut_ptr());
-        let mut context = Context { pool, fault: MaybeUninit::uninit() };
+        let mut result = Returned::<R> { value: MaybeUninit::uninit(), spare: MaybeUninit::uninit() };
+        words[N - 1] = Word::address(&raw mut result);
+        let mut context = Context { pool, allocator: &ALLOCATOR, scratch, fault: MaybeUninit::uninit() };
         // Stores that were merged or split would stall the C's loads, for longer than a small call takes.
         let mut stored = [MaybeUninit::<Word>::uninit(); N];
         for (place, word) in stored.iter_mut().zip(words) {
@@ -177,7 +210,7 @@ impl Function {
         // SAFETY: the CPU can run this version, which fills in either the result or the fault.
         unsafe {
             match version(&raw mut context, stored.as_ptr().cast()) {
-                0 => Ok(result.assume_init()),
+                0 => Ok(result.value.assume_init()),
                 status => Err(self.error(status, context.fault.assume_init_ref())),
             }
         }
@@ -185,10 +218,12 @@ impl Function {
 
     #[cold]
     fn choose(&self) -> Result<Version, Error> {
-        match self.features.iter().find(|(_, is_detected)| !is_detected()) {
-            Some((missing, _)) => Err(Error::new(ErrorKind::UnsupportedCpu, self.name, "", missing)),
-            None => Ok(*self.chosen.get_or_init(|| self.versions[level().min(self.versions.len() - 1)])),
+        if let Some((missing, _)) = self.features.iter().find(|(_, is_detected)| !is_detected()) {
+            return Err(Error::new(ErrorKind::UnsupportedCpu, self.name, "", missing));
         }
+        let version = self.versions[level().min(self.versions.len() - 1)];
+        self.chosen.store(version as *mut (), Ordering::Relaxed);
+        Ok(version)
     }
 
     #[cold]

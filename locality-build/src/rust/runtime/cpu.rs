@@ -1,6 +1,6 @@
 //! The choice of an instruction set.
 
-use std::sync::OnceLock;
+use core::sync::atomic::{AtomicUsize, Ordering};
 
 use super::isas::ISAS;
 
@@ -15,8 +15,12 @@ pub fn isa() -> &'static str {
 
 /// Its position in `ISAS`.
 pub(super) fn level() -> usize {
-    static LEVEL: OnceLock<usize> = OnceLock::new();
-    *LEVEL.get_or_init(|| best_level(&std::env::var("LOCALITY_ISA").unwrap_or_default()))
+    const UNKNOWN: usize = usize::MAX;
+    static LEVEL: AtomicUsize = AtomicUsize::new(UNKNOWN);
+    if LEVEL.load(Ordering::Relaxed) == UNKNOWN {
+        LEVEL.store(best_level(super::machine::limit().as_ref()), Ordering::Relaxed);
+    }
+    LEVEL.load(Ordering::Relaxed)
 }
 
 pub(super) fn best_level(limit: &str) -> usize {

@@ -1,6 +1,6 @@
 //! Why a call was refused or stopped.
 
-use std::fmt;
+use core::fmt;
 
 /// Why a call failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -130,4 +130,4 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl core::error::Error for Error {}

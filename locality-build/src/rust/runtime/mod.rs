@@ -1,11 +1,18 @@
 //! The files that are copied into each generated module as text. Here they are compiled only to be
 //! tested, against stand-ins for the C.
 
+extern crate alloc;
+
+mod bare;
 mod bools;
 mod call;
 mod cpu;
 mod error;
+mod heap;
+#[path = "hosted.rs"]
+mod machine;
 mod permutation;
+mod scratch;
 mod strided;
 mod threads;
 
@@ -144,4 +151,22 @@ fn bool_fields_are_made_valid_and_no_other_byte_changes() {
     let mut structs = [[7u8, 7, 0], [7, 1, 200]];
     drop(unsafe { BoolFields::new(Parts::of_mut(&mut structs), 3, &[1, 2]) });
     assert_eq!(structs, [[7, 1, 0], [7, 1, 1]]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn features_are_found_without_std() {
+    macro_rules! compare {
+        ($($name:tt)*) => { $(assert_eq!(bare::has_x86_feature($name), is_x86_feature_detected!($name), $name);)* };
+    }
+    compare!("sse" "sse2" "sse3" "ssse3" "sse4.1" "sse4.2" "popcnt" "lzcnt" "bmi1" "bmi2" "fma" "avx" "f16c" "avx2");
+    compare!("avx512f" "avx512dq" "avx512bw" "avx512vl" "avx512vbmi");
+    assert_eq!(best_level(bare::limit()), 1);
+}
+
+#[test]
+fn a_scratch_has_a_list_for_each_part_of_a_parallel_loop() {
+    let mut scratch = scratch::Scratch::new();
+    let part_count = |lists: *mut c_void| unsafe { lists.cast::<usize>().add(2).read() };
+    assert_eq!([0, 2, 1].map(|threads| part_count(scratch.lists(threads))), [0, 16, 16]);
 }

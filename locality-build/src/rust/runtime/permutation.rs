@@ -1,5 +1,6 @@
 //! The argument that `permute` adds.
 
+use super::alloc::{vec, vec::Vec};
 use super::error::{Error, ErrorKind};
 
 /// A table that holds each of `0..len` once.
@@ -17,7 +18,7 @@ impl Permutation {
     pub fn new(table: Vec<u32>) -> Result<Self, Error> {
         let mut seen = vec![false; table.len()];
         for &entry in &table {
-            let fault = match seen.get_mut(entry as usize).map(|seen| std::mem::replace(seen, true)) {
+            let fault = match seen.get_mut(entry as usize).map(|seen| core::mem::replace(seen, true)) {
                 Some(false) => continue,
                 Some(true) => "repeated",
                 None => "out of range",
@@ -34,7 +35,7 @@ impl Permutation {
     }
 }
 
-impl std::ops::Deref for Permutation {
+impl core::ops::Deref for Permutation {
     type Target = [u32];
 
     fn deref(&self) -> &[u32] {

@@ -1,6 +1,6 @@
 //! Runs the C code's parallel loops on rayon's current pool.
 
-use std::ffi::c_void;
+use core::ffi::c_void;
 
 use ::rayon::prelude::*; // `threads:` in the manifest needs `cargo add rayon`
 

@@ -1,0 +1,101 @@
+//! Watches the heap and the stack of calls. `tests/memory.rs` builds and runs it.
+
+mod kernels {
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use kernels::{ErrorKind, Scratch};
+
+struct Counting;
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+static MOST_BYTES: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() > MOST_BYTES.load(Relaxed) {
+            return std::ptr::null_mut();
+        }
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        LIVE_BYTES.fetch_add(layout.size(), Relaxed);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size(), Relaxed);
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn allocations(work: impl FnOnce()) -> usize {
+    let before = ALLOCATIONS.load(Relaxed);
+    work();
+    ALLOCATIONS.load(Relaxed) - before
+}
+
+fn one_scratch_serves_every_variant() {
+    let a = Vec::from_iter((0..200 * 200).map(|i| (i % 13) as f32 / 7.0));
+    let (mut c, mut expected) = (vec![0.0; a.len()], vec![0.0; a.len()]);
+    let (src, mut dst) = (vec![1000; 20_000], vec![0; 20_000]);
+    let (before, mut scratch) = (LIVE_BYTES.load(Relaxed), Scratch::new());
+    let mut round = |share: i32| {
+        allocations(|| {
+            kernels::product_kept(&a, &a, &mut c, 2 * share, &mut scratch).unwrap();
+            kernels::product(&a, &a, &mut expected, 2 * share).unwrap();
+            kernels::cascade_left(&src, &mut dst, 2, 100 * share, &mut scratch).unwrap();
+            assert_eq!(kernels::juggle_kept(100 * share, &mut scratch), Ok(1));
+            assert!(c == expected && dst[..3] == [250, 0, 500]);
+        })
+    };
+    assert!(round(100) > 0);
+    assert_eq!([100, 99, 50, 3, 70, 100].map(round), [0; 6]);
+    drop(scratch);
+    assert_eq!(LIVE_BYTES.load(Relaxed), before);
+}
+
+fn memory_comes_from_the_global_allocator() {
+    let before = LIVE_BYTES.load(Relaxed);
+    assert_eq!(allocations(|| assert_eq!(kernels::juggle(1000), Ok(1))), 3);
+    MOST_BYTES.store(10_000, Relaxed);
+    assert_eq!(kernels::juggle(1000).unwrap_err().kind(), ErrorKind::Allocation);
+    MOST_BYTES.store(usize::MAX, Relaxed);
+    assert_eq!(LIVE_BYTES.load(Relaxed), before);
+}
+
+fn threads_keep_their_scratch_too() {
+    let (a, mut c, mut scratch) = (vec![1.0; 300 * 300], vec![0.0; 300 * 300], Scratch::new());
+    rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(|| {
+        kernels::product_parallel(&a, &a, &mut c, 300, &mut scratch).unwrap();
+        // rayon's own allocations are small.
+        MOST_BYTES.store(4096, Relaxed);
+        kernels::product_parallel(&a, &a, &mut c, 300, &mut scratch).unwrap();
+        MOST_BYTES.store(usize::MAX, Relaxed);
+    });
+    assert!(c.iter().all(|&sum| sum == 600.0));
+}
+
+fn no_call_overflows_its_thread() {
+    for (kibibytes, reachable) in [(128, 300), (256, 2000), (2048, 5000)] {
+        let calls = move || {
+            assert_eq!(kernels::depth(reachable), Ok(unsafe { kernels::sys::depth(reachable) }));
+            assert_eq!(kernels::depth(i32::MAX).unwrap_err().kind(), ErrorKind::Stack);
+            assert_eq!(kernels::large_locals(5), Ok(15));
+        };
+        std::thread::Builder::new().stack_size(kibibytes << 10).spawn(calls).unwrap().join().unwrap();
+    }
+}
+
+fn main() {
+    kernels::isa();
+    one_scratch_serves_every_variant();
+    memory_comes_from_the_global_allocator();
+    threads_keep_their_scratch_too();
+    no_call_overflows_its_thread();
+}
