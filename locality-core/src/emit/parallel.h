@@ -20,6 +20,9 @@ static void lc_run_part(void *data, size_t number) {
     lc_context own = {.allocator = team->context->allocator};
     lc_scratch *scratch = team->context->scratch;
     lc_heap heap = lc_start_from(own.allocator, scratch && number < scratch->part_count ? &scratch->parts[number] : NULL);
+    /* A parallel loop inside this one runs as one part, on the spare blocks of this. */
+    lc_scratch inner = {NULL, &heap.spare, 1};
+    own.scratch = heap.kept ? &inner : NULL;
     int status = lc_finish(&heap, team->part(&own, &heap, team->shared, first, last));
     int none = 0;
     if (status && __atomic_compare_exchange_n(&team->status, &none, status, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {

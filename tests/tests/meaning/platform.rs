@@ -14,6 +14,9 @@ const PROBE: &str = "PROBE(";
 /// Calls each probe both ways, and prints where the result or the output differs.
 const DRIVER: &str = r#"
 #include <stdio.h>
+#include <stdlib.h>
+static void *allocate(size_t bytes) { return calloc(1, bytes); }
+static void *allocator[] = {allocate, free};
 typedef union { void *p; long long i; } word;
 int SAFE(void *, const word *), UNTOUCHED(void *, const word *);
 int main(void) {
@@ -21,7 +24,8 @@ int main(void) {
     for (int probe = 0; probe < COUNT; probe++)
         for (int at = 0; at < 5; at++)
             for (int is_safe = 0; is_safe < 2; is_safe++) {
-                long long context[8] = {0}, result = 0;
+                void *context[16] = {0, 0, allocator};
+                long long result = 0;
                 word words[] = {{.i = probe}, {.i = values[at]}, {.p = &result}};
                 int status = (is_safe ? SAFE : UNTOUCHED)(context, words);
                 printf("%lld for n = %d, with status %d%c", result, values[at], status, is_safe ? '\2' : '\1');

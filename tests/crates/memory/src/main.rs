@@ -64,8 +64,9 @@ fn memory_comes_from_the_global_allocator() {
     let before = LIVE_BYTES.load(Relaxed);
     assert_eq!(allocations(|| assert_eq!(kernels::juggle(1000), Ok(1))), 3);
     MOST_BYTES.store(10_000, Relaxed);
-    assert_eq!(kernels::juggle(1000).unwrap_err().kind(), ErrorKind::Allocation);
+    let refused = kernels::juggle(1000);
     MOST_BYTES.store(usize::MAX, Relaxed);
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::Allocation);
     assert_eq!(LIVE_BYTES.load(Relaxed), before);
 }
 
@@ -75,8 +76,9 @@ fn threads_keep_their_scratch_too() {
         kernels::product_parallel(&a, &a, &mut c, 300, &mut scratch).unwrap();
         // rayon's own allocations are small.
         MOST_BYTES.store(4096, Relaxed);
-        kernels::product_parallel(&a, &a, &mut c, 300, &mut scratch).unwrap();
+        let again = kernels::product_parallel(&a, &a, &mut c, 300, &mut scratch);
         MOST_BYTES.store(usize::MAX, Relaxed);
+        again.unwrap();
     });
     assert!(c.iter().all(|&sum| sum == 600.0));
 }
