@@ -1,5 +1,6 @@
 //! How often loops run, and about how many instructions code takes on a target.
 
+use crate::analysis::effects::Effects;
 use std::collections::BTreeSet;
 
 use crate::analysis::poly::Poly;
@@ -37,7 +38,8 @@ impl For {
     }
 
     pub fn expected_trips(&self) -> f64 {
-        self.constant_trips().map_or(USUAL_TRIPS / self.step as f64, |count| count as f64)
+        let most = self.constant_trips().map_or(USUAL_TRIPS / self.step as f64, |count| count as f64);
+        if most > USUAL_TRIPS && Effects::of(&self.body).escapes { USUAL_TRIPS } else { most }
     }
 
     /// The value of the variable in the last iteration, and less than `start` if there is none.
@@ -152,7 +154,8 @@ fn operation(expr: &Expr, isa: Isa) -> f64 {
             if table.rounds && (table.converts_longs || !is_long(expr)) { 2.0 } else { 3.0 * lanes }
         }
         ExprKind::Call(..) => CALL,
-        ExprKind::Select(..) | ExprKind::AnyLane(_) | ExprKind::Masked(..) => 2.0,
+        ExprKind::Select(..) | ExprKind::AnyLane(_) | ExprKind::CountLanes(_) | ExprKind::Masked(..) => 2.0,
+        ExprKind::Compress(..) => 4.0,
         ExprKind::Vector(values) => {
             let each = if expr.scalar().is_float() { 1.0 } else { table.insert };
             each * values.iter().filter(|value| value.as_int().is_none()).count() as f64

@@ -1,5 +1,6 @@
 //! What a piece of code may change.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
 use crate::ir::{
@@ -84,22 +85,55 @@ pub fn changed_buffers(program: &Program, block: &[Stmt]) -> BTreeSet<BufferId> 
     named.filter(|buffer| stored.iter().any(|other| program.may_alias(*buffer, *other))).collect()
 }
 
-/// The elements that every run through `block` loads or stores, if it has no exits.
-pub fn sure_accesses(block: &[Stmt]) -> BTreeSet<(BufferId, Expr)> {
-    let mut found = BTreeSet::new();
-    for stmt in block {
-        found.extend(
+/// A buffer and an offset.
+pub type Elements = BTreeSet<(BufferId, Expr)>;
+
+/// The elements that every run through `block` loads or stores.
+pub fn sure_accesses(block: &[Stmt]) -> Elements {
+    sure_before(block, Elements::new(), &mut BTreeMap::new())
+}
+
+/// Goes backward from what is sure after the block, and after each labelled block around it.
+fn sure_before(block: &[Stmt], mut sure: Elements, at_labels: &mut BTreeMap<Label, Elements>) -> Elements {
+    for stmt in block.iter().rev() {
+        match &stmt.kind {
+            StmtKind::Store { buffer, offset, .. } => _ = sure.insert((*buffer, offset.clone())),
+            StmtKind::If { then, otherwise, .. } => {
+                sure = &sure_before(then, sure.clone(), at_labels) & &sure_before(otherwise, sure, at_labels)
+            }
+            StmtKind::Labelled(label, body) => {
+                at_labels.insert(*label, sure.clone());
+                sure = sure_before(body, sure, at_labels);
+            }
+            _ => {
+                let Effects { exits, returns, .. } = Effects::of(std::slice::from_ref(stmt));
+                let is_sure_there = |label, element: &_| {
+                    at_labels.get(label).is_some_and(|there: &Elements| there.contains(element))
+                };
+                if let StmtKind::Exit(label) = &stmt.kind {
+                    sure = at_labels.get(label).cloned().unwrap_or_default();
+                } else if returns || !exits.is_empty() {
+                    sure.retain(|element| {
+                        !returns && exits.iter().all(|label| is_sure_there(label, element))
+                    });
+                }
+            }
+        }
+        sure.extend(
             stmt.exprs().into_iter().flat_map(Expr::sure_loads).map(|load| (load.buffer, load.offset)),
         );
-        match &stmt.kind {
-            StmtKind::Store { buffer, offset, .. } => _ = found.insert((*buffer, offset.clone())),
-            StmtKind::If { then, otherwise, .. } => {
-                found.extend(&sure_accesses(then) & &sure_accesses(otherwise))
-            }
-            _ => {}
-        }
     }
-    found
+    sure
+}
+
+/// Whether the statement may be left other than at its end.
+pub fn escapes(stmt: &Stmt) -> bool {
+    Effects::of(std::slice::from_ref(stmt)).escapes
+}
+
+/// Whether the block has a loop that may end early, at any depth.
+pub fn has_open_loop(block: &[Stmt]) -> bool {
+    any_stmt(block, &mut |stmt| stmt.is_loop() && escapes(stmt))
 }
 
 /// Whether `expr` has one value throughout `block`, whatever that stores.

@@ -120,6 +120,8 @@ impl Emitter<'_> {
             ExprKind::Bitcast(operand) => self.bitcast(operand, ty),
             ExprKind::Masked(mask, load) => self.masked_load(mask, load),
             ExprKind::AnyLane(mask) => self.any_lane(mask),
+            ExprKind::CountLanes(mask) => self.x86_count_lanes(mask),
+            ExprKind::Compress(mask, value) => self.x86_compress(mask, value),
             ExprKind::ElementAddress(buffer, offset) => self.address(*buffer, offset).cast("uintptr_t"),
             ExprKind::Lane(vector, lane) => {
                 Code(format!("{}[{lane}]", self.within(vector, Binds::Atom)), Binds::Atom)

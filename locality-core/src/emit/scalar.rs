@@ -26,7 +26,8 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, Binds, Binds)> {
         Mul => ("*", Binds::Product, Binds::Prefix),
         Div => ("/", Binds::Product, Binds::Prefix),
         Rem => ("%", Binds::Product, Binds::Prefix),
-        FloorDiv | FloorMod | Min | Max | DotPairs | AddOverflows | SubOverflows | MulOverflows => {
+        FloorDiv | FloorMod | Min | Max | DotPairs | SumDifferences | AddOverflows | SubOverflows
+        | MulOverflows => {
             return None;
         }
     })
@@ -205,6 +206,7 @@ impl Emitter<'_> {
                 })
             }
             (DotPairs, _) => self.dot_pairs(left, right),
+            (SumDifferences, _) => self.instruction("psadbw", None, ty, &[left, right]),
             (Shl | Shr, _) => self.shift(op, left, right),
             (Add | Sub | Mul | Div, _) => Self::narrowed(self.operator(op, left, right), ty),
             _ => self.operator(op, left, right),

@@ -157,6 +157,9 @@ impl Emitter<'_> {
         if is_join && let Some(joined) = self.x86_join(a, b, ty) {
             return joined;
         }
+        if let Some(code) = self.x86_shuffle_bytes(a, b, lanes) {
+            return code;
+        }
         let (count, first) = (a.ty().lanes, lanes[0]);
         if ty.lanes == count && !self.is_plain {
             let (mask, single) = (self.prelude.ty(ty.mask()), a == b);

@@ -301,6 +301,7 @@ impl BinaryOp {
                 let half = |value: i128, shift: u32| i128::from((value >> shift) as i16);
                 scalar.wrap(half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16))
             }
+            SumDifferences => (0..8).map(|at| ((a >> (8 * at) & 255) - (b >> (8 * at) & 255)).abs()).sum(),
             Eq => (a == b).into(),
             Ne => (a != b).into(),
             Lt => (a < b).into(),

@@ -55,6 +55,10 @@ pub enum ExprKind {
     Masked(Expr, Expr),
     /// Whether any lane of a mask is set.
     AnyLane(Expr),
+    /// How many lanes of a mask are set, as an `I64`.
+    CountLanes(Expr),
+    /// The lanes of a vector that a mask chooses, moved to the front in order. Any values follow them.
+    Compress(Expr, Expr),
     /// The address of an element as a `U64`, for aligning accesses. Nothing is read.
     ElementAddress(BufferId, Expr),
 
@@ -111,6 +115,8 @@ pub enum BinaryOp {
     Shr,
     /// Of two `I32` that each hold two `I16`, the product of the low halves plus that of the high ones.
     DotPairs,
+    /// Of two `U64` that each hold eight `U8`, the sum of the absolute differences of those.
+    SumDifferences,
     Eq,
     Ne,
     Lt,

@@ -24,7 +24,7 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, u8)> {
         Mul => ("*", 8),
         Div | FloorDiv => ("/", 8),
         Rem | FloorMod => ("%", 8),
-        Min | Max | DotPairs | AddOverflows | SubOverflows | MulOverflows => return None,
+        Min | Max | DotPairs | SumDifferences | AddOverflows | SubOverflows | MulOverflows => return None,
     })
 }
 
@@ -79,6 +79,8 @@ impl Program {
             ExprKind::Vector(_) => call("vector"),
             ExprKind::Masked(..) => call("masked"),
             ExprKind::AnyLane(_) => call("any"),
+            ExprKind::CountLanes(_) => call("count"),
+            ExprKind::Compress(..) => call("compress"),
             ExprKind::ElementAddress(buffer, offset) => {
                 format!("&{}[{}]", self[*buffer].name, self.show(offset))
             }

@@ -15,6 +15,7 @@ macro_rules! each_operand {
             | Splat(a)
             | Lane(a, _)
             | AnyLane(a)
+            | CountLanes(a)
             | ElementAddress(_, a)
             | AddressBits(a)
             | BytesHeld(a)
@@ -22,6 +23,7 @@ macro_rules! each_operand {
             Binary(_, a, b)
             | Shuffle(a, b, _)
             | Masked(a, b)
+            | Compress(a, b)
             | MemberArray(a, b)
             | Advance(a, b, _)
             | Distance(a, b, _) => {

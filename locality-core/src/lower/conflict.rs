@@ -272,7 +272,7 @@ impl<'p> Analysis<'p> {
                 self.targets_of(base).into_iter().map(|target| moved(target, step)).collect()
             }
             ExprKind::Select(_, a, b) => [self.targets_of(a), self.targets_of(b)].concat(),
-            ExprKind::Call(_, operands) if !operands.is_empty() => self.targets_of(&operands[0]),
+            ExprKind::MemberArray(address, _) => self.targets_of(address),
             _ => vec![(Base::Unknown, None)],
         }
     }

@@ -53,7 +53,7 @@ impl Resolver<'_> {
         let facts = Facts::at_entry(self.program);
         match op {
             Operator::Mul
-                if !is_scaled && !(facts.is_known_at_entry(&left) && facts.is_known_at_entry(&right)) =>
+                if !(is_scaled || (facts.is_known_at_entry(&left) && facts.is_known_at_entry(&right))) =>
             {
                 wrong("a loop's factor must be a constant")
             }

@@ -130,9 +130,8 @@ fn fusions(session: &Session, _: &Goal) -> Vec<Rule> {
     let next = |site: &Site| {
         loops.iter().find(|other| **other == site.with_range(site.range().end..site.range().end + 1))
     };
-    let pairs = loops
-        .iter()
-        .filter_map(|site| Some(Rule::Fuse(site.name(program).into(), next(site)?.name(program).into())));
+    let pairs =
+        loops.iter().filter_map(|site| Some(Rule::Fuse(site.name(program), next(site)?.name(program))));
     pairs.collect()
 }
 

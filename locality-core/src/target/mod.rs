@@ -81,6 +81,10 @@ pub struct Table {
     /// It converts between 64-bit integers and floats.
     pub converts_longs: bool,
     pub rounds: bool,
+    /// It has `DotPairs` and `SumDifferences` as instructions.
+    pub sums_narrow_lanes: bool,
+    /// It has `Compress` and `CountLanes` for lanes of 32 and 64 bits.
+    pub compresses: bool,
     /// Whether it has, or may have, a fused multiply-add.
     pub has_fma: bool,
     /// It has stores that bypass the caches, and is fast enough to need them and prefetches.
@@ -103,6 +107,8 @@ const SSE2: Table = Table {
     has_long_lanes: false,
     converts_longs: false,
     rounds: false,
+    sums_narrow_lanes: true,
+    compresses: false,
     has_fma: false,
     streams: false,
 };
@@ -111,6 +117,7 @@ const PORTABLE: Table = Table {
     name: "portable",
     family: Family::Generic,
     features: &[],
+    sums_narrow_lanes: false,
     has_int_lanes: true,
     has_fma: true,
     ..SSE2
@@ -127,6 +134,7 @@ const AVX2: Table = Table {
     has_int_lanes: true,
     has_long_lanes: true,
     rounds: true,
+    compresses: true,
     has_fma: true,
     streams: true,
     ..SSE2

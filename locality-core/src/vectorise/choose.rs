@@ -3,15 +3,23 @@
 use super::large::{self, Setting};
 use super::plan::Plan;
 use super::{Gain, Obstacle, has_loop, hinders_compiler, recast, small_blocks, stages, sums};
+use crate::analysis::effects::Effects;
 use crate::analysis::liveness::Liveness;
+use crate::analysis::liveness::carried_vars;
 use crate::analysis::stride::Stride;
 use crate::context::{Context, Topic};
+use crate::ir::VarId;
 use crate::ir::{
     Access, Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, Vars, accesses, any_stmt,
     stored_buffers,
 };
 use crate::request::Math;
 use crate::rewrite::versions;
+use crate::vectorise::packing::find_packing;
+use crate::vectorise::reduction::integer_sums;
+use crate::vectorise::stages::Vectorised;
+use crate::vectorise::totals::FEWEST_ITERATIONS;
+use crate::vectorise::totals::with_open_sums;
 
 const FEWEST_WINDOWS: i64 = 16;
 
@@ -21,6 +29,8 @@ pub struct Chooser<'a, 'c> {
     pub setting: Setting,
     pub is_original: bool,
     pub liveness: Liveness,
+    /// The vectors that inner loops add to in place of the sums of [`Setting::sums`].
+    pub open_sums: Vec<(VarId, VarId)>,
 }
 
 /// Whether an inner loop only reads, from a window that moves by one element with this loop.
@@ -98,6 +108,9 @@ impl Chooser<'_, '_> {
 
     /// A loop that asks for lanes gets them if it can. Otherwise inner loops come first.
     fn counted_loop(&mut self, counted: &For, loc: Loc, after: &Vars, inside: Vars) -> (Block, Gain) {
+        // What a way out reads must be right after every iteration.
+        let leaves = Effects::of(&counted.body).escapes;
+        let after = &if leaves { inside.clone() } else { after.clone() };
         let is_asked = matches!(counted.mode, LoopMode::Vector { .. });
         if is_asked && let Some((block, _)) = self.attempt(counted, loc, after, Gain::None) {
             return (block, Gain::Full);
@@ -119,8 +132,17 @@ impl Chooser<'_, '_> {
         } else {
             self.setting.loops.push((counted.var, counted.step, trips.clone()));
         }
+        let around = self.setting.sums.clone();
+        if counted.mode == LoopMode::Plain && !leaves && has_loop(&counted.body) {
+            self.setting.sums.extend(integer_sums(self.program, &counted.body));
+        }
         let (body, gain) = self.block(counted.body.clone(), inside);
-        self.setting.loops = outside;
+        let own: Vec<_> = self
+            .open_sums
+            .extract_if(.., |(sum, _)| !around.contains(sum) && self.setting.sums.contains(sum))
+            .collect();
+        (self.setting.loops, self.setting.sums) = (outside, around);
+        let inner = with_open_sums(self.program, For { body, ..counted.clone() }.at(loc), &own);
         let inner_remarks = first_remark..self.context.remarks.len();
         if gain == Gain::Full
             && counted.mode == LoopMode::Plain
@@ -129,7 +151,7 @@ impl Chooser<'_, '_> {
         {
             // Each window is short or long, but the lanes are full wherever there are many.
             let are_many = Expr::index(FEWEST_WINDOWS).at_most(trips);
-            let inner = vec![For { body, ..counted.clone() }.at(loc)];
+
             return (versions("there are many windows", vec![(are_many, outer)], inner, loc), gain);
         }
         if counted.mode == LoopMode::Plain
@@ -140,22 +162,59 @@ impl Chooser<'_, '_> {
             self.context.remarks.drain(inner_remarks);
             return vectorised;
         }
-        (vec![For { body, ..counted.clone() }.at(loc)], gain)
+        (inner, gain)
+    }
+
+    fn recast(&mut self, counted: &For, loc: Loc, after: &Vars) -> Result<Vectorised, Obstacle> {
+        let (recast, surrounds, after) = recast::recast(self.program, counted, after, loc);
+        let plan = Plan::new(self.program, self.context, &recast, loc, &after, &self.setting.written, None)?;
+        let done = stages::vector_loop(self.program, &recast, plan, &self.setting)?;
+        let block = surrounds.into_iter().rfold(done.block, |inside, surround| surround.around(inside, loc));
+        Ok(Vectorised { block, ..done })
+    }
+
+    /// `None` unless the loop packs items.
+    fn packed(&mut self, counted: &For, loc: Loc, after: &Vars) -> Option<Result<Vectorised, Obstacle>> {
+        let known_buffers = self.program.buffers.len();
+        let done = find_packing(self.program, counted, after, loc).map(|packing| {
+            let (strip, after) = (&packing.strip, after | &carried_vars(&counted.body));
+            let plan = Plan::new(
+                self.program,
+                self.context,
+                strip,
+                loc,
+                &after,
+                &self.setting.written,
+                Some(packing.count),
+            )?;
+            let done = stages::vector_loop(self.program, strip, plan, &self.setting)?;
+            let is_long = Expr::index(FEWEST_ITERATIONS.into()).at_most(counted.trips());
+            let case = (is_long & packing.holds.clone(), packing.around(done.block, loc));
+            Ok(Vectorised {
+                block: versions(
+                    "there are many items to pack",
+                    vec![case],
+                    vec![counted.clone().at(loc)],
+                    loc,
+                ),
+                ..done
+            })
+        });
+        if !matches!(done, Some(Ok(_))) {
+            self.program.buffers.truncate(known_buffers);
+        }
+        done
     }
 
     /// Vector code for the loop, if that does better than `rival`.
     fn attempt(&mut self, counted: &For, loc: Loc, after: &Vars, rival: Gain) -> Option<(Block, Gain)> {
         let (known_vars, name) = (self.program.vars.len(), self.program[counted.var].name.clone());
         let location = self.program.location(loc);
-        let (recast, surrounds, after) = recast::recast(self.program, counted, after, loc);
-        let plan = Plan::new(self.program, self.context, &recast, loc, &after, &self.setting.written);
-        match plan.and_then(|plan| stages::vector_loop(self.program, &recast, plan, &self.setting)) {
+        match self.packed(counted, loc, after).unwrap_or_else(|| self.recast(counted, loc, after)) {
             Ok(done) if done.gain > rival => {
                 self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
-                return Some((
-                    surrounds.into_iter().rfold(done.block, |inside, surround| surround.around(inside, loc)),
-                    done.gain,
-                ));
+                self.open_sums.extend(done.open_sums);
+                return Some((done.block, done.gain));
             }
             Err(obstacle)
                 if counted.mode != LoopMode::Plain

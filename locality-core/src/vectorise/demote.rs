@@ -7,6 +7,7 @@
 //! y[i] = (i32(a[i]) + i32(b[i])) >> 1   =>   y[i] = (u16(a[i]) + u16(b[i])) >> 1
 //! ```
 
+use crate::rewrite::remove_dead_code;
 use std::collections::BTreeMap;
 
 use super::plan::Plan;
@@ -14,42 +15,74 @@ use crate::analysis::facts::Facts;
 use crate::analysis::reduction::picked;
 use crate::analysis::stride::Stride;
 use crate::ir::{
-    Access, BinaryOp, Block, Expr, ExprKind, For, Program, Role, Scalar, Stmt, StmtKind, UnaryOp, VarId,
-    Vars, accesses, assigned_vars,
+    Access, BinaryOp, Block, Expr, ExprKind, Program, Role, Scalar, Stmt, StmtKind, UnaryOp, VarId, Vars,
+    accesses, assigned_vars,
 };
 
 /// The plan with lanes of `bytes`, if the loop only sweeps through integers that are no wider.
 pub fn demote(program: &mut Program, plan: &Plan, bytes: u32) -> Option<Plan> {
+    let table = plan.isa.table();
     let is_plain = |access: &Access| match Stride::of(&access.offset, plan.var, &plan.varying) {
         Stride::Zero => !access.is_store,
-        Stride::Near(1) => access.ty.scalar.is_integer() && access.ty.bytes() <= bytes,
+        Stride::Near(step @ 1..) => {
+            let is_channel = table.shuffles_bytes && step as u32 * access.ty.bytes() <= 4;
+            access.ty.scalar.is_integer()
+                && !access.ty.is_vector()
+                && access.ty.bytes() <= bytes
+                && (step == 1 || is_channel)
+        }
         _ => false,
     };
-    if !plan.kept.is_empty() || plan.has_checks || !accesses(&plan.body).iter().all(is_plain) {
+    let is_sum = |var: &VarId| {
+        table.sums_narrow_lanes && plan.carried.is_sum(*var) && program[*var].ty.scalar.is_integer()
+    };
+    let all = [accesses(&plan.probe), accesses(&plan.body)].concat();
+    if !plan.kept.iter().all(is_sum) || plan.has_checks || !all.iter().all(is_plain) {
         return None;
     }
-    let low = Scalar::integer(bytes, false);
-    let mut demoter =
-        Demoter { program, varying: &plan.varying, low, vars: BTreeMap::new(), ranges: Facts::default() };
-    let body = demoter.block(&plan.body)?;
+    let (low, ranges) = (Scalar::integer(bytes, false), Facts::default());
+    let mut demoter = Demoter { program, plan, low, vars: BTreeMap::new(), values: BTreeMap::new(), ranges };
+    let probe = demoter.block(&plan.probe)?;
+    let body = remove_dead_code(demoter.block(&plan.body)?, &plan.kept);
     let varying = plan.varying.iter().chain(demoter.vars.values()).copied().collect();
-    Some(Plan { body, varying, widest: bytes, ..plan.clone() })
+    Some(Plan { probe, body, varying, widest: bytes, ..plan.clone() })
 }
 
-struct Demoter<'a> {
-    program: &'a mut Program,
-    varying: &'a Vars,
+const MOST_FORWARDED_NODES: usize = 40;
+
+pub struct Demoter<'a> {
+    pub program: &'a mut Program,
+    plan: &'a Plan,
     /// The unsigned type of a lane.
-    low: Scalar,
+    pub low: Scalar,
     /// The variable that holds the low bits of each.
     vars: BTreeMap<VarId, VarId>,
+    /// What variables hold that follows from memory and the loop's variable alone.
+    values: BTreeMap<VarId, Expr>,
     /// Of the variables as they were.
-    ranges: Facts,
+    pub ranges: Facts,
 }
 
 impl Demoter<'_> {
     fn block(&mut self, block: &[Stmt]) -> Option<Block> {
-        block.iter().map(|stmt| Some(self.stmt(stmt)?.at(stmt.loc))).collect()
+        let mut out = Block::new();
+        for stmt in block {
+            match &stmt.kind {
+                StmtKind::Assign(sum, value) if self.plan.kept.contains(sum) => {
+                    out.extend(self.sum(*sum, value, stmt.loc)?)
+                }
+                _ => out.push(self.stmt(stmt)?.at(stmt.loc)),
+            }
+            if !matches!(stmt.kind, StmtKind::Assign(..)) {
+                self.values.clear();
+            }
+        }
+        Some(out)
+    }
+
+    /// `expr` with the values of its variables, which a narrow lane may not hold whole.
+    pub fn in_full(&self, expr: &Expr) -> Expr {
+        expr.rewrite(&mut |part| self.values.get(&part.as_var()?).cloned())
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Option<StmtKind> {
@@ -60,25 +93,32 @@ impl Demoter<'_> {
                 StmtKind::Store { buffer: *buffer, offset: offset.clone(), value, mask: None }
             }
             StmtKind::If { condition, then, otherwise, .. } => self.branch(condition, then, otherwise)?,
-            StmtKind::For(inner) => {
-                self.forget(&inner.body);
-                let body = self.block(&inner.body)?;
-                self.forget(&inner.body);
-                StmtKind::For(For { body, ..inner.clone() })
+            _ => {
+                let mut own = stmt.clone();
+                for inner in own.blocks_mut() {
+                    let assigned = assigned_vars(inner);
+                    if stmt.is_loop() {
+                        self.forget(&assigned);
+                    }
+                    *inner = self.block(inner)?;
+                    self.forget(&assigned);
+                }
+                let is_uniform = !stmt.exprs().into_iter().any(|expr| expr.uses_any(&self.plan.varying));
+                (is_uniform || !stmt.is_loop()).then_some(own.kind)?
             }
-            kind => kind.clone(),
         })
     }
 
-    fn forget(&mut self, block: &[Stmt]) {
-        for var in assigned_vars(block) {
+    fn forget(&mut self, vars: &Vars) {
+        self.values.clear();
+        for &var in vars {
             self.ranges.confine(var, self.program[var].ty.scalar.range());
         }
     }
 
     fn assign(&mut self, var: VarId, value: &Expr) -> Option<StmtKind> {
         let kind = match value.scalar() {
-            _ if !self.varying.contains(&var) => StmtKind::Assign(var, value.clone()),
+            _ if !self.plan.varying.contains(&var) => StmtKind::Assign(var, value.clone()),
             Scalar::Bool => StmtKind::Assign(var, self.test(value)?),
             _ => {
                 let (value, name) = (self.low_bits(value)?, self.program[var].name.clone());
@@ -89,18 +129,26 @@ impl Demoter<'_> {
             }
         };
         self.ranges.confine(var, self.ranges.range(value));
+        let full = self.in_full(value);
+        self.values.retain(|known, its| *known != var && !its.uses(var));
+        if !full.uses(var) && !full.is_larger_than(MOST_FORWARDED_NODES) {
+            self.values.insert(var, full);
+        }
         Some(kind)
     }
 
     fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> Option<StmtKind> {
         if let ([Stmt { kind: StmtKind::Assign(var, value), .. }], []) = (then, otherwise)
             && self.vars.contains_key(var)
+            && !self.plan.kept.contains(var)
         {
             return self
                 .assign(*var, &Expr::select(condition.clone(), value.clone(), self.program.read(*var)));
         }
         let (test, before) = (self.test(condition)?, self.ranges.clone());
+        let values = self.values.clone();
         let first = self.block(then)?;
+        self.values = values;
         let after_first = std::mem::replace(&mut self.ranges, before);
         let second = self.block(otherwise)?;
         for var in &assigned_vars(then) | &assigned_vars(otherwise) {
@@ -110,7 +158,7 @@ impl Demoter<'_> {
         Some(StmtKind::If { condition: test, then: first, otherwise: second, role: Role::Choice })
     }
 
-    fn low_bits(&self, expr: &Expr) -> Option<Expr> {
+    pub fn low_bits(&self, expr: &Expr) -> Option<Expr> {
         use BinaryOp::*;
         let scalar = expr.scalar();
         if !scalar.is_integer() {
@@ -124,7 +172,7 @@ impl Demoter<'_> {
                 .is_some_and(|count| (0..self.low.bits().min(scalar.bits()).into()).contains(&count))
         };
         let value = match expr.kind() {
-            _ if !expr.uses_any(self.varying) => return Some(expr.clone().cast(self.low)),
+            _ if !expr.uses_any(&self.plan.varying) => return Some(expr.clone().cast(self.low)),
             ExprKind::Load(..) => return Some(expr.clone().cast(self.low)),
             ExprKind::Var(var) => return Some(self.program.read(*self.vars.get(var)?)),
             ExprKind::Cast(test) if test.scalar() == Scalar::Bool => self.test(test)?,
@@ -168,10 +216,10 @@ impl Demoter<'_> {
         )
     }
 
-    fn test(&self, test: &Expr) -> Option<Expr> {
+    pub fn test(&self, test: &Expr) -> Option<Expr> {
         use BinaryOp::*;
         match test.kind() {
-            _ if !test.uses_any(self.varying) => Some(test.clone()),
+            _ if !test.uses_any(&self.plan.varying) => Some(test.clone()),
             ExprKind::Var(_) => Some(test.clone()),
             ExprKind::Unary(UnaryOp::Not, inner) => Some(!self.test(inner)?),
             ExprKind::Binary(op @ (And | Or), a, b) => Some(Expr::binary(*op, self.test(a)?, self.test(b)?)),

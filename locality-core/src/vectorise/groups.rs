@@ -8,6 +8,7 @@
 //! f(z[2 * i], z[2 * i + 1])   =>   a = z[2 * i..]; b = the next vector; f(evens(a, b), odds(a, b))
 //! ```
 
+use crate::vectorise::narrow::in_32_bits;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
@@ -66,7 +67,18 @@ impl Widener<'_> {
     /// Whether an access to `record` may meet a field of another record. With `is_tracked`, its own
     /// fields are told apart by their numbers.
     fn may_meet(&self, record: &Record, other: &Record, is_tracked: bool) -> bool {
-        self.program.may_alias(record.0, other.0) && !(is_tracked && record == other)
+        let are_apart = if record == other {
+            is_tracked
+        } else {
+            self.plan.order.as_ref().is_some_and(|order| order.records_are_apart)
+        };
+        self.program.may_alias(record.0, other.0) && !are_apart
+    }
+
+    /// Whether the number of an access's field tells it apart from the others of its record.
+    fn is_tracked(&self, buffer: BufferId, offset: &Expr) -> bool {
+        let fields_meet = self.plan.order.as_ref().is_some_and(|order| order.fields_meet);
+        self.is_stable(offset) && !(fields_meet && self.stored.contains(&buffer))
     }
 
     pub fn load_field(
@@ -76,7 +88,8 @@ impl Widener<'_> {
         guard: Option<Expr>,
     ) -> Result<Expr, Obstacle> {
         let (record, field) = split_field(buffer, offset);
-        let (key, is_tracked) = ((record.clone(), self.register), guard.is_none() && self.is_stable(offset));
+        let (key, is_tracked) =
+            ((record.clone(), self.register), guard.is_none() && self.is_tracked(buffer, offset));
         if let Some(value) = self.groups.loaded.get(&key).and_then(|fields| fields.get(&field)) {
             return Ok(value.clone());
         }
@@ -103,7 +116,7 @@ impl Widener<'_> {
     ) -> Result<(), Obstacle> {
         let (record, field) = split_field(buffer, offset);
         let is_spread = matches!(self.stride(offset), Stride::Far(_) | Stride::Near(..=-2 | 2..));
-        let waits = is_spread && guard.is_none() && self.is_stable(offset);
+        let waits = is_spread && guard.is_none() && self.is_tracked(buffer, offset);
         let name = format!("{}_v", self.program[buffer].name);
         let value = if waits { self.named(&name, value) } else { value };
         self.flush(|this, other| this.may_meet(&record, other, waits))?;
@@ -123,7 +136,7 @@ impl Widener<'_> {
         Ok(())
     }
 
-    /// In narrow lanes all accesses are consecutive, and their elements are masked as they are.
+    /// In narrow lanes only consecutive elements are masked, and as they are.
     fn access_mask(&self, guard: Option<Expr>, element: Scalar) -> Option<Expr> {
         self.mask(guard, if self.plan.widest < 4 { element.lanes(self.lanes) } else { self.holder(element) })
     }
@@ -179,8 +192,9 @@ impl Widener<'_> {
     /// no thread writes.
     fn read_chosen(&mut self, buffer: BufferId, offset: &Expr, mask: Expr) -> Result<Expr, Obstacle> {
         self.traits.is_partial = true;
-        let (offsets, element) = (self.value(offset)?, self.program[buffer].element);
-        let offsets = self.named("offsets", mask.cast(Scalar::I64) & offsets);
+        let (offsets, element) =
+            (self.value(&in_32_bits(offset).unwrap_or(offset.clone()))?, self.program[buffer].element);
+        let offsets = self.named("offsets", mask.cast(offsets.scalar()) & offsets);
         let load =
             |lane| Expr::load(buffer, offsets.clone().lane(lane).cast(Scalar::Index), element, self.loc);
         let values = Expr::vector((0..self.lanes).map(|lane| self.spread_ready(load(lane))).collect());
@@ -266,9 +280,10 @@ impl Widener<'_> {
     }
 
     fn write_lanes(&mut self, record: &Record, fields: Fields, mask: &Option<Expr>) -> Result<(), Obstacle> {
-        if mask.is_some() {
+        if self.remaining.is_some() {
             return Err(Obstacle::Other("a condition guards a scattered store"));
         }
+        let mask = mask.clone().map(|mask| self.named("holds", mask));
         self.traits.is_partial = true;
         let element = self.program[record.0].element;
         let named: Vec<(Poly, Expr)> = fields
@@ -278,7 +293,13 @@ impl Widener<'_> {
         for lane in 0..self.lanes {
             for (offset, value) in &named {
                 let at = self.in_lane(&offset.to_expr(), lane);
-                self.out.push(Stmt::store(record.0, at, value.clone().lane(lane).cast(element), self.loc));
+                let store = Stmt::store(record.0, at, value.clone().lane(lane).cast(element), self.loc);
+                self.out.push(match &mask {
+                    Some(mask) => {
+                        Stmt::when(mask.clone().lane(lane).cast(Scalar::Bool), vec![store], self.loc)
+                    }
+                    None => store,
+                });
             }
         }
         Ok(())

@@ -7,6 +7,7 @@
 //!                                        for i by 16  { prefetch x[i + 2048]; stream y[i..] = f(x[i..]) }
 //! ```
 
+use crate::vectorise::Vars;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
@@ -38,6 +39,8 @@ pub struct Setting {
     pub loops: Vec<(VarId, i64, Expr)>,
     /// Whether a loop that is not counted is among them.
     pub is_in_stages: bool,
+    /// The integers to which the enclosing loops only add.
+    pub sums: Vars,
     machine: Machine,
 }
 
@@ -51,7 +54,7 @@ impl Setting {
         };
         let outputs = program.buffer_ids().filter(is_output).collect();
         let written = program.blocks().flat_map(|block| stored_buffers(block)).collect();
-        Setting { outputs, written, loops: Vec::new(), is_in_stages: false, machine }
+        Setting { outputs, written, loops: Vec::new(), is_in_stages: false, sums: Vars::new(), machine }
     }
 
     /// Whether a count of iterations changes from stage to stage, as it does from 1 upward in an FFT.

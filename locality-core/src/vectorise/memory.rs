@@ -35,9 +35,15 @@ impl Widener<'_> {
         known
     }
 
-    /// The fields of a record that every lane accesses, whatever the conditions say.
+    /// The fields of a record that every lane may access, whatever the conditions say.
     pub fn known_fields(&self, record: &Record) -> BTreeSet<i128> {
-        self.known.iter().filter_map(|known| known.get(record)).flatten().copied().collect()
+        self.known
+            .iter()
+            .chain([&self.plan.readable])
+            .filter_map(|known| known.get(record))
+            .flatten()
+            .copied()
+            .collect()
     }
 
     pub fn is_always_accessed(&self, buffer: BufferId, offset: &Expr) -> bool {
@@ -106,6 +112,11 @@ impl Widener<'_> {
 
     pub fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr) -> Result<(), Obstacle> {
         let element = self.program[buffer].element;
+        if let ExprKind::Bitcast(member) = value.kind()
+            && value.ty().is_vector()
+        {
+            return self.store_member(buffer, offset, member, value.ty());
+        }
         if value.scalar() != element || element == Scalar::Bool || matches!(self.stride(offset), Stride::Zero)
         {
             return Err(Obstacle::Other("a store has no vector form"));

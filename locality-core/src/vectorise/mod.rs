@@ -10,20 +10,28 @@
 //! ```
 
 mod borders;
+mod channels;
 mod checks;
+mod choose;
 mod collapse;
+mod control;
 mod cost;
 mod delay;
 mod demote;
-
+mod early_exit;
 mod groups;
 mod large;
+mod members;
 mod memory;
 mod narrow;
+mod narrow_sums;
 mod neighbours;
+mod order;
+mod packing;
 mod plan;
 mod prepare;
 mod promote;
+mod readable;
 mod recast;
 mod reduction;
 mod reroll;
@@ -35,8 +43,6 @@ mod strided;
 mod sums;
 mod totals;
 mod values;
-
-mod choose;
 mod widen;
 
 use crate::analysis::cost::is_nan_test;
@@ -120,8 +126,15 @@ fn each_function(program: &mut Program, context: &mut Context, is_original: bool
         }
         let body = if is_original { body } else { collapse::collapse_rows(program, body) };
         let body = if is_original && !clamps(&body) { body } else { borders::split_borders(program, body) };
-        Chooser { program, context, setting: setting.clone(), is_original, liveness: Liveness::default() }
-            .block(body, Vars::new())
-            .0
+        Chooser {
+            program,
+            context,
+            setting: setting.clone(),
+            is_original,
+            liveness: Liveness::default(),
+            open_sums: Vec::new(),
+        }
+        .block(body, Vars::new())
+        .0
     });
 }

@@ -1,5 +1,15 @@
 //! What is known of a loop before any of its widths is written.
 
+use crate::analysis::effects::escapes;
+use crate::analysis::stride::split_field;
+use crate::ir::Access;
+use crate::ir::Label;
+use crate::vectorise::accesses;
+use crate::vectorise::early_exit::leave_at_nan;
+use crate::vectorise::early_exit::split_off_probe;
+use crate::vectorise::memory::Known;
+use crate::vectorise::readable::conditional_accesses;
+use crate::vectorise::readable::readable;
 use std::collections::BTreeSet;
 
 use super::groups::row_piece_bytes;
@@ -14,13 +24,25 @@ use crate::request::Math;
 use crate::rewrite::{anchor_windows, forward_offsets, remove_dead_code, unroll_short_loops};
 use crate::target::Isa;
 
+use super::order::Order;
+
 #[derive(Clone)]
 pub struct Plan {
     pub isa: Isa,
     pub var: VarId,
     /// The scalar body, rewritten to suit lanes.
     pub body: Block,
+    /// Runs before the body, and jumps to `leave` if the scalar loop must take over.
+    pub probe: Block,
+    pub leave: Label,
     pub loc: Loc,
+    /// What must hold before the loop.
+    pub requires: Expr,
+    /// What lanes may access even where their iterations would not.
+    pub readable: Known,
+    pub order: Option<Order>,
+    /// The variable that counts packed items, which all lanes share.
+    pub packed: Option<VarId>,
     /// The variables that differ between lanes, `var` among them.
     pub varying: Vars,
     pub carried: Carried,
@@ -49,16 +71,20 @@ impl Plan {
         loc: Loc,
         after: &Vars,
         written: &BTreeSet<BufferId>,
+        packed: Option<VarId>,
     ) -> Result<Plan, Obstacle> {
-        if !counted.independent {
-            return Err(Obstacle::Other("an iteration may touch memory that another writes"));
-        }
         prepare::check_shape(&counted.body)?;
         let (var, isa) = (counted.var, context.isa());
         let slides = |inner: &For, length: &Expr| inner.start.uses(var) && !length.uses(var);
         let mut body = unroll_short_loops(anchor_windows(program, counted.body.clone(), &slides));
         narrow::narrow_variables(program, &mut body, after);
         forward_offsets(program, &mut body);
+        let order = (!counted.independent && packed.is_none())
+            .then(|| Order::of(program, &For { body: body.clone(), ..counted.clone() }))
+            .transpose()?;
+        let leave = program.new_label();
+        let are_numbers = if packed.is_none() { leave_at_nan(&mut body, leave) } else { Expr::bool(true) };
+        let probe = split_off_probe(program, &mut body, leave, counted.independent)?;
         let body = prepare::merge_branch_stores(program, body);
         let live = after | &carried_vars(&body);
         let mut body = remove_dead_code(body, &live);
@@ -66,17 +92,28 @@ impl Plan {
         let reads_own_stores = !changed_buffers(program, &body).is_disjoint(&loaded_buffers(&body));
         let iteration = canonical(&(program.read(var) - counted.start.clone()));
         let may_reorder = context.variant.math == Math::Fast;
-        let carried = reduction::find(program, &mut body, &iteration, may_reorder, !reads_own_stores)?;
+        let carried = reduction::find(
+            program,
+            &mut body,
+            &iteration,
+            may_reorder,
+            !reads_own_stores && packed.is_none(),
+            packed,
+        )?;
         let mut kept = carried.in_order.clone();
         kept.extend(carried.delays.values());
         kept.extend(carried.starts(program).into_iter().map(|(var, _)| var));
-        let outliving = &(after & &assigned_vars(&body)) - &kept;
+        let is_shared_count = |var: &VarId| packed == Some(*var);
+        let mut outliving = &(after & &assigned_vars(&body)) - &kept;
+        outliving.retain(|var| !is_shared_count(var));
         if !outliving.is_subset(&always_assigned(&body)) {
             return Err(Obstacle::Other("only some iterations assign a variable that is read after it"));
         }
-        let varying =
-            varying(&body, kept.iter().chain(carried.delays.keys()).copied().chain([var]).collect());
-        kept.extend(&outliving);
+        let seeds = kept.iter().chain(carried.delays.keys()).copied().chain([var]).collect();
+        let even = varying(&body, seeds, packed);
+        let body = prepare::open_uneven_loops(program, body, &even);
+        let varying = varying(&probe, varying(&body, even, packed), packed);
+        kept.extend(outliving.iter().chain(&packed));
 
         let mut body = prepare::unroll_along_rows(program, body, var, &varying, row_piece_bytes(isa));
         forward_offsets(program, &mut body);
@@ -92,7 +129,28 @@ impl Plan {
         constant.retain(|buffer| {
             !changed.contains(buffer) && !matches!(program[*buffer].kind, BufferKind::Alias(_))
         });
+        let whole = For { body: [probe.clone(), body.clone()].concat(), ..counted.clone() };
+        let ahead = accesses(&probe);
+        let optional = if order.is_none() {
+            conditional_accesses(program, &For { body: body.clone(), ..counted.clone() })
+        } else {
+            Vec::new()
+        };
+        let (readable, are_inside) = readable(&whole, [ahead.clone(), optional].concat(), &is_shared);
+        let is_readable = |access: &Access| {
+            let (record, field) = split_field(access.buffer, &access.offset);
+            !access.ty.is_vector() && readable.get(&record).is_some_and(|fields| fields.contains(&field))
+        };
+        if !ahead.iter().all(is_readable) {
+            return Err(Obstacle::Other("lanes would read where the loop, having stopped, may not"));
+        }
         Ok(Plan {
+            probe,
+            leave,
+            requires: are_numbers & are_inside,
+            readable,
+            order,
+            packed,
             has_checks,
             constant,
             shared,
@@ -111,19 +169,24 @@ impl Plan {
 }
 
 /// `seeds` and every variable whose value differs between lanes because theirs do.
-fn varying(body: &[Stmt], mut seeds: Vars) -> Vars {
-    fn spread(block: &[Stmt], is_guarded: bool, varying: &mut Vars) {
+fn varying(body: &[Stmt], mut seeds: Vars, packed: Option<VarId>) -> Vars {
+    fn spread(block: &[Stmt], mut is_guarded: bool, varying: &mut Vars) {
         for stmt in block {
-            let depends = is_guarded || stmt.exprs().into_iter().any(|expr| expr.uses_any(varying));
+            let leaves = escapes(stmt);
+            let depends = is_guarded
+                || (leaves && stmt.is_loop())
+                || stmt.exprs().into_iter().any(|expr| expr.uses_any(varying));
             if let (StmtKind::Assign(var, _), true) = (&stmt.kind, depends) {
                 varying.insert(*var);
             }
             stmt.blocks().into_iter().for_each(|inner| spread(inner, depends, varying));
+            is_guarded |= leaves;
         }
     }
     loop {
         let before = seeds.len();
         spread(body, false, &mut seeds);
+        seeds.retain(|var| packed != Some(*var));
         if seeds.len() == before {
             return seeds;
         }

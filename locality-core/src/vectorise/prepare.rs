@@ -2,16 +2,20 @@
 
 use super::{Obstacle, has_loop};
 use crate::analysis::stride::Stride;
+use crate::ir::For;
 use crate::ir::{
     Block, Expr, ExprKind, LoopMode, Program, Stmt, StmtKind, VarId, Vars, accesses, assigned_vars,
     count_nodes, rewrite_stmts, walk_stmts,
 };
 use crate::rewrite::{MOST_UNROLLED_NODES, copies, in_groups};
+use crate::vectorise::Scalar;
+use crate::vectorise::members::member_offset;
+use crate::vectorise::narrow::in_32_bits;
 
 /// A larger body would take the C compiler too long in all its widths.
 const MOST_BODY_NODES: usize = 8_000;
 
-/// Refuses bodies with anything but scalar assignments, stores, checks, branches and counted loops.
+/// Refuses bodies with anything but scalar assignments, stores, checks and control flow.
 pub fn check_shape(body: &[Stmt]) -> Result<(), Obstacle> {
     let mut obstacle = None;
     walk_stmts(body, &mut |stmt| {
@@ -19,15 +23,20 @@ pub fn check_shape(body: &[Stmt]) -> Result<(), Obstacle> {
             StmtKind::For(counted) if counted.mode == LoopMode::Parallel => Some("it holds a parallel loop"),
             StmtKind::Assign(..) | StmtKind::Store { mask: None, .. } | StmtKind::If { .. } => None,
             StmtKind::For(_) | StmtKind::Prefetch { .. } | StmtKind::Check(..) => None,
-            StmtKind::Loop(_) | StmtKind::Labelled(..) | StmtKind::Exit(_) | StmtKind::Return(_) => {
-                Some("its iterations take different ways out")
-            }
+            StmtKind::Loop(_) | StmtKind::Labelled(..) | StmtKind::Exit(_) | StmtKind::Return(_) => None,
             _ => Some("it calls, prints or allocates"),
         });
     });
     let assigned = &assigned_vars(body);
     walk_stmts(body, &mut |stmt| {
-        if stmt.exprs().into_iter().any(|expr| has_vectors(expr, assigned)) {
+        let mut exprs = stmt.exprs();
+        if let StmtKind::Store { value, .. } = &stmt.kind
+            && let ExprKind::Bitcast(member) = value.kind()
+            && !member.ty().is_vector()
+        {
+            exprs[1] = member;
+        }
+        if exprs.into_iter().any(|expr| has_vectors(expr, assigned)) {
             obstacle = obstacle.or(Some("it is vector code already"));
         }
     });
@@ -40,6 +49,9 @@ fn has_vectors(expr: &Expr, assigned: &Vars) -> bool {
     if matches!(expr.kind(), ExprKind::Lane(vector, _) if vector.as_var().is_some_and(|var| !assigned.contains(&var)))
     {
         return false;
+    }
+    if let Some(offset) = member_offset(expr) {
+        return has_vectors(offset, assigned);
     }
     let mut found = expr.ty().is_vector();
     expr.for_each_operand(&mut |operand| found = found || has_vectors(operand, assigned));
@@ -105,5 +117,34 @@ pub fn merge_branch_stores(program: &mut Program, body: Block) -> Block {
         }
         out.push(stmt);
         out.extend(merged.into_iter().rev());
+    })
+}
+
+/// Makes each inner loop whose end differs between lanes test for that end itself.
+pub fn open_uneven_loops(program: &mut Program, body: Block, varying: &Vars) -> Block {
+    rewrite_stmts(body, &mut |stmt, out| {
+        let is_uneven = |inner: &&For| {
+            inner.end.uses_any(varying)
+                && !inner.start.uses_any(varying)
+                && in_32_bits(&inner.start).is_some()
+        };
+        let Some((inner, end)) =
+            stmt.as_loop().filter(is_uneven).and_then(|inner| Some((inner, in_32_bits(&inner.end)?)))
+        else {
+            return out.push(stmt);
+        };
+        let (label, loc) = (program.new_label(), stmt.loc);
+        let end = program.define(format!("{}_end", program[inner.var].name), end, loc, out);
+        let test = Stmt::when(
+            end.at_most(program.read(inner.var).cast(Scalar::I32)),
+            vec![Stmt::exit(label, loc)],
+            loc,
+        );
+        let open = For {
+            end: Expr::index(i32::MAX.into()),
+            body: [vec![test], inner.body.clone()].concat(),
+            ..inner.clone()
+        };
+        out.push(StmtKind::Labelled(label, vec![open.at(loc)]).at(loc));
     })
 }

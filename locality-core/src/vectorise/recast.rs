@@ -1,11 +1,12 @@
 //! Puts a loop into a form that lanes can take. A form may need code around it, or hold only under
 //! a condition, and is thrown away unless the loop is then vectorised.
 
+use crate::analysis::effects::Effects;
+use crate::vectorise::order;
 use std::collections::BTreeSet;
 
-use super::{has_loop, promote, reroll};
-use crate::analysis::dependence::are_apart_within;
-use crate::analysis::effects::has_checks;
+use super::{promote, reroll};
+
 use crate::analysis::liveness::exposed;
 use crate::analysis::poly::{Poly, canonical};
 use crate::analysis::reduction::{Extreme, as_extreme, picked};
@@ -61,12 +62,12 @@ type Form = fn(&mut Program, &For, &Vars, Loc) -> Option<(For, Surround)>;
 /// the variables that are then read after it.
 pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (For, Vec<Surround>, Vars) {
     const FORMS: [Form; 5] =
-        [reroll::reroll, promote::promote, separate_extremes, unroll_period, test_distances];
-    let is_unchecked = !has_checks(&counted.body);
+        [reroll::reroll, promote::promote, separate_extremes, unroll_period, order::reorder];
+    let Effects { checks, escapes, .. } = Effects::of(&counted.body);
     let (mut counted, mut surrounds, mut after) =
         (with_unit_step(program, counted), Vec::new(), after.clone());
-    // A form may read ahead of an access, which only its check allows.
-    for form in FORMS.into_iter().filter(|_| is_unchecked) {
+    // A form may read ahead of an access, which only its check allows, and needs the loop to reach its end.
+    for form in FORMS.into_iter().filter(|_| !checks && !escapes) {
         if let Some((new, surround)) = form(program, &counted, &after, loc) {
             after.extend(exposed(&surround.after));
             counted = new;
@@ -74,19 +75,6 @@ pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (
         }
     }
     (counted, surrounds, after)
-}
-
-/// Tests at run time that accesses to one buffer lie far enough apart for lanes.
-fn test_distances(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Surround)> {
-    /// No stage of a loop that did not ask for lanes takes more iterations at once.
-    const WIDEST_STAGE: i64 = 64;
-    if counted.independent || counted.mode != LoopMode::Plain || has_loop(&counted.body) {
-        return None;
-    }
-    let mut own = For { independent: true, ..counted.clone() };
-    forward_offsets(program, &mut own.body);
-    let condition = are_apart_within(program, &own, WIDEST_STAGE)?;
-    Some((own, Surround::version("the accesses lie far enough apart for lanes", condition, counted, loc)))
 }
 
 /// `if (x < low) low = x; else high = max(x, high)` is two reductions, once `low <= high`.

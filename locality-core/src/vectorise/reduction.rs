@@ -11,6 +11,7 @@
 use super::Obstacle;
 use super::delay::{Delays, find_delays};
 use super::search::{Search, find_searches};
+use crate::analysis::liveness::carried_vars;
 use crate::analysis::liveness::exposed;
 use crate::analysis::reduction::{Extreme, as_extreme, operator, unextended};
 use crate::ir::{
@@ -44,6 +45,9 @@ pub struct Carried {
 }
 
 impl Carried {
+    pub fn is_sum(&self, var: VarId) -> bool {
+        self.reductions.iter().any(|found| found.var == var && found.op == BinaryOp::Add)
+    }
     /// Each variable that the lanes keep their own copies of, with the value that those start from.
     pub fn starts(&self, program: &Program) -> Vec<(VarId, Expr)> {
         let mut starts: Vec<_> =
@@ -97,6 +101,7 @@ pub fn find(
     iteration: &Expr,
     may_reorder: bool,
     may_repeat: bool,
+    packed: Option<VarId>,
 ) -> Result<Carried, Obstacle> {
     if !may_repeat {
         extremes_as_searches(program, body);
@@ -107,7 +112,7 @@ pub fn find(
         ..Carried::default()
     };
     let searched = carried.searches.iter().map(|search| search.best);
-    let searched: Vars = searched.chain(carried.delays.values().copied()).collect();
+    let searched: Vars = searched.chain(carried.delays.values().copied()).chain(packed).collect();
     for var in &(&exposed(body) & &assigned_vars(body)) - &searched {
         let scalar = program[var].ty.scalar;
         let updates = updates(body, var);
@@ -132,6 +137,18 @@ pub fn find(
     Ok(carried)
 }
 
+/// The integers to which `body` only adds.
+pub fn integer_sums(program: &Program, body: &[Stmt]) -> Vars {
+    let is_sum = |var: &VarId| {
+        let own = program.read(*var);
+        let adds = |value: &Expr| operator(value, &own) == Some(BinaryOp::Add);
+        own.scalar().is_integer()
+            && !own.ty().is_vector()
+            && updates(body, *var).is_some_and(|all| all.iter().all(adds))
+    };
+    carried_vars(body).into_iter().filter(is_sum).collect()
+}
+
 /// The values assigned to `var`, if nothing else reads it.
 fn updates(body: &[Stmt], var: VarId) -> Option<Vec<Expr>> {
     let mut values = Some(Vec::new());
@@ -139,7 +156,9 @@ fn updates(body: &[Stmt], var: VarId) -> Option<Vec<Expr>> {
         StmtKind::Assign(assigned, value) if *assigned == var => {
             values.iter_mut().for_each(|all| all.push(value.clone()))
         }
-        _ if stmt.exprs().iter().any(|expr| expr.uses(var)) => values = None,
+        _ if stmt.defined_vars().contains(&var) || stmt.exprs().iter().any(|expr| expr.uses(var)) => {
+            values = None
+        }
         _ => {}
     });
     values

@@ -10,7 +10,10 @@ use super::plan::Plan;
 use super::totals::FEWEST_ITERATIONS;
 use super::widen::{Traits, Vectors, Widener};
 use super::{Gain, Obstacle, has_loop};
+use crate::analysis::effects::has_open_loop;
 use crate::analysis::poly::{Poly, canonical};
+use crate::ir::VarId;
+use crate::ir::any_stmt;
 use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
 use crate::rewrite::{remove_dead_code, versions};
 
@@ -31,6 +34,8 @@ pub struct Vectorised {
     pub gain: Gain,
     /// How it runs, in words.
     pub shape: String,
+    /// Sums of an enclosing loop, each with a vector that this one adds to in its place.
+    pub open_sums: Vec<(VarId, VarId)>,
 }
 
 /// The body at one width.
@@ -50,6 +55,7 @@ pub struct Builder<'a> {
     spares_last: bool,
     /// The iterations that whole vectors may take, which is not negative.
     pub count: Expr,
+    pub open_sums: Vec<(VarId, VarId)>,
 }
 
 pub fn vector_loop(
@@ -60,7 +66,8 @@ pub fn vector_loop(
 ) -> Result<Vectorised, Obstacle> {
     let build = |program: &mut Program, plan: &Plan| {
         let (counted, accumulators, count) = (counted.clone(), Vectors::new(), Expr::index(0));
-        Builder { program, plan, counted, accumulators, spares_last: false, count }.build(setting)
+        Builder { program, plan, counted, accumulators, spares_last: false, count, open_sums: Vec::new() }
+            .build(setting)
     };
     for bytes in [1, 2] {
         if let Some(Ok(done)) = demote(program, &plan, bytes).map(|narrow| build(program, &narrow)) {
@@ -90,33 +97,52 @@ impl Builder<'_> {
         self.named(self.plan.var, suffix, value, out)
     }
 
-    fn lanes(&self) -> Result<u32, Obstacle> {
-        let lanes = self.plan.isa.vector_bytes() / self.plan.widest;
+    fn lanes(&self, setting: &Setting) -> Result<u32, Obstacle> {
+        let lanes = (self.plan.isa.vector_bytes() / self.plan.widest)
+            .min(self.plan.order.as_ref().map_or(u32::MAX, |order| order.most_lanes));
+        if lanes * self.plan.widest < 16 {
+            return Err(Obstacle::Other("an iteration touches memory that one shortly before it writes"));
+        }
         let Some(count) = self.counted.constant_trips() else { return Ok(lanes) };
-        let is_combined = !self.plan.carried.starts(self.program).is_empty();
+        let is_combined = self.is_combined(setting) || !self.plan.probe.is_empty();
         let is_awkward = !self.is_asked()
             && if is_combined {
                 count < FEWEST_ITERATIONS.into()
             } else {
                 count < 8 && count.count_ones() > 1
             };
-        if is_awkward || count < (16 / self.plan.widest).into() {
+        if is_awkward || count < self.fewest_lanes().into() {
             return Err(Obstacle::Other("it has too few iterations"));
         }
         Ok(lanes.min(1 << count.ilog2().min(8)))
+    }
+
+    /// Whether lanes are combined after each run of the loop.
+    pub fn is_combined(&self, setting: &Setting) -> bool {
+        self.plan.carried.starts(self.program).iter().any(|(var, _)| !setting.sums.contains(var))
+    }
+
+    /// Narrow sums also take half a register.
+    pub fn fewest_lanes(&self) -> u32 {
+        if self.plan.widest < 4 && !self.plan.kept.is_empty() { 8 } else { 16 / self.plan.widest }
     }
 
     /// How many registers the widest stage takes at a time.
     fn registers(&self, lanes: u32, traits: Traits) -> u32 {
         let chains = self.plan.carried.starts(self.program).len() as u32;
         let nodes = count_nodes(&self.plan.body);
-        let is_latency_bound = (chains > 0 || has_loop(&self.plan.body)) && nodes <= MOST_CHAINED_NODES;
+        let waits =
+            chains > 0 || !self.plan.probe.is_empty() || any_stmt(&self.plan.body, &mut Stmt::is_loop);
+        let is_latency_bound = waits && nodes <= MOST_CHAINED_NODES;
         let registers = match self.counted.mode {
+            _ if self.plan.order.is_some() || self.plan.packed.is_some() => 1,
             LoopMode::Vector { registers } if has_loop(&self.plan.body) => registers.max(1),
             LoopMode::Vector { registers } => registers.min((MOST_NODES / nodes.max(1)) as u32).max(1),
             _ if !is_latency_bound || traits.is_partial => 1,
             _ if traits.is_transposed => (ROWS / lanes).max(1),
-            _ if chains * CHAINS > self.plan.isa.table().registers * 3 / 4 => CHAINS / 2,
+            _ if self.plan.widest < 4 || chains * CHAINS > self.plan.isa.table().registers * 3 / 4 => {
+                CHAINS / 2
+            }
             _ => CHAINS,
         };
         self.counted
@@ -136,7 +162,7 @@ impl Builder<'_> {
     }
 
     fn build(&mut self, setting: &Setting) -> Result<Vectorised, Obstacle> {
-        let (lanes, whole) = (self.lanes()?, self.scalar_loop(self.counted.start.clone()));
+        let (lanes, whole) = (self.lanes(setting)?, self.scalar_loop(self.counted.start.clone()));
         let trips = canonical(&(self.counted.end.clone() - self.counted.start.clone()));
         self.start_lanes(lanes, 1)?;
         let trial = self.stage(lanes, 1, None)?;
@@ -145,38 +171,76 @@ impl Builder<'_> {
             check_worth(self.program, self.plan, &self.counted.body, &trial)?;
         }
         let (traits, registers) = (trial.traits, self.registers(lanes, trial.traits));
-        let is_pointwise = self.plan.kept.is_empty() && !self.plan.has_checks && !has_loop(&self.plan.body);
+        let is_pointwise = self.plan.kept.is_empty()
+            && self.plan.probe.is_empty()
+            && !self.plan.has_checks
+            && !any_stmt(&self.plan.body, &mut Stmt::is_loop);
+        let general = self.counted.clone().at(self.plan.loc);
+        let tests = self.plan.order.iter().flat_map(|order| order.tests(&self.counted, lanes));
+        let requires = self.plan.requires.clone() & Expr::all(tests);
         self.spares_last = traits.overlaps_loads && is_pointwise && self.may_leave(lanes, 1);
 
         let (mut out, mut loops) = (Block::new(), self.start_lanes(lanes, registers)?);
-        let large = if is_pointwise { self.align(setting, &trial, &mut out) } else { None };
+        let large = if is_pointwise && self.plan.order.is_none() {
+            self.align(setting, &trial, &mut out)
+        } else {
+            None
+        };
         self.count = self.define(
             "count",
             (self.vector_end() - self.counted.start.clone()).greater(Expr::index(0)),
             &mut out,
         );
-        loops.extend(self.whole_vectors(lanes, registers, is_pointwise)?);
-        if let Some(large) = large {
-            loops = vec![self.with_large_version(loops, large, lanes)?];
-        }
-        if self.accumulators.is_empty() {
+        let resumes = !self.accumulators.is_empty() || !self.plan.probe.is_empty();
+        if resumes {
+            out.extend(self.with_totals(loops, lanes, registers, requires, setting)?);
+        } else {
+            loops.extend(self.whole_vectors(lanes, registers, is_pointwise)?);
+            if let Some(large) = large {
+                loops = vec![self.with_large_version(loops, large, lanes)?];
+            }
             out.extend(loops);
             out.extend(self.tail(lanes, traits, setting));
-        } else {
-            out.extend(self.with_totals(loops, lanes));
+            out = versions(
+                "lanes stay inside their buffers and apart",
+                vec![(requires, out)],
+                vec![general],
+                self.plan.loc,
+            );
         }
-        if self.accumulators.is_empty() && setting.may_be_tiny(self.program, &trips) {
+        if !resumes && setting.may_be_tiny(self.program, &trips) {
             let tiny = (trips.less(Expr::index(FEWEST_TRIPS)), vec![whole]);
             out = versions("the loop is too short for lanes", vec![tiny], out, self.plan.loc);
         }
         let vectors = if registers > 1 { format!("{registers} vectors of ") } else { String::new() };
-        let is_short_sum = !self.accumulators.is_empty()
+        let is_short_sum = self.is_combined(setting)
+            && self.plan.widest >= 4
             && self.count.as_int().is_some_and(|count| count <= (CHAINS * lanes).into());
-        let gain = if traits.is_partial || is_short_sum { Gain::Partial } else { Gain::Full };
-        Ok(Vectorised { block: out, gain, shape: format!("in {vectors}{lanes} lanes") })
+        let gain = if traits.is_partial || is_short_sum || !self.plan.probe.is_empty() {
+            Gain::Partial
+        } else {
+            Gain::Full
+        };
+        let manner = match () {
+            _ if !self.plan.probe.is_empty() => ", up to the vector in which it would stop",
+            _ if has_open_loop(&self.plan.body) => ", with inner loops under a mask",
+            _ if self.plan.packed.is_some() => ", and packs its items in strips",
+            _ => "",
+        };
+        Ok(Vectorised {
+            block: out,
+            gain,
+            shape: format!("in {vectors}{lanes} lanes{manner}"),
+            open_sums: std::mem::take(&mut self.open_sums),
+        })
     }
 
-    fn whole_vectors(&mut self, lanes: u32, registers: u32, is_pointwise: bool) -> Result<Block, Obstacle> {
+    pub fn whole_vectors(
+        &mut self,
+        lanes: u32,
+        registers: u32,
+        is_pointwise: bool,
+    ) -> Result<Block, Obstacle> {
         if is_pointwise && self.plan.isa.table().fills_a_line() {
             let single = self.stage(lanes, 1, None)?;
             let single = self.stage_loop(single, None);
@@ -198,7 +262,7 @@ impl Builder<'_> {
     }
 
     /// How many iterations of `count` stages of `width` leave.
-    fn left_by(&self, width: u32) -> Expr {
+    pub fn left_by(&self, width: u32) -> Expr {
         self.count.clone().floor_mod(Expr::index(width.into()))
     }
 
@@ -238,7 +302,7 @@ impl Builder<'_> {
 
     /// The iterations that whole vectors leave.
     fn tail(&mut self, lanes: u32, traits: Traits, setting: &Setting) -> Block {
-        let (mut out, is_heavy) = (Block::new(), has_loop(&self.plan.body));
+        let (mut out, is_heavy) = (Block::new(), any_stmt(&self.plan.body, &mut Stmt::is_loop));
         // A load cannot take its value from a masked store that is still on its way to the cache.
         let may_mask = self.plan.isa.table().has_mask_registers
             && self.plan.kept.is_empty()

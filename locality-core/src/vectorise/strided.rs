@@ -11,19 +11,19 @@ use crate::analysis::stride::{Record, split_field};
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, accesses};
 
 /// The elements from the lowest that any lane touches to the highest.
-struct Span {
-    buffer: BufferId,
-    element: Scalar,
-    start: Poly,
+pub struct Span {
+    pub buffer: BufferId,
+    pub element: Scalar,
+    pub start: Poly,
     lanes: u32,
-    step: i32,
+    pub step: i32,
     /// The fields in use, counted from the first.
-    fields: Vec<u32>,
+    pub fields: Vec<u32>,
 }
 
 impl Span {
     /// Where a lane's field lies.
-    fn position(&self, lane: u32, field: u32) -> u32 {
+    pub fn position(&self, lane: u32, field: u32) -> u32 {
         self.step.unsigned_abs() * if self.step < 0 { self.lanes - 1 - lane } else { lane } + field
     }
 
@@ -34,7 +34,7 @@ impl Span {
         Some((field, if self.step < 0 { self.lanes - 1 - record } else { record }))
     }
 
-    fn length(&self) -> u32 {
+    pub fn length(&self) -> u32 {
         self.step.unsigned_abs() * (self.lanes - 1) + self.fields[self.fields.len() - 1] + 1
     }
 
@@ -130,6 +130,10 @@ impl Widener<'_> {
             let value = self.read(span.buffer, &span.start, element.lanes(self.lanes), mask)?;
             return Ok(Fields::from([(fields[0], value.cast(holder.scalar))]));
         }
+        if self.plan.widest < 4 {
+            let channels = self.read_channels(&span).filter(|_| mask.is_none()).ok_or(Obstacle::TooWide)?;
+            return Ok(fields.iter().copied().zip(channels).collect());
+        }
         if mask.is_some() && element.bytes() < 4 && !span.fits_lanes() {
             return Err(Obstacle::Other("this CPU has no masked load for it"));
         }
@@ -216,6 +220,9 @@ impl Widener<'_> {
             return self.write(span.buffer, &span.start, values.remove(0).cast(span.element), mask);
         }
         let values: Vec<Expr> = values.into_iter().map(|value| self.named("stored", value)).collect();
+        if self.plan.widest < 4 {
+            return if mask.is_none() { self.write_channels(&span, &values) } else { Err(Obstacle::TooWide) };
+        }
         for first in (0..span.length()).step_by(self.lanes as usize) {
             let owners: Vec<_> = (first..first + self.lanes).map(|at| span.owner(at)).collect();
             let at = span.start.clone() + i128::from(first);

@@ -1,5 +1,8 @@
 //! The code around a loop with reductions: it starts the lanes, and combines them at the end.
 
+use crate::ir::Loc;
+use crate::vectorise::Program;
+use crate::vectorise::Setting;
 use std::collections::BTreeMap;
 
 use super::Obstacle;
@@ -21,8 +24,13 @@ impl Builder<'_> {
         let mut out: Block = probes.map(|(var, value)| Stmt::assign(var, value, loc)).collect();
         self.accumulators.clear();
         for (var, start) in self.plan.carried.starts(self.program) {
-            let start = start.clone().cast(held(start.scalar())).splat(lanes);
-            if start.scalar().bytes() > self.plan.widest {
+            let (lane, is_narrow) = (held(start.scalar()), self.plan.widest < 4);
+            let start = start.cast(lane).splat(if is_narrow {
+                (lanes * self.plan.widest).max(16) / lane.bytes()
+            } else {
+                lanes
+            });
+            if lane.bytes() > self.plan.widest && !is_narrow {
                 return Err(Obstacle::TooWide);
             }
             for register in 0..registers {
@@ -49,20 +57,9 @@ impl Builder<'_> {
 
     /// All lanes of `vectors` combined by `op`, in a variable named after `var`.
     fn combine(&mut self, var: VarId, vectors: Vec<Expr>, op: BinaryOp, out: &mut Block) -> Expr {
-        let mut value =
+        let value =
             vectors.into_iter().reduce(|a, b| Expr::binary(op, a, b)).unwrap_or(self.program.read(var));
-        for half in (0..value.ty().lanes.ilog2()).rev().map(|power| 1 << power) {
-            let whole = self.named(var, "part", value, out);
-            value = match whole.ty().bytes() {
-                ..=16 => Expr::binary(
-                    op,
-                    whole.clone(),
-                    shuffle(&whole, &whole, (0..whole.ty().lanes).map(|lane| lane ^ half)),
-                ),
-                _ => Expr::binary(op, piece(&whole, 0, half), piece(&whole, half, half)),
-            };
-        }
-        self.named(var, "total", value.lane(0), out)
+        combined(self.program, var, value, op, self.plan.loc, out)
     }
 
     /// Gives a search's variables the values of the lane that won, if any found something.
@@ -93,9 +90,16 @@ impl Builder<'_> {
         out.push(Stmt::branch(is_found, update, Block::new(), self.plan.loc));
     }
 
-    /// Runs the vector `loops` if there is work for them, and then the scalar loop: on what they
-    /// leave, or from the start if a probe says that the order mattered.
-    pub fn with_totals(&mut self, loops: Block, lanes: u32) -> Block {
+    /// Runs the vector loops after `starts` if there is work for them and `requires` holds, and then the
+    /// scalar loop: on what they leave, or from the start if a probe says that the order mattered.
+    pub fn with_totals(
+        &mut self,
+        starts: Block,
+        lanes: u32,
+        registers: u32,
+        requires: Expr,
+        setting: &Setting,
+    ) -> Result<Block, Obstacle> {
         let (loc, carried) = (self.plan.loc, &self.plan.carried);
         let resume =
             self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
@@ -107,9 +111,39 @@ impl Builder<'_> {
                 loc,
             ));
         }
-        vector.extend(loops);
+        vector.extend(starts);
+        let from_start = Stmt::assign(resume, self.counted.start.clone().cast(Scalar::I64), loc);
+        let mut width = lanes;
+        if self.plan.probe.is_empty() {
+            vector.extend(self.whole_vectors(lanes, registers, false)?);
+            while self.plan.widest < 4 && width > self.fewest_lanes() {
+                if self.may_leave(width, width / 2) {
+                    let Ok(stage) = self.stage(width / 2, 1, None) else { break };
+                    let fits = Expr::index((width / 2).into()).at_most(self.left_by(width));
+                    vector.push(self.once(fits, self.first_left_by(width), stage));
+                }
+                width /= 2;
+            }
+            accept.push(Stmt::assign(resume, self.first_left_by(width).cast(Scalar::I64), loc));
+        } else {
+            vector.extend(self.probing_loops(lanes, registers, resume)?);
+            restore.push(from_start.clone());
+        }
         let (own, mut totals) = (exposed(&self.counted.body), BTreeMap::new());
         for reduction in &carried.reductions {
+            if setting.sums.contains(&reduction.var) {
+                let vectors = self.vectors(reduction.var);
+                let open = self
+                    .program
+                    .new_var(format!("{}_lanes", self.program[reduction.var].name), vectors[0].ty());
+                accept.push(Stmt::assign(
+                    open,
+                    vectors.into_iter().fold(self.program.read(open), |a, b| a + b),
+                    loc,
+                ));
+                self.open_sums.push((reduction.var, open));
+                continue;
+            }
             let before = self.program.read(reduction.var);
             let lanes = self.combine(reduction.var, self.vectors(reduction.var), reduction.op, &mut vector);
             let total = Expr::binary(reduction.op, lanes.cast(before.scalar()), before);
@@ -119,7 +153,7 @@ impl Builder<'_> {
             totals.insert(reduction.var, total);
         }
         carried.searches.iter().for_each(|search| self.settle_search(search, &mut accept));
-        accept.push(Stmt::assign(resume, self.first_left_by(lanes).cast(Scalar::I64), loc));
+
         if carried.probes.is_empty() {
             vector.extend(accept);
         } else {
@@ -127,19 +161,54 @@ impl Builder<'_> {
             vector.push(Stmt::branch(Expr::all(is_clear), accept, restore, loc));
         }
 
-        let enough = if self.is_asked() || self.count.as_int().is_some() {
-            lanes
-        } else {
-            lanes.max(FEWEST_ITERATIONS)
-        };
-        let mut pays = Expr::index(enough.into()).at_most(self.count.clone());
+        let is_cheap =
+            self.is_asked() || self.count.as_int().is_some() || !self.is_combined(setting) || width < lanes;
+        let enough = if is_cheap { width } else { width.max(FEWEST_ITERATIONS) };
+        let mut pays = Expr::index(enough.into()).at_most(self.count.clone()) & requires;
         if !carried.searches.is_empty() {
             pays = pays & self.count.clone().less(Expr::index(i32::MAX.into()));
         }
-        vec![
-            Stmt::assign(resume, self.counted.start.clone().cast(Scalar::I64), loc),
-            Stmt::branch(pays, vector, Block::new(), loc),
+        Ok(vec![
+            from_start,
+            Stmt::when(pays, vector, loc),
             self.scalar_loop(self.program.read(resume).cast(Scalar::Index)),
-        ]
+        ])
     }
+}
+
+/// All lanes of `value` combined by `op`, in a variable named after `var`.
+fn combined(
+    program: &mut Program,
+    var: VarId,
+    mut value: Expr,
+    op: BinaryOp,
+    loc: Loc,
+    out: &mut Block,
+) -> Expr {
+    let name = program[var].name.clone();
+    for half in (0..value.ty().lanes.ilog2()).rev().map(|power| 1 << power) {
+        let whole = program.define(format!("{name}_part"), value, loc, out);
+        value = match whole.ty().bytes() {
+            ..=16 => Expr::binary(
+                op,
+                whole.clone(),
+                shuffle(&whole, &whole, (0..whole.ty().lanes).map(|lane| lane ^ half)),
+            ),
+            _ => Expr::binary(op, piece(&whole, 0, half), piece(&whole, half, half)),
+        };
+    }
+    program.define(format!("{name}_total"), value.lane(0), loc, out)
+}
+
+/// A loop whose inner loops add to vectors, between code that starts those and adds them to their sums.
+pub fn with_open_sums(program: &mut Program, outer: Stmt, sums: &[(VarId, VarId)]) -> Block {
+    let loc = outer.loc;
+    let mut out: Block =
+        sums.iter().map(|(_, open)| Stmt::assign(*open, Expr::zero(program[*open].ty), loc)).collect();
+    out.push(outer);
+    for &(sum, open) in sums {
+        let total = combined(program, sum, program.read(open), BinaryOp::Add, loc, &mut out);
+        out.push(Stmt::assign(sum, program.read(sum) + total.cast(program[sum].ty.scalar), loc));
+    }
+    out
 }

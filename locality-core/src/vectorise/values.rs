@@ -69,7 +69,7 @@ impl Widener<'_> {
             let mut shared = expr.clone();
             if let Some(mask) = self
                 .guard()
-                .filter(|_| !self.may_speculate(expr))
+                .filter(|_| !self.is_reached && !self.may_speculate(expr))
                 .and_then(|guard| self.mask(Some(guard), self.holder(Scalar::Bool)))
             {
                 let value = Expr::select(mask.any_lane(), shared, Expr::zero(scalar));
@@ -96,6 +96,7 @@ impl Widener<'_> {
             }
             ExprKind::Binary(op, a, b) => self.binary(*op, a, b, expr),
             ExprKind::Cast(operand) => self.cast(operand, scalar),
+            ExprKind::Bitcast(bytes) if bytes.ty().is_vector() => self.load_member(expr, bytes),
             ExprKind::Bitcast(operand) if scalar != Scalar::Bool => {
                 Ok(wrapped(self.value(operand)?.bitcast(ty), scalar))
             }
@@ -120,7 +121,7 @@ impl Widener<'_> {
 
     /// Makes sure that a value which all lanes share can be worked out here.
     pub fn uniform(&mut self, expr: &Expr) -> Result<(), Obstacle> {
-        if self.guard().is_some() && !self.may_speculate(expr) {
+        if !self.is_reached && !self.may_speculate(expr) {
             return Err(Obstacle::Other("a condition guards a read that all its iterations share"));
         }
         self.before_reading(expr)
@@ -194,6 +195,11 @@ impl Widener<'_> {
         }
         if let Some(mask) = op.is_test().then(|| self.index_test(op, a, b)).flatten() {
             return Ok(mask);
+        }
+        if op.is_test()
+            && let Some((a, b)) = in_32_bits(a).zip(in_32_bits(b))
+        {
+            return self.binary(op, &a, &b, &Expr::binary(op, a.clone(), b.clone()));
         }
         let (a, b) = (self.value(a)?, self.value(b)?);
         let b = b.cast(a.scalar());
@@ -327,11 +333,12 @@ impl Widener<'_> {
 
     /// `expr`, of which only the lanes in `mask` matter.
     fn value_where(&mut self, mask: &Expr, expr: &Expr) -> Result<Expr, Obstacle> {
-        let (outer, register) = (self.guard(), self.register as usize);
+        let (register, was_reached) = (self.register as usize, std::mem::take(&mut self.is_reached));
+        let outer = self.guards[register].clone();
         let mask = mask.clone().cast(self.holder(Scalar::Bool).scalar);
         self.guards[register] = outer.clone().into_iter().chain([mask]).reduce(|a, b| a & b);
         let value = self.value(expr);
-        self.guards[register] = outer;
+        (self.guards[register], self.is_reached) = (outer, was_reached);
         value
     }
 

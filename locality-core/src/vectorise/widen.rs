@@ -1,5 +1,11 @@
 //! The statements of a loop body, for many iterations at once.
 
+use crate::ir::BinaryOp;
+use crate::ir::Label;
+use crate::ir::assigned_scalars;
+use crate::vectorise::ExprKind;
+use crate::vectorise::Liveness;
+use crate::vectorise::control::OpenBlock;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
@@ -10,9 +16,7 @@ use super::shuffle::shuffle;
 use super::values::{StandIns, blend, held, try_map_operands};
 use crate::analysis::effects::changed_buffers;
 use crate::analysis::stride::Stride;
-use crate::ir::{
-    Block, BufferId, Expr, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, Type, VarId, Vars, walk_stmts,
-};
+use crate::ir::{Block, BufferId, Expr, Loc, Program, Scalar, Stmt, StmtKind, Type, VarId, Vars};
 use crate::target::LINE_BYTES;
 
 /// What writing a body showed about it.
@@ -35,7 +39,7 @@ pub struct Widener<'a> {
     pub program: &'a mut Program,
     pub plan: &'a Plan,
     pub lanes: u32,
-    registers: u32,
+    pub registers: u32,
     /// The register being written.
     pub register: u32,
     /// How many lanes are in use, in a last, partial vector.
@@ -44,9 +48,15 @@ pub struct Widener<'a> {
     pub has_next: bool,
     /// For each register, the lanes for which the enclosing conditions hold.
     pub guards: Vec<Option<Expr>>,
+    pub open: Vec<OpenBlock>,
+    /// For each enclosing arm, what the lanes that do not take it will read.
+    pub awaited: Vec<Vars>,
+    /// Whether some lane is known to reach this point.
+    pub is_reached: bool,
+    pub liveness: Liveness,
     vectors: Vectors,
     /// The variables that may hold a value at this point of an iteration.
-    filled: Vars,
+    pub filled: Vars,
     /// The variables and buffers that the body changes, loop variables aside.
     pub assigned: Vars,
     pub stored: BTreeSet<BufferId>,
@@ -67,12 +77,6 @@ impl<'a> Widener<'a> {
         registers: u32,
         accumulators: &Vectors,
     ) -> Self {
-        let mut assigned = Vars::new();
-        walk_stmts(&plan.body, &mut |stmt| {
-            if let StmtKind::Assign(var, _) = stmt.kind {
-                assigned.insert(var);
-            }
-        });
         Widener {
             stored: changed_buffers(program, &plan.body),
             program,
@@ -83,9 +87,13 @@ impl<'a> Widener<'a> {
             remaining: None,
             has_next: false,
             guards: vec![None; registers as usize],
+            open: Vec::new(),
+            awaited: Vec::new(),
+            is_reached: true,
+            liveness: Liveness::default(),
             vectors: accumulators.clone(),
             filled: accumulators.keys().map(|(var, _)| *var).collect(),
-            assigned,
+            assigned: &assigned_scalars(&plan.body) | &assigned_scalars(&plan.probe),
             known: Vec::new(),
             groups: Groups::default(),
             out: Block::new(),
@@ -97,7 +105,9 @@ impl<'a> Widener<'a> {
     pub fn body(&mut self) -> Result<Block, Obstacle> {
         let plan = self.plan;
         self.nested(|this| {
-            this.block(&plan.body)?;
+            this.block(&plan.probe, &Vars::new())?;
+            this.is_reached = true;
+            this.block(&plan.body, &plan.kept)?;
             this.register = this.registers - 1;
             for &var in plan.outliving.intersection(&plan.varying) {
                 let last = this.in_lane(&this.program.read(var), this.lanes - 1);
@@ -139,10 +149,6 @@ impl<'a> Widener<'a> {
         *self.vectors.entry((var, self.register)).or_insert_with(|| self.program.new_var(name, ty))
     }
 
-    pub fn guard(&self) -> Option<Expr> {
-        self.guards[self.register as usize].clone()
-    }
-
     /// What `write` adds, as a block of its own that shares no loaded or waiting value with others.
     pub fn nested(
         &mut self,
@@ -155,7 +161,7 @@ impl<'a> Widener<'a> {
         Ok(std::mem::replace(&mut self.out, outer))
     }
 
-    fn each_register(
+    pub fn each_register(
         &mut self,
         mut write: impl FnMut(&mut Self) -> Result<(), Obstacle>,
     ) -> Result<(), Obstacle> {
@@ -165,19 +171,37 @@ impl<'a> Widener<'a> {
         })
     }
 
-    fn block(&mut self, block: &[Stmt]) -> Result<(), Obstacle> {
+    /// `after` is what is read after the block.
+    pub fn block(&mut self, block: &[Stmt], after: &Vars) -> Result<(), Obstacle> {
+        self.statements(block, after, None)
+    }
+
+    /// The same, for the body of a loop too, which ends at `done`.
+    pub fn statements(&mut self, block: &[Stmt], after: &Vars, done: Option<Label>) -> Result<(), Obstacle> {
         let known = if self.guard().is_none() && !self.plan.has_checks {
             self.accesses_of(block)
         } else {
             Known::new()
         };
         self.known.push(known);
-        block.iter().try_for_each(|stmt| self.stmt(stmt))?;
+        let (mut live, mut afters) = (after.clone(), Vec::new());
+        let first_compound = block.iter().position(|stmt| !stmt.blocks().is_empty()).unwrap_or(block.len());
+        for stmt in block[first_compound..].iter().rev() {
+            afters.extend((!stmt.blocks().is_empty()).then(|| live.clone()));
+            self.liveness.step_back(stmt, &mut live);
+        }
+        for stmt in block {
+            let after = afters.pop_if(|_| !stmt.blocks().is_empty()).unwrap_or_default();
+            self.stmt(stmt, &after)?;
+            if let Some(done) = done.filter(|_| !self.is_reached) {
+                self.end_if_empty(done)?;
+            }
+        }
         self.known.pop();
         Ok(())
     }
 
-    fn stmt(&mut self, stmt: &Stmt) -> Result<(), Obstacle> {
+    fn stmt(&mut self, stmt: &Stmt, after: &Vars) -> Result<(), Obstacle> {
         self.loc = stmt.loc;
         match &stmt.kind {
             StmtKind::Assign(var, value) if self.plan.carried.in_order.contains(var) => {
@@ -186,6 +210,15 @@ impl<'a> Widener<'a> {
             StmtKind::Assign(var, value) if self.plan.carried.delays.contains_key(var) => {
                 self.each_register(|this| this.delay(*var, value))?;
             }
+            StmtKind::Assign(var, _) if self.plan.packed == Some(*var) => self.count_packed(*var),
+            StmtKind::Store { buffer, offset, value, .. }
+                if self.plan.packed.is_some_and(|count| offset.uses(count)) =>
+            {
+                self.store_packed(*buffer, offset, value)?;
+            }
+            StmtKind::Assign(var, value) if self.plan.widest < 4 && self.plan.carried.is_sum(*var) => {
+                self.each_register(|this| this.add_narrow(*var, value))?;
+            }
             StmtKind::Assign(var, value) if self.plan.varying.contains(var) => {
                 self.each_register(|this| this.assign(*var, value))?;
                 self.filled.insert(*var);
@@ -193,27 +226,11 @@ impl<'a> Widener<'a> {
             StmtKind::Store { buffer, offset, value, .. } => {
                 self.each_register(|this| this.store(*buffer, offset, value))?;
             }
-            StmtKind::If { condition, then, otherwise, .. } if self.is_varying(condition) => {
-                self.masked_branches(condition, then, otherwise)?;
-            }
-            StmtKind::If { condition, then, otherwise, .. } => {
-                self.uniform(condition)?;
-                let [then, otherwise] =
-                    [self.nested(|this| this.block(then))?, self.nested(|this| this.block(otherwise))?];
-                self.out.push(Stmt::branch(condition.clone(), then, otherwise, stmt.loc));
-            }
-            StmtKind::For(inner) => {
-                if self.is_varying(&inner.start) || self.is_varying(&inner.end) {
-                    return Err(Obstacle::Other("the bounds of an inner loop differ between its iterations"));
-                }
-                self.uniform(&inner.start).and(self.uniform(&inner.end))?;
-                let was_partial = self.traits.is_partial;
-                let body = self.nested(|this| this.block(&inner.body))?;
-                self.traits.is_partial =
-                    if inner.mode == LoopMode::Few { was_partial } else { self.traits.is_partial };
-                self.out.push(For { body, independent: false, ..inner.clone() }.at(stmt.loc));
-            }
-            StmtKind::Check(condition, _) if self.is_varying(condition) || self.guard().is_some() => {
+            StmtKind::If { .. } => self.branch(stmt, after)?,
+            StmtKind::For(_) | StmtKind::Loop(_) => self.inner_loop(stmt, after)?,
+            StmtKind::Labelled(label, body) => self.labelled(stmt, *label, body, after)?,
+            StmtKind::Exit(label) => self.exit(*label)?,
+            StmtKind::Check(condition, _) if self.is_varying(condition) || !self.is_reached => {
                 self.each_register(|this| this.check(stmt, condition))?;
             }
             StmtKind::Prefetch { buffer, offset, for_write } => self.prefetch(*buffer, offset, *for_write),
@@ -227,10 +244,19 @@ impl<'a> Widener<'a> {
 
     fn assign(&mut self, var: VarId, value: &Expr) -> Result<(), Obstacle> {
         let vector = self.vector_of(var);
-        let mut value = self.value(value)?.cast(self.program[vector].ty.scalar);
-        if let (Some(guard), true) = (self.guard(), self.filled.contains(&var)) {
-            value = blend(guard, value, self.program.read(vector));
-        }
+        let (old, lane) = (self.program.read(vector), self.program[vector].ty.scalar);
+        let is_own = |expr: &Expr| expr.as_var() == Some(var) && expr.scalar() == lane && lane.is_integer();
+        let value =
+            match (self.guard().filter(|_| self.filled.contains(&var) && self.is_awaited(var)), value.kind())
+            {
+                (None, _) => self.value(value)?.cast(lane),
+                (Some(guard), ExprKind::Binary(BinaryOp::Add, own, one))
+                    if is_own(own) && one.as_int() == Some(1) && lane.bytes() <= self.plan.widest =>
+                {
+                    old - guard.cast(lane)
+                }
+                (Some(guard), _) => blend(guard, self.value(value)?.cast(lane), old),
+            };
         self.push(StmtKind::Assign(vector, value));
         Ok(())
     }
@@ -244,25 +270,6 @@ impl<'a> Widener<'a> {
         let (new, old) = (self.program.read(new), self.spread_ready(self.program.read(var)).splat(lanes));
         self.push(StmtKind::Assign(vector, shuffle(&old, &new, lanes - 1..2 * lanes - 1)));
         self.push(StmtKind::Assign(var, new.lane(lanes - 1).cast(self.program[var].ty.scalar)));
-        Ok(())
-    }
-
-    fn masked_branches(&mut self, condition: &Expr, then: &Block, otherwise: &Block) -> Result<(), Obstacle> {
-        let (outer, mut masks) = (self.guards.clone(), Vec::new());
-        self.each_register(|this| {
-            let mask = this.value(condition)?.cast(this.holder(Scalar::Bool).scalar);
-            masks.push(this.named("holds", mask));
-            Ok(())
-        })?;
-        for (block, is_then) in [(then, true), (otherwise, false)] {
-            let masks = masks.iter().map(|mask| if is_then { mask.clone() } else { !mask.clone() });
-            self.guards = masks
-                .zip(&outer)
-                .map(|(mask, outer)| outer.clone().into_iter().chain([mask]).reduce(|a, b| a & b))
-                .collect();
-            self.block(block)?;
-        }
-        self.guards = outer;
         Ok(())
     }
 

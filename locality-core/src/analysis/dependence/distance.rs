@@ -1,57 +1,79 @@
 //! The test for accesses that all move by one step: they meet only if that divides their distance.
 //! A distance that is not a constant, as between the halves of an FFT's stage, is left for run time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::effects::{changed_buffers, sure_accesses};
-use crate::analysis::poly::{Poly, canonical};
-use crate::ir::{Expr, For, Program, UnaryOp, accesses, assigned_vars};
+use crate::analysis::effects::changed_buffers;
+use crate::analysis::poly::Poly;
+use crate::ir::{Access, For, Program, VarId, accesses, assigned_vars};
 
-const MOST_TESTS: usize = 12;
+const MOST_ACCESSES: usize = 200;
+
+/// How two accesses to one buffer lie, of which one is a store.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gap {
+    /// From the offset of the one that comes first in the body to that of the other.
+    pub distance: Poly,
+    /// How far both move in an iteration.
+    pub step: Poly,
+}
+
+/// When two accesses touch one element, if their step is not zero.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Meeting {
+    Never,
+    /// The second in the body does so this many iterations before the first.
+    Ahead(i128),
+    Unknown,
+}
+
+impl Gap {
+    /// `None` unless both move alike through one buffer.
+    pub fn between(first: &Access, second: &Access, var: VarId) -> Option<Gap> {
+        let step = first.slope(var).filter(|step| !step.is_zero())?;
+        let is_alike = first.buffer == second.buffer && second.slope(var)? == step;
+        is_alike.then(|| Gap { distance: Poly::of(&second.offset) - Poly::of(&first.offset), step })
+    }
+
+    pub fn meeting(&self) -> Meeting {
+        let (steps, rest) = self.distance.divide(&self.step);
+        match (steps.as_constant(), rest.as_constant(), self.step.as_constant()) {
+            (Some(steps), Some(0), _) => Meeting::Ahead(steps),
+            (_, Some(rest), Some(_)) if rest != 0 => Meeting::Never,
+            _ => Meeting::Unknown,
+        }
+    }
+}
 
 /// Whether no iteration touches an element that another writes.
 pub fn are_apart(program: &Program, counted: &For) -> bool {
-    distances(program, counted).is_some_and(|distances| distances.is_empty())
-}
-
-/// A condition under which no so many consecutive iterations do.
-pub fn are_apart_within(program: &Program, counted: &For, iterations: i64) -> Option<Expr> {
-    let most = canonical(&counted.trips()).lesser(Expr::index(iterations));
-    let test = |(distance, step): (Poly, u32)| {
-        canonical(&(Expr::index(step.into()) * most.clone()))
-            .at_most(Expr::unary(UnaryOp::Abs, distance.to_expr()))
+    let is_harmless = |gap: &Gap| {
+        gap.step.as_constant().is_some() && matches!(gap.meeting(), Meeting::Never | Meeting::Ahead(0))
     };
-    Some(Expr::all(distances(program, counted)?.into_iter().map(test)))
+    gaps(program, counted).is_some_and(|gaps| gaps.iter().all(is_harmless))
 }
 
-/// How far each store is from each other access to its buffer, with the step that both move by.
-/// `None` unless testing those tells whether two iterations meet.
-fn distances(program: &Program, For { body, var, .. }: &For) -> Option<BTreeSet<(Poly, u32)>> {
-    let (changed, sure, assigned) =
-        (changed_buffers(program, body), sure_accesses(body), assigned_vars(body));
-    let mut sweeps = BTreeSet::new();
-    for access in accesses(body).into_iter().filter(|access| changed.contains(&access.buffer)) {
-        let is_plain =
-            !access.ty.is_vector() && !access.offset.reads_memory() && !access.offset.uses_any(&assigned);
-        let step =
-            i32::try_from(access.slope(*var)?.as_constant()?).ok().filter(|step| is_plain && *step != 0)?;
-        let is_sure = sure.contains(&(access.buffer, access.offset.clone()));
-        sweeps.insert((access.buffer, Poly::of(&access.offset), step, access.is_store, is_sure));
+/// How each store lies to each access of its buffer, itself too. `None` unless that tells whether
+/// two iterations meet.
+pub fn gaps(program: &Program, For { body, var, .. }: &For) -> Option<BTreeSet<Gap>> {
+    let (changed, assigned) = (changed_buffers(program, body), assigned_vars(body));
+    // The first and the last place of each in the body.
+    let mut places = BTreeMap::<Access, (usize, usize)>::new();
+    for (at, access) in accesses(body).into_iter().filter(|it| changed.contains(&it.buffer)).enumerate() {
+        if access.ty.is_vector()
+            || access.offset.may_fail()
+            || access.offset.uses_any(&assigned)
+            || places.len() > MOST_ACCESSES
+        {
+            return None;
+        }
+        places.entry(access).or_insert((at, at)).1 = at;
     }
     let mut found = BTreeSet::new();
-    for (stored, at, step, _, is_sure) in sweeps.iter().filter(|sweep| sweep.3) {
-        for (buffer, other, own_step, _, too) in
-            sweeps.iter().filter(|sweep| program.may_alias(*stored, sweep.0))
-        {
-            let distance = other.clone() - at.clone();
-            match distance.as_constant() {
-                _ if buffer != stored || own_step != step || found.len() > MOST_TESTS => return None,
-                Some(fields) if fields == 0 || fields % i128::from(*step) != 0 => {}
-                // An offset that is not used may have overflowed.
-                None if *is_sure && *too => {
-                    _ = found.insert((distance.clone().min(-distance), step.unsigned_abs()))
-                }
-                _ => return None,
+    for (first, (earliest, _)) in &places {
+        for (second, _) in places.iter().filter(|(_, (_, latest))| earliest <= latest) {
+            if (first.is_store || second.is_store) && program.may_alias(first.buffer, second.buffer) {
+                found.insert(Gap::between(first, second, *var)?);
             }
         }
     }

@@ -22,7 +22,7 @@ pub use guard::{Guard, facts_at};
 pub use independent::{Carried, carried, mark_independent};
 pub use order::{Order, Piece};
 
-pub use distance::{are_apart, are_apart_within};
+pub use distance::{Gap, Meeting, are_apart, gaps};
 pub use region::{Barrier, Region};
 pub use subscripts::Subscripts;
 

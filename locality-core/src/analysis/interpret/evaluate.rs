@@ -4,6 +4,7 @@ use super::arithmetic::{Bits, binary, cast, exact_function, float, mix, rounded,
 use super::execute::Interpreter;
 use super::memory::{Cell, Fill};
 use super::{Stop, Touch};
+use crate::analysis::interpret::execute::POISON;
 use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Type};
 
@@ -61,6 +62,7 @@ impl Interpreter<'_, '_> {
                 _ => self.lanes(vector)[*lane as usize],
             },
             ExprKind::AnyLane(mask) => self.lanes(mask).iter().any(|lane| *lane != 0).into(),
+            ExprKind::CountLanes(mask) => self.lanes(mask).iter().filter(|lane| **lane != 0).count() as u64,
             _ => self.vector(expr)[0],
         }
     }
@@ -108,6 +110,12 @@ impl Interpreter<'_, '_> {
                 self.lanes(chosen)
             }
             ExprKind::Call(name, operands) => self.call_library(name, operands, expr.ty()),
+            ExprKind::Compress(mask, value) => {
+                let (mut mask, mut lanes) = (self.lanes(mask).into_iter(), self.lanes(value));
+                lanes.retain(|_| mask.next() != Some(0));
+                lanes.resize(count, POISON);
+                lanes
+            }
             ExprKind::Splat(value) => vec![self.scalar(value); count],
             ExprKind::Vector(values) => values.iter().map(|value| self.scalar(value)).collect(),
             ExprKind::Shuffle(first, second, picks) => {

@@ -1,5 +1,6 @@
 //! Statements.
 
+use crate::analysis::effects::Effects;
 use std::collections::BTreeSet;
 
 use super::arithmetic::{Bits, mix};
@@ -14,8 +15,8 @@ use crate::ir::{
 const MOST_CALL_DEPTH: usize = 200;
 /// A sketch ends at a loop that is not counted and runs longer than this.
 const MOST_SKETCHED_ITERATIONS: i64 = 12;
-/// What a variable holds that belongs to another thread.
-const POISON: Bits = 0x55;
+/// What stands where any value may: in a variable that belongs to another thread, or a spare lane.
+pub const POISON: Bits = 0x55;
 
 /// How a block ends.
 enum Flow {
@@ -242,6 +243,8 @@ impl<'a, 'o> Interpreter<'a, 'o> {
     fn counted(&mut self, counted: &'a For) -> Flow {
         let (start, end) = (self.scalar(&counted.start) as i64, self.scalar(&counted.end) as i64);
         let trips = if start < end { (end.abs_diff(start) - 1) / counted.step as u64 + 1 } else { 0 };
+        let is_endless = self.sketch.is_some() && trips > 1 << 24 && Effects::of(&counted.body).escapes;
+        let trips = if is_endless { MOST_SKETCHED_ITERATIONS as u64 } else { trips };
         let is_parallel = counted.mode == LoopMode::Parallel;
         // The C compiler is told that an innermost loop is independent, and threads rely on it.
         let is_innermost = || counted.body.iter().all(|stmt| stmt.blocks().is_empty());
@@ -283,7 +286,7 @@ impl<'a, 'o> Interpreter<'a, 'o> {
             if let StmtKind::Store { buffer, offset, value, .. } = &stmt.kind {
                 let offset = self.scalar(offset);
                 let address = self.memory.of(*buffer).map_or(0, |storage| storage.address(offset));
-                if address % u64::from(value.ty().bytes()) != 0 {
+                if !address.is_multiple_of(value.ty().bytes().into()) {
                     self.fail(Stop::Outside(stmt.loc));
                 }
             }

@@ -18,7 +18,7 @@ fn is_test(expr: &Expr) -> bool {
 
 impl Emitter<'_> {
     /// A mask as AVX-512 wants it, with one bit for each lane. Bits past the last lane mean nothing.
-    fn mask_bits(&mut self, mask: &Expr) -> Code {
+    pub(super) fn mask_bits(&mut self, mask: &Expr) -> Code {
         let (ty, result) = (mask.ty(), bits_type(mask.ty()).into());
         let name = self.prelude.ty(result);
         let numbers = |vector: &Expr| match vector.kind() {

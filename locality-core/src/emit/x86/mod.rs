@@ -5,12 +5,14 @@
 
 mod convert;
 mod mask;
+mod permute;
 
 use super::Emitter;
 use super::expr::Code;
 use super::prelude::tag;
 use super::rounding::Rounding;
 use crate::ir::{BinaryOp, BufferId, Expr, Scalar, Type};
+use crate::target::Family;
 use crate::target::Isa;
 
 /// The letter for a lane's size in the name of an integer instruction.
@@ -26,13 +28,17 @@ pub fn packed(scalar: Scalar) -> &'static str {
 impl Emitter<'_> {
     /// Whether one x86 register holds exactly this type.
     pub fn is_register(&self, ty: Type) -> bool {
-        self.isa != Isa::Portable && (16..=self.isa.vector_bytes()).contains(&ty.bytes())
+        self.is_x86() && (16..=self.isa.vector_bytes()).contains(&ty.bytes())
+    }
+
+    fn is_x86(&self) -> bool {
+        self.isa.table().family == Family::X86
     }
 
     /// Whether instructions have their three-operand forms, which must not be mixed with the old ones.
     fn has_avx(&self) -> bool {
         let implies_avx = |name: &String| name.starts_with("avx") || name == "fma" || name == "f16c";
-        self.isa >= Isa::Avx2 || self.program.features.iter().any(implies_avx)
+        (self.is_x86() && self.isa.vector_bytes() > 16) || self.program.features.iter().any(implies_avx)
     }
 
     /// A function that is one instruction on registers, with an optional immediate operand.
@@ -64,7 +70,7 @@ impl Emitter<'_> {
     pub fn x86_extreme(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<Code> {
         let (ty, name) = (left.ty(), if op == BinaryOp::Min { "min" } else { "max" });
         let mnemonic = match ty.scalar {
-            Scalar::F32 | Scalar::F64 if !ty.is_vector() && self.isa != Isa::Portable => {
+            Scalar::F32 | Scalar::F64 if !ty.is_vector() && self.is_x86() => {
                 format!("{name}s{}", &packed(ty.scalar)[1..])
             }
             _ if !self.is_register(ty) => return None,
@@ -94,7 +100,8 @@ impl Emitter<'_> {
             r#"__asm__("vfmadd231{} %1, %2, %0" : "+v"(c) : "v"(a), "v"(b)); return c;"#,
             packed(ty.scalar)
         );
-        (self.isa >= Isa::Avx2 && self.is_register(ty)).then(|| self.helper("fma", ty, operands, |_, _| body))
+        (self.isa.table().has_fma && self.is_register(ty))
+            .then(|| self.helper("fma", ty, operands, |_, _| body))
     }
 
     /// Two registers end to end.
