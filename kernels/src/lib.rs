@@ -1,5 +1,6 @@
 //! Finds and generates the C kernels that the tests and benchmarks share.
 
+pub mod accuracy;
 pub mod straight_line;
 
 use std::path::{Path, PathBuf};

@@ -11,6 +11,7 @@ pub mod diagnostic;
 pub mod emit;
 pub mod interface;
 pub mod ir;
+pub mod libm;
 mod lift;
 mod lower;
 mod mapping;

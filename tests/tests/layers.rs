@@ -13,7 +13,7 @@ const LAYERS: [&[&str]; 10] = [
     &["interface"],
     &["analysis"],
     &["rewrite", "mapping", "parse"],
-    &["lower", "normalise", "bound", "schedule", "place", "view", "vectorise", "lift", "emit"],
+    &["lower", "normalise", "bound", "schedule", "place", "view", "vectorise", "lift", "libm", "emit"],
     &["pipeline"],
 ];
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use locality_core::diagnostic::{Diagnostic, Located};
-use locality_core::request::{Kernel, Math, Strategy, Text, Variant};
+use locality_core::request::{Kernel, Libm, Math, Strategy, Text, Variant};
 
 use super::reader::{Fields, Reader};
 use super::transform::transform;
@@ -13,9 +13,10 @@ use crate::files::digest;
 
 pub const KERNEL_KEYS: [&str; 8] =
     ["source", "function", "variants", "optional", "unsafe", "include_dirs", "defines", "sizes"];
-pub const VARIANT_KEYS: [&str; 8] =
-    ["transforms", "fixed", "loops", "math", "strategy", "threads", "scratch", "sizes"];
+pub const VARIANT_KEYS: [&str; 9] =
+    ["transforms", "fixed", "loops", "math", "libm", "strategy", "threads", "scratch", "sizes"];
 pub const MATH_MODES: [(&str, Math); 2] = [("exact", Math::Exact), ("fast", Math::Fast)];
+pub const MATH_LIBRARIES: [(&str, Libm); 2] = [("system", Libm::System), ("builtin", Libm::Builtin)];
 pub const STRATEGIES: [(&str, Strategy); 3] =
     [("auto", Strategy::Auto), ("fuse", Strategy::Fuse), ("stage", Strategy::Stage)];
 
@@ -132,6 +133,7 @@ fn variant(reader: &mut Reader, name: &Text, fields: &Fields) -> Variant {
     if let Some(node) = fields.get("math") {
         variant.math = reader.choice("math mode", node, &MATH_MODES).unwrap_or_default();
     }
+    variant.libm = fields.get("libm").and_then(|node| reader.choice("math library", node, &MATH_LIBRARIES));
     if let Some(node) = fields.get("strategy") {
         let value = reader.choice("strategy", node, &STRATEGIES).unwrap_or_default();
         variant.strategy = Located { value, location: node.location.clone() };

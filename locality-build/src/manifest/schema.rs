@@ -3,7 +3,7 @@
 use locality_core::request::Step;
 use serde_json::{Map, Value, json};
 
-use super::kernel::{KERNEL_KEYS, MATH_MODES, STRATEGIES, VARIANT_KEYS};
+use super::kernel::{KERNEL_KEYS, MATH_LIBRARIES, MATH_MODES, STRATEGIES, VARIANT_KEYS};
 use super::transform::{DIRECTIONS, MOST_GROUP, STORED_TYPES, TRANSFORMS};
 use super::{KEYS, machine, steps};
 
@@ -37,6 +37,7 @@ fn key(name: &str) -> Value {
         "fixed" => (named(reference("text")), "Scalar parameters to make constants."),
         "loops" => (loops(), "How to restructure the loops."),
         "math" => (one_of(&MATH_MODES), "`fast` allows reassociation and fused multiply-add."),
+        "libm" => (one_of(&MATH_LIBRARIES), "Whose `expf`, `sinf` and so on. `math: fast` takes `builtin`."),
         "strategy" => (one_of(&STRATEGIES), "`fuse` allocates nothing; `stage` copies through scratch."),
         "threads" => (reference("switch"), "Run on rayon's current pool."),
         "buffers" => (reference("texts"), "The pointer parameters. They share what the transform adds."),

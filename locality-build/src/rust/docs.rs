@@ -1,7 +1,7 @@
 //! The rustdoc of generated functions.
 
 use locality_core::interface::Entry;
-use locality_core::request::{Kernel, Math, Strategy, Variant};
+use locality_core::request::{Kernel, Libm, Math, Strategy, Variant};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -63,6 +63,9 @@ fn meaning(variant: &Variant) -> String {
         Math::Exact => "It gives the same bits as copying, calling the original and copying back.",
         Math::Fast => "It may reassociate and fuse floating-point operations.",
     };
+    if variant.libm == Some(Libm::Builtin) && variant.math == Math::Exact {
+        text += " The exception is `exp`, `sin` and the like, which are within 2 ULP and the same on every target.";
+    }
     if variant.strategy.value == Strategy::Fuse {
         text += " It adds no allocation or lock.";
     }

@@ -1,6 +1,9 @@
 //! Compiles what the rewriter generated, with a reference for each function, and loads it.
 
-use std::path::Path;
+use locality_core::ir::Scalar;
+use locality_core::libm::as_c_library;
+use locality_core::request::{Libm, Math};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use locality_build::tool::{Generated, Project};
@@ -61,11 +64,28 @@ impl Library {
 
         let objects = project.compile(&files)?;
         let (plain, traced) = objects.split_at(plain_files);
-        let link = |objects| open(&project.toolchain.link_shared(objects)?);
-        let objects = Arc::new([link(plain)?, link(traced)?]);
+        let linked = |libm: &[PathBuf]| -> Result<_> {
+            let link = |objects| open(&project.toolchain.link_shared(&[objects, libm].concat())?);
+            Ok(Arc::new([link(plain)?, link(traced)?]))
+        };
+        let (system, mut builtin) = (linked(&[])?, None);
         let mut functions = Vec::new();
         for kernel in kernels {
-            functions.extend(kernel.functions(project, &objects, purpose)?);
+            let mut own = kernel.functions(project, &system, purpose)?;
+            for position in kernel.with_other_bits() {
+                if purpose == Purpose::Timing {
+                    // What it is timed against calls the system's functions.
+                    own[position].entry.math = Math::Fast;
+                    continue;
+                }
+                let objects = match &builtin {
+                    Some(objects) => objects,
+                    None => builtin.insert(linked(&project.compile(&builtin_libm())?)?),
+                };
+                // As in timing, the safe original is the judge: in the untouched C the compiler works out constant powers.
+                own[position] = kernel.functions(project, objects, Purpose::Timing)?.swap_remove(position);
+            }
+            functions.extend(own);
         }
         Ok(Library { functions, skipped })
     }
@@ -135,8 +155,19 @@ impl<'a> Planned<'a> {
         files
     }
 
+    /// The positions of the functions that are exact but for `libm: builtin`.
+    fn with_other_bits(&self) -> impl Iterator<Item = usize> {
+        let is_so =
+            |(variant, _): (Variant, _)| variant.math == Math::Exact && variant.libm() == Libm::Builtin;
+        self.generated
+            .functions()
+            .map(is_so)
+            .enumerate()
+            .filter_map(|(position, is_so)| is_so.then_some(position))
+    }
+
     fn functions(
-        self,
+        &self,
         project: &Project,
         objects: &Arc<[libloading::Library; 2]>,
         purpose: Purpose,
@@ -178,7 +209,7 @@ impl<'a> Planned<'a> {
                 original: original.clone(),
             })
         };
-        self.plans.into_iter().map(function).collect()
+        self.plans.iter().cloned().map(function).collect()
     }
 }
 
@@ -189,6 +220,13 @@ fn reference_prefix(entry: &Entry) -> String {
 fn c_file(name: &str, text: String, flags: &[&str]) -> CFile {
     let flags = exact_flags().into_iter().chain(flags.iter().map(|flag| flag.to_string())).collect();
     CFile { name: format!("{name}.c"), text, flags }
+}
+
+/// The built-in math functions as the C compiler makes them, for references to call in place of the system's.
+fn builtin_libm() -> [CFile; 2] {
+    let flags = ["-O1", "-fno-builtin", "-fno-sanitize=all"];
+    [Scalar::F32, Scalar::F64]
+        .map(|scalar| c_file(&format!("libm_{}", scalar.name()), as_c_library(scalar), &flags))
 }
 
 fn cannot_load(error: libloading::Error) -> Vec<Diagnostic> {

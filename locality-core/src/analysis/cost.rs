@@ -4,7 +4,9 @@ use crate::analysis::effects::Effects;
 use std::collections::BTreeSet;
 
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, LoopMode, Role, Scalar, Stmt, StmtKind, UnaryOp, Vars};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, For, LoopMode, ROUTINE_PREFIX, Role, Scalar, Stmt, StmtKind, UnaryOp, Vars,
+};
 use crate::target::Isa;
 
 /// The iterations taken for a loop whose count is not known.
@@ -20,9 +22,10 @@ const INLINE_FUNCTIONS: [&str; 12] = [
     "llround",
 ];
 
+/// Whether generated code has its own way to work a function out, for vectors too.
 pub fn is_inline(function: &str) -> bool {
     let name = function.trim_start_matches("__builtin_");
-    INLINE_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name))
+    INLINE_FUNCTIONS.contains(&name.strip_suffix('f').unwrap_or(name)) || name.starts_with(ROUTINE_PREFIX)
 }
 
 impl For {
@@ -150,7 +153,7 @@ fn operation(expr: &Expr, isa: Isa) -> f64 {
         {
             2.0 * lanes
         }
-        ExprKind::Call(name, _) if is_inline(name) => {
+        ExprKind::Call(name, _) if is_inline(name) && !name.starts_with(ROUTINE_PREFIX) => {
             if table.rounds && (table.converts_longs || !is_long(expr)) { 2.0 } else { 3.0 * lanes }
         }
         ExprKind::Call(..) => CALL,

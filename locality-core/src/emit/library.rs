@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::rounding::{Rounding, with_sign};
-use crate::ir::{BinaryOp, Expr, Loc, Scalar, Type};
+use crate::ir::{BinaryOp, Expr, Loc, ROUTINE_PREFIX, Scalar, Type};
 
 /// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
 /// constant may get other bits than the library does.
@@ -17,6 +17,9 @@ impl Emitter<'_> {
     pub fn library_call(&mut self, name: &str, operands: &[Expr], ty: Type) -> Code {
         if name.starts_with('_') && !name.starts_with("__") {
             return self.intrinsic(name, operands, ty);
+        }
+        if name.starts_with(ROUTINE_PREFIX) {
+            return self.routine_call(name, operands, ty);
         }
         if let Some((function, part)) = name.split_once('.') {
             return self.complex_part(function, part, operands, ty);

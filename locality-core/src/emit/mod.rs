@@ -12,6 +12,7 @@ mod plain;
 mod prelude;
 mod recursion;
 mod rounding;
+mod routine;
 mod scalar;
 mod stmt;
 mod storage;
@@ -98,6 +99,7 @@ pub fn emit(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
     let hides_zero = context.target.is_clang && scalar::changes_precision(program);
     let mut emitter = Emitter { is_general, hides_zero, ..Emitter::new(program, symbols, context.isa()) };
     emitter.name_parameters();
+    program.routines.iter().for_each(|routine| emitter.routine(routine));
     emitter.recursive_functions();
     emitter.entry();
     let text = format!(

@@ -24,6 +24,7 @@ mod build;
 mod expr;
 mod program;
 mod query;
+mod routine;
 mod show;
 mod signature;
 mod site;
@@ -40,6 +41,7 @@ pub use query::{
     Vars, any_expr, any_stmt, assigned_scalars, assigned_vars, count_nodes, count_stmts, exits_to,
     falls_through, has_loop, read_vars,
 };
+pub use routine::{ROUTINE_PREFIX, Routine};
 pub use signature::{CType, Definition, FaultKind, Field, FieldType, Param, ParamKind, Record, Signature};
 pub use site::{LoopName, Site};
 pub use stmt::{Argument, Block, Fault, For, LoopMode, Role, Stmt, StmtKind};

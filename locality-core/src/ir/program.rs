@@ -102,6 +102,8 @@ pub struct Program {
     pub files: Vec<Arc<str>>,
     /// CPU features that the kernel's own intrinsics need.
     pub features: Vec<String>,
+    /// Each comes after those that it calls. They are added last, when the type of every call is settled.
+    pub routines: Vec<super::Routine>,
 }
 
 macro_rules! entities {

@@ -7,13 +7,15 @@
 
 use super::Bounded;
 use super::check::{Defect, Stages, caught};
+use super::finish;
 use crate::analysis::interpret::Comparer;
 use crate::bound::ByLoops;
 use crate::context::Context;
 use crate::diagnostic::Result;
-use crate::emit::{Symbols, emit};
+use crate::emit::Symbols;
 use crate::interface::{CFile, Entry};
 use crate::ir::Program;
+use crate::libm;
 use crate::lift::lift;
 
 /// A version by loops has up to three copies of each, and is built with full optimisation.
@@ -30,15 +32,17 @@ pub fn files(
 ) -> Result<Vec<CFile>> {
     let variant = context.variant;
     let is_plain = variant.transforms.is_empty();
+    // The safe original calls the system's math functions.
     let same = safe_original
+        .filter(|_| !libm::is_called(checked))
         .filter(|entry| is_plain && variant.fixed.is_empty() && entry.signature == checked.signature());
     if let Some((_, general)) = same.and_then(|entry| entry.symbols.first()) {
-        return Ok(vec![emit(&checked.handing_over(), &Symbols { general, ..*symbols }, context)]);
+        return Ok(vec![finish(&checked.handing_over(), &Symbols { general, ..*symbols }, context)]);
     }
     let Some(by_loops) =
         bounded.by_loops.as_ref().filter(|_| is_plain && bounded.fast.size() <= MOST_STATEMENTS)
     else {
-        return Ok(vec![emit(checked, symbols, context)]);
+        return Ok(vec![finish(checked, symbols, context)]);
     };
     // What it decides is of no interest to a reader of the remarks.
     let mut quiet = Context { isa: Some(context.isa()), ..Context::new(context.target, variant) };
@@ -46,14 +50,14 @@ pub fn files(
         Ok(program) => {
             let last = format!("{}_checked", symbols.own);
             Ok(vec![
-                emit(&program, &Symbols { general: &last, ..*symbols }, &quiet),
-                emit(checked, &Symbols { own: &last, ..*symbols }, context),
+                finish(&program, &Symbols { general: &last, ..*symbols }, &quiet),
+                finish(checked, &Symbols { own: &last, ..*symbols }, context),
             ])
         }
         Err(defect) => {
             defect.report(&mut quiet)?;
             context.warnings.append(&mut quiet.warnings);
-            Ok(vec![emit(checked, symbols, context)])
+            Ok(vec![finish(checked, symbols, context)])
         }
     }
 }

@@ -16,8 +16,9 @@ use crate::bound::{Versions, bound, unproved};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::emit::{Symbols, emit};
-use crate::interface::{Entry, Linkage, Rewritten};
+use crate::interface::{CFile, Entry, Linkage, Rewritten};
 use crate::ir::{BufferId, Expr, Program};
+use crate::libm;
 use crate::lift::lift;
 use crate::lower::{lower, lower_signature};
 use crate::mapping::Views;
@@ -113,6 +114,7 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
     let (target, variant) = (context.target, context.variant);
     let scope = Scope::new(&program, variant, &target.layout, target);
     fix(&mut program, variant, target)?;
+    libm::adopt(&mut program, variant);
     let proved = caught("bound", || bound(program.clone(), context));
     let Versions { mut fast, mut general, by_loops, needs } =
         match proved.and_then(|it| verified("bound", &it.fast).map(|()| it)) {
@@ -151,7 +153,11 @@ fn optimised(
         return Ok(Err(refusal));
     }
     stages.run("place", |program| place(program, plan, context))?;
-    let ranges = stages.run("view", |program| view(program, views, needs, context))?;
+    let ranges = stages.run("view", |program| {
+        let ranges = view(program, views, needs, context);
+        libm::adopt(program, context.variant);
+        ranges
+    })?;
     stages.run("vectorise", |program| {
         vectorise(program, context);
         explain_faults(program, views, &ranges);
@@ -173,6 +179,7 @@ fn general(bounded: &Bounded, plan: &Placement, context: &mut Context) -> Progra
     let (mut program, views) = (bounded.general.clone(), &bounded.general_views);
     place_general(&mut program, views, plan, context);
     let ranges = view(&mut program, views, &[], context);
+    libm::adopt(&mut program, context.variant);
     explain_faults(&mut program, views, &ranges);
     lift(&mut program, context);
     program
@@ -196,6 +203,9 @@ fn entry(
     let plan = plan(fast, fast_views, needs, context)?;
     let general = general(&bounded, &plan, context);
     verified("view", &general).or_else(|defect| defect.report(context))?;
+    if !is_original {
+        libm::suggest(&general, context);
+    }
 
     let comparer = |reference| Comparer::new(reference, variant.math == Math::Fast, effort);
     let mut finished = comparer(if variant.transforms.is_empty() { lowered } else { &general });
@@ -217,7 +227,7 @@ fn entry(
         };
         let program = checked.or_else(|defect| defect.report(context).map(|()| general.handing_over()))?;
         let own = symbol(isa.name());
-        files.push(emit(&program, &Symbols { own: &own, ..linked(&general_symbol) }, context));
+        files.push(finish(&program, &Symbols { own: &own, ..linked(&general_symbol) }, context));
         symbols.push((isa, own));
     }
 
@@ -232,6 +242,13 @@ fn entry(
         row_lengths: bounded.row_lengths.iter().map(shown).collect(),
         remarks: std::mem::take(&mut context.remarks),
     })
+}
+
+/// A version as C, with the math functions that it calls.
+fn finish(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
+    let mut program = program.clone();
+    libm::link(&mut program, context, &|kernel| Ok(front_end(kernel, &Target::default())?.0));
+    emit(&program, symbols, context)
 }
 
 /// For how many instruction sets, from the lowest, a variant is built. A huge one takes the C compiler

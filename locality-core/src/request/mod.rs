@@ -88,6 +88,8 @@ pub struct Variant {
     pub fixed: Vec<(Text, Text)>,
     pub loops: Loops,
     pub math: Math,
+    /// As the manifest states it. [`Variant::libm`] has the default.
+    pub libm: Option<Libm>,
     pub strategy: Located<Strategy>,
     pub threads: bool,
     /// The caller keeps the scratch memory from one call to the next.
@@ -98,6 +100,9 @@ pub struct Variant {
 }
 
 impl Variant {
+    pub fn libm(&self) -> Libm {
+        self.libm.unwrap_or(if self.math == Math::Fast { Libm::Builtin } else { Libm::System })
+    }
     /// The safe original.
     pub fn as_written(name: Text) -> Variant {
         Variant { name, loops: Loops::None, ..Variant::default() }
@@ -132,6 +137,13 @@ pub enum Math {
     Exact,
     /// Allows reassociation and fused multiply-add.
     Fast,
+}
+
+/// Whose `expf`, `sinf` and so on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Libm {
+    System,
+    Builtin,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

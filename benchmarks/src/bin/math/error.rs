@@ -1,0 +1,51 @@
+//! The worst error of each function, in the versions that this CPU would run.
+
+use benchmarks::harness::{Peer, chosen_isa};
+use benchmarks::{built, cache, library};
+use locality_build::tool::{Manifest, Options};
+use locality_core::interface::CFile;
+use locality_kernels::accuracy::{Inputs, Measure, SOURCE, Version, measured};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// `floats` or `doubles`
+    #[arg(value_parser = ["floats", "doubles"])]
+    kernel: String,
+    /// Only these functions
+    names: Vec<String>,
+    /// How many seeded inputs to try, where not every one is
+    #[arg(long, default_value_t = 100_000_000)]
+    inputs: i64,
+    /// Take seeded inputs for functions of one `float` too
+    #[arg(long)]
+    sample: bool,
+}
+
+pub fn run(Args { kernel, names, inputs, sample }: &Args) {
+    let (manifest, isa) =
+        (built(Manifest::load(locality_kernels::path("math/functions.yaml"))), chosen_isa());
+    let library = library(manifest, &Options { isas: Some(vec![isa]), ..Options::default() });
+    let peer =
+        Peer::first_of("gcc", "-O3 -march=native -fno-trapping-math", &cache()).expect("gcc is installed");
+    let file = CFile { name: "accuracy.c".to_owned(), text: SOURCE.to_owned(), flags: Vec::new() };
+    let measure: Measure = built(peer.load(&[file], "measure"));
+
+    let version = |name: &str| library.function(name).version(isa) as Version;
+    let versions = ["exact", "fast"].map(|math| version(&format!("{kernel}_{math}")));
+    let is_single = kernel == "floats";
+    let judge = (is_single && !sample).then(|| version("doubles_fast"));
+    let inputs = Inputs { is_single, seeded: *inputs, judge };
+    // SAFETY: the versions are those of this kernel, and `library` outlives the calls.
+    let measured = |which, inputs| unsafe { measured(measure, which, inputs, &versions) };
+
+    println!("| {kernel}, {} | exact | at | fast | at |\n|---|--:|---|--:|---|", isa.name());
+    let all = (0..)
+        .map_while(|which| Some((which, measured(which, Inputs { seeded: 0, judge: None, ..inputs })?.0)));
+    for (which, name) in all.filter(|(_, name)| names.is_empty() || names.contains(name)) {
+        let findings = measured(which, inputs).into_iter().flat_map(|(_, findings)| findings);
+        // Rounded up, so that each figure is a bound.
+        let cells =
+            findings.map(|it| format!(" {:.2} | {:e}, {:e} |", (it.ulp * 100.0).ceil() / 100.0, it.x, it.y));
+        println!("| `{name}` |{}", cells.collect::<String>());
+    }
+}
