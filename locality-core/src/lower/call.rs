@@ -88,6 +88,7 @@ impl<'a> Lowerer<'a> {
         if let (None, Some(name)) = (callee.item, callee.name.strip_prefix("__builtin_")) {
             callee = self.written_in_c(name).unwrap_or(callee);
         }
+        self.check_lists(callee.name, arguments)?;
         let item = callee.item.map(|id| self.parsed.item(id));
         let is_defined = item.is_some_and(|item| item.kind_of(callee.name) == Some(NameKind::Function));
         if !(is_defined && item.is_some_and(|item| !item.in_system_header))

@@ -7,7 +7,10 @@ use crate::diagnostic::Result;
 use crate::ir::{Expr, Scalar, StmtKind};
 use crate::lower::expr::Ast;
 use crate::lower::state::Lowerer;
+use crate::lower::types::VA_LIST;
 use crate::lower::value::Value;
+
+const FOREIGN_LIST: &str = "a `va_list` that is not a parameter or this function's own";
 
 /// Output that is gathered into one `Print`.
 struct Output {
@@ -42,10 +45,7 @@ impl<'a> Lowerer<'a> {
                         .frame
                         .variadic_values
                         .clone()
-                        .map_or_else(
-                            || self.unsupported("a `va_list` that is not a parameter or this function's own"),
-                            Ok,
-                        )?
+                        .map_or_else(|| self.unsupported(FOREIGN_LIST), Ok)?
                         .into_iter();
                 }
                 match self.constant_text(&text) {
@@ -78,6 +78,22 @@ impl<'a> Lowerer<'a> {
         }
         self.flush(&mut output);
         Ok(Some(Value::Void))
+    }
+
+    /// A `va_list` stands for its function's own values, so one that is read from memory may not be passed on.
+    pub fn check_lists(&mut self, callee: &str, arguments: &'a [Ast]) -> Result<()> {
+        if self.frame.variadic_values.is_none()
+            || ["va_start", "va_end"].iter().any(|it| callee.ends_with(it))
+        {
+            return Ok(());
+        }
+        for argument in arguments {
+            let is_named = matches!(argument.node, Expression::Identifier(_) | Expression::Call(_));
+            if !is_named && self.type_of(argument)?.is_named(&[VA_LIST]) {
+                return self.unsupported(FOREIGN_LIST);
+            }
+        }
+        Ok(())
     }
 
     /// `perror`, whose message for `errno` is what the C library prints for `%m`.
