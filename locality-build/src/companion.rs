@@ -14,6 +14,14 @@ pub fn principal(name: &str) -> Option<&str> {
     name.strip_prefix(MARK)
 }
 
+/// Adds the companion of each variant that has one.
+pub fn add_companions(manifest: &mut crate::manifest::Manifest) {
+    for kernel in &mut manifest.kernels {
+        let variants = &mut kernel.request.variants;
+        variants.extend(variants.iter().filter_map(companion).collect::<Vec<_>>());
+    }
+}
+
 /// `None` unless the variant's index transforms are `stride` and `blockstride_2d` alone.
 pub fn companion(variant: &Variant) -> Option<Variant> {
     let mut transforms = Vec::new();

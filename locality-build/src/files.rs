@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{fs, io};
 
-use locality_core::diagnostic::{Diagnostic, Result};
+use crate::base::{Diagnostic, Result};
 
 /// Sixteen hexadecimal digits that are the same on every run.
 pub fn digest(contents: impl Hash) -> String {

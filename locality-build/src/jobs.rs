@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, OnceLock, mpsc};
 use std::thread;
 
+use crate::base::Result;
 use jobserver::Client;
-use locality_core::diagnostic::Result;
 
 static JOBSERVER: LazyLock<Option<Client>> = LazyLock::new(|| {
     // SAFETY: this runs once, and it checks that the inherited descriptors are pipes.

@@ -1,20 +1,32 @@
 // Its example spans several files, so the tests build it as a crate.
 #![cfg_attr(not(doctest), doc = include_str!("../README.md"))]
 #![warn(missing_docs)]
+#![cfg_attr(not(feature = "rewriter"), allow(dead_code))]
 #![allow(clippy::needless_doctest_main)]
 
+mod base;
 mod builder;
+#[cfg(feature = "rewriter")]
 mod companion;
 mod files;
+#[cfg(feature = "rewriter")]
 mod incremental;
 mod jobs;
+#[cfg(feature = "rewriter")]
 mod manifest;
+mod options;
+#[cfg(feature = "rewriter")]
 mod original;
+#[cfg(feature = "rewriter")]
 mod preprocess;
+#[cfg(feature = "rewriter")]
 mod project;
+#[cfg(feature = "rewriter")]
 mod report;
+#[cfg(feature = "rewriter")]
 mod rust;
 mod toolchain;
+mod vendored;
 
 pub use builder::{Builder, Error};
 
@@ -32,12 +44,15 @@ pub fn build(manifest: impl AsRef<std::path::Path>) {
 
 /// The steps of a build one by one, for the `locality` command and for tests. They work outside
 /// a build script. This API changes freely between releases.
+#[cfg(feature = "rewriter")]
 #[doc(hidden)]
 pub mod tool {
     pub use crate::files::write_atomically;
     pub use crate::manifest::{KernelEntry, Manifest, Sources};
-    pub use crate::project::{Generated, Options, Project};
+    pub use crate::options::Options;
+    pub use crate::project::{Generated, Project};
     pub use crate::report::{render, source_text};
     pub use crate::rust::rust_signature;
     pub use crate::toolchain::Toolchain;
+    pub use crate::vendored::write::vendor;
 }

@@ -92,7 +92,7 @@ pub fn edited(source: &str, position: usize, linkage: &Linkage) -> String {
 
 /// The `sys` form and the words form. Every name in them is reserved in C, as the renaming macros
 /// are still defined.
-fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
+pub fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
     let (function, sys, words) =
         (&kernel.function.value, sys_symbol(kernel, target), original_symbol(kernel, target));
     let (mut declared, mut passed, mut unpack, mut word) = (Vec::new(), Vec::new(), String::new(), 0);
@@ -128,14 +128,15 @@ fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
     };
     format!(
         r#"#line 1 "the exported forms of {function}"
+#ifndef __exported
 #define __exported __attribute__((__visibility__("default"), __noinline__))
+typedef union {{ void *__p; long long __i; float __f; double __d; }} __lc_word;
+#endif
 extern __typeof__({function}) {function};
 
 __exported {result} {sys}({declared}) {{
     {give}{function}({passed});
 }}
-
-typedef union {{ void *__p; long long __i; float __f; double __d; }} __lc_word;
 
 __exported int {words}(void *__context, const __lc_word *__w) {{
 {unpack}    {call}

@@ -68,8 +68,16 @@ fn as_text(bytes: &[u8]) -> String {
 
 /// The sources and headers that went into `preprocessed`.
 pub fn files_read(preprocessed: &str) -> BTreeSet<PathBuf> {
-    let quoted: BTreeSet<&str> = preprocessed
-        .lines()
+    files_named(preprocessed.lines())
+}
+
+/// The same without the system's headers, whose markers have the flag 3.
+pub fn own_files_read(preprocessed: &str) -> BTreeSet<PathBuf> {
+    files_named(preprocessed.lines().filter(|line| !line.ends_with(" 3") && !line.ends_with(" 3 4")))
+}
+
+fn files_named<'a>(lines: impl Iterator<Item = &'a str>) -> BTreeSet<PathBuf> {
+    let quoted: BTreeSet<&str> = lines
         .filter_map(|line| Some(line.strip_prefix("# ")?.split_once('"')?.1.rsplit_once('"')?.0))
         .collect();
     // Markers also name `<built-in>`, the working folder and whatever `#line` says.

@@ -7,51 +7,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use locality_core::diagnostic::Result;
 use locality_core::interface::{CFile, Entry, Linkage, Rewritten};
 use locality_core::pipeline::{front_end, on_deep_stack, rewrite};
-use locality_core::request::{IslUse, Kernel, Target, Variant};
+use locality_core::request::{Kernel, Target, Variant};
 use locality_core::target::Isa;
 
 use crate::jobs::in_parallel;
 use crate::manifest::{KernelEntry, Manifest};
+use crate::options::Options;
 use crate::original::{exporting_files, original_files};
 use crate::preprocess::preprocess;
+use crate::rust;
 use crate::toolchain::Toolchain;
-
-/// How to compile. The default is for this machine, with the compiler that `CC` names.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// A gcc or clang, in place of `CC`.
-    pub compiler: Option<PathBuf>,
-    /// Rust's name of the target, such as `aarch64-unknown-linux-gnu`.
-    pub target: Option<String>,
-    /// Rust's name of the machine that builds.
-    pub host: Option<String>,
-    /// Passed to every run of the compiler and linker as they are, such as `-fsanitize=address`.
-    pub flags: Vec<String>,
-    /// The versions to generate, lowest first, in place of all that the target has.
-    pub isas: Option<Vec<Isa>>,
-    /// What to do about the system's isl.
-    pub isl: IslUse,
-    /// Starts every exported symbol.
-    pub symbol_prefix: String,
-    /// Is told of each kernel and file as work on it starts.
-    pub progress: fn(String),
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let Target { isl, symbol_prefix, .. } = Target::default();
-        Options {
-            compiler: None,
-            target: None,
-            host: None,
-            flags: Vec::new(),
-            isas: None,
-            isl,
-            symbol_prefix,
-            progress: drop,
-        }
-    }
-}
 
 /// What the rewriter made of one kernel.
 #[derive(Clone, Debug)]
@@ -92,7 +57,8 @@ impl Project {
         let layout = toolchain.data_layout()?;
         let is_clang = toolchain.predefined("__clang_major__").is_some();
         let is_x86_64 = toolchain.predefined("__x86_64__").is_some();
-        let all_isas = if is_x86_64 { Isa::X86.to_vec() } else { vec![Isa::Portable] };
+        let row = Isa::FOR_TARGETS.into_iter().find(|(kind, _)| *kind == toolchain.kind());
+        let all_isas = row.map_or(vec![Isa::Portable], |(_, isas)| isas.to_vec());
         let target = Target {
             isas: options.isas.clone().unwrap_or(all_isas),
             machine: manifest.machine.completed(toolchain.is_native()),
@@ -121,6 +87,14 @@ impl Project {
             let kernel = self.preprocess(entry)?;
             Ok(Generated { rewritten: rewrite(&kernel, &self.target)?, kernel })
         })
+    }
+
+    /// The Rust module for what [`Project::generate`] gave.
+    pub(crate) fn module(&self, generated: &[Generated]) -> Result<String> {
+        let kernels = self.manifest.kernels.iter().zip(generated);
+        let items =
+            Vec::from_iter(kernels.map(|(entry, generated)| rust::Items::new(self, entry, generated)));
+        rust::module(self, &Vec::from_iter(&items))
     }
 
     /// All the C of one kernel: the untouched sources, the safe original and the variants.

@@ -13,6 +13,7 @@ mod selection;
 mod source;
 mod transform;
 mod units;
+mod vendor;
 mod workspace;
 
 use std::process::ExitCode;
@@ -26,6 +27,7 @@ enum Command {
     Explain(explain::Args),
     Check(check::Args),
     Bench(bench::Args),
+    Vendor(vendor::Args),
     Transform(transform::Args),
     Explore(explore::Args),
 }
@@ -37,6 +39,7 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Vendor(args) => vendor::run(&args),
         Command::Explore(args) => explore::run(&args),
     };
     match result {

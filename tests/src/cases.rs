@@ -125,7 +125,7 @@ fn isas(sections: &[Section]) -> Vec<Isa> {
     let all = [Isa::Portable].into_iter().chain(Isa::X86);
     match argument(sections, "isas ") {
         Some(names) => all.filter(|isa| names.split(' ').any(|name| name == isa.name())).collect(),
-        None if cpu_isas() == [Isa::Portable] => cpu_isas(),
+        None if !cpu_isas().contains(&Isa::Sse2) => cpu_isas(),
         None => Isa::X86.to_vec(),
     }
 }

@@ -14,7 +14,10 @@ pub const MODES: [(&str, Loops); 4] =
 
 /// The keys of a `loops:` that differs by ISA.
 pub fn isas() -> Vec<(&'static str, Option<Isa>)> {
-    let isas = Isa::X86.into_iter().chain([Isa::Portable]).map(|isa| (isa.name(), Some(isa)));
+    let isas = Isa::X86
+        .into_iter()
+        .chain([Isa::Neon, Isa::Simd128, Isa::Portable])
+        .map(|isa| (isa.name(), Some(isa)));
     isas.chain([("default", None)]).collect()
 }
 

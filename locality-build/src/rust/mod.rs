@@ -22,7 +22,7 @@ use crate::companion::principal;
 use crate::manifest::{KernelEntry, Manifest, Switch};
 use crate::project::{Generated, Project};
 
-pub use types::is_free_for_a_function;
+pub use types::{is_free_for_a_function, types_in};
 pub use wrapper::rust_signature;
 
 /// What a crate may use only part of, or may have named in C's style.

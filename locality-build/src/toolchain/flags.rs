@@ -3,8 +3,16 @@
 use std::ffi::OsString;
 
 /// The same for preprocessing and compiling, in every Cargo profile.
-const FLAGS: [&str; 7] =
-    ["-std=gnu17", "-O3", "-ffp-contract=off", "-fno-fast-math", "-U_FORTIFY_SOURCE", "-w", "-pipe"];
+const FLAGS: [&str; 8] = [
+    "-std=gnu17",
+    "-O3",
+    "-ffp-contract=off",
+    "-fno-fast-math",
+    "-U_FORTIFY_SOURCE",
+    "-D_FORTIFY_SOURCE=0",
+    "-w",
+    "-pipe",
+];
 
 /// The `-f` flags of the environment that are passed on. None of them can change a result.
 const HARMLESS_F_FLAGS: [&str; 19] = [

@@ -1,17 +1,11 @@
 //! The C compiler's errors, as diagnostics.
 
-use std::process::ExitStatus;
-
 use locality_core::diagnostic::{Diagnostic, Location};
 use locality_core::interface::UNCONFIRMED;
 
-/// The `FILE:LINE:COLUMN: error: MESSAGE` lines of a compiler, or all its output if it has none.
-pub fn compiler_errors(output: &str, status: ExitStatus) -> Vec<Diagnostic> {
-    let errors: Vec<Diagnostic> = output.lines().filter_map(located).collect();
-    if !errors.is_empty() {
-        return errors;
-    }
-    Diagnostic::unlocated(format!("the C compiler failed ({status})")).help(output.trim()).into()
+/// The `FILE:LINE:COLUMN: error: MESSAGE` lines of a compiler.
+pub fn compiler_errors(output: &str) -> Vec<Diagnostic> {
+    output.lines().filter_map(located).collect()
 }
 
 fn located(line: &str) -> Option<Diagnostic> {

@@ -1,7 +1,11 @@
 //! The C compiler: finding it, and running it with a cache.
 
+mod dialect;
 mod flags;
+#[cfg(feature = "rewriter")]
 mod layout;
+mod libc;
+#[cfg(feature = "rewriter")]
 mod messages;
 
 use std::ffi::OsString;
@@ -9,13 +13,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use locality_core::diagnostic::{Diagnostic, Result};
-use locality_core::interface::CFile;
+use crate::base::{Diagnostic, Result};
 
+use self::dialect::Dialect;
 use self::flags::Flags;
-use self::messages::compiler_errors;
+use crate::base::CFile;
 use crate::files::{cannot, digest, make_atomically, write_atomically};
-use crate::project::Options;
+use crate::options::Options;
 
 /// Far above what generators emit: 50,000 statements take about 2 MiB.
 pub const MOST_SOURCE_BYTES: u64 = 64 << 20;
@@ -23,11 +27,14 @@ pub const MOST_SOURCE_BYTES: u64 = 64 << 20;
 const INSTALL: &str = "install gcc or clang (`apt install gcc`, `dnf install gcc`, `xcode-select --install`), \
                        or name one in the `CC` environment variable";
 
-/// A gcc or clang for one target, and the folder that its outputs go to.
+/// A C compiler for one target, and the folder that its outputs go to.
 #[derive(Clone)]
 pub struct Toolchain {
     build: cc::Build,
     program: OsString,
+    dialect: Dialect,
+    /// The folder of [`libc`]'s headers.
+    headers: PathBuf,
     flags: Flags,
     environment: Vec<(OsString, OsString)>,
     /// The compiler's predefined macros, which identify its version and target.
@@ -37,22 +44,47 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    /// Finds the compiler as the `cc` crate does, so `CC` and `CFLAGS` count.
+    /// Finds gcc or clang as the `cc` crate does, so `CC` and `CFLAGS` count.
     pub fn find(options: &Options, folder: &Path) -> Result<Toolchain> {
+        let toolchain = Toolchain::find_any(options, folder)?;
+        if toolchain.has_gnu_c() {
+            return Ok(toolchain);
+        }
+        let name = toolchain.program.display();
+        let error = no_compiler(&format!("`{name}` is not gcc 10, clang 12 or a later version"));
+        Err(error.help("any C11 compiler can build what `locality vendor` writes").into())
+    }
+
+    /// The same, where any compiler of C11 will do.
+    pub(crate) fn find_any(options: &Options, folder: &Path) -> Result<Toolchain> {
         std::fs::create_dir_all(folder).map_err(cannot("create", folder))?;
         let (host, target) = triples(options);
-        let build = configured(options, folder);
-        let tool = build.try_get_compiler().map_err(|error| no_compiler(&error.to_string()))?;
-        let name = tool.path().display();
-        if tool.is_like_msvc() {
-            return Err(no_compiler(&format!("`{name}` lacks GNU C's vector extensions")).into());
+        let mut build = configured(options, folder);
+        let found =
+            |build: &cc::Build| build.try_get_compiler().map_err(|error| no_compiler(&error.to_string()));
+        let mut tool = found(&build)?;
+        if options.compiler.is_none() && dialect::prefers_clang_cl(&tool) {
+            tool = found(build.compiler("clang-cl"))?;
         }
         let command = tool.to_command();
-        let mut flags = Flags::new(command.get_args().map(OsString::from), &target);
+        let (program, given) = match tool.is_like_msvc() {
+            true => (tool.path().as_os_str(), tool.args().to_vec()),
+            false => (command.get_program(), command.get_args().map(OsString::from).collect()),
+        };
+        let (dialect, mut flags) = match (tool.is_like_msvc(), tool.is_like_clang_cl()) {
+            (false, _) => (Dialect::Gnu, Flags::new(given.into_iter(), &target)),
+            (true, true) => (Dialect::Gnu, Flags::new(dialect::as_gnu(&given, &target).into_iter(), &target)),
+            (true, false) => (Dialect::Microsoft, dialect::microsoft_flags(&given)),
+        };
         flags.common.extend(options.flags.iter().map(OsString::from));
         let environment = command.get_envs().filter_map(|(key, value)| Some((key.into(), value?.into())));
+        // Nothing may be written outside the folder. But a wrapper such as sccache may start a server that outlives it.
+        let is_wrapped = program != tool.path();
+        let environment = environment.chain((!is_wrapped).then(|| ("TMPDIR".into(), folder.into())));
         let mut toolchain = Toolchain {
-            program: command.get_program().into(),
+            program: program.into(),
+            dialect,
+            headers: libc::write(folder)?,
             flags,
             environment: environment.collect(),
             macros: String::new(),
@@ -60,7 +92,15 @@ impl Toolchain {
             is_native: target == host,
             build,
         };
-        toolchain.macros = toolchain.predefined_macros(&name.to_string())?;
+        if dialect == Dialect::Gnu {
+            toolchain.macros = toolchain.predefined_macros(&tool.path().to_string_lossy())?;
+            if !matches!(
+                (toolchain.version("__clang_major__"), toolchain.version("__GNUC__")),
+                (Some(12..), _) | (None, Some(10..))
+            ) {
+                (toolchain.dialect, toolchain.flags) = (Dialect::Iso, dialect::iso_flags(&toolchain.flags));
+            }
+        }
         Ok(toolchain)
     }
 
@@ -75,20 +115,47 @@ impl Toolchain {
         }
         let mut macros: Vec<_> = String::from_utf8_lossy(&output.stdout).lines().map(String::from).collect();
         macros.sort();
-        let macros = macros.join("\n");
-        let version = |name| value_of(&macros, name).and_then(|value| value.parse::<u32>().ok());
-        match (version("__clang_major__"), version("__GNUC__")) {
-            (Some(12..), _) | (None, Some(10..)) => Ok(macros),
-            _ => Err(no_compiler(&format!("`{name}` is not gcc 10, clang 12 or a later version")).into()),
+        Ok(macros.join("\n"))
+    }
+
+    fn version(&self, name: &str) -> Option<u32> {
+        self.predefined(name)?.parse().ok()
+    }
+
+    pub(crate) fn has_gnu_c(&self) -> bool {
+        self.dialect == Dialect::Gnu
+    }
+
+    /// The kind of target, which decides the versions that a build holds.
+    pub(crate) fn kind(&self) -> &'static str {
+        let has = |name| self.predefined(name).is_some();
+        match () {
+            () if !self.has_gnu_c() => "iso",
+            () if has("__x86_64__") => "x86_64",
+            () if has("__AARCH64EL__") && has("__ARM_NEON") => "aarch64",
+            () if has("__wasm_simd128__") && self.version("__clang_major__") >= Some(14) => "simd128",
+            () => "portable",
         }
+    }
+
+    /// The bytes of a pointer and of a `long`, such as `8,8`.
+    pub(crate) fn data_model(&self) -> String {
+        ["__SIZEOF_POINTER__", "__SIZEOF_LONG__"]
+            .map(|name| self.predefined(name).unwrap_or_default())
+            .join(",")
+    }
+
+    /// The flags that put our headers before the C library's.
+    pub(crate) fn header_flags(&self) -> [OsString; 2] {
+        ["-isystem".into(), self.headers.clone().into()]
     }
 
     /// The compiler with the flags that every run of it has.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.flags.common).envs(self.environment.iter().cloned()).stdin(Stdio::null());
-        // Messages are parsed, and nothing may be written outside the folder.
-        command.env("LC_ALL", "C").env("TMPDIR", &self.folder);
+        // Messages are parsed.
+        command.env("LC_ALL", "C");
         command
     }
 
@@ -96,7 +163,7 @@ impl Toolchain {
     pub fn source_command(&self) -> Command {
         let mut command = self.command();
         // With `-g3`, gcc would leave the definitions of macros in its output, to be expanded again.
-        command.args(&self.flags.for_sources).args(["-g0", "-x", "c"]);
+        command.args(self.header_flags()).args(&self.flags.for_sources).args(["-g0", "-x", "c"]);
         command
     }
 
@@ -112,7 +179,12 @@ impl Toolchain {
 
     /// Changes whenever the compiler or its flags do.
     pub(crate) fn identity(&self) -> String {
-        digest((&self.program, &self.flags.common, &self.macros))
+        // The old part of a remapped path is what must leave no trace, and this names the objects.
+        let lasting = |flag: &OsString| match flag.to_str().and_then(|flag| flag.split_once("-prefix-map=")) {
+            Some((start, map)) => format!("{start}={}", map.rsplit('=').next().unwrap_or(map)).into(),
+            None => flag.clone(),
+        };
+        digest((&self.program, Vec::from_iter(self.flags.common.iter().map(lasting)), &self.macros))
     }
 
     /// Runs a command from [`Toolchain::command`], and gives its output or its located errors. One
@@ -132,7 +204,9 @@ impl Toolchain {
         let ended = ended.map_err(failed())?;
         match ended.status.success() || text.len() as u64 > MOST_SOURCE_BYTES {
             true => Ok(text),
-            false => Err(compiler_errors(&String::from_utf8_lossy(&ended.stderr), ended.status)),
+            // Microsoft's compiler prints its errors where others print their output.
+            false if self.dialect == Dialect::Microsoft => Err(failure(&text, ended.status)),
+            false => Err(failure(&ended.stderr, ended.status)),
         }
     }
 
@@ -148,22 +222,44 @@ impl Toolchain {
         if !object.exists() {
             let source = object.with_extension("c");
             write_atomically(&source, &file.text)?;
-            // Windows probes its stack anyway, and gcc 12 crashes there if it is asked to.
-            let is_needless =
-                |flag: &str| flag == "-fstack-clash-protection" && self.predefined("_WIN32").is_some();
             make_atomically(&object, |temporary| {
-                self.run(
-                    self.command()
-                        .args(file.flags.iter().filter(|flag| !is_needless(flag)))
+                let mut command = self.command();
+                match self.dialect {
+                    Dialect::Gnu => command
+                        .args(self.flags_of(file))
                         .args(["-x", "c", "-c"])
                         .arg(&source)
                         .arg("-o")
                         .arg(temporary),
-                )
-                .map(drop)
+                    Dialect::Iso => command.arg("-c").arg(&source).arg("-o").arg(temporary),
+                    Dialect::Microsoft => command
+                        .arg("/c")
+                        .arg(&source)
+                        .arg(OsString::from_iter(["/Fo".as_ref(), temporary.as_os_str()])),
+                };
+                self.run(&mut command).map(drop)
             })?;
         }
         Ok(object)
+    }
+
+    /// The file's own flags, as this gcc or clang needs them.
+    fn flags_of<'a>(&self, file: &'a CFile) -> impl Iterator<Item = &'a str> {
+        let [is_clang, is_windows] = ["__clang__", "_WIN32"].map(|name| self.predefined(name).is_some());
+        let is_taken = move |flag: &&str| match *flag {
+            // Windows probes its stack anyway, and gcc 12 crashes there if it is asked to.
+            "-fstack-clash-protection" => !is_windows,
+            "-fno-tree-reassoc" => !is_clang,
+            _ => true,
+        };
+        // Windows aligns the stack to 16 bytes, and gcc spills wider vectors as if it were more.
+        let spills_unaligned =
+            is_windows && !is_clang && file.flags.iter().any(|flag| flag.starts_with("-mavx"));
+        file.flags
+            .iter()
+            .map(String::as_str)
+            .filter(is_taken)
+            .chain(spills_unaligned.then_some("-Wa,-muse-unaligned-vector-move"))
     }
 
     /// A shared library of objects from [`Toolchain::compile`], to load with `dlopen`.
@@ -188,6 +284,16 @@ impl Toolchain {
     }
 }
 
+/// The compiler's errors on the user's lines, or else all that it said.
+fn failure(output: &[u8], status: std::process::ExitStatus) -> Vec<Diagnostic> {
+    let output = String::from_utf8_lossy(output);
+    #[cfg(feature = "rewriter")]
+    if let errors @ [_, ..] = &messages::compiler_errors(&output)[..] {
+        return errors.to_vec();
+    }
+    Diagnostic::unlocated(format!("the C compiler failed ({status})")).help(output.trim()).into()
+}
+
 /// The host and the target.
 fn triples(options: &Options) -> (String, String) {
     let host = options.host.clone().unwrap_or_else(own_triple);
@@ -199,6 +305,12 @@ fn configured(options: &Options, folder: &Path) -> cc::Build {
     let mut build = cc::Build::new();
     build.host(&host).target(&target).out_dir(folder).opt_level(3).debug(false).warnings(false);
     build.inherit_rustflags(false).cargo_warnings(false).cargo_metadata(false);
+    if target.starts_with("wasm") {
+        let features = std::env::var("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+        build.flags(features.split(',').filter(|name| *name == "simd128").map(|name| format!("-m{name}")));
+        // Some builds of clang would look among the headers of the machine that builds.
+        build.flags(target.ends_with("-unknown-unknown").then_some("-nostdlibinc"));
+    }
     if let Some(compiler) = &options.compiler {
         build.compiler(compiler);
     }

@@ -132,7 +132,8 @@ pub fn cpu_has(feature: &str) -> bool {
 pub fn cpu_isas() -> Vec<Isa> {
     let isas: Vec<Isa> =
         Isa::X86.into_iter().filter(|isa| isa.features().iter().all(|it| cpu_has(it))).collect();
-    if isas.is_empty() { vec![Isa::Portable] } else { isas }
+    let other = if cfg!(target_arch = "aarch64") { Isa::Neon } else { Isa::Portable };
+    if isas.is_empty() { vec![other] } else { isas }
 }
 
 /// The one that a user's program would choose here: the best, unless `LOCALITY_ISA` names a lower one.

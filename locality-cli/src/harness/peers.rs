@@ -68,7 +68,7 @@ fn architecture(isa: Isa) -> &'static str {
         Isa::Sse2 => "x86-64",
         Isa::Avx2 => "x86-64-v3",
         Isa::Avx512 => "x86-64-v4",
-        Isa::Portable => "native",
+        _ => "native",
     }
 }
 

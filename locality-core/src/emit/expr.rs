@@ -5,6 +5,7 @@ use super::names::Named;
 use super::prelude::{scalar_name, tag};
 use super::wrap::wrapped;
 use crate::ir::{BufferId, Expr, ExprKind, Loc, Scalar, Type, VarId};
+use crate::target::Family;
 
 /// How tightly a piece of C holds together, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,6 +97,15 @@ impl Emitter<'_> {
 
     /// C with the expression's value and, after C's promotions, its type.
     pub fn expr(&mut self, expr: &Expr) -> Code {
+        let own = match self.isa.table().family {
+            Family::Iso => self.iso_expr(expr),
+            Family::Arm | Family::Wasm => self.native_expr(expr),
+            Family::Generic | Family::X86 => None,
+        };
+        own.unwrap_or_else(|| self.usual_expr(expr))
+    }
+
+    fn usual_expr(&mut self, expr: &Expr) -> Code {
         let ty = expr.ty();
         match expr.kind() {
             ExprKind::Int(value) if ty.bytes() == 8 => {
@@ -115,6 +125,10 @@ impl Emitter<'_> {
             }
             ExprKind::Call(name, operands) => match name.strip_prefix(VERBATIM) {
                 Some(name) => Code(name.to_owned(), Binds::Atom),
+                // The `long` of `lrint` and `lround` may be shorter where the file is compiled.
+                None if name.starts_with("lr") && ty.scalar == Scalar::I64 && !self.is_plain => {
+                    self.library_call(&format!("l{name}"), operands, ty)
+                }
                 None => self.library_call(name, operands, ty),
             },
             ExprKind::Bitcast(operand) => self.bitcast(operand, ty),

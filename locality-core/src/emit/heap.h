@@ -53,7 +53,7 @@ LC_INLINE lc_block *lc_reuse(lc_heap *heap, size_t bytes) {
 }
 
 /* Storage for `count` items, named `heap->last_id`; NULL if it cannot be had. */
-static __attribute__((noinline, unused, assume_aligned(LC_ALIGNMENT)))
+static LC_ATTRIBUTES(noinline, unused, assume_aligned(LC_ALIGNMENT))
 void *lc_acquire(lc_heap *heap, int64_t count, size_t size, bool zeroed) {
     if (count < 0 || (uint64_t)count > (SIZE_MAX >> 2) / size) return NULL;
     size_t bytes = (size_t)count * size;
@@ -74,7 +74,7 @@ void *lc_acquire(lc_heap *heap, int64_t count, size_t size, bool zeroed) {
     heap->live = block;
     char *data = (char *)(block + 1);
     data += -(uintptr_t)data % LC_ALIGNMENT;
-    return zeroed ? __builtin_memset(data, 0, bytes) : data;
+    return zeroed ? lc_memset(data, 0, bytes) : data;
 }
 
 /* The link to the live block of this name, or NULL. */

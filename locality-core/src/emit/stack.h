@@ -9,7 +9,7 @@ enum { LC_SURE_STACK = 16 << 10 };
 enum { LC_MOST_STACK = 512 << 10, LC_STACK_MARGIN = 32 << 10 };
 
 /* On wasm a frame takes room in memory only if it has an object there. */
-#if (defined __GNUC__ || defined __clang__) && !defined __wasm__
+#if defined LC_GNU && !defined __wasm__
 #define LC_FRAME ((uintptr_t)__builtin_frame_address(0))
 #else
 #define LC_FRAME ((uintptr_t)&(volatile char){0})
@@ -18,7 +18,7 @@ enum { LC_MOST_STACK = 512 << 10, LC_STACK_MARGIN = 32 << 10 };
 typedef struct { uintptr_t low, high; } lc_stack_bounds;
 typedef struct { uintptr_t limit, start; } lc_stack;
 
-#if defined __linux__ && defined __GNUC__
+#if defined __linux__ && defined LC_GNU
 void *lc_thread(void) __asm__("pthread_self");
 int lc_thread_attributes(void *thread, void *attributes) __asm__("pthread_getattr_np");
 int lc_attributes_stack(const void *attributes, void **low, size_t *bytes) __asm__("pthread_attr_getstack");
@@ -35,7 +35,7 @@ LC_INLINE lc_stack_bounds lc_thread_stack(void) {
     }
     return known;
 }
-#elif defined __APPLE__ && defined __GNUC__
+#elif defined __APPLE__ && defined LC_GNU
 void *lc_thread(void) __asm__("_pthread_self");
 uintptr_t lc_thread_stack_top(void *thread) __asm__("_pthread_get_stackaddr_np");
 size_t lc_thread_stack_bytes(void *thread) __asm__("_pthread_get_stacksize_np");
@@ -63,7 +63,7 @@ LC_INLINE lc_stack lc_stack_from(uintptr_t frame) {
 
 /* For a frame past the limit: whether it is still past it once the system has been asked. A
    coroutine's stack is not the thread's, and keeps the first limit. */
-static __attribute__((cold, noinline, unused))
+static LC_ATTRIBUTES(cold, noinline, unused)
 bool lc_stack_is_spent(const lc_stack *stack, uintptr_t frame) {
     lc_stack_bounds bounds = lc_thread_stack();
     if (frame < bounds.low || stack->start > bounds.high) return true;

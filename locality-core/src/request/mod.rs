@@ -22,7 +22,7 @@ pub type Text = Located<String>;
 /// What holds for every kernel of a build.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
-    /// [`Isa::X86`], some of it, or `Portable` alone; lowest first.
+    /// [`Isa::X86`], some of it, or one other; lowest first.
     pub isas: Vec<Isa>,
     pub machine: Machine,
     pub layout: DataLayout,
@@ -127,7 +127,8 @@ impl Loops {
     pub fn for_isa(&self, isa: Isa) -> &Loops {
         let Loops::ForEachIsa(choices) = self else { return self };
         let listed = |key: Option<Isa>| choices.iter().find(|(listed, _)| *listed == key);
-        listed(Some(isa)).or(listed(None)).map_or(&Loops::Auto, |(_, loops)| loops.for_isa(isa))
+        let portable = listed(Some(Isa::Portable)).filter(|_| !Isa::X86.contains(&isa));
+        listed(Some(isa)).or(portable).or(listed(None)).map_or(&Loops::Auto, |(_, loops)| loops.for_isa(isa))
     }
 }
 

@@ -7,8 +7,14 @@ use crate::ir::{Scalar, Type};
 /// An instruction set that variants are built for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Isa {
-    /// Any target but x86-64: 16-byte generic vectors and no x86 builtin.
+    /// ISO C11 with no extension, for vendored code under any other compiler.
+    Iso,
+    /// Any target that has no row of its own: 16-byte generic vectors.
     Portable,
+    /// That of aarch64.
+    Neon,
+    /// That of WebAssembly.
+    Simd128,
     Sse2,
     /// AVX2, FMA and BMI2.
     Avx2,
@@ -20,9 +26,21 @@ impl Isa {
     /// The versions that an x86-64 build holds, lowest first.
     pub const X86: [Isa; 3] = [Isa::Sse2, Isa::Avx2, Isa::Avx512];
 
+    /// The versions that a build holds, by the name of its kind of target.
+    pub const FOR_TARGETS: [(&str, &[Isa]); 5] = [
+        ("x86_64", &Isa::X86),
+        ("aarch64", &[Isa::Neon]),
+        ("simd128", &[Isa::Simd128]),
+        ("portable", &[Isa::Portable]),
+        ("iso", &[Isa::Iso]),
+    ];
+
     pub fn table(self) -> &'static Table {
         match self {
+            Isa::Iso => &ISO,
             Isa::Portable => &PORTABLE,
+            Isa::Neon => &NEON,
+            Isa::Simd128 => &SIMD128,
             Isa::Sse2 => &SSE2,
             Isa::Avx2 => &AVX2,
             Isa::Avx512 => &AVX512,
@@ -52,6 +70,10 @@ impl Isa {
 pub enum Family {
     /// None: only the compilers' generic vectors.
     Generic,
+    /// None, and no vectors either.
+    Iso,
+    Arm,
+    Wasm,
     X86,
 }
 
@@ -121,6 +143,33 @@ const PORTABLE: Table = Table {
     has_int_lanes: true,
     has_fma: true,
     ..SSE2
+};
+
+const ISO: Table = Table { name: "iso", family: Family::Iso, ..PORTABLE };
+
+const NEON: Table = Table {
+    name: "neon",
+    family: Family::Arm,
+    registers: 32,
+    insert: 1.0,
+    shuffles_bytes: true,
+    shifts_each_lane: true,
+    has_long_lanes: true,
+    converts_longs: true,
+    rounds: true,
+    ..PORTABLE
+};
+
+/// An engine may map it to the 16 registers of x86.
+const SIMD128: Table = Table {
+    name: "simd128",
+    family: Family::Wasm,
+    insert: 1.0,
+    shuffles_bytes: true,
+    has_long_lanes: true,
+    rounds: true,
+    has_fma: false,
+    ..PORTABLE
 };
 
 const AVX2: Table = Table {

@@ -1,5 +1,8 @@
 //! A user's crate outside the checkout, built by a real Cargo.
 
+#[allow(dead_code)]
+pub mod shipped;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

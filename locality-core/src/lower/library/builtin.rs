@@ -130,7 +130,8 @@ impl<'a> Lowerer<'a> {
         };
         let [operand] = self.exactly(name, arguments)?;
         let operand = self.number_as(operand, operand_type)?;
-        let builtin = format!("__builtin_{name}");
+        // Where the generated C is compiled, `long` may have another size.
+        let builtin = format!("__builtin_{base}{}", if bytes == 8 { "ll" } else { "" });
         let nominal = match base {
             "abs" if name == "labs" => Nominal::Long,
             "imaxabs" | "bswap64" => self.widest_nominal(operand_type),

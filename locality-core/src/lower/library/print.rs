@@ -106,8 +106,10 @@ impl<'a> Lowerer<'a> {
 
     fn is_stderr(&self, stream: &Ast) -> Result<bool> {
         match &stream.node {
-            Expression::Identifier(name) if matches!(&*name.node.name, "stderr" | "__stderrp") => Ok(true),
-            Expression::Identifier(name) if matches!(&*name.node.name, "stdout" | "__stdoutp") => Ok(false),
+            // For any C library but glibc, `locality-build` has each stream stand for a call.
+            Expression::Call(call) if call.node.arguments.is_empty() => self.is_stderr(&call.node.callee),
+            Expression::Identifier(name) if matches!(&*name.node.name, "stderr" | "__lc_stderr") => Ok(true),
+            Expression::Identifier(name) if matches!(&*name.node.name, "stdout" | "__lc_stdout") => Ok(false),
             _ => self.unsupported("a stream other than `stdout` and `stderr`"),
         }
     }

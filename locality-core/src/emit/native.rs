@@ -1,0 +1,116 @@
+//! Single instructions of NEON and of wasm's simd128, for what generic vectors would spell in many.
+
+use super::Emitter;
+use super::expr::Code;
+use super::prelude::tag;
+use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
+use crate::target::Family;
+
+/// What both sets have an instruction for. Both saturate a float as the IR does.
+#[derive(Clone, Copy, Debug)]
+enum Operation {
+    Sqrt,
+    Nearest,
+    Floor,
+    Ceil,
+    Trunc,
+    Saturate,
+    DotPairs,
+    AnyLane,
+    /// The product of integers that were half as wide.
+    WideProduct,
+}
+
+fn operation(expr: &Expr) -> Option<(Operation, Vec<&Expr>)> {
+    let is_half =
+        |narrow: &Expr| narrow.scalar().is_integer() && 2 * narrow.ty().bytes() == expr.ty().bytes();
+    Some(match expr.kind() {
+        ExprKind::Unary(UnaryOp::Sqrt, a) => (Operation::Sqrt, vec![a]),
+        ExprKind::Unary(UnaryOp::RoundEven, a) => (Operation::Nearest, vec![a]),
+        ExprKind::Call(name, operands) => match name.strip_suffix('f').unwrap_or(name) {
+            "floor" => (Operation::Floor, vec![operands.first()?]),
+            "ceil" => (Operation::Ceil, vec![operands.first()?]),
+            "trunc" => (Operation::Trunc, vec![operands.first()?]),
+            _ => return None,
+        },
+        ExprKind::Cast(a)
+            if a.scalar().is_float() && expr.scalar().is_integer() && a.ty().bytes() == expr.ty().bytes() =>
+        {
+            (Operation::Saturate, vec![a])
+        }
+        ExprKind::Binary(BinaryOp::DotPairs, a, b) => (Operation::DotPairs, vec![a, b]),
+        ExprKind::Binary(BinaryOp::Mul, a, b) if expr.scalar().is_integer() => match (a.kind(), b.kind()) {
+            (ExprKind::Cast(a), ExprKind::Cast(b))
+                if a.ty() == b.ty() && is_half(a) && a.scalar() != Scalar::Bool =>
+            {
+                (Operation::WideProduct, vec![a, b])
+            }
+            _ => return None,
+        },
+        ExprKind::AnyLane(mask) => (Operation::AnyLane, vec![mask]),
+        _ => return None,
+    })
+}
+
+/// The lanes of a NEON register, such as `4s`.
+fn arrangement(vector: &Expr) -> String {
+    format!("{}{}", vector.ty().lanes, ['b', 'h', 's', 'd'][vector.scalar().bytes().ilog2() as usize])
+}
+
+fn neon(operation: Operation, expr: &Expr, operand: &Expr, ty: &str) -> String {
+    let sign = |of: &Expr| if of.scalar().is_signed() { 's' } else { 'u' };
+    let (lanes, from) = (arrangement(expr), arrangement(operand));
+    let unary = |mnemonic: &str| {
+        format!(r#"{ty} r; __asm__("{mnemonic} %0.{lanes}, %1.{lanes}" : "=w"(r) : "w"(a)); return r;"#)
+    };
+    match operation {
+        Operation::Sqrt => unary("fsqrt"),
+        Operation::Nearest => unary("frintn"),
+        Operation::Floor => unary("frintm"),
+        Operation::Ceil => unary("frintp"),
+        Operation::Trunc => unary("frintz"),
+        Operation::Saturate => unary(&format!("fcvtz{}", sign(expr))),
+        Operation::WideProduct => {
+            let text = format!("{}mull %0.{lanes}, %1.{from}, %2.{from}", sign(operand));
+            format!(r#"{ty} r; __asm__("{text}" : "=w"(r) : "w"(a), "w"(b)); return r;"#)
+        }
+        Operation::DotPairs => {
+            let text = r"smull %0.4s, %2.4h, %3.4h\n\tsmull2 %1.4s, %2.8h, %3.8h\n\taddp %0.4s, %0.4s, %1.4s";
+            format!(r#"{ty} r, high; __asm__("{text}" : "=&w"(r), "=&w"(high) : "w"(a), "w"(b)); return r;"#)
+        }
+        Operation::AnyLane => {
+            r#"uint64_t r; __asm__("umaxp %0.4s, %1.4s, %1.4s" : "=w"(r) : "w"(a)); return r;"#.to_owned()
+        }
+    }
+}
+
+impl Emitter<'_> {
+    /// `None` unless one instruction on whole registers does it.
+    pub fn native_expr(&mut self, expr: &Expr) -> Option<Code> {
+        let (operation, operands) = operation(expr)?;
+        if expr.ty().bytes().max(operands[0].ty().bytes()) != 16 {
+            return None;
+        }
+        let ty = self.prelude.ty(expr.ty());
+        let body = match self.isa.table().family {
+            Family::Arm => neon(operation, expr, operands[0], &ty),
+            _ => format!("return ({ty})__builtin_wasm_{};", self.wasm(operation, expr)?),
+        };
+        let stem = format!("{operation:?}_{}", expr.scalar().name()).to_lowercase();
+        Some(self.helper(&stem, expr.ty(), &operands, |_, _| body))
+    }
+
+    /// A call of one of clang's builtins, without their prefix.
+    fn wasm(&mut self, operation: Operation, expr: &Expr) -> Option<String> {
+        let (bytes, halves) = (Scalar::I8.lanes(16), Scalar::I16.lanes(8));
+        Some(match operation {
+            Operation::Saturate if expr.scalar() == Scalar::I32 => {
+                "trunc_saturate_s_i32x4_f32x4(a)".to_owned()
+            }
+            Operation::Saturate | Operation::WideProduct => return None,
+            Operation::DotPairs => format!("dot_s_i32x4_i16x8(({0})a, ({0})b)", self.prelude.ty(halves)),
+            Operation::AnyLane => format!("any_true_v128(({})a)", self.prelude.ty(bytes)),
+            _ => format!("{operation:?}_{}(a)", tag(expr.ty())).to_lowercase(),
+        })
+    }
+}

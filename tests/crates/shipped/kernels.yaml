@@ -1,0 +1,18 @@
+std: false
+include_dirs: c/include
+defines: {GAIN: 3}
+kernels:
+  product: {source: c/dense.c, variants: {product_fast: {}}}
+  blur:
+    source: c/dense.c
+    variants:
+      blur_channel:
+        transforms:
+          - stride: {buffers: [src, dst], value: 3}
+          - blockstride_2d: {buffers: [src, dst], name: pitch}
+          - prescale: {buffers: src, value: 1/255}
+          - postscale: {buffers: dst, value: 255}
+          - convert: {buffers: [src, dst], to: u8}
+  waves: {source: c/library.c, variants: {waves_everywhere: {libm: builtin}}}
+  heaviest: {source: c/library.c}
+  mixed: {source: c/library.c}

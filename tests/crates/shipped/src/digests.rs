@@ -1,0 +1,48 @@
+//! Calls each kernel, with nothing but `core` and `alloc`.
+
+extern crate alloc;
+
+pub mod kernels {
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
+use alloc::{vec, vec::Vec};
+
+use kernels::{Error, ErrorKind, sample};
+
+fn digest(words: impl IntoIterator<Item = u32>) -> u32 {
+    words.into_iter().fold(1, |hash, word| (hash ^ word).wrapping_mul(16_777_619).rotate_left(5))
+}
+
+fn floats(values: &[f32]) -> u32 {
+    digest(values.iter().map(|value| value.to_bits()))
+}
+
+/// One number for what each call gave.
+pub fn all() -> Result<Vec<u32>, Error> {
+    let x = Vec::from_iter((0..131 * 131).map(|i| (i * 37 % 101) as f32 / 7.0 - 3.0));
+    let bytes = Vec::from_iter((0..3 * 100 * 20).map(|i| (i * i / 3) as u8));
+    let mut digests = Vec::new();
+
+    let mut c = vec![0.1; x.len()];
+    kernels::product_fast(&x, &x, &mut c, 131)?;
+    digests.push(floats(&c));
+
+    let mut blurred = vec![7; bytes.len()];
+    kernels::blur_channel(&bytes[1..], &mut blurred[1..], 90, 20, 300)?;
+    digests.push(digest(blurred.into_iter().map(u32::from)));
+
+    kernels::waves_everywhere(&x, &mut c, 1001)?;
+    digests.push(floats(&c[..1001]));
+
+    let samples = Vec::from_iter(x[..50].iter().map(|x| {
+        let mut sample = sample::default();
+        (sample.label, sample.weight) = (1, f64::from(*x));
+        sample
+    }));
+    digests.push(kernels::heaviest(&samples, samples.len())? as u32);
+
+    digests.push(kernels::mixed(&bytes, 100)? as u32);
+    digests.push(u32::from(kernels::mixed(&bytes[..5], 6).is_err_and(|it| it.kind() == ErrorKind::OutOfBounds)));
+    Ok(digests)
+}
