@@ -60,8 +60,9 @@ impl Toolchain {
         std::fs::create_dir_all(folder).map_err(cannot("create", folder))?;
         let (host, target) = triples(options);
         let mut build = configured(options, folder);
-        let found =
-            |build: &cc::Build| build.try_get_compiler().map_err(|error| no_compiler(&error.to_string()));
+        let found = |build: &cc::Build| {
+            build.try_get_compiler().map_err(|error| vec![no_compiler(&error.to_string())])
+        };
         let mut tool = found(&build)?;
         if options.compiler.is_none() && dialect::prefers_clang_cl(&tool) {
             tool = found(build.compiler("clang-cl"))?;
