@@ -15,6 +15,8 @@ pub struct Addressing {
     /// Variables that reach a subscript, size or loop bound by arithmetic alone, so that
     /// overflow in their values is a fault.
     pub strict: BTreeSet<VarId>,
+    /// Whether float arithmetic gives the same value wherever it is written.
+    pub has_exact_floats: bool,
 }
 
 type Definitions<'a> = BTreeMap<VarId, Vec<&'a Expr>>;

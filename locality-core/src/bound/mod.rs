@@ -14,10 +14,12 @@ mod hoist;
 mod rehearse;
 mod remarks;
 mod symbolic;
+mod two_tests;
 
 use crate::bound::guards::Guards;
 use crate::ir::Block;
 use crate::ir::Function;
+use crate::request::Math;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::facts::Facts;
@@ -60,16 +62,19 @@ pub fn unproved(mut general: Program) -> Versions {
 /// Splits a normalised program into its two versions.
 pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     let viewed = viewed_buffers(&program, context.variant);
+    two_tests::part_loop_tests(&mut program);
     let mut addressing = with_checks(&mut program);
+    addressing.has_exact_floats = context.variant.math == Math::Exact;
     entry_values::move_to_prologue(&mut program, &mut addressing, &viewed);
     let facts = Facts::at_entry(&program);
 
     let mut fast = program.clone();
     let guards = symbolic::prove(&mut fast, &addressing, &viewed, Guards::default());
     number_loops(&mut fast);
+    let mut is_length = false;
     for test in guards.tests(&facts) {
-        let is_length =
-            test.contains(&mut |part| matches!(part.kind(), ExprKind::Begin(_) | ExprKind::End(_)));
+        // The tests against overflow come first.
+        is_length |= test.contains(&mut |part| matches!(part.kind(), ExprKind::Begin(_) | ExprKind::End(_)));
         fast.require(test, if is_length { IN_RANGE } else { NO_OVERFLOW });
     }
     let needs = guards.needs(&fast, &checked_buffers(&fast));

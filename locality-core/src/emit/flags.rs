@@ -64,6 +64,10 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
     if isa.table().family == Family::X86 {
         // A short loop that straddles two lines of the instruction cache can take twice as long.
         flags.push("-falign-loops=64");
+        if !context.target.is_clang {
+            // gcc would move a scalar minimum to vector registers, which makes a recurrence four times slower.
+            flags.push("-mno-stv");
+        }
     }
     flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()
 }

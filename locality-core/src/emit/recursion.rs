@@ -5,6 +5,7 @@ use super::Emitter;
 use super::function::{call_like, declarator};
 use super::names::Named;
 use super::uses::Uses;
+use crate::analysis::effects::Effects;
 use crate::ir::FaultKind;
 use crate::ir::{
     Argument, Binding, Expr, Function, FunctionId, Loc, Stmt, StmtKind, VarId, any_stmt, walk_stmts,
@@ -78,7 +79,7 @@ impl Emitter<'_> {
         self.definitions.push(prototypes);
         for id in ids {
             let levels = if self.is_general { 0 } else { inlined_levels(&self.program[id], id) };
-            let mut inner = (levels > 0).then(|| self.base_cases(id)).flatten();
+            let mut inner = (!self.is_general).then(|| self.base_cases(id)).flatten();
             for _ in 0..levels {
                 let name = self.names.fresh(&format!("{}_inlined", self.program[id].name));
                 self.recursive_function(id, &self.program[id].body, Some(&name), inner.replace(name.clone()));
@@ -99,7 +100,12 @@ impl Emitter<'_> {
             })
         };
         let mut body: Vec<Stmt> = function.body.iter().take_while(can_repeat).cloned().collect();
-        body.truncate(body.iter().rposition(|stmt| matches!(stmt.kind, StmtKind::If { .. }))? + 1);
+        let returns =
+            |stmt: &Stmt| !stmt.blocks().is_empty() && Effects::of(std::slice::from_ref(stmt)).returns;
+        body.truncate(body.iter().rposition(returns)? + 1);
+        let recurses =
+            &mut |stmt: &Stmt| matches!(stmt.kind, StmtKind::Call { function, .. } if function == id);
+        any_stmt(&function.body, recurses).then_some(())?;
         let name = self.names.fresh(&format!("{}_base", function.name));
         self.recursive_function(id, &body, Some(&name), None);
         Some(name)

@@ -24,6 +24,19 @@ fn fault_name(kind: FaultKind) -> &'static str {
     }
 }
 
+/// Whether conditional moves would make each iteration wait for the one before.
+fn is_better_as_a_branch(condition: &Expr, then: &[Stmt]) -> bool {
+    let is_record = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign(var, value) if value.scalar().is_float() && condition.uses(*var));
+    match then {
+        // `normalise` leaves this branch only where a conditional move would feed the next load.
+        [Stmt { kind: StmtKind::Assign(_, value), .. }] => {
+            value.scalar().is_integer() && condition.reads_memory()
+        }
+        // The best item so far, with its place. A new one is rare.
+        _ => then.iter().any(is_record) && then.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..))),
+    }
+}
+
 impl Emitter<'_> {
     pub fn line(&mut self, text: impl AsRef<str>) {
         self.frame.text += &wrapped(text.as_ref(), 4 * self.frame.depth);
@@ -172,12 +185,7 @@ impl Emitter<'_> {
         }
         let head = format!("if ({})", self.loose(condition));
         self.open(&head);
-        // `normalise` leaves this branch only where a conditional move would feed the next load.
-        if let ([Stmt { kind: StmtKind::Assign(_, value), .. }], []) = (&then[..], &otherwise[..])
-            && value.scalar().is_integer()
-            && condition.reads_memory()
-            && !self.is_plain
-        {
+        if otherwise.is_empty() && is_better_as_a_branch(condition, then) && !self.is_plain {
             self.line("LC_STAY_SCALAR;");
         }
         self.block(then);

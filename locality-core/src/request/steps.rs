@@ -223,9 +223,20 @@ step! {
 }
 
 step! {
-    /// Makes two copies of a nest. The first keeps the names, and runs when each of these loops has,
-    /// on average, at least so many iterations.
-    Version(Named<LoopName, i64>)
+/// Makes two copies of a nest. The first keeps the names, and runs when each of these loops has,
+/// on average, at least so many iterations.
+Version(Named<LoopName, i64>) }
+
+step! {
+    /// Makes a copy of a nest for each way of the first two tests of the arguments that decide what its
+    /// innermost loops access. The copy in which they hold keeps the names.
+    Unswitch(LoopName)
+}
+
+step! {
+    /// Makes a copy of a nest for when all its increments, such as `incx` in `x[i * incx]`, are 1. That
+    /// copy keeps the names.
+    UnitIncrements(LoopName)
 }
 
 step! {
@@ -305,6 +316,8 @@ macro_rules! each_step {
             "vectorize" Vectorize,
             "parallel" Parallel,
             "version" Version,
+            "unswitch" Unswitch,
+            "unit_increments" UnitIncrements,
             "block" Block,
             "pair_terms" PairTerms,
             "register_tile" RegisterTile,

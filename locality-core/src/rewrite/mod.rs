@@ -6,8 +6,10 @@ mod copy;
 mod forward;
 mod hoist;
 mod memory;
+mod runs;
 mod split;
 mod unroll;
+mod usual;
 mod version;
 mod webs;
 
@@ -17,7 +19,10 @@ pub use copy::{Renaming, copy, copy_function, relabelled};
 pub use forward::forward_offsets;
 pub use hoist::{Hoist, hoist};
 pub use memory::{keep_in_variables, redirect};
+pub use runs::round_rings;
 pub use split::{anchor_windows, renumber, split, with_unit_step};
 pub use unroll::{MOST_UNROLLED_NODES, copies, in_groups, iteration, unroll_short_loops};
+#[allow(unused_imports)]
+pub use usual::{flags, increments, unswitched, version_increments, with_unit_increments};
 pub use version::{Budget, specialised, versions};
 pub use webs::split_variables;

@@ -6,6 +6,11 @@
 //!     y[i] = x[max(i - 1, 0)]        for i in 1..n  y[i] = x[i - 1]
 //! ```
 
+use crate::analysis::facts::Facts;
+use crate::ir::any_stmt;
+use crate::rewrite::relabelled;
+use crate::rewrite::round_rings;
+use crate::vectorise::has_loop;
 use std::collections::BTreeMap;
 
 use super::prepare::check_shape;
@@ -24,32 +29,43 @@ const FEWEST_TRIPS: i128 = 16;
 pub fn split_borders(program: &mut Program, block: Block) -> Block {
     let mut counters = Vars::new();
     walk_stmts(&block, &mut |stmt| counters.extend(stmt.defined_vars().iter().filter(|_| stmt.is_loop())));
-    split_all(program, block, &counters)
+    split_all(program, block, &counters, false)
 }
 
-fn split_all(program: &mut Program, block: Block, counters: &Vars) -> Block {
+fn split_all(program: &mut Program, block: Block, counters: &Vars, is_in_lanes: bool) -> Block {
     let mut out = Block::new();
     for mut stmt in block {
         if let StmtKind::For(counted) = &stmt.kind
-            && let Some(pieces) = split(program, counted, counters, stmt.loc)
+            && let Some(pieces) = split(program, counted, counters, stmt.loc).or_else(|| {
+                let is_free = !is_in_lanes && counted.mode == LoopMode::Plain && !has_loop(&counted.body);
+                is_free.then(|| round_rings(program, counted, &Facts::default(), stmt.loc))?
+            })
         {
             out.extend(pieces);
             continue;
         }
+        let is_in_lanes =
+            is_in_lanes || stmt.as_loop().is_some_and(|it| matches!(it.mode, LoopMode::Vector { .. }));
         stmt.blocks_mut()
             .into_iter()
-            .for_each(|inner| *inner = split_all(program, std::mem::take(inner), counters));
+            .for_each(|inner| *inner = split_all(program, std::mem::take(inner), counters, is_in_lanes));
         out.push(stmt);
     }
     out
 }
 
+fn has_open_loop(block: &[Stmt]) -> bool {
+    any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::Loop(_)))
+}
+
 fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Option<Block> {
     let is_long = counted.constant_trips().is_none_or(|count| count >= FEWEST_TRIPS);
-    if !counted.independent || counted.step != 1 || counted.mode == LoopMode::Parallel || !is_long {
+    // A loop that folds an index into range is gone from the interior, which gains even if it stays scalar.
+    let folds = has_open_loop(&counted.body);
+    if !(counted.independent || folds) || counted.step != 1 || counted.mode == LoopMode::Parallel || !is_long
+    {
         return None;
     }
-    check_shape(&counted.body).ok()?;
     let mut body = counted.body.clone();
     forward_offsets(program, &mut body);
     let mut interior = Interior {
@@ -61,6 +77,7 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
     };
     let body = interior.block(body);
     let limits = interior.limits;
+    check_shape(if folds { &body } else { &counted.body }).ok()?;
     let (mut near, mut far) = (0, 0);
     for access in accesses(&body) {
         match Stride::of(&access.offset, counted.var, &Vars::from([counted.var])) {
@@ -69,7 +86,7 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
             _ => {}
         }
     }
-    if limits.is_empty() || near < far.max(1) {
+    if limits.is_empty() || (near < far.max(1) && !folds) {
         return None;
     }
 
@@ -84,7 +101,11 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
     let (start, end) = (counted.start.clone(), counted.end.clone());
     let first_value = side(End::Low).fold(start.clone(), |all, next| all.greater(next.lesser(end.clone())));
     let past_value = side(End::High).fold(end.clone(), Expr::lesser).greater(program.read(first));
-    let border = |start, end| For { start, end, mode: LoopMode::Few, ..counted.clone() }.at(loc);
+    let mut bodies = [counted.body.clone(), relabelled(program, &counted.body)].into_iter();
+    let mut border = |start, end| {
+        For { start, end, mode: LoopMode::Few, body: bodies.next().unwrap_or_default(), ..counted.clone() }
+            .at(loc)
+    };
     let mut out = vec![
         Stmt::assign(first, canonical(&first_value), loc),
         Stmt::assign(past, canonical(&past_value), loc),

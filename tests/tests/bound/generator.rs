@@ -51,7 +51,12 @@ impl Generator {
         }
         let (a, b, c) = (self.index(depth - 1), self.name(), 1 + self.random.below(4));
         let ty = self.random.pick(&TYPES);
-        match self.random.below(22) {
+        match self.random.below(24) {
+            22 => format!(
+                "(int)({a} * {})",
+                self.random.pick(&["0.75f", "(m / 3.0f)", "((float)m / s)", "(-1.5 * s)"])
+            ),
+            23 => format!("(int)(({a} - {c}.5f) * ((float)n / m) + s)"),
             0..4 => a,
             4..6 => format!("({a} + {c})"),
             6 => format!("({a} - {c})"),
@@ -86,7 +91,7 @@ impl Generator {
 
     fn statement(&mut self, depth: u32) -> String {
         let (a, b) = (self.index(2), self.index(1));
-        match self.random.below(if depth == 0 { 12 } else { 18 }) {
+        match self.random.below(if depth == 0 { 14 } else { 20 }) {
             0..3 => format!("x[{a}] += 1;\n"),
             3 => format!("sum += y[{a}] + y[{a} + 1];\n"),
             4 => format!("sum += {} ? y[{b}] : 1;\n", self.test()),
@@ -113,13 +118,31 @@ impl Generator {
                     "{{ const int *q = {first} ? y + {b} : {second} ? x + m : y; for (int j = 0; j < n; j++) sum += q[j]; }}\n"
                 )
             }
-            12 => format!(
+            12 | 13 => {
+                let wrap = self.random.pick(&[
+                    "if (++k >= RING) k = 0",
+                    "if (++k == RING) k = 0",
+                    "k = (k + 1) % RING",
+                    "if (--k < 0) k = RING - 1",
+                    "k = k ? k - 1 : RING - 1",
+                    "k = (k + RING - 1) % RING",
+                    "if (++k > RING) k = 0",
+                    "if (++k >= RING) k = 1",
+                ]);
+                let (ring, at) = (
+                    self.random.pick(&["m", "m", "s", "3", "(m + 22)", "25"]),
+                    self.random.pick(&["k", "(k + s) % RING"]),
+                );
+                format!("{{ int j = 0; for (; j < 9 * n; j++) {{ x[{at}] += j; {wrap}; }} }}\n")
+                    .replace("RING", ring)
+            }
+            14 => format!(
                 "if ({}) {{ {} }} else {{ {} }}\n",
                 self.test(),
                 self.statement(depth - 1),
                 self.statement(0)
             ),
-            13 => format!("if ({}) return sum;\n", self.test()),
+            15 => format!("if ({}) return sum;\n", self.test()),
             _ => self.looped(depth - 1),
         }
     }
@@ -136,7 +159,8 @@ impl Generator {
             body = format!("if ({}) {};\n{body}", self.test(), self.random.pick(&["break", "continue"]));
         }
         self.names.pop();
-        let head = match self.random.below(14) {
+        let head = match self.random.below(15) {
+            14 => format!("for ({ty} {i} = {end}; {i} > {start} && {i}--;)"),
             0..4 => format!("for ({ty} {i} = {start}; {i} < {end}; {i}++)"),
             4 => format!("for ({ty} {i} = {start}; {i} <= {end}; {i} += 2)"),
             5 => format!("for ({ty} {i} = {start}; {i} + 3 <= {end}; {i} += 3, k++)"),

@@ -54,6 +54,11 @@ impl Walker<'_> {
             || self.ensure(Purpose::Arithmetic, goals, |condition| plausible(condition, ORDINARY_SIZE))
     }
 
+    /// The same for goals that the kernel itself makes plausible, however small they keep a size.
+    pub(super) fn ensure_any_size(&mut self, goals: &[Poly]) -> bool {
+        self.is_trial || self.ensure(Purpose::Arithmetic, goals, |condition| plausible(condition, 0))
+    }
+
     fn ensure(&mut self, purpose: Purpose, goals: &[Poly], filter: impl Fn(Condition) -> Condition) -> bool {
         let open = goals.iter().filter(|goal| !self.scope.has_proof(purpose, goal));
         let condition = open.fold(Condition::Always, |all, goal| {

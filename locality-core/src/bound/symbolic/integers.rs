@@ -210,6 +210,7 @@ impl Walker<'_> {
         let var = self.snapshot(widened, expr.loc());
         self.scope.add_snapshot(held, var);
         self.bound_snapshot(var, expr);
+        self.bound_by_ends(var, expr);
         Poly::var(var)
     }
 

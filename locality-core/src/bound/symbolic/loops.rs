@@ -5,6 +5,9 @@
 //! loop { if !(p < n) exit; x[p] = 0; p += 2 }   =>   for k in 0..(n - p + 1) / 2  x[p + 2 * k] = 0
 //! ```
 
+use crate::bound::symbolic::cycles::Cycle;
+use crate::ir::rewrite_stmts;
+use crate::rewrite::round_rings;
 use std::collections::BTreeMap;
 
 use super::Walker;
@@ -40,6 +43,8 @@ struct Guess {
     count: VarId,
     /// The first value and the step of each induction variable.
     inductions: BTreeMap<VarId, (Poly, Poly)>,
+    /// The first value and the cycle of each variable that goes round a ring.
+    cycles: BTreeMap<VarId, (Poly, Cycle)>,
     /// By their position among the test's parts.
     limits: BTreeMap<usize, Limit>,
     /// How often the test passes, or less than zero where it fails at once.
@@ -65,11 +70,17 @@ impl Walker<'_> {
     pub(super) fn repeat(&mut self, body: &[Stmt], effects: &Effects, loc: Loc) {
         if let Some(shape) = shape(body) {
             let before = (self.scope.clone(), self.guards.clone(), self.out.len());
-            if self.guess(&shape, effects).is_some_and(|guess| self.count(&shape, effects, &guess, loc)) {
-                return;
+            for with_cycles in [true, false] {
+                let guess = self.guess(&shape, effects, with_cycles);
+                if guess.as_ref().is_some_and(|guess| self.count(&shape, effects, guess, loc)) {
+                    return;
+                }
+                (self.scope, self.guards) = (before.0.clone(), before.1.clone());
+                self.out.truncate(before.2);
+                if guess.is_none_or(|guess| guess.cycles.is_empty()) {
+                    break;
+                }
             }
-            (self.scope, self.guards) = (before.0, before.1);
-            self.out.truncate(before.2);
         }
         self.scope.forget(self.program, effects);
         self.scope.path = None;
@@ -134,14 +145,18 @@ impl Walker<'_> {
             })
         });
         self.is_trial = was_trial;
+        let cycle = |&(var, symbol): &(VarId, VarId)| {
+            Some((var, Cycle::guess(&after.facts, symbol, &after.value(var)?, first_inner)?))
+        };
+        let cycles = symbols.iter().filter(|_| after.is_reachable).filter_map(cycle).collect();
         let moving = symbols.into_iter().filter_map(|(var, symbol)| {
             let step = after.value(var)? - Poly::var(symbol);
             (after.is_reachable && is_older(&step, first_inner)).then_some((var, symbol, step))
         });
-        (Symbols { first_inner, moving: moving.collect() }, limits)
+        (Symbols { first_inner, moving: moving.collect(), cycles }, limits)
     }
 
-    fn guess(&mut self, shape: &Shape, effects: &Effects) -> Option<Guess> {
+    fn guess(&mut self, shape: &Shape, effects: &Effects, with_cycles: bool) -> Option<Guess> {
         let (symbols, mut limits) = self.trial(shape, effects);
         let at_count = |gap: &Poly, value: &dyn Fn(VarId, &Poly) -> Poly| {
             symbols
@@ -172,7 +187,14 @@ impl Walker<'_> {
             );
             true
         });
-        Some(Guess { count, inductions, limits, passes: passes?, counter })
+        let (passes, mut cycles) = (passes?, BTreeMap::new());
+        for (var, cycle) in symbols.cycles {
+            let first = self.value(&self.program.read(var));
+            if with_cycles && self.starts_on(&cycle, &first) {
+                cycles.insert(var, (first, cycle));
+            }
+        }
+        Some(Guess { count, inductions, cycles, limits, passes, counter })
     }
 
     /// For how many counts from 0 a limit holds.
@@ -244,11 +266,20 @@ impl Walker<'_> {
             let Some(body) = body else { return false };
             counted.body = body;
         }
-        self.out.extend(if self.is_trial {
+        let block = if self.is_trial {
             vec![counted.at(loc)]
         } else {
             hoist_checks(self.program, &self.scope.facts, counted, loc)
+        };
+        let block = rewrite_stmts(block, &mut |stmt, out| {
+            // The kernel has no division for its cycles, so none may be left.
+            let own = stmt
+                .as_loop()
+                .filter(|own| own.var == guess.count && !guess.cycles.is_empty() && !self.is_trial);
+            let runs = own.and_then(|own| round_rings(self.program, own, &self.scope.facts, loc));
+            out.extend(runs.unwrap_or_else(|| vec![stmt]));
         });
+        self.out.extend(block);
 
         self.set_inductions(guess, &trips, loc);
         if !tests_last {
@@ -266,6 +297,7 @@ impl Walker<'_> {
         let (first, last) = (Poly::of(&counted.start), Poly::of(&counted.end) - 1);
         let count = Poly::var(counted.var) - first.clone();
         self.scope.facts.enter(counted);
+        self.scope.loops.push((counted.var, first.clone(), last.clone()));
         if let Some(path) = &mut self.scope.path {
             path.push(Turn::Loop { var: counted.var, first, last });
         }
@@ -285,6 +317,11 @@ impl Walker<'_> {
                 walker.statements(shape.tail);
             }
         });
+        let goes_round = |(var, (first, cycle)): (&VarId, &(Poly, Cycle))| {
+            let at = self.place_on(cycle, first, &count);
+            self.scope.value(*var).is_some_and(|next| cycle.leads(&self.scope.facts, &at, &next))
+        };
+        is_proved &= !self.scope.is_reachable || guess.cycles.iter().all(goes_round);
         let next = count + 1;
         let moves = |(var, (first, step)): (&VarId, &(Poly, Poly))| {
             self.scope
@@ -297,6 +334,9 @@ impl Walker<'_> {
     fn set_inductions(&mut self, guess: &Guess, count: &Poly, loc: Loc) {
         for (var, (first, step)) in &guess.inductions {
             self.set(*var, first.clone() + step.clone() * count.clone(), loc);
+        }
+        for (var, (first, cycle)) in &guess.cycles {
+            self.set(*var, self.place_on(cycle, first, count), loc);
         }
     }
 
@@ -322,6 +362,7 @@ struct Symbols {
     first_inner: VarId,
     /// Each variable that moves evenly, with its symbol and its step.
     moving: Vec<(VarId, VarId, Poly)>,
+    cycles: Vec<(VarId, Cycle)>,
 }
 
 fn shape(body: &[Stmt]) -> Option<Shape<'_>> {

@@ -4,12 +4,14 @@
 //! A polynomial equals its C value modulo the width of the C type. Wherever C would look at the
 //! value itself (to widen, compare or divide it) it must first be shown to fit that type.
 
+mod cycles;
 mod discharge;
 mod exits;
 mod integers;
 mod kept;
 mod local;
 mod loops;
+mod ramps;
 mod scope;
 mod statements;
 mod values;

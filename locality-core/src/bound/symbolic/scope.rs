@@ -1,5 +1,6 @@
 //! What the walk knows at one point of the program.
 
+use crate::bound::symbolic::ramps::Ramp;
 use crate::ir::ExprKind;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -29,6 +30,10 @@ pub struct Scope {
     pub values: BTreeMap<VarId, Rc<Poly>>,
     /// The values of `Bool` variables.
     pub tests: BTreeMap<VarId, Expr>,
+    /// The float variables that move one way with a loop.
+    pub ramps: BTreeMap<VarId, Ramp>,
+    /// The counted loops around this point, each with its first and its last value.
+    pub loops: Vec<(VarId, Poly, Poly)>,
     /// The lengths of buffers other than slices.
     pub ends: BTreeMap<BufferId, Poly>,
     /// Expressions that are no polynomials, with the `Index` variables that hold their values.
@@ -49,6 +54,8 @@ impl Scope {
             facts,
             values: BTreeMap::new(),
             tests: BTreeMap::new(),
+            ramps: BTreeMap::new(),
+            loops: Vec::new(),
             ends: BTreeMap::new(),
             snapshots: Vec::new(),
             proofs: Vec::new(),
@@ -105,6 +112,7 @@ impl Scope {
         for var in &effects.assigned {
             self.values.remove(var);
             self.tests.remove(var);
+            self.ramps.remove(var);
         }
         self.ends.retain(|buffer, _| !effects.resize(program, *buffer));
         self.snapshots.retain(|(expr, _)| !effects.change(program, expr));

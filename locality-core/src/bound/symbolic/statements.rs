@@ -77,8 +77,9 @@ impl Walker<'_> {
             self.forget(stmt);
             return self.set(var, value, stmt.loc);
         }
-        let value = self.expr(value);
+        let (ramp, value) = (self.ramp(value), self.expr(value));
         self.forget(stmt);
+        self.scope.ramps.extend(ramp.map(|ramp| (var, ramp)));
         if value.ty() == Scalar::Bool.into() && self.scope.facts.is_stable(&value) && is_small(&value) {
             self.scope.tests.insert(var, value.clone());
         }

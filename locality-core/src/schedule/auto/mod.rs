@@ -12,6 +12,7 @@ mod stencil;
 mod sweep;
 mod threads;
 mod triangles;
+mod usual;
 
 use super::Session;
 use crate::ir::{LoopName, Site, count_stmts};
@@ -26,6 +27,7 @@ const MOST_NESTS: usize = 24;
 pub fn choose(session: &mut Session) {
     let mut plan =
         Planner { session: session.clone(), settled: Default::default(), small: Default::default() };
+    usual::make_versions(&mut plan);
     each_nest(&mut plan, |plan, _, nest| {
         spelling::unflatten_indices(plan, nest);
         if product::is_in(plan, nest) {

@@ -30,6 +30,7 @@ mod unimodular;
 mod unroll;
 mod unroll_and_jam;
 mod untile;
+mod usual;
 mod vectorize;
 mod version;
 mod wavefront;
