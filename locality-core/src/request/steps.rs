@@ -275,6 +275,26 @@ step! {
     }
 }
 
+step! {
+    /// Runs the nests of a pipeline together, a row at a time, each as far ahead as the later ones
+    /// reach. A temporary that only they use keeps just the rows that are live.
+    LineBuffer {
+        /// The loop over the rows of each stage.
+        loops: Vec<LoopName>,
+        /// How many rows the smallest stage runs at a time.
+        rows: i64 = 1,
+        /// About how many of its columns go through all rows at a time; 0 for all.
+        strip: i64 = 0,
+        /// Whether bands of rows run on several threads.
+        parallel: bool = false,
+    }
+}
+
+step! {
+    /// Works out each element that a nest stores in a temporary where it is read, and drops the nest.
+    Recompute(LoopName)
+}
+
 impl Parallel {
     /// Tens of microseconds of vector code.
     pub const GRAIN: i64 = 1 << 18;
@@ -321,6 +341,8 @@ macro_rules! each_step {
             "block" Block,
             "pair_terms" PairTerms,
             "register_tile" RegisterTile,
+        "line_buffer" LineBuffer,
+        "recompute" Recompute,
         }
     };
 }

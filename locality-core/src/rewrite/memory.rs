@@ -42,3 +42,26 @@ pub fn keep_in_variables(program: &Program, block: Block, vars: &BTreeMap<(Buffe
     });
     block
 }
+
+/// Sends each access to one of these elements to the buffer and offset that stand for it.
+pub fn move_accesses(block: Block, places: &BTreeMap<(BufferId, Expr), (BufferId, Expr)>) -> Block {
+    // Parents come first, since an offset is known by the loads that it had.
+    fn moved(expr: &Expr, places: &BTreeMap<(BufferId, Expr), (BufferId, Expr)>) -> Expr {
+        let place = match expr.kind() {
+            ExprKind::Load(buffer, offset) => places.get(&(*buffer, offset.clone())),
+            _ => None,
+        };
+        let load = place.map(|(buffer, offset)| Expr::load(*buffer, offset.clone(), expr.ty(), expr.loc()));
+        load.as_ref().unwrap_or(expr).map_operands(&mut |operand| moved(operand, places))
+    }
+    rewrite_stmts(block, &mut |mut stmt, out| {
+        if let StmtKind::Store { buffer, offset, .. } | StmtKind::Prefetch { buffer, offset, .. } =
+            &mut stmt.kind
+            && let Some(place) = places.get(&(*buffer, offset.clone()))
+        {
+            (*buffer, *offset) = place.clone();
+        }
+        stmt.exprs_mut().into_iter().for_each(|expr| *expr = moved(expr, places));
+        out.push(stmt);
+    })
+}

@@ -18,7 +18,7 @@ pub use clean::{fold, remove_dead_code};
 pub use copy::{Renaming, copy, copy_function, relabelled};
 pub use forward::forward_offsets;
 pub use hoist::{Hoist, hoist};
-pub use memory::{keep_in_variables, redirect};
+pub use memory::{keep_in_variables, move_accesses, redirect};
 pub use runs::round_rings;
 pub use split::{anchor_windows, renumber, split, with_unit_step};
 pub use unroll::{MOST_UNROLLED_NODES, copies, in_groups, iteration, unroll_short_loops};

@@ -4,6 +4,7 @@ mod auto;
 mod band;
 mod expand;
 mod formula;
+mod frames;
 mod generate;
 mod graph;
 mod legal;

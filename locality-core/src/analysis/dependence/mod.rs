@@ -24,7 +24,7 @@ pub use order::{Order, Piece};
 
 pub use distance::{Gap, Meeting, are_apart, gaps};
 pub use region::{Barrier, Region};
-pub use subscripts::Subscripts;
+pub use subscripts::{Subscripts, rows_and_columns};
 
 use crate::ir::{BinaryOp, BufferId, Expr, Loc, Program, Scalar, Site, VarId};
 

@@ -176,7 +176,8 @@ impl Splitter<'_, '_> {
         }
         let terms = |poly: Poly| poly.terms().filter(|(product, _)| !product.is_empty()).count();
         strides.sort_by_cached_key(|stride| {
-            let parts: Vec<(Poly, Poly)> = offsets.iter().map(|offset| divide(offset, stride)).collect();
+            let parts: Vec<(Poly, Poly)> =
+                offsets.iter().map(|offset| rows_and_columns(offset, stride)).collect();
             let is_part_of_a_row =
                 |column: &Poly| column.atoms().any(|atom| stride.atoms().any(|own| own == atom));
             let cuts_rows = parts.iter().any(|(_, column)| is_part_of_a_row(column));
@@ -211,7 +212,7 @@ impl Splitter<'_, '_> {
         let from = |base: &Poly| {
             let mut shape = Shape { dimensions: vec![Vec::new(), Vec::new()], assumptions: Vec::new() };
             for (offset, access) in offsets.iter().zip(&self.accesses) {
-                let (row, column) = divide(&(offset.clone() - base.clone()), stride);
+                let (row, column) = rows_and_columns(&(offset.clone() - base.clone()), stride);
                 let shift =
                     self.shift(&column, stride, access, may_assume.then_some(&mut shape.assumptions))?;
                 shape.dimensions[0].push(row - shift);
@@ -225,7 +226,7 @@ impl Splitter<'_, '_> {
 
     /// The fixed terms that all offsets share and that are no whole rows.
     fn common_base(&self, offsets: &[Poly], stride: &Poly) -> Poly {
-        let column = divide(&offsets[0], stride).1;
+        let column = rows_and_columns(&offsets[0], stride).1;
         let shared = column.terms().filter(|term| {
             !term.0.is_empty()
                 && !term.0.iter().any(|atom| self.moves(atom))
@@ -278,7 +279,7 @@ fn unskewed(offset: &Poly, access: &Reference) -> Poly {
 }
 
 /// `(row, column)`. A constant stride divides each coefficient to the nearest multiple.
-fn divide(offset: &Poly, stride: &Poly) -> (Poly, Poly) {
+pub fn rows_and_columns(offset: &Poly, stride: &Poly) -> (Poly, Poly) {
     let Some(length) = stride.as_constant() else { return offset.divide(stride) };
     let row = offset.terms().fold(Poly::default(), |row, (product, coefficient)| {
         row + Poly::term(product.to_vec(), (coefficient + length / 2).div_euclid(length))

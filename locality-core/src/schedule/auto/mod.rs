@@ -4,6 +4,7 @@
 //! other nest is a sweep, which gains from its order, its vector loop and running rows together.
 
 mod inner;
+mod pipelines;
 mod planner;
 mod product;
 mod row_buffers;
@@ -34,6 +35,7 @@ pub fn choose(session: &mut Session) {
             spelling::remove_tiles(plan, nest);
         }
     });
+    pipelines::plan_outermost(&mut plan);
     each_nest(&mut plan, |plan, name, _| {
         triangles::keep_tiny_apart(plan, name);
         stencil::plan(plan, name);
@@ -41,6 +43,7 @@ pub fn choose(session: &mut Session) {
             product::plan(plan, name);
         }
     });
+    pipelines::plan_repeated(&mut plan);
     plan.session.loop_names().into_iter().for_each(|name| tabulate(&mut plan, name));
     sweep::plan(&mut plan);
     plan.session.loop_names().into_iter().for_each(|name| triangles::keep_short_sum_scalar(&mut plan, name));

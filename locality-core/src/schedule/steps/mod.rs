@@ -10,6 +10,7 @@ mod fuse;
 mod inline;
 mod interchange;
 mod keep_scalar;
+mod line_buffer;
 mod node_split;
 mod pack;
 mod pair_terms;
@@ -18,6 +19,7 @@ mod parts;
 mod pipeline;
 mod prefetch;
 mod privatize;
+mod recompute;
 mod register_tile;
 mod reverse;
 mod scalar_replace;
@@ -39,6 +41,7 @@ use crate::request::steps::{Step, each_step};
 
 pub(super) use parts::require_plain;
 use parts::{name_loads, references_to, require_positive};
+pub(super) use recompute::Producer;
 pub(super) use register_tile::Product;
 
 use super::{Outcome, Session};

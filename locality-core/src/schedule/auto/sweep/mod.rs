@@ -8,6 +8,8 @@ mod rivals;
 mod rows;
 mod transpose;
 
+pub use lanes::choose_vectors;
+
 use super::Planner;
 use super::inner::Inner;
 use crate::ir::LoopName;

@@ -1,0 +1,6 @@
+sizes: {w: 2560, h: 1536}
+kernels:
+  unsharp: {source: tuned.c, variants: {unsharp_auto: {}}}
+  harris: {source: tuned.c, variants: {harris_auto: {}}}
+  outline: {source: tuned.c, variants: {outline_auto: {}}}
+  detail: {source: tuned.c, variants: {detail_auto: {}}}
