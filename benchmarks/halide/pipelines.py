@@ -1,0 +1,122 @@
+"""The pipelines of kernels/pipelines in Halide, for `cargo run --bin pipelines`.
+
+    pipelines.py FOLDER ISA NAME...
+
+writes NAME_hand.o and NAME_auto.o into FOLDER: one with a schedule of line buffers that is written
+here, and one with the schedule that Halide's autoscheduler finds. Each defines a function of that
+name which takes the input, the output and then any scalars. `runtime.o` is Halide's runtime.
+"""
+
+import os
+import sys
+
+import halide as hl
+
+WIDTH, HEIGHT = 2560, 1536
+FEATURES = {"sse2": "", "avx2": "-avx2-fma-f16c-avx-sse41", "avx512": "-avx512_skylake-avx512-avx2-fma-f16c-avx-sse41"}
+x, y = hl.Var("x"), hl.Var("y")
+
+
+def stage(value):
+    func = hl.Func()
+    func[x, y] = value
+    return func
+
+
+def total(terms):
+    first, *rest = terms
+    return sum(rest, first)
+
+
+def lowest(values):
+    return hl.min(*values)
+
+
+def highest(values):
+    return hl.max(*values)
+
+
+def edged(func, image):
+    """Repeats the border of a frame that is as large as the image."""
+    return hl.BoundaryConditions.repeat_edge(func, [(0, image.width()), (0, image.height())])
+
+
+class Pipeline:
+    """`buffered` are the stages that get a line buffer in the schedule by hand. The others are inlined."""
+
+    def __init__(self, image, out, buffered, scalars=(), lanes=2):
+        self.image, self.out, self.buffered, self.scalars, self.lanes = image, out, buffered, list(scalars), lanes
+
+    def by_hand(self, target):
+        def vectorise(func):
+            func.vectorize(x, self.lanes * target.natural_vector_size(func.type()))
+
+        vectorise(self.out)
+        for func in self.buffered:
+            vectorise(func.store_root().compute_at(self.out, y))
+
+
+def unsharp():
+    image, amount = hl.ImageParam(hl.Float(32), 2), hl.Param(hl.Float(32))
+    taps = list(zip(range(-2, 3), [0.0625, 0.25, 0.375, 0.25, 0.0625]))
+    edge = hl.BoundaryConditions.repeat_edge(image)
+    across = stage(total([tap * edge[x + k, y] for k, tap in taps]))
+    blurred = stage(total([tap * across[x, y + k] for k, tap in taps]))
+    amount.set_estimate(1.0)
+    return Pipeline(image, stage(image[x, y] + amount * (image[x, y] - blurred[x, y])), [across], [amount])
+
+
+def harris():
+    image = hl.ImageParam(hl.Float(32), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    gx = stage((p[x + 1, y - 1] - p[x - 1, y - 1]) + 2 * (p[x + 1, y] - p[x - 1, y]) + (p[x + 1, y + 1] - p[x - 1, y + 1]))
+    gy = stage((p[x - 1, y + 1] - p[x - 1, y - 1]) + 2 * (p[x, y + 1] - p[x, y - 1]) + (p[x + 1, y + 1] - p[x + 1, y - 1]))
+    products = [stage(f[x, y] * g[x, y]) for f, g in [(gx, gx), (gy, gy), (gx, gy)]]
+    a, b, c = (total([f[x + dx, y + dy] for dy in (-1, 0, 1) for dx in (-1, 0, 1)]) for f in products)
+    return Pipeline(image, stage(a * b - c * c - hl.f32(0.04) * (a + b) * (a + b)), [gx, gy], lanes=1)
+
+
+def outline():
+    image = hl.ImageParam(hl.UInt(8), 2)
+    red, green, blue = (hl.u16(image[3 * x + channel, y]) for channel in range(3))
+    grey = stage(hl.u8((54 * red + 183 * green + 19 * blue) >> 8))
+    edge = hl.BoundaryConditions.repeat_edge(grey, [(0, image.width() / 3), (0, image.height())])
+    sums = stage(hl.u16(edge[x - 1, y]) + 2 * hl.u16(edge[x, y]) + hl.u16(edge[x + 1, y]))
+    soft = stage(hl.u8((sums[x, y - 1] + 2 * sums[x, y] + sums[x, y + 1] + 8) >> 4))
+    p = stage(hl.i16(soft[x, y]))
+    across = 3 * (p[x + 1, y - 1] - p[x - 1, y - 1] + p[x + 1, y + 1] - p[x - 1, y + 1]) + 10 * (p[x + 1, y] - p[x - 1, y])
+    down = 3 * (p[x - 1, y + 1] - p[x - 1, y - 1] + p[x + 1, y + 1] - p[x + 1, y - 1]) + 10 * (p[x, y + 1] - p[x, y - 1])
+    return Pipeline(image, stage(hl.u8(hl.min((hl.abs(across) + hl.abs(down)) >> 2, 255))), [grey, sums, soft], lanes=1)
+
+
+def detail():
+    image = hl.ImageParam(hl.Float(32), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    low = stage(p[x, 2 * y - 1] + 2 * p[x, 2 * y] + p[x, 2 * y + 1])
+    small = stage((low[2 * x - 1, y] + 2 * low[2 * x, y] + low[2 * x + 1, y]) / 16)
+    wide = stage(0.5 * (small[x / 2, y] + small[(x + 1) / 2, y]))
+    out = stage(image[x, y] - 0.5 * (wide[x, y / 2] + wide[x, (y + 1) / 2]))
+    return Pipeline(image, out, [low, small, wide])
+
+
+def main(folder, isa, *names):
+    target = hl.Target(f"x86-64-linux{FEATURES[isa]}-no_asserts-no_bounds_query")
+    hl.compile_standalone_runtime(os.path.join(folder, "runtime.o"), target)
+    target = target.with_feature(hl.TargetFeature.NoRuntime)
+    hl.load_plugin(os.path.join(hl.install_dir(), "lib64", "libautoschedule_adams2019.so"))
+    for name in names:
+        for schedule in ("hand", "auto"):
+            own = globals()[name]()
+            pipeline = hl.Pipeline(own.out)
+            if schedule == "hand":
+                own.by_hand(target)
+            else:
+                own.image.set_estimates([(0, WIDTH * (3 if name == "outline" else 1)), (0, HEIGHT)])
+                own.out.set_estimates([(0, WIDTH), (0, HEIGHT)])
+                pipeline.apply_autoscheduler(target, hl.AutoschedulerParams("Adams2019", {"parallelism": "1"}))
+            symbol = f"{name}_{schedule}"
+            pipeline.compile_to_object(os.path.join(folder, symbol + ".o"), [own.image, *own.scalars], symbol, target)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
