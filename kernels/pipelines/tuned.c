@@ -74,9 +74,9 @@ static void smooth(const uint8_t *in, uint8_t *out, int w, int h) {
 }
 
 /* The strength of the edges in an RGB image, with a helper for each stage. */
-void outline(const uint8_t *rgb, uint8_t *out, int w, int h) {
+void outline(const uint8_t *in, uint8_t *out, int w, int h) {
     uint8_t *grey = malloc((size_t)w * h), *soft = malloc((size_t)w * h);
-    luma(rgb, grey, w * h);
+    luma(in, grey, w * h);
     smooth(grey, soft, w, h);
     for (int y = 1; y < h - 1; y++)
         for (int x = 1; x < w - 1; x++) {

@@ -1,5 +1,5 @@
 //! Unrolls short loops over local arrays of pointers, such as `float *rows[3]`, so that each
-//! pointer becomes a variable whose buffer is known.
+//! pointer becomes a variable whose buffer is known. So too a few passes that swap frames from `malloc`.
 //!
 //! ```text
 //! for k in 0..2  rows[k] = x + k * w   =>   rows[0] = x; rows[1] = x + w
@@ -15,6 +15,7 @@ use crate::ir::{
 use crate::rewrite::Renaming;
 
 const MOST_TRIPS: usize = 16;
+const MOST_SWAPS: usize = 4;
 const MOST_UNROLLED_STATEMENTS: usize = 600;
 
 /// Returns whether it unrolled any.
@@ -48,15 +49,16 @@ fn short_loop<'a>(program: &Program, before: &[Stmt], stmt: &'a Stmt) -> Option<
     let StmtKind::Assign(started, first) = &before.last()?.kind else { return None };
     let is_counted =
         started == counter && then.first()?.kind == StmtKind::Exit(*label) && otherwise.is_empty();
-    if !is_counted
-        || !pointer_subscripts(program, middle).contains(counter)
-        || assigned_vars(middle).contains(counter)
-    {
+    if !is_counted || assigned_vars(middle).contains(counter) {
         return None;
     }
+    let most = match pointer_subscripts(program, middle).contains(counter) {
+        true => MOST_TRIPS,
+        false => swaps_frames(program, middle).then_some(MOST_SWAPS)?,
+    };
     let values = std::iter::successors(Some(first.clone()), |value| Some(next.substitute(*counter, value)));
     let mut tests = values
-        .take(MOST_TRIPS + 1)
+        .take(most + 1)
         .map_while(|value| value.as_int().and(is_done.substitute(*counter, &value).as_int()));
     let trips = tests.position(|is_done| is_done != 0)?;
     (count_stmts(body) * trips <= MOST_UNROLLED_STATEMENTS).then_some((body, trips))
@@ -86,4 +88,13 @@ fn pointer_subscripts(program: &Program, block: &[Stmt]) -> BTreeSet<VarId> {
         _ => {}
     });
     found
+}
+
+/// Whether a body runs loops and then lets pointers change places, in a kernel that allocates.
+fn swaps_frames(program: &Program, body: &[Stmt]) -> bool {
+    let copies_a_pointer = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if value.as_var().is_some() && value.scalar() == Scalar::Pointer);
+    let swap = body.iter().rev().take_while(|stmt| stmt.blocks().is_empty());
+    program.buffers.iter().any(|buffer| buffer.kind == BufferKind::Heap)
+        && swap.filter(copies_a_pointer).count() > 1
+        && crate::ir::any_stmt(body, &mut Stmt::is_loop)
 }

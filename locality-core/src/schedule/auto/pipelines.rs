@@ -172,7 +172,8 @@ fn unflatten(plan: &mut Planner, names: &mut [LoopName]) {
 
 /// The iterations of a flat loop that make one row of some other nest's.
 fn shared_width(plan: &Planner, names: &[LoopName], name: &LoopName) -> Option<Poly> {
-    let (program, site) = (&plan.session.program, plan.session.find(name).ok()?);
+    let program = &plan.session.program;
+    let site = plan.session.find(name).ok().filter(|site| !has_rows(program, site))?;
     let flat = site.counted(program);
     let own = distinct_accesses(&flat.body);
     let nests = names.iter().filter_map(|other| plan.session.find(other).ok()).filter(|it| *it != site);
