@@ -4,6 +4,7 @@
 //! `LOCALITY_KERNELS=20000` makes the long run, and `LOCALITY_SEED` is the number of the first kernel.
 
 mod choices;
+mod pipelines;
 mod source;
 mod variant;
 
@@ -35,14 +36,16 @@ enum Outcome {
 }
 
 struct Runner {
+    /// Where its kernels come from.
+    draw: fn(&mut Choices) -> Source,
     project: Project,
     folder: tempfile::TempDir,
 }
 
 impl Runner {
-    fn new() -> Runner {
+    fn new(draw: fn(&mut Choices) -> Source, loops: &'static [&'static str]) -> Runner {
         let project = built(Snippet::kernel("void f(void) {}", "f", "{}").project());
-        Runner { project, folder: tempfile::tempdir().unwrap() }
+        Runner { draw, loops, project, folder: tempfile::tempdir().unwrap() }
     }
 
     fn manifest(&self, source: &Source, keys: &str) -> Result<Manifest> {
@@ -76,7 +79,7 @@ impl Runner {
     }
 
     fn rewritten(&mut self, choices: &mut Choices, shown: &mut String) -> Result<(Source, Generated)> {
-        let source = if choices.once_in(5) { source::mutant(choices) } else { source::idioms(choices) };
+        let source = (self.draw)(choices);
         let target = &mut self.project.target;
         target.isas =
             vec![choices.pick(&[Isa::Avx512, Isa::Avx2, Isa::Avx512, Isa::Avx2, Isa::Sse2, Isa::Portable])];
@@ -91,8 +94,7 @@ impl Runner {
         let own = source.c[own..].split_inclusive("\n}").next().unwrap();
         *shown = format!("{}\n{own}\n{:?}\n{keys}", source.c.lines().next().unwrap(), self.project.target);
         kernel.variants = self.manifest(&source, &keys)?.kernels.remove(0).request.variants;
-        let loops = match choices.pick(&["auto", "auto", "auto", "auto", "none", "sica", "steer", "", "", ""])
-        {
+        let loops = match choices.pick(self.loops) {
             "" => self.steps(choices, &source, &kernel)?,
             chosen => chosen.to_owned(),
         };
@@ -167,8 +169,30 @@ impl Runner {
 
 #[test]
 fn random_loops_keep_their_bits() {
-    let (first, count) = (setting("LOCALITY_SEED", 0), setting("LOCALITY_KERNELS", 240));
-    let mut runner = Runner::new();
+    let count = setting("LOCALITY_KERNELS", 240);
+    let draw = |choices: &mut Choices| {
+        if choices.once_in(5) { source::mutant(choices) } else { source::idioms(choices) }
+    };
+    let steps = run_all(
+        Runner::new(draw, &["auto", "auto", "auto", "auto", "none", "sica", "steer", "", "", ""]),
+        count,
+    );
+    let unused: Vec<_> =
+        Step::KEYS.iter().filter(|key| count >= 5000 && !steps.contains_key(**key)).collect();
+    assert!(unused.is_empty(), "no kernel took {unused:?}");
+}
+
+#[test]
+fn random_pipelines_keep_their_bits() {
+    let count = setting("LOCALITY_KERNELS", 32);
+    let steps = run_all(Runner::new(pipelines::pipeline, &["auto", "auto", "auto", ""]), count);
+    let fused = steps.get("line_buffer").copied().unwrap_or(0);
+    assert!(u64::from(fused) >= count / 8, "only {fused} pipelines were fused");
+}
+
+/// How often each kind of step was applied to so many kernels, which must all pass.
+fn run_all(mut runner: Runner, count: u64) -> BTreeMap<String, u32> {
+    let first = setting("LOCALITY_SEED", 0);
     let (mut refused, mut compiled, mut steps, mut failures) =
         (0, 0, BTreeMap::<String, u32>::new(), Vec::new());
     for seed in first..first + count {
@@ -200,7 +224,5 @@ fn random_loops_keep_their_bits() {
     println!("{count} kernels, {refused} refused, {compiled} compiled and run; steps: {steps:?}");
     assert_none(&failures);
     assert!(refused * 5 <= count, "too many variants were refused");
-    let unused: Vec<_> =
-        Step::KEYS.iter().filter(|key| count >= 5000 && !steps.contains_key(**key)).collect();
-    assert!(unused.is_empty(), "no kernel took {unused:?}");
+    steps
 }

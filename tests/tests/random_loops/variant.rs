@@ -102,6 +102,16 @@ pub fn step(choices: &mut Choices, key: &str, session: &Session) -> Option<Strin
         "prefetch" => format!("{{buffer: {}, loop: {own}, distance: {by}}}", buffer?),
         "vectorize" => format!("{{loop: {own}, registers: {}}}", by - 1),
         "parallel" => format!("{{loop: {own}, grain: {}}}", choices.pick(&[1, 40])),
+        "line_buffer" => {
+            let nests = site.and_rest(program);
+            let nests = nests.each().filter(|it| it.as_loop(program).is_some()).take(by + 1);
+            let loops = nests.map(|it| name(&it).to_string()).collect::<Vec<_>>().join(", ");
+            let (strip, parallel) = (choices.pick(&[0, 0, 3, 8]), session.variant.threads);
+            format!(
+                "{{loops: [{loops}], rows: {}, strip: {strip}, parallel: {parallel}}}",
+                1 + choices.below(3)
+            )
+        }
         "register_tile" => {
             let parallel = session.variant.threads;
             format!(

@@ -10,11 +10,14 @@ use crate::analysis::liveness::carried_vars;
 use crate::analysis::poly::Poly;
 use crate::analysis::stride::Stride;
 use crate::ir::{
-    Access, BufferId, Expr, For, LoopMode, LoopName, Program, Site, Stmt, accesses, any_stmt, assigned_vars,
+    Access, BufferId, Expr, For, LoopMode, LoopName, Site, Stmt, accesses, any_stmt, assigned_vars,
     count_nodes, count_stmts, distinct_accesses, has_loop, loaded_buffers, stored_buffers,
 };
-use crate::request::steps::{Interchange, LineBuffer, Recompute, Unflatten, Unroll, UnrollAndJam, Vectorize};
+use crate::request::steps::{
+    Distribute, Interchange, LineBuffer, Recompute, Unflatten, Unroll, UnrollAndJam, Vectorize,
+};
 use crate::schedule::formula::formula_of;
+use crate::schedule::frames::has_rows;
 use crate::schedule::frames::{drop_needless_clears, is_temporary, needless_clears};
 use crate::schedule::steps::Producer;
 use crate::schedule::{Outcome, Refusal};
@@ -83,15 +86,10 @@ fn has_frames(plan: &Planner, nests: &[Site], is_outermost: bool) -> bool {
     })
 }
 
-/// Whether the loop here steps from row to row.
-fn has_rows(program: &Program, site: &Site) -> bool {
-    let var = site.counted(program).var;
-    accesses(site.stmts(program)).iter().any(|access| access.stride(var).is_far())
-}
-
 fn pipeline(plan: &mut Planner, names: &[LoopName], is_outermost: bool) -> Outcome {
     let mut names: Vec<LoopName> = open_nests(plan, names).iter().map(|site| plan.name(site)).collect();
     names = names.into_iter().flat_map(|name| written_out(plan, name)).collect();
+    names = names.iter().flat_map(|name| ends_apart(plan, &names, name)).collect();
     names.iter_mut().for_each(|name| by_rows(plan, name));
     unflatten(plan, &mut names);
     for name in names
@@ -105,7 +103,8 @@ fn pipeline(plan: &mut Planner, names: &[LoopName], is_outermost: bool) -> Outco
     let count = names.len();
     names.retain(|name| !is_cheaper_again(plan, name) || plan.apply(Recompute(name.clone())).is_err());
     let mut gained = names.len() < count;
-    names.retain(|name| choose_lanes(plan, name));
+    let all = names.clone();
+    names.retain(|name| is_border(plan, &all, name) || choose_lanes(plan, name));
     let (mut rest, mut refusal) = (&names[..], None);
     while rest.len() > 1 {
         let mut tries = (2..=rest.len().min(MOST_STAGES)).rev();
@@ -139,6 +138,35 @@ fn written_out(plan: &mut Planner, name: LoopName) -> Vec<LoopName> {
     let nests =
         plan.session.loops().into_iter().filter(|it| it.outer_loops(&plan.session.program).len() == depth);
     nests.map(|it| plan.name(&it)).filter(|it| inside.contains(it) || made.contains(it)).collect()
+}
+
+/// Whether a loop goes along single rows of a temporary frame.
+fn is_border(plan: &Planner, names: &[LoopName], name: &LoopName) -> bool {
+    let program = &plan.session.program;
+    let Some(site) = plan.session.find(name).ok().filter(|site| !has_rows(program, site)) else {
+        return false;
+    };
+    let own = accesses(site.stmts(program));
+    let shares_a_frame = |nest: Site| {
+        let is_shared =
+            |it: &Access| own.iter().any(|mine| mine.buffer == it.buffer) && is_temporary(program, it.buffer);
+        let var = nest.counted(program).var;
+        accesses(nest.stmts(program)).iter().any(|access| access.stride(var).is_far() && is_shared(access))
+    };
+    names.iter().filter_map(|other| plan.session.find(other).ok()).any(shares_a_frame)
+}
+
+/// Parts a loop that sets both the top and the bottom border, and returns the loops that take its place.
+fn ends_apart(plan: &mut Planner, names: &[LoopName], name: &LoopName) -> Vec<LoopName> {
+    let (Ok(site), program) = (plan.session.find(name), &plan.session.program) else { return Vec::new() };
+    let body = &site.counted(program).body;
+    let is_wanted = body.len() > 1
+        && !has_loop(body)
+        && is_border(plan, names, name)
+        && Poly::of(&site.counted(program).end).degree() < 2;
+    let made = if is_wanted { plan.apply(Distribute(name.clone())).unwrap_or_default() } else { Vec::new() };
+
+    plan.session.loop_names().into_iter().filter(|it| it == name || made.contains(it)).collect()
 }
 
 /// Turns a nest that walks down columns, and names its new outermost loop.

@@ -5,6 +5,7 @@ mod prover;
 mod reach;
 mod scratch;
 
+use crate::ir::accesses;
 pub use plane::{Cell, Plane};
 pub use prover::Prover;
 pub use reach::{Axis, Reach};
@@ -123,6 +124,12 @@ impl Stage {
     pub fn stmts<'a>(&self, program: &'a Program) -> &'a [Stmt] {
         self.site.stmts(program)
     }
+}
+
+/// Whether the loop here steps from row to row.
+pub fn has_rows(program: &Program, site: &Site) -> bool {
+    let var = site.counted(program).var;
+    accesses(site.stmts(program)).iter().any(|access| access.stride(var).is_far())
 }
 
 fn header(counted: &For) -> For {

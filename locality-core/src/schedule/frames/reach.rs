@@ -33,6 +33,9 @@ impl Reach {
         let (own, inner) = cell.touch.loops.get(axis as usize..)?.split_first()?;
         let counters: Vec<VarId> = cell.touch.loops.iter().map(|counted| counted.var).collect();
         let (usual, inner): (_, Vec<&For>) = (interior(subscript, &counters), inner.iter().collect());
+        // A stage of one row, such as a border, has no need to use its variable.
+        let is_pinned = own.constant_trips() == Some(1) && !usual.uses(own.var);
+        let usual = if is_pinned { usual + Poly::var(own.var) - Poly::of(&own.start) } else { usual };
         let edge = |edge: Option<Poly>, is_high| line(&interior(&edge?, &counters), own.var, is_high);
         let (times, over, low) = edge(least(&usual, &inner, &cell.touch.facts), false)?;
         let (slope, _, high) =

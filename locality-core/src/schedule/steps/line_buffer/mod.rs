@@ -15,6 +15,11 @@ mod generate;
 mod ring;
 mod timing;
 
+use crate::ir::Expr;
+use crate::ir::For;
+use crate::ir::LoopName;
+use crate::schedule::frames::has_rows;
+use crate::schedule::names::new_counter;
 use std::collections::BTreeSet;
 
 use super::parts::require_positive;
@@ -47,7 +52,6 @@ struct Design<'a> {
 
 impl Rewrite for LineBuffer {
     fn rewrite(&self, session: &mut Session) -> Outcome {
-        drop_needless_clears(&mut session.program);
         let stages = self.stages(session)?;
         let (before, after) = between::moved_aside(session, &stages)?;
         let design = self.design(session, &stages)?;
@@ -66,8 +70,8 @@ impl LineBuffer {
     /// The bytes that the rings hold for each column of a strip in an ordinary call, or the step's refusal.
     pub fn bytes_per_column(&self, session: &Session) -> Outcome<i64> {
         let mut session = session.clone();
-        drop_needless_clears(&mut session.program);
-        let stages = self.stages(&session)?;
+
+        let stages = self.stages(&mut session)?;
         between::moved_aside(&session, &stages)?;
         let Design { planes, rings, columns, prover, .. } = self.design(&session, &stages)?;
         let bytes = |(at, ring): (usize, &Option<Ring>)| {
@@ -78,7 +82,7 @@ impl LineBuffer {
         Ok(rings.iter().enumerate().filter_map(bytes).sum())
     }
 
-    fn stages(&self, session: &Session) -> Outcome<Stages> {
+    fn stages(&self, session: &mut Session) -> Outcome<Stages> {
         session.require_scratch()?;
         if !(2..=MOST_STAGES).contains(&self.loops.len()) {
             return Err(Refusal::because(format!("name from 2 to {MOST_STAGES} loops")));
@@ -88,8 +92,8 @@ impl LineBuffer {
                 "`rows` must be at most {MOST_ROWS}, and `strip` not negative"
             )));
         }
-        let sites = self.loops.iter().map(|name| session.find(name)).collect::<Outcome<Vec<Site>>>()?;
-        sites.iter().try_for_each(|site| require_plain(session, site))?;
+        drop_needless_clears(&mut session.program);
+        let sites = self.loops.iter().map(|name| row_loop(session, name)).collect::<Outcome<Vec<Site>>>()?;
         let stages = Stages::new(session, &sites)?;
         for stage in &stages.list {
             require_steady(session, &stages, &stage.site)?;
@@ -138,6 +142,20 @@ impl LineBuffer {
         let columns = columns.transpose()?;
         Ok(Design { stages, columns, planes, rings, rows, prover })
     }
+}
+
+/// The loop over the rows of a stage. A loop along one row gets one around it.
+fn row_loop(session: &mut Session, name: &LoopName) -> Outcome<Site> {
+    let site = session.find(name)?;
+    let program = &mut session.program;
+    if !has_rows(program, &site) {
+        let (stmt, once) = (site.stmt(program).clone(), new_counter(program, &format!("{name}.row")));
+        site.replace(
+            program,
+            vec![For::new(once, Expr::index(0), Expr::index(1), vec![stmt.clone()]).at(stmt.loc)],
+        );
+    }
+    require_plain(session, &site).map(|()| site)
 }
 
 /// The buffers that the stages write, apart from the local arrays of their iterations.

@@ -20,6 +20,8 @@ const USUAL_MOST_ROWS: i128 = 400;
 /// A call with a longer filter is left to the general version. That keeps all sums far from overflow.
 const MOST_ROWS: i128 = 1 << 16;
 
+const MOST_LEAD: i128 = 1 << 36;
+
 #[derive(Clone, Default)]
 pub struct Pace {
     pub rate: i128,
@@ -77,9 +79,13 @@ impl Timing {
             .ok_or_else(|| Refusal::because("the stages go through a frame at different speeds"))?;
         let paces = rates.into_iter().map(|rate| Pace { rate: rate * i128::from(unit), ..Pace::default() });
         let mut timing = Timing { paces: paces.collect(), windows: Vec::new(), links };
+        timing.align(prover);
         for stage in (0..stages.list.len()).rev() {
-            let lead = prover.greatest(timing.conflicts(stage).map(|(own, later)| timing.lead(own, later)));
-            timing.paces[stage].lead = lead.unwrap_or_default();
+            if let Some(lead) =
+                prover.greatest(timing.conflicts(stage).map(|(own, later)| timing.lead(own, later)))
+            {
+                timing.paces[stage].lead = lead;
+            }
         }
         for (at, plane) in planes.iter().enumerate() {
             let window = timing.joined(|link| link.plane == at, prover);
@@ -92,12 +98,28 @@ impl Timing {
             timing.windows.push(window);
         }
         let mut is_bounded =
-            |lead: &Poly| [1, -1].into_iter().all(|sign| prover.assumes(&(lead.clone() * sign + MOST_ROWS)));
+            |lead: &Poly| [1, -1].into_iter().all(|sign| prover.assumes(&(lead.clone() * sign + MOST_LEAD)));
         match timing.paces.iter().all(|pace| is_bounded(&pace.lead)) {
             true => Ok(timing),
             false => {
                 Err(Refusal::because("how far one stage must run ahead does not follow from the arguments"))
             }
+        }
+    }
+
+    /// Gives a lead to each stage that counts from far down a frame, as one for the last rows does.
+    fn align(&mut self, prover: &Prover) {
+        let mut placed = vec![false; self.paces.len()];
+        while let Some(unplaced) = placed.iter().position(|is_placed| !is_placed) {
+            let known =
+                |own: &Link| self.links.iter().find(|other| other.plane == own.plane && placed[other.stage]);
+            let mut open = self.links.iter().filter(|own| !placed[own.stage]);
+            let next = open.find_map(|own| Some((own.stage, self.lead(own, known(own)?))));
+            let (stage, lead) = next.unwrap_or((unplaced, Poly::default()));
+            if prover.usual_value(&lead.to_expr()).is_some_and(|rows| rows.abs() > USUAL_MOST_ROWS / 4) {
+                self.paces[stage].lead = lead;
+            }
+            placed[stage] = true;
         }
     }
 
