@@ -5,6 +5,7 @@
 //! for k in 0..2  rows[k] = x + k * w   =>   rows[0] = x; rows[1] = x + w
 //! ```
 
+use crate::ir::any_stmt;
 use std::collections::BTreeSet;
 
 use super::propagate::constant_address;
@@ -96,5 +97,5 @@ fn swaps_frames(program: &Program, body: &[Stmt]) -> bool {
     let swap = body.iter().rev().take_while(|stmt| stmt.blocks().is_empty());
     program.buffers.iter().any(|buffer| buffer.kind == BufferKind::Heap)
         && swap.filter(copies_a_pointer).count() > 1
-        && crate::ir::any_stmt(body, &mut Stmt::is_loop)
+        && any_stmt(body, &mut Stmt::is_loop)
 }

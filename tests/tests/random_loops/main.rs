@@ -38,6 +38,8 @@ enum Outcome {
 struct Runner {
     /// Where its kernels come from.
     draw: fn(&mut Choices) -> Source,
+    /// The values of `loops:` to draw from. An empty one stands for a list of steps.
+    loops: &'static [&'static str],
     project: Project,
     folder: tempfile::TempDir,
 }

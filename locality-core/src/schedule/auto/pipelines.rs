@@ -1,6 +1,9 @@
 //! Nests that hand whole frames to one another. Those that are cheaper to work out where they are
 //! read go, and the others run together through line buffers.
 
+use crate::analysis::effects::is_scalar_arithmetic;
+use crate::analysis::stride::MOST_NEAR;
+use crate::ir::assigned_scalars;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::planner::Planner;
@@ -258,14 +261,13 @@ fn is_cheaper_again(plan: &Planner, name: &LoopName) -> bool {
 /// Whether a nest has nothing that would keep the work which joins it out of vector lanes.
 fn suits_lanes(nest: &[Stmt]) -> bool {
     let changing = assigned_vars(nest);
-    let is_gather = |access: &Access| {
-        access.offset.reads_memory() || access.offset.uses_any(&crate::ir::assigned_scalars(nest))
-    };
+    let is_gather =
+        |access: &Access| access.offset.reads_memory() || access.offset.uses_any(&assigned_scalars(nest));
     let mut hinders = |stmt: &Stmt| stmt.exprs().into_iter().any(|expr| slowest_operation(expr) >= CALL);
     let rows = nest.iter().filter_map(Stmt::as_loop);
     let mut outer = rows.flat_map(|rows| rows.body.iter().filter_map(Stmt::as_loop).chain([rows]));
     !changing.is_empty()
-        && crate::analysis::effects::is_scalar_arithmetic(nest)
+        && is_scalar_arithmetic(nest)
         && !any_stmt(nest, &mut hinders)
         && !accesses(nest).iter().any(is_gather)
         && outer.all(|counted| carried_vars(&counted.body).is_empty())
@@ -310,9 +312,7 @@ fn choose_lanes(plan: &mut Planner, name: &LoopName) -> bool {
 
 /// Whether two accesses are more than a few elements apart.
 fn apart(a: &Access, b: &Access) -> bool {
-    Poly::of(&a.offset)
-        .exceeds(&Poly::of(&b.offset))
-        .is_none_or(|gap| gap.abs() > crate::analysis::stride::MOST_NEAR)
+    Poly::of(&a.offset).exceeds(&Poly::of(&b.offset)).is_none_or(|gap| gap.abs() > MOST_NEAR)
 }
 
 /// Fuses these stages, in strips if whole rows might not fit the cache.

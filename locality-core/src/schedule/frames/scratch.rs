@@ -1,5 +1,6 @@
 //! The life of the buffers that a kernel allocates for itself.
 
+use crate::schedule::frames::Expr;
 use std::collections::BTreeSet;
 
 use crate::ir::{
@@ -11,7 +12,7 @@ use crate::ir::{
 pub fn is_temporary(program: &Program, buffer: BufferId) -> bool {
     let mut is_bound =
         |stmt: &Stmt| matches!(stmt.kind, StmtKind::Bind { target: Some(it), .. } if it == buffer);
-    let mut is_measured = |part: &crate::ir::Expr| matches!(*part.kind(), ExprKind::Begin(it) | ExprKind::End(it) | ExprKind::Present(it) if it == buffer);
+    let mut is_measured = |part: &Expr| matches!(*part.kind(), ExprKind::Begin(it) | ExprKind::End(it) | ExprKind::Present(it) if it == buffer);
     matches!(program[buffer].kind, BufferKind::Heap | BufferKind::Local)
         && program.functions.len() == 1
         && !any_stmt(program.body(), &mut is_bound)

@@ -5,6 +5,9 @@
 //! for y.2, x.2  b[y.2][x.2] = g(t[y.2][x.2])   =>   for y.2, x.2  b[y.2][x.2] = g(f(a[y.2][x.2]))
 //! ```
 
+use crate::analysis::liveness::carried_vars;
+use crate::ir::any_expr;
+use crate::ir::count_nodes;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Rewrite;
@@ -76,10 +79,7 @@ impl Producer {
         let (body, stored) = (&nest[nest.len() - 1].body, stored_buffers(site.stmts(program)));
         let is_pure =
             is_scalar_arithmetic(body) && assigned_scalars(body).is_subset(&private_vars(program, site));
-        if !is_pure
-            || !crate::analysis::liveness::carried_vars(body).is_empty()
-            || nest.iter().any(|it| it.step != 1)
-        {
+        if !is_pure || !carried_vars(body).is_empty() || nest.iter().any(|it| it.step != 1) {
             return Err(refuse("each iteration must stand alone, with no check and no jump"));
         }
         if stored.is_empty() || !stored.iter().all(|buffer| is_temporary(program, *buffer)) {
@@ -114,7 +114,7 @@ impl Producer {
         if is_disturbed(program, site.stmts(program), &span.stmts(program)[1..], &stored) {
             return Err(refuse("what it reads changes before its results are used"));
         }
-        if crate::ir::count_nodes(body) * readings.len() > MOST_NODES {
+        if count_nodes(body) * readings.len() > MOST_NODES {
             return Err(refuse("its copies would be too long"));
         }
         let counters = nest.iter().map(|counted| counted.var).collect();
@@ -228,7 +228,7 @@ fn is_disturbed(program: &Program, nest: &[Stmt], later: &[Stmt], stored: &BTree
     };
     !loaded_buffers(nest).is_disjoint(stored)
         || effects.escapes
-        || crate::ir::any_expr(nest, &mut changes)
+        || any_expr(nest, &mut changes)
         || stored.iter().any(|buffer| effects.resize(program, *buffer))
 }
 

@@ -1,5 +1,6 @@
 //! Moves what stands between the stages before the first or after the last.
 
+use crate::analysis::effects::has_checks;
 use std::collections::BTreeSet;
 
 use crate::ir::{
@@ -42,9 +43,8 @@ fn commute(program: &Program, first: &[Stmt], second: &[Stmt]) -> bool {
         writer.changed.iter().any(meets) || !writer.assigned.is_disjoint(&other.mentioned)
     };
     // What a check protects must stay behind it.
-    !crate::analysis::effects::has_checks(first).then(|| needs_protection(second)).unwrap_or(false)
-        && !disturbs(&a, &b)
-        && !disturbs(&b, &a)
+    let is_protected = has_checks(first) && needs_protection(second);
+    !is_protected && !disturbs(&a, &b) && !disturbs(&b, &a)
 }
 
 fn needs_protection(block: &[Stmt]) -> bool {

@@ -3,6 +3,7 @@
 
 use super::cover::Cover;
 use super::timing::Window;
+use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{
     BinaryOp, Block, BufferId, BufferKind, Expr, For, Loc, LoopMode, Program, Scalar, Site, Stmt, StmtKind,
@@ -46,7 +47,7 @@ impl Ring {
         let is_reused =
             stages.span.ancestors().any(|(it, _)| it.stmt(program).is_loop() && !it.holds(allocation));
         let (length, mut trial) = (Poly::of(allocation.stmt(program).exprs()[0]), prover.clone());
-        let facts = crate::analysis::facts::Facts::at_entry(program);
+        let facts = Facts::at_entry(program);
         let ring = |(plane, window): (&Plane, &Window)| {
             let cover = Cover::of(stages, plane);
             let stores = plane.cells.iter().filter(|cell| cell.touch.access.is_store).count();
