@@ -16,7 +16,7 @@ pub fn principal(name: &str) -> Option<&str> {
 
 /// Adds the companion of each variant that has one.
 pub fn add_companions(manifest: &mut crate::manifest::Manifest) {
-    for kernel in &mut manifest.kernels {
+    for kernel in manifest.kernels.iter_mut().filter(|kernel| kernel.request.handle.is_none()) {
         let variants = &mut kernel.request.variants;
         variants.extend(variants.iter().filter_map(companion).collect::<Vec<_>>());
     }

@@ -22,6 +22,8 @@ mod preprocess;
 #[cfg(feature = "rewriter")]
 mod project;
 #[cfg(feature = "rewriter")]
+mod reassemble;
+#[cfg(feature = "rewriter")]
 mod report;
 #[cfg(feature = "rewriter")]
 mod rust;

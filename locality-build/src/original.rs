@@ -46,6 +46,10 @@ pub fn exporting_files(
     target: &Target,
     mut flags: Vec<String>,
 ) -> Vec<CFile> {
+    // The first function of a handle has the sources of all.
+    if kernel.handle.as_ref().is_some_and(|handle| handle.position(&kernel.name) > 0) {
+        return Vec::new();
+    }
     let name = &kernel.name.value;
     // No Rust name starts with a digit, so these cannot meet a variant's symbol.
     let private = format!("{}{}{name}", target.symbol_prefix, name.len());
@@ -56,8 +60,8 @@ pub fn exporting_files(
     flags.extend(rewritten.features.iter().map(|feature| format!("-m{feature}")));
     let file = |(position, source): (usize, &String)| {
         let mut text = format!("{SYMBOL_MACRO}{renames}{}\n", edited(source, position, linkage));
-        if position == linkage.source {
-            text += &exports(kernel, &rewritten.original.signature, target);
+        if position == linkage.source && kernel.handle.is_none() {
+            text += &exports(kernel, &rewritten.original.signature, &rewritten.outline, target);
         }
         CFile {
             name: format!("{}{name}_source{position}.c", target.symbol_prefix),
@@ -92,7 +96,12 @@ pub fn edited(source: &str, position: usize, linkage: &Linkage) -> String {
 
 /// The `sys` form and the words form. Every name in them is reserved in C, as the renaming macros
 /// are still defined.
-pub fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> String {
+pub fn exports(
+    kernel: &Kernel,
+    signature: &Signature,
+    outline: &locality_core::ir::Outline,
+    target: &Target,
+) -> String {
     let (function, sys, words) =
         (&kernel.function.value, sys_symbol(kernel, target), original_symbol(kernel, target));
     let (mut declared, mut passed, mut unpack, mut word) = (Vec::new(), Vec::new(), String::new(), 0);
@@ -116,15 +125,17 @@ pub fn exports(kernel: &Kernel, signature: &Signature, target: &Target) -> Strin
         passed.push(name);
     }
     let declared = if declared.is_empty() { "void".to_owned() } else { declared.join(", ") };
+    let call = crate::reassemble::Call::new(function, &signature.params, &passed, outline);
+    let body = call.statements(signature.result.as_ref().map(c_type));
     let passed = passed.join(", ");
-    let (result, give, call) = match signature.result.as_ref().map(c_type) {
+    let (result, call) = match signature.result.as_ref().map(c_type) {
         Some(ty) => {
             let call = format!(
                 "{ty} __r = {sys}({passed});\n    __builtin_memcpy(__w[{word}].__p, &__r, sizeof __r);"
             );
-            (ty, "return ", call)
+            (ty, call)
         }
-        None => ("void".to_owned(), "", format!("{sys}({passed});")),
+        None => ("void".to_owned(), format!("{sys}({passed});")),
     };
     format!(
         r#"#line 1 "the exported forms of {function}"
@@ -135,7 +146,7 @@ typedef union {{ void *__p; long long __i; float __f; double __d; }} __lc_word;
 extern __typeof__({function}) {function};
 
 __exported {result} {sys}({declared}) {{
-    {give}{function}({passed});
+    {body}
 }}
 
 __exported int {words}(void *__context, const __lc_word *__w) {{

@@ -30,8 +30,10 @@ pub struct Generated {
 impl Generated {
     /// What was asked for and what came of it: the safe original, then each variant.
     pub fn functions(&self) -> impl Iterator<Item = (Variant, &Entry)> {
-        let Kernel { name, variants, .. } = &self.kernel;
-        [Variant::as_written(name.clone())].into_iter().chain(variants.clone()).zip(self.rewritten.entries())
+        [self.kernel.first_variant()]
+            .into_iter()
+            .chain(self.kernel.variants.clone())
+            .zip(self.rewritten.entries())
     }
 }
 

@@ -29,6 +29,7 @@
 //! | integer or `_Bool` | `i` or `u`, extended to 64 bits |
 //! | `float`, `double` | `f`, `d` |
 //! | complex, record or vector by value; raw pointer | `p` |
+//! | rows, or the blocks of a handle | `p`, to an `lc_blocks` as in `emit/blocks.h` |
 //! | slice, permutation | `p` (NULL for `None`), then `n` in Rust elements |
 
 use std::ops::Range;
@@ -73,6 +74,8 @@ pub struct Rewritten {
     /// CPU features that the kernel's own intrinsics need, spelt as in [`Isa::features`].
     pub features: Vec<String>,
     pub linkage: Linkage,
+    /// How the parameters of each function come from what Rust passes.
+    pub outline: std::sync::Arc<crate::ir::Outline>,
     pub warnings: Vec<Diagnostic>,
 }
 

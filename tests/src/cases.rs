@@ -142,7 +142,7 @@ fn signature(entry: &Entry) -> String {
     let params = entry.signature.params.iter().map(|param| match param.kind {
         ParamKind::Slice { written: true, .. } => format!("&mut {}", param.name),
         ParamKind::Slice { .. } | ParamKind::Permutation => format!("&{}", param.name),
-        ParamKind::Value(_) | ParamKind::Raw { .. } => param.name.clone(),
+        ParamKind::Value(_) | ParamKind::Raw { .. } | ParamKind::Rows { .. } => param.name.clone(),
     });
     let lengths: String =
         entry.lengths.iter().map(|(name, length)| format!("    {name}: {length}\n")).collect();

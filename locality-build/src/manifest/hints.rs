@@ -13,6 +13,8 @@ pub fn home_of(key: &str) -> Option<String> {
         "to a kernel, under its name"
     } else if VARIANT_KEYS.contains(&key) {
         "to a variant, under its name in `variants:`"
+    } else if super::handle::HANDLE_KEYS.contains(&key) {
+        "to a handle, under its name in `handles:`"
     } else if TRANSFORMS.iter().any(|(name, _)| *name == key) {
         "in the list under a variant's `transforms:`"
     } else if Step::KEYS.contains(&key) {
@@ -27,6 +29,10 @@ pub fn home_of(key: &str) -> Option<String> {
 pub fn example_of(key: &str) -> Option<&'static str> {
     Some(match key {
         "kernels" => "kernels: {blur: {source: blur.c}}",
+        "handles" => "handles: {Filter: {source: filter.c, new: filter_create}}",
+        "new" => "new: filter_create",
+        "methods" => "methods: {process: {function: filter_process}}",
+        "function" => "process: {function: filter_process}",
         "source" => "blur: {source: blur.c}",
         "variants" => "variants: {blur_fast: {}}",
         "transforms" => "blur_strided: {transforms: [stride: src]}",

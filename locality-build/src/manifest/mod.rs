@@ -1,5 +1,6 @@
 //! `kernels.yaml`, read into requests for the rewriter.
 
+mod handle;
 mod hints;
 mod kernel;
 mod machine;
@@ -27,7 +28,8 @@ use self::yaml::{Node, Value};
 use crate::files::cannot;
 use crate::rust::is_free_for_a_function;
 
-const KEYS: [&str; 7] = ["kernels", "include_dirs", "defines", "sizes", "machine", "ndarray", "std"];
+const KEYS: [&str; 8] =
+    ["kernels", "handles", "include_dirs", "defines", "sizes", "machine", "ndarray", "std"];
 const MOST_BYTES: u64 = 4 << 20;
 
 /// A whole manifest. Its paths are joined to the folder of the manifest's own.
@@ -35,7 +37,7 @@ const MOST_BYTES: u64 = 4 << 20;
 pub struct Manifest {
     /// As it was given.
     pub path: PathBuf,
-    /// In the file's order.
+    /// In the file's order, and then each function of each handle.
     pub kernels: Vec<KernelEntry>,
     /// The cache sizes that it states.
     pub machine: Caches,
@@ -152,13 +154,17 @@ impl Manifest {
         let fields = reader.fields(root, &KEYS);
         let folder = path.parent().unwrap_or(Path::new(""));
         let inherited = Inherited::new(folder).extended(reader, &fields);
-        reader.required(&fields, "kernels");
-        let entries = reader.entries_of(&fields, "kernels");
+        if fields.get("handles").is_none() {
+            reader.required(&fields, "kernels");
+        }
+        let (entries, handles) =
+            (reader.entries_of(&fields, "kernels"), reader.entries_of(&fields, "handles"));
+        let is_faulty = reader.errors.len() > before;
         // A misspelt `defines` would cause errors in every kernel's C.
-        if reader.errors.len() > before {
+        if is_faulty {
             reader.faulty.extend(entries.iter().map(|(name, _)| name.location.clone()));
         }
-        let manifest = Manifest {
+        let mut manifest = Manifest {
             path: path.to_owned(),
             kernels: entries
                 .iter()
@@ -169,6 +175,10 @@ impl Manifest {
             is_no_std: fields.get("std").and_then(|node| reader.flag(node)) == Some(false),
             mistakes: Vec::new(),
         };
+        for (name, node) in handles {
+            let functions = handle::handle(reader, name, node, &inherited);
+            manifest.kernels.extend(functions.into_iter().filter(|_| !is_faulty));
+        }
         manifest.check_names(reader);
         manifest
     }

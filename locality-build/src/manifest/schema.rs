@@ -11,6 +11,19 @@ use super::{KEYS, machine, steps};
 fn key(name: &str) -> Value {
     let (mut schema, description) = match name {
         "kernels" => (named(reference("kernel")), "The C functions, by their names in Rust."),
+        "handles" => {
+            (named(reference("handle")), "C that keeps state between calls, by the names of its Rust types.")
+        }
+        "new" => (
+            json!({"anyOf": [reference("constructor"), named(reference("constructor"))]}),
+            "The function that makes the state, or several by their names in Rust.",
+        ),
+        "drop" => {
+            (json!({"type": "string"}), "The function that ends the state. Its memory is freed anyway.")
+        }
+        "methods" => {
+            (named(reference("method")), "The functions that use the state, by their names in Rust.")
+        }
         "include_dirs" => (reference("texts"), "Folders of headers, relative to this file."),
         "defines" => {
             (named(json!({"type": ["string", "number", "boolean", "null"]})), "Macros for the preprocessor.")
@@ -109,7 +122,8 @@ fn transform(name: &str, keys: &[&str]) -> Value {
 
 fn schema() -> Value {
     let step = single(Step::KEYS.iter().map(|name| (*name, json!(true))));
-    let mut schema = object(&KEYS, &["kernels"]);
+    let mut schema = object(&KEYS, &[]);
+    schema["anyOf"] = json!([{"required": ["kernels"]}, {"required": ["handles"]}]);
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
     schema["title"] = "A manifest for locality-build".into();
     schema["$defs"] = json!({
@@ -117,6 +131,9 @@ fn schema() -> Value {
         "texts": {"type": ["string", "array"], "items": {"type": "string"}},
         "switch": {"anyOf": [{"type": "boolean"}, object(&["feature"], &["feature"])]},
         "kernel": object(&KERNEL_KEYS, &["source"]),
+        "handle": object(&super::handle::HANDLE_KEYS, &["source", "new"]),
+        "constructor": {"anyOf": [{"type": "string"}, object(&super::handle::CONSTRUCTOR_KEYS, &[])]},
+        "method": {"anyOf": [{"type": "string"}, object(&super::handle::METHOD_KEYS, &[])]},
         "variant": object(&VARIANT_KEYS, &[]),
         "transform": single(TRANSFORMS.map(|(name, keys)| (name, transform(name, keys)))),
         "loops": {"anyOf": [one_of(&steps::MODES), {"type": "array", "items": step}]},

@@ -1,9 +1,12 @@
 //! The generated Rust module.
 
 mod arrays;
+mod assembly;
 mod bit_fields;
+mod compounds;
 mod definitions;
 mod docs;
+mod handles;
 mod records;
 #[cfg(test)]
 mod runtime;
@@ -75,7 +78,10 @@ pub struct Items {
 
 impl Items {
     pub fn new(project: &Project, entry: &KernelEntry, generated: &Generated) -> Items {
-        let sys = formatted(wrapper::raw_declaration(generated, &project.target));
+        let is_flat = generated.rewritten.outline.is_flat();
+        let sys = is_flat
+            .then(|| formatted(wrapper::raw_declaration(generated, &project.target)))
+            .unwrap_or_default();
         let types =
             records::records(generated, &project.target.layout).into_iter().map(|item| unparsed(vec![item]));
         let allocates = generated.rewritten.entries().flat_map(|entry| &entry.files).any(allocates);
@@ -83,6 +89,10 @@ impl Items {
         let threads = |name: &str| entry.threads.get(name).unwrap_or(&Switch::Off);
         for (variant, function) in generated.functions() {
             let (module, wrapper) = match principal(&function.name) {
+                Some(_) if !is_flat => continue,
+                None if !is_flat => {
+                    (&mut items.functions, assembly::wrapper(generated, function, threads(&function.name)))
+                }
                 Some(name) => {
                     (&mut items.arrays, arrays::wrapper(generated, name, &variant, function, threads(name)))
                 }
@@ -158,6 +168,9 @@ impl Memory {
                 memory.names += &format!("{ty}, ");
                 memory.modules += &text;
             }
+        }
+        if takes("blocks::") {
+            memory.modules += &runtime!("blocks");
         }
         if memory.modules.is_empty() && !kernels.iter().any(|items| items.allocates) {
             return Memory { modules: runtime!("no_heap" as "heap"), ..memory };

@@ -15,11 +15,17 @@ use crate::project::Generated;
 /// The items of `types` that one kernel needs.
 pub fn records(generated: &Generated, layout: &DataLayout) -> Vec<syn::Item> {
     let types = generated.rewritten.entries().flat_map(|entry| types_in(&entry.signature));
+    let state = generated.rewritten.outline.state.iter();
+    let types = types
+        .chain(state.flat_map(|state| state.kept.iter().map(|keep| &keep.element).chain(&state.returns)));
     let records = types.filter_map(|ty| if let CType::Record(record) = ty { Some(record) } else { None });
     let all = records.flat_map(|record| record.definitions.clone()).collect();
-    syn::parse2::<syn::File>(Definitions { all, layout }.items())
-        .expect("generated items are valid Rust")
-        .items
+    let mut items = Definitions { all, layout }.items();
+    items.extend(
+        generated.rewritten.outline.compounds.iter().map(|it| super::compounds::definitions(&it.shape)),
+    );
+    items.extend(super::handles::definitions(generated));
+    syn::parse2::<syn::File>(items).expect("generated items are valid Rust").items
 }
 
 /// Each item once. Two kernels cannot mean different things by one name.

@@ -81,7 +81,7 @@ pub fn safe_type(param: &Param) -> TokenStream {
             if *optional { quote!(Option<#slice>) } else { slice }
         }
         ParamKind::Permutation => quote!(&Permutation),
-        ParamKind::Value(_) | ParamKind::Raw { .. } => raw_type(param),
+        ParamKind::Value(_) | ParamKind::Raw { .. } | ParamKind::Rows { .. } => raw_type(param),
     }
 }
 
@@ -94,6 +94,7 @@ pub fn raw_type(param: &Param) -> TokenStream {
             if *written { quote!(*mut #element) } else { quote!(*const #element) }
         }
         ParamKind::Permutation => quote!(*const u32),
+        ParamKind::Rows { .. } => quote!(*mut blocks::Table),
         ParamKind::Raw { element, depth } => {
             let target = element.as_ref().map_or(quote!(::core::ffi::c_void), value_type);
             (0..*depth).fold(target, |target, _| quote!(*mut #target))
@@ -104,7 +105,9 @@ pub fn raw_type(param: &Param) -> TokenStream {
 /// Every type in the signature, with those that pointers point to.
 pub fn types_in(signature: &Signature) -> impl Iterator<Item = &CType> {
     let of_params = signature.params.iter().filter_map(|param| match &param.kind {
-        ParamKind::Value(element) | ParamKind::Slice { element, .. } => Some(element),
+        ParamKind::Value(element) | ParamKind::Slice { element, .. } | ParamKind::Rows { element, .. } => {
+            Some(element)
+        }
         ParamKind::Raw { element, .. } => element.as_ref(),
         ParamKind::Permutation => None,
     });

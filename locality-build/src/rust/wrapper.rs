@@ -49,8 +49,12 @@ pub fn scratch_parameter(kernel: &Kernel, variant: &str, signature: &Signature) 
 }
 
 /// The signature of a generated function, on one line.
-pub fn rust_signature(kernel: &Kernel, entry: &Entry) -> String {
-    let head = head(kernel, entry);
+pub fn rust_signature(generated: &Generated, entry: &Entry) -> String {
+    let head = match generated.rewritten.outline.is_flat() {
+        true => head(&generated.kernel, entry),
+        false => super::assembly::Assembly::new(generated, entry)
+            .head(&super::handles::function_name(&generated.kernel, &entry.name)),
+    };
     let text =
         formatted(quote!(#head {})).replace("(\n    ", "(").replace(",\n)", ")").replace("\n    ", " ");
     text.trim_end().trim_end_matches(" {}").replace(",)", ")")
@@ -59,7 +63,7 @@ pub fn rust_signature(kernel: &Kernel, entry: &Entry) -> String {
 /// A statement that replaces a slice with its address and length.
 pub fn raw_parts(param: &Param, name: &Ident) -> TokenStream {
     let (parts, optional) = match param.kind {
-        ParamKind::Value(_) | ParamKind::Raw { .. } => return quote!(),
+        ParamKind::Value(_) | ParamKind::Raw { .. } | ParamKind::Rows { .. } => return quote!(),
         ParamKind::Slice { written: true, optional, .. } => (quote!(Parts::of_mut), optional),
         ParamKind::Slice { optional, .. } => (quote!(Parts::of), optional),
         ParamKind::Permutation => (quote!(Parts::of), false),
@@ -77,7 +81,7 @@ pub fn call(generated: &Generated, name: &str, entry: &Entry, threads: &Switch) 
     let words =
         signature.params.iter().zip(parameter_names(signature)).map(|(param, name)| match &param.kind {
             ParamKind::Value(ty) => value_word(ty, &name),
-            ParamKind::Raw { .. } => quote!(Word::address(#name)),
+            ParamKind::Raw { .. } | ParamKind::Rows { .. } => quote!(Word::address(#name)),
             ParamKind::Slice { .. } | ParamKind::Permutation => {
                 quote!(Word::address(#name.address), Word::length(#name.length))
             }
@@ -153,7 +157,7 @@ pub fn raw_declaration(Generated { kernel, rewritten }: &Generated, target: &Tar
     }
     let words = signature.params.iter().zip(&names).map(|(param, name)| match &param.kind {
         ParamKind::Value(ty) => value_word(ty, name),
-        ParamKind::Raw { .. } => quote!(Word::address(#name)),
+        ParamKind::Raw { .. } | ParamKind::Rows { .. } => quote!(Word::address(#name)),
         ParamKind::Slice { .. } | ParamKind::Permutation => quote!(Word::address(#name), Word::length(0)),
     });
     let symbol = original_symbol(kernel, target);

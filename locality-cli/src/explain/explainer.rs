@@ -43,7 +43,7 @@ impl Explainer<'_> {
 
     fn function(
         &self,
-        Generated { kernel, .. }: &Generated,
+        generated @ Generated { kernel, .. }: &Generated,
         program: &Program,
         variant: &Variant,
         entry: &Entry,
@@ -77,7 +77,7 @@ impl Explainer<'_> {
             kernel: kernel.name.value.clone(),
             is_original,
             isa: isa.name(),
-            signature: rust_signature(kernel, entry),
+            signature: rust_signature(generated, entry),
             lengths: entry.lengths.iter().map(length).collect(),
             checks,
             placement: notes(Topic::Placement),

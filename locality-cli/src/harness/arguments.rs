@@ -39,7 +39,7 @@ impl Arguments {
             },
             ParamKind::Slice { element, .. } => Argument::Slice(zeroed(element, 0)),
             ParamKind::Permutation => Argument::Slice(zeroed(&CType::Scalar(Scalar::U32), 0)),
-            ParamKind::Raw { .. } => Argument::Absent,
+            ParamKind::Raw { .. } | ParamKind::Rows { .. } => Argument::Absent,
         };
         Arguments {
             values: signature.params.iter().map(|param| (param.clone(), zero(param))).collect(),

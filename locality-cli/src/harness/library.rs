@@ -104,6 +104,15 @@ impl Library {
 }
 
 fn obstacle(Generated { kernel, rewritten }: &Generated) -> Option<String> {
+    let has_rows = rewritten
+        .original
+        .signature
+        .params
+        .iter()
+        .any(|param| matches!(param.kind, locality_core::ir::ParamKind::Rows { .. }));
+    if kernel.handle.is_some() || has_rows {
+        return Some("it belongs to a handle or takes a table of pointers".to_owned());
+    }
     let missing = rewritten.features.iter().find(|feature| !cpu_has(feature));
     let is_unsafe = kernel.is_unsafe.then(|| "it is `unsafe`, so its arguments cannot be guessed".to_owned());
     is_unsafe.or(missing.map(|feature| format!("this CPU lacks {feature}")))

@@ -86,7 +86,7 @@ impl Recipe {
             }
             ParamKind::Slice { element, .. } => Argument::Slice(filled(element, least, random)),
             ParamKind::Permutation => Argument::Slice(permutation(least, random)),
-            ParamKind::Raw { .. } => Argument::Absent,
+            ParamKind::Raw { .. } | ParamKind::Rows { .. } => Argument::Absent,
         }
     }
 

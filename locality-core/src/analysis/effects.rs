@@ -69,7 +69,7 @@ impl Effects {
     pub fn resize(&self, program: &Program, buffer: BufferId) -> bool {
         match program[buffer].kind {
             BufferKind::Slice | BufferKind::Table(_) => false,
-            BufferKind::Heap | BufferKind::Alias(_) if self.calls => true,
+            BufferKind::Heap | BufferKind::Kept | BufferKind::Alias(_) if self.calls => true,
             _ => {
                 self.renewed.contains(&buffer)
                     || self.ended.iter().any(|ended| program.may_alias(*ended, buffer))

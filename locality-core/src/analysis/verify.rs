@@ -118,10 +118,11 @@ impl Verifier<'_> {
                 self.call(&program[*function], arguments, results)
             }
             StmtKind::Allocate { buffer, .. } => ensure(
-                matches!(program[*buffer].kind, BufferKind::Local | BufferKind::Heap),
+                matches!(program[*buffer].kind, BufferKind::Local | BufferKind::Heap)
+                    || program[*buffer].kind.is_in_table(),
                 "only scratch is allocated",
             ),
-            StmtKind::Bind { alias, target } => self.bind(*alias, *target),
+            StmtKind::Bind { alias, target, .. } => self.bind(*alias, *target),
             StmtKind::StoreThrough { .. }
             | StmtKind::CopyBytes { .. }
             | StmtKind::FillBytes { .. }

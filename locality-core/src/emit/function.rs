@@ -97,7 +97,10 @@ impl Emitter<'_> {
                 let mut others =
                     bindings.iter().filter_map(|other| other.buffer()).filter(|it| *it != buffer);
                 let is_alias = matches!(self.program[buffer].kind, BufferKind::Alias(_));
-                if !is_alias && !others.any(|other| self.program.may_alias(buffer, other)) {
+                if !is_alias
+                    && !self.may_be_in_table(buffer)
+                    && !others.any(|other| self.program.may_alias(buffer, other))
+                {
                     fields[0].0 += "restrict";
                 }
             }
@@ -183,6 +186,9 @@ impl Emitter<'_> {
                     Scalar::F64 => format!("{word}.d"),
                     scalar => format!("({}){word}.i", scalar_name(scalar)),
                 }),
+                Binding::Buffer(buffer) if self.may_be_in_table(buffer) => {
+                    values.extend(self.unpacked_table(buffer, &word));
+                }
                 Binding::Buffer(buffer) => {
                     let group = self.program[buffer].group;
                     let scaled = if group == 1 { String::new() } else { format!(" * {group}") };

@@ -1,5 +1,6 @@
 //! The IR to C, for gcc and clang, in the calling convention of [`crate::interface`].
 
+mod blocks;
 mod declarations;
 
 mod expr;

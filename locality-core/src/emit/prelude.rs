@@ -12,7 +12,7 @@ macro_rules! headers {
 
 /// The name and text of each piece of support code, in the order in which a file holds them.
 pub const HEADERS: &[(&str, &str)] =
-    &headers!("print.h" "gnu.h" "iso.h" "support.h" "heap.h" "parallel.h" "stack.h");
+    &headers!("print.h" "gnu.h" "iso.h" "support.h" "heap.h" "blocks.h" "parallel.h" "stack.h");
 
 /// The line that parts the support code, which is the same in every file, from the rest.
 pub const OWN_CODE: &str = "/* The kernel, and the types and helpers that it uses. */\n";
@@ -24,6 +24,7 @@ pub struct Prelude {
     pub has_threads: bool,
     pub has_recursion: bool,
     is_iso: bool,
+    pub has_blocks: bool,
     defined: HashSet<String>,
     types: String,
     declarations: String,
@@ -111,6 +112,7 @@ impl Prelude {
             "gnu.h" => !self.is_iso,
             "iso.h" => self.is_iso,
             "heap.h" => self.has_heap,
+            "blocks.h" => self.has_blocks,
             "parallel.h" => self.has_threads,
             "stack.h" => self.has_recursion,
             _ => true,

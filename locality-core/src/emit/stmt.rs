@@ -133,7 +133,10 @@ impl Emitter<'_> {
                 self.allocate(*buffer, length, *zeroed, stmt.loc)
             }
             StmtKind::Free(buffer) => self.free(*buffer, stmt.loc),
-            StmtKind::Bind { alias, target } => self.bind(*alias, *target),
+            StmtKind::Bind { alias, target: Some(family), member: Some(number) } => {
+                self.bind_member(*alias, *family, number)
+            }
+            StmtKind::Bind { alias, target, .. } => self.bind(*alias, *target),
             StmtKind::Prefetch { buffer, offset, for_write } => self.prefetch(*buffer, offset, *for_write),
             StmtKind::Print { to_stderr, format, values } => self.print(*to_stderr, format, values),
             StmtKind::CallOriginal => {

@@ -42,7 +42,7 @@ fn allocations(block: &[Stmt], found: &mut BTreeMap<BufferId, Option<u64>>) {
 }
 
 impl Emitter<'_> {
-    fn part(&mut self, buffer: BufferId, suffix: &'static str) -> String {
+    pub fn part(&mut self, buffer: BufferId, suffix: &'static str) -> String {
         self.names.get(self.program, Named::Buffer(buffer, suffix))
     }
 
@@ -83,6 +83,7 @@ impl Emitter<'_> {
         if self.may_be_freed(buffer) {
             fields.push(("uint64_t".to_owned(), self.part(buffer, "block")));
         }
+        fields.extend(self.table_fields(buffer));
         fields
     }
 
@@ -104,6 +105,7 @@ impl Emitter<'_> {
             }
         }
         values.truncate(if self.may_be_freed(alias) { 3 } else { 2 });
+        values.extend(self.bound_table_fields(alias, target));
         values
     }
 
@@ -154,7 +156,7 @@ impl Emitter<'_> {
     }
 
     /// The other buffers of this function that may hold the storage that `buffer` holds.
-    fn holders(&self, buffer: BufferId) -> Vec<BufferId> {
+    pub fn holders(&self, buffer: BufferId) -> Vec<BufferId> {
         let others = self.frame.buffers.iter().copied();
         others.filter(|other| *other != buffer && self.program.may_alias(*other, buffer)).collect()
     }
@@ -162,6 +164,9 @@ impl Emitter<'_> {
     pub fn allocate(&mut self, buffer: BufferId, length: &Expr, zeroed: bool, loc: Loc) {
         let (pointer, end, length) = (self.pointer(buffer), self.end(buffer), self.loose(length));
         self.line(format!("{end} = {length};"));
+        if self.program[buffer].kind.is_in_table() {
+            return self.keep(buffer, loc);
+        }
         if self.program[buffer].kind == BufferKind::Heap {
             return self.acquire(buffer, zeroed, loc);
         }
@@ -203,6 +208,18 @@ impl Emitter<'_> {
     }
 
     pub fn free(&mut self, buffer: BufferId, loc: Loc) {
+        if !self.may_be_in_table(buffer) {
+            return self.free_scratch(buffer, loc);
+        }
+        let blocks = self.part(buffer, "blocks");
+        self.open(&format!("if ({blocks})"));
+        self.free_block(buffer, loc);
+        self.otherwise("else");
+        self.free_scratch(buffer, loc);
+        self.close();
+    }
+
+    fn free_scratch(&mut self, buffer: BufferId, loc: Loc) {
         let (pointer, end, name) = (self.pointer(buffer), self.end(buffer), &self.program[buffer].name);
         if !self.may_be_freed(buffer) {
             return self.fail_if(&format!("{pointer} != NULL"), FaultKind::InvalidPointer, name, loc);
@@ -231,7 +248,8 @@ impl Emitter<'_> {
             return Some(format!("!{pointer} || ({block} && !lc_find({heap}, {block}))"));
         }
         let is_alias = matches!(self.program[buffer].kind, BufferKind::Alias(_));
-        (is_alias || self.program.is_optional(buffer)).then(|| format!("!{pointer}"))
+        (is_alias || self.may_be_in_table(buffer) || self.program.is_optional(buffer))
+            .then(|| format!("!{pointer}"))
     }
 
     /// Catches up with what other functions have freed.

@@ -29,7 +29,7 @@ impl Uses {
             | StmtKind::Allocate { buffer, .. }
             | StmtKind::Prefetch { buffer, .. }
             | StmtKind::Free(buffer) => _ = self.buffers.insert(*buffer),
-            StmtKind::Bind { alias, target } => self.buffers.extend(target.iter().chain([alias])),
+            StmtKind::Bind { alias, target, .. } => self.buffers.extend(target.iter().chain([alias])),
             StmtKind::Check(_, Fault { buffer: Some(buffer), .. }) => {
                 self.buffers.extend(slices_behind(program, *buffer).chain([*buffer]));
             }
@@ -52,7 +52,9 @@ impl Uses {
         let mut uses = Uses::of(program, block);
         walk_stmts(block, &mut |stmt| {
             stmt.defined_vars().iter().for_each(|var| _ = uses.vars.remove(var));
-            if let StmtKind::Allocate { buffer, .. } | StmtKind::Bind { alias: buffer, .. } = &stmt.kind {
+            if let StmtKind::Allocate { buffer, .. } | StmtKind::Bind { alias: buffer, .. } = &stmt.kind
+                && !program[*buffer].kind.is_in_table()
+            {
                 uses.buffers.remove(buffer);
             }
         });

@@ -76,6 +76,12 @@ pub enum ExprKind {
     BytesHeld(Expr),
     /// The first operand, which is the address of an array in a struct. The second is the array's size in bytes.
     MemberArray(Expr, Expr),
+    /// A pointer to the start of one block: the address of its `Family`, and its `I64` number.
+    Member(Expr, Expr),
+    /// The pointer that was read from an address, given the `U64` that stood there.
+    Recalled(Expr, Expr),
+    /// The pointer at an address, or NULL where nothing can be read there.
+    Peek(Expr),
     /// What a pointer points at, read as this expression's type.
     Deref(Expr),
 }

@@ -22,6 +22,7 @@
 mod access;
 mod build;
 mod expr;
+mod outline;
 mod program;
 mod query;
 mod routine;
@@ -34,6 +35,9 @@ mod visit;
 
 pub use access::{Access, accesses, distinct_accesses, loaded_buffers, stored_buffers};
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
+pub use outline::{
+    Cell, Compound, Handling, Keep, Leaf, Mirror, Outline, Shape, State, Statics, Supply, count_of,
+};
 pub use program::{
     Binding, Buffer, BufferId, BufferKind, Function, FunctionId, Label, Loc, Program, Var, VarId,
 };

@@ -54,6 +54,11 @@ pub enum BufferKind {
     Local,
     /// Lives until it is freed or the call ends.
     Heap,
+    /// A block of a handle that this function allocates or frees. It outlives the call.
+    Kept,
+    /// Numbered blocks that outlive the call: the rows of a table, or what a handle allocates again
+    /// and again. `Allocate` adds the next, and they are reached only through aliases.
+    Family,
     /// Stands for one of these buffers, none an alias, as `Bind` or a call chooses at run time.
     Alias(Vec<BufferId>),
 }
@@ -104,6 +109,9 @@ pub struct Program {
     pub features: Vec<String>,
     /// Each comes after those that it calls. They are added last, when the type of every call is settled.
     pub routines: Vec<super::Routine>,
+    pub outline: Arc<super::Outline>,
+    /// Only before `normalise`.
+    pub mirrors: Vec<super::Mirror>,
 }
 
 macro_rules! entities {
@@ -130,6 +138,20 @@ entities!(VarId Var vars, BufferId Buffer buffers, FunctionId Function functions
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Label(pub u32);
+
+impl BufferId {
+    /// What names it in a pointer that lies in memory, and among the blocks of a handle.
+    pub fn number(self) -> u32 {
+        self.0 + 1
+    }
+}
+
+impl BufferKind {
+    /// Whether its storage is found in a table of blocks.
+    pub fn is_in_table(&self) -> bool {
+        matches!(self, BufferKind::Kept | BufferKind::Family)
+    }
+}
 
 impl FunctionId {
     pub const ENTRY: FunctionId = FunctionId(0);

@@ -88,6 +88,9 @@ impl Program {
             ExprKind::AddressBits(_) => call("address"),
             ExprKind::BytesHeld(_) => call("bytes_held"),
             ExprKind::MemberArray(..) => call("member_array"),
+            ExprKind::Member(..) => call("member"),
+            ExprKind::Recalled(..) => call("recalled"),
+            ExprKind::Peek(_) => call("peek"),
             ExprKind::Deref(_) => call("deref"),
         }
     }
@@ -138,7 +141,9 @@ impl Program {
             StmtKind::Require(..) => format!("require {list}"),
             StmtKind::Allocate { buffer, .. } => format!("allocate {}[{list}]", self[*buffer].name),
             StmtKind::Free(buffer) => format!("free {}", self[*buffer].name),
-            StmtKind::Bind { alias, target } => format!("bind {} to {}", self[*alias].name, name(*target)),
+            StmtKind::Bind { alias, target, .. } => {
+                format!("bind {} to {} {list}", self[*alias].name, name(*target)).trim_end().to_owned()
+            }
             StmtKind::Prefetch { buffer, .. } => format!("prefetch {}[{list}]", self[*buffer].name),
             StmtKind::Print { format, .. } => format!("print {format:?} {list}"),
             StmtKind::CallOriginal => "call the original".to_owned(),

@@ -31,6 +31,14 @@ impl CType {
         bytes as usize
     }
 
+    /// Whether some of its bit patterns are not valid in Rust.
+    pub fn has_bools(&self) -> bool {
+        match self {
+            CType::Record(record) => record.scalars.iter().any(|(_, scalar)| *scalar == Scalar::Bool),
+            other => other.scalar() == Some(Scalar::Bool),
+        }
+    }
+
     /// The scalar that it is, unless it is an aggregate.
     pub fn scalar(&self) -> Option<Scalar> {
         match *self {
@@ -40,7 +48,7 @@ impl CType {
     }
 }
 
-/// A struct or union. Only an `unsafe` kernel takes one that holds pointers.
+/// A struct or union. One that holds pointers is a record only to an `unsafe` kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     /// As C spells it: `pixel` or `struct pixel`.
@@ -128,14 +136,14 @@ impl Param {
 
     /// Whether it is a `&mut` slice.
     pub fn is_written(&self) -> bool {
-        matches!(self.kind, ParamKind::Slice { written: true, .. })
+        matches!(self.kind, ParamKind::Slice { written: true, .. } | ParamKind::Rows { written: true, .. })
     }
 
     /// How many words it takes in a call.
     pub fn words(&self) -> usize {
         match self.kind {
             ParamKind::Slice { .. } | ParamKind::Permutation => 2,
-            ParamKind::Value(_) | ParamKind::Raw { .. } => 1,
+            ParamKind::Value(_) | ParamKind::Raw { .. } | ParamKind::Rows { .. } => 1,
         }
     }
 }
@@ -147,6 +155,11 @@ pub enum ParamKind {
         element: CType,
         written: bool,
         optional: bool,
+    },
+    /// The address of a table of blocks, for a buffer that is `Kept` or a `Family`.
+    Rows {
+        element: CType,
+        written: bool,
     },
     /// A `uint32_t` table that is a bijection of `0..len`.
     Permutation,

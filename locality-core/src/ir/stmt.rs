@@ -63,6 +63,8 @@ pub enum StmtKind {
     Bind {
         alias: BufferId,
         target: Option<BufferId>,
+        /// For a `Family`, the `I64` number of one of its blocks. Where there is none, it is nothing.
+        member: Option<Expr>,
     },
     /// A hint, so its offset may lie outside the buffer.
     Prefetch {
@@ -218,6 +220,10 @@ impl Stmt {
     /// `then` under a condition, with nothing otherwise.
     pub fn when(condition: Expr, then: Block, loc: Loc) -> Stmt {
         Stmt::branch(condition, then, Block::new(), loc)
+    }
+
+    pub fn bind(alias: BufferId, target: Option<BufferId>, loc: Loc) -> Stmt {
+        StmtKind::Bind { alias, target, member: None }.at(loc)
     }
 
     pub fn exit(label: Label, loc: Loc) -> Stmt {

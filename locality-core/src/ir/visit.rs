@@ -19,12 +19,15 @@ macro_rules! each_operand {
             | ElementAddress(_, a)
             | AddressBits(a)
             | BytesHeld(a)
+            | Peek(a)
             | Deref(a) => $visit(a),
             Binary(_, a, b)
             | Shuffle(a, b, _)
             | Masked(a, b)
             | Compress(a, b)
             | MemberArray(a, b)
+            | Member(a, b)
+            | Recalled(a, b)
             | Advance(a, b, _)
             | Distance(a, b, _) => {
                 $visit(a);
@@ -41,7 +44,8 @@ macro_rules! own_exprs {
     ($kind:expr $(, $mutable:tt)?) => {{
         use StmtKind::*;
         match $kind {
-            Loop(_) | Labelled(..) | Exit(_) | Free(_) | Bind { .. } | CallOriginal => Vec::new(),
+            Loop(_) | Labelled(..) | Exit(_) | Free(_) | CallOriginal => Vec::new(),
+            Bind { member, .. } => IntoIterator::into_iter(member).collect(),
             Assign(_, a) | Require(a, _) | FreePointer(a) | If { condition: a, .. }
             | Allocate { length: a, .. } | Prefetch { offset: a, .. } => vec![a],
             Store { offset, value, mask, .. } => [offset, value].into_iter().chain(mask).collect(),

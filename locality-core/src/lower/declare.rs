@@ -82,7 +82,12 @@ impl<'a> Lowerer<'a> {
             }
             (storage, _) if self.frame.scopes.is_empty() || matches!(storage, Some(Static | ThreadLocal)) => {
                 if !ty.is_const() {
-                    self.check_unchanging(name, storage == Some(&Static) && initialiser.is_some())?;
+                    let unchanging =
+                        self.check_unchanging(name, storage == Some(&Static) && initialiser.is_some());
+                    if self.handled.is_some() {
+                        return self.declare_in_handle(name, ty, initialiser, unchanging.is_ok());
+                    }
+                    unchanging?;
                 }
                 self.declare_static(name, ty, initialiser)
             }

@@ -8,10 +8,17 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{Binding, Block, BufferKind, Function, Program, Scalar, StmtKind};
 use crate::ir::{CType, Param, ParamKind};
 use crate::parse::ItemId;
-use crate::request::Kernel;
+use crate::request::{Kernel, Text};
 
 impl<'a> Lowerer<'a> {
-    pub fn whole_kernel(&mut self, item: ItemId, kernel: &Kernel) -> Result<()> {
+    pub fn whole_kernel(
+        &mut self,
+        item: ItemId,
+        kernel: &Kernel,
+        handling: &crate::ir::Handling,
+    ) -> Result<()> {
+        // An `unsafe` kernel takes these as raw pointers.
+        self.compounds.handling = (!kernel.is_unsafe).then(|| handling.clone());
         self.frame = self.function_frame(item, self.parsed.tree(item)?);
         self.entry_head(kernel)?;
         let body = self.function_body();
@@ -20,7 +27,11 @@ impl<'a> Lowerer<'a> {
         if !errors.is_empty() {
             return Err(errors);
         }
-        self.setup.extend(body?);
+        let body = self.with_closing(body?);
+        self.setup.extend(body);
+        let compounds = std::mem::take(&mut self.compounds);
+        self.program.outline = crate::ir::Outline { compounds: compounds.found, state: None }.into();
+        self.program.mirrors = compounds.mirrors;
         *self.program.body_mut() = std::mem::take(&mut self.setup);
         self.check_unordered()?;
         self.check_static_locals()
@@ -40,11 +51,8 @@ impl<'a> Lowerer<'a> {
             return self.unsupported("a kernel with a variable argument list");
         }
         self.program.functions.push(Function::default());
-        self.function_head(|this, parameter| {
-            let optional = kernel.optional.iter().any(|name| name.value == parameter.name);
-            this.entry_parameter(parameter, optional).map(drop)
-        })?;
-        self.check_optional(kernel)?;
+        self.function_head(|this, parameter| this.any_parameter(parameter, &kernel.optional))?;
+        self.check_optional(&kernel.function, &kernel.optional)?;
         // Before C had `void`, a procedure simply named no type.
         if self.parsed.item(self.frame.item).lacks_type
             && !self.frame.usage.returns_value
@@ -54,7 +62,11 @@ impl<'a> Lowerer<'a> {
         }
         let result = self.frame.result.clone();
         if self.holds_pointers(&result) && !self.is_signature_only {
-            return Err(self.refusal("a kernel that returns a pointer cannot be made safe").into());
+            let mut error = self.refusal("a kernel that returns a pointer cannot be made safe");
+            let help = "if it makes state, declare it as `new` under `handles:`; if it points into a \
+                        parameter, return an index from a short C function that calls it";
+            error.help.insert(0, help.to_owned());
+            return Err(error.into());
         }
         self.program.result = (!result.is_void()).then(|| self.boundary_type(&result)).transpose()?;
         let results = self.parts(&result)?.into_iter().map(|(_, ty)| ty).collect();
@@ -63,21 +75,37 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn check_optional(&self, kernel: &Kernel) -> Result<()> {
+    pub fn check_optional(&self, function: &Text, optional: &[Text]) -> Result<()> {
         let params = self.program.params.iter().map(|(param, _)| param);
         let pointers: Vec<&str> = params
-            .filter(|param| !matches!(param.kind, ParamKind::Value(_)))
+            .filter(|param| !matches!(param.kind, ParamKind::Value(_) | ParamKind::Rows { .. }))
             .map(|param| &*param.name)
             .collect();
-        let unknown = kernel.optional.iter().filter(|name| !pointers.contains(&name.value.as_str()));
+        let unknown = optional.iter().filter(|name| !pointers.contains(&name.value.as_str()));
         let errors: Vec<Diagnostic> = unknown
             .map(|name| {
-                let message =
-                    format!("`{}` has no pointer parameter `{}`", kernel.function.value, name.value);
+                let message = format!("`{}` has no pointer parameter `{}`", function.value, name.value);
+                if self.compounds.found.iter().any(|compound| compound.name == name.value) {
+                    let error = Diagnostic::error(
+                        &name.location,
+                        format!("`{}` holds pointers, so it cannot be optional", name.value),
+                    );
+                    return error.help("a pointer in a struct can be, by a name such as `a.data`");
+                }
                 Diagnostic::error(&name.location, message).suggest(&name.value, &pointers)
             })
             .collect();
         if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
+    /// Adds the parameters that stand for one of the C's, and binds its name.
+    pub fn any_parameter(&mut self, parameter: Parameter<'a>, optional: &[Text]) -> Result<()> {
+        let object = if let Kind::Pointer(pointee) = &parameter.ty.kind { pointee } else { &parameter.ty };
+        if self.compounds.handling.is_some() && self.holds_pointers(object) {
+            return self.receive_compound(parameter.name, &parameter.ty, optional);
+        }
+        let optional = optional.iter().any(|name| name.value == parameter.name);
+        self.entry_parameter(parameter, optional).map(drop)
     }
 
     /// Adds a parameter to the program's, and binds its name.
@@ -108,13 +136,18 @@ impl<'a> Lowerer<'a> {
             .token(name)
     }
 
-    fn slice_element(&self, name: &str, pointee: &Ty) -> Result<CType> {
+    pub fn slice_element(&self, name: &str, pointee: &Ty) -> Result<CType> {
         let element = pointee.innermost();
         match element.kind {
             Kind::Void => Ok(CType::Scalar(Scalar::U8)),
             Kind::Function(_) => {
                 let message = format!("`{name}` points at unknown code, so it cannot be made safe");
-                Err(self.refusal(message).token(name).into())
+                let mut error = self.refusal(message).token(name);
+                error.help.insert(
+                    0,
+                    "call the kernel from a short C function that names the function to pass".to_owned(),
+                );
+                Err(error.into())
             }
             _ if self.holds_pointers(element) => Err(self.unknown_lengths(name).into()),
             _ => self.boundary_type(element),

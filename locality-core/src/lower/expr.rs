@@ -137,7 +137,7 @@ impl<'a> Lowerer<'a> {
             },
         };
         let field = self.member(&record, name)?;
-        let pointer = self.marked_if_array(displace(pointer, field.ir_offset()), &field.ty, &record);
+        let pointer = self.marked_if_array(displace(pointer, field.ir_offset()), &field, &record);
         let Field { ty, bits, .. } = field;
         Ok(Place {
             ty,
@@ -146,18 +146,19 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Code may run on from one array of floats into the next, and past a short array that ends a
-    /// struct, so those are not marked.
-    fn marked_if_array(&self, member: Expr, ty: &Ty, record: &Ty) -> Expr {
-        let Kind::Array(_, Some(length)) = &ty.kind else { return member };
-        match self.size_of(ty) {
-            Ok(bytes)
-                if length.as_int() > Some(1)
-                    && !self.uniform_scalar(record).is_some_and(Scalar::is_float) =>
-            {
-                Expr::new(ExprKind::MemberArray(member, bytes), Scalar::Pointer, self.frame.loc)
-            }
-            _ => member,
-        }
+    /// struct, so those are not marked. In a handle they are marked as having no end.
+    fn marked_if_array(&self, member: Expr, field: &Field, record: &Ty) -> Expr {
+        let Kind::Array(_, length) = &field.ty.kind else { return member };
+        let is_closed = length.as_ref().and_then(Expr::as_int) > Some(1)
+            && !self.uniform_scalar(record).is_some_and(Scalar::is_float);
+        let size = |ty| self.constant_size_of(ty).unwrap_or(0);
+        let is_last = u64::from(field.ir_offset()) + size(&field.ty) + 8 > size(record);
+        let bytes = match self.handled {
+            Some(_) if !is_closed || is_last => 1 << 46,
+            _ if is_closed => size(&field.ty),
+            _ => return member,
+        };
+        Expr::new(ExprKind::MemberArray(member, Expr::long(bytes)), Scalar::Pointer, self.frame.loc)
     }
 
     fn subscript(&mut self, node: &'a BinaryOperatorExpression) -> Result<Operand<'a>> {

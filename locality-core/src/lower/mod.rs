@@ -8,6 +8,7 @@ mod bit_field;
 mod boundary;
 mod call;
 mod complex;
+mod compound;
 mod conditional;
 mod confirm;
 mod conflict;
@@ -20,6 +21,7 @@ mod enumeration;
 mod expr;
 mod function;
 mod goto;
+mod handle;
 mod indirect;
 mod initialiser;
 mod library;
@@ -49,23 +51,33 @@ use crate::ir::Program;
 use crate::parse::Parsed;
 use crate::request::{Kernel, Target};
 
+use crate::ir::{Handling, Statics};
 use state::Lowerer;
 
-/// Lowers the kernel's function and all that it calls.
-pub fn lower(parsed: &Parsed, kernel: &Kernel, target: &Target) -> Result<Program> {
-    let mut lowerer = lower_with(false, parsed, kernel, target)?;
+pub use handle::without_unsafe;
+
+/// Lowers the kernel's function, or each function of its handle, and all that they call. `handling`
+/// has an entry for each.
+pub fn lower(
+    parsed: &Parsed,
+    kernel: &Kernel,
+    target: &Target,
+    handling: &[Handling],
+) -> Result<(Vec<Program>, Statics)> {
+    let mut lowerer = lower_with(false, parsed, kernel, target, handling)?;
     if lowerer.must_trace_measures() {
-        lowerer = lower_with(true, parsed, kernel, target)?;
+        lowerer = lower_with(true, parsed, kernel, target, handling)?;
         lowerer.settle_measures()?;
     }
-    Ok(lowerer.program)
+    Ok(lowerer.into_entries())
 }
 
 fn lower_with<'a>(
     traces_measures: bool,
     parsed: &'a Parsed,
-    kernel: &Kernel,
+    kernel: &'a Kernel,
     target: &'a Target,
+    handling: &[Handling],
 ) -> Result<Lowerer<'a>> {
     // A call through a pointer must know every function whose address is taken, even later on.
     let mut pointed_at = BTreeMap::new();
@@ -73,7 +85,10 @@ fn lower_with<'a>(
         let mut lowerer = Lowerer::new(parsed, target, empty(parsed));
         lowerer.pointer_measures.are_traced = traces_measures;
         pointed_at.keys().for_each(|callee| _ = lowerer.function_address(*callee));
-        let lowered = lowerer.whole_kernel(parsed.entry(kernel)?, kernel);
+        let lowered = match &kernel.handle {
+            Some(handle) => lowerer.whole_handle(handle, handling),
+            None => lowerer.whole_kernel(parsed.entry(kernel)?, kernel, &handling[0]),
+        };
         if lowerer.pointed_at.len() == pointed_at.len() {
             return lowered.map(|()| lowerer);
         }

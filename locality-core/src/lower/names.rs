@@ -78,7 +78,9 @@ impl<'a> Lowerer<'a> {
                 Symbol::Value(Value::Function(Callee { name, item: Some(item) }))
             }
             _ if item.source != source => return self.find_in_file(item.source, name),
-            NameKind::ExternObject | NameKind::Object if !self.parsed.item(item).is_const => {
+            NameKind::ExternObject | NameKind::Object
+                if !self.parsed.item(item).is_const && self.handled.is_none() =>
+            {
                 return Err(self.mutable_global(name, self.frame.loc, self.parsed.start(item)).into());
             }
             NameKind::ExternObject => {
@@ -139,6 +141,9 @@ impl<'a> Lowerer<'a> {
         let links = |(kind, _): &(NameKind, ItemId)| {
             matches!(kind, NameKind::Function | NameKind::Alias)
                 || (*kind == NameKind::InitialisedObject && own.is_some())
+                || (*kind == NameKind::Object
+                    && self.handled.is_some()
+                    && own.is_some_and(|(own, _)| own < *kind))
         };
         let is_elsewhere = |(kind, item): &(NameKind, ItemId)| {
             !is_inline(*kind, *item) || item.source + 1 == parsed.sources.len()
@@ -209,7 +214,12 @@ impl<'a> Lowerer<'a> {
         let mut error =
             self.refusal(format!("`{name}` is a mutable global, which cannot be made safe")).token(name);
         error.location = self.program.location(used_at);
-        error.help.insert(0, "declare it `const` with its value, or pass it as a parameter".to_owned());
+        let handle = "to keep it between calls, list the function under the `methods` of an entry in `handles:`, \
+                      with the one that sets it up as `new`";
+        error.help.splice(
+            0..0,
+            [handle, "or declare it `const` with its value, or pass it as a parameter"].map(String::from),
+        );
         if used_at == declared_at {
             error
         } else {

@@ -59,6 +59,9 @@ pub struct Lowerer<'a> {
     pub unordered: Vec<Unordered>,
     /// Whether only the kernel's signature is wanted, for an `unsafe fn`.
     pub is_signature_only: bool,
+    pub compounds: super::compound::Compounds,
+    /// For the functions of a handle.
+    pub handled: Option<super::handle::Handled<'a>>,
 }
 
 /// The state for one top-level declaration or function.
@@ -123,6 +126,8 @@ impl<'a> Lowerer<'a> {
             pointer_measures: PointerMeasures::default(),
             unordered: Vec::new(),
             is_signature_only: false,
+            compounds: Default::default(),
+            handled: None,
             instances: BTreeMap::new(),
             pending: Vec::new(),
             setup: Block::new(),

@@ -20,7 +20,10 @@ pub struct StaticLocal<'a> {
 impl<'a> Lowerer<'a> {
     /// A returned pointer could show that all calls share the object.
     pub fn may_be_static_local(&self, ty: &Ty) -> bool {
-        !self.frame.scopes.is_empty() && ty.single().is_some() && !self.holds_pointers(&self.frame.result)
+        self.handled.is_none()
+            && !self.frame.scopes.is_empty()
+            && ty.single().is_some()
+            && !self.holds_pointers(&self.frame.result)
     }
 
     /// It lives from the start of its function, wherever it is declared.

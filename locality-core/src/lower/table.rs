@@ -24,8 +24,25 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         }
         let asked_for = self.resolving.last().filter(|_| self.frame.scopes.is_empty()).map(|(.., loc)| *loc);
-        let used_at = assignment.or(asked_for).unwrap_or(self.frame.loc);
+        let used_at = asked_for.or(assignment).unwrap_or(self.frame.loc);
         Err(self.mutable_global(name, used_at, self.frame.loc).into())
+    }
+
+    /// The first value of an object that outlives the call.
+    pub fn static_contents(
+        &mut self,
+        name: &str,
+        ty: &mut Ty,
+        initialiser: Option<&'a Initializer>,
+    ) -> Result<Contents<'a>> {
+        let (mut contents, effects) = self.nested(|this| match initialiser {
+            Some(initialiser) => this.contents(ty, initialiser),
+            None => Ok(Contents::new()),
+        })?;
+        if !effects.is_empty() || !are_constant(&mut contents) {
+            return Err(self.refusal(format!("the value of `{name}` is not a constant")).token(name).into());
+        }
+        Ok(contents)
     }
 
     pub fn declare_static(
@@ -34,13 +51,7 @@ impl<'a> Lowerer<'a> {
         mut ty: Ty,
         initialiser: Option<&'a Initializer>,
     ) -> Result<()> {
-        let (mut contents, effects) = self.nested(|this| match initialiser {
-            Some(initialiser) => this.contents(&mut ty, initialiser),
-            None => Ok(Contents::new()),
-        })?;
-        if !effects.is_empty() || !are_constant(&mut contents) {
-            return Err(self.refusal(format!("the value of `{name}` is not a constant")).token(name).into());
-        }
+        let mut contents = self.static_contents(name, &mut ty, initialiser)?;
         let place = match contents.pop_if(|_| !ty.is_aggregate()) {
             Some((_, value)) => Place::constant(value, ty),
             None => Place::memory(address(self.constant_object(name, &ty, contents)?), ty),
@@ -51,6 +62,9 @@ impl<'a> Lowerer<'a> {
 
     /// Memory that holds these constants throughout the call.
     pub fn constant_object(&mut self, name: &str, ty: &Ty, contents: Contents<'a>) -> Result<BufferId> {
+        if self.handled.is_some() && self.holds_pointers(ty) {
+            return self.static_object(name, ty, contents);
+        }
         let buffer = self.new_buffer(name, ty, BufferKind::Local);
         if self.holds_pointers(ty) {
             let ((), filling) = self.nested(|this| this.fill(buffer, ty, contents))?;

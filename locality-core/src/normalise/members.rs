@@ -38,12 +38,17 @@ pub fn split_structs(program: &mut Program) -> bool {
     !members.0.is_empty()
 }
 
-/// Drops the marks of the arrays that stay in their structs. Returns whether there were any.
+/// Drops the marks of the arrays that stay in their structs, but for those that may be in the state
+/// of a handle. Returns whether there were any.
 pub fn unmark_arrays(program: &mut Program) -> bool {
     let mut changed = false;
+    let (has_state, buffers) = (program.outline.state.is_some(), &program.buffers);
+    let is_local = |(buffer, _): (BufferId, _)| buffers[buffer.0 as usize].kind == BufferKind::Local;
     for function in &mut program.functions {
         rewrite_exprs(&mut function.body, &mut |expr| match expr.kind() {
-            ExprKind::MemberArray(address, _) => {
+            ExprKind::MemberArray(address, _)
+                if !has_state || constant_address(address).is_some_and(is_local) =>
+            {
                 changed = true;
                 Some(address.clone())
             }

@@ -6,17 +6,21 @@ mod fix;
 mod inline;
 mod locals;
 mod members;
+mod mirrors;
 mod pointers;
 mod promote;
 mod propagate;
 mod recurrence;
 
 mod select;
+mod state;
 mod structure;
 mod unroll;
 
 use crate::target::layout::DataLayout;
 pub use fix::fix;
+pub use mirrors::study_mirrors;
+pub use state::normalise_method;
 
 use crate::diagnostic::Result;
 use crate::ir::ParamKind;
@@ -25,12 +29,21 @@ use crate::rewrite::split_variables;
 
 /// Turns what `lower` gives into a program without pointers, whose only calls are recursive.
 pub fn normalise(mut program: Program, layout: &DataLayout) -> Result<Program> {
-    name_heap_buffers(&mut program);
-    inline::inline_helpers(&mut program);
-    simplify(&mut program);
+    open_up(&mut program);
+    pointers::remove_pointers(&mut program, layout, &Default::default())?;
+    finish(&mut program);
+    mark_written_slices(&mut program);
+    Ok(program)
+}
+
+/// Inlines helpers, and makes variables of all the local memory that can be.
+fn open_up(program: &mut Program) {
+    name_heap_buffers(program);
+    inline::inline_helpers(program);
+    simplify(program);
     if program.buffers.iter().any(|buffer| buffer.kind == BufferKind::Heap) {
         // What a helper allocates is known only once its own test for `NULL` has gone.
-        simplify(&mut program);
+        simplify(program);
     }
     // A promoted variable may hold the address of another local, which is then promoted in turn.
     let passes = [
@@ -40,13 +53,9 @@ pub fn normalise(mut program: Program, layout: &DataLayout) -> Result<Program> {
         members::unmark_arrays,
         unroll::unroll_over_pointer_arrays,
     ];
-    while passes.iter().any(|pass| pass(&mut program)) {
-        simplify(&mut program);
+    while passes.iter().any(|pass| pass(program)) {
+        simplify(program);
     }
-    pointers::remove_pointers(&mut program, layout)?;
-    finish(&mut program);
-    mark_written_slices(&mut program);
-    Ok(program)
 }
 
 fn simplify(program: &mut Program) {
@@ -87,7 +96,9 @@ fn mark_written_slices(program: &mut Program) {
     for position in 0..program.params.len() {
         let Binding::Buffer(buffer) = program.params[position].1 else { continue };
         let is_written = program.is_written(buffer);
-        if let ParamKind::Slice { written, .. } = &mut program.params[position].0.kind {
+        if let ParamKind::Slice { written, .. } | ParamKind::Rows { written, .. } =
+            &mut program.params[position].0.kind
+        {
             *written = is_written;
         }
     }

@@ -70,6 +70,8 @@ impl Parsed<'_> {
     /// The items that are kept whether or not another names them.
     fn roots(&self, kernel: &Kernel) -> Vec<ItemId> {
         let mut roots = Vec::new();
+        let of_handle = kernel.handle.iter().flat_map(|handle| &handle.functions).map(|it| &it.function);
+        let functions = Vec::from_iter(of_handle.chain([&kernel.function]));
         for (source, unit) in self.sources.iter().enumerate().take(kernel.sources.len()) {
             let last_of_system = unit.items.iter().rposition(|item| item.in_system_header);
             for (index, item) in unit.items.iter().enumerate().filter(|(_, item)| !item.in_system_header) {
@@ -86,7 +88,9 @@ impl Parsed<'_> {
             let in_pragmas = unit.pragmas.iter().filter(|pragma| pragma.text.starts_with("weak"));
             let names = in_pragmas.flat_map(|pragma| &pragma.tokens).map(|token| token.text);
             roots.extend(
-                names.chain([&*kernel.function.value]).flat_map(|name| self.declarations(source, name)),
+                names
+                    .chain(functions.iter().map(|function| function.value.as_str()))
+                    .flat_map(|name| self.declarations(source, name)),
             );
         }
         roots

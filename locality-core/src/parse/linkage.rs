@@ -10,7 +10,10 @@ use crate::request::Kernel;
 impl<'a> Parsed<'a> {
     /// The item that defines the kernel's function.
     pub fn entry(&self, kernel: &Kernel) -> Result<ItemId> {
-        let wanted = &kernel.function;
+        self.function_named(&kernel.function)
+    }
+
+    pub fn function_named(&self, wanted: &crate::request::Text) -> Result<ItemId> {
         let functions =
             || self.definitions().filter(|(name, _, id)| self.function_of(id.source, name).is_some());
         let found = self.definitions().filter(|(name, ..)| *name == wanted.value).map(|(.., id)| id);

@@ -2,6 +2,7 @@
 
 mod check;
 mod fallback;
+mod front;
 pub mod standalone;
 
 use crate::bound::ByLoops;
@@ -20,11 +21,12 @@ use crate::interface::{CFile, Entry, Linkage, Rewritten};
 use crate::ir::{BufferId, Expr, Program};
 use crate::libm;
 use crate::lift::lift;
-use crate::lower::{lower, lower_signature};
+use crate::lower::lower_signature;
 use crate::mapping::Views;
 use crate::normalise::{fix, normalise};
 use crate::parse::parse;
 use crate::place::{Placement, place, place_general, plan};
+use crate::request::Duty;
 use crate::request::{Kernel, Math, Target, Variant};
 use crate::schedule::{Scheduler, Session};
 use crate::vectorise::{vectorise, vectorise_original};
@@ -53,7 +55,7 @@ pub fn original_symbol(kernel: &Kernel, target: &Target) -> String {
 pub fn front_end(kernel: &Kernel, target: &Target) -> Result<(Program, Linkage)> {
     let parsed = parse(kernel)?;
     let normalise = |program| normalise(program, &target.layout);
-    let program = match lower(&parsed, kernel, target).and_then(normalise) {
+    let program = match front::normalised(&parsed, kernel, target) {
         Err(_) if kernel.is_unsafe => normalise(lower_signature(&parsed, kernel, target)?),
         program => program,
     };
@@ -69,13 +71,14 @@ pub fn rewrite(kernel: &Kernel, target: &Target) -> Result<Rewritten> {
 pub fn rewrite_checking(kernel: &Kernel, target: &Target, effort: Effort) -> Result<Rewritten> {
     on_deep_stack(|| {
         let (program, linkage) = front_end(kernel, target)?;
-        let as_written = Variant::as_written(kernel.name.clone());
+        let as_written = kernel.first_variant();
         let mut warnings = Vec::new();
         let mut errors = Vec::new();
         let mut entries = Vec::new();
         for (position, variant) in [&as_written].into_iter().chain(&kernel.variants).enumerate() {
             let mut context = Context::new(target, variant);
-            match entry(program.clone(), kernel, position == 0, entries.first(), effort, &mut context) {
+            let is_original = position == 0 && kernel.duty() != Some(Duty::Method);
+            match entry(program.clone(), kernel, is_original, entries.first(), effort, &mut context) {
                 Ok(entry) => entries.push(entry),
                 Err(found) => errors.extend(found),
             }
@@ -89,6 +92,7 @@ pub fn rewrite_checking(kernel: &Kernel, target: &Target, effort: Effort) -> Res
             original,
             variants: entries,
             features: program.features,
+            outline: program.outline,
             linkage,
             warnings: sorted(warnings),
         })

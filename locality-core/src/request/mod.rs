@@ -2,11 +2,13 @@
 
 mod formula;
 mod fragments;
+mod handle;
 pub mod steps;
 mod syntax;
 
 pub use formula::{Formula, Operator, Part};
 pub(crate) use fragments::{Fragments, Names};
+pub use handle::{Duty, Handle, HandleFunction};
 pub use steps::Step;
 pub(crate) use syntax::{LARGEST_NUMBER, mistake};
 pub use syntax::{Named, Parsed, Syntax, Value};
@@ -75,6 +77,8 @@ pub struct Kernel {
     /// Pointer parameters that may be NULL.
     pub optional: Vec<Text>,
     pub is_unsafe: bool,
+    /// The handle whose state it works on.
+    pub handle: Option<Handle>,
     pub variants: Vec<Variant>,
 }
 

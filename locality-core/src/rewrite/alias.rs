@@ -102,7 +102,7 @@ impl Dispatch {
         let loc = stmt.loc;
         let mut direct = None;
         match &mut stmt.kind {
-            StmtKind::Bind { alias, target } if self.flags.contains_key(alias) => {
+            StmtKind::Bind { alias, target, .. } if self.flags.contains_key(alias) => {
                 used.push(self.flags[alias].var);
                 out.push(Stmt::assign(self.flags[alias].var, self.is_viewed(*target), loc));
                 *target = target.filter(|target| *target != self.buffer);

@@ -39,12 +39,18 @@ impl Renaming {
     /// New buffers for those that `block` allocates. It must still have its pointers.
     pub fn with_buffers(mut self, program: &mut Program, block: &[Stmt]) -> Renaming {
         walk_stmts(block, &mut |stmt| {
-            if let StmtKind::Allocate { buffer, .. } = stmt.kind {
+            if let StmtKind::Allocate { buffer, .. } = stmt.kind
+                && !program[buffer].kind.is_in_table()
+            {
                 self.buffers.insert(buffer, BufferId(program.buffers.len() as u32));
                 program.buffers.push(program[buffer].clone());
             }
         });
         self
+    }
+
+    pub fn of_buffers(buffers: BTreeMap<BufferId, BufferId>) -> Renaming {
+        Renaming { buffers, ..Renaming::default() }
     }
 
     pub fn copy(&self, block: &[Stmt]) -> Block {

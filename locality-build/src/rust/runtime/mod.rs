@@ -4,6 +4,8 @@
 extern crate alloc;
 
 mod bare;
+#[allow(dead_code, reason = "the tests of handles run it with real C")]
+mod blocks;
 mod bools;
 mod call;
 mod cpu;

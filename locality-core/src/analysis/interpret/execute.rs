@@ -193,12 +193,19 @@ impl<'a, 'o> Interpreter<'a, 'o> {
                 self.allocate(*buffer, length, *zeroed, stmt.loc)
             }
             StmtKind::Free(buffer) => {
-                let is_heap = |storage: &Storage| self.program[storage.owner].kind == BufferKind::Heap;
+                let is_heap = |storage: &Storage| {
+                    let kind = &self.program[storage.owner].kind;
+                    *kind == BufferKind::Heap || kind.is_in_table()
+                };
                 if !self.memory.of(*buffer).is_none_or(is_heap) || !self.memory.free(*buffer) {
                     self.fail(Stop::Fault(FaultKind::InvalidPointer, stmt.loc));
                 }
             }
-            StmtKind::Bind { alias, target } => self.memory.held[alias.0 as usize] = self.held(*target),
+            StmtKind::Bind { alias, target: Some(family), member: Some(number) } => {
+                let number = self.scalar(number);
+                self.memory.held[alias.0 as usize] = self.memory.member(*family, number);
+            }
+            StmtKind::Bind { alias, target, .. } => self.memory.held[alias.0 as usize] = self.held(*target),
             // A hint is not read, but what finds it is.
             StmtKind::Prefetch { offset, .. } => _ = self.lanes(offset),
             StmtKind::Print { format, values, .. } => {
@@ -234,6 +241,9 @@ impl<'a, 'o> Interpreter<'a, 'o> {
         };
         if self.program[buffer].kind == BufferKind::Local {
             self.memory.free(buffer);
+        }
+        if self.program[buffer].kind == BufferKind::Family {
+            self.fail(Stop::Unknown("the number of a handle's next block".to_owned(), loc));
         }
         let fill = if zeroed { Fill::Zeros } else { Fill::Signed };
         self.memory

@@ -95,12 +95,18 @@ pub struct Memory {
     pub storages: Vec<Storage>,
     /// The storage that each buffer holds now.
     pub held: Vec<Option<usize>>,
+    /// The storage of each member of a family that has been asked for.
+    members: std::collections::BTreeMap<(BufferId, Bits), usize>,
 }
 
 impl Memory {
     /// The program's tables, and these slices. Any other slice is absent.
     pub fn new(program: &Program, slices: impl IntoIterator<Item = Storage>) -> Memory {
-        let mut memory = Memory { storages: Vec::new(), held: vec![None; program.buffers.len()] };
+        let mut memory = Memory {
+            storages: Vec::new(),
+            held: vec![None; program.buffers.len()],
+            members: Default::default(),
+        };
         slices.into_iter().for_each(|slice| memory.add(slice));
         for buffer in program.buffer_ids() {
             if let BufferKind::Table(values) = &program[buffer].kind {
@@ -113,6 +119,16 @@ impl Memory {
     pub fn add(&mut self, storage: Storage) {
         self.held[storage.owner.0 as usize] = Some(self.storages.len());
         self.storages.push(storage);
+    }
+
+    /// Each member is as long as the storage that its family was given, and is filled like that.
+    pub fn member(&mut self, family: BufferId, number: Bits) -> Option<usize> {
+        let model = self.of(family).filter(|_| (number as i64) >= 0)?;
+        let new = Storage { seed: mix(model.seed, number), cells: Vec::new(), ..*model };
+        Some(*self.members.entry((family, number)).or_insert_with(|| {
+            self.storages.push(new);
+            self.storages.len() - 1
+        }))
     }
 
     pub fn of(&self, buffer: BufferId) -> Option<&Storage> {

@@ -41,7 +41,7 @@ impl Emitter<'_> {
                 let pointer = self.pointer(*buffer);
                 self.library_line("stdlib.h", format!("free({pointer});"));
             }
-            StmtKind::Bind { alias, target } => {
+            StmtKind::Bind { alias, target, .. } => {
                 let (pointer, value) = (self.pointer(*alias), self.bound_fields(*alias, *target).remove(0));
                 self.line(format!("{pointer} = {value};"));
             }

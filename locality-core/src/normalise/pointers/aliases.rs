@@ -52,7 +52,7 @@ fn forward(block: &mut [Stmt], bound: &mut BTreeMap<BufferId, BufferId>) {
                 bound.retain(|alias, target| *alias != changed && *target != changed);
             }
         });
-        if let StmtKind::Bind { alias, target: Some(target) } = stmt.kind {
+        if let StmtKind::Bind { alias, target: Some(target), member: None } = stmt.kind {
             bound.insert(alias, target);
         }
         stmt.blocks_mut().into_iter().for_each(|inner| forward(inner, &mut bound.clone()));
@@ -69,7 +69,7 @@ fn drop_unused_binds(body: Block) -> Block {
     });
     walk_stmts(&body, &mut |stmt| match &stmt.kind {
         StmtKind::Store { buffer, .. } | StmtKind::Free(buffer) => pending.push(*buffer),
-        StmtKind::Bind { alias, target } => sources.entry(*alias).or_default().extend(target),
+        StmtKind::Bind { alias, target, .. } => sources.entry(*alias).or_default().extend(target),
         StmtKind::Call { arguments, .. } => pending.extend(arguments.iter().filter_map(Argument::buffer)),
         _ => {}
     });
@@ -79,7 +79,7 @@ fn drop_unused_binds(body: Block) -> Block {
         pending.extend(sources.remove(&buffer).unwrap_or_default());
     }
     rewrite_stmts(body, &mut |stmt, out| match stmt.kind {
-        StmtKind::Bind { alias, target } if !used.contains(&alias) || target == Some(alias) => {}
+        StmtKind::Bind { alias, target, .. } if !used.contains(&alias) || target == Some(alias) => {}
         _ => out.push(stmt),
     })
 }

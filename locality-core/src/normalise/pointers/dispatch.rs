@@ -64,7 +64,7 @@ impl Flow {
 
     fn stmt(&mut self, stmt: &Stmt, mut bindings: Bindings) -> Bindings {
         match &stmt.kind {
-            StmtKind::Bind { alias, target } => {
+            StmtKind::Bind { alias, target, .. } => {
                 let bind = |mut binding: Targets| {
                     binding.insert(
                         *alias,
@@ -159,9 +159,7 @@ impl Dispatcher<'_> {
             return None;
         }
         let case = |binding: &Targets| {
-            let binds = binding
-                .iter()
-                .map(|(alias, target)| StmtKind::Bind { alias: *alias, target: Some(*target) }.at(loc));
+            let binds = binding.iter().map(|(alias, target)| Stmt::bind(*alias, Some(*target), loc));
             let holds = binding.iter().map(|(alias, target)| {
                 number_in(&self.program.read(self.rebound[alias])).equals(number(*target))
             });

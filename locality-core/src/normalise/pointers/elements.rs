@@ -9,10 +9,17 @@ use crate::ir::{
     Argument, Binding, BufferId, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, walk_stmts,
 };
 
-pub fn choose_elements(program: &mut Program, points_to: &PointsTo) -> Result<()> {
+/// `untyped` has the parameters that are as free as scratch is.
+pub fn choose_elements(
+    program: &mut Program,
+    points_to: &PointsTo,
+    untyped: &BTreeSet<BufferId>,
+) -> Result<()> {
+    let typed: BTreeSet<BufferId> =
+        program.buffer_ids().filter(|it| is_global(program, *it) && !untyped.contains(it)).collect();
     let mut stmts = Vec::new();
     program.functions.iter().for_each(|function| walk_stmts(&function.body, &mut |stmt| stmts.push(stmt)));
-    let mut chosen = by_access(program, points_to, &stmts);
+    let mut chosen = by_access(program, points_to, &stmts, &typed);
     for stmt in &stmts {
         // Scratch that is only copied takes the type of what it is copied from or to.
         if let StmtKind::CopyBytes { to, from, .. } = &stmt.kind {
@@ -23,7 +30,7 @@ pub fn choose_elements(program: &mut Program, points_to: &PointsTo) -> Result<()
         }
     }
     for (buffers, stmt) in alias_classes(program, points_to, &stmts) {
-        let mut fixed = buffers.iter().filter(|buffer| is_global(program, **buffer));
+        let mut fixed = buffers.iter().filter(|buffer| typed.contains(buffer));
         let first = fixed.next();
         if let Some((first, other)) =
             first.and_then(|first| Some((first, fixed.find(|it| chosen[it] != chosen[first])?)))
@@ -52,10 +59,14 @@ pub fn in_memory(scalar: Scalar) -> Scalar {
 }
 
 /// For slices and tables their own type; for scratch, that of its narrowest access.
-fn by_access(program: &Program, points_to: &PointsTo, stmts: &[&Stmt]) -> BTreeMap<BufferId, Scalar> {
-    let ids = program.buffer_ids();
+fn by_access(
+    program: &Program,
+    points_to: &PointsTo,
+    stmts: &[&Stmt],
+    typed: &BTreeSet<BufferId>,
+) -> BTreeMap<BufferId, Scalar> {
     let mut chosen: BTreeMap<BufferId, Scalar> =
-        ids.filter(|it| is_global(program, *it)).map(|it| (it, in_memory(program[it].element))).collect();
+        typed.iter().map(|it| (*it, in_memory(program[*it].element))).collect();
     let mut access = |pointer: &Expr, scalar: Scalar| {
         let pointee = points_to.of(pointer);
         let scalar = match in_memory(scalar) {
@@ -63,9 +74,11 @@ fn by_access(program: &Program, points_to: &PointsTo, stmts: &[&Stmt]) -> BTreeM
             scalar if scalar.bytes() > pointee.alignment => Scalar::integer(pointee.alignment, false),
             scalar => scalar,
         };
-        for buffer in pointee.buffers.into_iter().filter(|buffer| !is_global(program, *buffer)) {
+        for buffer in pointee.buffers.into_iter().filter(|buffer| !typed.contains(buffer)) {
             let best = chosen.entry(buffer).or_insert(scalar);
-            let rank = |it: Scalar| (it.bytes(), it != program[buffer].element);
+            let rank = |it: Scalar| {
+                (it.bytes(), it != program[buffer].element, is_global(program, buffer) && !it.is_float())
+            };
             if rank(scalar) < rank(*best) {
                 *best = scalar;
             }
@@ -77,7 +90,7 @@ fn by_access(program: &Program, points_to: &PointsTo, stmts: &[&Stmt]) -> BTreeM
         }
         for expr in stmt.exprs() {
             expr.walk(&mut |part| {
-                if let ExprKind::Deref(pointer) = part.kind() {
+                if let ExprKind::Deref(pointer) | ExprKind::Peek(pointer) = part.kind() {
                     access(pointer, part.scalar());
                 }
             });

@@ -85,8 +85,35 @@ impl Lowering<'_> {
                 let word = self.deref(address, Scalar::U64.into(), expr.loc());
                 self.unpack(&word, &pointee)
             }
+            ExprKind::Peek(address) => {
+                let pointee = self.points_to.of(expr);
+                self.check_storable(&pointee, expr.loc());
+                let word = self.peek(address, expr.loc());
+                self.unpack(&word, &pointee)
+            }
+            ExprKind::Recalled(_, word) => self.unpack(word, &self.points_to.of(expr)),
+            ExprKind::Member(family, number) => match (family.kind(), self.expr(number)) {
+                (ExprKind::Address(family), number) => Pointer::At(self.member(*family, number)),
+                _ => Pointer::Null,
+            },
+            ExprKind::MemberArray(address, _) => self.pointer(address),
             _ => Pointer::Null,
         }
+    }
+
+    /// A variable with the word at an address, or with 0 if that lies outside its buffer.
+    fn peek(&mut self, address: &Expr, loc: Loc) -> Expr {
+        let zero = Expr::zero(Scalar::U64);
+        let word = self.pointer(address).select(&mut |place| {
+            let Some(place) = place else { return zero.clone() };
+            let size = self.program[place.buffer].element.bytes();
+            let spill = place.offset.alignment(size, self.points_to) < size;
+            let last = Expr::end(place.buffer).cast(Scalar::I64) - Expr::long(8 / size + u32::from(spill));
+            let first = self.offset_in(place, size);
+            let is_inside = Expr::long(0).at_most(first.clone()) & first.at_most(last);
+            Expr::select(is_inside, self.load(place, Scalar::U64.into(), loc), zero.clone())
+        });
+        self.program.define("word", word, loc, self.checks.get_or_insert_default())
     }
 
     /// A value as it is stored or returned.
@@ -107,7 +134,10 @@ impl Lowering<'_> {
                 "a recursive function returns a pointer to scratch memory, or keeps one in an array or struct",
                 "pass the pointer as a parameter, and return an index",
             )
-        } else if pointee.may_be_stale {
+        } else if self.share_a_tag(pointee) {
+            ("one pointer in memory may point into too many tables", "use a pointer of its own for each")
+        } else if pointee.may_be_stale && is_scratch && !pointee.buffers.iter().any(|it| self.is_family(*it))
+        {
             (
                 "a pointer to memory that a loop allocates is kept in an array or struct",
                 "allocate one block before the loop, and point into it",

@@ -13,11 +13,15 @@ mod bulk;
 mod dispatch;
 mod elements;
 mod expr;
+mod loads;
+mod member;
 mod offset;
 mod points_to;
 mod pool;
+mod reach;
 mod specialise;
 mod stmt;
+mod touch;
 mod value;
 mod variable;
 
@@ -25,17 +29,29 @@ use crate::diagnostic::OR_UNSAFE;
 use crate::target::layout::DataLayout;
 use std::collections::BTreeMap;
 
-use self::points_to::PointsTo;
 use self::pool::Pool;
 use self::variable::Parts;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{Binding, Block, BufferId, BufferKind, Expr, FunctionId, Loc, Program, Scalar, VarId};
 
-pub fn remove_pointers(program: &mut Program, layout: &DataLayout) -> Result<()> {
-    specialise::specialise(program);
+pub use points_to::{Holder, Pointee, PointsTo, Stored, WORD};
+pub use reach::Reach;
+pub use touch::{Effect, Touch, touches};
+
+/// What the other functions of a handle mean for one.
+#[derive(Default)]
+pub struct Inheritance {
+    pub stored: Stored,
+    /// The parameters that may have any type of element.
+    pub untyped: std::collections::BTreeSet<BufferId>,
+}
+
+pub fn remove_pointers(program: &mut Program, layout: &DataLayout, inherited: &Inheritance) -> Result<()> {
+    specialise::specialise(program, &inherited.stored);
+    loads::name_loaded_pointers(program, &inherited.stored);
     let functions: Vec<FunctionId> = (0..program.functions.len() as u32).map(FunctionId).collect();
-    let points_to = PointsTo::solve(program, &functions);
-    elements::choose_elements(program, &points_to)?;
+    let points_to = PointsTo::solve(program, &functions, &inherited.stored);
+    elements::choose_elements(program, &points_to, &inherited.untyped)?;
     let mut lowering = Lowering {
         params: program.functions.iter().map(|function| function.params.clone()).collect(),
         generation: program.new_var("allocations", Scalar::I64),

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::reach::{ENDLESS, Reach};
 use crate::ir::{
     Argument, BinaryOp, Binding, BufferId, BufferKind, Expr, ExprKind, FunctionId, Program, Scalar, Stmt,
     StmtKind, UnaryOp, VarId, walk_stmts,
@@ -24,6 +25,7 @@ pub struct Pointee {
     pub may_be_stale: bool,
     /// A power of two that divides its offset in bytes.
     pub alignment: u32,
+    pub reach: Reach,
 }
 
 impl Default for Pointee {
@@ -34,12 +36,16 @@ impl Default for Pointee {
             may_be_moved: false,
             may_be_stale: false,
             alignment: MOST_ALIGNMENT,
+            reach: Reach::default(),
         }
     }
 }
 
 impl Pointee {
-    fn or(mut self, other: &Pointee) -> Pointee {
+    pub fn or(mut self, other: &Pointee) -> Pointee {
+        if !other.buffers.is_empty() {
+            self.reach = if self.buffers.is_empty() { other.reach } else { self.reach.or(other.reach) };
+        }
         self.buffers.extend(&other.buffers);
         self.may_be_null |= other.may_be_null;
         self.may_be_moved |= other.may_be_moved;
@@ -53,6 +59,11 @@ impl Pointee {
         self.buffers.len() > 1 || (self.may_be_stale && !self.buffers.is_empty())
     }
 
+    /// Whether accesses of these sizes through the two may share a byte.
+    pub fn meets(&self, bytes: i64, other: &Pointee, other_bytes: i64) -> bool {
+        !self.buffers.is_disjoint(&other.buffers) && self.reach.meets(bytes, other.reach, other_bytes)
+    }
+
     /// Whether every function can name its buffers.
     pub fn is_global(&self, program: &Program) -> bool {
         self.buffers.iter().all(|buffer| is_global(program, *buffer))
@@ -60,20 +71,33 @@ impl Pointee {
 }
 
 pub fn is_global(program: &Program, buffer: BufferId) -> bool {
-    matches!(program[buffer].kind, BufferKind::Slice | BufferKind::Table(_))
+    let kind = &program[buffer].kind;
+    matches!(kind, BufferKind::Slice | BufferKind::Table(_)) || kind.is_in_table()
+}
+
+/// The size of a pointer in memory.
+pub const WORD: i64 = 8;
+
+/// The pointers that lie in each buffer, by where they lie.
+pub type Stored = BTreeMap<BufferId, BTreeMap<Reach, Pointee>>;
+
+/// A count of bytes, which is [`ENDLESS`] unless it is a constant.
+pub fn extent(bytes: &Expr) -> i64 {
+    bytes.as_int().map_or(ENDLESS, |bytes| bytes.clamp(0, ENDLESS.into()) as i64)
 }
 
 /// Something that holds pointers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Holder {
     Var(VarId),
-    Memory(BufferId),
+
     Result(FunctionId, usize),
 }
 
 #[derive(Default)]
 pub struct PointsTo {
     holders: BTreeMap<Holder, Pointee>,
+    pub stored: Stored,
     /// For each assigned integer variable, a power of two that divides its values.
     factors: BTreeMap<VarId, u32>,
     /// The heap buffers whose allocations are all kept, by pointers in memory.
@@ -82,9 +106,14 @@ pub struct PointsTo {
 }
 
 impl PointsTo {
+    /// Analyses all functions. `stored` is what earlier calls may have left in memory.
+    pub fn of_program(program: &Program, stored: &Stored) -> PointsTo {
+        PointsTo::solve(program, &Vec::from_iter((0..program.functions.len() as u32).map(FunctionId)), stored)
+    }
+
     /// Analyses `functions`, ignoring calls of any other.
-    pub fn solve(program: &Program, functions: &[FunctionId]) -> PointsTo {
-        let mut this = PointsTo::default();
+    pub fn solve(program: &Program, functions: &[FunctionId], stored: &Stored) -> PointsTo {
+        let mut this = PointsTo { stored: stored.clone(), ..PointsTo::default() };
         let mut stmts = Vec::new();
         for &function in functions {
             walk_stmts(&program[function].body, &mut |stmt| stmts.push((function, stmt)));
@@ -126,11 +155,22 @@ impl PointsTo {
                 ..Pointee::default()
             },
             ExprKind::Select(_, then, otherwise) => self.of(then).or(&self.of(otherwise)),
-            ExprKind::Deref(address) => self.stored_at(address),
+            ExprKind::Deref(address) | ExprKind::Peek(address) | ExprKind::Recalled(address, _) => {
+                self.stored_at(address)
+            }
+            ExprKind::Member(family, _) => Pointee { may_be_stale: true, ..self.of(family) },
+            ExprKind::MemberArray(address, bytes) => {
+                let whole = self.of(address);
+                Pointee { reach: whole.reach.entering(extent(bytes)), ..whole }
+            }
             ExprKind::Advance(base, count, size) => {
                 let base = self.of(base);
                 let alignment = base.alignment.min(power_of_two((*size).into()) * self.factor(count));
-                Pointee { may_be_moved: true, alignment, ..base }
+                let reach = match count.as_int() {
+                    Some(count) => base.reach.moved(count * i128::from(*size)),
+                    None => base.reach.stepping((*size).into()),
+                };
+                Pointee { may_be_moved: true, alignment, reach, ..base }
             }
             _ => Pointee { may_be_null: true, ..Pointee::default() },
         }
@@ -164,10 +204,13 @@ impl PointsTo {
     /// Memory starts as zeros, so what is read from it may be NULL.
     fn stored_at(&self, address: &Expr) -> Pointee {
         let null = Pointee { may_be_null: true, ..Pointee::default() };
-        self.of(address)
-            .buffers
-            .iter()
-            .fold(null, |all, buffer| all.or(&self.held_by(Holder::Memory(*buffer))))
+        self.cells(&self.of(address), WORD).fold(null, |all, (_, held)| all.or(held))
+    }
+
+    /// The pointers that an access of this size may meet.
+    fn cells(&self, at: &Pointee, bytes: i64) -> impl Iterator<Item = (&Reach, &Pointee)> {
+        let cells = at.buffers.iter().filter_map(|buffer| self.stored.get(buffer)).flatten();
+        cells.filter(move |(cell, _)| cell.meets(WORD, at.reach, bytes))
     }
 
     fn add(&mut self, holder: Holder, pointee: &Pointee) {
@@ -177,8 +220,21 @@ impl PointsTo {
         self.holders.insert(holder, new);
     }
 
-    fn add_to_memory(&mut self, address: &Expr, pointee: &Pointee) {
-        self.of(address).buffers.iter().for_each(|buffer| self.add(Holder::Memory(*buffer), pointee));
+    fn add_to_memory(&mut self, buffers: &BTreeSet<BufferId>, at: Reach, pointee: &Pointee) {
+        for buffer in buffers {
+            let held = self.stored.entry(*buffer).or_default().entry(at).or_default();
+            let new = held.clone().or(pointee);
+            self.changed |= new != *held;
+            *held = new;
+        }
+    }
+
+    fn copy(&mut self, to: &Pointee, from: &Pointee, bytes: i64) {
+        let moved =
+            |(cell, held): (&Reach, &Pointee)| (cell.copied(from.reach, to.reach, bytes), held.clone());
+        for (cell, held) in self.cells(from, bytes).map(moved).collect::<Vec<_>>() {
+            self.add_to_memory(&to.buffers, cell, &held);
+        }
     }
 
     fn lower_factor(&mut self, var: VarId, factor: u32) {
@@ -194,9 +250,10 @@ impl PointsTo {
             StmtKind::Assign(var, value) if is_pointer(value) => self.add(Holder::Var(*var), &self.of(value)),
             StmtKind::Assign(var, value) => self.lower_factor(*var, self.factor(value)),
             StmtKind::StoreThrough { pointer, value } if is_pointer(value) => {
-                self.add_to_memory(pointer, &self.of(value));
+                let at = self.of(pointer);
+                self.add_to_memory(&at.buffers, at.reach, &self.of(value));
             }
-            StmtKind::CopyBytes { to, from, .. } => self.add_to_memory(to, &self.stored_at(from)),
+            StmtKind::CopyBytes { to, from, bytes } => self.copy(&self.of(to), &self.of(from), extent(bytes)),
             StmtKind::Return(values) => {
                 for (position, value) in values.iter().enumerate().filter(|(_, value)| is_pointer(value)) {
                     self.add(Holder::Result(within, position), &self.of(value));
@@ -221,8 +278,8 @@ impl PointsTo {
     }
 
     fn find_pools(&mut self, renewal: &Renewal) {
-        for (holder, pointee) in self.holders.iter().filter(|_| renewal.is_in_entry) {
-            if matches!(holder, Holder::Memory(buffer) if !renewal.allocated.contains(buffer)) {
+        for (buffer, cells) in self.stored.iter().filter(|_| renewal.is_in_entry) {
+            for pointee in cells.values().filter(|_| !renewal.allocated.contains(buffer)) {
                 self.pooled.extend(pointee.buffers.intersection(&renewal.heap));
             }
         }

@@ -190,13 +190,14 @@ impl Lowering<'_> {
             offset: Bytes::default(),
             is_null: Expr::bool(false),
             identity: Expr::long(0),
+            member: None,
         };
         let bytes = used.clone() * Expr::long(element.bytes());
         let (needed, length) = (used + more, self.program.read(room));
         let mut copy = self.write_bytes(&start(buffer), &Source::Memory(start(old)), &bytes, loc);
         copy.push(StmtKind::Free(old).at(loc));
         let grown = vec![
-            StmtKind::Bind { alias: old, target: Some(buffer) }.at(loc),
+            Stmt::bind(old, Some(buffer), loc),
             StmtKind::Allocate { buffer, length: needed.clone() * Expr::long(2), zeroed: true }.at(loc),
             Stmt::branch(Expr::long(0).less(length.clone()), copy, Block::new(), loc),
             Stmt::assign(room, needed.clone() * Expr::long(2), loc),

@@ -15,13 +15,13 @@ const MOST_COPIES: usize = 4;
 /// For each argument, the one slice or table that it points into.
 type Slices = Vec<Option<BufferId>>;
 
-pub fn specialise(program: &mut Program) {
+pub fn specialise(program: &mut Program, stored: &super::Stored) {
     let originals = program.functions.len() as u32;
     let mut copies: BTreeMap<FunctionId, BTreeMap<Slices, FunctionId>> = BTreeMap::new();
     let mut live = vec![FunctionId::ENTRY];
     let mut redirected = 0;
     while originals > 1 && redirected < live.len() {
-        let points_to = PointsTo::solve(program, &live);
+        let points_to = PointsTo::solve(program, &live, stored);
         let callers = live[redirected..].to_vec();
         redirected = live.len();
         for caller in callers {

@@ -18,10 +18,12 @@ pub const GENERATION: i64 = 1 << NUMBER_BITS;
 pub struct Place {
     pub buffer: BufferId,
     pub offset: Bytes,
-    /// Whether it is NULL, in which case the offset is [`NULL_OFFSET`].
+    /// Whether it is NULL, in which case the offset is [`NULL_OFFSET`] or it is no member.
     pub is_null: Expr,
     /// An `I64` that tells this storage from any other. Its low bits number its buffer from 1.
     pub identity: Expr,
+    /// Its number, where the buffer is a family. Such a place can only be assigned to a variable.
+    pub member: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,7 +63,7 @@ impl Pointer {
 }
 
 pub fn number(buffer: BufferId) -> Expr {
-    Expr::long(buffer.0 + 1)
+    Expr::long(buffer.number())
 }
 
 /// The number of the buffer whose storage has this identity.
@@ -78,7 +80,13 @@ impl Lowering<'_> {
                 self.program.read(var)
             }
         };
-        Place { buffer, offset: self.latest_segment(buffer), is_null: Expr::bool(false), identity }
+        Place {
+            buffer,
+            offset: self.latest_segment(buffer),
+            is_null: Expr::bool(false),
+            identity,
+            member: None,
+        }
     }
 
     pub fn is_null(&self, place: Option<&Place>) -> Expr {
@@ -151,14 +159,23 @@ impl Lowering<'_> {
         pointer.select(&mut |place| {
             place.map_or(word(0), |place| {
                 let offset = self.offset_in(place, 1).cast(Scalar::U64) + word(-NULL_OFFSET);
-                offset * word(GENERATION) + number_in(&place.identity).cast(Scalar::U64)
+                let packed = offset * word(GENERATION) + number_in(&place.identity).cast(Scalar::U64);
+                let is_absent = self.is_null(Some(place));
+                let packed = if is_absent == place.is_null {
+                    packed
+                } else {
+                    Expr::select(is_absent, word(0), packed)
+                };
+                self.pack_member(place, packed)
             })
         })
     }
 
     pub fn unpack(&mut self, word: &Expr, pointee: &Pointee) -> Pointer {
         let mut pointer = Pointer::Null;
-        for &buffer in &pointee.buffers {
+        let (families, others): (Vec<BufferId>, _) =
+            pointee.buffers.iter().partition(|it| self.is_family(**it));
+        for buffer in others {
             let unit = pointee.alignment.min(self.program[buffer].element.bytes());
             let shift = Expr::int(Scalar::U64, NUMBER_BITS + unit.ilog2());
             let from_null = Expr::binary(BinaryOp::Shr, word.clone(), shift).cast(Scalar::I64);
@@ -172,6 +189,8 @@ impl Lowering<'_> {
                 Pointer::choice(is_here, place, pointer)
             };
         }
-        pointer
+        families
+            .into_iter()
+            .fold(pointer, |otherwise, family| self.unpack_member(word, family, pointee, otherwise))
     }
 }

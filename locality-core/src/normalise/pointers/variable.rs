@@ -65,7 +65,7 @@ impl Lowering<'_> {
         };
         let offset = Bytes::of(parts.offset.map_or(Expr::long(0), |var| self.program.read(var)), parts.unit);
         let is_null = parts.is_null.map_or(Expr::bool(false), |var| self.program.read(var));
-        Pointer::At(Place { buffer: parts.buffer, offset, is_null, identity })
+        Pointer::At(Place { buffer: parts.buffer, offset, is_null, identity, member: None })
     }
 
     pub fn assign_pointer(&mut self, parts: Option<Parts>, pointer: &Pointer, loc: Loc) -> Block {
@@ -81,9 +81,8 @@ impl Lowering<'_> {
             out.extend(assigned.map(|(var, value)| Stmt::assign(var, value, loc)));
             if let Some(var) = parts.identity {
                 out.push(Stmt::assign(var, place.map_or(Expr::long(0), |place| place.identity.clone()), loc));
-                out.push(
-                    StmtKind::Bind { alias: parts.buffer, target: place.map(|place| place.buffer) }.at(loc),
-                );
+                let (target, member) = (place.map(|it| it.buffer), place.and_then(|it| it.member.clone()));
+                out.push(StmtKind::Bind { alias: parts.buffer, target, member }.at(loc));
             }
             out
         })

@@ -1,0 +1,49 @@
+kernels:
+  add:
+    source: shapes.c
+    variants:
+      add_bytes:
+        transforms:
+          - stride: {buffers: a.data, value: 2}
+          - convert: {buffers: a.data, to: u8}
+  trace: {source: shapes.c}
+  weigh: {source: shapes.c}
+  mix: {source: shapes.c, variants: {mix_fast: {}}}
+  relax: {source: shapes.c}
+  total_each: {source: shapes.c}
+  first_weights: {source: shapes.c}
+
+handles:
+  Line:
+    source: state.c
+    new: {new: line_create, squaring: line_squaring}
+    drop: line_destroy
+    methods:
+      run:
+        function: line_run
+        variants:
+          run_left: {transforms: [stride: {buffers: [in, out], value: 2}]}
+      resize: line_resize
+      length: line_length
+      rest: line_rest
+      lie: line_lie
+      release: line_release
+      destroy: line_destroy
+  Cascade:
+    source: state.c
+    new: cascade_init
+    methods:
+      tune: cascade_tune
+      run:
+        function: cascade_run
+        variants:
+          run_kept: {scratch: true}
+  Dice:
+    source: state.c
+    new: dice_seed
+    methods: {roll: dice_roll}
+  Stack:
+    source: state.c
+    new: stack_open
+    drop: stack_close
+    methods: {push: stack_push, pop: stack_pop, sum: stack_sum}
