@@ -79,9 +79,11 @@ pub struct Items {
 impl Items {
     pub fn new(project: &Project, entry: &KernelEntry, generated: &Generated) -> Items {
         let is_flat = generated.rewritten.outline.is_flat();
-        let sys = is_flat
-            .then(|| formatted(wrapper::raw_declaration(generated, &project.target)))
-            .unwrap_or_default();
+        let sys = if is_flat {
+            formatted(wrapper::raw_declaration(generated, &project.target))
+        } else {
+            String::new()
+        };
         let types =
             records::records(generated, &project.target.layout).into_iter().map(|item| unparsed(vec![item]));
         let allocates = generated.rewritten.entries().flat_map(|entry| &entry.files).any(allocates);

@@ -182,8 +182,8 @@ impl Classes {
 
     /// Puts each class in the place of its sites. The address of a member comes with its number.
     pub fn apply(&self, function: usize, program: &mut Program) {
-        let mut classes = self.representatives();
-        let families: BTreeMap<_, _> = classes.extract_if(.., |_, id| self.all[id].is_family).collect();
+        let (families, classes): (BTreeMap<_, _>, _) =
+            self.representatives().into_iter().partition(|(_, id)| self.all[id].is_family);
         let mut members: BTreeMap<BufferId, Expr> = BTreeMap::new();
         let member = |site: BufferId, number: Expr| {
             Expr::new(ExprKind::Member(address(families[&site]), number), Scalar::Pointer, Loc::NONE)

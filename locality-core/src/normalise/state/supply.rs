@@ -103,7 +103,8 @@ impl<'a> Supplier<'a> {
         let mut untyped = BTreeSet::new();
         for (&id, class) in &self.classes.all {
             let is_given = program.params.iter().any(|(_, binding)| *binding == Binding::Buffer(id));
-            if !class.is_family && !(renewed.contains(&id) && class.borrowed.is_empty()) {
+            let is_renewed = renewed.contains(&id) && class.borrowed.is_empty();
+            if !class.is_family && !is_renewed {
                 program[id].kind = BufferKind::Slice;
             }
             if is_given {
