@@ -22,8 +22,11 @@ pub fn add_companions(manifest: &mut crate::manifest::Manifest) {
     }
 }
 
-/// `None` unless the variant's index transforms are `stride` and `blockstride_2d` alone.
+/// `None` unless the variant's index transforms are `stride` and `blockstride_2d` alone. A view has no `len()`.
 pub fn companion(variant: &Variant) -> Option<Variant> {
+    if variant.fixed.iter().any(|(_, value)| !value.measured().is_empty()) {
+        return None;
+    }
     let mut transforms = Vec::new();
     // Each strided buffer, and if it has rows, the length that is stated for them.
     let mut buffers: Vec<(&Text, Option<&Option<Text>>)> = Vec::new();

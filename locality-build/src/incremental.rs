@@ -9,6 +9,7 @@ use locality_core::interface::{CFile, Linkage};
 use locality_core::pipeline::{front_end, on_deep_stack, rewrite};
 use locality_core::request::Kernel;
 
+use crate::comment::comment_above;
 use crate::files::{digest, write_atomically};
 use crate::jobs::in_parallel;
 use crate::manifest::KernelEntry;
@@ -78,8 +79,10 @@ pub fn build(project: &Project, folder: &Path) -> Result<Built> {
 
 fn part(project: &Project, entry: &KernelEntry, folder: &Path) -> Result<Part> {
     let kernel = project.preprocess(entry)?;
-    let inputs = kernel.sources.iter().flat_map(|source| files_read(source)).collect();
-    let (path, sources) = (folder.join(format!("{}.kernel", key(project, entry))), digest(&kernel.sources));
+    let inputs: BTreeSet<PathBuf> = kernel.sources.iter().flat_map(|source| files_read(source)).collect();
+    // Preprocessing drops comments, and one of them is in the rustdoc.
+    let sources = digest((&kernel.sources, Vec::from_iter(inputs.iter().map(|file| fs::read(file).ok()))));
+    let path = folder.join(format!("{}.kernel", key(project, entry)));
     // Kernels often share a file, and an edit to one leaves the others as they were.
     let reaches_the_same = |old: &Record| {
         let linkage = on_deep_stack(|| front_end(&kernel, &project.target).map(|(_, linkage)| linkage));
@@ -115,7 +118,8 @@ fn key(project: &Project, entry: &KernelEntry) -> String {
 
 fn reached_digest(kernel: &Kernel, linkage: &Linkage) -> String {
     let sources = kernel.sources.iter().enumerate();
-    digest(Vec::from_iter(sources.map(|(position, source)| edited(source, position, linkage))))
+    let reached = Vec::from_iter(sources.map(|(position, source)| edited(source, position, linkage)));
+    digest((reached, comment_above(&linkage.location)))
 }
 
 impl Record {

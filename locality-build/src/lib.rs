@@ -7,6 +7,8 @@
 mod base;
 mod builder;
 #[cfg(feature = "rewriter")]
+mod comment;
+#[cfg(feature = "rewriter")]
 mod companion;
 mod files;
 #[cfg(feature = "rewriter")]
@@ -50,7 +52,7 @@ pub fn build(manifest: impl AsRef<std::path::Path>) {
 #[doc(hidden)]
 pub mod tool {
     pub use crate::files::write_atomically;
-    pub use crate::manifest::{KernelEntry, Manifest, Sources};
+    pub use crate::manifest::{Contents, KernelEntry, Manifest, Sources};
     pub use crate::options::Options;
     pub use crate::project::{Generated, Project};
     pub use crate::report::{render, source_text};

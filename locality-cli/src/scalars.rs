@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use locality_core::diagnostic::{self, Diagnostic};
 
 /// What to do when no guess suits a kernel.
-pub const HOW_TO_GIVE: &str =
-    "give scalars that the kernel accepts, with `sizes: {n: 64}` in the manifest or `--set n=64`";
+pub const HOW_TO_GIVE: &str = "give scalars that the kernel accepts, with `sizes: {n: 64}` in the manifest or `--set n=64`, \
+     and arrays with `data: {plan: [4, 16]}` or `--data plan=4,16`";
 
 #[derive(clap::Args)]
 pub struct Scalars {

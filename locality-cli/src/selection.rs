@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use locality_build::tool::{Generated, Manifest, Options};
+use locality_build::tool::{Contents, Generated, Manifest, Options};
 use locality_core::diagnostic::{Diagnostic, Result, Severity};
 use locality_core::ir::ParamKind;
 use locality_core::pipeline::is_defect;
+use locality_core::request::Text;
 
 use crate::console;
 use crate::harness::{Library, Purpose};
@@ -24,9 +25,35 @@ pub struct Selection {
     name: Option<String>,
     #[command(flatten)]
     pub scalars: Scalars,
+    /// Give what is in an array, as in plan=4,64,4,16 or plan=FILE
+    #[arg(long, value_name = "NAME=NUMBERS", value_parser = contents)]
+    data: Vec<(Text, Contents)>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+fn contents(text: &str) -> std::result::Result<(Text, Contents), &'static str> {
+    let (name, value) =
+        text.split_once('=').ok_or("expected NAME=NUMBERS or NAME=FILE, such as plan=4,64")?;
+    let [name, value] = [name, value].map(|text| Text::nowhere(text.trim().to_owned()));
+    Ok((name, Contents::new(&value, Path::new(""))))
+}
+
+/// Fails if `data` names a parameter that none of these kernels has, or one that holds no array.
+fn check_arrays<'a>(
+    data: &[(Text, Contents)],
+    kernels: impl IntoIterator<Item = &'a Generated>,
+) -> Result<()> {
+    let params =
+        kernels.into_iter().flat_map(|it| it.rewritten.entries()).flat_map(|it| &it.signature.params);
+    let arrays = params.filter(|it| it.scalar().is_none() && it.kind != ParamKind::Permutation);
+    let arrays: BTreeSet<&str> = arrays.map(|it| it.name.as_str()).collect();
+    let Some((name, _)) = data.iter().find(|(name, _)| !arrays.contains(name.value.as_str())) else {
+        return Ok(());
+    };
+    let message = format!("there is no array or struct parameter `{}`", name.value);
+    Err(Diagnostic::error(&name.location, message).suggest(&name.value, &arrays).into())
 }
 
 impl Selection {
@@ -47,7 +74,7 @@ impl Selection {
 
     /// Rewrites what was selected, and prints its warnings.
     pub fn generate(&self, options: Options) -> Result<(Workspace, Vec<Generated>)> {
-        let workspace =
+        let mut workspace =
             Workspace::new(self.manifest()?, &Options { progress: console::progress, ..options })?;
         let generated = workspace.project.generate()?;
         let warnings = generated.iter().flat_map(|it| it.rewritten.warnings.clone());
@@ -63,6 +90,14 @@ impl Selection {
         let params = entries.flat_map(|entry| &entry.signature.params);
         let scalars = params.filter(|param| matches!(param.kind, ParamKind::Value(_)));
         self.scalars.check_names(&scalars.map(|param| param.name.as_str()).collect::<BTreeSet<_>>())?;
+        check_arrays(&self.data, &generated)?;
+        for (entry, generated) in workspace.project.manifest.kernels.iter_mut().zip(&generated) {
+            // With one variant selected, the parameters that the others add are not known.
+            if self.name().is_none_or(|name| name == entry.request.name.value) {
+                check_arrays(&entry.data, [generated])?;
+            }
+            entry.data.extend(self.data.iter().cloned());
+        }
         Ok((workspace, generated))
     }
 

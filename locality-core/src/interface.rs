@@ -35,8 +35,8 @@
 use std::ops::Range;
 
 use crate::context::Remark;
-use crate::diagnostic::Diagnostic;
-use crate::ir::Signature;
+use crate::diagnostic::{Diagnostic, Location};
+use crate::ir::{Program, Signature};
 use crate::request::Math;
 use crate::target::Isa;
 
@@ -56,14 +56,19 @@ pub struct Entry {
     pub signature: Signature,
     /// The symbol of each version, lowest ISA first. A CPU calls the last that it can run.
     pub symbols: Vec<(Isa, String)>,
+    /// What each of those versions was written from.
+    pub programs: Vec<Program>,
     pub files: Vec<CFile>,
     pub math: Math,
-    /// For a slice parameter, the length that it needs, in words or as an expression.
+    /// For each slice parameter, the length that it needs: a formula, or [`NO_FORMULA`].
     pub lengths: Vec<(String, String)>,
     /// For a buffer whose row length `blockstride_2d` may infer, that length as a C expression.
     pub row_lengths: Vec<(String, String)>,
     pub remarks: Vec<Remark>,
 }
+
+/// The length of a slice whose accesses are checked one by one.
+pub const NO_FORMULA: &str = "no formula: the data and the other arguments decide";
 
 /// Everything that is generated for one kernel.
 #[derive(Clone, Debug, PartialEq)]
@@ -91,6 +96,8 @@ impl Rewritten {
 pub struct Linkage {
     /// Which of the kernel's sources defines it.
     pub source: usize,
+    /// Where its definition starts.
+    pub location: Location,
     /// Functions and objects that the sources define with external linkage.
     pub defined: Vec<String>,
     /// What to change in each source before it is compiled. None changes a result or moves a line.

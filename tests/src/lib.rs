@@ -8,14 +8,17 @@ mod cases;
 mod snippet;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 pub use cases::run_cases;
 use locality_build::tool::{Manifest, Options, Project, render};
 pub use locality_cli::harness;
-use locality_cli::harness::{Data, Library, Status, Survey};
+use locality_cli::harness::{Data, Library, Recipe, Status, Survey};
 use locality_core::diagnostic::Result;
+use locality_core::target::Machine;
 pub use snippet::Snippet;
+
+/// Blocks, register tiles and tiles in time then run at small sizes.
+pub const TINY_MACHINE: Machine = Machine { l1: 1024, l2: 2048, l3: 4096, line: 64 };
 
 /// A folder under Cargo's target directory. Objects stay there, so a second run compiles only what changed.
 pub fn cache() -> PathBuf {
@@ -44,8 +47,16 @@ pub fn setting(name: &str, default: u64) -> u64 {
 
 /// Small inputs, then some that fill the L1 cache a few times.
 pub fn quick_survey() -> Survey {
-    let (data, enough) = (vec![Data::Signed, Data::Small], (100 << 10, Duration::from_millis(100)));
+    let (data, enough) = (vec![Data::Signed, Data::Small], (100 << 10, 300_000));
     Survey { seed: setting("LOCALITY_SEED", 1), data, enough, ..Survey::default() }
+}
+
+/// Arguments for a kernel of `kernels/nests`, with few time steps and channels at any size.
+pub fn nest_recipe(kernel: &str, size: usize, seed: u64) -> Recipe {
+    let short = size.min(7) as f64;
+    let recipe = Recipe::new(size, seed).data(Data::Small).set("steps", short).set("size", short.min(3.0));
+    let recipe = recipe.set("channels", size.min(19) as f64);
+    if kernel == "contraction" { recipe.set("p", size.min(19) as f64) } else { recipe }
 }
 
 /// What is wrong with each function, against gather, call and scatter on every ISA.

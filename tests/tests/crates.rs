@@ -35,6 +35,12 @@ fn the_generated_module_works_and_is_free_of_warnings() {
 
     // The module again, as the unused part of a program and as the API of a strict library.
     let module = out_dir(&user, &["--all-features"]).join("kernels.rs");
+    let text = fs::read_to_string(&module).unwrap();
+    assert!(text.contains("/// Doubles x\\[i\\] for i") && text.contains("/// Doubles all of `x`.\n"));
+    user.write("doctests.rs", format!("include!({module:?});"));
+    let mut doctests = Command::new("rustdoc");
+    doctests.current_dir(user.path("")).args(["--test", "doctests.rs", "--edition", "2024"]);
+    assert!(succeeded(&mut doctests).contains("running 0 tests"));
     let lints = "#![deny(missing_docs, unsafe_code, missing_debug_implementations, unused_results, clippy::pedantic)]";
     let roots = [
         ("bin", format!("mod kernels {{ include!({module:?}); }}\nfn main() {{}}")),
@@ -129,6 +135,11 @@ fn only_what_changed_is_built_again() {
     assert_eq!(build(0, ""), outcome("10 2", Some("one")));
     user.write("two.c", "#ifndef TWO\n#define TWO 20\n#endif\nint two(void) { return TWO; }\n");
     assert_eq!(build(0, ""), outcome("10 20", Some("two")));
+    user.write(
+        "two.c",
+        "#ifndef TWO\n#define TWO 20\n#endif\nint two(void) { return TWO; } // Of no function.\n",
+    );
+    assert_eq!(build(0, ""), outcome("10 20", Some("")));
     let manifest = fs::read_to_string(user.path("kernels.yaml")).unwrap();
     user.write("kernels.yaml", format!("# A new first line.\n{manifest}"));
     assert_eq!(build(0, ""), outcome("10 20", Some("")));
@@ -150,6 +161,10 @@ fn an_edit_to_a_shared_file_reaches_the_kernels_that_use_it() {
     {
         user.write("both.c", source.replace(from, to));
         assert_eq!(user.run(), printed);
+    }
+    for comment in ["Before.", "After."] {
+        user.write("both.c", source.replace("int two", &format!("/* {comment} */ \nint two")));
+        assert!(fs::read_to_string(out_dir(&user, &[]).join("kernels.rs")).unwrap().contains(comment));
     }
 }
 

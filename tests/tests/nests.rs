@@ -3,9 +3,7 @@
 use locality_build::tool::{Manifest, Options};
 use locality_core::context::Topic;
 use locality_core::target::Isa;
-use locality_tests::harness::{
-    Data, Function, Library, Placement, Purpose, Recipe, compare, cpu_isas, with_threads,
-};
+use locality_tests::harness::{Function, Library, Placement, Purpose, compare, cpu_isas, with_threads};
 use locality_tests::{assert_none, built, project, run_cases, setting};
 
 /// Empty, single, below and above the limit of the small version, and over two strips and blocks.
@@ -54,10 +52,7 @@ fn same_bits(
     size: usize,
     seed: u64,
 ) -> Result<(), String> {
-    let short = size.min(7) as f64;
-    let recipe = Recipe::new(size, seed).data(Data::Small).set("steps", short).set("size", short.min(3.0));
-    let recipe = recipe.set("channels", size.min(19) as f64);
-    let recipe = if variant.kernel == "contraction" { recipe.set("p", size.min(19) as f64) } else { recipe };
+    let recipe = locality_tests::nest_recipe(&variant.kernel, size, seed);
     let mut start = variant.seeded(&recipe).map_err(|refusal| format!("{}: {refusal}", variant.name()))?;
     if variant.kernel == "cholesky" {
         // Anything but a large diagonal gives NaN, which any order would match.

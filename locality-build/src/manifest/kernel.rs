@@ -8,13 +8,23 @@ use locality_core::request::{Kernel, Libm, Math, Strategy, Text, Variant};
 use super::reader::{Fields, Reader};
 use super::transform::transform;
 use super::yaml::{Node, Value};
-use super::{KernelEntry, Sources, Switch, steps};
+use super::{Contents, KernelEntry, Sources, Switch, steps};
 use crate::files::digest;
 
-pub const KERNEL_KEYS: [&str; 8] =
-    ["source", "function", "variants", "optional", "unsafe", "include_dirs", "defines", "sizes"];
-pub const VARIANT_KEYS: [&str; 9] =
-    ["transforms", "fixed", "loops", "math", "libm", "strategy", "threads", "scratch", "sizes"];
+pub const KERNEL_KEYS: [&str; 10] = [
+    "source",
+    "function",
+    "variants",
+    "optional",
+    "unsafe",
+    "include_dirs",
+    "defines",
+    "sizes",
+    "data",
+    "doc",
+];
+pub const VARIANT_KEYS: [&str; 10] =
+    ["transforms", "fixed", "loops", "math", "libm", "strategy", "threads", "scratch", "sizes", "doc"];
 pub const MATH_MODES: [(&str, Math); 2] = [("exact", Math::Exact), ("fast", Math::Fast)];
 pub const MATH_LIBRARIES: [(&str, Libm); 2] = [("system", Libm::System), ("builtin", Libm::Builtin)];
 pub const STRATEGIES: [(&str, Strategy); 3] =
@@ -50,11 +60,7 @@ impl<'a> Inherited<'a> {
     fn sizes_with(&self, reader: &mut Reader, fields: &Fields) -> Vec<(String, f64)> {
         let mut sizes = self.sizes.clone();
         for (name, node) in reader.entries_of(fields, "sizes") {
-            let number = match &node.value {
-                Value::Text(text) => text.parse().ok(),
-                _ => None,
-            };
-            let number = number.or_else(|| reader.expected("a number", node));
+            let number = reader.number(node);
             sizes.retain(|(inherited, _)| *inherited != name.value);
             sizes.extend(number.map(|number| (name.value.clone(), number)));
         }
@@ -104,6 +110,10 @@ pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherit
             reader.error(Diagnostic::error(&node.location, "`source` names no file"));
         }
     }
+    for (array, node) in reader.entries_of(&fields, "data") {
+        entry.data.extend(Contents::read(reader, node, inherited.folder).map(|it| (array.clone(), it)));
+    }
+    entry.docs.extend(doc(reader, name, &fields));
     reader.blame(name, before);
     for (name, node) in reader.entries_of(&fields, "variants") {
         let before = reader.errors.len();
@@ -111,11 +121,16 @@ pub fn kernel(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherit
         let threads = fields.get("threads").and_then(|node| Switch::read(reader, node)).unwrap_or_default();
         let variant = Variant { threads: threads != Switch::Off, ..variant(reader, name, &fields) };
         entry.request.variants.push(variant);
+        entry.docs.extend(doc(reader, name, &fields));
         entry.threads.insert(name.value.clone(), threads);
         entry.sizes.insert(name.value.clone(), inherited.sizes_with(reader, &fields));
         reader.blame(name, before);
     }
     entry
+}
+
+fn doc(reader: &mut Reader, name: &Text, fields: &Fields) -> Option<(String, String)> {
+    Some((name.value.clone(), reader.text(fields.get("doc")?)?.value))
 }
 
 fn variant(reader: &mut Reader, name: &Text, fields: &Fields) -> Variant {

@@ -1,5 +1,6 @@
 //! `kernels.yaml`, read into requests for the rewriter.
 
+mod contents;
 mod handle;
 mod hints;
 mod kernel;
@@ -27,6 +28,8 @@ use self::reader::Reader;
 use self::yaml::{Node, Value};
 use crate::files::cannot;
 use crate::rust::is_free_for_a_function;
+
+pub use contents::Contents;
 
 const KEYS: [&str; 8] =
     ["kernels", "handles", "include_dirs", "defines", "sizes", "machine", "ndarray", "std"];
@@ -59,6 +62,10 @@ pub struct KernelEntry {
     /// Numbers for `locality check` and `bench` to pass as scalar arguments, by the name of the
     /// kernel or a variant. Each list includes those of the levels above it.
     pub sizes: BTreeMap<String, Vec<(String, f64)>>,
+    /// What those commands put in arrays, by the name of the parameter. The last for a name counts.
+    pub data: Vec<(Text, Contents)>,
+    /// The value of `doc:`, by the name of the kernel or a variant that has one.
+    pub docs: BTreeMap<String, String>,
     /// The value of `threads:`, by the name of the variant.
     pub threads: BTreeMap<String, Switch>,
     /// Changes with what the entry says, and not with where it stands in the file.

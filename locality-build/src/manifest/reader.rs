@@ -102,6 +102,11 @@ impl Reader {
         self.identifier(name)
     }
 
+    pub fn number(&mut self, node: &Node) -> Option<f64> {
+        let number = if let Value::Text(text) = &node.value { text.parse().ok() } else { None };
+        number.or_else(|| self.expected("a number", node))
+    }
+
     pub fn integer(&mut self, node: &Node, range: RangeInclusive<i64>) -> Option<i64> {
         if let Value::Text(text) = &node.value
             && let Some(value) = text.parse().ok().filter(|value| range.contains(value))

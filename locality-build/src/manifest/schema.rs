@@ -29,6 +29,13 @@ fn key(name: &str) -> Value {
             (named(json!({"type": ["string", "number", "boolean", "null"]})), "Macros for the preprocessor.")
         }
         "sizes" => (named(json!({"type": "number"})), "Scalar arguments for the `locality` command."),
+        "data" => (
+            named(json!({"type": ["array", "string", "number"], "items": {"type": "number"}})),
+            "What is in an array, for the `locality` command: numbers, or a file of them.",
+        ),
+        "doc" => {
+            (json!({"type": "string"}), "The start of its rustdoc, in place of the C function's comment.")
+        }
         "machine" => (object(&machine::KEYS, &[]), "Cache sizes, in place of the build machine's."),
         "ndarray" => (reference("switch"), "Also generate functions that take ndarray views."),
         "std" => (json!({"type": "boolean"}), "`false` gives a module that needs only core and alloc."),
@@ -47,7 +54,7 @@ fn key(name: &str) -> Value {
             json!({"type": ["array", "null"], "items": reference("transform")}),
             "From the kernel outward to memory.",
         ),
-        "fixed" => (named(reference("text")), "Scalar parameters to make constants."),
+        "fixed" => (named(reference("text")), "Scalar parameters to work out, as in 2 or len(x) / 2."),
         "loops" => (loops(), "How to restructure the loops."),
         "math" => (one_of(&MATH_MODES), "`fast` allows reassociation and fused multiply-add."),
         "libm" => (one_of(&MATH_LIBRARIES), "Whose `expf`, `sinf` and so on. `math: fast` takes `builtin`."),

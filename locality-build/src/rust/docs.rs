@@ -1,9 +1,16 @@
 //! The rustdoc of generated functions.
 
-use locality_core::interface::Entry;
+use locality_core::interface::{Entry, NO_FORMULA};
 use locality_core::request::{Kernel, Libm, Math, Strategy, Variant};
 use proc_macro2::TokenStream;
 use quote::quote;
+
+use super::prose::markdown;
+
+/// What stands before the rest: `doc:`, or the comment above the C function.
+pub fn opening(text: &str) -> TokenStream {
+    attributes(&(markdown(text) + "\n\n"))
+}
 
 /// For the safe original or a variant.
 pub fn function(kernel: &Kernel, entry: &Entry) -> TokenStream {
@@ -15,7 +22,8 @@ pub fn function(kernel: &Kernel, entry: &Entry) -> TokenStream {
     if !entry.lengths.is_empty() {
         text += "\n\n# Lengths\n\n| slice | needs at least |\n|---|---|";
         for (slice, length) in &entry.lengths {
-            text += &format!("\n| {} | {} |", code(slice), code(length));
+            let length = if length == NO_FORMULA { length.clone() } else { code(length) };
+            text += &format!("\n| {} | {length} |", code(slice));
         }
     }
     text += "\n\n# Errors\n\n";

@@ -7,6 +7,7 @@ mod compounds;
 mod definitions;
 mod docs;
 mod handles;
+mod prose;
 mod records;
 #[cfg(test)]
 mod runtime;
@@ -21,6 +22,7 @@ use locality_core::target::Isa;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use crate::comment::comment_above;
 use crate::companion::principal;
 use crate::manifest::{KernelEntry, Manifest, Switch};
 use crate::project::{Generated, Project};
@@ -89,7 +91,11 @@ impl Items {
         let allocates = generated.rewritten.entries().flat_map(|entry| &entry.files).any(allocates);
         let mut items = Items { sys, types: types.collect(), allocates, ..Items::default() };
         let threads = |name: &str| entry.threads.get(name).unwrap_or(&Switch::Off);
+        let own_doc = entry.docs.get(&generated.kernel.name.value).cloned();
+        let own_doc = own_doc.or_else(|| comment_above(&generated.rewritten.linkage.location));
         for (variant, function) in generated.functions() {
+            let name = principal(&function.name).unwrap_or(&function.name);
+            let opening = entry.docs.get(name).or(own_doc.as_ref()).map(|text| docs::opening(text));
             let (module, wrapper) = match principal(&function.name) {
                 Some(_) if !is_flat => continue,
                 None if !is_flat => {
@@ -102,7 +108,7 @@ impl Items {
                     (&mut items.functions, wrapper::wrapper(generated, function, threads(&function.name)))
                 }
             };
-            *module += &formatted(wrapper);
+            *module += &formatted(quote!(#opening #wrapper));
         }
         items
     }

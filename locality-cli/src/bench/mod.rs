@@ -3,6 +3,7 @@
 mod peers;
 mod tune;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use locality_build::tool::{Options, Project};
@@ -10,11 +11,13 @@ use locality_core::diagnostic::{Diagnostic, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::console::{self, BAD, GOOD, HEADING};
+use crate::console::{self, BAD, DOUBTFUL, GOOD, HEADING};
+use crate::explain::Note;
 use crate::harness::{
     Case, Peer, Purpose, Timed, chosen_isa, cpu_isas, geometric_mean, large_case, memory_bandwidth, race,
     show_seconds,
 };
+use crate::harness::{Counter, Guard, Route};
 use crate::scalars::HOW_TO_GIVE;
 use crate::selection::Selection;
 
@@ -47,6 +50,8 @@ struct Row {
     kernel: String,
     isa: &'static str,
     arguments: String,
+    #[serde(flatten)]
+    route: Route,
     seconds: f64,
     copy_then_call_seconds: f64,
     speedup: f64,
@@ -61,7 +66,7 @@ struct Row {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let Args { selection, tune, .. } = args;
+    let selection = &args.selection;
     // Originals are built for the lowest, and no version in between is timed.
     let mut isas = vec![cpu_isas()[0], chosen_isa()];
     isas.dedup();
@@ -71,13 +76,13 @@ pub fn run(args: &Args) -> Result<()> {
     if args.peers && peers.is_empty() {
         return Err(Diagnostic::unlocated("`--peers` found no gcc or clang on the `PATH`").into());
     }
-    let budget = Duration::from_millis(args.time.into());
+
     console::progress("measuring memory bandwidth");
     let bandwidth = memory_bandwidth();
     let width = library.functions.iter().map(|function| function.name().len()).fold(8, usize::max);
     if !selection.json {
         console::print(format!("memory bandwidth of one thread: {:.1} GB/s\n", bandwidth / 1e9));
-        let columns = "isa          time  copy-then-call  speedup  bandwidth  arguments";
+        let columns = "version      time  copy-then-call  speedup  bandwidth  arguments";
         console::print(format!("{HEADING}{:width$}  {columns}{HEADING:#}", "function"));
     }
     let (mut rows, mut errors, mut skipped) = (Vec::new(), Vec::new(), library.skipped.clone());
@@ -89,8 +94,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
         console::progress(format!("[{}/{}] timing {name}", done + 1, library.functions.len()));
         let case = large_case(function, &selection.scalars.set, ENOUGH_BYTES, ENOUGH_TIME);
-        let tuned = tune.then_some(&workspace.project);
-        match case.map(|case| measure(&case, &builds, budget, bandwidth, tuned)) {
+        match case.map(|case| measure(&case, &builds, bandwidth, &workspace.project, args)) {
             Ok(Ok(row)) => {
                 if !selection.json {
                     print(&row, width);
@@ -113,13 +117,12 @@ pub fn run(args: &Args) -> Result<()> {
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-/// With `tuned`, a variant is also built in other ways in that project.
 fn measure(
     case: &Case,
     builds: &[peers::Build],
-    budget: Duration,
     bandwidth: f64,
-    tuned: Option<&Project>,
+    project: &Project,
+    args: &Args,
 ) -> Result<Row> {
     let function = case.function;
     let isa = function.best_isa();
@@ -131,10 +134,10 @@ fn measure(
         builds.iter().map(|it| unsafe { case.copy_then_call_with(it.original) }).collect();
     let mut contenders: Vec<&mut dyn Timed> = vec![&mut ours, &mut baseline];
     contenders.extend(others.iter_mut().map(|other| other as &mut dyn Timed));
-    let times = race(&mut contenders, budget);
+    let times = race(&mut contenders, Duration::from_millis(args.time.into()));
     let peers: Vec<_> =
         builds.iter().zip(&times[2..]).map(|(it, theirs)| it.timing(*theirs, times[0])).collect();
-    let tuned = tuned.filter(|_| !function.is_original());
+    let is_tuned = args.tune && !function.is_original();
     Ok(Row {
         name: function.name().to_owned(),
         kernel: function.kernel.clone(),
@@ -145,19 +148,26 @@ fn measure(
         speedup: times[1] / times[0],
         bytes: case.bytes(),
         bandwidth_share: case.bytes() as f64 / times[0] / bandwidth,
-        tuning: tuned.map(|project| tune::tune(project, case)).unwrap_or_default(),
+        tuning: if is_tuned { tune::tune(project, case) } else { Vec::new() },
+        route: Counter::build(project, function, isa)?.route(&case.arguments),
         speedup_over_peers: peers.iter().map(|peer| peer.speedup).reduce(f64::min),
         peers,
     })
 }
 
 fn print(row: &Row, width: usize) {
-    let Row { name, isa, speedup, arguments, .. } = row;
+    let Row { name, route: Route { version, guards }, speedup, arguments, .. } = row;
     let (time, baseline) = (show_seconds(row.seconds), show_seconds(row.copy_then_call_seconds));
     let (speedup, share) = (show_speedup(*speedup), 100.0 * row.bandwidth_share);
-    let times = format!("{name:width$}  {isa:8} {time:>8}  {baseline:>14}");
+    let times = format!("{name:width$}  {version:8} {time:>8}  {baseline:>14}");
     console::print(format!("{times}  {speedup}  {share:>8.0}%  {arguments}"));
     row.peers.iter().for_each(|peer| console::print(peer.show(times.chars().count())));
+    let line = |guard: &Guard| match guard.is_costly() {
+        true => format!("    {DOUBTFUL}{}{DOUBTFUL:#}", Note::from(guard)),
+        false => format!("    {}", Note { text: guard.outcome(), ..Note::from(guard) }),
+    };
+    let mut seen = BTreeSet::new();
+    guards.iter().map(line).filter(|line| seen.insert(line.clone())).for_each(console::print);
     if !row.tuning.is_empty() {
         console::print(tune::show(name, &row.tuning));
     }

@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 
 use locality_build::tool::{Generated, KernelEntry, Project, rust_signature};
 use locality_core::analysis::cache::{Cache, TYPICAL_SIZE, estimate};
+use locality_core::analysis::dependence::Dependence;
 use locality_core::context::{Context, Topic};
 use locality_core::diagnostic::{Location, Result};
 use locality_core::interface::Entry;
-use locality_core::ir::Param;
 use locality_core::ir::{Loc, Program, Site, StmtKind, walk_stmts};
+use locality_core::ir::{Param, Stmt};
 use locality_core::pipeline::{bounded, front_end};
 use locality_core::request::Variant;
 use locality_core::schedule::{Scheduler, Session};
 use locality_core::target::Isa;
 
+use super::call::{self, Call};
 use super::picture::pictures;
 use super::report::{Estimate, Length, Note, Report};
 use super::sizes::Sizes;
@@ -34,9 +36,14 @@ impl Explainer<'_> {
     /// The safe original, then each variant.
     pub fn kernel(&self, entry: &KernelEntry, generated: &Generated) -> Result<Vec<Report>> {
         let (program, _) = front_end(&generated.kernel, &self.project.target)?;
+        let is_given = !self.set.is_empty() || entry.sizes.values().any(|sizes| !sizes.is_empty());
+        let library = is_given.then(|| call::library(self.project, generated, self.isa)).transpose()?;
         let report = |(variant, function): (Variant, &Entry)| {
             let given = [&entry.sizes[&function.name], self.set].concat();
-            self.function(generated, &program, &variant, function, &given)
+            let loaded = library.iter().flat_map(|it| &it.functions).find(|it| it.name() == function.name);
+            let call = loaded.map(|it| Call::make(self.project, it, self.set)).transpose()?;
+            let call_notes = call.iter().flat_map(Call::notes).collect();
+            Ok(Report { call, call_notes, ..self.function(generated, &program, &variant, function, &given)? })
         };
         generated.functions().map(report).collect()
     }
@@ -90,6 +97,8 @@ impl Explainer<'_> {
             vectors: notes(Topic::Vector),
             versions: notes(Topic::Version),
             estimate: estimated([&before, &after], sizes(TYPICAL_SIZE), cache),
+            call: None,
+            call_notes: Vec::new(),
             c: file.filter(|_| self.with_c).map(|file| file.text.clone()),
             source: extent(program),
             pictures: (self.with_pictures && !is_original)
@@ -122,20 +131,42 @@ fn loops(entry: &Entry) -> String {
     }
 }
 
-fn dependences(mut session: Session) -> Vec<Note> {
-    let everything = Site::everything(&session.program);
-    let found = session.dependences(&everything);
-    let program = &session.program;
-    let found = match found {
-        Ok(found) => found,
-        Err(refusal) => {
-            return vec![Note::new(&Location::default(), format!("not known: {}", refusal.describe()))];
-        }
+/// Each outermost loop, with the block that its `break` leaves.
+fn nests(program: &Program) -> Vec<Site> {
+    let is_nest = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Labelled(_, body) => body.last().is_some_and(Stmt::is_loop),
+        _ => stmt.is_loop(),
     };
-    let carried =
-        found.iter().filter(|it| it.distances.iter().any(|(_, distance)| distance.as_constant() != Some(0)));
+    let mut all = Site::everything(program).search(program, &is_nest).into_iter();
+    let mut outermost = Vec::new();
+    while let Some(nest) = all.next() {
+        all.by_ref().take(nest.search(program, &is_nest).len() - 1).for_each(drop);
+        outermost.push(nest);
+    }
+    outermost
+}
+
+/// Those that the loops of one nest carry.
+fn carried(session: &mut Session, nest: &Site) -> Vec<Note> {
+    let found = session.dependences(nest);
+    let program = &session.program;
+    let is_carried = |it: &&Dependence| it.level().is_some();
+    match found {
+        Ok(found) => found
+            .iter()
+            .filter(is_carried)
+            .map(|it| Note::new(&program.location(it.sink.loc), it.show(program)))
+            .collect(),
+        Err(refusal) => {
+            let first = nest.search(program, &Stmt::is_loop).remove(0).stmts(program)[0].loc;
+            vec![Note::new(&program.location(first), format!("not known: {}", refusal.describe()))]
+        }
+    }
+}
+
+fn dependences(mut session: Session) -> Vec<Note> {
     let mut notes: Vec<Note> = Vec::new();
-    for note in carried.map(|it| Note::new(&program.location(it.sink.loc), it.show(program))) {
+    for note in nests(&session.program).iter().flat_map(|nest| carried(&mut session, nest)) {
         if notes.len() == MOST_DEPENDENCES {
             notes.push(Note::new(&Location::default(), "and more".to_owned()));
             break;

@@ -1,5 +1,6 @@
 //! `locality explain`.
 
+mod call;
 mod explainer;
 mod html;
 mod picture;
@@ -17,6 +18,7 @@ use locality_core::target::Isa;
 use serde_json::json;
 
 use self::explainer::Explainer;
+pub use self::report::Note;
 use crate::console;
 use crate::harness::chosen_isa;
 use crate::selection::Selection;
@@ -25,7 +27,8 @@ use crate::selection::Selection;
 ///
 /// It gives the Rust signature and the lengths needed, the checks left at run time, what is fused
 /// or staged, the dependences, the loop steps (as YAML to paste into `loops:`) and those rejected,
-/// and the estimated cache misses and energy before and after. Nothing is compiled.
+/// and the estimated cache misses and energy before and after. Where scalars are given, it also makes
+/// that call and says which version and guards it takes.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

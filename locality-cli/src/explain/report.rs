@@ -1,10 +1,14 @@
 //! What there is to say about one generated function.
 
+use std::fmt;
+
 use locality_core::diagnostic::Location;
 use serde::Serialize;
 
+use super::call::Call;
 use super::picture::Pictures;
 use super::sizes::Sizes;
+use crate::harness::Guard;
 use crate::units::with_prefix;
 
 #[derive(Serialize)]
@@ -25,6 +29,11 @@ pub struct Report {
     pub vectors: Vec<Note>,
     pub versions: Vec<Note>,
     pub estimate: Estimate,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<Call>,
+    /// What `call` says.
+    #[serde(skip)]
+    pub call_notes: Vec<Note>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub c: Option<String>,
     /// The first and last line of the kernel in each file.
@@ -68,7 +77,7 @@ impl Report {
     }
 
     /// The lists of notes, each with its heading and what to say when it is empty.
-    pub fn notes(&self) -> [(&'static str, &[Note], Option<&'static str>); 6] {
+    pub fn notes(&self) -> [(&'static str, &[Note], Option<&'static str>); 7] {
         [
             ("checks at run time", &self.checks, Some("none once the lengths are checked")),
             ("views", &self.placement, None),
@@ -76,6 +85,7 @@ impl Report {
             ("steps rejected", &self.rejected, None),
             ("vectors", &self.vectors, None),
             ("versions", &self.versions, None),
+            ("this call", &self.call_notes, None),
         ]
     }
 }
@@ -90,6 +100,23 @@ impl Note {
     pub fn place(&self) -> String {
         let name = self.file.rsplit('/').next().unwrap_or_default();
         if self.line == 0 { String::new() } else { format!("{name}:{}", self.line) }
+    }
+}
+
+impl From<&Guard> for Note {
+    fn from(guard: &Guard) -> Note {
+        let condition = if guard.failed > 0 { format!(": `{}`", guard.condition) } else { String::new() };
+        Note { text: guard.outcome() + &condition, file: guard.file.clone(), line: guard.line }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.line == 0 {
+            out.write_str(&self.text)
+        } else {
+            write!(out, "{}: {}", self.place(), self.text)
+        }
     }
 }
 

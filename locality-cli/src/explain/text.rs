@@ -17,7 +17,7 @@ pub fn show(report: &Report) -> String {
     );
     for (heading, notes, otherwise) in report.notes() {
         let otherwise = otherwise.filter(|_| notes.is_empty()).map(String::from);
-        section(heading, notes.iter().map(line).chain(otherwise).collect());
+        section(heading, notes.iter().map(Note::to_string).chain(otherwise).collect());
     }
     if !report.is_original {
         section("steps", vec![report.loops.clone()]);
@@ -26,8 +26,4 @@ pub fn show(report: &Report) -> String {
         section(&format!("estimate{}", report.estimate.sizes.phrase()), rows.into());
     }
     text + &report.c.as_ref().map(|c| format!("\n{c}")).unwrap_or_default()
-}
-
-fn line(note: &Note) -> String {
-    if note.line == 0 { note.text.clone() } else { format!("{}: {}", note.place(), note.text) }
 }

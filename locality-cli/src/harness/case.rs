@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use locality_core::analysis::interpret::{self, Stop};
 use locality_core::ir::Param;
+use locality_core::pipeline::on_deep_stack;
 use locality_core::target::Isa;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, first_word};
 use super::buffer::Placement;
 use super::compare::compare;
+use super::element;
 use super::function::{Function, Original};
 use super::probe::{Refusal, probe};
 use super::recipe::{Data, Recipe};
@@ -90,6 +93,20 @@ impl<'a> Case<'a> {
         let needs =
             function.reference.needs(&self.arguments, &traffic.iter().map(hull).collect::<Vec<_>>())?;
         Some(function.entry.signature.params.iter().map(|param| param.name.clone()).zip(needs).collect())
+    }
+
+    /// Whether the original runs more than this many statements on these scalars. Unlike a time, that is
+    /// the same on every run.
+    pub(super) fn runs_longer_than(&self, statements: u64) -> bool {
+        let Staging { original_words: words, .. } =
+            Staging::new(&self.function.reference, self.arguments.placed(Placement::Start), &self.extents);
+        let original = &self.function.original.rewritten.original;
+        let (program, params) = (&original.programs[0], &original.signature.params);
+        let mut scalars = interpret::Arguments::by_name(program, |name| {
+            let position = params.iter().position(|param| param.name == name)?;
+            Some(element::decode(params[position].scalar()?, words[first_word(params, position)]) as i64)
+        });
+        on_deep_stack(|| interpret::run(program, &mut scalars, statements, &mut ())) == Err(Stop::TooLong)
     }
 
     /// The bytes that a call must move: each slice once, and once more if it is seen to be both read and written.

@@ -12,7 +12,7 @@ use super::reference::{Staging, all_of};
 use super::timing::Timed;
 
 /// Timed buffers start a whole number of cache lines apart, which no page size divides.
-const TIMED: Placement = Placement::Inset(320);
+pub(super) const TIMED: Placement = Placement::Inset(320);
 
 impl<'a> Case<'a> {
     /// One version of the function, to time.

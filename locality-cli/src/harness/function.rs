@@ -1,5 +1,6 @@
 //! A generated function that is compiled and loaded.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use locality_core::interface::{Entry, Rewritten};
@@ -32,6 +33,8 @@ pub struct Function {
     pub entry: Entry,
     /// What the manifest's `sizes:` gives for it.
     pub sizes: Vec<(String, f64)>,
+    /// What `data:` gives, by the name of the parameter.
+    pub contents: BTreeMap<String, Vec<f64>>,
     /// Whether it has `threads:`.
     pub is_threaded: bool,
     /// Those that this CPU can run, lowest first.

@@ -40,6 +40,14 @@ impl<T: Serialize> Child<T> {
     }
 }
 
+/// What this process has used, which other processes do not add to.
+pub(super) fn processor_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// Runs `work` in a copy of this process and passes what it sends to `receive`. The copy has no
 /// other thread, so threaded variants need [`with_threads`](super::with_threads) there.
 pub fn isolate<T: Serialize + DeserializeOwned>(

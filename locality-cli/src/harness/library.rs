@@ -1,8 +1,6 @@
 //! Compiles what the rewriter generated, with a reference for each function, and loads it.
 
-use locality_core::ir::Scalar;
-use locality_core::libm::as_c_library;
-use locality_core::request::{Libm, Math};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,8 +8,10 @@ use locality_build::tool::{Generated, Project};
 use locality_core::diagnostic::{Diagnostic, Result};
 use locality_core::emit::exact_flags;
 use locality_core::interface::{CFile, Entry, Rewritten};
+use locality_core::ir::Scalar;
+use locality_core::libm::as_c_library;
 use locality_core::pipeline::original_symbol;
-use locality_core::request::Variant;
+use locality_core::request::{Libm, Math, Variant};
 
 use super::function::{Function, Original, cpu_has};
 use super::reference::tracer::{self, Tracer};
@@ -196,6 +196,10 @@ impl<'a> Planned<'a> {
             rewritten: Rewritten { variants: Vec::new(), ..rewritten.clone() },
             _objects: objects.clone(),
         });
+        let entries = project.manifest.kernels.iter().filter(|it| it.request.name.value == kernel.name.value);
+        let contents =
+            entries.flat_map(|it| &it.data).map(|(name, it)| Ok((name.value.clone(), it.numbers()?)));
+        let contents: BTreeMap<_, _> = contents.collect::<Result<_>>()?;
         let function = |(entry, plan, is_threaded): (&Entry, Plan, bool)| {
             let runs_here =
                 entry.symbols.iter().filter(|(isa, _)| isa.features().iter().all(|it| cpu_has(it)));
@@ -206,6 +210,7 @@ impl<'a> Planned<'a> {
                 kernel: kernel.name.value.clone(),
                 entry: entry.clone(),
                 sizes: stated.cloned().unwrap_or_default(),
+                contents: contents.clone(),
                 is_threaded,
                 versions: versions.collect::<Result<_>>()?,
                 reference: Reference {

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
-use locality_core::ir::FaultKind;
+use locality_core::ir::{FaultKind, ParamKind};
 
 use super::arguments::{Argument, Arguments};
 use super::buffer::Placement;
 use super::call::Fault;
+use super::element;
 use super::function::Function;
 use super::recipe::Recipe;
 use super::reference::{Link, Staging, all_of};
@@ -19,7 +20,7 @@ const MOST_ROUNDS: usize = 200;
 pub enum Refusal {
     /// The original fails on these scalars and data, whatever the lengths.
     Fault(Fault),
-    /// A view reaches before its slice, or has empty blocks.
+    /// A view reaches before its slice or has empty blocks, or a `len()` does not fit its parameter.
     Undefined,
     /// Two indices of a written view reach one element.
     Overlap,
@@ -67,15 +68,37 @@ impl Probe<'_> {
         if self.extents.iter().any(|extent| extent.end > self.recipe.most_bytes as i64) {
             return Err(Refusal::TooLarge);
         }
-        let make = |k: usize, least| self.recipe.argument(&plan.params[k], plan.roles[k], least);
+        let contents = |k: usize| self.function.contents.get(&plan.params[k].name);
+        let make = |k: usize, least| {
+            let mut argument = self.recipe.argument(&plan.params[k], plan.roles[k], least);
+            if let (Argument::Slice(buffer) | Argument::Aggregate(buffer), Some(numbers)) =
+                (&mut argument, contents(k))
+            {
+                let mut numbers = numbers.iter().cycle();
+                buffer.fill(usize::MAX, |_| numbers.next().copied().unwrap_or_default());
+            }
+            argument
+        };
+        let chosen_length = |k: usize| {
+            let ParamKind::Slice { element, .. } = &plan.params[k].kind else { return 0 };
+            let given =
+                contents(k).map(|numbers| numbers.len().div_ceil(element::parts(element).len().max(1)));
+            let measured = plan.measured.iter().filter(|it| it.slice == k).map(|it| self.recipe.length(it));
+            given.or(measured.max()).unwrap_or(0)
+        };
         let traffic: Vec<_> = self.extents.iter().map(all_of).collect();
         let mut arguments = Arguments::new(&self.function.entry.signature);
-        let mut made = vec![0; plan.params.len()];
+        let mut made: Vec<usize> = (0..plan.params.len()).map(chosen_length).collect();
+        if made.iter().any(|length| *length > self.recipe.most_bytes / 8) {
+            return Err(Refusal::TooLarge);
+        }
         for (k, (_, argument)) in arguments.values.iter_mut().enumerate() {
-            *argument = make(k, 0);
+            *argument = make(k, made[k]);
         }
         for _ in 0..MOST_ROUNDS {
             let needs = reference.needs(&arguments, &traffic).ok_or(Refusal::Undefined)?;
+            let needs: Vec<usize> =
+                needs.iter().enumerate().map(|(k, need)| chosen_length(k).max(*need)).collect();
             if needs == made {
                 return Ok(arguments);
             }
@@ -128,7 +151,9 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Refusal::Fault(fault) => fault.fmt(f),
-            Refusal::Undefined => write!(f, "a view reaches before its slice or has empty blocks"),
+            Refusal::Undefined => {
+                write!(f, "a view reaches before its slice or has empty blocks, or a length does not fit")
+            }
             Refusal::Overlap => write!(f, "two indices of a written view reach one element"),
             Refusal::TooLarge => write!(f, "a slice would be too large"),
         }

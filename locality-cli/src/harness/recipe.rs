@@ -7,7 +7,7 @@ use super::arguments::Argument;
 use super::buffer::{Buffer, Placement};
 use super::element;
 use super::random::Random;
-use super::reference::Role;
+use super::reference::{Measured, Role};
 use crate::scalars::given;
 
 /// What slices are filled with.
@@ -64,6 +64,12 @@ impl Recipe {
         Recipe { size: self.size.next_power_of_two(), seed: 0, ..self.clone() }
     }
 
+    /// The length of a slice that the value of a parameter follows from.
+    pub(super) fn length(&self, measured: &Measured) -> usize {
+        let length = given(&self.values, &measured.gives).map_or(self.size, |value| value as usize);
+        length.saturating_mul(if measured.has_rows { self.size } else { 1 })
+    }
+
     /// The argument for `param`, where `least` is the length of a slice or the block of a pitch.
     pub(super) fn argument(&self, param: &Param, role: Role, least: usize) -> Argument {
         let mut random = Random::named(self.seed, &param.name);
@@ -103,6 +109,7 @@ impl Recipe {
             Role::Offset => random.pick(&[1, 5, 2 * self.size + 7]),
             Role::Block => random.pick(&[1, 3, 8, 21, 64]),
             Role::Pitch => least + random.pick(&[0, 1, 3, 16]),
+            Role::Divisor => self.size.max(1),
             Role::Other if name.starts_with("inc") => 1 + random.below(3),
             Role::Other if is_row_step => self.size + 2 + random.below(4),
             // Sides that differ show a mix-up of rows and columns.

@@ -1,12 +1,13 @@
 //! Checks one function on inputs of growing size, in a child process.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::call::with_threads;
+use super::case::Case;
 use super::function::Function;
-use super::isolate::{Child, Death, isolate};
+use super::isolate::{Child, Death, isolate, processor_time};
 use super::recipe::{Data, Recipe};
 
 const SIZES: [usize; 11] = [0, 1, 2, 7, 16, 37, 100, 300, 1000, 5003, 70_001];
@@ -20,6 +21,8 @@ const MOST_BYTES: usize = 1 << 30;
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// An original that needs more on a tiny input never ends on such data, as when it waits to converge.
 const TIME_LIMIT_WHEN_TINY: Duration = Duration::from_secs(3);
+/// Sizes also stop growing once one takes this much processor time, as where the data make a call long.
+const TOO_LONG: Duration = Duration::from_secs(3);
 /// More than one, and odd, so that work does not divide evenly.
 const THREADS: usize = 3;
 
@@ -31,14 +34,14 @@ pub struct Survey {
     pub values: Vec<(String, f64)>,
     /// Each size is tried with each of these.
     pub data: Vec<Data>,
-    /// Sizes stop growing once the slices hold this many bytes, or one size takes this long.
-    pub enough: (usize, Duration),
+    /// Sizes stop growing once the slices hold this many bytes, or the original runs this many statements.
+    pub enough: (usize, u64),
 }
 
 impl Default for Survey {
     fn default() -> Self {
         let data = vec![Data::Signed, Data::Small, Data::Signed];
-        Survey { seed: 1, values: Vec::new(), data, enough: (1 << 20, Duration::from_millis(250)) }
+        Survey { seed: 1, values: Vec::new(), data, enough: (1 << 20, 1_500_000) }
     }
 }
 
@@ -131,16 +134,20 @@ impl Survey {
 
     fn try_sizes(&self, function: &Function, child: &Child<Event>) -> Option<()> {
         for size in SIZES {
-            let (start, mut bytes) = (Instant::now(), 0);
+            let (start, mut largest) = (processor_time(), None);
             for (turn, &data) in self.data.iter().enumerate() {
                 let seed = (self.seed << 32) + (size * self.data.len() + turn) as u64;
                 child.allow(if size <= LEAST_TELLING_SIZE { TIME_LIMIT_WHEN_TINY } else { TIME_LIMIT });
                 child.send(&Event::Preparing { size, turn });
                 let most_bytes = if size < LEAST_TELLING_SIZE { MOST_BYTES_WHEN_TINY } else { MOST_BYTES };
                 let recipe = Recipe { size, seed, data, values: self.values.clone(), most_bytes };
-                bytes = bytes.max(try_recipe(function, &recipe, child)?);
+                largest = try_recipe(function, &recipe, child).ok()?.or(largest);
             }
-            if size >= LEAST_TELLING_SIZE && (bytes >= self.enough.0 || start.elapsed() >= self.enough.1) {
+            let is_enough =
+                |case: Case| case.bytes() >= self.enough.0 || case.runs_longer_than(self.enough.1);
+            if size >= LEAST_TELLING_SIZE
+                && (largest.is_some_and(is_enough) || processor_time() - start >= TOO_LONG)
+            {
                 break;
             }
         }
@@ -148,8 +155,12 @@ impl Survey {
     }
 }
 
-/// The bytes that the slices held, unless the result was wrong.
-fn try_recipe(function: &Function, recipe: &Recipe, child: &Child<Event>) -> Option<usize> {
+/// The case, if the recipe gave one. It fails where the result was wrong.
+fn try_recipe<'a>(
+    function: &'a Function,
+    recipe: &Recipe,
+    child: &Child<Event>,
+) -> Result<Option<Case<'a>>, ()> {
     let size = recipe.size;
     let rounded =
         || Some(recipe.with_a_power_of_two()).filter(|_| (LEAST_TELLING_SIZE..=MOST_ROUNDED).contains(&size));
@@ -162,16 +173,16 @@ fn try_recipe(function: &Function, recipe: &Recipe, child: &Child<Event>) -> Opt
             if size >= LEAST_TELLING_SIZE {
                 child.send(&Event::Refused(format!("with sizes near {size}, {refusal}")));
             }
-            return Some(0);
+            return Ok(None);
         }
     };
     for isa in function.isas() {
         child.send(&Event::Running(format!("{}{} on {}", function.name(), case.arguments, isa.name())));
         if let Err(wrong) = case.verify(isa) {
             child.send(&Event::Wrong(wrong));
-            return None;
+            return Err(());
         }
     }
     child.send(&Event::Passed { size });
-    Some(case.bytes())
+    Ok(Some(case))
 }

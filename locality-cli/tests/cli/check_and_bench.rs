@@ -174,3 +174,33 @@ fn peers_build_the_source_with_their_own_macros_for_the_isa_that_is_timed() {
     assert!(warnings.contains("`gcc -O3 -march=native` cannot build `wave`"), "{warnings}");
     assert_eq!(variant["peers"][0]["flags"], "-O3");
 }
+
+#[test]
+fn an_array_that_cannot_be_guessed_is_given() {
+    let c = "#include <assert.h>
+    void staged(float *x, const int *plan) { assert(plan[0] * plan[1] == 391); for (int i = 0; i < plan[2]; i++) x[i]++; }";
+    let manifest = |more: &str| format!("kernels: {{staged: {{source: k.c, {more}}}}}");
+    let plan = "\u{feff}17, 23\r\n30 0\r\n";
+    let folder =
+        Folder::new(&[("k.c", c), ("kernels.yaml", &manifest("")), ("plan.txt", plan), ("bad.txt", "1 x")]);
+    folder.run("check").fails(1, "--data plan=");
+    folder.run("check --data plan=17,23,5").ok();
+    folder.run("check --data pln=1").fails(1, "did you mean `plan`?");
+    folder.run("check --data plan=bad.txt").fails(1, "`x` is not a number");
+    for (data, arguments) in [("[23, 17]", "(x[23], plan[4])"), ("plan.txt", "(x[30], plan[4])")] {
+        folder.write("kernels.yaml", &manifest(&format!("data: {{plan: {data}}}")));
+        assert_eq!(folder.run("bench --json --time 1").json()["functions"][0]["arguments"], arguments);
+    }
+}
+
+#[test]
+fn a_compiler_behind_a_wrapper_gets_no_folder_that_goes_away() {
+    let folder = folder();
+    folder.write("sccache", "#!/bin/sh\necho \"$TMPDIR $*\" >> log\nexec \"$@\"\n");
+    std::fs::set_permissions(folder.path("sccache"), PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_locality"));
+    command.env("CC", format!("{} cc", folder.path("sccache").display())).env("TMPDIR", folder.0.path());
+    folder.run_other(command, "check picky --set key=4242").ok();
+    let (log, own) = (folder.read("log"), format!("{} ", folder.0.path().display()));
+    assert!(log.lines().all(|line| line.starts_with(&own)) && !log.contains("-fcx-limited-range"), "{log}");
+}

@@ -76,3 +76,43 @@ fn it_claims_nothing_of_c_that_is_called_as_it_is() {
     let text = Folder::new(&[("kernels.yaml", manifest), ("k.c", c)]).run("explain").ok();
     assert!(text.contains("none: the C is called as it is") && !text.contains("lengths"), "{text}");
 }
+
+#[test]
+fn it_speaks_of_the_users_names_and_of_what_is_in_each_loop() {
+    let c = "float twice(float *x, int n) {
+        for (int i = 1; i < n; i++) x[i] += x[i - 1];
+        if (n > 9) { for (int i = 2; i < n; i++) x[i] *= x[i - 2]; return 1; }
+        return 0;
+    }";
+    let manifest = "kernels: {twice: {source: k.c, variants: {fast: {}}}}";
+    let text = Folder::new(&[("kernels.yaml", manifest), ("k.c", c)]).run("explain fast").ok();
+    assert!(text.contains("from `x[i]` to `x[i - 2]`") && !text.contains("`return`"), "{text}");
+}
+
+#[test]
+fn it_and_bench_tell_the_way_that_a_call_takes() {
+    let c = "void rows(float *x, int w, int h, int pitch) {
+        for (int c = 0; c < w; c++) for (int r = 0; r < h; r++) x[r * pitch + c] += 1;
+    }";
+    let variant = "fast: {loops: [version: {c: 16}, interchange: [r, c]]}";
+    let manifest = format!("kernels: {{rows: {{source: k.c, variants: {{{variant}}}}}}}");
+    let folder = Folder::new(&[("kernels.yaml", &manifest), ("k.c", c)]);
+    let call = |set: &str| fast(&folder, &format!("--isa sse2 --set h=5,{set}"))["call"].take();
+    let outcome = |call: &Value, purpose: &str| {
+        let guard =
+            call["guards"].as_array()?.iter().find(|it| it["purpose"].to_string().contains(purpose))?;
+        Some((guard["held"].as_u64()?, guard["failed"].as_u64()?))
+    };
+    assert_eq!(outcome(&call("w=20,pitch=20"), "long"), Some((1, 0)));
+    let short = call("w=3,pitch=20");
+    assert_eq!((&short["version"], outcome(&short, "long")), (&"sse2".into(), Some((0, 1))));
+    let overlapping = call("w=20,pitch=7");
+    assert_eq!(
+        (&overlapping["version"], outcome(&overlapping, "overlap")),
+        (&"general".into(), Some((0, 1)))
+    );
+    assert!(call("w=1e9,pitch=1")["obstacle"].as_str().unwrap().contains("too large"));
+
+    let text = folder.run("bench fast --set h=5,w=20,pitch=7 --time 1").ok();
+    assert!(text.contains(" general ") && text.contains("fails at the entry: `w <= pitch`"), "{text}");
+}

@@ -15,6 +15,7 @@ mod rehearse;
 mod remarks;
 mod symbolic;
 mod two_tests;
+mod whole_need;
 
 use crate::bound::guards::Guards;
 use crate::ir::Block;
@@ -90,7 +91,8 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
         lengths: lengths.clone(),
         rehearsal: rehearsal.clone(),
     };
-    general.body_mut().splice(0..0, [lengths, rehearsal].concat());
+    let dry_run = whole_need::with_whole_needs(&mut general, [lengths, rehearsal].concat(), &needs);
+    general.body_mut().splice(0..0, dry_run);
     Versions { fast, general, by_loops: viewed.is_empty().then_some(by_loops), needs }
 }
 

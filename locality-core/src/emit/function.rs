@@ -1,5 +1,6 @@
 //! What all C functions have in common, and the exported entry.
 
+use crate::ir::Param;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Emitter;
@@ -179,6 +180,13 @@ impl Emitter<'_> {
         let mut next = || words.next().unwrap_or_default();
         let mut values = Vec::new();
         for (param, binding) in &self.program.params {
+            if let Some(slice) = param.measures() {
+                let params = self.program.signature().params;
+                let before = params.iter().take_while(|other| other.name != slice);
+                let first: usize = before.map(Param::words).sum();
+                values.push(format!("words[{first}].p ? (int64_t)words[{}].n : 0", first + 1));
+                continue;
+            }
             let word = next();
             match *binding {
                 Binding::Var(var) => values.push(match self.program[var].ty.scalar {

@@ -29,6 +29,7 @@ mod routine;
 mod show;
 mod signature;
 mod site;
+mod source_names;
 mod stmt;
 mod types;
 mod visit;

@@ -290,7 +290,8 @@ impl Program {
     }
 
     pub fn signature(&self) -> Signature {
-        let params = self.params.iter().map(|(param, _)| param.clone()).collect();
+        let params =
+            self.params.iter().map(|(param, _)| param.clone()).filter(|it| it.measures().is_none()).collect();
         Signature { params, result: self.result.clone() }
     }
 

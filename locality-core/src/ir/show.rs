@@ -28,49 +28,55 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, u8)> {
     })
 }
 
-impl Program {
-    /// An expression in the user's names, without its integer conversions.
-    pub fn show(&self, expr: &Expr) -> String {
-        self.show_within(expr, 0)
-    }
+struct Printer<'a> {
+    program: &'a Program,
+    is_for_users: bool,
+}
 
-    fn show_within(&self, expr: &Expr, outer: u8) -> String {
+impl Printer<'_> {
+    fn within(&self, expr: &Expr, outer: u8) -> String {
+        let program = self.program;
+        if let Some(name) = self.is_for_users.then(|| program.name_in_source(expr)).flatten() {
+            return name;
+        }
         let bracket = |text: String, own: u8| if own < outer { format!("({text})") } else { text };
         let call = |name: &str| {
             let mut operands = Vec::new();
-            expr.for_each_operand(&mut |operand| operands.push(self.show(operand)));
+            expr.for_each_operand(&mut |operand| operands.push(self.within(operand, 0)));
             format!("{}({})", name.to_lowercase(), operands.join(", "))
         };
         match expr.kind() {
             ExprKind::Int(value) => value.to_string(),
             ExprKind::Float(bits) => format!("{:?}", f64::from_bits(*bits)),
-            ExprKind::Var(var) => self[*var].name.clone(),
-            ExprKind::Load(buffer, offset) => format!("{}[{}]", self[*buffer].name, self.show(offset)),
-            ExprKind::Begin(buffer) => format!("{}.begin()", self[*buffer].name),
-            ExprKind::End(buffer) => format!("{}.len()", self[*buffer].name),
-            ExprKind::Present(buffer) => format!("{}.is_some()", self[*buffer].name),
-            ExprKind::Address(buffer) => format!("&{}", self[*buffer].name),
-            ExprKind::Unary(UnaryOp::Neg, operand) => format!("-{}", self.show_within(operand, TIGHTEST)),
-            ExprKind::Unary(UnaryOp::Not, operand) => format!("!{}", self.show_within(operand, TIGHTEST)),
+            ExprKind::Var(var) => program[*var].name.clone(),
+            ExprKind::Load(buffer, offset) => {
+                format!("{}[{}]", program[*buffer].name, self.within(offset, 0))
+            }
+            ExprKind::Begin(buffer) => format!("{}.begin()", program[*buffer].name),
+            ExprKind::End(buffer) => format!("{}.len()", program[*buffer].name),
+            ExprKind::Present(buffer) => format!("{}.is_some()", program[*buffer].name),
+            ExprKind::Address(buffer) => format!("&{}", program[*buffer].name),
+            ExprKind::Unary(UnaryOp::Neg, operand) => format!("-{}", self.within(operand, TIGHTEST)),
+            ExprKind::Unary(UnaryOp::Not, operand) => format!("!{}", self.within(operand, TIGHTEST)),
             ExprKind::Unary(op, _) => call(&format!("{op:?}")),
             ExprKind::Binary(op, left, right) => match infix(*op, left.scalar() == Scalar::Bool) {
                 Some((sign, own)) => {
-                    let (left, right) = (self.show_within(left, own), self.show_within(right, own + 1));
+                    let (left, right) = (self.within(left, own), self.within(right, own + 1));
                     bracket(format!("{left} {sign} {right}"), own)
                 }
                 None => call(&format!("{op:?}")),
             },
             ExprKind::Cast(operand) if operand.scalar().is_integer() && expr.scalar().is_integer() => {
-                self.show_within(operand, outer)
+                self.within(operand, outer)
             }
             ExprKind::Cast(_) => call(expr.scalar().name()),
             ExprKind::Select(condition, then, otherwise) => {
                 let [condition, then, otherwise] =
-                    [condition, then, otherwise].map(|part| self.show_within(part, 1));
+                    [condition, then, otherwise].map(|part| self.within(part, 1));
                 bracket(format!("{condition} ? {then} : {otherwise}"), 0)
             }
             ExprKind::Call(name, _) => call(name),
-            ExprKind::Lane(vector, lane) => format!("{}.{lane}", self.show_within(vector, TIGHTEST)),
+            ExprKind::Lane(vector, lane) => format!("{}.{lane}", self.within(vector, TIGHTEST)),
             ExprKind::Shuffle(_, _, lanes) => format!("{}{lanes:?}", call("shuffle")),
             ExprKind::Advance(_, _, size) => call(&format!("advance{size}")),
             ExprKind::Distance(_, _, size) => call(&format!("distance{size}")),
@@ -82,7 +88,7 @@ impl Program {
             ExprKind::CountLanes(_) => call("count"),
             ExprKind::Compress(..) => call("compress"),
             ExprKind::ElementAddress(buffer, offset) => {
-                format!("&{}[{}]", self[*buffer].name, self.show(offset))
+                format!("&{}[{}]", program[*buffer].name, self.within(offset, 0))
             }
             ExprKind::Null => call("null"),
             ExprKind::AddressBits(_) => call("address"),
@@ -93,6 +99,18 @@ impl Program {
             ExprKind::Peek(_) => call("peek"),
             ExprKind::Deref(_) => call("deref"),
         }
+    }
+}
+
+impl Program {
+    /// An expression without its integer conversions.
+    pub fn show(&self, expr: &Expr) -> String {
+        Printer { program: self, is_for_users: false }.within(expr, 0)
+    }
+
+    /// The same with the names that the user wrote, which may not tell two variables apart.
+    pub fn describe(&self, expr: &Expr) -> String {
+        Printer { program: self, is_for_users: true }.within(expr, 0)
     }
 
     /// Statements, one a line, with their blocks indented.

@@ -134,6 +134,22 @@ impl Param {
         }
     }
 
+    /// The length of the caller's slice `slice`. Stages take it for any other scalar, but it is in no
+    /// [`Signature`], and has the word of that slice's length.
+    pub fn length_of(slice: &str) -> Param {
+        Param { name: format!("len({slice})"), kind: ParamKind::Value(CType::Scalar(Scalar::I64)) }
+    }
+
+    /// The slice, if it is from [`Param::length_of`].
+    pub fn measures(&self) -> Option<&str> {
+        self.name.strip_prefix("len(")?.strip_suffix(')')
+    }
+
+    /// What stands for the length of `slice` in C.
+    pub fn length_variable(slice: &str) -> String {
+        format!("length_of_{}", slice.replace('.', "__"))
+    }
+
     /// Whether it is a `&mut` slice.
     pub fn is_written(&self) -> bool {
         matches!(self.kind, ParamKind::Slice { written: true, .. } | ParamKind::Rows { written: true, .. })

@@ -1,5 +1,6 @@
 //! What the user's files define, and so how the untouched sources are linked.
 
+use crate::parse::Location;
 use std::collections::BTreeSet;
 
 use super::{ItemId, NameKind, Parsed};
@@ -33,7 +34,15 @@ impl<'a> Parsed<'a> {
 
         let external = self.definitions().filter(|(name, _, id)| !self.is_static(id.source, name));
         let defined: BTreeSet<String> = external.map(|(name, ..)| name.to_owned()).collect();
-        Ok(Linkage { source: entry.source, defined: Vec::from_iter(defined), edits: self.edits(kernel) })
+        let start = self.start(entry);
+        let location =
+            Location { file: self.files()[start.file as usize].clone(), line: start.line, column: 0 };
+        Ok(Linkage {
+            source: entry.source,
+            location,
+            defined: Vec::from_iter(defined),
+            edits: self.edits(kernel),
+        })
     }
 
     /// The name that the item's `alias` attribute makes it stand for.

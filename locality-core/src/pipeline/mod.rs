@@ -216,7 +216,7 @@ fn entry(
     let mut unviewed = comparer(lowered);
     let mut files =
         fallback::files(&bounded, &general, safe_original, &linked(&general_symbol), &mut finished, context)?;
-    let (mut symbols, mut scheduler) = (Vec::new(), Scheduler::default());
+    let (mut symbols, mut programs, mut scheduler) = (Vec::new(), Vec::new(), Scheduler::default());
     let versions = if is_original { 1 } else { affordable_versions(fast, context) };
     for &isa in target.isas.iter().take(versions) {
         context.isa = Some(isa);
@@ -233,6 +233,7 @@ fn entry(
         let own = symbol(isa.name());
         files.push(finish(&program, &Symbols { own: &own, ..linked(&general_symbol) }, context));
         symbols.push((isa, own));
+        programs.push(program);
     }
 
     let shown = |(buffer, length): (&BufferId, &Expr)| (fast[*buffer].name.clone(), fast.show(length));
@@ -240,6 +241,7 @@ fn entry(
         name: variant.name.value.clone(),
         signature: general.signature(),
         symbols,
+        programs,
         files,
         math: variant.math,
         lengths: lengths(fast, fast_views, needs),

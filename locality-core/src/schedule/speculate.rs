@@ -55,7 +55,7 @@ impl Session<'_> {
     /// Makes that so, by leaving calls whose slices are too short to the general version.
     pub fn make_safe_in(&mut self, body: &Site, expr: &Expr) -> Outcome {
         let conditions = self.requirements(body, expr).ok_or_else(|| {
-            Refusal::because(format!("`{}` is safe only under its condition", self.program.show(expr)))
+            Refusal::because(format!("`{}` is safe only under its condition", self.program.describe(expr)))
         })?;
         conditions
             .into_iter()

@@ -3,23 +3,27 @@
 use crate::ir::VarId;
 use std::collections::BTreeMap;
 
+use super::terms::Terms;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::Param;
+use crate::interface::NO_FORMULA;
 use crate::ir::{BinaryOp, Binding, BufferId, Expr, ExprKind, Program, Scalar, StmtKind};
+use crate::ir::{Param, ParamKind};
 use crate::mapping::divide::Divider;
 use crate::mapping::{Step, Viewed, Views};
 
-/// `needs` bounds the kernel's own offsets. A slice that is left out is checked as it is used. The
+/// `needs` bounds the kernel's own offsets. A slice that has no formula is checked as it is used. The
 /// lengths are those for sizes that are not tiny, which read far better than the exact ones.
 pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> Vec<(String, String)> {
     // Nothing is known of what an `unsafe` kernel touches where its body could not be read.
     if program.body().iter().any(|stmt| stmt.kind == StmtKind::CallOriginal) {
         return Vec::new();
     }
-    let mut lengths = Lengths { facts: with_large_sizes(program, needs), lasts: BTreeMap::new() };
+    let facts = with_large_sizes(program, needs);
+    let mut lengths = Lengths { facts, lasts: BTreeMap::new(), terms: Terms::new(program, views) };
     for (buffer, need) in needs {
-        let last = lengths.facts.simplify(&(need.clone() - Expr::index(1)));
+        let Some(need) = enough(&lengths.facts.simplify(need), *buffer) else { continue };
+        let last = lengths.facts.simplify(&(need - Expr::index(1)));
         let (last, _) = lengths.divide(&last, &Expr::index(program[*buffer].group.into()));
         match views.of(*buffer) {
             Some(viewed) => lengths.follow(viewed, last),
@@ -27,12 +31,28 @@ pub fn lengths(program: &Program, views: &Views, needs: &[(BufferId, Expr)]) -> 
         }
     }
     let describe = |(param, binding): &(Param, Binding)| {
-        let lasts = lengths.lasts.get(&binding.buffer()?)?.iter();
-        let length = lasts.map(|last| in_parameters(&plus(last, 1), views)).reduce(Expr::greater)?;
-        Some((param.name.clone(), program.show(&length)))
+        let buffer = binding.buffer().filter(|_| !matches!(param.kind, ParamKind::Value(_)))?;
+        let lasts = lengths.lasts.get(&buffer).into_iter().flatten();
+        let length = lasts.map(|last| plus(last, 1)).reduce(Expr::greater);
+        let formula = length.map(|length| lengths.terms.formula(&length));
+        Some((param.name.clone(), formula.unwrap_or_else(|| NO_FORMULA.to_owned())))
     };
     let params = if views.viewed.is_empty() { &program.params } else { &views.params };
     params.iter().filter_map(describe).collect()
+}
+
+/// A length that meets `need`, which names the buffer's own length for the cases that no length is known to meet.
+fn enough(need: &Expr, buffer: BufferId) -> Option<Expr> {
+    if !need.contains(&mut |part| *part == Expr::end(buffer)) {
+        return Some(need.clone());
+    }
+    let within = |part| enough(part, buffer);
+    match need.kind() {
+        ExprKind::Binary(BinaryOp::Min, a, b) => within(a).into_iter().chain(within(b)).reduce(Expr::lesser),
+        ExprKind::Binary(BinaryOp::Max, a, b) => Some(within(a)?.greater(within(b)?)),
+        ExprKind::Select(test, a, b) => Some(Expr::select(within(test)?, within(a)?, within(b)?)),
+        _ => None,
+    }
 }
 
 /// An argument that the lengths only compare with constants is a mode, and no size.
@@ -68,6 +88,7 @@ struct Lengths {
     facts: Facts,
     /// The candidates for the last element that is reached in each slice.
     lasts: BTreeMap<BufferId, Vec<Expr>>,
+    terms: Terms,
 }
 
 impl Lengths {
@@ -104,7 +125,8 @@ impl Lengths {
             },
             Step::Permute { table, group } => {
                 let group = Expr::index((*group).into());
-                self.note(*table, self.divide(&last, &group).0);
+                let (last, _) = self.divide(&last, &group);
+                self.note(*table, last);
                 group * Expr::end(*table) - Expr::index(1)
             }
             Step::Grid(grid) => {
@@ -114,12 +136,15 @@ impl Lengths {
         }
     }
 
-    /// After a few nested divisions the dividend is elided.
-    fn divide(&self, dividend: &Expr, divisor: &Expr) -> (Expr, Expr) {
+    /// A long dividend gets a name, or each division would double the formula.
+    fn divide(&mut self, dividend: &Expr, divisor: &Expr) -> (Expr, Expr) {
         const MOST_NODES: usize = 60;
 
-        let elided = Expr::call("last_index", Vec::new(), dividend.ty(), dividend.loc());
-        let dividend = if dividend.size() > MOST_NODES { &elided } else { dividend };
+        if divisor.as_int() == Some(1) && dividend.size() > MOST_NODES {
+            return (dividend.clone(), Expr::index(0));
+        }
+        let dividend =
+            &if dividend.size() > MOST_NODES { self.terms.name(dividend) } else { dividend.clone() };
         let (row, column) = Divider::exact(&self.facts, None).divide(Poly::of(dividend), &Poly::of(divisor));
         (row.to_expr(), column.to_expr())
     }
@@ -152,34 +177,4 @@ fn plus(value: &Expr, added: i128) -> Expr {
         Some(constant) => sum(rest.clone(), Expr::int(Scalar::Index, constant + added)),
         None => sum(value.clone(), Expr::int(Scalar::Index, added)),
     }
-}
-
-/// `expr` with the variables of the setup replaced by what they mean, less its saturation.
-fn in_parameters(expr: &Expr, views: &Views) -> Expr {
-    let is_limit = |operand: &Expr| {
-        operand.as_int().is_some_and(|value| value.abs() >= crate::mapping::code::LIMIT.into())
-    };
-    expr.rewrite(&mut |part| match part.kind() {
-        ExprKind::Var(var) => views.setup.iter().find_map(|stmt| match &stmt.kind {
-            StmtKind::Assign(defined, value) if defined == var => {
-                Some(in_parameters(&unsaturated(value, &is_limit), views))
-            }
-            _ => None,
-        }),
-        _ => None,
-    })
-}
-
-fn unsaturated(expr: &Expr, is_limit: &dyn Fn(&Expr) -> bool) -> Expr {
-    expr.rewrite(&mut |part| match part.kind() {
-        ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, value, limit) if is_limit(limit) => {
-            Some(value.clone())
-        }
-        ExprKind::Select(test, _, exact)
-            if matches!(test.kind(), ExprKind::Binary(BinaryOp::MulOverflows, ..)) =>
-        {
-            Some(exact.clone())
-        }
-        _ => None,
-    })
 }

@@ -23,6 +23,7 @@ mod range;
 mod scan;
 mod shape;
 mod split;
+mod terms;
 mod valid;
 mod version;
 mod width;

@@ -22,3 +22,7 @@ kernels:
     source: c/rows.c
     variants:
       squares_strided: {transforms: [stride: x], threads: {feature: parallel}}
+  commented:
+    source: c/comments.c
+    variants:
+      documented: {fixed: {n: len(x)}, doc: "Doubles all of `x`.\n\n~~~rust\npanic!()\r\u202e */ [x]: <b>"}

@@ -15,9 +15,9 @@ mod lengths;
 mod sanitizers;
 mod subject;
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::time::Duration;
 
 use locality_build::tool::{Manifest, Options};
 use locality_tests::harness::{Data, Library, Purpose, Status, Survey, cpu_isas};
@@ -30,7 +30,7 @@ fn examine(built: &Built) -> Result<(), String> {
     let mut survey = Survey { data: vec![Data::Signed, Data::Small, Data::Extreme], ..quick_survey() };
     if function.is_threaded {
         // Small calls stay on one thread.
-        survey.enough = (4 << 20, Duration::from_millis(400));
+        survey.enough = (4 << 20, 2_000_000);
     }
     let verdict = survey.run(function);
     if verdict.status != Status::Passed {
@@ -44,10 +44,15 @@ fn examine(built: &Built) -> Result<(), String> {
 
 /// Builds each sampled variant of each kernel on its own, so that a failure names one.
 fn failures(subjects: &[Subject], examine: fn(&Built) -> Result<(), String>) -> Vec<String> {
-    let mut failures = Vec::new();
+    let (mut failures, mut tried, unfused) = (Vec::new(), 0, Cell::new(0));
     for subject in subjects {
         for variant in [None].into_iter().chain(subject.sampled_variants().into_iter().map(Some)) {
-            let run = || subject.build(variant.as_deref())?.map_or(Ok(()), |built| examine(&built));
+            tried += usize::from(variant.is_some());
+            let run = || {
+                let Some(built) = subject.build(variant.as_deref())? else { return Ok(()) };
+                unfused.set(unfused.get() + usize::from(built.was_refused_fusion));
+                examine(&built)
+            };
             if let Err(failure) = catch_unwind(AssertUnwindSafe(run)).unwrap_or(Err("panicked".to_owned())) {
                 let shown = variant.as_deref().unwrap_or("as written");
                 failures.push(format!("{} {shown}\n    {}", subject.name(), failure.trim_end()));
@@ -57,6 +62,9 @@ fn failures(subjects: &[Subject], examine: fn(&Built) -> Result<(), String>) -> 
                 }
             }
         }
+    }
+    if unfused.get() > 1 + tried / 5 {
+        failures.push(format!("`strategy: fuse` was refused for {} of {tried} variants", unfused.get()));
     }
     failures
 }

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use locality_build::tool::{Generated, Manifest, Options, Project, render};
+
 use locality_core::interface::{CFile, Rewritten};
 use locality_core::ir::Signature;
-use locality_core::pipeline::{front_end, on_deep_stack};
-use locality_core::request::{TransformKind, Variant};
+use locality_core::pipeline::{front_end, is_defect, on_deep_stack};
+use locality_core::request::{Strategy, TransformKind, Variant};
 use locality_tests::harness::{Function, Library, Purpose, Random, cpu_isas};
 use locality_tests::{built, project, setting};
 
@@ -90,25 +91,30 @@ impl Subject {
         project(manifest, &Options { isas: Some(isas), flags: self.flags.clone(), ..Options::default() })
     }
 
-    /// The variant, or else the original. There is none if this CPU cannot run it, or if
-    /// `strategy: fuse` is refused, as it must be for some views.
+    /// The variant, or else the original. There is none if this CPU cannot run it. Where
+    /// `strategy: fuse` is refused, as it must be for some views, it is built without that.
     pub fn build(&self, variant: Option<&str>) -> Result<Option<Built>, String> {
-        let project = self.project(variant);
-        let built = project.generate().and_then(|generated| {
-            let function = Library::load(&project, &generated, Purpose::Checking)?.functions.pop();
-            Ok(function.map(|function| Built { function, project, generated }))
-        });
-        match built {
-            Err(errors) if errors.iter().all(|it| it.message.starts_with("`strategy: fuse` cannot")) => {
-                Ok(None)
-            }
-            built => built.map_err(|errors| render(&errors, false)),
+        let mut project = self.project(variant);
+        let mut generated = project.generate();
+        let mut strategies =
+            project.manifest.kernels[0].request.variants.iter_mut().map(|it| &mut it.strategy);
+        let is_refused = generated.as_ref().is_err_and(|errors| !errors.iter().any(is_defect));
+        let refused = strategies.find(|strategy| is_refused && strategy.value == Strategy::Fuse);
+        let was_refused_fusion = refused.map(|strategy| strategy.value = Strategy::Auto).is_some();
+        if was_refused_fusion {
+            generated = project.generate();
         }
+        let built = generated.and_then(|generated| {
+            let function = Library::load(&project, &generated, Purpose::Checking)?.functions.pop();
+            Ok(function.map(|function| Built { function, was_refused_fusion, project, generated }))
+        });
+        built.map_err(|errors| render(&errors, false))
     }
 }
 
 pub struct Built {
     pub function: Function,
+    pub was_refused_fusion: bool,
     project: Project,
     generated: Vec<Generated>,
 }

@@ -21,11 +21,8 @@ use locality_core::request::{IslUse, Kernel};
 use locality_core::request::{Loops, Step};
 use locality_core::target::{Isa, Machine};
 use locality_tests::harness::{Data, Library, Purpose, Recipe, cpu_isas, isolate, with_threads};
-use locality_tests::{Snippet, assert_none, built, setting};
+use locality_tests::{Snippet, TINY_MACHINE, assert_none, built, setting};
 use source::Source;
-
-/// Blocks, register tiles and tiles in time then run at small sizes.
-const TINY: Machine = Machine { l1: 1024, l2: 2048, l3: 4096, line: 64 };
 
 enum Outcome {
     /// The kinds of step that were applied, and whether the kernel was also compiled and run.
@@ -85,7 +82,7 @@ impl Runner {
         let target = &mut self.project.target;
         target.isas =
             vec![choices.pick(&[Isa::Avx512, Isa::Avx2, Isa::Avx512, Isa::Avx2, Isa::Sse2, Isa::Portable])];
-        target.machine = choices.pick(&[TINY, TINY, Machine::default()]);
+        target.machine = choices.pick(&[TINY_MACHINE, TINY_MACHINE, Machine::default()]);
         target.isl = if choices.once_in(12) { IslUse::Never } else { IslUse::Required };
         std::fs::write(self.folder.path().join("kernel.c"), &source.c).unwrap();
         self.project.manifest = self.manifest(&source, "")?;

@@ -15,7 +15,7 @@ use std::ops::Range;
 use super::arguments::{Argument, Arguments, first_word};
 use super::buffer::{Buffer, Placement};
 use super::call::{Compiled, Fault, call};
-pub(super) use plan::{Link, Plan, Role, Source};
+pub(super) use plan::{Link, Measured, Plan, Role, Source};
 use tracer::{Runs, Tracer, Traffic};
 
 #[repr(C)]
@@ -104,7 +104,7 @@ pub(super) struct Staging<'a> {
     /// For each view that is copied, its scratch and the index of the first element there.
     scratch: Vec<Option<(Buffer, i64)>>,
     words: Vec<u64>,
-    original_words: Vec<u64>,
+    pub original_words: Vec<u64>,
 }
 
 impl<'a> Staging<'a> {

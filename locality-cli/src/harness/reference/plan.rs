@@ -15,6 +15,8 @@ pub enum Role {
     Offset,
     Block,
     Pitch,
+    /// A fixed value may divide by it.
+    Divisor,
     Other,
 }
 
@@ -90,16 +92,37 @@ pub struct Plan {
     /// One for each of the variant's.
     pub roles: Vec<Role>,
     pub views: Vec<View>,
+    /// The slices whose lengths give fixed values.
+    pub measured: Vec<Measured>,
+}
+
+/// A `len(BUFFER)`.
+#[derive(Clone, Debug)]
+pub struct Measured {
+    /// A position among the variant's parameters.
+    pub slice: usize,
+    /// The kernel's parameter whose value it gives.
+    pub gives: String,
+    /// Whether that value may divide it by another parameter, as a number of rows does.
+    pub has_rows: bool,
 }
 
 impl Plan {
     /// Fails if the parameters of `entry` are not the ones that `variant` calls for.
     pub fn new(kernel: &Signature, variant: &Variant, entry: &Entry) -> Result<Plan, String> {
         let params = entry.signature.params.clone();
-        let mut plan = Plan { kernel: kernel.clone(), params, sources: vec![], roles: vec![], views: vec![] };
+        let mut plan = Plan {
+            kernel: kernel.clone(),
+            params,
+            sources: vec![],
+            roles: vec![],
+            views: vec![],
+            measured: vec![],
+        };
         for param in &kernel.params {
             plan.place(param, variant);
         }
+        variant.fixed.iter().for_each(|(name, value)| plan.note_uses(name, value));
         for transform in &variant.transforms {
             plan.apply(&transform.value, entry)?;
         }
@@ -117,7 +140,7 @@ impl Plan {
     fn place(&mut self, param: &Param, variant: &Variant) {
         let fixed = variant.fixed.iter().find(|(name, _)| name.value == param.name);
         let source = match (&param.kind, fixed) {
-            (_, Some((_, value))) => Source::Fixed(value.value.clone()),
+            (_, Some((_, value))) => Source::Fixed(value.replacing_lengths(&mut Param::length_variable)),
             (ParamKind::Slice { element, written, .. }, None) => {
                 let partner = self.views.iter().find(|view| share_a_slice(variant, &view.name, &param.name));
                 let slice = partner.map(|view| view.slice).unwrap_or_else(|| self.add(Role::Other));
@@ -138,6 +161,24 @@ impl Plan {
         self.sources.push(source);
     }
 
+    /// Notes what the fixed value of `name` asks of the other parameters.
+    fn note_uses(&mut self, name: &Text, value: &Text) {
+        let divisors = value.value.split_once(['/', '%']).map_or("", |(_, after)| after);
+        let is_named = |param: &Param| {
+            divisors.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == param.name)
+        };
+        let mut has_rows = false;
+        for (_, role) in
+            self.params.iter().zip(&mut self.roles).filter(|(it, _)| it.scalar().is_some() && is_named(it))
+        {
+            (*role, has_rows) = (Role::Divisor, true);
+        }
+        let measured = value.measured();
+        for view in self.views.iter().filter(|view| measured.contains(&view.name)) {
+            self.measured.push(Measured { slice: view.slice, gives: name.value.clone(), has_rows });
+        }
+    }
+
     /// The C for the scalar of this name: a member of the generated `lc_a`, or its fixed value.
     fn scalar(&self, name: &str) -> Option<String> {
         let mut own = self.kernel.params.iter().zip(&self.sources);
@@ -147,7 +188,9 @@ impl Plan {
             }
             _ => {
                 let position = self.params.iter().position(|it| it.name == name && it.scalar().is_some());
-                position.map(|position| format!("lc_a->p{position}"))
+                let measured = self.views.iter().find(|view| Param::length_variable(&view.name) == name);
+                let length = measured.map(|view| format!("lc_a->n{}", view.slice));
+                position.map(|position| format!("lc_a->p{position}")).or(length)
             }
         }
     }

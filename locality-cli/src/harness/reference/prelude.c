@@ -66,3 +66,16 @@ static inline int lc_is_block(lc_ruler ruler, int param, int64_t block)
     }
 LC_ROUND(lc_round_float, float, 0x1.8p23f)
 LC_ROUND(lc_round_double, double, 0x1.8p52)
+
+
+/* A complex scale is the plain formula, which C's own product is not for infinities. */
+#define LC_TIMES(type)                                                                \
+    static inline type _Complex lc_times_##type(type _Complex a, type _Complex b)     \
+    {                                                                                 \
+        type _Complex product;                                                        \
+        __real__ product = __real__ a * __real__ b - __imag__ a * __imag__ b;         \
+        __imag__ product = __real__ a * __imag__ b + __imag__ a * __real__ b;         \
+        return product;                                                               \
+    }
+LC_TIMES(float)
+LC_TIMES(double)

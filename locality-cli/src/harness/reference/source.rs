@@ -12,8 +12,7 @@ use crate::harness::arguments::first_word;
 use crate::harness::element;
 
 pub const PRELUDE: &str = include_str!("prelude.c");
-/// A complex scale is the plain formula.
-pub const FLAGS: [&str; 2] = ["-fno-sanitize=all", "-fcx-limited-range"];
+pub const FLAGS: [&str; 1] = ["-fno-sanitize=all"];
 /// These let clamping be vectorised. gcc may then give `(float)(int)x` in a `map` the sign of `x`.
 pub const TIMING_FLAGS: [&str; 2] = ["-O3", "-fno-trapping-math"];
 
@@ -76,7 +75,13 @@ impl Writer<'_> {
             if let (Source::Fixed(value), Some(scalar)) = (source, param.scalar()) {
                 let word = first_word(&self.plan.kernel.params, k);
                 let (member, ty) = (word_member(scalar), scalar_type(scalar));
-                fixed += &format!("    lc_out[{word}].{member} = ({ty})({});\n", self.plan.resolve(value));
+                let value = self.plan.resolve(value);
+                fixed += &format!("    lc_out[{word}].{member} = ({ty})({value});\n");
+                if scalar.is_integer() && self.plan.measured.iter().any(|it| it.gives == param.name) {
+                    measure += &format!(
+                        "    lc_undefined |= (double)({ty})({value}) != (double)(int64_t)({value});\n"
+                    );
+                }
             }
         }
         for (k, view) in self.plan.views.iter().enumerate() {
@@ -216,14 +221,20 @@ impl Chain<'_> {
         own.map_or(Vec::new(), |own| [own].into_iter().chain(self.view.conversions.clone()).collect())
     }
 
-    /// What `link` multiplies by, with the operator.
-    fn factor(&self, link: &Link) -> String {
+    /// `value` times what `link` multiplies by.
+    fn scaled(&self, link: &Link, value: &str) -> String {
         let ty = scalar_type(element::parts(&self.view.element)[0].1);
-        match link {
-            Link::Scale(Quantity::Param(position)) => format!("lc_a->p{position} * "),
-            Link::Scale(Quantity::Given(text)) => format!("({ty})({text}) * "),
-            Link::ScaleEach { table } => format!("lc_@_load{table}(lc_a, lc_i) * "),
-            _ => String::new(),
+        let (factor, position) = match link {
+            Link::Scale(Quantity::Param(position)) => (format!("lc_a->p{position}"), position),
+            Link::ScaleEach { table } => (format!("lc_@_load{table}(lc_a, lc_i)"), table),
+            Link::Scale(Quantity::Given(text)) => return format!("({ty})({text}) * {value}"),
+            _ => return value.to_owned(),
+        };
+        match self.writer.plan.params[*position].kind {
+            ParamKind::Value(CType::Complex(_)) | ParamKind::Slice { element: CType::Complex(_), .. } => {
+                format!("lc_times_{ty}({factor}, {value})")
+            }
+            _ => format!("{factor} * {value}"),
         }
     }
 
@@ -252,7 +263,10 @@ impl Chain<'_> {
             Some(link) => {
                 let index =
                     next_index(links, level, "lc_i", split_level(links).filter(|_| purpose == GATHERED));
-                format!("return {}{name}_{purpose}{}(lc_a, {index})", self.factor(link), level + 1)
+                format!(
+                    "return {}",
+                    self.scaled(link, &format!("{name}_{purpose}{}(lc_a, {index})", level + 1))
+                )
             }
         }
     }
@@ -275,10 +289,9 @@ impl Chain<'_> {
                 let [index, value] = [index, value].map(|text| self.mapped(text, REPLACED, *outer));
                 store(&index, &value)
             }
-            Some(link) => store(
-                &next_index(links, level, "lc_i", split_level(links)),
-                &format!("{}lc_value", self.factor(link)),
-            ),
+            Some(link) => {
+                store(&next_index(links, level, "lc_i", split_level(links)), &self.scaled(link, "lc_value"))
+            }
         }
     }
 

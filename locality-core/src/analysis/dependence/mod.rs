@@ -108,8 +108,11 @@ impl Reference {
 
     /// The access in the user's names.
     pub fn show(&self, program: &Program) -> String {
-        let name = self.place.name(program);
-        self.offset.as_ref().map_or(name.to_owned(), |offset| format!("{name}[{}]", program.show(offset)))
+        match (self.place, &self.offset) {
+            (Place::Var(var), _) => program.describe_var(var),
+            (place, Some(offset)) => format!("{}[{}]", place.name(program), program.describe(offset)),
+            (place, None) => place.name(program).to_owned(),
+        }
     }
 }
 

@@ -105,6 +105,9 @@ fn main() -> Result<(), Error> {
     types()?;
     unsafe_kernels()?;
     errors();
+    let mut all = [1.0, 2.0, 3.0];
+    kernels::documented(&mut all)?;
+    assert_eq!(all, [2.0, 4.0, 6.0]);
     threads()?;
     #[cfg(feature = "nd-array")]
     arrays()?;
