@@ -91,6 +91,7 @@ static void sample(int which, int is_single, int64_t inputs, int count, version 
             ys[i] = f->is_binary ? argument(&state, f, i % 2 ? kind : i / 2, is_single) : 0;
             /* Results all over the range magnify the error of the logarithm, and negative bases need whole powers. */
             if (f->precise == pow_TWO && i % 4 < 2) ys[i] = between(&state, -1, 1) * (is_single ? 150 : 1075) / log2(fabs(xs[i]));
+            if (f->precise == pow_TWO && i % 16 == 2) ys[i] = between(&state, -140, 140);
             if (f->precise == pow_TWO && xs[i] < 0 && i % 8) ys[i] = rint(ys[i]);
             if (batch == 0 && i < SPECIALS * SPECIALS) xs[i] = special(i), ys[i] = special(i / SPECIALS);
             if (is_single) xs[i] = single_xs[i] = xs[i], ys[i] = single_ys[i] = ys[i];

@@ -30,3 +30,33 @@ kernels:
     variants:
       chirp_fast: {math: fast}
       chirp_exact: {libm: builtin}
+  normal_pairs:
+    source: fresh.c
+    variants:
+      normal_pairs_fast: {math: fast}
+      normal_pairs_exact: {libm: builtin}
+  distances_on_earth:
+    source: fresh.c
+    variants:
+      distances_on_earth_fast: {math: fast}
+      distances_on_earth_exact: {libm: builtin}
+  logistic_loss:
+    source: fresh.c
+    variants:
+      logistic_loss_fast: {math: fast}
+      logistic_loss_exact: {libm: builtin}
+  lstm_cell:
+    source: fresh.c
+    variants:
+      lstm_cell_fast: {math: fast}
+      lstm_cell_exact: {libm: builtin}
+  compressor:
+    source: fresh.c
+    variants:
+      compressor_fast: {math: fast}
+      compressor_exact: {libm: builtin}
+  screened_energy:
+    source: fresh.c
+    variants:
+      screened_energy_fast: {math: fast}
+      screened_energy_exact: {libm: builtin}

@@ -8,10 +8,13 @@
     X("erf", erf, ONE, -6, 6) X("erfc", erfc, ONE, -6, 28) X("cbrt", cbrt, ONE, -64, 64) \
     X("pow", pow, TWO, -20, 20) X("atan2", atan2, TWO, -8, 8) X("hypot", hypot, TWO, -8, 8) \
     X("pow(x, 3)", pow, CUBE, -8, 8) X("pow(x, 4)", pow, FOURTH, -8, 8) \
-    X("pow(x, 0.5)", pow, ROOT, 0, 8) X("pow(x, 1.5)", pow, CUBED_ROOT, 0, 8)
+    X("pow(x, 0.5)", pow, ROOT, 0, 8) X("pow(x, 1.5)", pow, CUBED_ROOT, 0, 8) \
+    X("pow(10, x)", pow, DECADES, -320, 320) X("pow(0.7, x)", pow, DECAY, -2100, 2100)
 
 #define ONE(f, x, y) f(x)
 #define TWO(f, x, y) f(x, y)
+#define DECADES(f, x, y) f(10, x)
+#define DECAY(f, x, y) f(0.7f, x)
 #define CUBE(f, x, y) f(x, 3)
 #define FOURTH(f, x, y) f(x, 4)
 #define ROOT(f, x, y) f(x, 0.5f)

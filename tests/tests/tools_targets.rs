@@ -29,6 +29,13 @@ void mixed(const float *a, const float *b, float *c, int n) {
     float most = 0;
     for (int i = 0; i < n * n; i++) most = a[i] > most ? a[i] : most;
     for (int i = 0; i < n * n; i++) c[i] = sqrtf(fabsf(a[i])) / most + (int)(b[i] * 1e9f) % 7 + (3u << (int)(a[i] * 9));
+}
+void curves(const float *a, const float *b, float *c, int n) {
+    for (int i = 0; i < n * n; i++) {
+        double wide = tan(exp(a[i] * 3.0)) + pow(fabs(a[i]), b[i] + 5.0) * erfc(b[i]);
+        c[i] = wide - (float)wide;
+    }
+    for (int i = 0; i < n * n; i++) c[n * n + i] = sinf(expf(a[i] * 2)) + atan2f(a[i], b[i]) * log1pf(b[i] + 5);
 }";
 
 const MANIFEST: &str = "
@@ -44,6 +51,7 @@ kernels:
           - convert: {buffers: [a, c], to: u8}
   turn: {source: kernel.c, variants: {turn_fast: {}}}
   mixed: {source: kernel.c, variants: {mixed_strided: {transforms: [stride: {buffers: b, value: 2}]}}}
+  curves: {source: kernel.c, variants: {curves_builtin: {libm: builtin}}}
 ";
 
 const DRIVER: &str = r#"
@@ -68,7 +76,8 @@ fn digests(options: Options, emulator: &[&str]) -> String {
     let snippet = Snippet { options, ..Snippet::new(KERNELS, MANIFEST) };
     let project = built(snippet.project());
     let generated = built(project.generate());
-    let entries = generated.iter().flat_map(|it| it.rewritten.entries());
+    // That original calls the system's math functions, whose bits differ.
+    let entries = generated.iter().flat_map(|it| it.rewritten.entries()).filter(|it| it.name != "curves");
     let call = |symbol| format!("int {symbol}(void *, const uint64_t *);\nrun({symbol});\n");
     let calls: String = entries.map(|entry| call(&entry.symbols.last().unwrap().1)).collect();
     let text = format!("{DRIVER}int main(void) {{\n{calls}}}\n");
@@ -101,7 +110,7 @@ fn every_compiler_and_target_gives_the_same_bits() {
         ..Options::default()
     };
     let expected = digests(native("gcc"), &[]);
-    assert_eq!(expected.lines().filter(|line| line.starts_with("0 ")).count(), 8, "{expected}");
+    assert_eq!(expected.lines().filter(|line| line.starts_with("0 ")).count(), 9, "{expected}");
     assert_eq!(digests(native("clang-22"), &[]), expected);
     assert_eq!(digests(cross("aarch64-linux-gnu-gcc"), &["qemu-aarch64"]), expected);
     assert_eq!(digests(cross("clang-22"), &["qemu-aarch64"]), expected);

@@ -57,6 +57,7 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
         // With `-fwrapv`, gcc would shuffle an unrolled sum out of the order that it can vectorise.
         flags.push("-fno-tree-reassoc");
     }
+
     if program.functions.len() > 1 {
         // Recursion that became a loop would never reach its stack limit.
         flags.push("-fno-optimize-sibling-calls");
@@ -67,6 +68,10 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
         if !context.target.is_clang {
             // gcc would move a scalar minimum to vector registers, which makes a recurrence four times slower.
             flags.push("-mno-stv");
+            if program.routines.iter().any(|routine| routine.is_inline) {
+                // Each math function is one chain, too long for the CPU to see the next one beside it.
+                flags.extend(["-fschedule-insns", "-fsched-pressure"]);
+            }
         }
     }
     flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()

@@ -42,7 +42,7 @@ pub fn link(program: &mut Program, context: &Context, front_end: FrontEnd) {
     if is_fast {
         super::edit_expressions(program, &mut constant_power);
     }
-    let is_fused = is_fast && table.has_fma && table.family != Family::Generic;
+    let is_fused = is_fast && table.has_fma && matches!(table.family, Family::X86 | Family::Arm);
     let mut routines: Vec<Routine> = Vec::new();
     for (name, ty) in calls(program) {
         let mut scalar = lowered(name, ty.scalar, is_fused, front_end);
@@ -56,10 +56,15 @@ pub fn link(program: &mut Program, context: &Context, front_end: FrontEnd) {
 
 fn constant_power(expr: &Expr) -> Option<Expr> {
     let ExprKind::Call(name, operands) = expr.kind() else { return None };
-    let exponent = operands.last().filter(|_| &**name == "lc_pow")?.clone().lane(0).as_float()?;
-    let is_uniform = !matches!(operands[1].kind(), ExprKind::Vector(_));
-    let (_, name) = POWERS.iter().find(|(known, _)| *known == exponent && is_uniform)?;
-    Some(Expr::call(name, operands[..1].to_vec(), expr.ty(), expr.loc()))
+    let ("lc_pow", [base, exponent]) = (&**name, &operands[..]) else { return None };
+    let constant = |operand: &Expr| operand.clone().lane(0).as_float();
+    let (name, operands) = match POWERS.iter().find(|(known, _)| constant(exponent) == Some(*known)) {
+        Some((_, name)) => (*name, &operands[..1]),
+        // Only a routine for vectors is inlined, and so sees the constant.
+        None if constant(base).is_some() && expr.ty().is_vector() => ("lc_pow_of_constant", &operands[..]),
+        None => return None,
+    };
+    Some(Expr::call(name, operands.to_vec(), expr.ty(), expr.loc()))
 }
 
 /// The routine for scalars. Every version of every variant wants the same few, so they are kept.

@@ -15,9 +15,7 @@ pub fn keys(choices: &mut Choices, params: &[Param]) -> String {
     if choices.once_in(3) {
         keys += "threads: true, ";
     }
-    if choices.once_in(6) {
-        keys += "math: fast, ";
-    }
+    keys += choices.pick(&["", "", "", "", "libm: builtin, ", "math: fast, "]);
     let fixed = (choices.once_in(5) && !integers.is_empty()).then(|| choices.pick(&integers));
     if let Some(name) = fixed {
         keys += &format!("fixed: {{{name}: {}}}, ", choices.pick(&[1, 2, 3, 8, 16, 21]));

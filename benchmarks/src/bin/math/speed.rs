@@ -13,8 +13,8 @@ pub fn run(wanted: &[String]) {
     let (mut manifest, isa) = (built(Manifest::load(locality_kernels::manifest("math"))), chosen_isa());
     manifest.retain(|name| wanted.is_empty() || wanted.iter().any(|wanted| name.starts_with(wanted)));
     let library = library(manifest.clone(), &Options { isas: Some(vec![isa]), ..Options::default() });
-    // Left to itself, gcc keeps to 256 bits on a CPU with AVX-512.
-    let flags = format!("-Ofast -march=native -mprefer-vector-width={}", 8 * isa.vector_bytes());
+    // `-ffast-math` undoes a flag that every compiler is given. Left to itself, gcc keeps to 256 bits on AVX-512.
+    let flags = format!("-Ofast -ffast-math -march=native -mprefer-vector-width={}", 8 * isa.vector_bytes());
     let peer = Peer::first_of("gcc", &flags, &cache()).expect("gcc is installed");
 
     println!("{}, {}, ns for each element\n", processor(), isa.name());

@@ -123,6 +123,7 @@ static inline real fused(real a, real b, real c) {{ return __builtin_fma{suffix}
     out.constants("TINY ROOT_HALF THIRD", [two ** -(bits + 1), sqrt(0.5), 1 / mpf(3)])
     for name, value in [("LN2", log(2)), ("LOG2_E", 1 / log(2)), ("LOG10_E", 1 / log(10)), ("POW_SCALE", 2 / (3 * log(2)))]:
         out.constants(f"{name} {name}_HEAD {name}_TAIL", [value] + pieces(value, [half]))
+    out.constants("TWICE_LOG2_E TWICE_LOG2_E_LOW", pieces(2 / log(2), [bits], nint))
     # Any exponent times one of these high parts is exact, and so is any count of eighths of a turn.
     for name, value in [("LN2", log(2)), ("LOG10_2", log(2) / log(10))]:
         out.constants(f"{name}_HIGH {name}_LOW", pieces(value, [bits - bias.bit_length() - 1]))
@@ -168,12 +169,16 @@ def write_polynomials(out):
     # `pow` magnifies the error of a logarithm by up to the greatest exponent.
     pow_tail = in_square(lambda s: (3 * atanh(s) - 3 * s - s ** 3) / s ** 5)
     add("pow_tail", "(3 atanh(s) - 3 s - s^3) / s^5 at x = s^2", pow_tail, lambda z: z * z / 3 * out.bias * log(2), 0, ratio ** 2, 0.1, 1)
+    log2_tail = in_square(lambda s: 2 * (atanh(s) - s) / s ** 3 / log(2))
+    add("log2_tail", "(2 atanh(s) - 2 s) / s^3 / ln 2 at x = s^2", log2_tail, lambda z: 32 * z ** 1.5, 0, ratio ** 2, 0.5)
+    add("exp2_tail", "(2^x - 1) / x", lambda r: (2 ** r - 1) / r, lambda r: r / 2 ** r, -0.5001, 0.5001, 0.3, 1)
     guess_bits = 9 if is_single else 17
     add("cbrt_guess", "cbrt(1 + x)", lambda f: cbrt(1 + f), lambda f: 1, -0.293, 0.415, 2 ** (out.bits - guess_bits))
     step = 3.1 * 2 ** -guess_bits
     add("cbrt_step", "(cbrt(1 + x) - 1) / x", lambda d: (cbrt(1 + d) - 1) / d, lambda d: d, -step, step + 6.2 * 2 ** -(out.bits // 3), 0.1)
 
     quarter = 0.792 if is_single else 0.7855
+    odd("wide_sin_tail", "sin(r)", sin, 2 * quarter, 0.6, 1)
     odd("sin_tail", "sin(r)", sin, quarter, 0.15)
     add("cos_tail", "(cos(r) - 1 + r^2 / 2) / r^4 at x = r^2", in_square(lambda r: (cos(r) - 1 + r * r / 2) / r ** 4), lambda z: z * z, 0, quarter ** 2, 0.1)
     odd("asin_tail", "asin(r)", asin, 0.5, 0.2, 1)

@@ -13,6 +13,7 @@ static const real LN2 = 0x1.62e42fefa39efp-1, LN2_HEAD = 0x1.62e42f8p-1, LN2_TAI
 static const real LOG2_E = 0x1.71547652b82fep+0, LOG2_E_HEAD = 0x1.715476p+0, LOG2_E_TAIL = 0x1.4ae0bf85ddf44p-26;
 static const real LOG10_E = 0x1.bcb7b1526e50ep-2, LOG10_E_HEAD = 0x1.bcb7b1p-2, LOG10_E_TAIL = 0x1.49b9438ca9aaep-28;
 static const real POW_SCALE = 0x1.ec709dc3a03fdp-1, POW_SCALE_HEAD = 0x1.ec709d8p-1, POW_SCALE_TAIL = 0x1.0e80ff5d27f05p-27;
+static const real TWICE_LOG2_E = 0x1.71547652b82fep+1, TWICE_LOG2_E_LOW = 0x1.777d0ffda0d24p-55;
 static const real LN2_HIGH = 0x1.62e42fefa38p-1, LN2_LOW = 0x1.ef35793c7673p-45;
 static const real LOG10_2_HIGH = 0x1.34413509f78p-2, LOG10_2_LOW = 0x1.fef311f12b358p-46;
 static const real EIGHTH_HIGH = 0x1.921fb54442d18p-1, EIGHTH_LOW = 0x1.1a62633145c07p-55, QUARTERS_PER_RADIAN = 0x1.45f306dc9c883p-1;
@@ -97,6 +98,22 @@ static inline real pow_tail(real x) {
         + x4 * (0x1.973f70057e1bbp-3 + x * 0x1.956809758e234p-3));
 }
 
+/* (2 atanh(s) - 2 s) / s^3 / ln 2 at x = s^2, to 0.10 * 2^-53 of the result. */
+static inline real log2_tail(real x) {
+    real x2 = x * x, x4 = x2 * x2;
+    return ((0x1.ec709dc3a04b8p-1 + x * 0x1.2776c50eda6cdp-1) + x2 * (0x1.a61762e4ffd7p-2 + x * 0x1.484af634f34a3p-2))
+        + x4 * ((0x1.0ca25d6554863p-2 + x * 0x1.c43edd092f028p-3) + x2 * 0x1.b74fc1c993e48p-3);
+}
+
+/* (2^x - 1) / x, to 0.05 * 2^-53 of the result. */
+static inline real exp2_tail(real x) {
+    real x2 = x * x, x4 = x2 * x2, x8 = x4 * x4;
+    return 0x1.62e42fefa39efp-1 + x *
+        ((((0x1.ebfbdff82c5a4p-3 + x * 0x1.c6b08d704a133p-5) + x2 * (0x1.3b2ab6fba0196p-7 + x * 0x1.5d87fe789d5e9p-10))
+        + x4 * ((0x1.4309130ec6d2bp-13 + x * 0x1.ffcbfc6b3f4b9p-17) + x2 * (0x1.62bfc7bf72df1p-20 + x * 0x1.b5251b1807313p-24)))
+        + x8 * (0x1.e61b221548791p-28 + x * 0x1.e97be0816fd8ep-32));
+}
+
 /* cbrt(1 + x), to 11104591577.94 * 2^-53 of the result. */
 static inline real cbrt_guess(real x) {
     real x2 = x * x, x4 = x2 * x2;
@@ -108,6 +125,14 @@ static inline real cbrt_guess(real x) {
 static inline real cbrt_step(real x) {
     real x2 = x * x;
     return (0x1.555555555557ap-2 + x * -0x1.c71c71c505d1ap-4) + x2 * 0x1.f9a6229527bd7p-5;
+}
+
+/* (sin(r) - r) / r^3 at x = r^2, to 0.00 * 2^-53 of the result. */
+static inline real wide_sin_tail(real x) {
+    real x2 = x * x, x4 = x2 * x2;
+    return -0x1.5555555555555p-3 + x *
+        (((0x1.11111111110c9p-7 + x * -0x1.a01a01a014eb4p-13) + x2 * (0x1.71de3a52aa9acp-19 + x * -0x1.ae6454d94acf2p-26))
+        + x4 * ((0x1.6123ce49d8c46p-33 + x * -0x1.ae43da39c18d4p-41) + x2 * 0x1.883bd079d8829p-49));
 }
 
 /* (sin(r) - r) / r^3 at x = r^2, to 0.03 * 2^-53 of the result. */

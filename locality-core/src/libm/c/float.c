@@ -13,6 +13,7 @@ static const real LN2 = 0x1.62e43p-1f, LN2_HEAD = 0x1.62ep-1f, LN2_TAIL = 0x1.0b
 static const real LOG2_E = 0x1.715476p+0f, LOG2_E_HEAD = 0x1.714p+0f, LOG2_E_TAIL = 0x1.47652cp-12f;
 static const real LOG10_E = 0x1.bcb7b2p-2f, LOG10_E_HEAD = 0x1.bcap-2f, LOG10_E_TAIL = 0x1.7b1526p-14f;
 static const real POW_SCALE = 0x1.ec709ep-1f, POW_SCALE_HEAD = 0x1.ec6p-1f, POW_SCALE_TAIL = 0x1.09dc3ap-13f;
+static const real TWICE_LOG2_E = 0x1.715476p+1f, TWICE_LOG2_E_LOW = 0x1.4ae0cp-25f;
 static const real LN2_HIGH = 0x1.62e4p-1f, LN2_LOW = 0x1.7f7d1cp-20f;
 static const real LOG10_2_HIGH = 0x1.344p-2f, LOG10_2_LOW = 0x1.3509f8p-18f;
 static const real EIGHTH_HIGH = 0x1.921fb8p-1f, EIGHTH_LOW = -0x1.5dde98p-24f, QUARTERS_PER_RADIAN = 0x1.45f306p-1f;
@@ -84,6 +85,20 @@ static inline real pow_tail(real x) {
         (0x1.b67bbep-2f + x * 0x1.67b91ep-2f);
 }
 
+/* (2 atanh(s) - 2 s) / s^3 / ln 2 at x = s^2, to 0.14 * 2^-24 of the result. */
+static inline real log2_tail(real x) {
+    real x2 = x * x;
+    return (0x1.ec70e6p-1f + x * 0x1.2744fcp-1f) + x2 * 0x1.ba9a76p-2f;
+}
+
+/* (2^x - 1) / x, to 0.05 * 2^-24 of the result. */
+static inline real exp2_tail(real x) {
+    real x2 = x * x, x4 = x2 * x2;
+    return 0x1.62e43p-1f + x *
+        (((0x1.ebfbdcp-3f + x * 0x1.c6af7ep-5f) + x2 * (0x1.3b2df2p-7f + x * 0x1.5f0726p-10f))
+        + x4 * 0x1.415108p-13f);
+}
+
 /* cbrt(1 + x), to 10687.39 * 2^-24 of the result. */
 static inline real cbrt_guess(real x) {
     real x2 = x * x;
@@ -94,6 +109,13 @@ static inline real cbrt_guess(real x) {
 static inline real cbrt_step(real x) {
     real x2 = x * x;
     return (0x1.55555ap-2f + x * -0x1.c70d56p-4f) + x2 * 0x1.eb6386p-5f;
+}
+
+/* (sin(r) - r) / r^3 at x = r^2, to 0.12 * 2^-24 of the result. */
+static inline real wide_sin_tail(real x) {
+    real x2 = x * x;
+    return -0x1.55554cp-3f + x *
+        ((0x1.110ed2p-7f + x * -0x1.9f6e7cp-13f) + x2 * 0x1.5d9bd6p-19f);
 }
 
 /* (sin(r) - r) / r^3 at x = r^2, to 0.07 * 2^-24 of the result. */

@@ -18,11 +18,12 @@ static inline real lc_log(real x) {
 }
 
 static inline real lc_log1p(real x) {
-    real sum = 1 + x, lost = (x - (sum - 1)) / sum;
-    if (!is_positive_normal(sum)) lost = 0;
-    factors parts = factorised(sum);
-    real result = natural_log(parts, parts.exponent * LN2_LOW + lost);
-    return magnitude(x) < TINY ? x : result;
+    /* What the sum loses is so little that a rough reciprocal will do. */
+    real sum = 1 + x, lost = (x - (sum - 1)) * from_bits(2 * bits_of(1) - bits_of(lesser(WHOLE, sum)));
+    factors parts = normal_factors(sum, WHOLE + BIAS);
+    real result = flipped(magnitude(natural_log(parts, parts.exponent * LN2_LOW + lost)), bits_of(x));
+    if (!is_positive_normal(sum)) result = factorised(sum).exponent;
+    return result;
 }
 
 /* log(1 + f) times a constant, which is given whole and as its head and tail. */
@@ -41,7 +42,8 @@ static inline real lc_log2(real x) {
 static inline real lc_log10(real x) {
     factors parts = factorised(x);
     pair rest = log_times(parts.fraction, LOG10_E, LOG10_E_HEAD, LOG10_E_TAIL);
-    return parts.exponent * LOG10_2_HIGH + (rest.high + (rest.low + parts.exponent * LOG10_2_LOW));
+    real low = parts.exponent * LOG10_2_LOW, rough = low + (parts.fraction - log_shortfall(parts.fraction)) * LOG10_E;
+    return parts.exponent * LOG10_2_HIGH + (FUSED ? rough : rest.high + (rest.low + low));
 }
 
 /* a + b with a head as its high part. */
@@ -53,8 +55,7 @@ static inline pair headed_sum(real a, real b) {
 /* log2(x), with a head as its high part: POW_SCALE * s * (3 + s^2 + ...). */
 static inline pair precise_log2(factors x) {
     real f = x.fraction, inverse = 1 / (2 + f), rough = f * inverse, s_high = head(rough), f_high = head(f);
-    real excess = f - (s_high + s_high);
-    real s_low = (FUSED ? fused(-s_high, f, excess) : (excess - s_high * f_high) - s_high * (f - f_high)) * inverse;
+    real s_low = (((f - (s_high + s_high)) - s_high * f_high) - s_high * (f - f_high)) * inverse;
     real s = s_high + s_low, z_high = s_high * s_high, z_low = s_low * (s + s_high), z = z_high + z_low;
     real tail = z_low + z * z * pow_tail(z), series_high = head((3 + z_high) + tail);
     real series_low = ((3 - series_high) + z_high) + tail;
@@ -66,7 +67,7 @@ static inline pair precise_log2(factors x) {
 
 static inline _Bool is_whole(real a) { return a >= WHOLE || (a + WHOLE) - WHOLE == a; }
 
-static inline real lc_pow(real x, real y) {
+static inline real any_power(real x, real y) {
     real a = magnitude(x), y_high = head(y), limit = BIAS + FRACTION + 8;
     pair logarithm = precise_log2(factorised(a));
     real high = y_high * logarithm.high, low = (y - y_high) * logarithm.high + y * logarithm.low;
@@ -88,7 +89,36 @@ static inline real lc_pow(real x, real y) {
     return result;
 }
 
-/* What `math: fast` makes of `pow` with these constant exponents. */
+/* x^y from the two parts of log2(x), which `estimate` is near. Beyond `steepest` they are not precise enough. */
+static inline real power_by_logarithm(real x, real y, pair logarithm, real estimate, real steepest) {
+    whole n = nearest(y * estimate, 0);
+    real r = fused(y, logarithm.high, -n.value) + y * logarithm.low;
+    real result = from_bits(bits_of(1 + r * exp2_tail(r)) + (n.bits << FRACTION));
+    real count = magnitude(n.value), steepness = magnitude(y);
+    _Bool is_usual = is_positive_normal(x);
+    if (!(is_usual && count < BIAS - 2 && steepness <= steepest)) result = any_power(x, y);
+    return result;
+}
+
+/* Only the first term of the logarithm is kept in two parts. */
+static inline real fused_power(real x, real y) {
+    factors parts = normal_factors(x, WHOLE + BIAS);
+    real f = parts.fraction, inverse = 1 / (2 + f), s = f * inverse, z = s * s;
+    real s_low = fused(-s, f, f - 2 * s) * (inverse * TWICE_LOG2_E);
+    real high = fused(s, TWICE_LOG2_E, parts.exponent), lost = fused(s, TWICE_LOG2_E, parts.exponent - high);
+    real tail = s * (TWICE_LOG2_E_LOW + z * log2_tail(z)), low = (lost + tail) + (s_low + s_low * z);
+    return power_by_logarithm(x, y, (pair){high, low}, high + tail, 128);
+}
+
+static inline real lc_pow(real x, real y) { return FUSED ? fused_power(x, y) : any_power(x, y); }
+
+/* What `math: fast` makes of `pow` with a constant base, whose logarithm the compiler works out. */
+static inline real lc_pow_of_constant(real x, real y) {
+    pair logarithm = precise_log2(normal_factors(x, WHOLE + BIAS));
+    return FUSED ? power_by_logarithm(x, y, logarithm, logarithm.high + logarithm.low, GREATEST) : any_power(x, y);
+}
+
+/* And with these constant exponents. */
 static inline real lc_pow_3(real x) { return x * x * x; }
 
 static inline real lc_pow_4(real x) { return (x * x) * (x * x); }

@@ -54,6 +54,12 @@ static inline _Bool is_positive_normal(real x) { return x >= LEAST_NORMAL && x <
 /* (1 + fraction) * 2^exponent, where the first factor lies between the roots of 1/2 and 2. */
 typedef struct { real fraction, exponent; } factors;
 
+static inline factors normal_factors(real x, real offset) {
+    word moved = bits_of(x) + (bits_of(1) - bits_of(ROOT_HALF));
+    real near_one = from_bits((moved & (((word)1 << FRACTION) - 1)) + bits_of(ROOT_HALF));
+    return (factors){near_one - 1, from_bits(moved >> FRACTION | bits_of(WHOLE)) - offset};
+}
+
 /* Where `x` has no finite logarithm, the exponent is what its logarithm is. */
 static inline factors factorised(real x) {
     real offset = WHOLE + BIAS;
@@ -63,7 +69,5 @@ static inline factors factorised(real x) {
         offset = is_subnormal ? offset + FRACTION : special;
         x *= WHOLE;
     }
-    word moved = bits_of(x) + (bits_of(1) - bits_of(ROOT_HALF));
-    real near_one = from_bits((moved & (((word)1 << FRACTION) - 1)) + bits_of(ROOT_HALF));
-    return (factors){near_one - 1, from_bits(moved >> FRACTION | bits_of(WHOLE)) - offset};
+    return normal_factors(x, offset);
 }

@@ -59,20 +59,16 @@ static inline angle near_angle(real a) {
     return (angle){n.bits, fourth.high, (third.low + fourth.low) - n.value * QUARTER_5};
 }
 
-/* Three steps will do, where the low part is not needed. */
-static inline angle near_fused_angle(real a) {
-    whole n = nearest(a * QUARTERS_PER_RADIAN, 0);
-    real second = fused(n.value, -FUSED_QUARTER_2, fused(n.value, -FUSED_QUARTER_1, a));
-    return (angle){n.bits, fused(n.value, -FUSED_QUARTER_3, second), 0};
+static inline angle distant_angle(real a) {
+    angle found = {0, 0, 0};
+    if (SINGLE) found = far_angle(a);
+    if (a > (SINGLE ? 0x1p28f : 1)) found = huge_angle(a);
+    return found;
 }
 
-static inline angle angle_of(real x, _Bool is_fused) {
-    real a = magnitude(x);
-    angle found = is_fused ? near_fused_angle(a) : near_angle(a);
-    if (a > (is_fused ? NEAR_FUSED_ANGLE : NEAR_ANGLE)) {
-        if (SINGLE) found = far_angle(a);
-        if (!SINGLE || a > 0x1p28f) found = huge_angle(a);
-    }
+static inline angle angle_of(real a) {
+    angle found = near_angle(a);
+    if (a > NEAR_ANGLE) found = distant_angle(a);
     return found;
 }
 
@@ -83,18 +79,29 @@ static inline real by_parity(word count, real odd, real even) {
 
 /* The sine of the angle plus so many quarter turns. */
 static inline real turned_sine(angle x, word more) {
-    real r = x.high, z = r * r, odd = r * z * sin_tail(z), even = cos_tail(z);
-    real sine = r + (FUSED ? odd : odd + x.low);
-    real cosine = FUSED ? 1 + z * (z * even - 0.5f) : 1 - (0.5f * z - (z * z * even - r * x.low));
+    real r = x.high, z = r * r, sine = r + (r * z * sin_tail(z) + x.low);
+    real cosine = 1 - (0.5f * z - (z * z * cos_tail(z) - r * x.low));
     return flipped(by_parity(x.quarters + more, cosine, sine), (x.quarters + more) << (WIDTH - 2));
 }
 
-static inline real lc_sin(real x) { return flipped(turned_sine(angle_of(x, FUSED), 0), bits_of(x)); }
+/* The same of `a` from the nearest half turn, which takes one polynomial and rounds more. */
+static inline real fused_sine(real a, int more) {
+    whole n = nearest(more ? a * (QUARTERS_PER_RADIAN / 2) + 0.5f : a * (QUARTERS_PER_RADIAN / 2), 0);
+    real halves = more ? n.value - 0.5f : n.value, first = fused(halves, -2 * FUSED_QUARTER_1, a);
+    real r = fused(halves, -2 * FUSED_QUARTER_3, fused(halves, -2 * FUSED_QUARTER_2, first)), z = r * r;
+    real result = flipped(lesser(1, greater(-1, r + r * z * wide_sin_tail(z))), n.bits << (WIDTH - 1));
+    if (a > NEAR_FUSED_ANGLE) result = turned_sine(distant_angle(a), more);
+    return result;
+}
 
-static inline real lc_cos(real x) { return turned_sine(angle_of(x, FUSED), 1); }
+static inline real shifted_sine(real a, int more) { return FUSED ? fused_sine(a, more) : turned_sine(angle_of(a), more); }
+
+static inline real lc_sin(real x) { return flipped(shifted_sine(magnitude(x), 0), bits_of(x)); }
+
+static inline real lc_cos(real x) { return shifted_sine(magnitude(x), 1); }
 
 static inline real lc_tan(real x) {
-    angle turn = angle_of(x, 0);
+    angle turn = angle_of(magnitude(x));
     real r = turn.high, z = r * r;
     pair start = exact_sum(1, -0.5f * z);
     pair sine = exact_sum(r, r * z * sin_tail(z) + turn.low * start.high);
