@@ -13,7 +13,12 @@ pub fn preprocess(sources: &Sources, toolchain: &Toolchain) -> Result<Vec<String
     let expand = |file: &Located<PathBuf>| {
         check_readable(file)?;
         let mut command = toolchain.source_command();
-        command.args(flags(sources)).arg("-E").arg(not_a_flag(&file.value));
+        command
+            .args(flags(sources))
+            .arg("-I")
+            .arg(toolchain.headers())
+            .arg("-E")
+            .arg(not_a_flag(&file.value));
         toolchain.run(&mut command).map(|bytes| as_text(&bytes))
     };
     sources.files.iter().map(expand).collect()

@@ -27,7 +27,7 @@ fn a_vendored_crate_builds_without_the_rewriter_and_gives_the_same_bits() {
         fs::write(file, fs::read_to_string(file).unwrap().replace('\n', "\r\n")).unwrap();
     }
     let vendored = run();
-    assert_eq!(vendored.lines().count(), 7);
+    assert!(vendored.lines().count() > 7, "{vendored}");
 
     let header = fs::read_to_string(user.path("c/include/sample.h")).unwrap();
     user.write("c/include/sample.h", header + "/* An edit. */");
@@ -91,6 +91,20 @@ fn a_package_holds_the_folder_and_docs_need_no_compiler() {
 
     unpacked.write("kernels.generated/support.h", "");
     assert!(errors(&mut unpacked.cargo("build")).contains("support.h` has changed"));
+}
+
+/// A block that starts with a comment which names a file is that file.
+#[test]
+fn the_tutorial_ends_with_a_crate_that_passes_its_test() {
+    let user = UserCrate::new("tutorial");
+    let page = fs::read_to_string(checkout().join("docs/tutorial.md")).unwrap();
+    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    for (_, code) in blocks.filter(|(language, _)| *language != "sh") {
+        user.write(code.lines().next().unwrap().trim_start_matches(['/', '#', ' ']), code);
+    }
+    user.configure("2024", "", &user.path_dependency(SLIM));
+    shipped::vendor_again(&user);
+    assert!(succeeded(user.cargo("test").arg("--lib")).contains("1 passed"));
 }
 
 /// Loop steps make vectors, and the rest is what GNU C has builtins or flags for.

@@ -38,9 +38,16 @@ pub fn microsoft_flags(given: &[OsString]) -> Flags {
     Flags { common: common.collect(), for_sources: Vec::new() }
 }
 
-/// The arguments that make clang-cl take gcc's flags, with those of `given` that find headers or
-/// define macros.
+/// The arguments that make clang-cl take gcc's flags.
 pub fn as_gnu(given: &[OsString], target: &str) -> Vec<OsString> {
+    ["--driver-mode=gcc".into(), format!("--target={target}").into()]
+        .into_iter()
+        .chain(respelt(given))
+        .collect()
+}
+
+/// Those of `cl`'s flags that find headers or define macros, as gcc spells them.
+pub fn respelt(given: &[OsString]) -> Vec<OsString> {
     const SPELLINGS: [(&str, &str); 7] = [
         ("imsvc", "-isystem"),
         ("external:I", "-isystem"),
@@ -50,7 +57,7 @@ pub fn as_gnu(given: &[OsString], target: &str) -> Vec<OsString> {
         ("D", "-D"),
         ("U", "-U"),
     ];
-    let mut arguments = vec!["--driver-mode=gcc".to_owned(), format!("--target={target}")];
+    let mut arguments = Vec::new();
     let mut given = given.iter().map(|flag| flag.to_string_lossy());
     while let Some(flag) = given.next() {
         let name = flag.strip_prefix(['-', '/']).unwrap_or_default();

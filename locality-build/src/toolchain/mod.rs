@@ -75,7 +75,14 @@ impl Toolchain {
         let (dialect, mut flags) = match (tool.is_like_msvc(), tool.is_like_clang_cl()) {
             (false, _) => (Dialect::Gnu, Flags::new(given.into_iter(), &target)),
             (true, true) => (Dialect::Gnu, Flags::new(dialect::as_gnu(&given, &target).into_iter(), &target)),
-            (true, false) => (Dialect::Microsoft, dialect::microsoft_flags(&given)),
+            (true, false) if target.ends_with("msvc") => {
+                (Dialect::Microsoft, dialect::microsoft_flags(&given))
+            }
+            // `cc` takes any compiler that answers `-?` for Microsoft's, and so tcc.
+            (true, false) => (
+                Dialect::Gnu,
+                Flags::new(dialect::respelt(&given).into_iter().chain(["-fPIC".into()]), &target),
+            ),
         };
         flags.common.extend(options.flags.iter().map(OsString::from));
         let environment = command.get_envs().filter_map(|(key, value)| Some((key.into(), value?.into())));
@@ -146,9 +153,10 @@ impl Toolchain {
             .join(",")
     }
 
-    /// The flags that put our headers before the C library's.
-    pub(crate) fn header_flags(&self) -> [OsString; 2] {
-        ["-isystem".into(), self.headers.clone().into()]
+    /// The folder of our headers. As the last `-I`, it comes before the C library's even where a
+    /// wrapper such as musl-gcc names that first.
+    pub(crate) fn headers(&self) -> &Path {
+        &self.headers
     }
 
     /// The compiler with the flags that every run of it has.
@@ -164,7 +172,7 @@ impl Toolchain {
     pub fn source_command(&self) -> Command {
         let mut command = self.command();
         // With `-g3`, gcc would leave the definitions of macros in its output, to be expanded again.
-        command.args(self.header_flags()).args(&self.flags.for_sources).args(["-g0", "-x", "c"]);
+        command.args(&self.flags.for_sources).args(["-g0", "-x", "c"]);
         command
     }
 

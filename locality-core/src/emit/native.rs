@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::expr::Code;
 use super::prelude::tag;
+use super::vector::is_clamped;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
 use crate::target::Family;
 
@@ -16,6 +17,7 @@ enum Operation {
     Trunc,
     Saturate,
     DotPairs,
+    SumDifferences,
     AnyLane,
     /// The product of integers that were half as wide.
     WideProduct,
@@ -38,6 +40,7 @@ fn operation(expr: &Expr) -> Option<(Operation, Vec<&Expr>)> {
         {
             (Operation::Saturate, vec![a])
         }
+        ExprKind::Binary(BinaryOp::SumDifferences, a, b) => (Operation::SumDifferences, vec![a, b]),
         ExprKind::Binary(BinaryOp::DotPairs, a, b) => (Operation::DotPairs, vec![a, b]),
         ExprKind::Binary(BinaryOp::Mul, a, b) if expr.scalar().is_integer() => match (a.kind(), b.kind()) {
             (ExprKind::Cast(a), ExprKind::Cast(b))
@@ -49,6 +52,45 @@ fn operation(expr: &Expr) -> Option<(Operation, Vec<&Expr>)> {
         },
         ExprKind::AnyLane(mask) => (Operation::AnyLane, vec![mask]),
         _ => return None,
+    })
+}
+
+/// Where each lane is shifted right by its own count of bytes and only its low bytes matter, the
+/// same with one shuffle. wasm would shift the lanes one by one.
+fn without_lane_shifts(expr: &Expr) -> Option<Expr> {
+    let ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Shl), shifted, by) = expr.kind() else {
+        return None;
+    };
+    let ExprKind::Binary(BinaryOp::Shr, value, counts) = shifted.kind() else { return None };
+    let (ExprKind::Vector(counts), ExprKind::Splat(number)) = (counts.kind(), by.kind()) else { return None };
+    let (size, number) = (expr.scalar().bytes(), u32::try_from(number.as_int()?).ok()?);
+    let bits = if *op == BinaryOp::And {
+        u32::BITS - number.leading_zeros()
+    } else {
+        (8 * size).checked_sub(number)?
+    };
+    let mut picked = Vec::new();
+    for (lane, count) in (0..).zip(counts) {
+        let count =
+            u32::try_from(count.as_int()?).ok().filter(|count| count % 8 == 0 && *count < 8 * size)?;
+        (count + bits <= 8 * size).then_some(())?;
+        picked.extend((0..size).map(|byte| lane * size + (count / 8 + byte).min(size - 1)));
+    }
+    let bytes = value.clone().bitcast(Scalar::U8.lanes(expr.ty().bytes()));
+    let moved = Expr::new(ExprKind::Shuffle(bytes.clone(), bytes.clone(), picked), bytes.ty(), expr.loc());
+    Some(Expr::binary(*op, moved.bitcast(expr.ty()), by.clone()))
+}
+
+/// Small floats rounded to integers by one addition, which leaves them in the low bits. An engine
+/// on x86 spends several instructions on wasm's own conversion.
+fn rounded_by_adding(expr: &Expr) -> Option<Expr> {
+    const SHIFT: f32 = 1.5 * (1 << 23) as f32;
+    let ExprKind::Cast(rounded) = expr.kind() else { return None };
+    let ExprKind::Unary(UnaryOp::RoundEven, value) = rounded.kind() else { return None };
+    let ty = expr.ty();
+    (ty == Scalar::I32.lanes(4) && value.scalar() == Scalar::F32 && is_clamped(value, -4e6, 4e6)).then(|| {
+        (value.clone() + Expr::float(Scalar::F32, SHIFT.into()).splat(4)).bitcast(ty)
+            - Expr::whole(ty, SHIFT.to_bits())
     })
 }
 
@@ -78,6 +120,10 @@ fn neon(operation: Operation, expr: &Expr, operand: &Expr, ty: &str) -> String {
             let text = r"smull %0.4s, %2.4h, %3.4h\n\tsmull2 %1.4s, %2.8h, %3.8h\n\taddp %0.4s, %0.4s, %1.4s";
             format!(r#"{ty} r, high; __asm__("{text}" : "=&w"(r), "=&w"(high) : "w"(a), "w"(b)); return r;"#)
         }
+        Operation::SumDifferences => {
+            let text = r"uabd %0.16b, %1.16b, %2.16b\n\tuaddlp %0.8h, %0.16b\n\tuaddlp %0.4s, %0.8h\n\tuaddlp %0.2d, %0.4s";
+            format!(r#"{ty} r; __asm__("{text}" : "=w"(r) : "w"(a), "w"(b)); return r;"#)
+        }
         Operation::AnyLane => {
             r#"uint64_t r; __asm__("umaxp %0.4s, %1.4s, %1.4s" : "=w"(r) : "w"(a)); return r;"#.to_owned()
         }
@@ -87,13 +133,28 @@ fn neon(operation: Operation, expr: &Expr, operand: &Expr, ty: &str) -> String {
 impl Emitter<'_> {
     /// `None` unless one instruction on whole registers does it.
     pub fn native_expr(&mut self, expr: &Expr) -> Option<Code> {
+        let is_wasm = self.isa.table().family == Family::Wasm;
+        if let Some(better) =
+            without_lane_shifts(expr).or_else(|| rounded_by_adding(expr)).filter(|_| is_wasm)
+        {
+            return Some(self.expr(&better));
+        }
         let (operation, operands) = operation(expr)?;
         if expr.ty().bytes().max(operands[0].ty().bytes()) != 16 {
             return None;
         }
         let ty = self.prelude.ty(expr.ty());
-        let body = match self.isa.table().family {
-            Family::Arm => neon(operation, expr, operands[0], &ty),
+        let body = match operation {
+            _ if !is_wasm => neon(operation, expr, operands[0], &ty),
+            Operation::SumDifferences => {
+                let bytes = self.prelude.ty(Scalar::U8.lanes(16));
+                format!(
+                    "{bytes} x = ({bytes})a, y = ({bytes})b, less = ({bytes})(x < y);\n\
+                     a = ({ty})__builtin_wasm_extadd_pairwise_i16x8_u_i32x4(\
+                     __builtin_wasm_extadd_pairwise_i8x16_u_i16x8(((x - y) ^ less) - less));\n\
+                     return (a >> 32) + (a & UINT32_MAX);"
+                )
+            }
             _ => format!("return ({ty})__builtin_wasm_{};", self.wasm(operation, expr)?),
         };
         let stem = format!("{operation:?}_{}", expr.scalar().name()).to_lowercase();
@@ -107,7 +168,7 @@ impl Emitter<'_> {
             Operation::Saturate if expr.scalar() == Scalar::I32 => {
                 "trunc_saturate_s_i32x4_f32x4(a)".to_owned()
             }
-            Operation::Saturate | Operation::WideProduct => return None,
+            Operation::Saturate | Operation::WideProduct | Operation::SumDifferences => return None,
             Operation::DotPairs => format!("dot_s_i32x4_i16x8(({0})a, ({0})b)", self.prelude.ty(halves)),
             Operation::AnyLane => format!("any_true_v128(({})a)", self.prelude.ty(bytes)),
             _ => format!("{operation:?}_{}(a)", tag(expr.ty())).to_lowercase(),

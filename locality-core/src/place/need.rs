@@ -32,7 +32,7 @@ impl Need {
             error =
                 error.related(&program.location(later), "may come before this access to the same element");
         }
-        error.help("`strategy: auto` copies through scratch memory where that is needed")
+        error.help("`strategy: auto` copies through scratch memory where that is needed, and `scratch: true` keeps that memory between calls")
     }
 }
 

@@ -87,6 +87,8 @@ pub struct Table {
     pub features: &'static [&'static str],
     pub vector_bytes: u32,
     pub registers: u32,
+    /// Those that a tile of sums leaves free, for products that are yet to be added.
+    pub spare_registers: u32,
     /// The narrowest lanes that can be loaded and stored under a mask, in bytes.
     pub masked_lanes: Option<u32>,
     /// Masks have registers of their own, and an access under one costs no more than a whole one.
@@ -119,6 +121,7 @@ const SSE2: Table = Table {
     features: &["sse2"],
     vector_bytes: 16,
     registers: 16,
+    spare_registers: 1,
     masked_lanes: None,
     has_mask_registers: false,
     masked_store: 12.0,
@@ -151,6 +154,9 @@ const NEON: Table = Table {
     name: "neon",
     family: Family::Arm,
     registers: 32,
+    // Compilers issue a row's products together, and spill if there is no room for them.
+    spare_registers: 8,
+    sums_narrow_lanes: true,
     insert: 1.0,
     shuffles_bytes: true,
     shifts_each_lane: true,
@@ -164,6 +170,7 @@ const NEON: Table = Table {
 const SIMD128: Table = Table {
     name: "simd128",
     family: Family::Wasm,
+    sums_narrow_lanes: true,
     insert: 1.0,
     shuffles_bytes: true,
     has_long_lanes: true,

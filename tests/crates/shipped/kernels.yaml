@@ -16,3 +16,4 @@ kernels:
   waves: {source: c/library.c, variants: {waves_everywhere: {libm: builtin}}}
   heaviest: {source: c/library.c}
   mixed: {source: c/library.c}
+  narrow_sums: {source: c/dense.c, variants: {narrow_sums_fast: {}}}

@@ -1,3 +1,4 @@
+#pragma GCC system_header
 #if __has_include_next(<assert.h>)
 #include_next <assert.h>
 #else

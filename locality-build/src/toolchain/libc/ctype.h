@@ -1,4 +1,5 @@
 #pragma once
+#pragma GCC system_header
 #if __has_include_next(<ctype.h>)
 #include_next <ctype.h>
 #endif

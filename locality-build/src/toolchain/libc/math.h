@@ -1,4 +1,5 @@
 #pragma once
+#pragma GCC system_header
 #if __has_include_next(<math.h>)
 #include_next <math.h>
 #else

@@ -1,3 +1,4 @@
+#pragma GCC system_header
 #if __has_include_next(<stdlib.h>)
 #include_next <stdlib.h>
 #elif !defined EXIT_SUCCESS

@@ -1,3 +1,4 @@
+#pragma GCC system_header
 #if __has_include_next(<string.h>)
 #include_next <string.h>
 #else

@@ -289,9 +289,10 @@ fn sized(plan: &Planner, rows: LoopName, columns: LoopName) -> Outcome<RegisterT
     let sites = (session.find(&rows)?, session.find(&columns)?);
     let product = Product::new(&mut session, &sites.0, &sites.1)?;
     let [running, per_row, per_vector] = product.registers().map(|count| count as i64);
-    let registers = i64::from(session.isa().table().registers);
+    let table = session.isa().table();
+    let registers = i64::from(table.registers - table.spare_registers);
     let tiles = [4, 2, 1].map(|vectors| {
-        let height = (registers - 1 - per_row - vectors * per_vector) / (vectors * running.max(1));
+        let height = (registers - per_row - vectors * per_vector) / (vectors * running.max(1));
         [height.clamp(1, 8), vectors]
     });
     let updates_per_load = |&[height, vectors]: &[i64; 2]| {

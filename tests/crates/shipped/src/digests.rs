@@ -42,6 +42,10 @@ pub fn all() -> Result<Vec<u32>, Error> {
     }));
     digests.push(kernels::heaviest(&samples, samples.len())? as u32);
 
+    let (shorts, mut squares) = (Vec::from_iter(x.iter().map(|x| (x * 99.0) as i16)), vec![0; 999]);
+    let sums = kernels::narrow_sums_fast(&bytes, &bytes[5..], &shorts, &mut squares, 999)?;
+    digests.push(digest(squares.into_iter().chain([sums]).map(|it| it as u32)));
+
     digests.push(kernels::mixed(&bytes, 100)? as u32);
     digests.push(u32::from(kernels::mixed(&bytes[..5], 6).is_err_and(|it| it.kind() == ErrorKind::OutOfBounds)));
     Ok(digests)
