@@ -17,7 +17,15 @@ pub type Field = (String, String);
 pub struct Needs {
     pub heap: bool,
     pub fence: bool,
+    /// It may return [`HANDED_OVER`].
+    pub general: bool,
 }
+
+/// The status of a function whose frame must go before the general version runs.
+const HANDED_OVER: &str = "LC_HANDED_OVER";
+
+/// Versions call one another, so only frames with arrays of at most this size may pile up.
+const MOST_PILED_BYTES: u64 = 8 << 10;
 
 /// The C function being written.
 #[derive(Default)]
@@ -162,11 +170,17 @@ impl Emitter<'_> {
             parameters.push("lc_heap *heap".to_owned());
             arguments.push("&heap".to_owned());
         }
-        let head = call_like("LC_INLINE int lc_kernel", &parameters, "");
+        let linkage = if needs.general { "static __attribute__((noinline))" } else { "LC_INLINE" };
+let head = call_like(&format!("{linkage} int lc_kernel"), &parameters, "");
         let call = self.finished(call_like("lc_kernel", &arguments, "    "), needs);
-        let run = match needs.heap {
-            true => format!("lc_heap heap = lc_start(context);\n    return lc_finish(&heap, {call});"),
-            false => format!("return {call};"),
+        let (start, call) = match needs.heap {
+            true => ("lc_heap heap = lc_start(context);\n    ", format!("lc_finish(&heap, {call})")),
+            false => ("", call),
+        };
+        let general = self.symbols.general;
+        let run = match needs.general {
+            true => format!("{start}int status = {call};\n    return status == {HANDED_OVER} ? {general}(context, words) : status;"),
+            false => format!("{start}return {call};"),
         };
         self.definitions.push(format!("{head} {text}"));
         let own = self.symbols.own;
@@ -245,7 +259,11 @@ impl Emitter<'_> {
     /// Passes the call on to another exported function.
     pub fn hand_over(&mut self, symbol: &str) -> String {
         self.prelude.declare(symbol, &format!("int {symbol}(lc_context *context, const lc_word *words);"));
-        format!("return {symbol}(context, words);")
+        if symbol == self.symbols.general && self.frame.stack_bytes > MOST_PILED_BYTES {
+            self.frame.needs.general = true;
+            return format!("return {HANDED_OVER};");
+        }
+format!("return {symbol}(context, words);")
     }
 
     pub fn struct_of(&mut self, name: &str, fields: &[Field]) {

@@ -29,7 +29,8 @@ typedef struct lc_context {
 
 enum {
     LC_OUT_OF_BOUNDS = 1, LC_OVERLAP, LC_OVERFLOW, LC_DIVISION, LC_ASSERTION, LC_ABORT,
-    LC_ALLOCATION, LC_MISSING_RETURN, LC_INVALID_POINTER, LC_STACK
+    LC_ALLOCATION, LC_MISSING_RETURN, LC_INVALID_POINTER, LC_STACK,
+    LC_HANDED_OVER = -1 /* Never leaves a file. */
 };
 
 /* `offset` and `end` count scalars, of which `group` make one element. */

@@ -36,3 +36,11 @@ int large_locals(int at)
     for (int i = 0; i < 16000; i++) a[i] = i, b[i] = 2 * i;
     return a[at] + b[at];
 }
+
+/* A call that fails a guard goes through every version, each with this array. */
+int smaller_local(const int *x, int n)
+{
+    int a[7800];
+    for (int i = 0; i < n; i++) a[i] = x[i];
+    return a[a[0]];
+}

@@ -15,3 +15,4 @@ kernels:
   juggle: {source: kernels.c, variants: {juggle_kept: {scratch: true}}}
   depth: {source: kernels.c}
   large_locals: {source: kernels.c}
+  smaller_local: {source: kernels.c, variants: {smaller_local_fast: {}}}

@@ -89,6 +89,7 @@ fn no_call_overflows_its_thread() {
             assert_eq!(kernels::depth(reachable), Ok(unsafe { kernels::sys::depth(reachable) }));
             assert_eq!(kernels::depth(i32::MAX).unwrap_err().kind(), ErrorKind::Stack);
             assert_eq!(kernels::large_locals(5), Ok(15));
+            assert_eq!(kernels::smaller_local_fast(&[1, 2], 3).unwrap_err().kind(), ErrorKind::OutOfBounds);
         };
         std::thread::Builder::new().stack_size(kibibytes << 10).spawn(calls).unwrap().join().unwrap();
     }
