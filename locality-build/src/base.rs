@@ -40,6 +40,7 @@ mod plain {
     }
 
     pub fn render(diagnostics: &[Diagnostic], _colour: bool) -> String {
-        diagnostics.iter().map(|diagnostic| diagnostic.0.as_str()).collect()
+        let texts = diagnostics.iter().map(|diagnostic| diagnostic.0.as_str());
+        std::collections::BTreeSet::from_iter(texts).into_iter().collect()
     }
 }

@@ -29,7 +29,8 @@ pub fn run(args: &Args) -> Result<()> {
 
     let options = Options { isl: IslUse::Required, progress: console::progress, ..Options::default() };
     let workspace = Workspace::new(manifest, &options)?;
-    let folder = vendor(&workspace.project)?;
+    let (folder, warnings) = vendor(&workspace.project)?;
+    console::report(&warnings);
     console::print(format!("wrote {}", folder.display()));
     Ok(())
 }

@@ -34,8 +34,30 @@ impl Caches {
         Machine { l1: size(0, l1), l2: size(1, l2), l3: size(2, l3), line: size(3, line) }
     }
 
-    /// What Linux says about the first CPU.
     fn of_this_machine() -> Caches {
+        if cfg!(target_os = "macos") { Caches::of_macos() } else { Caches::of_linux() }
+    }
+
+    /// Apple's own CPUs have cores of two kinds, of which the first are the fast ones, and no third level.
+    fn of_macos() -> Caches {
+        let read = |name: &str| {
+            let output = std::process::Command::new("/usr/sbin/sysctl").args(["-n", name]).output().ok()?;
+            bytes(&String::from_utf8_lossy(&output.stdout))
+        };
+        let size =
+            |name: &str| read(&format!("hw.perflevel0.{name}")).or_else(|| read(&format!("hw.{name}")));
+        let sharers = read("hw.perflevel0.cpusperl2").unwrap_or(1).max(1);
+        let sizes = [
+            size("l1dcachesize"),
+            size("l2cachesize").map(|all| all / sharers),
+            size("l3cachesize"),
+            size("cachelinesize"),
+        ];
+        Caches(std::array::from_fn(|at| sizes[at].filter(|&size| is_plausible(KEYS[at], size))))
+    }
+
+    /// What Linux says about the first CPU, on any architecture.
+    fn of_linux() -> Caches {
         let mut caches = Caches::default();
         for index in 0.. {
             let read =

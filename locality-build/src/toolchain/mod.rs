@@ -258,8 +258,7 @@ impl Toolchain {
         let is_taken = move |flag: &&str| match *flag {
             // Windows probes its stack anyway, and gcc 12 crashes there if it is asked to.
             "-fstack-clash-protection" => !is_windows,
-            "-fno-tree-reassoc" => !is_clang,
-            _ => true,
+            flag => !is_clang || !flags::FOR_GCC_ALONE.contains(&flag),
         };
         // Windows aligns the stack to 16 bytes, and gcc spills wider vectors as if it were more.
         let spills_unaligned =

@@ -171,7 +171,7 @@ impl Emitter<'_> {
             arguments.push("&heap".to_owned());
         }
         let linkage = if needs.general { "static __attribute__((noinline))" } else { "LC_INLINE" };
-let head = call_like(&format!("{linkage} int lc_kernel"), &parameters, "");
+        let head = call_like(&format!("{linkage} int lc_kernel"), &parameters, "");
         let call = self.finished(call_like("lc_kernel", &arguments, "    "), needs);
         let (start, call) = match needs.heap {
             true => ("lc_heap heap = lc_start(context);\n    ", format!("lc_finish(&heap, {call})")),
@@ -179,7 +179,9 @@ let head = call_like(&format!("{linkage} int lc_kernel"), &parameters, "");
         };
         let general = self.symbols.general;
         let run = match needs.general {
-            true => format!("{start}int status = {call};\n    return status == {HANDED_OVER} ? {general}(context, words) : status;"),
+            true => format!(
+                "{start}int status = {call};\n    return status == {HANDED_OVER} ? {general}(context, words) : status;"
+            ),
             false => format!("{start}return {call};"),
         };
         self.definitions.push(format!("{head} {text}"));
@@ -263,7 +265,7 @@ let head = call_like(&format!("{linkage} int lc_kernel"), &parameters, "");
             self.frame.needs.general = true;
             return format!("return {HANDED_OVER};");
         }
-format!("return {symbol}(context, words);")
+        format!("return {symbol}(context, words);")
     }
 
     pub fn struct_of(&mut self, name: &str, fields: &[Field]) {
