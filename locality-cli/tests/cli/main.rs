@@ -3,6 +3,7 @@
 mod check_and_bench;
 mod explain;
 mod transform;
+mod vendor;
 
 use std::fs;
 use std::path::PathBuf;
