@@ -10,9 +10,10 @@ use super::yaml::{Node, Value};
 use crate::files::digest;
 use crate::rust::is_free_for_a_function;
 
-pub const HANDLE_KEYS: [&str; 7] = ["source", "new", "drop", "methods", "include_dirs", "defines", "sizes"];
-pub const METHOD_KEYS: [&str; 5] = ["function", "variants", "optional", "fixed", "sizes"];
-pub const CONSTRUCTOR_KEYS: [&str; 4] = ["function", "optional", "fixed", "sizes"];
+pub const HANDLE_KEYS: [&str; 8] =
+    ["source", "new", "drop", "methods", "doc", "include_dirs", "defines", "sizes"];
+pub const METHOD_KEYS: [&str; 7] = ["function", "variants", "optional", "fixed", "doc", "sizes", "data"];
+pub const CONSTRUCTOR_KEYS: [&str; 6] = ["function", "optional", "fixed", "doc", "sizes", "data"];
 
 /// The types that the generated module has already.
 const TAKEN: [&str; 7] = ["Error", "ErrorKind", "Permutation", "Scratch", "sys", "types", "arrays"];
@@ -43,7 +44,8 @@ pub fn handle(reader: &mut Reader, name: &Text, node: &Node, inherited: &Inherit
     };
     let methods = reader.entries_of(&fields, "methods").iter().map(|method| (method.clone(), Duty::Method));
     let drop = fields.get("drop").map(|node| (named("drop", node), Duty::Drop));
-    let mut handle = Handle { name: name.clone(), functions: Vec::new() };
+    let doc = fields.get("doc").and_then(|node| reader.text(node)).map(|text| text.value);
+    let mut handle = Handle { name: name.clone(), doc, functions: Vec::new() };
     let mut entries = Vec::new();
     for ((own, keys), duty) in constructors.into_iter().map(|it| (it, Duty::New)).chain(methods).chain(drop) {
         let (function, entry) = function(reader, &handle, (&own, &keys, duty), source, &inherited);
@@ -105,6 +107,7 @@ fn function(
     let qualified = |name: String| handle.qualified(&Text::nowhere(name)).value;
     entry.sizes = entry.sizes.into_iter().map(|(name, sizes)| (qualified(name), sizes)).collect();
     entry.threads = entry.threads.into_iter().map(|(name, threads)| (qualified(name), threads)).collect();
+    entry.docs = entry.docs.into_iter().map(|(name, text)| (qualified(name), text)).collect();
     let request = &entry.request;
     let (name, function, optional) =
         (request.name.clone(), request.function.clone(), request.optional.clone());

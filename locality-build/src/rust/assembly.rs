@@ -90,8 +90,13 @@ impl<'a> Assembly<'a> {
     }
 }
 
-/// The function for the safe original or a variant.
-pub fn wrapper(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenStream {
+/// The function for the safe original or a variant, whose rustdoc starts with `opening`.
+pub fn wrapper(
+    generated: &Generated,
+    entry: &Entry,
+    threads: &Switch,
+    opening: Option<TokenStream>,
+) -> TokenStream {
     let (Generated { kernel, rewritten }, assembly) = (generated, Assembly::new(generated, entry));
     let (head, docs) =
         (assembly.head(&handles::function_name(kernel, &entry.name)), docs::outlined(generated, entry));
@@ -110,7 +115,7 @@ pub fn wrapper(generated: &Generated, entry: &Entry, threads: &Switch) -> TokenS
             Ok(lc_result)
         }
     };
-    let docs = quote!(#docs #[allow(clippy::all)]);
+    let docs = quote!(#opening #docs #[allow(clippy::all)]);
     match state {
         Some(state) => handles::implementation(kernel, state, docs, function),
         None => quote!(#docs #[inline] pub #function),

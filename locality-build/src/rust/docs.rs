@@ -54,10 +54,12 @@ pub fn handle(kernel: &Kernel) -> TokenStream {
     let functions = kernel.handle.iter().flat_map(|handle| &handle.functions);
     let names =
         std::collections::BTreeSet::from_iter(functions.map(|function| code(&function.function.value)));
-    attributes(&format!(
+    let opening = kernel.handle.as_ref().and_then(|handle| handle.doc.as_deref()).map(opening);
+    let rest = attributes(&format!(
         "The state of the C functions {}.\n\nIt owns what they allocate, and its own copy of each global that they change.",
         Vec::from_iter(names).join(", ")
-    ))
+    ));
+    quote!(#opening #rest)
 }
 
 /// For the function in `arrays`.

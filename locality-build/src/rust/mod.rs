@@ -95,12 +95,13 @@ impl Items {
         let own_doc = own_doc.or_else(|| comment_above(&generated.rewritten.linkage.location));
         for (variant, function) in generated.functions() {
             let name = principal(&function.name).unwrap_or(&function.name);
-            let opening = entry.docs.get(name).or(own_doc.as_ref()).map(|text| docs::opening(text));
+            let mut opening = entry.docs.get(name).or(own_doc.as_ref()).map(|text| docs::opening(text));
             let (module, wrapper) = match principal(&function.name) {
                 Some(_) if !is_flat => continue,
-                None if !is_flat => {
-                    (&mut items.functions, assembly::wrapper(generated, function, threads(&function.name)))
-                }
+                None if !is_flat => (
+                    &mut items.functions,
+                    assembly::wrapper(generated, function, threads(&function.name), opening.take()),
+                ),
                 Some(name) => {
                     (&mut items.arrays, arrays::wrapper(generated, name, &variant, function, threads(name)))
                 }

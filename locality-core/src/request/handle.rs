@@ -7,6 +7,8 @@ use super::{Loops, Text, Variant};
 pub struct Handle {
     /// Of the type in Rust.
     pub name: Text,
+    /// The start of its rustdoc.
+    pub doc: Option<String>,
     /// The constructors come first.
     pub functions: Vec<HandleFunction>,
 }

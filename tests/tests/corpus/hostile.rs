@@ -2,17 +2,26 @@
 
 use std::time::Duration;
 
-use locality_core::ir::ParamKind;
 use locality_core::ir::Scalar;
+use locality_core::ir::{FaultKind, ParamKind};
 use locality_tests::harness::{Argument, Arguments, Data, Death, Function, Placement, Random, Recipe};
 use locality_tests::harness::{isolate, with_threads};
 use locality_tests::setting;
 
 use crate::subject::{Built, seed};
 
-/// A kernel may rightly loop for ever, or over 2^31 empty rows. Such a call is given up.
+/// A kernel may rightly loop for ever, or over 2^31 empty rows. Such a call is given up after this much processor time.
 const PATIENCE: Duration = Duration::from_millis(12);
-const MOST_GIVEN_UP: usize = 5;
+/// Of a function's trials, the share that may be given up, and the share that may be rightly refused.
+const MOST_GIVEN_UP: f64 = 0.25;
+const MOST_EXCUSED: f64 = 0.5;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Trial {
+    Passed,
+    /// The function was right to refuse it, so it showed nothing.
+    Excused,
+}
 
 /// The infinities are `MIN` and `MAX` for an integer. The squares of the others overflow 32 or 64 bits.
 const SCALARS: [f64; 14] = [
@@ -32,34 +41,50 @@ const SCALARS: [f64; 14] = [
     f64::NEG_INFINITY,
 ];
 
-/// Runs numbered trials in a child process. A trial says what it is about to call, and may give an error.
+/// Runs every one of the numbered trials in a child process. A trial says what it is about to call, and may give an error.
 fn run_trials(
     count: u64,
     patience: Duration,
-    trial: impl Fn(u64, &dyn Fn(String)) -> Result<(), String> + Sync,
+    trial: impl Fn(u64, &dyn Fn(String)) -> Result<Trial, String> + Sync,
 ) -> Result<(), String> {
-    let mut next = 0;
-    for _ in 0..MOST_GIVEN_UP {
+    let (mut next, mut given_up, mut excused) = (0, 0, 0);
+    let most = |share: f64| 1 + (share * count as f64) as u64;
+    while next < count {
         let (first, mut last) = (next, Ok(String::new()));
         let ended = isolate(
             |child| {
                 let run = |number| {
+                    child.send(&(number, false, Ok(String::new())));
                     child.allow(patience);
-                    child.send(&(number, Ok(String::new())));
-                    let result = trial(number, &|call| child.send(&(number, Ok(call))));
-                    result.map_err(|wrong| child.send(&(number, Err(wrong))))
+                    let result = trial(number, &|call| child.send(&(number, false, Ok(call))));
+                    child.allow(Duration::ZERO);
+                    child.send(&(
+                        number,
+                        result == Ok(Trial::Excused),
+                        result.clone().map(|_| String::new()),
+                    ));
+                    result.map(drop)
                 };
                 _ = with_threads(2, || (first..count).try_for_each(run));
             },
-            |(number, message): (u64, Result<String, String>)| (next, last) = (number + 1, message),
+            |(number, is_excused, message): (u64, bool, Result<String, String>)| {
+                (next, excused, last) = (number + 1, excused + u64::from(is_excused), message)
+            },
         );
         match (ended, last?) {
-            (Ok(()), _) => break,
-            (Err(Death::TimedOut), _) => {}
+            (Ok(()), _) => {}
+            (Err(Death::TimedOut), _) if given_up < most(MOST_GIVEN_UP) => given_up += 1,
+            (Err(Death::TimedOut), call) => {
+                return Err(format!("{call} ran out of time, as had {given_up} of {next} calls"));
+            }
             (Err(death), call) => return Err(format!("{call} {death}")),
         }
     }
-    Ok(())
+    if excused > most(MOST_EXCUSED) {
+        Err(format!("{excused} of {count} calls were refused"))
+    } else {
+        Ok(())
+    }
 }
 
 /// Spoils a good call in seeded ways. It may fail, but may not touch a guard page or trip a sanitizer.
@@ -75,7 +100,7 @@ pub fn survives(function: &Function) -> Result<(), String> {
             announce(format!("hostile call {number}, {arguments} on {},", isa.name()));
             _ = function.call(isa, &mut arguments.placed(random.pick(&[Placement::Start, Placement::End])));
         }
-        Ok(())
+        Ok(Trial::Passed)
     })
 }
 
@@ -110,7 +135,7 @@ fn spoil(arguments: &mut Arguments, random: &mut Random) {
 /// must get right, unless a written view has a pitch below its block, or what a `map` skips leaves a slice.
 pub fn odd_scalars_agree(built: &Built) -> Result<(), String> {
     let function = &built.function;
-    let excuse = if built.has_map() { "refused: " } else { "refused: Overlap" };
+    let is_excuse = |kind| kind == FaultKind::Overlap || (built.has_map() && kind == FaultKind::OutOfBounds);
     let is_integer =
         |argument: &Argument| matches!(argument, Argument::Scalar(it, _) if Scalar::is_integer(*it));
     let arguments = function.arguments();
@@ -128,10 +153,15 @@ pub fn odd_scalars_agree(built: &Built) -> Result<(), String> {
         }
         recipe.most_bytes = 1 << 20;
         announce(format!("the original, with {:?},", recipe.values));
-        let Ok(case) = function.case(&recipe) else { return Ok(()) };
-        function.isas().into_iter().try_for_each(|isa| {
+        let Ok(case) = function.case(&recipe) else { return Ok(Trial::Passed) };
+        for isa in function.isas() {
             announce(format!("{} on {}", case.arguments, isa.name()));
-            case.verify(isa).or_else(|wrong| if wrong.contains(excuse) { Ok(()) } else { Err(wrong) })
-        })
+            let called = function.call(isa, &mut case.arguments.placed(Placement::End));
+            if called.is_err_and(|fault| is_excuse(fault.kind)) {
+                return Ok(Trial::Excused);
+            }
+            case.verify(isa)?;
+        }
+        Ok(Trial::Passed)
     })
 }

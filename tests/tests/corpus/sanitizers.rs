@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use locality_core::interface::Rewritten;
+use locality_core::interface::{CFile, Rewritten};
 
 use locality_tests::harness::{Function, Library, Purpose, cpu_isas};
-use locality_tests::{Snippet, assert_none, built};
+use locality_tests::{Snippet, TINY_MACHINE, assert_none, built, nest_recipe};
 
-use crate::subject::Subject;
+use crate::subject::{Subject, seed};
 use crate::{failures, hostile};
 
 const FLAGS: [&str; 2] = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
@@ -55,6 +55,47 @@ fn hostile_calls_trip_no_sanitizer() {
     assert_none(&failures(&sampled.map(sanitized).collect::<Vec<_>>(), |built| {
         hostile::survives(&built.function)
     }));
+}
+
+/// Takes all scratch from the heap, and makes every byte around it one that the sanitizer reports.
+fn size_scratch_exactly(file: &mut CFile) -> bool {
+    const HANDING_OUT: &str = "return zeroed ? ";
+    const POISONING: &str =
+        "void __asan_poison_memory_region(void *, size_t), __asan_unpoison_memory_region(void *, size_t);
+        __asan_poison_memory_region(block + 1, block->allocated - sizeof *block);
+        __asan_unpoison_memory_region(data, bytes);";
+    let allocates = file.text.contains("= lc_acquire(");
+    assert_eq!(allocates, allocates && file.text.contains(HANDING_OUT), "`lc_acquire` has changed");
+    file.text = file.text.replace(HANDING_OUT, &format!("{POISONING}\n{HANDING_OUT}"));
+    // As in `if ((uint64_t)t_len > sizeof t_stack / sizeof *t_stack)`.
+    file.text = file.text.replace("> sizeof ", "+ 1 > 0 * sizeof ");
+    allocates
+}
+
+/// On a tiny machine, sizes from 13 on reach their blocks, register tiles and tiles in time.
+#[test]
+fn restructured_nests_trip_no_sanitizer() {
+    if rerun_with_sanitizer("restructured_nests_trip_no_sanitizer").is_some() {
+        return;
+    }
+    let mut subjects = Subject::all(&locality_kernels::manifest("nests"));
+    subjects.retain(|subject| subject.is_sampled(ODDS) || subject.name() == "matmul");
+    for subject in subjects.into_iter().map(sanitized) {
+        let mut project = subject.project(Some("{}"));
+        project.target.machine = TINY_MACHINE;
+        let mut generated = built(project.generate());
+        let files = generated[0].rewritten.variants[0].files.iter_mut();
+        let allocating = files.map(size_scratch_exactly).filter(|allocates| *allocates).count();
+        assert!(allocating > 0 || subject.name() != "matmul", "the product packs nothing");
+        let library = built(Library::load(&project, &generated, Purpose::Checking));
+        let function = library.function("variant");
+        for (size, isa) in
+            [13, 37, 70].into_iter().flat_map(|size| function.isas().into_iter().map(move |isa| (size, isa)))
+        {
+            let case = function.case(&nest_recipe(subject.name(), size, seed())).unwrap();
+            assert_eq!(case.verify(isa), Ok(()), "{}", subject.name());
+        }
+    }
 }
 
 /// Its one unproved access is to a local array, where no guard page can help.
