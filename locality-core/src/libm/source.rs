@@ -21,7 +21,11 @@ const FUNCTIONS: [&str; 5] = [
 pub fn source(scalar: Scalar, is_fused: bool) -> String {
     let constants =
         if scalar == Scalar::F32 { include_str!("c/float.c") } else { include_str!("c/double.c") };
-    let text = format!("enum {{ FUSED = {} }};\n{constants}{}", u8::from(is_fused), FUNCTIONS.concat());
+    let text = format!(
+        "# 1 \"libm.c\"\nenum {{ FUSED = {} }};\n{constants}{}",
+        u8::from(is_fused),
+        FUNCTIONS.concat()
+    );
     text.split("/*").map(|piece| piece.split_once("*/").map_or(piece, |(_, code)| code)).collect()
 }
 
