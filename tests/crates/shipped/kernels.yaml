@@ -17,3 +17,11 @@ kernels:
   heaviest: {source: c/library.c}
   mixed: {source: c/library.c}
   narrow_sums: {source: c/dense.c, variants: {narrow_sums_fast: {}}}
+  edges: {source: c/stages.c, variants: {edges_fast: {scratch: true}}}
+  picked: {source: c/stages.c}
+handles:
+  Echo:
+    source: c/stages.c
+    new: echo_create
+    methods:
+      process: {function: echo_process}

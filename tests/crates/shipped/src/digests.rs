@@ -46,6 +46,16 @@ pub fn all() -> Result<Vec<u32>, Error> {
     let sums = kernels::narrow_sums_fast(&bytes, &bytes[5..], &shorts, &mut squares, 999)?;
     digests.push(digest(squares.into_iter().chain([sums]).map(|it| it as u32)));
 
+    kernels::edges_fast(&x, &mut c, 131, 131, &mut kernels::Scratch::new())?;
+    digests.push(floats(&c));
+
+    let mut echo = kernels::Echo::new(7)?;
+    let places: [usize; 2] = [echo.process(&x, &mut c, 100)?, echo.process(&x, &mut c, 100)?];
+    digests.extend([floats(&c[..100]), digest(places.map(|at| at as u32))]);
+
+    // The numbers are `usize` on 64 bits, and `u64` on 32.
+    digests.push(kernels::picked(&kernels::selection { count: 3, picks: [5, 1, 99] }, &x)?.to_bits());
+
     digests.push(kernels::mixed(&bytes, 100)? as u32);
     digests.push(u32::from(kernels::mixed(&bytes[..5], 6).is_err_and(|it| it.kind() == ErrorKind::OutOfBounds)));
     Ok(digests)
