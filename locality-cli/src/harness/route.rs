@@ -8,7 +8,9 @@ use locality_core::ir::{
     Binding, Block, BufferId, BufferKind, CType, Expr, FaultKind, Loc, Param, ParamKind, Program, Role,
     Scalar, Stmt, StmtKind, rewrite_stmts,
 };
-use locality_core::pipeline::on_deep_stack;
+use locality_core::libm::link;
+use locality_core::pipeline::{front_end, on_deep_stack};
+use locality_core::request::Target;
 use locality_core::request::Variant;
 use locality_core::target::Isa;
 use serde::{Deserialize, Serialize};
@@ -94,8 +96,9 @@ impl Counter {
         let variant =
             variants.find(|it| it.name.value == entry.name).cloned().unwrap_or_else(Variant::default);
         let (mut file, guards) = on_deep_stack(|| {
-            let (program, guards) = counting(entry.programs[at].clone());
+            let (mut program, guards) = counting(entry.programs[at].clone());
             let context = Context { isa: Some(isa), ..Context::new(&project.target, &variant) };
+            link(&mut program, &context, &|kernel| Ok(front_end(kernel, &Target::default())?.0));
             // It hands no call over.
             (emit(&program, &Symbols { own: OWN, general: "", original: "" }, &context), guards)
         });

@@ -14,7 +14,8 @@ mod source;
 
 use std::collections::BTreeMap;
 
-pub(crate) use link::{is_called, link};
+pub(crate) use link::is_called;
+pub use link::link;
 pub use source::as_c_library;
 use source::{BINARY, UNARY};
 
