@@ -38,6 +38,12 @@ impl Addressing {
             });
             walk_exprs(&function.body, &mut |expr| match expr.kind() {
                 ExprKind::Load(_, offset) => roots.push(offset),
+                // A guard can then stand for the check of a divisor.
+                ExprKind::Binary(_, _, divisor)
+                    if expr.may_trap() && is_whole(divisor) && is_counter(divisor, &counters) =>
+                {
+                    comparisons.push(divisor)
+                }
                 ExprKind::Binary(op, left, _)
                     if op.is_test() && is_whole(left) && is_counter(expr, &counters) =>
                 {

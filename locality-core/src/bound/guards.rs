@@ -1,5 +1,6 @@
 //! What the proofs have asked of the arguments, and the code that tests it at the entry.
 
+use crate::ir::VarId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::addressing::is_whole;
@@ -34,6 +35,8 @@ pub struct Guards {
     /// Each condition matters only where its premises, the branches that lead to it, hold.
     conditions: BTreeMap<(Purpose, Vec<Expr>), Conjunction>,
     witnesses: Vec<Witness>,
+    /// Variables that the conditions read, and that the prologue must first define.
+    pub definitions: BTreeMap<VarId, Expr>,
     /// They stand before one loop, and say nothing of the lengths that a call needs.
     pub is_local: bool,
     /// Nothing may be asked of the arguments.
@@ -210,7 +213,8 @@ impl Guards {
                     needs.push(Expr::select(Expr::all(premises.iter().cloned()), need, Expr::index(0)));
                 }
             }
-            needs.into_iter().reduce(Expr::greater).unwrap_or(Expr::index(0))
+            let need = needs.into_iter().reduce(Expr::greater).unwrap_or(Expr::index(0));
+            need.rewrite(&mut |part| self.definitions.get(&part.as_var()?).cloned())
         };
         slices.map(|buffer| (buffer, need(buffer))).collect()
     }

@@ -11,6 +11,7 @@ mod checks;
 mod entry_values;
 mod guards;
 mod hoist;
+mod leaves;
 mod rehearse;
 mod remarks;
 mod symbolic;
@@ -20,6 +21,8 @@ mod whole_need;
 use crate::bound::guards::Guards;
 use crate::ir::Block;
 use crate::ir::Function;
+use crate::ir::Loc;
+use crate::ir::Stmt;
 use crate::request::Math;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -64,13 +67,19 @@ pub fn unproved(mut general: Program) -> Versions {
 pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     let viewed = viewed_buffers(&program, context.variant);
     two_tests::part_loop_tests(&mut program);
+    leaves::unroll_leaves(&mut program);
     let mut addressing = with_checks(&mut program);
     addressing.has_exact_floats = context.variant.math == Math::Exact;
     entry_values::move_to_prologue(&mut program, &mut addressing, &viewed);
-    let facts = Facts::at_entry(&program);
 
     let mut fast = program.clone();
     let guards = symbolic::prove(&mut fast, &addressing, &viewed, Guards::default());
+    fast.prologue
+        .extend(guards.definitions.iter().map(|(var, value)| Stmt::assign(*var, value.clone(), Loc::NONE)));
+    if !guards.definitions.is_empty() {
+        (program.prologue, program.vars) = (fast.prologue.clone(), fast.vars.clone());
+    }
+    let facts = Facts::at_entry(&program);
     number_loops(&mut fast);
     let mut is_length = false;
     for test in guards.tests(&facts) {

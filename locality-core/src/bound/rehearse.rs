@@ -6,6 +6,7 @@
 //!     check i * i < y.len(); y[i * i] = 0        for i in 0..n  y[i * i] = 0
 //! ```
 
+use crate::ir::falls_through;
 use std::collections::BTreeSet;
 
 use crate::analysis::effects::Effects;
@@ -149,6 +150,9 @@ impl<'a> Slicer<'a> {
                 }
             };
             out.push(kind.at(stmt.loc));
+            if !falls_through(&out) {
+                break;
+            }
         }
         out
     }

@@ -1,11 +1,11 @@
 //! Unrolls short loops over local arrays of pointers, such as `float *rows[3]`, so that each
-//! pointer becomes a variable whose buffer is known. So too a few passes that swap frames from `malloc`.
+//! pointer becomes a variable whose buffer is known. So too a few passes that swap frames from `malloc`,
+//! or whose counter chooses the pointers.
 //!
 //! ```text
 //! for k in 0..2  rows[k] = x + k * w   =>   rows[0] = x; rows[1] = x + w
 //! ```
 
-use crate::ir::any_stmt;
 use std::collections::BTreeSet;
 
 use super::propagate::constant_address;
@@ -13,10 +13,11 @@ use crate::ir::{
     Block, BufferKind, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, assigned_vars, count_stmts,
     rewrite_stmts, walk_exprs, walk_stmts,
 };
+use crate::ir::{any_expr, any_stmt};
 use crate::rewrite::Renaming;
 
 const MOST_TRIPS: usize = 16;
-const MOST_SWAPS: usize = 4;
+const MOST_PASSES: usize = 4;
 const MOST_UNROLLED_STATEMENTS: usize = 600;
 
 /// Returns whether it unrolled any.
@@ -55,7 +56,7 @@ fn short_loop<'a>(program: &Program, before: &[Stmt], stmt: &'a Stmt) -> Option<
     }
     let most = match pointer_subscripts(program, middle).contains(counter) {
         true => MOST_TRIPS,
-        false => swaps_frames(program, middle).then_some(MOST_SWAPS)?,
+        false => (swaps_frames(program, middle) || has_passes(middle, *counter)).then_some(MOST_PASSES)?,
     };
     let values = std::iter::successors(Some(first.clone()), |value| Some(next.substitute(*counter, value)));
     let mut tests = values
@@ -63,6 +64,25 @@ fn short_loop<'a>(program: &Program, before: &[Stmt], stmt: &'a Stmt) -> Option<
         .map_while(|value| value.as_int().and(is_done.substitute(*counter, &value).as_int()));
     let trips = tests.position(|is_done| is_done != 0)?;
     (count_stmts(body) * trips <= MOST_UNROLLED_STATEMENTS).then_some((body, trips))
+}
+
+/// Whether a test of the counter alone moves or chooses pointers for the loops in `body`, as in the two
+/// passes of a transform.
+fn has_passes(body: &[Stmt], counter: VarId) -> bool {
+    let is_on_counter = |test: &Expr| {
+        test.uses(counter)
+            && test
+                .rewrite(&mut |part| (part.as_var() == Some(counter)).then(|| Expr::zero(part.ty())))
+                .as_int()
+                .is_some()
+    };
+    let sets_pointer = &mut |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if value.scalar() == Scalar::Pointer);
+    let branches = &mut |stmt: &Stmt| {
+        matches!(&stmt.kind, StmtKind::If { condition, .. } if is_on_counter(condition))
+            && any_stmt(std::slice::from_ref(stmt), sets_pointer)
+    };
+    let selects = &mut |part: &Expr| matches!(part.kind(), ExprKind::Select(test, ..) if part.scalar() == Scalar::Pointer && is_on_counter(test));
+    any_stmt(body, &mut Stmt::is_loop) && (any_stmt(body, branches) || any_expr(body, selects))
 }
 
 /// The variables that are the only one in a subscript of a local array of pointers.

@@ -7,6 +7,7 @@
 //! ```
 
 use crate::analysis::facts::Facts;
+use crate::ir::Role;
 use crate::ir::any_stmt;
 use crate::rewrite::relabelled;
 use crate::rewrite::round_rings;
@@ -60,9 +61,11 @@ fn has_open_loop(block: &[Stmt]) -> bool {
 
 fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Option<Block> {
     let is_long = counted.constant_trips().is_none_or(|count| count >= FEWEST_TRIPS);
-    // A loop that folds an index into range is gone from the interior, which gains even if it stays scalar.
-    let folds = has_open_loop(&counted.body);
-    if !(counted.independent || folds) || counted.step != 1 || counted.mode == LoopMode::Parallel || !is_long
+    let may_fold = has_open_loop(&counted.body);
+    if !(counted.independent || may_fold)
+        || counted.step != 1
+        || counted.mode == LoopMode::Parallel
+        || !is_long
     {
         return None;
     }
@@ -77,7 +80,13 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
     };
     let body = interior.block(body);
     let limits = interior.limits;
-    check_shape(if folds { &body } else { &counted.body }).ok()?;
+    // Where a loop that folds an index into range is gone, the interior gains even if it stays scalar.
+    let folds = may_fold && !has_open_loop(&body);
+    let is_guard = &mut |stmt: &Stmt| matches!(stmt.kind, StmtKind::If { role: Role::Guard, .. });
+    if !(counted.independent || folds) || any_stmt(&counted.body, is_guard) {
+        return None;
+    }
+    check_shape(&body).ok()?;
     let (mut near, mut far) = (0, 0);
     for access in accesses(&body) {
         match Stride::of(&access.offset, counted.var, &Vars::from([counted.var])) {
@@ -101,7 +110,7 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
     let (start, end) = (counted.start.clone(), counted.end.clone());
     let first_value = side(End::Low).fold(start.clone(), |all, next| all.greater(next.lesser(end.clone())));
     let past_value = side(End::High).fold(end.clone(), Expr::lesser).greater(program.read(first));
-    let mut bodies = [counted.body.clone(), relabelled(program, &counted.body)].into_iter();
+    let mut bodies = [(); 2].map(|()| relabelled(program, &counted.body)).into_iter();
     let mut border = |start, end| {
         For { start, end, mode: LoopMode::Few, body: bodies.next().unwrap_or_default(), ..counted.clone() }
             .at(loc)

@@ -9,7 +9,12 @@
 use super::Walker;
 use crate::analysis::effects::Effects;
 use crate::analysis::poly::Poly;
+use crate::analysis::poly::slack;
 use crate::bound::addressing::exit_test;
+use crate::bound::addressing::is_whole;
+use crate::ir::BinaryOp;
+use crate::ir::ExprKind;
+use crate::ir::Scalar;
 use crate::ir::{Expr, Label, Stmt, StmtKind, VarId, accesses, assigned_vars, exits_to};
 
 impl Walker<'_> {
@@ -35,13 +40,28 @@ impl Walker<'_> {
             None => block,
         });
         self.forget(stmt);
-        let Some(holds) = self.stable_test(exit) else { return };
-        self.scope.facts.assume(&holds);
+        self.take_snapshots(exit, &|_| true);
+        for (test, holds) in exit.literals(true) {
+            if let ExprKind::Binary(op @ (BinaryOp::Lt | BinaryOp::Le), left, right) = test.kind()
+                && is_whole(left)
+                && let Some((left, right)) = self.any_size(left).zip(self.any_size(right))
+                && let Some(fact) = slack(*op, holds, right - left)
+            {
+                self.scope.facts.assume_at_least_zero(fact);
+            }
+        }
         let Some(is_idle) = is_idle else { return };
         for (var, before) in before {
             let merged = self.scope.value(var).and_then(|after| self.selected(&is_idle, &before, &after));
             merged.into_iter().for_each(|merged| self.set(var, merged, stmt.loc));
         }
+    }
+
+    /// The value of one side of a comparison. A fact, unlike code, can have one that is near overflow.
+    fn any_size(&mut self, side: &Expr) -> Option<Poly> {
+        let held = side.as_var().and_then(|var| self.scope.value(var));
+        held.filter(|value| side.scalar() == Scalar::I64 && value.to_expr().as_var().is_some())
+            .or_else(|| self.exact(side))
     }
 
     /// A test on the present values, in a form that keeps its value.

@@ -6,7 +6,7 @@
 //! ```
 
 use super::Walker;
-use crate::analysis::facts::Condition;
+use crate::analysis::facts::{Condition, OverflowTests};
 use crate::analysis::poly::Poly;
 use crate::bound::addressing::is_whole;
 use crate::bound::guards::Purpose;
@@ -86,14 +86,31 @@ impl Walker<'_> {
             |end: &Expr| least.clone().at_most(end.clone()) & end.clone().at_most(greatest.clone());
         let are_modest = Condition::Holds(Expr::all(ends.iter().map(is_modest)));
         if self.guards.add(Purpose::Arithmetic, &self.scope.premises, &self.scope.facts, are_modest) {
-            let [first, last] = ends.map(|end| end.cast(cast.scalar()).cast(Scalar::Index));
+            let [first, last] = ends.map(|end| end.cast(cast.scalar()).cast(Scalar::I32));
+            let name = self.program[var].name.clone();
+            let least = self.named(format!("{name}_least"), first.clone().lesser(last.clone()));
+            let most = self.named(format!("{name}_most"), first.greater(last));
             let range = self.scope.facts.range(&Poly::var(var).to_expr());
             self.scope.facts.confine(var, (range.0.max((-LARGEST).into()), range.1.min(LARGEST.into())));
-            self.scope
-                .facts
-                .assume_at_least_zero(Poly::var(var) - Poly::of(&first.clone().lesser(last.clone())));
-            self.scope.facts.assume_at_least_zero(Poly::of(&first.greater(last)) - Poly::var(var));
+            self.scope.facts.assume_at_least_zero(Poly::var(var) - least);
+            self.scope.facts.assume_at_least_zero(most - Poly::var(var));
             self.loose.remove(&var);
         }
+    }
+
+    /// A value that follows from the arguments, in a variable where the guards are those of the entry.
+    fn named(&mut self, name: String, value: Expr) -> Poly {
+        if self.guards.is_local {
+            return Poly::of(&value.cast(Scalar::Index));
+        }
+        // It is worked out before the guards that rule out overflow.
+        let mut overflow = OverflowTests::default();
+        overflow.cover(&value, &self.scope.facts);
+        let value = Expr::select(Expr::all(overflow.take_tests()), value, Expr::zero(Scalar::I32));
+        let known = self.guards.definitions.iter().find(|(_, known)| **known == value).map(|(var, _)| *var);
+        let var = known.unwrap_or_else(|| self.program.new_var(name, Scalar::I32));
+        self.guards.definitions.insert(var, value);
+        self.scope.facts.declare_at_entry(var);
+        Poly::of(&self.program.read(var).cast(Scalar::Index))
     }
 }
