@@ -122,11 +122,15 @@ void bits(const int *x, long long *y, int n) {
         y[i] ^= __builtin_bswap32(x[i]) + __builtin_parity(x[i]) + __builtin_mul_overflow(x[i], 0x7654321, &sum) - x[i] * 0x7654321;
     }
 }
+void turn(const float _Complex *x, float _Complex *y, int n) {
+    for (int i = 0; i < n; i++) y[i] *= i % 2 ? x[i] : __builtin_complex(INFINITY, NAN);
+}
 void floats(const float *x, float *y, int n) {
     for (int i = 0; i < n; i++) y[i] = x[i] > 2 ? INFINITY : x[i] < -2 ? NAN : sqrtf(fabsf(x[i])) + rintf(x[i]) + lrintf(x[i]);
 }";
     let manifest = "kernels:
   product: {source: kernel.c, variants: {product_fast: {threads: true}}}
+  turn: {source: kernel.c}
   bits: {source: kernel.c, variants: {bits_fast: {}}}
   floats: {source: kernel.c, variants: {floats_bytes: {transforms: [stride: x, convert: {buffers: x, to: i8}]}}}";
     let snippet = Snippet::new(c, manifest).isas(&[Isa::Iso]);

@@ -67,3 +67,21 @@ LC_INLINE int lc_ffs(int32_t x) { return lc_ffsll(x); }
 LC_INLINE int lc_parity(uint32_t x) { return lc_parityll(x); }
 LC_INLINE uint32_t lc_bswap32(uint32_t x) { return (uint32_t)(lc_bswap64(x) >> 32); }
 LC_INLINE uint16_t lc_bswap16(uint16_t x) { return (uint16_t)(lc_bswap64(x) >> 48); }
+
+/* One part of (a + bi)(c + di), where the plain formula gave two NaNs. C's Annex G then recovers an
+   infinity: an infinite factor keeps only its direction, and a NaN beside it counts as zero. */
+#define LC_IS_INFINITE(x) (lc_fabs(x) == lc_inf())
+#define LC_DIRECTION(x) (LC_IS_INFINITE(x) ? (x > 0 ? 1 : -1) : 0)
+#define LC_NUMBER(x) (x == x ? x : 0)
+#define LC_COMPLEX_PRODUCT(name, real)                                                                     \
+    LC_INLINE real name(real a, real b, real c, real d, int is_imaginary) {                                \
+        int first = LC_IS_INFINITE(a) || LC_IS_INFINITE(b), second = LC_IS_INFINITE(c) || LC_IS_INFINITE(d); \
+        int overflows = LC_IS_INFINITE(a * c) || LC_IS_INFINITE(b * d) || LC_IS_INFINITE(a * d) || LC_IS_INFINITE(b * c); \
+        real scale = first || second || overflows ? (real)lc_inf() : 1;                                    \
+        if (first) a = (real)LC_DIRECTION(a), b = (real)LC_DIRECTION(b);                                   \
+        if (second) c = (real)LC_DIRECTION(c), d = (real)LC_DIRECTION(d);                                  \
+        if (scale != 1) a = LC_NUMBER(a), b = LC_NUMBER(b), c = LC_NUMBER(c), d = LC_NUMBER(d);            \
+        return scale * (is_imaginary ? a * d + b * c : a * c - b * d);                                     \
+    }
+LC_COMPLEX_PRODUCT(lc_cmul, double)
+LC_COMPLEX_PRODUCT(lc_cmulf, float)

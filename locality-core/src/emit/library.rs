@@ -4,6 +4,7 @@ use super::Emitter;
 use super::expr::{Binds, Code};
 use super::rounding::{Rounding, with_sign};
 use crate::ir::{BinaryOp, Expr, Loc, ROUTINE_PREFIX, Scalar, Type};
+use crate::target::Family;
 
 /// Functions of libm that are not correctly rounded, so that a compiler that works one out on a
 /// constant may get other bits than the library does.
@@ -63,6 +64,10 @@ impl Emitter<'_> {
 
     /// The real (`re`) or imaginary part of a function of complex numbers, each given as two operands.
     fn complex_part(&mut self, function: &str, part: &str, operands: &[Expr], ty: Type) -> Code {
+        if self.isa.table().family == Family::Iso && function.starts_with("cmul") {
+            let operands: String = operands.iter().map(|operand| self.loose(operand) + ", ").collect();
+            return Code(format!("lc_{function}({operands}{})", u8::from(part == "im")), Binds::Atom);
+        }
         let (real, name) = (self.prelude.ty(ty), format!("lc_{function}_{part}"));
         let numbers = ["__builtin_complex(a, b)", "__builtin_complex(c, d)"];
         let numbers = &numbers[..operands.len() / 2];

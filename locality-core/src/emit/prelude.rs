@@ -12,7 +12,7 @@ macro_rules! headers {
 
 /// The name and text of each piece of support code, in the order in which a file holds them.
 pub const HEADERS: &[(&str, &str)] =
-    &headers!("print.h" "gnu.h" "iso.h" "support.h" "heap.h" "blocks.h" "parallel.h" "stack.h");
+    &headers!("print.h" "gnu.h" "iso.h" "support.h" "rounding.h" "heap.h" "blocks.h" "parallel.h" "stack.h");
 
 /// The line that parts the support code, which is the same in every file, from the rest.
 pub const OWN_CODE: &str = "/* The kernel, and the types and helpers that it uses. */\n";
@@ -111,6 +111,10 @@ impl Prelude {
             "print.h" => self.includes.contains("stdio.h"),
             "gnu.h" => !self.is_iso,
             "iso.h" => self.is_iso,
+            "rounding.h" => {
+                !self.is_iso
+                    && self.defined.iter().any(|name| name.starts_with("lr") || name.starts_with("llr"))
+            }
             "heap.h" => self.has_heap,
             "blocks.h" => self.has_blocks,
             "parallel.h" => self.has_threads,

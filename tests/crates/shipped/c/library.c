@@ -9,7 +9,7 @@
 
 void waves(const float *x, float *y, int n)
 {
-    for (int i = 0; i < n; i++) y[i] = expf(-x[i]) * sinf(GAIN * x[i]) + floorf(sqrtf(fabsf(x[i])));
+    for (int i = 0; i < n; i++) y[i] = expf(-x[i]) * sinf(GAIN * x[i]) + floorf(sqrtf(fabsf(x[i]))) + (int)lrintf(x[i]);
 }
 
 size_t heaviest(const sample *samples, size_t n)
