@@ -204,3 +204,13 @@ fn a_compiler_behind_a_wrapper_gets_no_folder_that_goes_away() {
     let (log, own) = (folder.read("log"), format!("{} ", folder.0.path().display()));
     assert!(log.lines().all(|line| line.starts_with(&own)) && !log.contains("-fcx-limited-range"), "{log}");
 }
+
+#[test]
+fn every_command_takes_the_builtin_math_functions() {
+    let folder = folder();
+    folder.write("kernels.yaml", "kernels: {wave: {source: wave.c, variants: {ours: {libm: builtin}}}}");
+    assert!(folder.run("check ours").ok().contains("ok ours: "));
+    assert!(folder.run("bench ours --set n=100 --time 1").ok().contains("ours "));
+    let explained = folder.run("explain ours --set n=100").ok();
+    assert!(explained.contains(" takes the "), "{explained}");
+}
