@@ -92,7 +92,7 @@ impl Project {
     }
 
     /// The Rust module for what [`Project::generate`] gave.
-    pub(crate) fn module(&self, generated: &[Generated]) -> Result<String> {
+    pub fn module(&self, generated: &[Generated]) -> Result<String> {
         let kernels = self.manifest.kernels.iter().zip(generated);
         let items =
             Vec::from_iter(kernels.map(|(entry, generated)| rust::Items::new(self, entry, generated)));

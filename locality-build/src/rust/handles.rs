@@ -93,6 +93,14 @@ pub fn supply(assembly: &mut Assembly, kernel: &Kernel, state: &State) {
                 let value = read(&block(cell));
                 quote!(let #name = #value;)
             }
+            Supply::Offset(cell, step) => {
+                let ((block, offset), step) = (block(cell), Literal::u32_unsuffixed(*step));
+                quote!(let #name = blocks::offset_of(unsafe { #block.read(#offset, #function) }?) / #step;)
+            }
+            Supply::View(number) => {
+                let number = Literal::u32_unsuffixed(*number);
+                quote!(let #name = lc_state.block(#number).view::<#ty>();)
+            }
             Supply::NextField(cell) => {
                 let (place, (block, offset)) = (block(cell), block(cell));
                 assembly.after.extend(quote!(unsafe { #block.write(#offset, #next[0]) };));

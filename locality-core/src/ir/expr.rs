@@ -78,7 +78,8 @@ pub enum ExprKind {
     MemberArray(Expr, Expr),
     /// A pointer to the start of one block: the address of its `Family`, and its `I64` number.
     Member(Expr, Expr),
-    /// The pointer that was read from an address, given the `U64` that stood there.
+    /// The pointer that was read from an address, given the `U64` that stood there. Where it has one
+    /// buffer, an `I64` may give its offset instead, in steps of its alignment.
     Recalled(Expr, Expr),
     /// The pointer at an address, or NULL where nothing can be read there.
     Peek(Expr),

@@ -134,6 +134,11 @@ pub struct Cell {
 pub enum Supply {
     /// The value that a field has.
     Field(Cell),
+    /// The offset of the pointer in a field, in steps of this many bytes.
+    Offset(Cell, u32),
+    /// A whole block of the caller's that is only read, as other elements than its own. It is absent
+    /// unless it is aligned for them.
+    View(u32),
     /// One element, which takes the field's next value if the call succeeds.
     NextField(Cell),
     /// A whole block, which is `None` where the only pointer to it is in this field and is NULL.

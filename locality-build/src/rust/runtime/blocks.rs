@@ -16,6 +16,12 @@ const ALIGNMENT: usize = 64;
 /// A table of up to this many rows allocates nothing.
 const FEW_ROWS: usize = 16;
 
+/// The offset in bytes of a pointer in C's memory that leads to no member of a family.
+#[inline]
+pub(super) fn offset_of(pointer: u64) -> i64 {
+    (pointer >> 16) as i64 - (1 << 46)
+}
+
 /// C's `lc_member`.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -65,6 +71,15 @@ impl Block {
     #[inline]
     pub(super) fn parts<T>(self) -> Parts {
         Parts::new(self.start, self.bytes.div_ceil(size_of::<T>()))
+    }
+
+    /// The whole elements of another type that it holds: none, unless it is aligned for them.
+    #[inline]
+    pub(super) fn view<T>(self) -> Parts {
+        match self.start.cast::<T>().is_aligned() {
+            true => Parts::new(self.start, self.bytes / size_of::<T>()),
+            false => Parts::of::<T>(&[]),
+        }
     }
 
     /// # Safety
@@ -293,7 +308,7 @@ impl<'a> State<'a> {
     /// `T` must be valid for any bits.
     pub(super) unsafe fn slice<T>(&self, pointer: u64, function: &'static str) -> Result<&[T], Error> {
         let (number, offset) = match pointer >> 63 {
-            0 => (pointer % u64::from(MEMBERS.start), (pointer >> 16).wrapping_sub(1 << 46)),
+            0 => (pointer % u64::from(MEMBERS.start), offset_of(pointer) as u64),
             _ => (pointer % u64::from(MEMBERS.end), ((pointer << 5) as i64 >> 29) as u64),
         };
         let block = self.position(number as u32).ok().map(|at| self.blocks[at]);

@@ -55,6 +55,14 @@ impl Lowering<'_> {
 
     fn deref(&mut self, pointer: &Expr, ty: Type, loc: Loc) -> Expr {
         let pointer = self.pointer(pointer);
+        if let (Pointer::At(place), true) = (&pointer, self.checks.is_some())
+            && let Some(&buffer) = self.views.get(&(place.buffer, ty))
+        {
+            let place = Place { buffer, ..place.clone() };
+            let (check, place) = self.checked(&place, ty, loc).unwrap_or((Vec::new(), place));
+            self.checks.get_or_insert_default().extend(check);
+            return self.load(&place, ty, loc);
+        }
         if let Pointer::At(place) = &pointer
             && let Some((check, place)) = self.checked(place, ty, loc)
             && let Some(checks) = &mut self.checks
@@ -91,7 +99,12 @@ impl Lowering<'_> {
                 let word = self.peek(address, expr.loc());
                 self.unpack(&word, &pointee)
             }
-            ExprKind::Recalled(_, word) => self.unpack(word, &self.points_to.of(expr)),
+            ExprKind::Recalled(_, given) => match self.points_to.of(expr) {
+                Pointee { buffers, alignment, .. } if given.scalar() == Scalar::I64 => {
+                    buffers.first().map_or(Pointer::Null, |buffer| self.stepped(*buffer, given.clone(), alignment))
+                }
+                pointee => self.unpack(given, &pointee),
+            },
             ExprKind::Member(family, number) => match (family.kind(), self.expr(number)) {
                 (ExprKind::Address(family), number) => Pointer::At(self.member(*family, number)),
                 _ => Pointer::Null,

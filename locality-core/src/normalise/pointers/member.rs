@@ -79,6 +79,9 @@ impl Lowering<'_> {
     ) -> Pointer {
         let tag = shifted(BinaryOp::Shr, word.clone(), NUMBER_BITS + OFFSET_BITS);
         let is_here = tag.equals(Expr::int(Scalar::U64, self.tag(family) as u64));
+        // Without its tag it is a small number, which `bound` can reason about.
+        let own_tag = Expr::int(Scalar::U64, (self.tag(family) as u64) << (NUMBER_BITS + OFFSET_BITS));
+        let word = Expr::binary(BinaryOp::Xor, word.clone(), own_tag);
         let member = (word.clone() & Expr::int(Scalar::U64, (1 << NUMBER_BITS) - 1)).cast(Scalar::I64);
         let unit = pointee.alignment.min(self.program[family].element.bytes());
         let at_top = shifted(BinaryOp::Shl, word.clone(), 64 - NUMBER_BITS - OFFSET_BITS).cast(Scalar::I64);

@@ -44,6 +44,8 @@ pub struct Inheritance {
     pub stored: Stored,
     /// The parameters that may have any type of element.
     pub untyped: std::collections::BTreeSet<BufferId>,
+    /// For memory that nothing writes, the slice that has it as elements of another type.
+    pub views: BTreeMap<(BufferId, crate::ir::Type), BufferId>,
 }
 
 pub fn remove_pointers(program: &mut Program, layout: &DataLayout, inherited: &Inheritance) -> Result<()> {
@@ -62,6 +64,7 @@ pub fn remove_pointers(program: &mut Program, layout: &DataLayout, inherited: &I
         parts: BTreeMap::new(),
         identities: BTreeMap::new(),
         pools: BTreeMap::new(),
+        views: &inherited.views,
         checks: None,
         error: None,
     };
@@ -95,6 +98,7 @@ struct Lowering<'a> {
     parts: BTreeMap<VarId, Parts>,
     identities: BTreeMap<BufferId, VarId>,
     pools: BTreeMap<BufferId, Pool>,
+    views: &'a BTreeMap<(BufferId, crate::ir::Type), BufferId>,
     /// Counts the allocations of the current function.
     generation: VarId,
     /// What must stand before the current statement, while an expression that it always evaluates is lowered.

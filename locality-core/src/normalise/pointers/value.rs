@@ -171,17 +171,23 @@ impl Lowering<'_> {
         })
     }
 
+    /// A pointer that is so many steps of `unit` bytes into a buffer, or NULL.
+    pub fn stepped(&mut self, buffer: BufferId, steps: Expr, unit: u32) -> Pointer {
+        let is_null = steps.clone().equals(Expr::long(NULL_OFFSET / i64::from(unit)));
+        Pointer::At(Place { offset: Bytes::of(steps, unit), is_null, ..self.start_of(buffer) })
+    }
+
     pub fn unpack(&mut self, word: &Expr, pointee: &Pointee) -> Pointer {
         let mut pointer = Pointer::Null;
         let (families, others): (Vec<BufferId>, _) =
             pointee.buffers.iter().partition(|it| self.is_family(**it));
         for buffer in others {
             let unit = pointee.alignment.min(self.program[buffer].element.bytes());
-            let shift = Expr::int(Scalar::U64, NUMBER_BITS + unit.ilog2());
-            let from_null = Expr::binary(BinaryOp::Shr, word.clone(), shift).cast(Scalar::I64);
-            let is_null = from_null.clone().equals(Expr::long(0));
-            let offset = Bytes::of(from_null + Expr::long(NULL_OFFSET / i64::from(unit)), unit);
-            let place = Pointer::At(Place { offset, is_null, ..self.start_of(buffer) });
+            // Flipping the bias leaves a small number for `bound`, and the shifts restore the sign.
+            let bias = Expr::int(Scalar::U64, -NULL_OFFSET * GENERATION);
+            let doubled = Expr::binary(BinaryOp::Xor, word.clone(), bias) * Expr::int(Scalar::U64, 2);
+            let steps = Expr::binary(BinaryOp::Shr, doubled.cast(Scalar::I64), Expr::long(NUMBER_BITS + 1 + unit.ilog2()));
+            let place = self.stepped(buffer, steps, unit);
             let is_here = number_in(&word.clone().cast(Scalar::I64)).equals(number(buffer));
             pointer = if matches!(pointer, Pointer::Null) {
                 place

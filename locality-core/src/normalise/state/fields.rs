@@ -108,16 +108,18 @@ pub fn pass_fields(
         let address = address_at(block, offset.into()).expect("an offset fits 64 bits");
         let recalled =
             |word| Expr::new(ExprKind::Recalled(address.clone(), word), Scalar::Pointer, Loc::NONE);
-        let sole = (is_pointer && !field.is_written).then(|| points_to.of(&recalled(Expr::zero(held))));
-        let sole = sole
-            .and_then(|held| sole_block(program, &held, &field.at, stored))
-            .filter(|it| !unfit.contains(it));
-        let value = match sole {
-            Some(target) => {
+        let target = is_pointer.then(|| points_to.of(&recalled(Expr::zero(held))));
+        let sole = target.as_ref().filter(|_| !field.is_written).and_then(|it| sole_block(program, it, &field.at, stored));
+        let sole = sole.filter(|it| !unfit.contains(it));
+        let is_simple = |it: &Pointee| it.buffers.len() == 1 && it.buffers.iter().all(|it| program[*it].kind == BufferKind::Kept);
+        let step = target.filter(is_simple).map(|it| it.alignment);
+        let value = match (sole, step) {
+            (None, Some(step)) => recalled(supplier.scalar(program, &name, Scalar::I64, Supply::Offset(cell, step))),
+            (Some(target), _) => {
                 supplier.behind.insert(target, cell);
                 Expr::new(ExprKind::Address(target), Scalar::Pointer, Loc::NONE)
             }
-            None => {
+            (None, None) => {
                 let given = supplier.scalar(program, &name, held, Supply::Field(cell));
                 if is_pointer { recalled(given) } else { given }
             }

@@ -47,8 +47,8 @@ pub fn normalise_method(
         name_the_root(&mut program, statics, root);
         fields::pass_fields(&mut program, &mut supplier, statics, root, &stored);
     }
-    let untyped = supplier.pass_blocks(&mut program, &stored)?;
-    remove_pointers(&mut program, layout, &Inheritance { stored, untyped })?;
+    let inherited = supplier.pass_blocks(&mut program, stored, &written)?;
+    remove_pointers(&mut program, layout, &inherited)?;
     super::finish(&mut program);
     super::mark_written_slices(&mut program);
     supplier.close(&mut program);

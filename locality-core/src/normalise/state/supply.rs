@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::super::pointers::{Effect, Holder, PointsTo, Stored, touches};
+use super::super::pointers::{Effect, Holder, Inheritance, PointsTo, Stored, Touch, touches};
 use super::classes::{COUNTER, Classes};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{
@@ -81,10 +81,9 @@ impl<'a> Supplier<'a> {
         buffer
     }
 
-    /// Makes a parameter of each class: a slice, unless this function allocates or frees it. Returns
-    /// those that can have any element.
-    pub fn pass_blocks(&mut self, program: &mut Program, stored: &Stored) -> Result<BTreeSet<BufferId>> {
-        let points_to = PointsTo::of_program(program, stored);
+    /// Makes a parameter of each class: a slice, unless this function allocates or frees it.
+    pub fn pass_blocks(&mut self, program: &mut Program, stored: Stored, written: &BTreeSet<BufferId>) -> Result<Inheritance> {
+        let points_to = PointsTo::of_program(program, &stored);
         let returned = points_to.held_by(Holder::Result(FunctionId::ENTRY, 0)).buffers;
         if let Some(other) = returned.iter().find(|it| !self.classes.all.contains_key(it)) {
             let message = format!(
@@ -98,8 +97,8 @@ impl<'a> Supplier<'a> {
             ));
         }
         let all = program.functions.iter().flat_map(|function| touches(&function.body, &points_to));
-        let renewed: BTreeSet<BufferId> =
-            all.filter(|it| it.effect == Effect::Free).flat_map(|it| it.at.buffers).collect();
+        let all: Vec<Touch> = all.collect();
+        let renewed = BTreeSet::from_iter(all.iter().filter(|it| it.effect == Effect::Free).flat_map(|it| it.at.buffers.clone()));
         let mut untyped = BTreeSet::new();
         for (&id, class) in &self.classes.all {
             let is_given = program.params.iter().any(|(_, binding)| *binding == Binding::Buffer(id));
@@ -126,7 +125,18 @@ impl<'a> Supplier<'a> {
             };
             self.add(program, &program[id].name.clone(), kind, Binding::Buffer(id), supply);
         }
-        Ok(untyped)
+        // A file of weights has parts of several types.
+        let mut views = BTreeMap::new();
+        for touch in &all {
+            let (Some(&id), Some(ty), 1) = (touch.at.buffers.first(), touch.ty, touch.at.buffers.len()) else { continue };
+            let is_read_only = self.classes.all.get(&id).is_some_and(|it| !it.is_family && it.borrowed.len() == 1) && !written.contains(&id);
+            let is_number = !ty.is_vector() && (ty.scalar.is_integer() || ty.scalar.is_float());
+            if is_read_only && is_number && ty.scalar != program[id].element && !views.contains_key(&(id, ty)) {
+                let name = format!("{}_{}", program[id].name, ty.scalar.name());
+                views.insert((id, ty), self.slice(program, &name, ty.scalar, Supply::View(id.number())));
+            }
+        }
+        Ok(Inheritance { stored, untyped, views })
     }
 
     /// Drops the parameters that the finished program does not use, and describes the others.
