@@ -124,9 +124,14 @@ pub fn exports(
         declared.push(format!("{ty} {name}"));
         passed.push(name);
     }
-    let declared = if declared.is_empty() { "void".to_owned() } else { declared.join(", ") };
     let call = crate::reassemble::Call::new(function, &signature.params, &passed, outline);
     let body = call.statements(signature.result.as_ref().map(c_type));
+    if outline.state.is_some() {
+        // The context of a handle's function is where the state's pointer is kept.
+        declared.push("void **__state".to_owned());
+        passed.push("__context".to_owned());
+    }
+    let declared = if declared.is_empty() { "void".to_owned() } else { declared.join(", ") };
     let passed = passed.join(", ");
     let (result, call) = match signature.result.as_ref().map(c_type) {
         Some(ty) => {

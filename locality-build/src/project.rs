@@ -125,6 +125,21 @@ impl Project {
         Ok(exporting_files(&kernel, &Rewritten { linkage, ..rewritten.clone() }, &self.target, Vec::new()))
     }
 
+    /// All the C of a handle, with a words form of each untouched function of which no parameter is fixed.
+    pub fn c_files_of_handle(&self, functions: &[&Generated]) -> Vec<CFile> {
+        let mut files: Vec<CFile> = functions.iter().flat_map(|function| self.c_files(function)).collect();
+        for Generated { kernel, rewritten } in functions {
+            if let Some(state) =
+                rewritten.outline.state.as_ref().filter(|_| kernel.first_variant().fixed.is_empty())
+            {
+                let given = state.given(&rewritten.original.signature);
+                files[rewritten.linkage.source].text +=
+                    &crate::original::exports(kernel, &given, &rewritten.outline, &self.target);
+            }
+        }
+        files
+    }
+
     /// The object of each file, in order.
     pub fn compile(&self, files: &[CFile]) -> Result<Vec<PathBuf>> {
         let mut longest_first: Vec<_> = files.iter().enumerate().collect();

@@ -1,6 +1,6 @@
 //! The C that calls an untouched original with the leaves of its structs and tables put together again.
 
-use locality_core::ir::{Outline, Param, ParamKind, Shape, count_of};
+use locality_core::ir::{Implied, Making, Outline, Param, ParamKind, Shape, count_of};
 
 /// The start of C's `lc_blocks`.
 const ROWS: &str =
@@ -34,7 +34,28 @@ impl<'a> Call<'a> {
                 }
             }
         }
-        this.call = format!("{function}({})", arguments.join(", "));
+        for (position, implied) in outline.state.iter().flat_map(|state| &state.implied) {
+            let argument = match implied {
+                Implied::Null => "0",
+                Implied::State => "*__state",
+                Implied::Slot => "(void *)__state",
+            };
+            arguments.insert(*position, argument.to_owned());
+        }
+        let call = format!("{function}({})", arguments.join(", "));
+        let allocate = format!(
+            "*__state = __builtin_calloc(1, {} + 1)",
+            outline.state.as_ref().map_or(0, |it| it.bytes)
+        );
+        this.call = match outline.state.as_ref().map(|state| (state.making, &state.returns)) {
+            Some((Some(Making::ReturnsPointer), _)) => format!("*__state = (void *){call}"),
+            Some((Some(Making::ReturnsStruct), _)) => {
+                format!("{allocate}, *(__typeof__({call}) *)*__state = {call}")
+            }
+            Some((Some(Making::FillsFirst), _)) => format!("({allocate}, {call})"),
+            Some((_, Some(_))) => format!("(__typeof__(sizeof 0)){call}"),
+            _ => call,
+        };
         this
     }
 

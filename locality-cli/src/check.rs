@@ -43,6 +43,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
         record(verdict);
     }
+    library.sequences.iter().flat_map(|it| it.check(survey.seed, &survey.values)).for_each(&mut record);
     for (kernel, reason) in &library.skipped {
         record(Verdict::skipped(kernel, reason));
     }

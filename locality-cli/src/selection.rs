@@ -113,7 +113,8 @@ impl Selection {
         let mut manifest = Manifest::salvage(path)?;
         let Some(name) = name else { return Ok(manifest) };
         // A name is also missing where its entry has a mistake, which is then the thing to report.
-        if manifest.mistakes.is_empty() && manifest.names().all(|known| known.value != name) {
+        let handles = manifest.kernels.iter().filter_map(|entry| Some(&entry.request.handle.as_ref()?.name));
+        if manifest.mistakes.is_empty() && manifest.names().chain(handles).all(|known| known.value != name) {
             let error =
                 Diagnostic::unlocated(format!("{} has no kernel or variant `{name}`", path.display()));
             return Err(error.suggest(name, manifest.names().map(|known| &known.value)).into());

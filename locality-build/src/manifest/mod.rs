@@ -139,13 +139,22 @@ impl Manifest {
     }
 
     /// Keeps the variants whose name, or whose kernel's name, is wanted, and the kernels that are
-    /// wanted or still have a variant.
+    /// wanted or still have a variant. A handle stays whole or not at all.
     pub fn retain(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        let handles = self.kernels.iter().filter_map(|KernelEntry { request, .. }| {
+            let handle = &request.handle.as_ref()?.name;
+            let mut names =
+                request.variants.iter().map(|variant| &variant.name).chain([&request.name, handle]);
+            names.any(|name| is_wanted(&name.value)).then(|| handle.clone())
+        });
+        let handles = Vec::from_iter(handles);
         self.kernels.retain_mut(|KernelEntry { request, .. }| {
-            is_wanted(&request.name.value) || {
-                request.variants.retain(|variant| is_wanted(&variant.name.value));
-                !request.variants.is_empty()
-            }
+            request.handle.as_ref().is_some_and(|handle| handles.contains(&handle.name))
+                || is_wanted(&request.name.value)
+                || {
+                    request.variants.retain(|variant| is_wanted(&variant.name.value));
+                    !request.variants.is_empty()
+                }
         });
     }
 

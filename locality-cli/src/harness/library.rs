@@ -35,6 +35,8 @@ pub struct Library {
     pub functions: Vec<Function>,
     /// The kernels that cannot be called here, each with the reason.
     pub skipped: Vec<(String, String)>,
+    /// The handles, and the kernels that take rows.
+    pub sequences: Vec<super::Sequences>,
 }
 
 impl Library {
@@ -45,8 +47,10 @@ impl Library {
     /// Compiles `generated`, which the caller may have edited, for kernels of the project's manifest.
     pub fn load(project: &Project, generated: &[Generated], purpose: Purpose) -> Result<Library> {
         let (mut kernels, mut skipped) = (Vec::new(), Vec::new());
+        let mut sequenced = Vec::new();
         for kernel in generated {
             match obstacle(kernel) {
+                None if super::sequences::is_sequenced(kernel) => sequenced.push(kernel),
                 Some(reason) => skipped.push((kernel.kernel.name.value.clone(), reason)),
                 None => kernels.push(Planned::new(kernel)?),
             }
@@ -87,7 +91,9 @@ impl Library {
             }
             functions.extend(own);
         }
-        Ok(Library { functions, skipped })
+        let groups = sequenced.chunk_by(|a, b| a.kernel.handle.is_some() && a.kernel.handle == b.kernel.handle);
+        let sequences = groups.map(|group| super::Sequences::load(project, group, purpose, &mut skipped)).collect::<Result<_>>()?;
+        Ok(Library { functions, sequences, skipped })
     }
 
     /// Whether `function` is an original with variants. One that indexes before its slices can be
@@ -104,15 +110,6 @@ impl Library {
 }
 
 fn obstacle(Generated { kernel, rewritten }: &Generated) -> Option<String> {
-    let has_rows = rewritten
-        .original
-        .signature
-        .params
-        .iter()
-        .any(|param| matches!(param.kind, locality_core::ir::ParamKind::Rows { .. }));
-    if kernel.handle.is_some() || has_rows {
-        return Some("it belongs to a handle or takes a table of pointers".to_owned());
-    }
     let missing = rewritten.features.iter().find(|feature| !cpu_has(feature));
     let is_unsafe = kernel.is_unsafe.then(|| "it is `unsafe`, so its arguments cannot be guessed".to_owned());
     is_unsafe.or(missing.map(|feature| format!("this CPU lacks {feature}")))

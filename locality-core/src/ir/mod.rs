@@ -37,7 +37,8 @@ mod visit;
 pub use access::{Access, accesses, distinct_accesses, loaded_buffers, stored_buffers};
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
 pub use outline::{
-    Cell, Compound, Handling, Keep, Leaf, Mirror, Outline, Shape, State, Statics, Supply, count_of,
+    Cell, Compound, Handling, Implied, Keep, Leaf, Making, Mirror, Outline, Shape, State, Statics, Supply,
+    count_of,
 };
 pub use program::{
     Binding, Buffer, BufferId, BufferKind, Function, FunctionId, Label, Loc, Program, Var, VarId,

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{BufferId, CType};
+use super::{BufferId, CType, Param, ParamKind, Signature};
 
 /// It is empty for a kernel that takes only numbers and slices.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,6 +47,22 @@ impl Outline {
     /// Whether each parameter is one of the C function's.
     pub fn is_flat(&self) -> bool {
         self.compounds.is_empty() && self.state.is_none()
+    }
+
+    /// Visits each type that the C reads or writes in place.
+    pub fn types_in_memory(&mut self, visit: &mut dyn FnMut(&mut CType)) {
+        fn within(shape: &mut Shape, visit: &mut dyn FnMut(&mut CType)) {
+            match shape {
+                Shape::Plain { element, .. } => visit(element),
+                Shape::Slice => {}
+                Shape::Struct { fields, .. } => fields.iter_mut().for_each(|(_, field)| within(field, visit)),
+                Shape::Array(inner, _) | Shape::Table(inner) => within(inner, visit),
+            }
+        }
+        self.compounds.iter_mut().for_each(|compound| within(&mut compound.shape, visit));
+        if let Some(State { kept, returns, .. }) = &mut self.state {
+            kept.iter_mut().map(|keep| &mut keep.element).chain(returns).for_each(visit);
+        }
     }
 
     /// The compound that a parameter is a leaf of.
@@ -121,6 +137,51 @@ pub struct State {
     pub is_changed: bool,
     /// The result is a pointer to these, as it is held in memory.
     pub returns: Option<CType>,
+    /// The parameters of the C function that the caller does not pass, by their positions.
+    pub implied: Vec<(usize, Implied)>,
+    /// For a constructor.
+    pub making: Option<Making>,
+    /// The size of the state's struct.
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Implied {
+    Null,
+    State,
+    /// The address of the state's pointer.
+    Slot,
+}
+
+/// How a constructor gives the state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Making {
+    ReturnsPointer,
+    ReturnsStruct,
+    FillsFirst,
+    /// Through this parameter, which points at the state's pointer.
+    Sets(usize),
+    OnlyGlobals,
+}
+
+impl State {
+    /// What a function of the handle takes from its caller, with each kept slice as a slice.
+    pub fn given(&self, signature: &Signature) -> Signature {
+        let own =
+            signature.params.iter().filter(|param| self.supplied.iter().all(|(name, _)| *name != param.name));
+        let given = |param: &Param| match self.kept.iter().find(|keep| keep.name == param.name) {
+            Some(Keep { name, element, is_written, is_optional, .. }) => {
+                let kind = ParamKind::Slice {
+                    element: element.clone(),
+                    written: *is_written,
+                    optional: *is_optional,
+                };
+                Param { name: name.clone(), kind }
+            }
+            None => param.clone(),
+        };
+        Signature { params: own.map(given).collect(), result: signature.result.clone() }
+    }
 }
 
 /// Some bytes of a block.

@@ -17,8 +17,8 @@ use super::types::{Kind, Prototype, Ty};
 use super::value::{Callee, Place, Value, address, displace};
 use crate::diagnostic::{Diagnostic, OR_UNSAFE, Result};
 use crate::ir::{
-    Block, BufferId, BufferKind, CType, Expr, FaultKind, Function, FunctionId, Handling, Loc, Outline,
-    Program, Scalar, State, Statics, Stmt, StmtKind, falls_through, rewrite_stmts,
+    Block, BufferId, BufferKind, CType, Expr, FaultKind, Function, FunctionId, Handling, Implied, Loc,
+    Making, Outline, Program, Scalar, State, Statics, Stmt, StmtKind, falls_through, rewrite_stmts,
 };
 use crate::parse::ItemId;
 use crate::request::{Duty, Handle, HandleFunction};
@@ -35,17 +35,6 @@ pub struct Handled<'a> {
     objects: BTreeMap<(ItemId, Loc, &'a str), Place<'a>>,
     /// The function of each entry, with a program that has only its parameters.
     entries: Vec<(FunctionId, Duty, Program)>,
-}
-
-/// How a constructor gives the state.
-#[derive(Clone, Copy, PartialEq)]
-enum Making {
-    ReturnsPointer,
-    ReturnsStruct,
-    FillsFirst,
-    /// Through this parameter, which points at the state's pointer.
-    Sets(usize),
-    OnlyGlobals,
 }
 
 fn pointee(ty: &Ty) -> Option<Ty> {
@@ -207,26 +196,29 @@ impl<'a> Lowerer<'a> {
             self.allocate(made, self.size_of(ty)?);
             self.store_through(pointer.clone(), address(made));
         }
-        let (mut position, mut has_state, mut nulls) = (0, false, Vec::new());
+        let (mut position, mut has_state, mut nulls, mut implied) = (0, false, Vec::new(), Vec::new());
         self.function_head(|this, parameter| {
             let (at, target) = (position, pointee(&parameter.ty));
             position += 1;
-            let given = match (making, &state, &target) {
+            let (what, given) = match (making, &state, &target) {
                 (.., Some(_)) if function.null.iter().any(|name| name.value == parameter.name) => {
                     nulls.push(parameter.name);
-                    Expr::zero(Scalar::Pointer)
+                    (Implied::Null, Expr::zero(Scalar::Pointer))
                 }
-                (Some(Making::Sets(own)), Some((_, pointer)), _) if own == at => pointer.clone(),
+                (Some(Making::Sets(own)), Some((_, pointer)), _) if own == at => {
+                    (Implied::Slot, pointer.clone())
+                }
                 (None | Some(Making::FillsFirst), Some((state, pointer)), Some(target))
                     if !has_state
                         && this.is_same_type(state, target)
                         && (at == 0 || matches!(state.kind, Kind::Record(_))) =>
                 {
                     has_state = true;
-                    this.deref(pointer.clone(), Scalar::Pointer)
+                    (Implied::State, this.deref(pointer.clone(), Scalar::Pointer))
                 }
                 _ => return this.any_parameter(parameter, &function.optional),
             };
+            implied.push((at, what));
             let Parameter { name, ty, .. } = parameter;
             this.define(name, &ty, Value::single(given, &ty))
         })?;
@@ -250,7 +242,8 @@ impl<'a> Lowerer<'a> {
             }
             None => (!result.is_void()).then(|| self.boundary_type(&result)).transpose()?,
         };
-        let (compounds, state) = (take(&mut self.compounds), Some(State { returns, ..State::default() }));
+        let (compounds, bytes) = (take(&mut self.compounds), self.handled().statics.bytes);
+        let state = Some(State { returns, implied, making, bytes, ..State::default() });
         let head = Program {
             params: take(&mut self.program.params),
             result: self.program.result.take(),

@@ -100,9 +100,9 @@ impl Lowering<'_> {
                 self.unpack(&word, &pointee)
             }
             ExprKind::Recalled(_, given) => match self.points_to.of(expr) {
-                Pointee { buffers, alignment, .. } if given.scalar() == Scalar::I64 => {
-                    buffers.first().map_or(Pointer::Null, |buffer| self.stepped(*buffer, given.clone(), alignment))
-                }
+                Pointee { buffers, alignment, .. } if given.scalar() == Scalar::I64 => buffers
+                    .first()
+                    .map_or(Pointer::Null, |buffer| self.stepped(*buffer, given.clone(), alignment)),
                 pointee => self.unpack(given, &pointee),
             },
             ExprKind::Member(family, number) => match (family.kind(), self.expr(number)) {

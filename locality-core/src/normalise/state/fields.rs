@@ -109,12 +109,19 @@ pub fn pass_fields(
         let recalled =
             |word| Expr::new(ExprKind::Recalled(address.clone(), word), Scalar::Pointer, Loc::NONE);
         let target = is_pointer.then(|| points_to.of(&recalled(Expr::zero(held))));
-        let sole = target.as_ref().filter(|_| !field.is_written).and_then(|it| sole_block(program, it, &field.at, stored));
+        let sole = target
+            .as_ref()
+            .filter(|_| !field.is_written)
+            .and_then(|it| sole_block(program, it, &field.at, stored));
         let sole = sole.filter(|it| !unfit.contains(it));
-        let is_simple = |it: &Pointee| it.buffers.len() == 1 && it.buffers.iter().all(|it| program[*it].kind == BufferKind::Kept);
+        let is_simple = |it: &Pointee| {
+            it.buffers.len() == 1 && it.buffers.iter().all(|it| program[*it].kind == BufferKind::Kept)
+        };
         let step = target.filter(is_simple).map(|it| it.alignment);
         let value = match (sole, step) {
-            (None, Some(step)) => recalled(supplier.scalar(program, &name, Scalar::I64, Supply::Offset(cell, step))),
+            (None, Some(step)) => {
+                recalled(supplier.scalar(program, &name, Scalar::I64, Supply::Offset(cell, step)))
+            }
             (Some(target), _) => {
                 supplier.behind.insert(target, cell);
                 Expr::new(ExprKind::Address(target), Scalar::Pointer, Loc::NONE)

@@ -82,7 +82,12 @@ impl<'a> Supplier<'a> {
     }
 
     /// Makes a parameter of each class: a slice, unless this function allocates or frees it.
-    pub fn pass_blocks(&mut self, program: &mut Program, stored: Stored, written: &BTreeSet<BufferId>) -> Result<Inheritance> {
+    pub fn pass_blocks(
+        &mut self,
+        program: &mut Program,
+        stored: Stored,
+        written: &BTreeSet<BufferId>,
+    ) -> Result<Inheritance> {
         let points_to = PointsTo::of_program(program, &stored);
         let returned = points_to.held_by(Holder::Result(FunctionId::ENTRY, 0)).buffers;
         if let Some(other) = returned.iter().find(|it| !self.classes.all.contains_key(it)) {
@@ -98,7 +103,9 @@ impl<'a> Supplier<'a> {
         }
         let all = program.functions.iter().flat_map(|function| touches(&function.body, &points_to));
         let all: Vec<Touch> = all.collect();
-        let renewed = BTreeSet::from_iter(all.iter().filter(|it| it.effect == Effect::Free).flat_map(|it| it.at.buffers.clone()));
+        let renewed = BTreeSet::from_iter(
+            all.iter().filter(|it| it.effect == Effect::Free).flat_map(|it| it.at.buffers.clone()),
+        );
         let mut untyped = BTreeSet::new();
         for (&id, class) in &self.classes.all {
             let is_given = program.params.iter().any(|(_, binding)| *binding == Binding::Buffer(id));
@@ -128,10 +135,16 @@ impl<'a> Supplier<'a> {
         // A file of weights has parts of several types.
         let mut views = BTreeMap::new();
         for touch in &all {
-            let (Some(&id), Some(ty), 1) = (touch.at.buffers.first(), touch.ty, touch.at.buffers.len()) else { continue };
-            let is_read_only = self.classes.all.get(&id).is_some_and(|it| !it.is_family && it.borrowed.len() == 1) && !written.contains(&id);
+            let (Some(&id), Some(ty), 1) = (touch.at.buffers.first(), touch.ty, touch.at.buffers.len())
+            else {
+                continue;
+            };
+            let is_read_only =
+                self.classes.all.get(&id).is_some_and(|it| !it.is_family && it.borrowed.len() == 1)
+                    && !written.contains(&id);
             let is_number = !ty.is_vector() && (ty.scalar.is_integer() || ty.scalar.is_float());
-            if is_read_only && is_number && ty.scalar != program[id].element && !views.contains_key(&(id, ty)) {
+            if is_read_only && is_number && ty.scalar != program[id].element && !views.contains_key(&(id, ty))
+            {
                 let name = format!("{}_{}", program[id].name, ty.scalar.name());
                 views.insert((id, ty), self.slice(program, &name, ty.scalar, Supply::View(id.number())));
             }

@@ -1,0 +1,213 @@
+//! Handles, and kernels that take tables of rows: seeded sequences of calls beside the untouched C.
+//!
+//! Arguments are guessed. The safe function goes first, and a sequence ends where that refuses one,
+//! so the C runs only on what it defines. Each sequence has a process of its own, and so fresh globals.
+
+mod memory;
+mod step;
+
+use std::time::Duration;
+
+use locality_build::tool::{Generated, Project};
+use locality_core::diagnostic::Result;
+use locality_core::ir::{CType, ParamKind, Scalar, Signature, State};
+use locality_core::pipeline::original_symbol;
+use locality_core::request::{Duty, Math};
+use locality_core::target::Isa;
+use serde::{Deserialize, Serialize};
+
+use super::library::{open, symbol};
+use super::{Buffer, Child, Compiled, Placement, Purpose, Random, Status, Verdict, cpu_isas, isolate, race};
+use memory::Blocks;
+use step::{Guess, Step};
+
+const SEQUENCES: u64 = 120;
+const CALLS: usize = 8;
+const SIZES: [usize; 6] = [1, 2, 4, 7, 16, 37];
+const TIMED_SIZES: [usize; 5] = [256, 64, 37, 16, 4];
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// What the C allocates starts as zeros, as it does in a handle.
+const ZEROED_MALLOC: &str = "#define malloc(bytes) lc_zeroed(bytes)\n";
+const ZEROED: &str = "\n__attribute__((weak)) void *lc_zeroed(__typeof__(sizeof 0) n) { return __builtin_calloc(1, n); }\n";
+
+/// Whether a kernel is called in this way.
+pub fn is_sequenced(Generated { kernel, rewritten }: &Generated) -> bool {
+    let mut params = rewritten.original.signature.params.iter();
+    kernel.handle.is_some() || params.any(|param| matches!(param.kind, ParamKind::Rows { .. }))
+}
+
+/// One function that must give the bits of its C.
+pub struct Member {
+    name: String,
+    duty: Option<Duty>,
+    signature: Signature,
+    /// What its caller passes.
+    given: Signature,
+    state: State,
+    sizes: Vec<(String, f64)>,
+    versions: Vec<(Isa, Compiled)>,
+    untouched: Compiled,
+}
+
+/// A handle, or a kernel with its variants.
+pub struct Sequences {
+    name: String,
+    members: Vec<Member>,
+    _object: libloading::Library,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Event {
+    Running(usize, String),
+    Passed,
+    Refused(String),
+    Wrong(String),
+}
+
+/// How long one function and its C take.
+#[derive(Serialize, Deserialize)]
+pub struct Timing {
+    pub name: String,
+    pub kernel: String,
+    pub arguments: String,
+    pub seconds: f64,
+    pub untouched_seconds: f64,
+}
+
+impl Sequences {
+    /// `functions` are those of one handle, or one kernel. Those that cannot be compared go to `skipped`.
+    pub fn load(project: &Project, functions: &[&Generated], purpose: Purpose, skipped: &mut Vec<(String, String)>) -> Result<Sequences> {
+        let mut files = project.c_files_of_handle(functions);
+        for file in files.iter_mut().take(functions[0].kernel.sources.len()).filter(|_| purpose == Purpose::Checking) {
+            file.text = format!("{ZEROED_MALLOC}{}{ZEROED}", file.text);
+            file.flags.push("-fwrapv".to_owned());
+        }
+        let (object, mut members) = (open(&project.toolchain.link_shared(&project.compile(&files)?)?)?, Vec::new());
+        for generated @ Generated { kernel, rewritten } in functions {
+            for (variant, entry) in generated.functions() {
+                let is_plain = variant.transforms.is_empty() && variant.fixed.is_empty();
+                if !is_plain || entry.signature.params.len() != rewritten.original.signature.params.len() || (variant.math == Math::Fast && purpose == Purpose::Checking) {
+                    skipped.push((entry.name.clone(), "with a handle or rows, only exact functions that change no parameter are run".to_owned()));
+                    continue;
+                }
+                let versions = entry.symbols.iter().filter(|(isa, _)| cpu_isas().contains(isa));
+                let state = rewritten.outline.state.clone().unwrap_or_default();
+                members.push(Member {
+                    name: entry.name.clone(),
+                    duty: kernel.duty(),
+                    given: state.given(&entry.signature),
+                    signature: entry.signature.clone(),
+                    state,
+                    sizes: project.manifest.kernels.iter().find_map(|it| it.sizes.get(&entry.name)).cloned().unwrap_or_default(),
+                    versions: versions.map(|(isa, name)| Ok((*isa, symbol(&object, name)?))).collect::<Result<_>>()?,
+                    untouched: symbol(&object, &original_symbol(kernel, &project.target))?,
+                });
+            }
+        }
+        let kernel = &functions[0].kernel;
+        if kernel.handle.is_some() && members.iter().all(|member| member.duty != Some(Duty::New)) {
+            skipped.extend(members.drain(..).map(|member| (member.name, "no constructor of its handle can be run".to_owned())));
+        }
+        Ok(Sequences { name: kernel.handle.as_ref().map_or(&kernel.name, |it| &it.name).value.clone(), members, _object: object })
+    }
+
+    fn with_duty(&self, duty: Option<Duty>) -> Vec<usize> {
+        (0..self.members.len()).filter(|at| self.members[*at].duty == duty).collect()
+    }
+
+    /// A verdict for each function.
+    pub fn check(&self, seed: u64, set: &[(String, f64)]) -> Vec<Verdict> {
+        let unchecked = |member: &Member| Verdict {
+            name: member.name.clone(),
+            kernel: self.name.clone(),
+            status: Status::Unchecked,
+            calls: 0,
+            isas: member.versions.iter().map(|(isa, _)| isa.name()).collect(),
+            detail: Some("no sequence got as far".to_owned()),
+        };
+        let mut verdicts: Vec<Verdict> = self.members.iter().map(unchecked).collect();
+        for number in 0..SEQUENCES {
+            let (mut running, mut calls, mut wrong) = (0, String::new(), None);
+            let ended = isolate(
+                |child| self.run(Random::named((seed << 32) + number, &self.name), set, child),
+                |event| match event {
+                    Event::Running(member, call) => (running, calls) = (member, format!("{calls} {call}")),
+                    Event::Passed => {
+                        let verdict = &mut verdicts[running];
+                        (verdict.status, verdict.detail, verdict.calls) = (Status::Passed, None, verdict.calls + 1);
+                    }
+                    Event::Refused(why) if verdicts[running].calls == 0 => verdicts[running].detail = Some(why),
+                    Event::Refused(_) => {}
+                    Event::Wrong(what) => wrong = Some(what),
+                },
+            );
+            if let Some(what) = ended.err().map(|death| death.to_string()).or(wrong) {
+                (verdicts[running].status, verdicts[running].detail) = (Status::Failed, Some(format!("after{calls}: {what}")));
+                break;
+            }
+        }
+        verdicts
+    }
+
+    fn run(&self, mut random: Random, set: &[(String, f64)], child: &Child<Event>) {
+        child.allow(TIME_LIMIT);
+        let duties = [Some(Duty::New)].into_iter().chain([Some(Duty::Method); CALLS]).chain([Some(Duty::Drop), None]);
+        let (mut blocks, mut state, mut done) = (Blocks::new(), std::ptr::null_mut(), Vec::new());
+        for choices in duties.map(|duty| self.with_duty(duty)).filter(|choices| !choices.is_empty()) {
+            let at = random.pick(&choices);
+            let (member, guess) = (&self.members[at], Guess { size: random.pick(&SIZES), is_even: random.below(3) == 0, set });
+            let ((isa, version), seed) = (random.pick(&member.versions), random.bits());
+            let [mut ours, mut theirs] = [(); 2].map(|()| Step::guess(member, &guess, Random::new(seed)));
+            child.send(&Event::Running(at, format!("{}{} on {}", member.name, ours.show(), isa.name())));
+            let difference = match ours.compare(&mut theirs, (version, &mut blocks), &mut state) {
+                Ok(difference) => difference,
+                Err(why) => return child.send(&Event::Refused(why)),
+            };
+            // The slices of earlier calls may have been kept.
+            done.push((ours, theirs));
+            match difference.or_else(|| done.iter().find_map(|(ours, theirs)| ours.differs_from(theirs))) {
+                Some(what) => return child.send(&Event::Wrong(what)),
+                None => child.send(&Event::Passed),
+            }
+        }
+    }
+
+    /// Times each method or kernel beside its C. One for which no input is found gives its name.
+    pub fn time(&self, set: &[(String, f64)], budget: Duration) -> Vec<std::result::Result<Timing, String>> {
+        let timed = self.members.iter().filter(|member| matches!(member.duty, None | Some(Duty::Method)));
+        let time = |member: &Member| {
+            let tries = TIMED_SIZES.into_iter().flat_map(|size| (0..12).map(move |seed| (size, seed)));
+            let timing = tries.into_iter().find_map(|(size, seed)| {
+                let (guess, mut found) = (Guess { size, is_even: seed == 0, set }, None);
+                let run = |child: &Child<Timing>| {
+                    child.allow(TIME_LIMIT + 4 * budget);
+                    self.time_one(member, &guess, seed, budget).inspect(|timing| child.send(timing));
+                };
+                isolate(run, |timing| found = Some(timing)).ok().and(found)
+            });
+            timing.ok_or_else(|| member.name.clone())
+        };
+        timed.map(time).collect()
+    }
+
+    fn time_one(&self, member: &Member, guess: &Guess, seed: u64, budget: Duration) -> Option<Timing> {
+        let (mut blocks, mut state, mut steps) = (Blocks::new(), std::ptr::null_mut(), Vec::new());
+        let constructor = self.with_duty(Some(Duty::New)).first().map(|at| &self.members[*at]);
+        let best = |member: &Member| member.versions.last().map(|(_, version)| *version);
+        for member in constructor.into_iter().chain([member]) {
+            let [mut ours, mut theirs] = [(); 2].map(|()| Step::guess(member, guess, Random::named(seed, &member.name)));
+            ours.compare(&mut theirs, (best(member)?, &mut blocks), &mut state).ok()?;
+            steps.push((ours, theirs));
+        }
+        let arguments = Vec::from_iter(steps.iter().map(|(ours, _)| ours.show())).join(" then ");
+        let ((ours, theirs), version) = (steps.last_mut()?, best(member)?);
+        let result = Buffer::zeroed(member.given.result.as_ref().unwrap_or(&CType::Scalar(Scalar::U64)), 1, Placement::Start);
+        let mut is_refused = false;
+        let mut safe = || is_refused |= ours.call_safe(version, &mut blocks, &result).is_err();
+        // SAFETY: it is not, if the call cannot be repeated. Then this process ends, or its timing is dropped.
+        let mut untouched = || unsafe { theirs.call_untouched(&mut state, &result) };
+        let times = race(&mut [&mut safe, &mut untouched], budget);
+        let (name, kernel) = (member.name.clone(), self.name.clone());
+        (!is_refused).then(|| Timing { name, kernel, arguments, seconds: times[0], untouched_seconds: times[1] })
+    }
+}
