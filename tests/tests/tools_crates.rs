@@ -111,8 +111,13 @@ fn the_generated_module_works_with_clang() {
 /// Rust is the body of a function.
 #[test]
 fn the_examples_of_the_manual_run() {
-    let user = UserCrate::new("manual");
-    let page = fs::read_to_string(checkout().join("docs/rust-api.md")).unwrap();
+    run_examples("rust-api", 6);
+    run_examples("libraries", 3);
+}
+
+fn run_examples(name: &str, least: usize) {
+    let user = UserCrate::new(&format!("manual-{name}"));
+    let page = fs::read_to_string(checkout().join(format!("docs/{name}.md"))).unwrap();
     let mut examples = Vec::new();
     for (language, file, code) in blocks(&page) {
         match language {
@@ -122,7 +127,7 @@ fn the_examples_of_the_manual_run() {
                 .push(format!("(|| {{ {code} Ok::<_, Box<dyn std::error::Error>>(()) }})().unwrap();")),
         }
     }
-    assert!(examples.len() >= 6);
+    assert!(examples.len() >= least);
     user.write_main(&examples.join("\n"));
     user.run();
 }

@@ -17,6 +17,7 @@ pub fn function(kernel: &Kernel, entry: &Entry) -> TokenStream {
     let function = &kernel.function.value;
     let mut text = match kernel.variants.iter().find(|variant| variant.name.value == entry.name) {
         Some(variant) => format!("A variant of the C function `{function}`.\n\n{}", meaning(variant)),
+        None if kernel.handle.is_some() => format!("The C function `{function}`, on this handle's state."),
         None => format!("The C function `{function}`, as written."),
     };
     if !entry.lengths.is_empty() {

@@ -109,7 +109,11 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     let mut sequences = Vec::new();
-    for timing in library.sequences.iter().flat_map(|it| it.time(&selection.scalars.set, budget)) {
+    for timing in library
+        .sequences
+        .iter()
+        .flat_map(|it| it.time(&selection.scalars.set, Duration::from_millis(args.time.into())))
+    {
         match timing {
             Ok(timing) => sequences.push(timing),
             Err(name) => skipped.push((name, "no call was found that can be repeated".to_owned())),
@@ -117,11 +121,17 @@ pub fn run(args: &Args) -> Result<()> {
     }
     for timing in sequences.iter().filter(|_| !selection.json) {
         let [time, baseline] = [timing.seconds, timing.untouched_seconds].map(show_seconds);
-        let (name, isa, speedup) = (&timing.name, chosen_isa().name(), show_speedup(timing.untouched_seconds / timing.seconds));
-        console::print(format!("{name:width$}  {isa:8} {time:>8}  {baseline:>14}  {speedup}  {:9}  {}", "", timing.arguments));
+        let (name, isa, speedup) =
+            (&timing.name, chosen_isa().name(), show_speedup(timing.untouched_seconds / timing.seconds));
+        console::print(format!(
+            "{name:width$}  {isa:8} {time:>8}  {baseline:>14}  {speedup}  {:9}  {}",
+            "", timing.arguments
+        ));
     }
     if selection.json {
-        console::print_json(&json!({"bandwidth": bandwidth, "functions": rows, "sequences": sequences, "skipped": skipped}));
+        console::print_json(
+            &json!({"bandwidth": bandwidth, "functions": rows, "sequences": sequences, "skipped": skipped}),
+        );
     } else {
         skipped.iter().for_each(|(kernel, why)| console::print(format!("{kernel:width$}  skipped: {why}")));
         print_mean(&rows);

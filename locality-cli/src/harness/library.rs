@@ -91,8 +91,11 @@ impl Library {
             }
             functions.extend(own);
         }
-        let groups = sequenced.chunk_by(|a, b| a.kernel.handle.is_some() && a.kernel.handle == b.kernel.handle);
-        let sequences = groups.map(|group| super::Sequences::load(project, group, purpose, &mut skipped)).collect::<Result<_>>()?;
+        let groups =
+            sequenced.chunk_by(|a, b| a.kernel.handle.is_some() && a.kernel.handle == b.kernel.handle);
+        let sequences = groups
+            .map(|group| super::Sequences::load(project, group, purpose, &mut skipped))
+            .collect::<Result<_>>()?;
         Ok(Library { functions, sequences, skipped })
     }
 

@@ -49,22 +49,6 @@ impl Outline {
         self.compounds.is_empty() && self.state.is_none()
     }
 
-    /// Visits each type that the C reads or writes in place.
-    pub fn types_in_memory(&mut self, visit: &mut dyn FnMut(&mut CType)) {
-        fn within(shape: &mut Shape, visit: &mut dyn FnMut(&mut CType)) {
-            match shape {
-                Shape::Plain { element, .. } => visit(element),
-                Shape::Slice => {}
-                Shape::Struct { fields, .. } => fields.iter_mut().for_each(|(_, field)| within(field, visit)),
-                Shape::Array(inner, _) | Shape::Table(inner) => within(inner, visit),
-            }
-        }
-        self.compounds.iter_mut().for_each(|compound| within(&mut compound.shape, visit));
-        if let Some(State { kept, returns, .. }) = &mut self.state {
-            kept.iter_mut().map(|keep| &mut keep.element).chain(returns).for_each(visit);
-        }
-    }
-
     /// The compound that a parameter is a leaf of.
     pub fn compound_of(&self, param: &str) -> Option<&Compound> {
         self.compounds

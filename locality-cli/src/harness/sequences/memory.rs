@@ -48,7 +48,13 @@ impl Blocks {
     }
 
     pub fn add(&mut self, slice: &Buffer, number: u32, family: u32) {
-        self.insert(Block { start: slice.address(), bytes: slice.bytes().len(), number, family: family as u16, is_owned: false });
+        self.insert(Block {
+            start: slice.address(),
+            bytes: slice.bytes().len(),
+            number,
+            family: family as u16,
+            is_owned: false,
+        });
     }
 
     pub fn take_number(&mut self) -> u32 {

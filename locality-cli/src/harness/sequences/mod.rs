@@ -28,7 +28,8 @@ const TIMED_SIZES: [usize; 5] = [256, 64, 37, 16, 4];
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// What the C allocates starts as zeros, as it does in a handle.
 const ZEROED_MALLOC: &str = "#define malloc(bytes) lc_zeroed(bytes)\n";
-const ZEROED: &str = "\n__attribute__((weak)) void *lc_zeroed(__typeof__(sizeof 0) n) { return __builtin_calloc(1, n); }\n";
+const ZEROED: &str =
+    "\n__attribute__((weak)) void *lc_zeroed(__typeof__(sizeof 0) n) { return __builtin_calloc(1, n); }\n";
 
 /// Whether a kernel is called in this way.
 pub fn is_sequenced(Generated { kernel, rewritten }: &Generated) -> bool {
@@ -76,18 +77,33 @@ pub struct Timing {
 
 impl Sequences {
     /// `functions` are those of one handle, or one kernel. Those that cannot be compared go to `skipped`.
-    pub fn load(project: &Project, functions: &[&Generated], purpose: Purpose, skipped: &mut Vec<(String, String)>) -> Result<Sequences> {
+    pub fn load(
+        project: &Project,
+        functions: &[&Generated],
+        purpose: Purpose,
+        skipped: &mut Vec<(String, String)>,
+    ) -> Result<Sequences> {
         let mut files = project.c_files_of_handle(functions);
-        for file in files.iter_mut().take(functions[0].kernel.sources.len()).filter(|_| purpose == Purpose::Checking) {
+        for file in
+            files.iter_mut().take(functions[0].kernel.sources.len()).filter(|_| purpose == Purpose::Checking)
+        {
             file.text = format!("{ZEROED_MALLOC}{}{ZEROED}", file.text);
             file.flags.push("-fwrapv".to_owned());
         }
-        let (object, mut members) = (open(&project.toolchain.link_shared(&project.compile(&files)?)?)?, Vec::new());
+        let (object, mut members) =
+            (open(&project.toolchain.link_shared(&project.compile(&files)?)?)?, Vec::new());
         for generated @ Generated { kernel, rewritten } in functions {
             for (variant, entry) in generated.functions() {
                 let is_plain = variant.transforms.is_empty() && variant.fixed.is_empty();
-                if !is_plain || entry.signature.params.len() != rewritten.original.signature.params.len() || (variant.math == Math::Fast && purpose == Purpose::Checking) {
-                    skipped.push((entry.name.clone(), "with a handle or rows, only exact functions that change no parameter are run".to_owned()));
+                if !is_plain
+                    || entry.signature.params.len() != rewritten.original.signature.params.len()
+                    || (variant.math == Math::Fast && purpose == Purpose::Checking)
+                {
+                    skipped.push((
+                        entry.name.clone(),
+                        "with a handle or rows, only exact functions that change no parameter are run"
+                            .to_owned(),
+                    ));
                     continue;
                 }
                 let versions = entry.symbols.iter().filter(|(isa, _)| cpu_isas().contains(isa));
@@ -98,17 +114,33 @@ impl Sequences {
                     given: state.given(&entry.signature),
                     signature: entry.signature.clone(),
                     state,
-                    sizes: project.manifest.kernels.iter().find_map(|it| it.sizes.get(&entry.name)).cloned().unwrap_or_default(),
-                    versions: versions.map(|(isa, name)| Ok((*isa, symbol(&object, name)?))).collect::<Result<_>>()?,
+                    sizes: project
+                        .manifest
+                        .kernels
+                        .iter()
+                        .find_map(|it| it.sizes.get(&entry.name))
+                        .cloned()
+                        .unwrap_or_default(),
+                    versions: versions
+                        .map(|(isa, name)| Ok((*isa, symbol(&object, name)?)))
+                        .collect::<Result<_>>()?,
                     untouched: symbol(&object, &original_symbol(kernel, &project.target))?,
                 });
             }
         }
         let kernel = &functions[0].kernel;
         if kernel.handle.is_some() && members.iter().all(|member| member.duty != Some(Duty::New)) {
-            skipped.extend(members.drain(..).map(|member| (member.name, "no constructor of its handle can be run".to_owned())));
+            skipped.extend(
+                members
+                    .drain(..)
+                    .map(|member| (member.name, "no constructor of its handle can be run".to_owned())),
+            );
         }
-        Ok(Sequences { name: kernel.handle.as_ref().map_or(&kernel.name, |it| &it.name).value.clone(), members, _object: object })
+        Ok(Sequences {
+            name: kernel.handle.as_ref().map_or(&kernel.name, |it| &it.name).value.clone(),
+            members,
+            _object: object,
+        })
     }
 
     fn with_duty(&self, duty: Option<Duty>) -> Vec<usize> {
@@ -134,15 +166,19 @@ impl Sequences {
                     Event::Running(member, call) => (running, calls) = (member, format!("{calls} {call}")),
                     Event::Passed => {
                         let verdict = &mut verdicts[running];
-                        (verdict.status, verdict.detail, verdict.calls) = (Status::Passed, None, verdict.calls + 1);
+                        (verdict.status, verdict.detail, verdict.calls) =
+                            (Status::Passed, None, verdict.calls + 1);
                     }
-                    Event::Refused(why) if verdicts[running].calls == 0 => verdicts[running].detail = Some(why),
+                    Event::Refused(why) if verdicts[running].calls == 0 => {
+                        verdicts[running].detail = Some(why)
+                    }
                     Event::Refused(_) => {}
                     Event::Wrong(what) => wrong = Some(what),
                 },
             );
             if let Some(what) = ended.err().map(|death| death.to_string()).or(wrong) {
-                (verdicts[running].status, verdicts[running].detail) = (Status::Failed, Some(format!("after{calls}: {what}")));
+                (verdicts[running].status, verdicts[running].detail) =
+                    (Status::Failed, Some(format!("after{calls}: {what}")));
                 break;
             }
         }
@@ -151,11 +187,13 @@ impl Sequences {
 
     fn run(&self, mut random: Random, set: &[(String, f64)], child: &Child<Event>) {
         child.allow(TIME_LIMIT);
-        let duties = [Some(Duty::New)].into_iter().chain([Some(Duty::Method); CALLS]).chain([Some(Duty::Drop), None]);
+        let duties =
+            [Some(Duty::New)].into_iter().chain([Some(Duty::Method); CALLS]).chain([Some(Duty::Drop), None]);
         let (mut blocks, mut state, mut done) = (Blocks::new(), std::ptr::null_mut(), Vec::new());
         for choices in duties.map(|duty| self.with_duty(duty)).filter(|choices| !choices.is_empty()) {
             let at = random.pick(&choices);
-            let (member, guess) = (&self.members[at], Guess { size: random.pick(&SIZES), is_even: random.below(3) == 0, set });
+            let (member, guess) =
+                (&self.members[at], Guess { size: random.pick(&SIZES), is_even: random.below(3) == 0, set });
             let ((isa, version), seed) = (random.pick(&member.versions), random.bits());
             let [mut ours, mut theirs] = [(); 2].map(|()| Step::guess(member, &guess, Random::new(seed)));
             child.send(&Event::Running(at, format!("{}{} on {}", member.name, ours.show(), isa.name())));
@@ -195,19 +233,30 @@ impl Sequences {
         let constructor = self.with_duty(Some(Duty::New)).first().map(|at| &self.members[*at]);
         let best = |member: &Member| member.versions.last().map(|(_, version)| *version);
         for member in constructor.into_iter().chain([member]) {
-            let [mut ours, mut theirs] = [(); 2].map(|()| Step::guess(member, guess, Random::named(seed, &member.name)));
+            let [mut ours, mut theirs] =
+                [(); 2].map(|()| Step::guess(member, guess, Random::named(seed, &member.name)));
             ours.compare(&mut theirs, (best(member)?, &mut blocks), &mut state).ok()?;
             steps.push((ours, theirs));
         }
         let arguments = Vec::from_iter(steps.iter().map(|(ours, _)| ours.show())).join(" then ");
         let ((ours, theirs), version) = (steps.last_mut()?, best(member)?);
-        let result = Buffer::zeroed(member.given.result.as_ref().unwrap_or(&CType::Scalar(Scalar::U64)), 1, Placement::Start);
+        let result = Buffer::zeroed(
+            member.given.result.as_ref().unwrap_or(&CType::Scalar(Scalar::U64)),
+            1,
+            Placement::Start,
+        );
         let mut is_refused = false;
         let mut safe = || is_refused |= ours.call_safe(version, &mut blocks, &result).is_err();
         // SAFETY: it is not, if the call cannot be repeated. Then this process ends, or its timing is dropped.
         let mut untouched = || unsafe { theirs.call_untouched(&mut state, &result) };
         let times = race(&mut [&mut safe, &mut untouched], budget);
         let (name, kernel) = (member.name.clone(), self.name.clone());
-        (!is_refused).then(|| Timing { name, kernel, arguments, seconds: times[0], untouched_seconds: times[1] })
+        (!is_refused).then(|| Timing {
+            name,
+            kernel,
+            arguments,
+            seconds: times[0],
+            untouched_seconds: times[1],
+        })
     }
 }

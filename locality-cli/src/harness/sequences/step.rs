@@ -58,8 +58,10 @@ impl<'a> Step<'a> {
             _ if guess.is_even || random.below(2) == 0 => guess.size as f64,
             _ => random.pick(&[0.0, 0.0, 1.0, 1.0, 2.0, 3.0, 4.0]),
         });
-        let stated = |name: &str| guess.set.iter().chain(&member.sizes).find(|(own, _)| own == name).map(|it| it.1);
-        let largest = guess.set.iter().chain(&member.sizes).fold(size as f64, |most, (_, value)| most.max(*value));
+        let stated =
+            |name: &str| guess.set.iter().chain(&member.sizes).find(|(own, _)| own == name).map(|it| it.1);
+        let largest =
+            guess.set.iter().chain(&member.sizes).fold(size as f64, |most, (_, value)| most.max(*value));
         let length = (16.0 * largest * largest).clamp(256.0, 4e6) as usize;
         let mut value = |param: &Param| {
             let mut buffer = |ty: &CType, length: usize| {
@@ -68,16 +70,25 @@ impl<'a> Step<'a> {
                 buffer
             };
             match (&param.kind, param.scalar()) {
-                (_, Some(scalar)) if param.name.ends_with(".len()") => Value::Word(element::encode(scalar, MOST_ENTRIES as f64)),
-                (_, Some(scalar)) => Value::Word(element::encode(scalar, stated(&param.name).unwrap_or_else(|| number(scalar)))),
+                (_, Some(scalar)) if param.name.ends_with(".len()") => {
+                    Value::Word(element::encode(scalar, MOST_ENTRIES as f64))
+                }
+                (_, Some(scalar)) => Value::Word(element::encode(
+                    scalar,
+                    stated(&param.name).unwrap_or_else(|| number(scalar)),
+                )),
                 (ParamKind::Value(ty), _) => Value::Slice(buffer(ty, 1)),
                 (ParamKind::Slice { element, .. }, _) => Value::Slice(buffer(element, length)),
                 (ParamKind::Rows { element, .. }, _) => {
-                    let rows = Vec::from_iter((0..MOST_ENTRIES).map(|row| buffer(element, 4 * largest as usize + row % 3)));
+                    let rows = Vec::from_iter(
+                        (0..MOST_ENTRIES).map(|row| buffer(element, 4 * largest as usize + row % 3)),
+                    );
                     let table = Blocks::rows(&rows);
                     Value::Rows(rows, table)
                 }
-                (ParamKind::Permutation | ParamKind::Raw { .. }, _) => unreachable!("only a transform or `unsafe` gives one"),
+                (ParamKind::Permutation | ParamKind::Raw { .. }, _) => {
+                    unreachable!("only a transform or `unsafe` gives one")
+                }
             }
         };
         Step { member, values: member.given.params.iter().map(&mut value).collect() }
@@ -85,15 +96,22 @@ impl<'a> Step<'a> {
 
     /// The scalar arguments, as text.
     pub fn show(&self) -> String {
-        let scalars = self.member.given.params.iter().zip(&self.values).filter_map(|(param, value)| match value {
-            Value::Word(word) => Some(format!("{}={}", param.name, element::show(param.scalar()?, *word))),
-            _ => None,
-        });
+        let scalars =
+            self.member.given.params.iter().zip(&self.values).filter_map(|(param, value)| match value {
+                Value::Word(word) => {
+                    Some(format!("{}={}", param.name, element::show(param.scalar()?, *word)))
+                }
+                _ => None,
+            });
         format!("({})", Vec::from_iter(scalars).join(", "))
     }
 
     fn result(&self) -> Buffer {
-        Buffer::zeroed(self.member.given.result.as_ref().unwrap_or(&CType::Scalar(Scalar::U64)), 1, Placement::Start)
+        Buffer::zeroed(
+            self.member.given.result.as_ref().unwrap_or(&CType::Scalar(Scalar::U64)),
+            1,
+            Placement::Start,
+        )
     }
 
     /// Calls the untouched C, whose state's pointer is kept in `state`.
@@ -109,7 +127,12 @@ impl<'a> Step<'a> {
     }
 
     /// Calls a version of the safe function, as the generated Rust would.
-    pub fn call_safe(&mut self, version: Compiled, blocks: &mut Blocks, result: &Buffer) -> Result<(), String> {
+    pub fn call_safe(
+        &mut self,
+        version: Compiled,
+        blocks: &mut Blocks,
+        result: &Buffer,
+    ) -> Result<(), String> {
         let (Member { signature, given, state, .. }, mut words) = (self.member, Vec::new());
         let mut nexts: Vec<(Option<Cell>, usize, Box<u64>)> = Vec::new();
         let gone = || "the state was freed".to_owned();
@@ -118,7 +141,8 @@ impl<'a> Step<'a> {
                 words.extend(given_words(state, param, &mut self.values[at], blocks));
                 continue;
             }
-            let (_, supply) = state.supplied.iter().find(|(name, _)| *name == param.name).expect("it is given or supplied");
+            let (_, supply) =
+                state.supplied.iter().find(|(name, _)| *name == param.name).expect("it is given or supplied");
             let (ParamKind::Value(ty) | ParamKind::Slice { element: ty, .. }) = &param.kind else {
                 words.push(blocks.word());
                 continue;
@@ -126,16 +150,24 @@ impl<'a> Step<'a> {
             let size = ty.bytes();
             let mut read = |cell: &Cell, size: usize| -> Result<u64, String> {
                 let mut word = [0; 8];
-                word[..size].copy_from_slice(blocks.rest(cell.block, cell.offset).and_then(|it| it.get(..size)).ok_or_else(gone)?);
+                word[..size].copy_from_slice(
+                    blocks.rest(cell.block, cell.offset).and_then(|it| it.get(..size)).ok_or_else(gone)?,
+                );
                 Ok(u64::from_le_bytes(word))
             };
             match supply {
                 Supply::Field(cell) => words.push(read(cell, size)?),
-                Supply::Offset(cell, step) => words.push((offset_of(read(cell, 8)?) / i64::from(*step)) as u64),
+                Supply::Offset(cell, step) => {
+                    words.push((offset_of(read(cell, 8)?) / i64::from(*step)) as u64)
+                }
                 Supply::Block(_, Some(cell)) if read(cell, 8)? >> 16 == 0 => words.extend([0, 0]),
                 Supply::Block(number, _) | Supply::View(number) => {
-                    let whole = |bytes: usize| if matches!(supply, Supply::View(_)) { bytes / size } else { bytes.div_ceil(size) };
-                    words.extend(blocks.block(*number).map_or([8, 0], |it| [it.start as u64, whole(it.bytes) as u64]));
+                    let whole = |bytes: usize| {
+                        if matches!(supply, Supply::View(_)) { bytes / size } else { bytes.div_ceil(size) }
+                    };
+                    words.extend(
+                        blocks.block(*number).map_or([8, 0], |it| [it.start as u64, whole(it.bytes) as u64]),
+                    );
                 }
                 Supply::NextField(_) | Supply::Counter | Supply::Blocks => {
                     let cell = if let Supply::NextField(cell) = supply { Some(*cell) } else { None };
@@ -145,7 +177,10 @@ impl<'a> Step<'a> {
                 }
             }
         }
-        nexts.iter_mut().filter(|(cell, ..)| cell.is_none()).for_each(|(.., counter)| **counter = blocks.next.into());
+        nexts
+            .iter_mut()
+            .filter(|(cell, ..)| cell.is_none())
+            .for_each(|(.., counter)| **counter = blocks.next.into());
         words.push(result.address() as u64);
         // SAFETY: the words follow the signature, and the function checks the rest.
         unsafe { call(version, &words, false) }.map_err(|fault| fault.to_string())?;
@@ -185,13 +220,18 @@ impl<'a> Step<'a> {
         let pairs = self.member.given.params.iter().zip(self.values.iter().zip(&twin.values));
         pairs.into_iter().find_map(|(param, (ours, theirs))| {
             let name = format!("`{}`", param.name);
-            ours.buffers().iter().zip(theirs.buffers()).find_map(|(ours, theirs)| difference(&name, ours, theirs))
+            ours.buffers()
+                .iter()
+                .zip(theirs.buffers())
+                .find_map(|(ours, theirs)| difference(&name, ours, theirs))
         })
     }
 }
 
 fn given_words(state: &State, param: &Param, value: &mut Value, blocks: &mut Blocks) -> Vec<u64> {
-    if let (Some(keep), Value::Slice(slice)) = (state.kept.iter().find(|keep| keep.name == param.name), &*value) {
+    if let (Some(keep), Value::Slice(slice)) =
+        (state.kept.iter().find(|keep| keep.name == param.name), &*value)
+    {
         let number = if keep.is_member { blocks.take_number() } else { keep.number };
         blocks.add(slice, number, keep.number);
         if keep.is_member {
@@ -208,6 +248,11 @@ fn difference(what: &str, ours: &Buffer, theirs: &Buffer) -> Option<String> {
     }
     let is_nan = |scalar, word| element::decode(scalar, word).is_nan();
     let mut pairs = ours.scalars().zip(theirs.scalars());
-    let ((at, scalar, got), (.., wanted)) = pairs.find(|((_, scalar, a), (.., b))| a != b && !(is_nan(*scalar, *a) && is_nan(*scalar, *b)))?;
-    Some(format!("{what} has {} at {at}, where the C has {}", element::show(scalar, got), element::show(scalar, wanted)))
+    let ((at, scalar, got), (.., wanted)) =
+        pairs.find(|((_, scalar, a), (.., b))| a != b && !(is_nan(*scalar, *a) && is_nan(*scalar, *b)))?;
+    Some(format!(
+        "{what} has {} at {at}, where the C has {}",
+        element::show(scalar, got),
+        element::show(scalar, wanted)
+    ))
 }
