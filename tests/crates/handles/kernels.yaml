@@ -38,6 +38,7 @@ handles:
         function: cascade_run
         variants:
           run_kept: {scratch: true}
+          run_all: {fixed: {count: len(frames) / 2}}
   Dice:
     source: state.c
     new: dice_seed

@@ -22,7 +22,7 @@ use memory::Blocks;
 use step::{Guess, Step};
 
 const SEQUENCES: u64 = 120;
-const CALLS: usize = 8;
+const MOST_CALLS: usize = 10;
 const SIZES: [usize; 6] = [1, 2, 4, 7, 16, 37];
 const TIMED_SIZES: [usize; 5] = [256, 64, 37, 16, 4];
 const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -187,8 +187,8 @@ impl Sequences {
 
     fn run(&self, mut random: Random, set: &[(String, f64)], child: &Child<Event>) {
         child.allow(TIME_LIMIT);
-        let duties =
-            [Some(Duty::New)].into_iter().chain([Some(Duty::Method); CALLS]).chain([Some(Duty::Drop), None]);
+        let methods = std::iter::repeat_n(Some(Duty::Method), random.below(MOST_CALLS + 1));
+        let duties = [Some(Duty::New)].into_iter().chain(methods).chain([Some(Duty::Drop), None]);
         let (mut blocks, mut state, mut done) = (Blocks::new(), std::ptr::null_mut(), Vec::new());
         for choices in duties.map(|duty| self.with_duty(duty)).filter(|choices| !choices.is_empty()) {
             let at = random.pick(&choices);

@@ -185,14 +185,15 @@ impl Lowering<'_> {
             let unit = pointee.alignment.min(self.program[buffer].element.bytes());
             // Flipping the bias leaves a small number for `bound`, and the shifts restore the sign.
             let bias = Expr::int(Scalar::U64, -NULL_OFFSET * GENERATION);
-            let doubled = Expr::binary(BinaryOp::Xor, word.clone(), bias) * Expr::int(Scalar::U64, 2);
+            let flipped = Expr::binary(BinaryOp::Xor, word.clone(), bias);
+            let doubled = flipped.clone() * Expr::int(Scalar::U64, 2);
             let steps = Expr::binary(
                 BinaryOp::Shr,
                 doubled.cast(Scalar::I64),
                 Expr::long(NUMBER_BITS + 1 + unit.ilog2()),
             );
             let place = self.stepped(buffer, steps, unit);
-            let is_here = number_in(&word.clone().cast(Scalar::I64)).equals(number(buffer));
+            let is_here = number_in(&flipped.cast(Scalar::I64)).equals(number(buffer));
             pointer = if matches!(pointer, Pointer::Null) {
                 place
             } else {

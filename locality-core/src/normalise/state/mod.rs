@@ -13,7 +13,7 @@ mod supply;
 
 use std::collections::BTreeSet;
 
-use super::pointers::{Inheritance, PointsTo, Stored, remove_pointers};
+use super::pointers::{PointsTo, Stored, remove_pointers};
 use super::propagate::{address_at, constant_address};
 use crate::diagnostic::Result;
 use crate::ir::{BufferId, BufferKind, ExprKind, Program, Statics, rewrite_exprs};
@@ -51,7 +51,7 @@ pub fn normalise_method(
     remove_pointers(&mut program, layout, &inherited)?;
     super::finish(&mut program);
     super::mark_written_slices(&mut program);
-    supplier.close(&mut program);
+    supplier.close(&mut program, &written)?;
     Ok(program)
 }
 
@@ -109,7 +109,9 @@ fn name_blocks(
     stored: &Stored,
     classes: &Classes,
 ) {
-    let mut named: BTreeSet<BufferId> = statics.buffers.clone();
+    // A slice of the caller's keeps the name of its parameter.
+    let borrowed = classes.all.iter().filter(|(_, class)| !class.borrowed.is_empty()).map(|(id, _)| id);
+    let mut named: BTreeSet<BufferId> = borrowed.chain(&statics.buffers).copied().collect();
     named.extend(root.map(|(root, _)| root).inspect(|root| program[*root].name = "self".to_owned()));
     let holders = root.map(|(root, _)| root).into_iter().chain(statics.buffers.iter().copied());
     let cells =

@@ -153,7 +153,15 @@ impl<'a> Supplier<'a> {
     }
 
     /// Drops the parameters that the finished program does not use, and describes the others.
-    pub fn close(mut self, program: &mut Program) {
+    pub fn close(mut self, program: &mut Program, written: &BTreeSet<BufferId>) -> Result<()> {
+        // Another function has taken this slice as `AsRef`, so safety must not rest on the analysis alone.
+        let is_read_only =
+            |id: &&BufferId| !self.classes.all[id].borrowed.is_empty() && !written.contains(id);
+        if let Some(id) = self.classes.all.keys().filter(is_read_only).find(|id| program.is_written(**id)) {
+            let message =
+                format!("may write to `{}` through a subscript that leaves its array", program[*id].name);
+            return Err(refusal(program, &message, "keep each subscript inside the array that it names"));
+        }
         let (used, renews) = used_bindings(program);
         let is_supplied = |state: &State, name: &str| state.supplied.iter().any(|(own, _)| own == name);
         program
@@ -172,6 +180,7 @@ impl<'a> Supplier<'a> {
             }
         }
         Arc::make_mut(&mut program.outline).state = Some(State { is_changed, ..self.state });
+        Ok(())
     }
 }
 

@@ -86,7 +86,7 @@ fn a_cascade_allocates_only_in_its_first_call() -> Result<(), Error> {
     cascade.run_kept(&mut frames, 5000, &mut scratch)?;
     assert!(frames.iter().all(|sample| *sample == 100));
     cascade.tune(delaying)?;
-    cascade.run(&mut frames, 3)?;
+    cascade.run_all(&mut frames[..6])?;
     assert_eq!(frames[..6], [200, 200, 400, 400, 100, 100]);
 
     let before = counting::allocations();
