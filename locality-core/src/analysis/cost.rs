@@ -167,6 +167,7 @@ fn operation(expr: &Expr, isa: Isa) -> f64 {
         | ExprKind::Unary(..)
         | ExprKind::Binary(..)
         | ExprKind::Lane(..)
+        | ExprKind::Lookup(..)
         | ExprKind::Shuffle(..) => 1.0,
         _ => 0.0,
     }

@@ -136,6 +136,7 @@ impl Emitter<'_> {
             ExprKind::AnyLane(mask) => self.any_lane(mask),
             ExprKind::CountLanes(mask) => self.x86_count_lanes(mask),
             ExprKind::Compress(mask, value) => self.x86_compress(mask, value),
+            ExprKind::Lookup(table, numbers) => self.x86_look_up(table, numbers),
             ExprKind::ElementAddress(buffer, offset) => self.address(*buffer, offset).cast("uintptr_t"),
             ExprKind::Lane(vector, lane) => {
                 Code(format!("{}[{lane}]", self.within(vector, Binds::Atom)), Binds::Atom)

@@ -60,6 +60,11 @@ impl Emitter<'_> {
 
     fn vector_unary(&mut self, op: UnaryOp, operand: &Expr) -> Code {
         let ty = operand.ty();
+        if op == UnaryOp::Abs
+            && let Some(code) = self.x86_absolute(operand)
+        {
+            return code;
+        }
         match op {
             UnaryOp::Neg => self.prefix("-", operand),
             UnaryOp::Not => self.prefix("~", operand),

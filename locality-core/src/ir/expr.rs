@@ -59,6 +59,8 @@ pub enum ExprKind {
     CountLanes(Expr),
     /// The lanes of a vector that a mask chooses, moved to the front in order. Any values follow them.
     Compress(Expr, Expr),
+    /// For each `U8` of the second vector, that lane of the first, which has 16 `U8`. Any value past those.
+    Lookup(Expr, Expr),
     /// The address of an element as a `U64`, for aligning accesses. Nothing is read.
     ElementAddress(BufferId, Expr),
 

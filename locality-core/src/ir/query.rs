@@ -1,5 +1,6 @@
 //! Questions about expressions and blocks that several stages ask.
 
+use crate::ir::Role;
 use std::collections::BTreeSet;
 
 use super::{
@@ -123,6 +124,11 @@ pub type Vars = BTreeSet<VarId>;
 impl Stmt {
     pub fn is_loop(&self) -> bool {
         matches!(self.kind, StmtKind::For(_) | StmtKind::Loop(_))
+    }
+
+    /// Whether it is a branch with no special role.
+    pub fn is_choice(&self) -> bool {
+        matches!(self.kind, StmtKind::If { role: Role::Choice, .. })
     }
 
     pub fn as_loop(&self) -> Option<&For> {

@@ -87,6 +87,7 @@ impl Printer<'_> {
             ExprKind::AnyLane(_) => call("any"),
             ExprKind::CountLanes(_) => call("count"),
             ExprKind::Compress(..) => call("compress"),
+            ExprKind::Lookup(..) => call("lookup"),
             ExprKind::ElementAddress(buffer, offset) => {
                 format!("&{}[{}]", program[*buffer].name, self.within(offset, 0))
             }

@@ -25,6 +25,7 @@ macro_rules! each_operand {
             | Shuffle(a, b, _)
             | Masked(a, b)
             | Compress(a, b)
+            | Lookup(a, b)
             | MemberArray(a, b)
             | Member(a, b)
             | Recalled(a, b)

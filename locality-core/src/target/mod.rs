@@ -109,6 +109,8 @@ pub struct Table {
     pub sums_narrow_lanes: bool,
     /// It has `Compress` and `CountLanes` for lanes of 32 and 64 bits.
     pub compresses: bool,
+    /// It has `Lookup`.
+    pub looks_up_bytes: bool,
     /// Whether it has, or may have, a fused multiply-add.
     pub has_fma: bool,
     /// It has stores that bypass the caches, and is fast enough to need them and prefetches.
@@ -134,6 +136,7 @@ const SSE2: Table = Table {
     rounds: false,
     sums_narrow_lanes: true,
     compresses: false,
+    looks_up_bytes: false,
     has_fma: false,
     streams: false,
 };
@@ -191,6 +194,7 @@ const AVX2: Table = Table {
     has_long_lanes: true,
     rounds: true,
     compresses: true,
+    looks_up_bytes: true,
     has_fma: true,
     streams: true,
     ..SSE2

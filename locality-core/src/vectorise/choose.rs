@@ -156,7 +156,7 @@ impl Chooser<'_, '_> {
         }
         if counted.mode == LoopMode::Plain
             && gain < Gain::Full
-            && (!self.is_original || hinders_compiler(&counted.body))
+            && (!self.is_original || (hinders_compiler(&counted.body) && !has_loop(&counted.body)))
             && let Some(vectorised) = self.attempt(counted, loc, after, gain)
         {
             self.context.remarks.drain(inner_remarks);

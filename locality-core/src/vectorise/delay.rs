@@ -7,6 +7,9 @@
 //!                            last = next;
 //! ```
 
+use crate::analysis::effects::Effects;
+use crate::analysis::liveness::carried_vars;
+use crate::ir::read_vars;
 use std::collections::BTreeMap;
 
 use crate::analysis::liveness::exposed;
@@ -17,7 +20,14 @@ pub type Delays = BTreeMap<VarId, VarId>;
 
 pub fn find_delays(program: &mut Program, body: &mut Block) -> Delays {
     let mut delays = Delays::new();
-    while let Some((var, first_read, assigned)) = next_delay(program, body, &delays) {
+    while let Some((var, first_read, assigned)) = next_delay(program, body, &delays).or_else(|| {
+        let (new, found) = carried_vars(body)
+            .into_iter()
+            .filter_map(|var| read_late(program, body, var))
+            .find_map(|new| Some((new.clone(), next_delay(program, &new, &delays)?)))?;
+        *body = new;
+        Some(found)
+    }) {
         let next = program.new_var(format!("{}_next", program[var].name), program[var].ty);
         let (value, loc) = (body[assigned].exprs()[0].clone(), body[assigned].loc);
         body[assigned] = Stmt::assign(var, program.read(next), loc);
@@ -51,4 +61,19 @@ fn next_delay(program: &Program, body: &[Stmt], found: &Delays) -> Option<(VarId
         let is_known = !value.uses_any(&assigned_vars(between)) && !between.iter().any(is_in_the_way);
         (is_only && is_known).then_some((*var, first_read, at))
     })
+}
+
+/// The body with those assignments moved above the first read of `var` that stand between that and its
+/// own assignment, and need nothing that they pass.
+fn read_late(program: &Program, body: &[Stmt], var: VarId) -> Option<Block> {
+    let first = (0..body.len()).find(|at| exposed(&body[*at..=*at]).contains(&var))?;
+    let own = body.iter().position(|stmt| stmt.defined_vars().contains(&var)).filter(|own| first < *own)?;
+    let (mut moved, mut passed) = (Block::new(), Block::new());
+    for stmt in &body[first..own] {
+        let (effects, read) = (Effects::of(&passed), read_vars(&passed));
+        let is_free = matches!(&stmt.kind, StmtKind::Assign(assigned, value) if !value.uses(var)
+            && !effects.change(program, value) && !effects.checks && !read.contains(assigned) && !effects.assigned.contains(assigned));
+        if is_free { &mut moved } else { &mut passed }.push(stmt.clone());
+    }
+    Some([&body[..first], &moved, &passed, &body[own..]].concat())
 }

@@ -8,6 +8,8 @@
 //! ```
 
 use crate::rewrite::remove_dead_code;
+use crate::vectorise::tables::entry_number;
+use crate::vectorise::tables::small_table;
 use std::collections::BTreeMap;
 
 use super::plan::Plan;
@@ -30,6 +32,11 @@ pub fn demote(program: &mut Program, plan: &Plan, bytes: u32) -> Option<Plan> {
                 && !access.ty.is_vector()
                 && access.ty.bytes() <= bytes
                 && (step == 1 || is_channel)
+        }
+        Stride::Irregular => {
+            !access.is_store
+                && access.ty.bytes() <= bytes
+                && small_table(program, access.buffer, plan.isa).is_some()
         }
         _ => false,
     };
@@ -173,6 +180,16 @@ impl Demoter<'_> {
         };
         let value = match expr.kind() {
             _ if !expr.uses_any(&self.plan.varying) => return Some(expr.clone().cast(self.low)),
+            ExprKind::Load(table, offset)
+                if Stride::of(offset, self.plan.var, &self.plan.varying).is_irregular() =>
+            {
+                let number = entry_number(self.program, *table, offset)
+                    .filter(|number| self.ranges.range(number).1 < 16)?;
+                let number = self.low_bits(&number)? & Expr::int(self.low, 15);
+                return Some(
+                    Expr::load(*table, number.cast(Scalar::Index), scalar, expr.loc()).cast(self.low),
+                );
+            }
             ExprKind::Load(..) => return Some(expr.clone().cast(self.low)),
             ExprKind::Var(var) => return Some(self.program.read(*self.vars.get(var)?)),
             ExprKind::Cast(test) if test.scalar() == Scalar::Bool => self.test(test)?,

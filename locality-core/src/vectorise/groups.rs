@@ -152,7 +152,19 @@ impl Widener<'_> {
         let element = self.program[record.0].element;
         let mask = self.access_mask(guard, element);
         match self.stride(&record.1.to_expr()) {
-            Stride::Near(step) if self.shuffles_loads(element, step) => {
+            Stride::Near(2)
+                if mask.is_none()
+                    && self.has_halves(element)
+                    && element.bytes() == 4
+                    && fellows.len() == 2
+                    && fellows.last() == Some(&(fellows.first().unwrap_or(&field) + 1)) =>
+            {
+                return Ok(self.read_pairs(record, fellows.first().copied().unwrap_or(field)));
+            }
+            Stride::Near(step)
+                if self.shuffles_loads(element, step)
+                    && !(mask.is_none() && self.transposes(element, step, fellows.iter().copied())) =>
+            {
                 let (width, first) = (i128::from(step.abs()), fellows.first().copied().unwrap_or(field));
                 let start = field - (field - first) % width;
                 let fields: Vec<i128> = fellows.range(start..start + width).copied().collect();
@@ -211,6 +223,8 @@ impl Widener<'_> {
         let element = self.program[record.0].element;
         let mask = self.access_mask(guard, element);
         let stride = self.stride(&record.1.to_expr());
+        let is_transposed = mask.is_none()
+            && matches!(stride, Stride::Near(step) if self.transposes(element, step, fields.keys().copied()));
         while let Some(&first) = fields.keys().next() {
             let among = |count: i128| fields.range(first..first + count).count();
             let in_row = self.piece_lengths(record).find(|count| among((*count).into()) == *count as usize);
@@ -219,7 +233,9 @@ impl Widener<'_> {
                 std::mem::replace(&mut fields, rest)
             };
             match (&stride, in_row) {
-                (Stride::Near(step), _) if self.shuffles_stores(element, *step) => {
+                (Stride::Near(step), _)
+                    if self.shuffles_stores(element, *step) && !(is_transposed && *step > 2) =>
+                {
                     let taken = take(step.abs().into());
                     if taken.len() == step.unsigned_abs() as usize || self.plan.isa.table().has_mask_registers
                     {
@@ -235,6 +251,33 @@ impl Widener<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the register has two halves, between which shuffles are slow.
+    fn has_halves(&self, element: Scalar) -> bool {
+        !self.plan.isa.table().has_mask_registers
+            && element.bytes() >= 4
+            && self.lanes * element.bytes() == 32
+    }
+
+    /// Whether these are all the fields of records that fill whole halves.
+    fn transposes(&self, element: Scalar, step: i32, fields: impl Iterator<Item = i128>) -> bool {
+        let fields: Vec<i128> = fields.collect();
+        let is_whole = fields.len() as i32 == step && fields.windows(2).all(|pair| pair[1] == pair[0] + 1);
+        is_whole && self.has_halves(element) && (step as u32 * element.bytes()).is_multiple_of(16)
+    }
+
+    /// Each half is loaded with the pairs that its own lanes need.
+    fn read_pairs(&mut self, record: &Record, first: i128) -> Fields {
+        let (ty, start) =
+            (self.program[record.0].element.lanes(4), self.offset_in_lane(&(record.1.clone() + first), 0));
+        let load = |at: i128| Expr::load(record.0, (start.clone() + at).to_expr(), ty, self.loc);
+        let [a, b] =
+            [0, 4].map(|at| join(vec![load(at), load(at + 8)])).map(|halves| self.named("pairs", halves));
+        let field = |own: u32| {
+            Expr::shuffle(a.clone(), b.clone(), [0, 2, 8, 10, 4, 6, 12, 14].map(|lane| lane + own))
+        };
+        Fields::from([(first, field(0)), (first + 1, field(1))])
     }
 
     /// The numbers of neighbours that can be moved from each row at once, best first.

@@ -102,6 +102,11 @@ impl Widener<'_> {
         if scalar != self.program[buffer].element || self.holder(scalar).scalar.bytes() > self.plan.widest {
             return Err(Obstacle::TooWide);
         }
+        if self.stride(offset).is_irregular()
+            && let Some(found) = self.look_up(buffer, offset)
+        {
+            return found;
+        }
         let guard = self.guard().filter(|_| !self.is_always_accessed(buffer, offset));
         if guard.is_some() && !self.may_speculate(offset) {
             return Err(Obstacle::Other("a condition guards a read that finds an offset"));

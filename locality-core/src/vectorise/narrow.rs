@@ -41,17 +41,60 @@ pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &Vars) {
 
 /// An `Index` expression in `I32` arithmetic, if the types of its parts show that each fits.
 pub fn in_32_bits(expr: &Expr) -> Option<Expr> {
+    whole_in(expr, Scalar::I32)
+}
+
+/// Two such expressions in one type of 32 bits.
+pub fn both_in_32_bits(a: &Expr, b: &Expr) -> Option<(Expr, Expr)> {
+    [Scalar::I32, Scalar::U32].into_iter().find_map(|lane| Some((whole_in(a, lane)?, whole_in(b, lane)?)))
+}
+
+/// The low 32 bits of an integer of 64, with as little done in 64 as can be.
+pub fn low_half(expr: &Expr) -> Expr {
+    use BinaryOp::{Add, And, Mul, Or, Shr, Sub, Xor};
+    let low = Scalar::U32;
+    if let Some(whole) = whole_in(expr, Scalar::I32).or_else(|| whole_in(expr, low)) {
+        return whole.cast(low);
+    }
+    match expr.kind() {
+        ExprKind::Cast(narrow) if narrow.scalar().is_integer() => {
+            if narrow.ty().bytes() == 8 {
+                low_half(narrow)
+            } else {
+                narrow.clone().cast(low)
+            }
+        }
+        ExprKind::Binary(op @ (Add | Sub | Mul | And | Or | Xor), a, b) => {
+            Expr::binary(*op, low_half(a), low_half(b))
+        }
+        // The sign does not reach the low half, and few CPUs shift it into lanes of 64 bits.
+        ExprKind::Binary(Shr, a, by) if by.as_int().is_some_and(|by| (0..=32).contains(&by)) => {
+            Expr::binary(Shr, a.clone().cast(Scalar::U64), by.clone().cast(Scalar::U64)).cast(low)
+        }
+        ExprKind::Select(test, then, otherwise) => {
+            Expr::select(test.clone(), low_half(then), low_half(otherwise))
+        }
+        _ => expr.clone().cast(low),
+    }
+}
+
+fn whole_in(expr: &Expr, lane: Scalar) -> Option<Expr> {
     use BinaryOp::{Add, And, FloorDiv, FloorMod, Max, Min, Mul, Shr, Sub};
-    let (least, greatest) = Facts::default().range(expr);
-    if expr.scalar() != Scalar::Index || least < i32::MIN.into() || greatest > i32::MAX.into() {
+    if expr.scalar() != Scalar::Index || !lane.holds(Facts::default().range(expr)) {
         return None;
     }
-    let int = |value: i128| Expr::int(Scalar::I32, value);
+    let in_32_bits = |operand| whole_in(operand, lane);
+    let int = |value: i128| Expr::int(lane, value);
     match expr.kind() {
         ExprKind::Int(value) => Some(int(*value)),
-        ExprKind::Cast(narrow) if narrow.scalar().is_integer() => Some(narrow.clone().cast(Scalar::I32)),
+        ExprKind::Cast(narrow) if narrow.scalar().is_integer() => Some(narrow.clone().cast(lane)),
         ExprKind::Binary(op @ (Add | Sub | Mul | Min | Max), a, b) => {
             Some(Expr::binary(*op, in_32_bits(a)?, in_32_bits(b)?))
+        }
+        ExprKind::Binary(And, a, b) => Some((low_half(a) & low_half(b)).cast(lane)),
+        ExprKind::Binary(Shr, a, by) if by.as_int().is_some_and(|by| (0..32).contains(&by)) => {
+            let (a, by) = both_in_32_bits(a, by)?;
+            Some(Expr::binary(Shr, a, by).cast(lane))
         }
         ExprKind::Binary(op @ (FloorDiv | FloorMod), a, by) => {
             let by = by.as_int().filter(|by| by.count_ones() == 1 && *by <= i32::MAX.into())?;

@@ -7,6 +7,7 @@ use crate::ir::Label;
 use crate::vectorise::accesses;
 use crate::vectorise::early_exit::leave_at_nan;
 use crate::vectorise::early_exit::split_off_probe;
+use crate::vectorise::idioms::simplify_choices;
 use crate::vectorise::memory::Known;
 use crate::vectorise::readable::conditional_accesses;
 use crate::vectorise::readable::readable;
@@ -79,6 +80,7 @@ impl Plan {
         let mut body = unroll_short_loops(anchor_windows(program, counted.body.clone(), &slides));
         narrow::narrow_variables(program, &mut body, after);
         forward_offsets(program, &mut body);
+        let mut body = simplify_choices(body);
         let order = (!counted.independent && packed.is_none())
             .then(|| Order::of(program, &For { body: body.clone(), ..counted.clone() }))
             .transpose()?;

@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::totals::FEWEST_ITERATIONS;
 use super::widen::{Traits, Vectors, Widener};
 use super::{Gain, Obstacle, has_loop};
+use crate::analysis::cost::instructions;
 use crate::analysis::effects::has_open_loop;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::VarId;
@@ -23,6 +24,8 @@ const CHAINS: u32 = 4;
 const FEWEST_TRIPS: i64 = 4;
 /// Enough rows side by side to hide it too.
 const ROWS: u32 = 8;
+/// With no more instructions than this in a body, the loop's own count for much.
+const MOST_DOUBLED: f64 = 16.0;
 /// A body with more nodes than this has enough work in flight in one register.
 const MOST_CHAINED_NODES: usize = 150;
 
@@ -128,7 +131,11 @@ impl Builder<'_> {
     }
 
     /// How many registers the widest stage takes at a time.
-    fn registers(&self, lanes: u32, traits: Traits) -> u32 {
+    fn registers(&self, lanes: u32, Stage { traits, body, .. }: &Stage, setting: &Setting) -> u32 {
+        let is_tiny = self.plan.kept.is_empty()
+            && setting.loops.is_empty()
+            && !self.plan.isa.table().fills_a_line()
+            && instructions(body, self.plan.isa) <= MOST_DOUBLED;
         let chains = self.plan.carried.starts(self.program).len() as u32;
         let nodes = count_nodes(&self.plan.body);
         let waits =
@@ -138,6 +145,7 @@ impl Builder<'_> {
             _ if self.plan.order.is_some() || self.plan.packed.is_some() => 1,
             LoopMode::Vector { registers } if has_loop(&self.plan.body) => registers.max(1),
             LoopMode::Vector { registers } => registers.min((MOST_NODES / nodes.max(1)) as u32).max(1),
+            _ if is_tiny && !waits && !traits.is_partial => 2,
             _ if !is_latency_bound || traits.is_partial => 1,
             _ if traits.is_transposed => (ROWS / lanes).max(1),
             _ if self.plan.widest < 4 || chains * CHAINS > self.plan.isa.table().registers * 3 / 4 => {
@@ -170,7 +178,7 @@ impl Builder<'_> {
         if !self.is_asked() {
             check_worth(self.program, self.plan, &self.counted.body, &trial)?;
         }
-        let (traits, registers) = (trial.traits, self.registers(lanes, trial.traits));
+        let (traits, registers) = (trial.traits, self.registers(lanes, &trial, setting));
         let is_pointwise = self.plan.kept.is_empty()
             && self.plan.probe.is_empty()
             && !self.plan.has_checks

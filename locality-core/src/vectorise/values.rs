@@ -7,6 +7,8 @@ use crate::analysis::cost::{is_inline, is_nan_test};
 use crate::analysis::poly::{Poly, canonical};
 use crate::analysis::stride::Stride;
 use crate::ir::{BinaryOp, Expr, ExprKind, Role, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
+use crate::vectorise::narrow::both_in_32_bits;
+use crate::vectorise::narrow::low_half;
 
 /// The type of the lane that holds a number.
 pub fn held(scalar: Scalar) -> Scalar {
@@ -197,7 +199,7 @@ impl Widener<'_> {
             return Ok(mask);
         }
         if op.is_test()
-            && let Some((a, b)) = in_32_bits(a).zip(in_32_bits(b))
+            && let Some((a, b)) = both_in_32_bits(a, b)
         {
             return self.binary(op, &a, &b, &Expr::binary(op, a.clone(), b.clone()));
         }
@@ -298,8 +300,13 @@ impl Widener<'_> {
         if from.is_float() && to.is_integer() && to.bytes() < 4 {
             return self.saturate(operand, to);
         }
+        if from.is_integer() && from.bytes() == 8 && to.is_integer() && to.bytes() <= 4 {
+            let low = low_half(operand);
+            if !matches!(low.kind(), ExprKind::Cast(wide) if wide == operand) {
+                return Ok(wrapped(self.value(&low)?.cast(lane), to));
+            }
+        }
         let value = self.value(operand)?;
-
         Ok(match (from, to) {
             (_, Scalar::Bool) => Expr::binary(BinaryOp::Ne, value.clone(), Expr::zero(value.ty())),
             (Scalar::Bool, _) => {

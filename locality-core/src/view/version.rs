@@ -6,6 +6,7 @@
 //!                                else                 for i  f(x[stride * i])
 //! ```
 
+use crate::analysis::dependence::gaps;
 use std::collections::BTreeSet;
 
 use crate::analysis::poly::Poly;
@@ -50,11 +51,12 @@ fn only_vector_loop(counted: &For) -> Option<&For> {
 }
 
 /// Scalar code gains nothing from a constant stride.
-fn may_vectorise(nest: &Stmt) -> bool {
-    let mut leaves =
-        |stmt: &Stmt| matches!(stmt.kind, StmtKind::Check(..) | StmtKind::Exit(_) | StmtKind::Call { .. });
+fn may_vectorise(program: &Program, nest: &Stmt) -> bool {
+    let mut leaves = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Check(..) | StmtKind::Call { .. });
     any_stmt(std::slice::from_ref(nest), &mut |stmt| match &stmt.kind {
-        StmtKind::For(counted) => counted.independent && !any_stmt(&counted.body, &mut leaves),
+        StmtKind::For(counted) => {
+            (counted.independent || gaps(program, counted).is_some()) && !any_stmt(&counted.body, &mut leaves)
+        }
         _ => false,
     })
 }
@@ -71,7 +73,7 @@ fn own_strides(program: &Program, nest: &Stmt, vector_loop: &For) -> Vec<VarId> 
     let stride_of = |access: &Access| {
         let offset = Poly::of(Some(&access.offset).filter(|offset| !offset.ty().is_vector())?);
         let slope = |counted: &For| offset.divide(&Poly::var(counted.var)).0;
-        let stride = slope(vector_loop).to_expr();
+        let stride = slope(vector_loop).tightened().to_expr();
         let ExprKind::Cast(param) = stride.kind() else { return None };
         let param = param.as_var().filter(|var| program.is_param(*var))?;
         let along_row = |counted: &&&For| {
@@ -99,7 +101,7 @@ impl StrideVersions<'_, '_> {
                 _ => None,
             };
             match vector_loop {
-                Some(vector_loop) if may_vectorise(stmt) => {
+                Some(vector_loop) if may_vectorise(program, stmt) => {
                     let (viewed, own) = (self.strides_in(stmt), own_strides(program, stmt, vector_loop));
                     match viewed.is_empty() {
                         true => self.version(

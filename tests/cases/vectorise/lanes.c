@@ -1,6 +1,7 @@
 /* One loop for each thing that the vectoriser does. `n` takes every tail length. */
 #include <complex.h>
 #include <math.h>
+#include <stdlib.h>
 #include <stdint.h>
 
 void arithmetic(const float *x, const double *d, float *y, double *e, int *k, float a, int n) {
@@ -353,5 +354,132 @@ void unrolled_by_hand(const float *x, float *y, float *z, int n) {
     for (int i = 1; i + 2 <= n; i += 2) {
         z[i] += z[i - 1];
         z[i + 1] += z[i];
+    }
+}
+
+void jumps(float *level, float *rate, const float *force, int n) {
+    for (int i = 0; i < n; i++) {
+        if (force[i] < 0) goto calm;
+        rate[i] += force[i];
+        if (rate[i] > level[i]) continue;
+        level[i] -= rate[i];
+        continue;
+    calm:
+        level[i] *= 0.5f;
+    }
+}
+
+/* A helper. */ static inline unsigned char to_byte(int v) {
+    if ((unsigned)v > 255) {
+        if (v < 0) return 0;
+        if (v > 255) return 255;
+    }
+    return v;
+}
+
+void clamps(const unsigned char *a, const short *b, const float *x, unsigned char *y, short *z, float *w, int n) {
+    for (int i = 0; i < n; i++) y[i] = to_byte(a[i] * 3 - a[i + 1] * 2);
+    for (int i = 0; i < n; i++) {
+        int v = b[i] + b[i + 1];
+        y[n + i] = v & ~255 ? ~v >> 31 : v;
+        z[i] = v > 32767 ? 32767 : v < -32768 ? -32768 : v;
+    }
+    for (int i = 0; i < n; i++) w[i] = x[i] < -1 ? -1 : x[i] > 1 ? 1 : x[i];
+}
+
+void diverges(const float *x, const unsigned *p, int *counts, float *y, int n) {
+    for (int i = 0; i < n; i++) {
+        float v = x[i];
+        int k = 0;
+        while (k < 20 && v * v < 100) v = v * v + x[i], k++;
+        counts[i] = k;
+    }
+    for (int i = 0; i < n; i++) {
+        float v = 1;
+        for (int k = 0; k < (int)(p[i] & 15); k++) v = v * x[i] + 1;
+        y[i] = v;
+    }
+    for (int i = 0; i < n; i++) {
+        unsigned v = p[i], k = 0;
+        while (v > 1 && k < 40) v = v & 1 ? 3 * v + 1 : v / 2, k++;
+        counts[n + i] = k;
+    }
+}
+
+int stops(const float *x, const unsigned char *a, float *y, int n) {
+    int i = 0, sum = 0;
+    while (i < n && a[i] != a[i + 1] + 100) i++;
+    for (int j = 0; j < n; j++) {
+        if (x[j] == 1e9f || a[j] == 255) break;
+        y[j] = x[j] * 2;
+        sum += a[j];
+    }
+    for (int j = 0; j < n; j++)
+        if (x[j] > 1e30f) return -j;
+    return i * 1000 + sum;
+}
+
+int packs(const float *x, const double *w, float *y, double *z, short *places, int n) {
+    int kept = 0, left = 0;
+    for (int i = 0; i < n; i++)
+        if (x[i] > 0) y[kept] = x[i], places[kept++] = i;
+    for (int i = 0; i < n; i++) z[i] = w[i];
+    for (int i = 0; i < n; i++)
+        if (z[i] < 1) z[left++] = z[i] * 2;
+    return kept * 1000 + left;
+}
+
+int unordered_best(const float *x, int n) {
+    int where = -1;
+    float most = 0;
+    for (int i = 0; i < n; i++)
+        if (!(x[i] <= most)) where = i, most = x[i];
+    return where;
+}
+
+long narrow_sums(const unsigned char *a, const signed char *b, const short *c, int n) {
+    long wide = 0;
+    int differences = 0, products = 0, block = 0;
+    for (int i = 0; i < n; i++) wide += c[i] * c[i];
+    for (int i = 0; i < n; i++) differences += abs(a[i] - a[i + 3]);
+    for (int i = 0; i < n; i++) products -= a[i] * b[i];
+    for (int r = 0; r < n; r++)
+        for (int i = 0; i < 8; i++) block += abs(a[r + i] - a[2 * r + i]);
+    return wide + differences * 7L + products * 11L + block * 13L;
+}
+
+void reordered(float *p, float *q, const float *w, int n) {
+    for (int i = 0; i < n; i++) {
+        p[i] = q[i] + w[i];
+        q[i] = p[i + 1] * w[i];
+    }
+    for (int i = 1; i < n; i++) {
+        p[i] = q[i - 1] + w[i];
+        q[i] = w[i] * w[i];
+    }
+    for (int i = 8; i < n; i++) p[i] = p[i - 8] + w[i];
+}
+
+void small_tables(const unsigned char *a, const int *p, char *text, float *y, int n) {
+    static const signed char levels[8] = {-100, -50, -10, 0, 5, 20, 60, 127};
+    for (int i = 0; i < n; i++) {
+        text[2 * i] = "0123456789abcdef"[a[i] >> 4];
+        text[2 * i + 1] = "0123456789abcdef"[a[i] & 15];
+    }
+    for (int i = 0; i < n; i++) y[i] = levels[p[i] & 7] * 0.5f;
+}
+
+void fixed_point(const int *a, const unsigned *b, int *y, int n) {
+    for (int i = 0; i < n; i++) y[i] = (long long)a[i] * a[i + 1] >> 31;
+    for (int i = 0; i < n; i++) y[n + i] = (unsigned long long)b[i] * 2654435761u >> 32;
+}
+
+void lifting(const int *x, int *y, int n) {
+    int low = 0, high = 1;
+    for (int i = 0; i < n; i++) {
+        int last_low = low, last_high = high, even = x[2 * i];
+        high = x[2 * i + 1] >> 4;
+        low = (even >> 4) - ((last_high + high) >> 2);
+        y[i] = last_high + ((last_low + low) >> 1);
     }
 }

@@ -4,6 +4,9 @@ use super::exact::Pair;
 use super::guard::has_long_bounds;
 use super::quick::{Quick, nonzero_step};
 use super::{Dependence, Exact, Place, Region, Subscripts};
+use crate::analysis::dependence::Gap;
+use crate::analysis::dependence::Meeting;
+use crate::analysis::dependence::gaps;
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::{Answer, Failure, Isl};
 use crate::analysis::poly::Poly;
@@ -79,7 +82,15 @@ fn touches_own_memory(
     }
 
     let (pairs, subscripts) = sift(&region, site.is_innermost(program), isl.as_ref()).ok()?;
-    pairs.is_empty().then_some(subscripts.assumptions)
+    // Whether `x[i * step + a]` is a column of rows or one of several planes is left for the loop to test.
+    let is_open = |gap: &Gap| {
+        gap.meeting() == Meeting::Unknown
+            && gap.step.as_constant().is_none()
+            && program.is_known_at_entry(&gap.distance.to_expr())
+    };
+    let guesses = !subscripts.assumptions.is_empty()
+        && gaps(program, site.counted(program)).is_some_and(|gaps| gaps.iter().any(is_open));
+    (pairs.is_empty() && !guesses).then_some(subscripts.assumptions)
 }
 
 /// A dependence between two iterations of the loop that `region` consists of.

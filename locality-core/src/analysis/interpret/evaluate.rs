@@ -116,6 +116,10 @@ impl Interpreter<'_, '_> {
                 lanes.resize(count, POISON);
                 lanes
             }
+            ExprKind::Lookup(table, numbers) => {
+                let table = self.lanes(table);
+                each(self.lanes(numbers), |_, number| table.get(number as usize).copied().unwrap_or(POISON))
+            }
             ExprKind::Splat(value) => vec![self.scalar(value); count],
             ExprKind::Vector(values) => values.iter().map(|value| self.scalar(value)).collect(),
             ExprKind::Shuffle(first, second, picks) => {

@@ -11,6 +11,8 @@ use super::Emitter;
 use super::expr::Code;
 use super::prelude::tag;
 use super::rounding::Rounding;
+use crate::analysis::facts::Facts;
+use crate::ir::ExprKind;
 use crate::ir::{BinaryOp, BufferId, Expr, Scalar, Type};
 use crate::target::Family;
 use crate::target::Isa;
@@ -140,8 +142,36 @@ impl Emitter<'_> {
         format!("lc_fence({call})")
     }
 
+    /// A product of 64-bit lanes that were widened from 32 bits, which gcc takes for any such product.
+    fn widening_product(&mut self, left: &Expr, right: &Expr) -> Option<Code> {
+        let range = |factor: &Expr| match factor.kind() {
+            ExprKind::Splat(value) => Facts::default().range(value),
+            ExprKind::Cast(narrow) if narrow.scalar().is_integer() => narrow.scalar().range(),
+            _ => factor.scalar().range(),
+        };
+        let is_long = left.ty().mask().scalar == Scalar::I64
+            && left.scalar().is_integer()
+            && self.has_avx()
+            && self.is_register(left.ty());
+        let fits =
+            |(half, _): &(Scalar, &str)| is_long && half.holds(range(left)) && half.holds(range(right));
+        let (_, mnemonic) = [(Scalar::I32, "pmuldq"), (Scalar::U32, "pmuludq")].into_iter().find(fits)?;
+        Some(self.instruction(mnemonic, None, left.ty(), &[left, right]))
+    }
+
+    pub fn x86_absolute(&mut self, operand: &Expr) -> Option<Code> {
+        let ty = operand.ty();
+        let has_instruction =
+            ty.scalar.is_signed() && ty.scalar.bytes() < 8 && self.has_avx() && self.is_register(ty);
+        has_instruction
+            .then(|| self.instruction(&format!("pabs{}", size_letter(ty.scalar)), None, ty, &[operand]))
+    }
+
     /// gcc makes a long chain of shifts and additions of a product by a constant.
     pub fn x86_multiply(&mut self, left: &Expr, right: &Expr) -> Option<Code> {
+        if let Some(code) = self.widening_product(left, right) {
+            return Some(code);
+        }
         let is_awkward = |factor: &Expr| {
             factor.clone().lane(0).as_int().is_some_and(|value| value.unsigned_abs().count_ones() > 2)
         };

@@ -3,6 +3,7 @@
 use crate::emit::Emitter;
 use crate::emit::expr::{Binds, Code};
 use crate::emit::x86::packed;
+use crate::ir::ExprKind;
 use crate::ir::{BinaryOp, Expr, Scalar};
 
 impl Emitter<'_> {
@@ -15,6 +16,15 @@ impl Emitter<'_> {
             let source = |from: &u32| Expr::int(Scalar::U8, if *from < ty.lanes { from % 16 } else { 0x80 });
             self.instruction("pshufb", None, ty, &[bytes, &Expr::vector(lanes.iter().map(source).collect())])
         })
+    }
+
+    pub fn x86_look_up(&mut self, table: &Expr, numbers: &Expr) -> Code {
+        let entry = |lane: u32| match table.kind() {
+            ExprKind::Vector(entries) => entries[lane as usize % 16].clone(),
+            _ => table.clone().lane(lane % 16),
+        };
+        let repeated = Expr::vector((0..numbers.ty().lanes).map(entry).collect());
+        self.instruction("pshufb", None, numbers.ty(), &[&repeated, numbers])
     }
 
     /// The top bit of each 4 bytes, or with `Scalar::I64` of each 8.
