@@ -23,7 +23,7 @@ pub fn find_delays(program: &mut Program, body: &mut Block) -> Delays {
     while let Some((var, first_read, assigned)) = next_delay(program, body, &delays).or_else(|| {
         let (new, found) = carried_vars(body)
             .into_iter()
-            .filter_map(|var| read_late(program, body, var))
+            .filter_map(|var| read_late(program, body, var, &delays))
             .find_map(|new| Some((new.clone(), next_delay(program, &new, &delays)?)))?;
         *body = new;
         Some(found)
@@ -65,14 +65,13 @@ fn next_delay(program: &Program, body: &[Stmt], found: &Delays) -> Option<(VarId
 
 /// The body with those assignments moved above the first read of `var` that stand between that and its
 /// own assignment, and need nothing that they pass.
-fn read_late(program: &Program, body: &[Stmt], var: VarId) -> Option<Block> {
+fn read_late(program: &Program, body: &[Stmt], var: VarId, found: &Delays) -> Option<Block> {
     let first = (0..body.len()).find(|at| exposed(&body[*at..=*at]).contains(&var))?;
     let own = body.iter().position(|stmt| stmt.defined_vars().contains(&var)).filter(|own| first < *own)?;
     let (mut moved, mut passed) = (Block::new(), Block::new());
     for stmt in &body[first..own] {
         let (effects, read) = (Effects::of(&passed), read_vars(&passed));
-        let is_free = matches!(&stmt.kind, StmtKind::Assign(assigned, value) if !value.uses(var)
-            && !effects.change(program, value) && !effects.checks && !read.contains(assigned) && !effects.assigned.contains(assigned));
+        let is_free = matches!(&stmt.kind, StmtKind::Assign(assigned, value) if !value.uses(var) && !effects.assigned.iter().filter_map(|next| found.get(next)).any(|old| value.uses(*old)) && !effects.change(program, value) && !effects.checks && !read.contains(assigned) && !effects.assigned.contains(assigned));
         if is_free { &mut moved } else { &mut passed }.push(stmt.clone());
     }
     Some([&body[..first], &moved, &passed, &body[own..]].concat())

@@ -1,5 +1,6 @@
 //! Vector code gives the bits of the scalar loop, at every tail length and on every ISA.
 
+mod limits;
 mod narrow;
 mod random;
 
