@@ -86,7 +86,9 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn note_unordered(&mut self, footprints: [Footprint; 2], unless_narrowed: Option<Expr>) {
-        if !self.frame.is_unevaluated && !footprints.iter().any(Footprint::is_empty) {
+        // Without a call, operands that conflict are undefined in C, and any order will do.
+        let has_call = footprints.iter().any(|footprint| footprint.prints || !footprint.calls.is_empty());
+        if has_call && !self.frame.is_unevaluated && !footprints.iter().any(Footprint::is_empty) {
             self.unordered.push(Unordered { loc: self.frame.loc, footprints, unless_narrowed });
         }
     }
