@@ -35,8 +35,11 @@ impl<'a> Parsed<'a> {
         let external = self.definitions().filter(|(name, _, id)| !self.is_static(id.source, name));
         let defined: BTreeSet<String> = external.map(|(name, ..)| name.to_owned()).collect();
         let start = self.start(entry);
-        let location =
-            Location { file: self.files()[start.file as usize].clone(), line: start.line, column: 0 };
+        let location = Location {
+            file: self.files().get(start.file as usize).cloned().unwrap_or_default(),
+            line: start.line,
+            column: 0,
+        };
         Ok(Linkage {
             source: entry.source,
             location,
