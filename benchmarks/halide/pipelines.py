@@ -28,19 +28,6 @@ def total(terms):
     return sum(rest, first)
 
 
-def lowest(values):
-    return hl.min(*values)
-
-
-def highest(values):
-    return hl.max(*values)
-
-
-def edged(func, image):
-    """Repeats the border of a frame that is as large as the image."""
-    return hl.BoundaryConditions.repeat_edge(func, [(0, image.width()), (0, image.height())])
-
-
 class Pipeline:
     """`buffered` are the stages that get a line buffer in the schedule by hand. The others are inlined."""
 
@@ -78,10 +65,10 @@ def harris():
 
 def outline():
     image = hl.ImageParam(hl.UInt(8), 2)
-    red, green, blue = (hl.u16(image[3 * x + channel, y]) for channel in range(3))
+    column, row = hl.clamp(hl.likely(x), 0, image.width() / 3 - 1), hl.clamp(hl.likely(y), 0, image.height() - 1)
+    red, green, blue = (hl.u16(image[3 * column + channel, row]) for channel in range(3))
     grey = stage(hl.u8((54 * red + 183 * green + 19 * blue) >> 8))
-    edge = hl.BoundaryConditions.repeat_edge(grey, [(0, image.width() / 3), (0, image.height())])
-    sums = stage(hl.u16(edge[x - 1, y]) + 2 * hl.u16(edge[x, y]) + hl.u16(edge[x + 1, y]))
+    sums = stage(hl.u16(grey[x - 1, y]) + 2 * hl.u16(grey[x, y]) + hl.u16(grey[x + 1, y]))
     soft = stage(hl.u8((sums[x, y - 1] + 2 * sums[x, y] + sums[x, y + 1] + 8) >> 4))
     p = stage(hl.i16(soft[x, y]))
     across = 3 * (p[x + 1, y - 1] - p[x - 1, y - 1] + p[x + 1, y + 1] - p[x - 1, y + 1]) + 10 * (p[x + 1, y] - p[x - 1, y])
@@ -97,6 +84,44 @@ def detail():
     wide = stage(0.5 * (small[x / 2, y] + small[(x + 1) / 2, y]))
     out = stage(image[x, y] - 0.5 * (wide[x, y / 2] + wide[x, (y + 1) / 2]))
     return Pipeline(image, out, [low, small, wide])
+
+
+def opening():
+    image = hl.ImageParam(hl.UInt(8), 2)
+    passes = [hl.BoundaryConditions.mirror_interior(image)]
+    for extreme in (hl.min, hl.max):
+        passes.append(stage(extreme(*[passes[-1][x + k, y] for k in range(-2, 3)])))
+        passes.append(stage(extreme(*[passes[-1][x, y + k] for k in range(-2, 3)])))
+    return Pipeline(image, passes[-1], passes[1:-1])
+
+
+def normalise():
+    image = hl.ImageParam(hl.Float(32), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    sums = stage(total([p[x + k, y] for k in range(-2, 3)]))
+    squares = stage(total([p[x + k, y] * p[x + k, y] for k in range(-2, 3)]))
+    mean, square = (total([f[x, y + k] for k in range(-2, 3)]) * hl.f32(0.04) for f in (sums, squares))
+    out = stage((image[x, y] - mean) / hl.sqrt(hl.abs(square - mean * mean) + hl.f32(0.01)))
+    return Pipeline(image, out, [sums, squares])
+
+
+def band_pass():
+    image = hl.ImageParam(hl.Float(32), 2)
+    passes = [hl.BoundaryConditions.mirror_interior(image)]
+    for dx, dy in [(1, 0), (0, 1)] * 2:
+        p = passes[-1]
+        passes.append(stage(0.25 * (p[x - dx, y - dy] + p[x + dx, y + dy]) + 0.5 * p[x, y]))
+    return Pipeline(image, stage(passes[2][x, y] - passes[4][x, y]), passes[1:4])
+
+
+def ridges():
+    image = hl.ImageParam(hl.UInt(8), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    dx = stage(hl.abs(hl.i16(p[x + 1, y]) - hl.i16(p[x - 1, y])))
+    dy = stage(hl.abs(hl.i16(p[x, y + 1]) - hl.i16(p[x, y - 1])))
+    slope, is_level = stage(dx[x, y] + dy[x, y]), dx[x, y] > dy[x, y]
+    before, after = (hl.select(is_level, slope[x + k, y], slope[x, y + k]) for k in (-1, 1))
+    return Pipeline(image, stage(hl.u8(hl.select((slope[x, y] > before) & (slope[x, y] >= after), 255, 0))), [slope])
 
 
 def main(folder, isa, *names):

@@ -1,5 +1,6 @@
 //! Writes the loop over ticks, and those over bands and strips around it.
 
+use crate::rewrite::iteration;
 use std::collections::BTreeMap;
 
 use super::Design;
@@ -59,6 +60,17 @@ fn confine(counted: &mut For, pace: &Pace, ticks: &Ticks) {
     let iteration = |tick: &Poly| (tick.clone() * pace.rate + pace.lead.clone()).to_expr();
     counted.start = counted.start.clone().greater(iteration(&ticks.first));
     counted.end = counted.end.clone().lesser(iteration(&ticks.end));
+}
+
+/// The iterations of a stage in one tick. A single one needs no loop.
+fn in_tick(mut rows: For, pace: &Pace, now: &Ticks, loc: Loc) -> Block {
+    if pace.rate > 1 {
+        confine(&mut rows, pace, now);
+        return vec![rows.at(loc)];
+    }
+    let row = (now.first.clone() + pace.lead.clone()).to_expr();
+    let is_inside = rows.start.clone().at_most(row.clone()) & row.clone().less(rows.end.clone());
+    vec![Stmt::when(is_inside, iteration(&rows, &row), loc)]
 }
 
 struct Writer<'a> {
@@ -168,16 +180,20 @@ impl Writer<'_> {
             let (Some(ring), Some(storage), window) = (ring, storage, &design.rows.windows[at]) else {
                 continue;
             };
-            let row = new_counter(self.program, &format!("{}.row", self.program[storage.buffer].name));
-            let clearing =
-                ring.clearing(self.program, storage, &design.planes[at], &Poly::var(row).to_expr(), loc);
-            let end = Poly::var(var) * window.rate + window.high.clone() + 1;
-            let entering = For::new(row, (end.clone() - window.rate).to_expr(), end.to_expr(), clearing);
+            let last = Poly::var(var) * window.rate + window.high.clone();
+            let (plane, program) = (&design.planes[at], &mut *self.program);
+            if window.rate == 1 {
+                body.extend(ring.clearing(program, storage, plane, &last.to_expr(), loc));
+                continue;
+            }
+            let row = new_counter(program, &format!("{}.row", program[storage.buffer].name));
+            let clearing = ring.clearing(program, storage, plane, &Poly::var(row).to_expr(), loc);
+            let entering =
+                For::new(row, (last.clone() + 1 - window.rate).to_expr(), (last + 1).to_expr(), clearing);
             body.push(For { mode: LoopMode::Few, ..entering }.at(loc));
         }
-        for ((mut rows, pace), stage) in stages.into_iter().zip(&design.rows.paces).zip(&design.stages.list) {
-            confine(&mut rows, pace, &now);
-            let own = vec![rows.at(stage.loc)];
+        for ((rows, pace), stage) in stages.into_iter().zip(&design.rows.paces).zip(&design.stages.list) {
+            let own = in_tick(rows, pace, &now, stage.loc);
             body.extend(match band {
                 Some(band) => {
                     let has_begun =
