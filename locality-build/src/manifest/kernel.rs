@@ -23,8 +23,19 @@ pub const KERNEL_KEYS: [&str; 10] = [
     "data",
     "doc",
 ];
-pub const VARIANT_KEYS: [&str; 10] =
-    ["transforms", "fixed", "loops", "math", "libm", "strategy", "threads", "scratch", "sizes", "doc"];
+pub const VARIANT_KEYS: [&str; 11] = [
+    "transforms",
+    "fixed",
+    "temporary",
+    "loops",
+    "math",
+    "libm",
+    "strategy",
+    "threads",
+    "scratch",
+    "sizes",
+    "doc",
+];
 pub const MATH_MODES: [(&str, Math); 2] = [("exact", Math::Exact), ("fast", Math::Fast)];
 pub const MATH_LIBRARIES: [(&str, Libm); 2] = [("system", Libm::System), ("builtin", Libm::Builtin)];
 pub const STRATEGIES: [(&str, Strategy); 3] =
@@ -142,6 +153,7 @@ fn variant(reader: &mut Reader, name: &Text, fields: &Fields) -> Variant {
         variant.fixed.extend(reader.text(node).map(|value| (parameter.clone(), value)));
     }
     variant.keeps_scratch = fields.get("scratch").and_then(|node| reader.flag(node)).unwrap_or_default();
+    variant.temporary = fields.get("temporary").map(|node| reader.texts(node)).unwrap_or_default();
     if let Some(node) = fields.get("loops") {
         variant.loops = steps::loops(reader, node).unwrap_or_default();
     }

@@ -55,6 +55,7 @@ fn key(name: &str) -> Value {
             "From the kernel outward to memory.",
         ),
         "fixed" => (named(reference("text")), "Scalar parameters to work out, as in 2 or len(x) / 2."),
+        "temporary" => (reference("texts"), "Work arrays that leave the signature and start as zeros."),
         "loops" => (loops(), "How to restructure the loops."),
         "math" => (one_of(&MATH_MODES), "`fast` allows reassociation and fused multiply-add."),
         "libm" => (one_of(&MATH_LIBRARIES), "Whose `expf`, `sinf` and so on. `math: fast` takes `builtin`."),

@@ -86,6 +86,9 @@ fn meaning(variant: &Variant) -> String {
         let buffers: Vec<_> = transform.value.buffers.iter().map(|buffer| code(&buffer.value)).collect();
         text += &format!("- `{}` on {}\n", transform.value.kind.name(), buffers.join(", "));
     }
+    for buffer in &variant.temporary {
+        text += &format!("- {} is a work array of its own, which starts as zeros\n", code(&buffer.value));
+    }
     for (parameter, value) in &variant.fixed {
         text += &format!("- {} is fixed at {}\n", code(&parameter.value), code(&value.value));
     }

@@ -4,6 +4,7 @@ mod check;
 mod fallback;
 mod front;
 pub mod standalone;
+mod temporary;
 
 use crate::bound::ByLoops;
 use crate::context::Topic;
@@ -116,8 +117,10 @@ pub struct Bounded {
 /// Fixes a variant's parameters, makes it safe and attaches its views. `program` is from [`front_end`].
 pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
     let (target, variant) = (context.target, context.variant);
+    let temporaries = temporary::take_out(&mut program, variant)?;
     let scope = Scope::new(&program, variant, &target.layout, target);
     fix(&mut program, variant, target)?;
+    temporary::allocate(&mut program, &temporaries, context)?;
     libm::adopt(&mut program, variant);
     let proved = caught("bound", || bound(program.clone(), context));
     let Versions { mut fast, mut general, by_loops, needs } =

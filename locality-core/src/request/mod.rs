@@ -90,6 +90,8 @@ pub struct Variant {
     pub transforms: Vec<Located<Transform>>,
     /// Scalar parameters, each with the C expression that replaces it.
     pub fixed: Vec<(Text, Text)>,
+    /// Pointer parameters that become the kernel's own work arrays.
+    pub temporary: Vec<Text>,
     pub loops: Loops,
     pub math: Math,
     /// As the manifest states it. [`Variant::libm`] has the default.

@@ -6,6 +6,7 @@
 //!                                               else     ...
 //! ```
 
+use crate::ir::Vars;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Budget, specialised, versions};
@@ -28,7 +29,7 @@ fn loops_of(nest: &[Stmt]) -> Vec<&For> {
 /// `a[i * lda + j * inc]`. One that is elsewhere the length of a row or of a loop is none.
 pub fn increments(facts: &Facts, nest: &[Stmt]) -> BTreeSet<Expr> {
     let (loops, mut finest, mut others) = (loops_of(nest), BTreeSet::new(), BTreeSet::new());
-    let mut rule_out = |expr: &Expr| expr.walk(&mut |part| _ = others.insert(part.as_var()));
+    let mut rule_out = |expr: &Expr| others.extend(outside_divisors(expr));
     loops.iter().for_each(|counted| rule_out(&counted.end));
     for access in accesses(nest) {
         let slopes = loops.iter().filter_map(|counted| access.slope(counted.var));
@@ -44,7 +45,17 @@ pub fn increments(facts: &Facts, nest: &[Stmt]) -> BTreeSet<Expr> {
     }
     let is_argument =
         |var: &Expr| var.as_var().is_some() && var.scalar().is_integer() && facts.is_known_at_entry(var);
-    finest.into_iter().filter(|var| is_argument(var) && !others.contains(&var.as_var())).collect()
+    finest.into_iter().filter(|var| is_argument(var) && !var.uses_any(&others)).collect()
+}
+
+/// The variables of a length, but for a step that it is only divided by, as in `(n - k) / step + 1`.
+fn outside_divisors(expr: &Expr) -> Vars {
+    let mut vars = Vars::from_iter(expr.as_var());
+    match expr.as_division() {
+        Some((dividend, _)) => vars.extend(outside_divisors(dividend)),
+        None => expr.for_each_operand(&mut |operand| vars.extend(outside_divisors(operand))),
+    }
+    vars
 }
 
 /// A version of `nest` for when these `increments` are all 1, and then `nest` itself.

@@ -103,6 +103,7 @@ pub(super) struct Staging<'a> {
     pub arguments: Arguments,
     /// For each view that is copied, its scratch and the index of the first element there.
     scratch: Vec<Option<(Buffer, i64)>>,
+    temporaries: Vec<Buffer>,
     words: Vec<u64>,
     pub original_words: Vec<u64>,
 }
@@ -112,6 +113,8 @@ impl<'a> Staging<'a> {
     pub fn new(reference: &'a Reference, arguments: Arguments, extents: &[Range<i64>]) -> Self {
         /// Keeps element 0 aligned for the original's intrinsics.
         const ALIGNMENT: i64 = 64;
+        /// Room for any work array. Pages that the original does not touch cost nothing.
+        const TEMPORARY_BYTES: usize = 512 << 20;
         let plan = &reference.plan;
         let scratch = plan.views.iter().zip(extents).enumerate().map(|(position, (view, extent))| {
             let is_present = matches!(arguments.values[view.slice].1, Argument::Slice(_));
@@ -120,7 +123,13 @@ impl<'a> Staging<'a> {
             (view.copied && is_present).then(|| (Buffer::zeroed(&view.element, len, placement), first))
         });
         let (scratch, words) = (scratch.collect(), arguments.words());
-        let mut staging = Staging { reference, arguments, scratch, words, original_words: Vec::new() };
+        let temporary = |source: &Source| match source {
+            Source::Temporary(it) => Some(Buffer::zeroed(it, TEMPORARY_BYTES / it.bytes(), Placement::Start)),
+            _ => None,
+        };
+        let temporaries = plan.sources.iter().filter_map(temporary).collect();
+        let mut staging =
+            Staging { reference, arguments, scratch, temporaries, words, original_words: Vec::new() };
         staging.original_words = staging.original_words(extents);
         staging
     }
@@ -134,11 +143,14 @@ impl<'a> Staging<'a> {
 
     fn original_words(&self, extents: &[Range<i64>]) -> Vec<u64> {
         let plan = &self.reference.plan;
-        let mut words = Vec::new();
+        let (mut words, mut temporaries) = (Vec::new(), self.temporaries.iter());
         for source in &plan.sources {
             match *source {
                 Source::Param(position) => words.push(self.words[first_word(&plan.params, position)]),
                 Source::Fixed(_) => words.push(0),
+                Source::Temporary(_) => words.extend(
+                    temporaries.next().into_iter().flat_map(|it| [it.address() as u64, it.len() as u64]),
+                ),
                 Source::View(view) => words.extend([self.origin(view) as u64, extents[view].end as u64]),
             }
         }

@@ -81,6 +81,8 @@ pub enum Source {
     Fixed(String),
     /// The view at this position.
     View(usize),
+    /// A work array of such elements.
+    Temporary(CType),
 }
 
 #[derive(Clone, Debug)]
@@ -141,6 +143,11 @@ impl Plan {
         let fixed = variant.fixed.iter().find(|(name, _)| name.value == param.name);
         let source = match (&param.kind, fixed) {
             (_, Some((_, value))) => Source::Fixed(value.replacing_lengths(&mut Param::length_variable)),
+            (ParamKind::Slice { element, .. }, None)
+                if variant.temporary.iter().any(|it| it.value == param.name) =>
+            {
+                Source::Temporary(element.clone())
+            }
             (ParamKind::Slice { element, written, .. }, None) => {
                 let partner = self.views.iter().find(|view| share_a_slice(variant, &view.name, &param.name));
                 let slice = partner.map(|view| view.slice).unwrap_or_else(|| self.add(Role::Other));

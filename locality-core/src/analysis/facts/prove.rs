@@ -251,6 +251,7 @@ fn facts_about(facts: &Facts, atom: &Expr) -> Vec<Poly> {
         {
             about.push((mean - own.clone() * 2) * if *op == BinaryOp::Min { 1 } else { -1 });
         }
+        about.extend(reflected_twice(atom).filter(|_| !at_entry).map(|least| own.clone() - least));
         match op {
             BinaryOp::Min => about.extend([left - own.clone(), right - own]),
             BinaryOp::Max => about.extend([own.clone() - left, own - right]),
@@ -262,4 +263,18 @@ fn facts_about(facts: &Facts, atom: &Expr) -> Vec<Poly> {
         }
     }
     about
+}
+
+/// A lower bound on `max(min(i, far - i), -i)`, a reflection at both ends: the mean of `i` and
+/// `-i`, unless `far - i` is less.
+fn reflected_twice(atom: &Expr) -> Option<Poly> {
+    let ExprKind::Binary(BinaryOp::Max, a, b) = atom.kind() else { return None };
+    [(a, b), (b, a)].into_iter().find_map(|(inner, mirrored)| {
+        let ExprKind::Binary(BinaryOp::Min, c, d) = inner.kind() else { return None };
+        [(c, d), (d, c)].into_iter().find_map(|(plain, far)| {
+            let sum =
+                (Poly::of(plain) + Poly::of(mirrored)).as_constant().filter(|_| plain.as_int().is_none())?;
+            Some(Poly::of(&Expr::int(far.scalar(), (sum + 1).div_euclid(2)).lesser(far.clone())))
+        })
+    })
 }

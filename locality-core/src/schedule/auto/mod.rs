@@ -16,6 +16,7 @@ mod triangles;
 mod usual;
 
 use super::Session;
+use crate::analysis::effects::Effects;
 use crate::ir::{LoopName, Site, count_stmts};
 use crate::request::steps::Tabulate;
 use planner::Planner;
@@ -45,6 +46,7 @@ pub fn choose(session: &mut Session) {
     });
     pipelines::plan_repeated(&mut plan);
     plan.session.loop_names().into_iter().for_each(|name| tabulate(&mut plan, name));
+    remark_on_hidden_loops(&mut plan);
     sweep::plan(&mut plan);
     plan.session.loop_names().into_iter().for_each(|name| triangles::keep_short_sum_scalar(&mut plan, name));
     if session.variant.threads {
@@ -57,10 +59,29 @@ pub fn choose(session: &mut Session) {
 fn each_nest(plan: &mut Planner, visit: impl Fn(&mut Planner, &LoopName, &Site)) {
     for (position, name) in plan.session.outermost().into_iter().enumerate() {
         let Ok(site) = plan.session.find(&name) else { continue };
-        if count_stmts(site.stmts(&plan.session.program)) > MOST_STATEMENTS || position >= MOST_NESTS {
-            plan.settle(&site);
-        } else {
+        let is_long = count_stmts(site.stmts(&plan.session.program)) > MOST_STATEMENTS;
+        if !is_long && position < MOST_NESTS {
             visit(plan, &name, &site);
+        } else if !plan.settled.contains(&name) {
+            let reason = match is_long {
+                true => format!("it has over {MOST_STATEMENTS} statements"),
+                false => format!("it comes after the first {MOST_NESTS} nests"),
+            };
+            plan.pass_over(&site, &reason);
+            plan.settle(&site);
+        }
+    }
+}
+
+/// Says why no plan sees a nest whose innermost loop does more than compute.
+fn remark_on_hidden_loops(plan: &mut Planner) {
+    for site in plan.session.loops() {
+        let program = &plan.session.program;
+        let is_open = site.is_innermost(program) && !plan.settled.contains(&plan.name(&site));
+        let effects = Effects::of(&site.counted(program).body);
+        if is_open && !site.outer_loops(program).is_empty() && (effects.checks || effects.escapes) {
+            let what = if effects.checks { "keeps a run-time check" } else { "may end early" };
+            plan.pass_over(&site, &format!("it {what}, so the loops around it keep their order"));
         }
     }
 }

@@ -31,6 +31,13 @@ impl Planner<'_> {
         self.session.remark(Topic::Rejected, Loc::NONE, text);
     }
 
+    /// Leaves a remark on a loop for which no step is even tried.
+    pub fn pass_over(&mut self, site: &Site, reason: &str) {
+        let (text, loc) =
+            (format!("any step on `{}`: {reason}", self.name(site)), site.stmt(&self.session.program).loc);
+        self.session.remark(Topic::Rejected, loc, text);
+    }
+
     /// Keeps the steps of `attempt` only if all of them succeed.
     pub fn attempt<T>(&mut self, what: &str, attempt: impl FnOnce(&mut Self) -> Outcome<T>) -> Option<T> {
         let mut trial = self.clone();

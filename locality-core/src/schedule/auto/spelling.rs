@@ -5,6 +5,7 @@ use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Expr, ExprKind, LoopName, Program, Site, distinct_accesses, walk_exprs};
 use crate::request::Formula;
 use crate::request::steps::{Distribute, Unflatten, Untile};
+use crate::schedule::auto::inner::Inner;
 use crate::schedule::formula::formula_of;
 
 /// Removes the kernel's own tiles, if they all can go.
@@ -21,11 +22,27 @@ pub fn remove_tiles(plan: &mut Planner, nest: &Site) {
 pub fn unflatten_indices(plan: &mut Planner, nest: &Site) {
     for name in plan.names(nest) {
         let (Ok(site), program) = (plan.session.find(&name), &plan.session.program) else { continue };
-        if let Some(width) = divisor(program, &site).filter(|_| !site.is_innermost(program)) {
+        if let Some(width) =
+            divisor(program, &site).filter(|_| !site.is_innermost(program) && !holds_planes(plan, &site))
+        {
             let _ =
                 formula_of(program, &width).and_then(|width| plan.apply(Unflatten { target: name, width }));
         }
     }
+}
+
+/// Whether each iteration only maps whole planes, a row at a time. Its divisions then cost nothing,
+/// and the short loops that they would become would draw the lanes away from the rows.
+fn holds_planes(plan: &Planner, site: &Site) -> bool {
+    let (inners, depth) = (plan.inners(site), site.outer_loops(&plan.session.program).len());
+    let maps_a_row = |inner: &Inner| {
+        let own = inner.last().var;
+        inner.loops.len() > depth + 2
+            && inner.sums() == 0
+            && inner.accesses.iter().all(|access| access.moves(own))
+            && inner.accesses.iter().any(|access| access.is_along(own))
+    };
+    !inners.is_empty() && inners.iter().all(maps_a_row)
 }
 
 /// What the body divides the loop's counter by, where that is not a constant.

@@ -3,7 +3,14 @@
 //! ```text
 //! for i, for j  f(i, j)   =>   for i by 4, for j  { f(i, j); ...; f(i + 3, j) }
 //! ```
+//!
+//! Where a test skips whole iterations, the groups in which none is skipped are merged, and the
+//! others run as they were.
 
+use crate::analysis::effects::Effects;
+use crate::rewrite::iteration;
+use crate::rewrite::relabelled;
+use crate::schedule::Loc;
 use std::collections::BTreeSet;
 
 use super::Rewrite;
@@ -22,7 +29,10 @@ impl Rewrite for UnrollAndJam {
         let (counted, loc) = (site.counted(&session.program).clone(), site.stmt(&session.program).loc);
         let mut bodies = bodies(&counted, self.by, &session.program)?;
         let jam = Jam { counted: &counted, by: self.by, scalars: assigned_scalars(&counted.body) };
-        if !counted.body.iter().any(|stmt| jam.merges(stmt).is_some()) {
+        let test = skipping_test(&session.program, &site);
+        let work = test.as_ref().map_or(site.body(&session.program), |test| test.block(&session.program, 0));
+        let work = work.stmts(&session.program).to_vec();
+        if !work.iter().any(|stmt| jam.merges(stmt).is_some()) {
             return Err(Refusal::because(format!("there is no loop inside `{}` to merge", self.target)));
         }
         let allocates = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Allocate { .. });
@@ -32,24 +42,43 @@ impl Rewrite for UnrollAndJam {
         }
         let is_independent = session.carried(&site)?.is_none();
         if !is_independent {
-            let mut order = Order::new(site.clone());
-            jam.place(
-                &site.body(&session.program),
-                &[jam.group(&session.program)],
-                &mut order,
-                &session.program,
-            );
-            session.check(&order)?;
+            // The order matters only for groups in which every test passes.
+            let (mut unskipped, mut order) = (session.clone(), Order::new(site.clone()));
+            test.iter().for_each(|test| test.replace(&mut unskipped.program, work.clone()));
+            let program = &unskipped.program;
+            jam.place(&site.body(program), &[jam.group(program)], &mut order, program);
+            unskipped.check(&order)?;
+            session.program.prologue = unskipped.program.prologue;
         }
         let private = private_vars(&session.program, &site);
         for body in &mut bodies[1..] {
             let program = &mut session.program;
             *body = Renaming::of(program, body).with_vars(program, private.clone()).copy(body);
         }
-        let body = jam.merge(&counted.body, bodies, is_independent);
+
+        let body = match test {
+            Some(_) => jam.unless_skipped(&mut session.program, &work, bodies, is_independent, loc),
+            None => jam.merge(&work, bodies, is_independent),
+        };
         site.replace(&mut session.program, in_groups(&counted, self.by, body, LoopMode::Plain, loc));
         Ok(())
     }
+}
+
+/// The branch that holds all the work of an iteration, if no earlier iteration can change its test.
+fn skipping_test(program: &Program, site: &Site) -> Option<Site> {
+    let test = site.body(program).each().last()?;
+    let (StmtKind::If { condition, then, otherwise, .. }, body) =
+        (&test.stmt(program).kind, &site.counted(program).body)
+    else {
+        return None;
+    };
+    let (setup, work) = (&body[..body.len() - 1], Effects::of(then));
+    let is_steady =
+        |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if !work.change(program, value));
+    let is_private = assigned_scalars(setup).is_subset(&private_vars(program, site));
+    (otherwise.is_empty() && is_private && setup.iter().all(is_steady) && !work.change(program, condition))
+        .then_some(test)
 }
 
 struct Jam<'a> {
@@ -112,6 +141,40 @@ impl Jam<'_> {
             }
             run += 2;
         }
+    }
+
+    /// Makes the tests of all `copies` first, and merges the `original` work if they all pass.
+    fn unless_skipped(
+        &self,
+        program: &mut Program,
+        original: &[Stmt],
+        copies: Vec<Block>,
+        keeps_modes: bool,
+        loc: Loc,
+    ) -> Block {
+        let (mut out, mut all_run, mut works) = (Block::new(), Expr::bool(true), Vec::new());
+        for stmt in copies.into_iter().flatten() {
+            if let StmtKind::If { condition, then, .. } = stmt.kind {
+                all_run = all_run & condition;
+                works.push(then);
+            } else {
+                out.push(stmt);
+            }
+        }
+        let (var, first) = (program.new_var_like(self.counted.var), program.read(self.counted.var));
+        let (end, body) = (
+            first.clone() + Expr::index(self.by * self.counted.step),
+            iteration(self.counted, &program.read(var)),
+        );
+        let one_by_one =
+            For { step: self.counted.step, ..For::new(var, first, end, relabelled(program, &body)) };
+        out.push(Stmt::branch(
+            all_run,
+            self.merge(original, works, keeps_modes),
+            vec![one_by_one.at(loc)],
+            loc,
+        ));
+        out
     }
 
     /// One block from the `copies` of `original`.

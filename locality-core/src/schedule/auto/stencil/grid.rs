@@ -82,9 +82,13 @@ impl Grid {
             let touches = accesses.iter().map(touch).collect::<Option<_>>()?;
             sweeps.push(Sweep { part, loops, point: point.clone(), touches });
         }
-        let rank = sweeps.first()?.point.len();
-        let is_one_grid = rank > 0 && sweeps.iter().all(|sweep| sweep.point.len() == rank);
-        is_one_grid.then(|| Grid { sweeps, others, rank, bytes: bytes_of_a_point(program, time) })
+        let rank = sweeps.iter().map(|sweep| sweep.point.len()).max().filter(|rank| *rank > 0)?;
+        Some(Grid { sweeps, others, rank, bytes: bytes_of_a_point(program, time) })
+    }
+
+    /// Takes out the sweeps over arrays of fewer dimensions, which have no place in a tile.
+    pub fn take_strays(&mut self) -> Vec<Sweep> {
+        self.sweeps.extract_if(.., |sweep| sweep.point.len() != self.rank).collect()
     }
 
     /// Whether each sweep knows its position in a dimension from its own loops and `program`'s arguments.

@@ -6,6 +6,7 @@ use crate::analysis::cost::trips;
 use crate::ir::{For, LoopName, Program, Site};
 use crate::request::steps::{Affine, Alternate, Parallel, UnrollAndJam};
 use crate::request::{Formula, Named, Part};
+use crate::schedule::auto::stencil::grid::Sweep;
 use crate::schedule::auto::{Planner, spelling};
 use crate::schedule::formula::formula_of;
 use crate::schedule::{Outcome, Refusal};
@@ -92,23 +93,33 @@ pub fn plan(plan: &mut Planner, name: &LoopName) {
         return;
     }
     spelling::part_borders(&mut trial, name);
-    let Some((grid, slants, tiles)) = survey(&trial, name) else { return };
+    let Some((grid, slants, tiles, strays)) = survey(&trial, name) else { return };
     plan.attempt(&format!("tiles in time along `{name}`"), |plan| {
+        if let Some(stray) = strays.first() {
+            return Err(Refusal::because(format!(
+                "`{}` writes an array with fewer dimensions than the grid",
+                stray.part
+            )));
+        }
         *plan = trial;
         tile(plan, name, &grid, &slants, &tiles)
     });
 }
 
-/// The grid, its slant in each dimension that has one, and the tiles for it, if the loop is one over time.
-fn survey(plan: &Planner, name: &LoopName) -> Option<(Grid, Vec<Option<Slant>>, Tiles)> {
+/// A grid, its slant in each dimension that has one, the tiles for it, and the sweeps that are not over it.
+type Survey = (Grid, Vec<Option<Slant>>, Tiles, Vec<Sweep>);
+
+/// `None` unless the loop is over time.
+fn survey(plan: &Planner, name: &LoopName) -> Option<Survey> {
     let (program, time) = (&plan.session.program, plan.session.find(name).ok()?);
     let most_sweeps = if plan.session.variant.threads { MOST_SWEEPS_WITH_THREADS } else { MOST_SWEEPS };
-    let grid = Grid::of(&plan.session, &time).filter(|grid| grid.sweeps.len() <= most_sweeps)?;
+    let mut grid = Grid::of(&plan.session, &time).filter(|grid| grid.sweeps.len() <= most_sweeps)?;
+    let strays = grid.take_strays();
     let slant = |dimension| grid.slant(program, dimension, 1).filter(|_| grid.is_placed(program, dimension));
     let slants: Vec<Option<Slant>> = (0..grid.rank).map(slant).collect();
     let slope = slants[0].as_ref().map(|slant| slant.slope as i64).filter(|slope| *slope > 0)?;
     let tiles = Tiles::choose(&grid, slope, &plan.session.target.machine);
-    runs_in_lanes(plan, &time).then_some((grid, slants, tiles))
+    runs_in_lanes(plan, &time).then_some((grid, slants, tiles, strays))
 }
 
 /// Whether time carries a dependence and no innermost loop does. With a recurrence there, the nest
