@@ -239,7 +239,13 @@ impl Interior<'_> {
         let is_in_end = |atom: &Expr| {
             atom.contains(&mut |part| part.as_var().is_some_and(|var| end.uses(var) && !start.uses(var)))
         };
-        if at.terms().any(|(atoms, factor)| factor > 0 && atoms.iter().any(is_in_end)) {
+        // A margin that the loop has at both ends, as in `0..n + 2 * pad`, does not lead to its far end.
+        let whole = Poly::of(end);
+        let is_margin = |atoms: &[Expr], factor| whole.terms().any(|term| term == (atoms, 2 * factor));
+        if at
+            .terms()
+            .any(|(atoms, factor)| factor > 0 && atoms.iter().any(is_in_end) && !is_margin(atoms, factor))
+        {
             return Some(End::High);
         }
         // A limit that moves with an outer loop is a diagonal, with much work on both sides.
