@@ -1,5 +1,6 @@
 //! `loops: auto` on the image pipelines of `kernels/pipelines`, against compilers and Halide.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -127,10 +128,11 @@ fn cells(ratios: [Option<f64>; 4]) -> String {
 /// Halide's pipeline with the schedule by hand and with the autoscheduler's, if it is installed.
 fn halide(python: &str, project: &Project, name: &str, isa: Isa) -> Option<[Compiled; 2]> {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("halide/pipelines.py");
-    let folder = benchmarks::cache().join(format!("halide-{}", isa.name()));
+    // Linked libraries are kept by the paths of their objects, so each text of the script has its own.
+    let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(std::fs::read(&script).ok()?);
+    let folder = benchmarks::cache().join(format!("halide-{}-{digest:x}", isa.name()));
     std::fs::create_dir_all(&folder).ok()?;
-    let changed = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
-    if changed(&folder.join(format!("{name}_auto.o"))) < changed(&script) {
+    if !folder.join(format!("{name}_auto.o")).exists() {
         let made = Command::new(python).arg(&script).arg(&folder).args([isa.name(), name]).output().ok()?;
         let complaint = String::from_utf8_lossy(&made.stderr);
         made.status.success().then_some(()).or_else(|| {
