@@ -115,17 +115,20 @@ static void sample(int which, int is_single, int64_t inputs, int count, version 
     }
 }
 
+static int64_t bits_of(double x) { return (union { double number; int64_t bits; }){x}.bits; }
+static double number_of(int64_t bits) { return (union { int64_t bits; double number; }){bits}.number; }
+
 /* Whether any result may be further off than `error`. Unlike `ulps`, this is vectorised. */
 static int may_exceed(double error, int count, const float *found, const double *exact) {
     int64_t any = 0;
     for (int i = 0; i < count; i++) {
-        union { double number; uint64_t bits; } power = {exact[i]}, own = {found[i]}, rounded = {(float)exact[i]};
-        power.bits &= 0x7ffull << 52;
-        double unit = power.number > 0x1p-126 ? power.number : 0x1p-126;
-        int is_near = (fabs(own.number - exact[i]) < error * 0x1p-23 * unit) & (own.number * rounded.number > 0) & (unit < 0x1p128);
-        any |= !((own.bits == rounded.bits) | is_near | ((own.number != own.number) & (exact[i] != exact[i])));
+        double own = found[i], wanted = exact[i], rounded = (float)wanted;
+        double power = number_of(bits_of(wanted) & 0x7ffll << 52), unit = power > 0x1p-126 ? power : 0x1p-126;
+        double miss = own == rounded ? 0 : own * rounded > 0 && unit < 0x1p128 ? fabs(own - wanted) : INFINITY;
+        int64_t wrong = miss < error * 0x1p-23 * unit ? 0 : -1;
+        any |= own != own && wanted != wanted ? 0 : wrong | ((bits_of(own) ^ bits_of(wanted)) & INT64_MIN);
     }
-    return any;
+    return any != 0;
 }
 
 /* Tries every `float` against `precise`, which takes `double`. Errors below 1/2 are not told apart. */
