@@ -1,7 +1,7 @@
 //! What `std` would tell of the machine, found with `core` alone.
 
 /// There is no environment to lower the instruction set.
-pub(super) fn limit() -> &'static str {
+pub(super) fn limit() -> impl AsRef<str> {
     ""
 }
 

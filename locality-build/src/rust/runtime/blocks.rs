@@ -296,7 +296,7 @@ impl<'a> State<'a> {
 
     /// The same for a member of a family. Gives its number, or 0.
     pub(super) fn add_member<T>(&mut self, slice: Parts, family: u16) -> u32 {
-        self.next_number();
+        _ = self.next_number();
         let number = self.unused.next().filter(|_| !slice.address.is_null());
         number.inspect(|number| self.insert(Block::of::<T>(slice, *number, family))).unwrap_or(0)
     }

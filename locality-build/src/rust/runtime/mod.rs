@@ -163,7 +163,7 @@ fn features_are_found_without_std() {
     }
     compare!("sse" "sse2" "sse3" "ssse3" "sse4.1" "sse4.2" "popcnt" "lzcnt" "bmi1" "bmi2" "fma" "avx" "f16c" "avx2");
     compare!("avx512f" "avx512dq" "avx512bw" "avx512vl" "avx512vbmi");
-    assert_eq!(best_level(bare::limit()), 1);
+    assert_eq!(best_level(bare::limit().as_ref()), 1);
 }
 
 #[test]
