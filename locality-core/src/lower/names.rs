@@ -162,9 +162,10 @@ impl<'a> Lowerer<'a> {
         item: ItemId,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        if self.resolving.len() > DECLARATION_DEPTH
-            || self.resolving.iter().any(|(own, of, _)| (*own, *of) == (name, item))
-        {
+        // The struct behind a typedef may use that typedef, which then finds the struct's tag.
+        let waiting = self.resolving.iter().filter(|(own, of, _)| (*own, *of) == (name, item)).count();
+        let is_type = self.parsed.item(item).kind_of(name) == Some(NameKind::Type);
+        if self.resolving.len() > DECLARATION_DEPTH || waiting > usize::from(is_type) {
             return self.fail(format!("`{name}` is defined through itself, or through too many other names"));
         }
         self.resolving.push((name, item, self.frame.loc));
