@@ -123,7 +123,8 @@ impl Lowering<'_> {
             let spill = place.offset.alignment(size, self.points_to) < size;
             let last = Expr::end(place.buffer).cast(Scalar::I64) - Expr::long(8 / size + u32::from(spill));
             let first = self.offset_in(place, size);
-            let is_inside = Expr::long(0).at_most(first.clone()) & first.at_most(last);
+            // As two comparisons it would be taken for the border of an image, and its loop kept scalar.
+            let is_inside = Expr::long(0).at_most((last - first.clone()) | first);
             Expr::select(is_inside, self.load(place, Scalar::U64.into(), loc), zero.clone())
         });
         self.program.define("word", word, loc, self.checks.get_or_insert_default())
