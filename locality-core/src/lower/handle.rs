@@ -231,6 +231,17 @@ impl<'a> Lowerer<'a> {
         if let (Some(making), Some((_, pointer))) = (making.filter(|it| *it != Making::OnlyGlobals), &state) {
             body = self.leaving_state(body, making, pointer, gives_result)?;
         }
+        // `drop` has no one to answer to, and a method's caller has the state already.
+        let is_state = state.zip(pointee(&result)).is_some_and(|((state, _), returned)| {
+            matches!(state.kind, Kind::Record(_)) && self.is_same_type(&state, &returned)
+        });
+        let gives_result = gives_result && function.duty != Duty::Drop && !is_state;
+        if !gives_result {
+            body = rewrite_stmts(body, &mut |stmt, out| match stmt.kind {
+                StmtKind::Return(_) => out.push(StmtKind::Return(Vec::new()).at(stmt.loc)),
+                _ => out.push(stmt),
+            });
+        }
         let result = if gives_result { result } else { Ty::void() };
         self.program.result = match pointee(&result) {
             Some(target) => {

@@ -137,8 +137,9 @@ int stack_sum(const stack *s)
     return sum;
 }
 
-void stack_close(stack *s)
+stack *stack_close(stack *s)
 {
     while (s->top) s->log[s->logged++] = stack_pop(s);
     free(s);
+    return NULL;
 }
