@@ -17,7 +17,7 @@ kernels:
   heaviest: {source: c/library.c}
   mixed: {source: c/library.c}
   narrow_sums: {source: c/dense.c, variants: {narrow_sums_fast: {}}}
-  edges: {source: c/stages.c, variants: {edges_fast: {scratch: true}}}
+  edges: {source: c/stages.c, variants: {edges_fast: {scratch: true, temporary: [across]}}}
   picked: {source: c/stages.c}
 handles:
   Echo:

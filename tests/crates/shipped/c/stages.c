@@ -1,14 +1,12 @@
 #include <stdlib.h>
 
 /* Two stages, which run together through a few rows of the array between them. */
-void edges(const float *src, float *dst, int w, int h)
+void edges(const float *src, float *across, float *dst, int w, int h)
 {
-    float *across = malloc(sizeof(float) * w * h);
     for (int y = 0; y < h; y++)
         for (int x = 1; x < w - 1; x++) across[y * w + x] = src[y * w + x - 1] + src[y * w + x] + src[y * w + x + 1];
     for (int y = 1; y < h - 1; y++)
         for (int x = 1; x < w - 1; x++) dst[y * w + x] = across[(y + 1) * w + x] - across[(y - 1) * w + x];
-    free(across);
 }
 
 typedef struct {
