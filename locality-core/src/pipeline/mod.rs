@@ -9,6 +9,7 @@ mod temporary;
 use crate::bound::ByLoops;
 use crate::context::Topic;
 use crate::ir::has_loop;
+use crate::rewrite::version_increments;
 pub use check::is_defect;
 
 use std::collections::BTreeMap;
@@ -176,6 +177,7 @@ fn optimised(
 /// The fast version of a safe original, whose loops stay as they were written.
 fn as_written(fast: &Program, context: &mut Context) -> std::result::Result<Result<Stages>, Defect> {
     let mut stages = Stages::after("bound", fast.clone());
+    stages.run("version", version_increments)?;
     stages.run("vectorise", |program| vectorise_original(program, context))?;
     stages.run("lift", |program| lift(program, context))?;
     Ok(Ok(stages))

@@ -22,7 +22,6 @@ pub use memory::{keep_in_variables, move_accesses, redirect};
 pub use runs::round_rings;
 pub use split::{anchor_windows, renumber, split, with_unit_step};
 pub use unroll::{MOST_UNROLLED_NODES, copies, in_groups, iteration, unroll_short_loops};
-#[allow(unused_imports)]
 pub use usual::{flags, increments, unswitched, version_increments, with_unit_increments};
 pub use version::{Budget, specialised, versions};
 pub use webs::split_variables;

@@ -65,7 +65,6 @@ pub fn with_unit_increments(program: &mut Program, nest: &[Stmt], increments: BT
 }
 
 /// Gives each nest that version, as C compilers do for the source but not for checked code.
-#[allow(dead_code)]
 pub fn version_increments(program: &mut Program) {
     fn each_nest(program: &mut Program, block: &mut Block, facts: &Facts, budget: &mut Budget) {
         for mut stmt in std::mem::take(block) {
