@@ -41,6 +41,8 @@ pub struct Guards {
     pub is_local: bool,
     /// Nothing may be asked of the arguments.
     pub is_closed: bool,
+    /// The proofs ran out of their budget, so that more checks are left than need be.
+    pub is_cut_short: bool,
 }
 
 /// Conditions of which none is known to imply another. Each has what is known of the arguments

@@ -27,7 +27,7 @@ use crate::request::Math;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::facts::Facts;
-use crate::context::Context;
+use crate::context::{Context, Topic};
 use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind, walk_stmts};
 use crate::request::Variant;
 use addressing::Addressing;
@@ -89,6 +89,10 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     }
     let needs = guards.needs(&fast, &checked_buffers(&fast));
     rehearse::move_guards_to_prologue(&mut fast);
+    if guards.is_cut_short {
+        let text = "the subscripts are too intricate to prove in full, so the later ones keep their checks";
+        context.remark(Topic::Check, context.variant.name.location.clone(), text);
+    }
     remarks::remark_on_checks(&fast, context);
 
     let mut general = program;

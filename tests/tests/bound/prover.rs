@@ -113,3 +113,15 @@ fn sufficient_conditions_suffice_and_simplified_values_are_equal() {
     }
     assert!(held > nests, "the conditions held in only {held} iterations");
 }
+
+#[test]
+fn proofs_stop_once_their_shared_budget_is_spent() {
+    let mut program = Program::default();
+    let [i, j] = ["i", "j"].map(|name| program.new_var(name, Scalar::Index));
+    let mut facts = Facts::default().within_budget(200);
+    facts.enter(&For::new(i, Expr::index(0), Expr::index(9), Vec::new()));
+    facts.enter(&For::new(j, program.read(i), Expr::index(9), Vec::new()));
+    let goal = Poly::var(i) + Poly::var(j);
+    let proved = (0..200).take_while(|_| facts.clone().proves(&goal)).count();
+    assert!((1..200).contains(&proved) && facts.is_spent(), "{proved} proofs");
+}

@@ -13,6 +13,7 @@ pub use simplify::{at_least_zero, floor_div};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::poly::{Poly, slack};
 use crate::ir::{
@@ -39,6 +40,8 @@ pub struct Facts {
     /// How many cases a proof has split into on the way here.
     cases: u32,
     is_shallow: bool,
+    /// The work that proofs may still do, shared with every clone. Without it there is no limit.
+    budget: Option<Arc<AtomicUsize>>,
 }
 
 impl Facts {
@@ -62,6 +65,25 @@ impl Facts {
     /// Gives up on each proof after a few steps, for callers that only tidy.
     pub fn shallow(self) -> Facts {
         Facts { is_shallow: true, ..self }
+    }
+
+    /// Lets all proofs from here on, in clones too, look at so many nodes together. Later ones find
+    /// only what is a fact already.
+    pub fn within_budget(self, nodes: usize) -> Facts {
+        Facts { budget: Some(Arc::new(AtomicUsize::new(nodes))), ..self }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.budget.as_ref().is_some_and(|left| left.load(Ordering::Relaxed) == 0)
+    }
+
+    /// Pays for a step on `goal`, and tells whether it may be taken.
+    fn affords(&self, goal: &Poly) -> bool {
+        if let Some(left) = &self.budget {
+            let cost = self.known.len() + goal.atoms().map(Expr::size).sum::<usize>();
+            left.store(left.load(Ordering::Relaxed).saturating_sub(cost), Ordering::Relaxed);
+        }
+        !self.is_spent()
     }
 
     /// Only what is known of the arguments.

@@ -45,6 +45,9 @@ impl Prover {
         if facts.known.iter().any(|fact| goal.exceeds(fact).is_some_and(|by| by >= 0)) {
             return Condition::Always;
         }
+        if !facts.affords(&goal) {
+            return Condition::Never;
+        }
         let Some(atom) = innermost(facts, &goal) else { return Condition::Never };
         if may_ask && facts.is_known_at_entry(atom) {
             let mut prover = Prover { steps: MOST_ENTRY_STEPS, used: Vec::new() };

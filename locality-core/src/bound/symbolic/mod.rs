@@ -26,6 +26,9 @@ use crate::analysis::facts::Facts;
 use crate::ir::{Block, BufferId, Program, VarId};
 use scope::Scope;
 
+/// The nodes that all proofs about one kernel may look at. Past that, its checks stay.
+const PROOF_BUDGET: usize = 1_000_000;
+
 struct Walker<'a> {
     program: &'a mut Program,
     addressing: &'a Addressing,
@@ -52,7 +55,11 @@ pub fn prove(
     viewed: &BTreeSet<BufferId>,
     guards: Guards,
 ) -> Guards {
-    let facts = Facts::at_entry(program);
+    let facts = Facts::at_entry(program).within_budget(if guards.is_closed {
+        PROOF_BUDGET / 3
+    } else {
+        PROOF_BUDGET
+    });
     let mut walker = Walker {
         program,
         addressing,
@@ -72,6 +79,8 @@ pub fn prove(
         walker.program.functions[function].body = walker.collect(|walker| walker.statements(&body));
     }
     walker.program.edit_bodies(|_, body| remove_dead_code(body, &Vars::new()));
+
+    walker.guards.is_cut_short = facts.is_spent();
     walker.guards
 }
 
