@@ -99,7 +99,7 @@ pub fn wrapper(
 ) -> TokenStream {
     let (Generated { kernel, rewritten }, assembly) = (generated, Assembly::new(generated, entry));
     let (head, docs) =
-        (assembly.head(&handles::function_name(kernel, &entry.name)), docs::outlined(generated, entry));
+        (assembly.head(&handles::function_name(kernel, &entry.name)), docs::function(kernel, entry));
     let (Assembly { before, after, .. }, call) = (&assembly, call(generated, &entry.name, entry, threads));
     let (state, returned) = (rewritten.outline.state.as_ref(), result_type(&entry.signature));
     let settle = state

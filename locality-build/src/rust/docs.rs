@@ -38,18 +38,6 @@ pub fn function(kernel: &Kernel, entry: &Entry) -> TokenStream {
     attributes(&with_safety(text, kernel))
 }
 
-/// The same where it takes structs or tables, or belongs to a handle. It has only the lengths of the
-/// caller's own slices.
-pub fn outlined(
-    crate::project::Generated { kernel, rewritten }: &crate::project::Generated,
-    entry: &Entry,
-) -> TokenStream {
-    let supplied = rewritten.outline.state.iter().flat_map(|state| &state.supplied);
-    let mut entry = entry.clone();
-    entry.lengths.retain(|(slice, _)| supplied.clone().all(|(name, _)| name != slice));
-    function(kernel, &entry)
-}
-
 /// For the type of a handle.
 pub fn handle(kernel: &Kernel) -> TokenStream {
     let functions = kernel.handle.iter().flat_map(|handle| &handle.functions);

@@ -70,7 +70,8 @@ impl Explainer<'_> {
         // Parameters that transforms add play no part in the kernel's own indices.
         let is_own = |param: &&Param| program.params.iter().any(|(own, _)| own.name == param.name);
         let sizes = |otherwise| Sizes::of(entry.signature.params.iter().filter(is_own), given, otherwise);
-        let is_original = entry.name == kernel.name.value;
+        let is_original =
+            entry.name == kernel.name.value && kernel.duty() != Some(locality_core::request::Duty::Method);
         let notes = |topic| notes(entry, topic, *isa);
         let file = entry.files.iter().find(|file| file.name == format!("{symbol}.c"));
         let length =

@@ -149,6 +149,11 @@ pub enum Making {
 }
 
 impl State {
+    /// Whether a parameter is or becomes part of the state, so that no one call says how long it must be.
+    pub fn holds(&self, param: &str) -> bool {
+        self.supplied.iter().any(|(name, _)| name == param) || self.kept.iter().any(|keep| keep.name == param)
+    }
+
     /// What a function of the handle takes from its caller, with each kept slice as a slice.
     pub fn given(&self, signature: &Signature) -> Signature {
         let own =

@@ -89,6 +89,9 @@ pub fn rewrite_checking(kernel: &Kernel, target: &Target, effort: Effort) -> Res
         if !errors.is_empty() {
             return Err(sorted(errors));
         }
+        if let Some(state) = &program.outline.state {
+            entries.iter_mut().for_each(|entry| entry.lengths.retain(|(slice, _)| !state.holds(slice)));
+        }
         let original = entries.remove(0);
         Ok(Rewritten {
             original,
