@@ -3,14 +3,12 @@
 use locality_build::tool::Project;
 use locality_core::context::Context;
 use locality_core::diagnostic::{Location, Result};
-use locality_core::emit::{Symbols, emit};
+use locality_core::emit::Symbols;
 use locality_core::ir::{
     Binding, Block, BufferId, BufferKind, CType, Expr, FaultKind, Loc, Param, ParamKind, Program, Role,
     Scalar, Stmt, StmtKind, rewrite_stmts,
 };
-use locality_core::libm::link;
-use locality_core::pipeline::{front_end, on_deep_stack};
-use locality_core::request::Target;
+use locality_core::pipeline::{finish, on_deep_stack};
 use locality_core::request::Variant;
 use locality_core::target::Isa;
 use serde::{Deserialize, Serialize};
@@ -96,11 +94,10 @@ impl Counter {
         let variant =
             variants.find(|it| it.name.value == entry.name).cloned().unwrap_or_else(Variant::default);
         let (mut file, guards) = on_deep_stack(|| {
-            let (mut program, guards) = counting(entry.programs[at].clone());
+            let (program, guards) = counting(entry.programs[at].clone());
             let context = Context { isa: Some(isa), ..Context::new(&project.target, &variant) };
-            link(&mut program, &context, &|kernel| Ok(front_end(kernel, &Target::default())?.0));
             // It hands no call over.
-            (emit(&program, &Symbols { own: OWN, general: "", original: "" }, &context), guards)
+            (finish(&program, &Symbols { own: OWN, general: "", original: "" }, &context), guards)
         });
         file.flags.push("-O1".to_owned());
         let library = open(&project.toolchain.link_shared(&[project.toolchain.compile(&file)?])?)?;

@@ -14,8 +14,7 @@ mod source;
 
 use std::collections::BTreeMap;
 
-pub(crate) use link::is_called;
-pub use link::link;
+pub(crate) use link::{is_called, link};
 pub use source::as_c_library;
 use source::{BINARY, UNARY};
 

@@ -259,7 +259,7 @@ fn entry(
 }
 
 /// A version as C, with the math functions that it calls.
-fn finish(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
+pub fn finish(program: &Program, symbols: &Symbols, context: &Context) -> CFile {
     let mut program = program.clone();
     libm::link(&mut program, context, &|kernel| Ok(front_end(kernel, &Target::default())?.0));
     emit(&program, symbols, context)
