@@ -88,11 +88,11 @@ def detail():
 
 def opening():
     image = hl.ImageParam(hl.UInt(8), 2)
-    passes = [hl.BoundaryConditions.mirror_interior(image)]
+    passes = [stage(hl.BoundaryConditions.repeat_edge(image)[x, y])]
     for extreme in (hl.min, hl.max):
         passes.append(stage(extreme(*[passes[-1][x + k, y] for k in range(-2, 3)])))
         passes.append(stage(extreme(*[passes[-1][x, y + k] for k in range(-2, 3)])))
-    return Pipeline(image, passes[-1], passes[1:-1])
+    return Pipeline(image, passes[-1], passes[:-1], lanes=1)
 
 
 def normalise():
@@ -107,7 +107,7 @@ def normalise():
 
 def band_pass():
     image = hl.ImageParam(hl.Float(32), 2)
-    passes = [hl.BoundaryConditions.mirror_interior(image)]
+    passes = [hl.BoundaryConditions.repeat_edge(image)]
     for dx, dy in [(1, 0), (0, 1)] * 2:
         p = passes[-1]
         passes.append(stage(0.25 * (p[x - dx, y - dy] + p[x + dx, y + dy]) + 0.5 * p[x, y]))
@@ -120,7 +120,7 @@ def ridges():
     dx = stage(hl.abs(hl.i16(p[x + 1, y]) - hl.i16(p[x - 1, y])))
     dy = stage(hl.abs(hl.i16(p[x, y + 1]) - hl.i16(p[x, y - 1])))
     slope, is_level = stage(dx[x, y] + dy[x, y]), dx[x, y] > dy[x, y]
-    before, after = (hl.select(is_level, slope[x + k, y], slope[x, y + k]) for k in (-1, 1))
+    before, after = (hl.select(is_level, hl.u16(slope[x + k, y]), hl.u16(slope[x, y + k])) for k in (-1, 1))
     return Pipeline(image, stage(hl.u8(hl.select((slope[x, y] > before) & (slope[x, y] >= after), 255, 0))), [slope])
 
 

@@ -47,7 +47,7 @@ typedef struct {
 } buffer;
 int PIPELINE(buffer *in, buffer *out, float scalar), halide_set_num_threads(int);
 int call(void *context, const word *words) {
-    int w = words[4].i, h = words[5].i, row = words[1].i / h;
+    int w = words[4].i, h = words[5].i, row = (words[1].i < w * h ? 1 : words[1].i / (w * h)) * w;
     dimension from[2] = {{0, row, 1}, {0, h, row}}, to[2] = {{0, w, 1}, {0, h, w}};
     buffer in = {.host = words[0].p, .lanes = 1, .dimensions = 2, .dim = from};
     buffer out = {.host = words[2].p, .lanes = 1, .dimensions = 2, .dim = to};
@@ -88,8 +88,8 @@ fn main() {
             library.function(&format!("{name}_auto")).case(&recipe).expect("the sizes are accepted");
         // Halide writes the borders too.
         case.arguments.resize("out", WIDTH * HEIGHT);
-        let rows = case.arguments.slice("in").len().next_multiple_of(WIDTH * HEIGHT);
-        case.arguments.resize("in", rows);
+        let length = case.arguments.slice("in").len().max(WIDTH * HEIGHT);
+        case.arguments.resize("in", length);
         let mut peers = vec![built(compiler.original(entry, library.function(name)))];
         peers.extend(halide(&arguments.python, &project, name, isa).into_iter().flatten());
         peers[1..].iter().for_each(|peer| assert!(agrees(&case, *peer), "Halide's `{name}` does other work"));
