@@ -176,7 +176,7 @@ impl Demoter<'_> {
         let is_count = |count: &Expr| {
             count
                 .as_int()
-                .is_some_and(|count| (0..self.low.bits().min(scalar.bits()).into()).contains(&count))
+                .is_some_and(|by| (0..self.low.bits().min(count.scalar().bits()).into()).contains(&by))
         };
         let value = match expr.kind() {
             _ if !expr.uses_any(&self.plan.varying) => return Some(expr.clone().cast(self.low)),
@@ -194,7 +194,17 @@ impl Demoter<'_> {
             ExprKind::Var(var) => return Some(self.program.read(*self.vars.get(var)?)),
             ExprKind::Cast(test) if test.scalar() == Scalar::Bool => self.test(test)?,
             ExprKind::Cast(inner) if scalar.holds(self.ranges.range(inner)) => return self.low_bits(inner),
-            ExprKind::Cast(inner) => self.low_bits(inner)?,
+            ExprKind::Cast(inner) => match inner.kind() {
+                // What the shift brings in from above the lane is cut off again.
+                ExprKind::Binary(Shr, a, by)
+                    if is_count(by)
+                        && by.as_int()? + i128::from(scalar.bits())
+                            <= self.low.bits().min(inner.scalar().bits()).into() =>
+                {
+                    Expr::binary(Shr, self.low_bits(a)?, self.low_bits(by)?)
+                }
+                _ => self.low_bits(inner)?,
+            },
             ExprKind::Select(test, then, otherwise) => return self.choice(test, then, otherwise),
             ExprKind::Unary(op @ (UnaryOp::Neg | UnaryOp::Not), a) => Expr::unary(*op, self.low_bits(a)?),
             ExprKind::Unary(UnaryOp::Abs, a) => Expr::unary(UnaryOp::Abs, self.whole(a, a)?.0),
