@@ -1,6 +1,6 @@
 //! Views: how a buffer as the kernel sees it lies in the caller's memory.
 //!
-//! [`attach`] turns a variant's transforms into [`Views`] and leaves the kernel in its own indices,
+//! [`attach`] turns a variant's transforms into `Views` and leaves the kernel in its own indices,
 //! where it stays while it is scheduled and placed. [`view`] then defines each buffer's valid
 //! range and writes its view into every access.
 
