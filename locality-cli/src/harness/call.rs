@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::fmt;
+use std::mem::MaybeUninit;
 
 use locality_core::ir::FaultKind;
 use rayon::prelude::*;
@@ -91,7 +92,24 @@ unsafe extern "C" fn parallel_for(count: usize, task: Task, data: *mut c_void) {
 
 /// Runs `work` with a new pool of `count` threads for the variants that have `threads:`.
 pub fn with_threads<T: Send>(count: usize, work: impl FnOnce() -> T + Send) -> T {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
+    extern "C" fn run(worker: *mut c_void) -> *mut c_void {
+        // SAFETY: `spawn` gave this box up.
+        unsafe { Box::from_raw(worker.cast::<rayon::ThreadBuilder>()) }.run();
+        std::ptr::null_mut()
+    }
+    // `std::thread` starts under a lock, which a forked child may have inherited while it was held.
+    let spawn = |worker: rayon::ThreadBuilder| {
+        let (mut thread, worker) = (MaybeUninit::uninit(), Box::into_raw(Box::new(worker)));
+        // SAFETY: `run` takes the box, and a thread that was started may be detached.
+        match unsafe { libc::pthread_create(thread.as_mut_ptr(), std::ptr::null(), run, worker.cast()) } {
+            0 => {
+                unsafe { libc::pthread_detach(thread.assume_init()) };
+                Ok(())
+            }
+            code => Err(std::io::Error::from_raw_os_error(code)),
+        }
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).spawn_handler(spawn).build();
     pool.expect("threads can be started").install(work)
 }
 

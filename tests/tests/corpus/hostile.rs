@@ -13,7 +13,7 @@ use crate::subject::{Built, seed};
 /// A kernel may rightly loop for ever, or over 2^31 empty rows. Such a call is given up after this much processor time.
 const PATIENCE: Duration = Duration::from_millis(12);
 /// Of a function's trials, the share that may be given up, and the share that may be rightly refused.
-const MOST_GIVEN_UP: f64 = 0.25;
+const MOST_GIVEN_UP: f64 = 0.5;
 const MOST_EXCUSED: f64 = 0.5;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -110,13 +110,14 @@ void lookup(const int *keys, int *out, int n) {
 fn without_check(snippet: &Snippet, array: &str) -> Function {
     let project = built(snippet.project());
     let mut generated = built(project.generate());
-    let Rewritten { original, variants, .. } = &mut generated[0].rewritten;
+    let Rewritten { variants, .. } = &mut generated[0].rewritten;
     let failure = format!("return lc_out_of_bounds(context, \"{array}\"");
     assert!(
         variants[0].files.iter().any(|file| file.text.contains(&failure)),
         "there is no check of `{array}`"
     );
-    for file in original.files.iter_mut().chain(&mut variants[0].files) {
+    // The original keeps its check, since the inputs are found by calling it in this process.
+    for file in &mut variants[0].files {
         file.text = file.text.replace(&failure, &failure["return ".len()..]);
     }
     built(Library::load(&project, &generated, Purpose::Checking)).functions.pop().unwrap()

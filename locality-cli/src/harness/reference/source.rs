@@ -284,9 +284,13 @@ impl Chain<'_> {
                 )
             }
             Some(Link::Map { text, outer }) => {
-                let (_, index, rest) = split_subscript(text).unwrap_or_default();
-                let value = rest.split_once('=').unwrap_or_default().1.trim().trim_end_matches(';');
-                let [index, value] = [index, value].map(|text| self.mapped(text, REPLACED, *outer));
+                let (name, index, rest) = split_subscript(text).unwrap_or_default();
+                let (operator, value) = rest.split_once('=').unwrap_or_default();
+                let value = match (operator.trim(), value.trim().trim_end_matches(';')) {
+                    ("", value) => value.to_owned(),
+                    (operator, value) => format!("{name}[{index}] {operator} ({value})"),
+                };
+                let [index, value] = [index, &value].map(|text| self.mapped(text, REPLACED, *outer));
                 store(&index, &value)
             }
             Some(link) => {
