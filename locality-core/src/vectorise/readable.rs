@@ -7,11 +7,11 @@
 //! ```
 
 use super::memory::Known;
-use crate::analysis::effects::{changed_buffers, sure_accesses};
+use crate::analysis::effects::{changed_buffers, escapes, sure_accesses};
 use crate::analysis::poly::{Poly, canonical};
 use crate::analysis::stride::{Stride, split_field};
 use crate::ir::{
-    Access, BufferId, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, accesses, any_expr, any_stmt,
+    Access, BufferId, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, Vars, accesses, any_stmt,
     assigned_vars,
 };
 
@@ -47,11 +47,47 @@ pub fn conditional_accesses(program: &Program, counted: &For) -> Vec<Access> {
             && !program.is_optional(access.buffer)
             && (!changed.contains(&access.buffer) || is_own(access))
     };
-    let diverges = any_stmt(
-        body,
-        &mut |stmt| matches!(&stmt.kind, StmtKind::If { condition, .. } if condition.uses(counted.var) || condition.uses_any(&assigned_vars(body))),
-    ) || any_expr(body, &mut |part| part.is_lazy() && part.uses(counted.var));
-    all.iter().filter(|_| diverges).filter(is_wanted).cloned().collect()
+    let mut masked = Masked { varying: &assigned_vars(body) | &Vars::from([counted.var]), found: Vec::new() };
+    masked.block(body, false);
+    masked.found.iter().filter(is_wanted).cloned().collect()
+}
+
+/// Finds the accesses under conditions that differ between iterations. Under one that does not, a
+/// buffer may well be empty, so those are passed over.
+struct Masked {
+    varying: Vars,
+    found: Vec<Access>,
+}
+
+impl Masked {
+    fn block(&mut self, block: &[Stmt], mut is_masked: bool) {
+        for stmt in block {
+            stmt.exprs().into_iter().for_each(|expr| self.expr(expr, is_masked));
+            self.found.extend(stmt.accesses().into_iter().filter(|access| is_masked && access.is_store));
+            let condition =
+                if let StmtKind::If { condition, .. } = &stmt.kind { Some(condition) } else { None };
+            if condition.is_none_or(|condition| condition.uses_any(&self.varying)) {
+                stmt.blocks()
+                    .into_iter()
+                    .for_each(|inner| self.block(inner, is_masked || condition.is_some()));
+            }
+            is_masked |= escapes(stmt);
+        }
+    }
+
+    fn expr(&mut self, expr: &Expr, is_masked: bool) {
+        if is_masked && matches!(expr.kind(), ExprKind::Load(..)) {
+            self.found.extend(expr.loads().into_iter().take(1));
+        }
+        let mut state = Some(is_masked);
+        let mut is_condition = expr.is_lazy();
+        expr.for_each_operand(&mut |operand| {
+            state.into_iter().for_each(|is_masked| self.expr(operand, is_masked));
+            if std::mem::take(&mut is_condition) {
+                state = operand.uses_any(&self.varying).then_some(true);
+            }
+        });
+    }
 }
 
 /// Those of the `wanted` accesses whose range can be tested before the loop, and that test.

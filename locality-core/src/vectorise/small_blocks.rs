@@ -30,8 +30,8 @@ pub fn cases(program: &mut Program, counted: &For, loc: Loc, is_stage: bool) -> 
         false => return Vec::new(),
     };
     let version = |length: &i128| {
-        let sizes =
-            blocks.sizes_for(*length, halves * length).or_else(|| blocks.sizes_for(*length, 2 * length))?;
+        let in_halves = || blocks.sizes_for(*length, 2 * length).filter(|sizes| sizes.len() == 1);
+        let sizes = blocks.sizes_for(*length, halves * length).or_else(in_halves)?;
         let (holds, body) = specialised(program, &counted.body, &sizes);
         let body = unroll_short_loops(body);
         (!has_loop(&body)).then(|| (holds, vec![For { body, ..counted.clone() }.at(loc)]))

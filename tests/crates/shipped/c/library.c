@@ -28,7 +28,7 @@ int mixed(const unsigned char *text, int n)
     if (n > 100000000) fprintf(stderr, "%d is long\n", n);
     char *copy = malloc(n);
     memcpy(copy, text, n);
-    int sum = depth(n) + __builtin_clzl((unsigned long)n) + (int)sizeof(long);
+    int sum = depth(n / 20) + __builtin_clzl((unsigned long)n) + (int)sizeof(long);
     for (int i = 0; i < n; i++) sum += copy[i] + !isalnum(text[i] & 127) + 2 * !ispunct(text[i] & 127) + toupper(text[i] & 127);
     free(copy);
     return sum;
