@@ -17,7 +17,7 @@ use locality_core::analysis::interpret::Effort;
 use locality_core::context::Topic;
 use locality_core::diagnostic::Result;
 use locality_core::pipeline::{self, counted_loops, front_end, is_defect, on_deep_stack};
-use locality_core::request::{IslUse, Kernel};
+use locality_core::request::{IslUse, Kernel, Math};
 use locality_core::request::{Loops, Step};
 use locality_core::target::{Isa, Machine};
 use locality_tests::harness::{Data, Library, Purpose, Recipe, cpu_isas, isolate, with_threads};
@@ -125,7 +125,10 @@ impl Runner {
             generated.rewritten.variants[0].remarks.iter().filter(|remark| remark.topic == Topic::Step);
         let steps = remarks.map(|remark| remark.text.split(':').next().unwrap().to_owned()).collect();
         let isa = self.project.target.isas[0];
-        if !compiles || !source.is_sound || !(isa == Isa::Portable || cpu_isas().contains(&isa)) {
+        // An unstable kernel makes any difference of rounding as large as it likes.
+        let is_exact = generated.rewritten.variants[0].math == Math::Exact;
+        if !compiles || !is_exact || !source.is_sound || !(isa == Isa::Portable || cpu_isas().contains(&isa))
+        {
             return Outcome::Passed(steps, false);
         }
         match self.run_natively(generated, isa) {
