@@ -6,8 +6,8 @@ use super::library::INEXACT;
 use crate::analysis::reduction::reduction;
 use crate::context::Context;
 use crate::ir::{
-    BinaryOp, BufferId, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, any_stmt,
-    walk_stmts,
+    BinaryOp, BufferId, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, any_expr,
+    any_stmt, walk_stmts,
 };
 use crate::request::Math;
 use crate::target::Family;
@@ -58,6 +58,14 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
         flags.push("-fno-tree-reassoc");
     }
 
+    if !context.target.is_clang && program.blocks().any(|block| any_stmt(block, &mut stores_vector)) {
+        // gcc 12 would carry a vector to the next iteration, past a store that overlaps only part of it.
+        flags.push("-fno-predictive-commoning");
+    }
+    if !context.target.is_clang && program.blocks().any(|block| any_expr(block, &mut averages_mixed_signs)) {
+        // gcc 12's vectoriser would take both operands as unsigned.
+        flags.push("-fno-tree-vectorize");
+    }
     if program.functions.len() > 1 {
         // Recursion that became a loop would never reach its stack limit.
         flags.push("-fno-optimize-sibling-calls");
@@ -174,4 +182,19 @@ fn adds_and_subtracts_products(program: &Program) -> bool {
         });
     }
     adds && subtracts
+}
+
+fn stores_vector(stmt: &Stmt) -> bool {
+    matches!(&stmt.kind, StmtKind::Store { value, .. } if value.ty().is_vector())
+}
+
+/// Whether this very node halves a sum of narrow integers, of which only some have a sign.
+fn averages_mixed_signs(expr: &Expr) -> bool {
+    let ExprKind::Binary(BinaryOp::Shr, sum, by) = expr.kind() else { return false };
+    let has = |is_signed: bool| {
+        sum.contains(&mut |part| {
+            part.scalar().is_integer() && part.ty().bytes() < 4 && part.scalar().is_signed() == is_signed
+        })
+    };
+    by.as_int() == Some(1) && has(true) && has(false)
 }
