@@ -15,8 +15,14 @@ const FLAGS: [&str; 8] = [
 ];
 
 /// Flags of generated files that clang lacks. Code that was vendored under gcc has them.
-pub const FOR_GCC_ALONE: [&str; 5] =
-    ["-fno-predictive-commoning", "-fno-tree-reassoc", "-fschedule-insns", "-fsched-pressure", "-mno-stv"];
+pub const FOR_GCC_ALONE: [&str; 6] = [
+    "-fno-tree-loop-distribution",
+    "-fno-predictive-commoning",
+    "-fno-tree-reassoc",
+    "-fschedule-insns",
+    "-fsched-pressure",
+    "-mno-stv",
+];
 
 /// The `-f` flags of the environment that are passed on. None of them can change a result.
 const HARMLESS_F_FLAGS: [&str; 19] = [

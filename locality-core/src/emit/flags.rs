@@ -58,6 +58,10 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
         flags.push("-fno-tree-reassoc");
     }
 
+    if !context.target.is_clang {
+        // gcc 12 can split a fused nest so that a read comes before its store.
+        flags.push("-fno-tree-loop-distribution");
+    }
     if !context.target.is_clang && program.blocks().any(|block| any_stmt(block, &mut stores_vector)) {
         // gcc 12 would carry a vector to the next iteration, past a store that overlaps only part of it.
         flags.push("-fno-predictive-commoning");
