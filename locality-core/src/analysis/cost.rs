@@ -136,6 +136,13 @@ fn operation(expr: &Expr, isa: Isa) -> f64 {
         {
             0.0
         }
+        ExprKind::Cast(from)
+            if from.scalar().is_integer()
+                && expr.scalar().is_integer()
+                && from.ty().bytes() == expr.ty().bytes() =>
+        {
+            0.0
+        }
         ExprKind::Cast(from) => match (from.scalar().is_float(), expr.scalar().is_float()) {
             (false, false) => {
                 f64::from(expr.ty().is_vector() || !from.scalar().is_integer() || !expr.scalar().is_integer())
@@ -147,6 +154,15 @@ fn operation(expr: &Expr, isa: Isa) -> f64 {
         },
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if is_long(expr) => 6.0 * lanes,
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) | ExprKind::Unary(UnaryOp::Sqrt, _) => SLOW,
+        ExprKind::Binary(BinaryOp::Mul, a, b)
+            if is_long(a)
+                && lanes > 1.0
+                && ![a, b]
+                    .iter()
+                    .all(|factor| matches!(factor.kind(), ExprKind::Cast(_) | ExprKind::Splat(_))) =>
+        {
+            6.0
+        }
         ExprKind::Binary(_, a, _) if !table.has_long_lanes && is_long(a) => lanes,
         ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count)
             if !table.shifts_each_lane && !matches!(count.kind(), ExprKind::Splat(_)) =>
@@ -168,6 +184,7 @@ fn operation(expr: &Expr, isa: Isa) -> f64 {
         | ExprKind::Binary(..)
         | ExprKind::Lane(..)
         | ExprKind::Lookup(..)
+        | ExprKind::Pack(..)
         | ExprKind::Shuffle(..) => 1.0,
         _ => 0.0,
     }

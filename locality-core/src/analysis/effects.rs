@@ -1,5 +1,7 @@
 //! What a piece of code may change.
 
+use crate::ir::Access;
+use crate::ir::Vars;
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
@@ -139,6 +141,13 @@ pub fn has_open_loop(block: &[Stmt]) -> bool {
 /// Whether `expr` has one value throughout `block`, whatever that stores.
 pub fn is_invariant(expr: &Expr, block: &[Stmt]) -> bool {
     !expr.reads_memory() && !expr.uses_any(&assigned_vars(block))
+}
+
+impl Access {
+    /// Whether its offset can be worked out before a loop that assigns these variables, given the loop's own.
+    pub fn is_predictable(&self, assigned: &Vars) -> bool {
+        !self.ty.is_vector() && !self.offset.may_fail() && !self.offset.uses_any(assigned)
+    }
 }
 
 /// Whether the block holds only counted loops, branches, assignments and stores, all on scalars.

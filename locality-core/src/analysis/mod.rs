@@ -6,6 +6,7 @@ pub mod cost;
 pub mod dependence;
 pub mod effects;
 pub mod facts;
+pub mod float_range;
 pub mod interpret;
 pub mod isl;
 pub mod liveness;

@@ -200,6 +200,12 @@ impl Verifier<'_> {
             ExprKind::Masked(mask, load) => {
                 typed(matches!(load.kind(), ExprKind::Load(..)) && load.ty() == ty && mask.ty() == ty.mask())
             }
+            ExprKind::Pack(first, second) => typed(
+                first.ty() == second.ty()
+                    && first.scalar().is_signed()
+                    && first.ty().bytes() == ty.bytes()
+                    && ty.bytes() >= 16,
+            ),
             ExprKind::Splat(value) => typed(value.ty() == ty.scalar.into()),
             ExprKind::Vector(values) => typed(
                 values.len() == ty.lanes as usize && values.iter().all(|it| it.ty() == ty.scalar.into()),

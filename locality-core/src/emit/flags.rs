@@ -1,13 +1,14 @@
 //! The compiler flags of a generated file.
 
+use crate::ir::walk_exprs;
 use std::collections::BTreeSet;
 
 use super::library::INEXACT;
 use crate::analysis::reduction::reduction;
 use crate::context::Context;
 use crate::ir::{
-    BinaryOp, BufferId, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, any_expr,
-    any_stmt, walk_stmts,
+    BinaryOp, BufferId, Expr, ExprKind, LoopMode, Program, Scalar, Stmt, StmtKind, UnaryOp, VarId, any_stmt,
+    walk_stmts,
 };
 use crate::request::Math;
 use crate::target::Family;
@@ -53,22 +54,8 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
             flags.push("-fno-tree-vectorize");
         }
     }
-    if !context.target.is_clang && sums_signed_integers(program) {
-        // With `-fwrapv`, gcc would shuffle an unrolled sum out of the order that it can vectorise.
-        flags.push("-fno-tree-reassoc");
-    }
-
     if !context.target.is_clang {
-        // gcc 12 can split a fused nest so that a read comes before its store.
-        flags.push("-fno-tree-loop-distribution");
-    }
-    if !context.target.is_clang && program.blocks().any(|block| any_stmt(block, &mut stores_vector)) {
-        // gcc 12 would carry a vector to the next iteration, past a store that overlaps only part of it.
-        flags.push("-fno-predictive-commoning");
-    }
-    if !context.target.is_clang && program.blocks().any(|block| any_expr(block, &mut averages_mixed_signs)) {
-        // gcc 12's vectoriser would take both operands as unsigned.
-        flags.push("-fno-tree-vectorize");
+        flags.extend(for_gcc(program, isa.table().family == Family::X86));
     }
     if program.functions.len() > 1 {
         // Recursion that became a loop would never reach its stack limit.
@@ -77,16 +64,29 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
     if isa.table().family == Family::X86 {
         // A short loop that straddles two lines of the instruction cache can take twice as long.
         flags.push("-falign-loops=64");
-        if !context.target.is_clang {
-            // gcc would move a scalar minimum to vector registers, which makes a recurrence four times slower.
-            flags.push("-mno-stv");
-            if program.routines.iter().any(|routine| routine.is_inline) {
-                // Each math function is one chain, too long for the CPU to see the next one beside it.
-                flags.extend(["-fschedule-insns", "-fsched-pressure"]);
-            }
-        }
     }
     flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()
+}
+
+fn for_gcc(program: &Program, is_x86: bool) -> impl Iterator<Item = &'static str> {
+    let has = |test: fn(&Stmt) -> bool| program.blocks().any(|block| any_stmt(block, &mut { test }));
+    let inlines_math = is_x86 && program.routines.iter().any(|routine| routine.is_inline);
+    let flags = [
+        // With `-fwrapv`, it would shuffle an unrolled sum out of the order that it can vectorise.
+        ("-fno-tree-reassoc", sums_signed_integers(program)),
+        // gcc 12 can split a fused nest so that a read comes before its store.
+        ("-fno-tree-loop-distribution", true),
+        // gcc 12 would carry a vector to the next iteration, past a store that overlaps only part of it.
+        ("-fno-predictive-commoning", has(stores_vector)),
+        // gcc 12's vectoriser would take both operands of the mean as unsigned.
+        ("-fno-tree-vectorize", may_average_mixed_signs(program)),
+        // It would move a scalar minimum to vector registers, which makes a recurrence four times slower.
+        ("-mno-stv", is_x86),
+        // Each math function is one chain, too long for the CPU to see the next one beside it.
+        ("-fschedule-insns", inlines_math),
+        ("-fsched-pressure", inlines_math),
+    ];
+    flags.into_iter().filter_map(|(flag, is_needed)| is_needed.then_some(flag))
 }
 
 /// Whether a counted loop adds to a scalar, as a sum of absolute differences does.
@@ -192,13 +192,20 @@ fn stores_vector(stmt: &Stmt) -> bool {
     matches!(&stmt.kind, StmtKind::Store { value, .. } if value.ty().is_vector())
 }
 
-/// Whether this very node halves a sum of narrow integers, of which only some have a sign.
-fn averages_mixed_signs(expr: &Expr) -> bool {
-    let ExprKind::Binary(BinaryOp::Shr, sum, by) = expr.kind() else { return false };
-    let has = |is_signed: bool| {
-        sum.contains(&mut |part| {
-            part.scalar().is_integer() && part.ty().bytes() < 4 && part.scalar().is_signed() == is_signed
-        })
+/// Whether the program halves an integer, and has narrow ones of one size both with and without a sign.
+fn may_average_mixed_signs(program: &Program) -> bool {
+    let (mut widened, mut halves) = (BTreeSet::new(), false);
+    let mut visit = |part: &Expr| match part.kind() {
+        _ if part.ty().is_vector() => {}
+        ExprKind::Cast(narrow) if part.ty().bytes() > narrow.ty().bytes() => {
+            _ = widened.insert(narrow.scalar())
+        }
+        ExprKind::Binary(BinaryOp::Shr, _, by) => halves |= by.as_int() == Some(1),
+        ExprKind::Binary(BinaryOp::Div, _, by) => halves |= by.as_int() == Some(2),
+        _ => {}
     };
-    by.as_int() == Some(1) && has(true) && has(false)
+    program.blocks().for_each(|block| walk_exprs(block, &mut visit));
+    let is_mixed =
+        |bytes: u32| [true, false].iter().all(|sign| widened.contains(&Scalar::integer(bytes, *sign)));
+    halves && (is_mixed(1) || is_mixed(2))
 }

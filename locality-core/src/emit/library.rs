@@ -93,19 +93,6 @@ impl Emitter<'_> {
         Code(format!("{name}({})", operands.join(", ")), Binds::Atom)
     }
 
-    pub fn dot_pairs(&mut self, a: &Expr, b: &Expr) -> Code {
-        if self.is_register(a.ty()) {
-            return self.instruction("pmaddwd", None, a.ty(), &[a, b]);
-        }
-        self.formula("dot_pairs", a.ty(), &[a, b], |_, p| {
-            let shifted =
-                |op, x: Expr| Expr::binary(op, x, Expr::int(Scalar::I32, 16).splat(p[0].ty().lanes));
-            let high = |x: &Expr| shifted(BinaryOp::Shr, x.clone());
-            let low = |x: &Expr| high(&shifted(BinaryOp::Shl, x.clone()));
-            low(&p[0]) * low(&p[1]) + high(&p[0]) * high(&p[1])
-        })
-    }
-
     pub fn any_lane(&mut self, mask: &Expr) -> Code {
         self.x86_any_lane(mask).unwrap_or_else(|| {
             self.formula("any_lane", Scalar::Bool.into(), &[mask], |_, p| {

@@ -6,6 +6,7 @@ mod declarations;
 mod expr;
 mod flags;
 mod function;
+mod integers;
 mod iso;
 mod library;
 mod names;

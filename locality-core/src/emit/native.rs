@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::expr::Code;
 use super::prelude::tag;
-use super::vector::is_clamped;
+use crate::analysis::float_range::FloatRange;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
 use crate::target::Family;
 
@@ -21,6 +21,9 @@ enum Operation {
     AnyLane,
     /// The product of integers that were half as wide.
     WideProduct,
+    /// With its name in NEON, after the letter for its sign. clang finds wasm's by itself.
+    Narrow(&'static str),
+    Pack,
 }
 
 fn operation(expr: &Expr) -> Option<(Operation, Vec<&Expr>)> {
@@ -50,6 +53,10 @@ fn operation(expr: &Expr) -> Option<(Operation, Vec<&Expr>)> {
             }
             _ => return None,
         },
+        ExprKind::Binary(BinaryOp::AddSaturated, a, b) => (Operation::Narrow("qadd"), vec![a, b]),
+        ExprKind::Binary(BinaryOp::SubSaturated, a, b) => (Operation::Narrow("qsub"), vec![a, b]),
+        ExprKind::Binary(BinaryOp::Mean, a, b) => (Operation::Narrow("rhadd"), vec![a, b]),
+        ExprKind::Pack(a, b) => (Operation::Pack, vec![a, b]),
         ExprKind::AnyLane(mask) => (Operation::AnyLane, vec![mask]),
         _ => return None,
     })
@@ -88,7 +95,10 @@ fn rounded_by_adding(expr: &Expr) -> Option<Expr> {
     let ExprKind::Cast(rounded) = expr.kind() else { return None };
     let ExprKind::Unary(UnaryOp::RoundEven, value) = rounded.kind() else { return None };
     let ty = expr.ty();
-    (ty == Scalar::I32.lanes(4) && value.scalar() == Scalar::F32 && is_clamped(value, -4e6, 4e6)).then(|| {
+    (ty == Scalar::I32.lanes(4)
+        && value.scalar() == Scalar::F32
+        && FloatRange::of(value).is_within(-4e6, 4e6))
+    .then(|| {
         (value.clone() + Expr::float(Scalar::F32, SHIFT.into()).splat(4)).bitcast(ty)
             - Expr::whole(ty, SHIFT.to_bits())
     })
@@ -115,6 +125,16 @@ fn neon(operation: Operation, expr: &Expr, operand: &Expr, ty: &str) -> String {
         Operation::WideProduct => {
             let text = format!("{}mull %0.{lanes}, %1.{from}, %2.{from}", sign(operand));
             format!(r#"{ty} r; __asm__("{text}" : "=w"(r) : "w"(a), "w"(b)); return r;"#)
+        }
+        Operation::Narrow(name) => {
+            let text = format!("{}{name} %0.{lanes}, %1.{lanes}, %2.{lanes}", sign(expr));
+            format!(r#"{ty} r; __asm__("{text}" : "=w"(r) : "w"(a), "w"(b)); return r;"#)
+        }
+        Operation::Pack => {
+            let name = if expr.scalar().is_signed() { "sqxtn" } else { "sqxtun" };
+            let low = if expr.scalar().bytes() == 1 { "8b" } else { "4h" };
+            let text = format!(r"{name} %0.{low}, %1.{from}\n\t{name}2 %0.{lanes}, %2.{from}");
+            format!(r#"{ty} r; __asm__("{text}" : "=&w"(r) : "w"(a), "w"(b)); return r;"#)
         }
         Operation::DotPairs => {
             let text = r"smull %0.4s, %2.4h, %3.4h\n\tsmull2 %1.4s, %2.8h, %3.8h\n\taddp %0.4s, %0.4s, %1.4s";
@@ -157,7 +177,9 @@ impl Emitter<'_> {
             }
             _ => format!("return ({ty})__builtin_wasm_{};", self.wasm(operation, expr)?),
         };
-        let stem = format!("{operation:?}_{}", expr.scalar().name()).to_lowercase();
+        let name =
+            if let Operation::Narrow(name) = operation { name.to_owned() } else { format!("{operation:?}") };
+        let stem = format!("{name}_{}", expr.scalar().name()).to_lowercase();
         Some(self.helper(&stem, expr.ty(), &operands, |_, _| body))
     }
 
@@ -168,7 +190,15 @@ impl Emitter<'_> {
             Operation::Saturate if expr.scalar() == Scalar::I32 => {
                 "trunc_saturate_s_i32x4_f32x4(a)".to_owned()
             }
-            Operation::Saturate | Operation::WideProduct | Operation::SumDifferences => return None,
+            Operation::Saturate
+            | Operation::WideProduct
+            | Operation::SumDifferences
+            | Operation::Narrow(_) => return None,
+            Operation::Pack => {
+                let (to, sign) = (expr.ty().mask(), if expr.scalar().is_signed() { 's' } else { 'u' });
+                let from = Scalar::integer(2 * to.scalar.bytes(), true).lanes(to.lanes / 2);
+                format!("narrow_{sign}_{}_{}(a, b)", tag(to), tag(from))
+            }
             Operation::DotPairs => format!("dot_s_i32x4_i16x8(({0})a, ({0})b)", self.prelude.ty(halves)),
             Operation::AnyLane => format!("any_true_v128(({})a)", self.prelude.ty(bytes)),
             _ => format!("{operation:?}_{}(a)", tag(expr.ty())).to_lowercase(),

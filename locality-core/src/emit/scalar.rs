@@ -26,10 +26,7 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, Binds, Binds)> {
         Mul => ("*", Binds::Product, Binds::Prefix),
         Div => ("/", Binds::Product, Binds::Prefix),
         Rem => ("%", Binds::Product, Binds::Prefix),
-        FloorDiv | FloorMod | Min | Max | DotPairs | SumDifferences | AddOverflows | SubOverflows
-        | MulOverflows => {
-            return None;
-        }
+        _ => return None,
     })
 }
 
@@ -205,8 +202,9 @@ impl Emitter<'_> {
                     format!("return __builtin_{stem}(a, b, &a);")
                 })
             }
-            (DotPairs, _) => self.dot_pairs(left, right),
-            (SumDifferences, _) => self.instruction("psadbw", None, ty, &[left, right]),
+            (DotPairs | SumDifferences | AddSaturated | SubSaturated | Mean | MulHigh | MulHalves, _) => {
+                self.integer_operation(op, left, right)
+            }
             (Shl | Shr, _) => self.shift(op, left, right),
             (Add | Sub | Mul | Div, _) => Self::narrowed(self.operator(op, left, right), ty),
             _ => self.operator(op, left, right),

@@ -3,28 +3,11 @@
 use super::Emitter;
 use super::expr::{Binds, Code};
 use super::prelude::{scalar_name, tag};
+use crate::analysis::float_range::FloatRange;
 
 use super::rounding::Rounding;
 use super::x86::packed;
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, UnaryOp};
-
-/// The float in every lane of a constant.
-fn uniform_float(expr: &Expr) -> Option<f64> {
-    expr.clone().lane(0).as_float()
-}
-
-/// Whether every lane is a number from `least` to `greatest`, by the clamps around it.
-pub fn is_clamped(expr: &Expr, least: f64, greatest: f64) -> bool {
-    let is_inside =
-        |bound: &Expr| uniform_float(bound).is_some_and(|value| (least..=greatest).contains(&value));
-    match expr.kind() {
-        ExprKind::Unary(UnaryOp::RoundEven, inner) => is_clamped(inner, least, greatest),
-        ExprKind::Binary(BinaryOp::Min, inner, high) if is_inside(high) => {
-            matches!(inner.kind(), ExprKind::Binary(BinaryOp::Max, _, low) if is_inside(low))
-        }
-        _ => false,
-    }
-}
 
 impl Emitter<'_> {
     pub fn vector_operation(&mut self, expr: &Expr) -> Code {
@@ -54,6 +37,7 @@ impl Emitter<'_> {
                 Code(format!("(({name}){{{}}})", lanes.join(", ")), Binds::Atom)
             }
             ExprKind::Shuffle(a, b, lanes) => self.shuffle(a, b, lanes, ty),
+            ExprKind::Pack(a, b) => self.pack(a, b, ty),
             _ => unreachable!("pointers end at `normalise`"),
         }
     }
@@ -85,14 +69,10 @@ impl Emitter<'_> {
 
     fn vector_cast(&mut self, operand: &Expr, to: Type) -> Code {
         let from = operand.ty();
-        let (least, greatest) = to.scalar.range();
         if to.scalar == Scalar::Bool {
             return self.each_lane("truth", to, &[operand], |p| p[0].clone().cast(to.scalar));
         }
-        if from.scalar.is_float()
-            && !to.scalar.is_float()
-            && !is_clamped(operand, least as f64, (greatest / 2) as f64)
-        {
+        if from.scalar.is_float() && !to.scalar.is_float() && !FloatRange::of(operand).fits(to.scalar) {
             return self.saturate_lanes(operand, to);
         }
         if let ExprKind::Unary(UnaryOp::RoundEven, unrounded) = operand.kind()
@@ -110,8 +90,10 @@ impl Emitter<'_> {
             let stem = format!("to_{}", to.scalar.name());
             return self.each_lane(&stem, to, &[operand], |p| p[0].clone().cast(to.scalar));
         }
-        let special = self.x86_convert(operand, to, false).or_else(|| self.sse2_narrow(operand, to));
-        special.unwrap_or_else(|| {
+        if operand.scalar().is_integer() && to.scalar.is_integer() && operand.ty().bytes() == to.bytes() {
+            return self.expr(&operand.clone().bitcast(to));
+        }
+        self.x86_convert(operand, to, false).unwrap_or_else(|| {
             Code(
                 format!("__builtin_convertvector({}, {})", self.loose(operand), self.prelude.ty(to)),
                 Binds::Atom,
@@ -121,7 +103,14 @@ impl Emitter<'_> {
 
     fn saturate_lanes(&mut self, operand: &Expr, to: Type) -> Code {
         let (from, (least, greatest)) = (operand.ty(), to.scalar.range());
-        self.formula(&format!("saturate_{}", to.scalar.name()), to, &[operand], |this, p| {
+        let floats = FloatRange::of(operand);
+        let (may_be_large, may_be_nan) = (floats.greatest >= greatest as f64, floats.may_be_nan);
+        let stem = format!(
+            "saturate{}{}",
+            if may_be_large { "" } else { "_small" },
+            if may_be_nan { "" } else { "_number" }
+        );
+        self.formula(&format!("{stem}_{}", to.scalar.name()), to, &[operand], |this, p| {
             let (value, past) = (p[0].clone(), Expr::whole(from, greatest + 1));
             if to.scalar == Scalar::I32
                 && let Some(converted) = this.x86_convert(&value, to, false)
@@ -129,7 +118,11 @@ impl Emitter<'_> {
                 // The instruction gives the least integer for all that does not fit.
                 let [is_large, is_number] = [past.at_most(value.clone()), value.clone().equals(value)]
                     .map(|mask| mask.cast(to.scalar));
-                return Expr::binary(BinaryOp::Xor, Self::verbatim(&converted.0, to), is_large) & is_number;
+                let mut result = Self::verbatim(&converted.0, to);
+                if may_be_large {
+                    result = Expr::binary(BinaryOp::Xor, result, is_large);
+                }
+                return if may_be_nan { result & is_number } else { result };
             }
             let raised = value.clone().greater(Expr::whole(from, least)).bitcast(from.mask());
             // NaN and what is too large become zero here, and the second is then put right.
@@ -162,7 +155,7 @@ impl Emitter<'_> {
         if is_join && let Some(joined) = self.x86_join(a, b, ty) {
             return joined;
         }
-        if let Some(code) = self.x86_shuffle_bytes(a, b, lanes) {
+        if let Some(code) = self.x86_shuffle_bytes(a, b, lanes).or_else(|| self.x86_slide(a, b, lanes)) {
             return code;
         }
         let (count, first) = (a.ty().lanes, lanes[0]);

@@ -69,6 +69,24 @@ impl Expr {
         Expr::new(ExprKind::Masked(mask, self), ty, loc)
     }
 
+    /// See [`ExprKind::Pack`].
+    pub fn pack(a: Expr, b: Expr, is_signed: bool) -> Expr {
+        let (ty, loc) = (Scalar::integer(a.scalar().bytes() / 2, is_signed).lanes(2 * a.ty().lanes), a.loc());
+        Expr::new(ExprKind::Pack(a, b), ty, loc)
+    }
+
+    /// Every lane shifted by one count.
+    pub fn shifted(self, op: BinaryOp, count: u32) -> Expr {
+        let count = Expr::whole(self.ty(), count);
+        Expr::binary(op, self, count)
+    }
+
+    /// An integer brought into a range.
+    pub fn clamped(self, (least, greatest): (i128, i128)) -> Expr {
+        let ty = self.ty();
+        self.greater(Expr::whole(ty, least)).lesser(Expr::whole(ty, greatest))
+    }
+
     pub fn any_lane(self) -> Expr {
         Expr::new(ExprKind::AnyLane(self), Scalar::Bool, Loc::NONE)
     }
@@ -107,8 +125,13 @@ impl Expr {
             ExprKind::Int(value) if scalar == Scalar::F64 => Expr::float(scalar, value as f64),
             ExprKind::Int(value) => Expr::int(scalar, value),
             ExprKind::Float(bits) => cast_float(f64::from_bits(bits), scalar),
+            // There and back through a type that loses no bit.
             ExprKind::Cast(ref narrow)
-                if narrow.ty() == ty && scalar.is_integer() && self.scalar() == Scalar::Index =>
+                if narrow.ty() == ty
+                    && scalar.is_integer()
+                    && scalar != Scalar::Index
+                    && self.scalar().is_integer()
+                    && ty.bytes() <= self.ty().bytes() =>
             {
                 narrow.clone()
             }
@@ -302,6 +325,14 @@ impl BinaryOp {
                 scalar.wrap(half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16))
             }
             SumDifferences => (0..8).map(|at| ((a >> (8 * at) & 255) - (b >> (8 * at) & 255)).abs()).sum(),
+            AddSaturated => (a + b).clamp(scalar.range().0, scalar.range().1),
+            SubSaturated => (a - b).clamp(scalar.range().0, scalar.range().1),
+            Mean => (a + b + 1) >> 1,
+            MulHigh => (a * b) >> 16,
+            MulHalves => {
+                let half = Scalar::integer(4, scalar.is_signed());
+                half.wrap(a) * half.wrap(b)
+            }
             Eq => (a == b).into(),
             Ne => (a != b).into(),
             Lt => (a < b).into(),

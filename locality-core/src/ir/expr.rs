@@ -61,6 +61,9 @@ pub enum ExprKind {
     Compress(Expr, Expr),
     /// For each `U8` of the second vector, that lane of the first, which has 16 `U8`. Any value past those.
     Lookup(Expr, Expr),
+    /// Two vectors of signed integers as one, with each lane saturated to half its width. Each 16 bytes
+    /// of the result hold the lanes from those 16 bytes of the first, and then of the second.
+    Pack(Expr, Expr),
     /// The address of an element as a `U64`, for aligning accesses. Nothing is read.
     ElementAddress(BufferId, Expr),
 
@@ -126,6 +129,15 @@ pub enum BinaryOp {
     DotPairs,
     /// Of two `U64` that each hold eight `U8`, the sum of the absolute differences of those.
     SumDifferences,
+    /// Of integers of 8 or 16 bits, the value of their type that is nearest to the exact result.
+    AddSaturated,
+    SubSaturated,
+    /// Of unsigned integers of 8 or 16 bits, half their sum, rounded up.
+    Mean,
+    /// Of integers of 16 bits, the high half of their product.
+    MulHigh,
+    /// Of integers of 64 bits, the product of their low halves, which have a sign if the type has.
+    MulHalves,
     Eq,
     Ne,
     Lt,

@@ -24,7 +24,7 @@ fn infix(op: BinaryOp, is_bool: bool) -> Option<(&'static str, u8)> {
         Mul => ("*", 8),
         Div | FloorDiv => ("/", 8),
         Rem | FloorMod => ("%", 8),
-        Min | Max | DotPairs | SumDifferences | AddOverflows | SubOverflows | MulOverflows => return None,
+        _ => return None,
     })
 }
 
@@ -88,6 +88,7 @@ impl Printer<'_> {
             ExprKind::CountLanes(_) => call("count"),
             ExprKind::Compress(..) => call("compress"),
             ExprKind::Lookup(..) => call("lookup"),
+            ExprKind::Pack(..) => call("pack"),
             ExprKind::ElementAddress(buffer, offset) => {
                 format!("&{}[{}]", program[*buffer].name, self.within(offset, 0))
             }

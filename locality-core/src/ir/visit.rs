@@ -1,6 +1,7 @@
 //! Traversals. They alone know where each node keeps its operands and blocks.
 
 use super::{Argument, Block, Expr, ExprKind, Stmt, StmtKind, VarId};
+use crate::ir::Type;
 
 /// Calls `$visit` on each operand of an `ExprKind`, by shared or mutable reference alike.
 macro_rules! each_operand {
@@ -26,6 +27,7 @@ macro_rules! each_operand {
             | Masked(a, b)
             | Compress(a, b)
             | Lookup(a, b)
+            | Pack(a, b)
             | MemberArray(a, b)
             | Member(a, b)
             | Recalled(a, b)
@@ -92,6 +94,14 @@ impl Expr {
         };
         each_operand!(&mut kind, &mut replace);
         if changed { Expr::new(kind, self.ty(), self.loc()).refolded() } else { self.clone() }
+    }
+
+    /// This operation on other operands, with a result of another type.
+    pub fn with_operands(&self, ty: Type, mut operands: impl Iterator<Item = Expr>) -> Expr {
+        let mut kind = self.kind().clone();
+        let mut replace = |operand: &mut Expr| *operand = operands.next().expect("one for each operand");
+        each_operand!(&mut kind, &mut replace);
+        Expr::new(kind, ty, self.loc())
     }
 
     /// Visits every node, parents first.

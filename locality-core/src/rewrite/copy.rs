@@ -49,6 +49,10 @@ impl Renaming {
         self
     }
 
+    pub fn of_vars(vars: BTreeMap<VarId, VarId>) -> Renaming {
+        Renaming { vars, ..Renaming::default() }
+    }
+
     pub fn of_buffers(buffers: BTreeMap<BufferId, BufferId>) -> Renaming {
         Renaming { buffers, ..Renaming::default() }
     }

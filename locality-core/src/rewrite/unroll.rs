@@ -9,7 +9,7 @@ use crate::analysis::cost::trips;
 use crate::analysis::poly::Poly;
 use crate::ir::{Block, Expr, For, Loc, LoopMode, Stmt, count_nodes, has_loop, substitute};
 
-const MOST_UNROLLED_TRIPS: i128 = 9;
+pub const MOST_UNROLLED_TRIPS: i128 = 9;
 pub const MOST_UNROLLED_NODES: usize = 2_500;
 
 /// The body for one value of the variable.

@@ -107,6 +107,10 @@ pub struct Table {
     pub rounds: bool,
     /// It has `DotPairs` and `SumDifferences` as instructions.
     pub sums_narrow_lanes: bool,
+    /// It has `Pack`, `Mean` and the saturated operations as instructions.
+    pub saturates: bool,
+    /// It has `MulHalves`.
+    pub multiplies_halves: bool,
     /// It has `Compress` and `CountLanes` for lanes of 32 and 64 bits.
     pub compresses: bool,
     /// It has `Lookup`.
@@ -135,6 +139,8 @@ const SSE2: Table = Table {
     converts_longs: false,
     rounds: false,
     sums_narrow_lanes: true,
+    saturates: true,
+    multiplies_halves: false,
     compresses: false,
     looks_up_bytes: false,
     has_fma: false,
@@ -146,6 +152,7 @@ const PORTABLE: Table = Table {
     family: Family::Generic,
     features: &[],
     sums_narrow_lanes: false,
+    saturates: false,
     has_int_lanes: true,
     has_fma: true,
     ..SSE2
@@ -160,6 +167,7 @@ const NEON: Table = Table {
     // Compilers issue a row's products together, and spill if there is no room for them.
     spare_registers: 8,
     sums_narrow_lanes: true,
+    saturates: true,
     insert: 1.0,
     shuffles_bytes: true,
     shifts_each_lane: true,
@@ -174,6 +182,7 @@ const SIMD128: Table = Table {
     name: "simd128",
     family: Family::Wasm,
     sums_narrow_lanes: true,
+    saturates: true,
     insert: 1.0,
     shuffles_bytes: true,
     has_long_lanes: true,
@@ -193,6 +202,7 @@ const AVX2: Table = Table {
     has_int_lanes: true,
     has_long_lanes: true,
     rounds: true,
+    multiplies_halves: true,
     compresses: true,
     looks_up_bytes: true,
     has_fma: true,
@@ -216,6 +226,11 @@ impl Table {
     /// Whether it can load and store `ty` under a mask.
     pub fn masks(&self, ty: Type) -> bool {
         ty.bytes() >= 16 && self.masked_lanes.is_some_and(|least| ty.scalar.bytes() >= least)
+    }
+
+    /// Whether a register has two halves of 16 bytes, between which shuffles are slow.
+    pub fn has_halves(&self) -> bool {
+        self.vector_bytes == 32
     }
 
     /// Whether a vector is a whole cache line, so that one which is not aligned straddles two.

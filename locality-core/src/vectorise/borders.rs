@@ -126,9 +126,20 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum End {
+pub enum End {
     Low,
     High,
+}
+
+/// The first value of `var` at which `goal >= 0`, or the first past those, if that uses nothing that is `changing`.
+pub fn limit_on(var: VarId, goal: &Poly, changing: &Vars) -> Option<(End, Poly)> {
+    let (slope, rest) = goal.linear_in(var)?;
+    let slope = slope.as_constant().filter(|slope| *slope != 0)?;
+    if rest.atoms().any(|atom| atom.uses_any(changing) || atom.reads_memory()) {
+        return None;
+    }
+    let whole = Poly::of(&rest.to_expr().floor_div(Expr::int(Scalar::Index, slope.abs())));
+    Some(if slope > 0 { (End::Low, -whole) } else { (End::High, whole + 1) })
 }
 
 struct Interior<'a> {
@@ -212,13 +223,7 @@ impl Interior<'_> {
             let (slope, _) = least.linear_in(*var)?;
             least = least.substitute(*var, if slope.as_constant()? >= 0 { first } else { last });
         }
-        let (slope, rest) = least.linear_in(self.counted.var)?;
-        let slope = slope.as_constant().filter(|slope| *slope != 0)?;
-        if rest.atoms().any(|atom| atom.uses_any(&self.changing) || atom.reads_memory()) {
-            return None;
-        }
-        let whole = Poly::of(&rest.to_expr().floor_div(Expr::int(Scalar::Index, slope.abs())));
-        Some(if slope > 0 { (End::Low, -whole) } else { (End::High, whole + 1) })
+        limit_on(self.counted.var, &least, &self.changing)
     }
 
     /// Narrows the interior to where `goal >= 0`, if that can be done.

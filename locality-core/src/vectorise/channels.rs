@@ -10,18 +10,8 @@ use super::shuffle::{join, piece};
 use super::strided::Span;
 use super::values::wrapped;
 use super::widen::Widener;
-use crate::ir::{Expr, Scalar};
-
-/// The bytes of `source` that `from` names for each place, and zeros; `None` if it names none.
-fn placed(source: &Expr, from: impl Fn(u32) -> Option<u32>) -> Option<Expr> {
-    let ty = Scalar::U8.lanes(source.ty().bytes());
-    let places: Vec<u32> =
-        (0..ty.lanes).map(|at| from(at).map_or(ty.lanes, |byte| at / 16 * 16 + byte)).collect();
-    places
-        .iter()
-        .any(|at| *at < ty.lanes)
-        .then(|| Expr::shuffle(source.clone().bitcast(ty), Expr::zero(ty), places))
-}
+use crate::ir::Expr;
+use crate::vectorise::shuffle::placed;
 
 impl Widener<'_> {
     /// The lanes of each field; `None` where the span is too short.
@@ -58,12 +48,13 @@ impl Widener<'_> {
 
     pub fn write_channels(&mut self, span: &Span, values: &[Expr]) -> Result<(), Obstacle> {
         let (size, ty, step) = (span.element.bytes(), values[0].ty(), span.step as u32);
-        if values.len() as u32 != step || ty.bytes() < 16 {
+        if (values.len() as u32 != step && !span.refills_gaps) || ty.bytes() < 16 {
             return Err(Obstacle::TooWide);
         }
         let block_bytes = 16 / ty.scalar.bytes() * step * size;
+        let mut stores = Vec::new();
         for first in (0..block_bytes).step_by(16).map(|first| first.min(block_bytes - 16)) {
-            let parts = (0..).zip(values).filter_map(|(field, value)| {
+            let parts = span.fields.iter().zip(values).filter_map(|(&field, value)| {
                 placed(value, |at| {
                     let (element, byte) = ((first + at % 16) / size, at % size);
                     (element % step == field).then(|| element / step * ty.scalar.bytes() + byte)
@@ -72,15 +63,13 @@ impl Widener<'_> {
             let bytes = parts.reduce(|a, b| a | b).ok_or(Obstacle::TooWide)?;
             let bytes = self.named("packed", bytes);
             for block in 0..ty.bytes() / 16 {
-                let at = span.start.clone() + i128::from((block * block_bytes + first) / size);
-                self.write(
-                    span.buffer,
-                    &at,
-                    piece(&bytes, 16 * block, 16).bitcast(span.element.lanes(16 / size)),
-                    None,
-                )?;
+                let position = (block * block_bytes + first) / size;
+                let value = piece(&bytes, 16 * block, 16).bitcast(span.element.lanes(16 / size));
+                stores.push((position, self.with_gaps(span, position, value)));
             }
         }
-        Ok(())
+        stores.into_iter().try_for_each(|(position, value)| {
+            self.write(span.buffer, &(span.start.clone() + i128::from(position)), value, None)
+        })
     }
 }

@@ -2,24 +2,36 @@
 
 use super::large::{self, Setting};
 use super::plan::Plan;
-use super::{Gain, Obstacle, has_loop, hinders_compiler, recast, small_blocks, stages, sums};
+use super::{Gain, Obstacle, has_loop, hinders_compiler, recast, small_blocks, sums};
+use crate::analysis::cost::instructions;
 use crate::analysis::effects::Effects;
+use crate::analysis::effects::is_invariant;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::liveness::carried_vars;
+use crate::analysis::poly::canonical;
 use crate::analysis::stride::Stride;
 use crate::context::{Context, Topic};
 use crate::ir::VarId;
+use crate::ir::assigned_vars;
+use crate::ir::walk_stmts;
 use crate::ir::{
-    Access, Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, Vars, accesses, any_stmt,
-    stored_buffers,
+    Access, Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, Vars, accesses, stored_buffers,
 };
 use crate::request::Math;
+use crate::rewrite::copies;
+use crate::rewrite::in_groups;
+use crate::rewrite::unroll_short_loops;
 use crate::rewrite::versions;
+use crate::target::Isa;
+use crate::vectorise::any_expr;
+use crate::vectorise::cost::WORTHWHILE;
+use crate::vectorise::cost::cost_with_stalls;
 use crate::vectorise::packing::find_packing;
 use crate::vectorise::reduction::integer_sums;
 use crate::vectorise::stages::Vectorised;
 use crate::vectorise::totals::FEWEST_ITERATIONS;
 use crate::vectorise::totals::with_open_sums;
+use crate::vectorise::widths::vector_loop;
 
 const FEWEST_WINDOWS: i64 = 16;
 
@@ -33,16 +45,75 @@ pub struct Chooser<'a, 'c> {
     pub open_sums: Vec<(VarId, VarId)>,
 }
 
-/// Whether an inner loop only reads, from a window that moves by one element with this loop.
-fn slides_a_window(counted: &For) -> bool {
-    any_stmt(&counted.body, &mut |stmt| {
-        let StmtKind::For(inner) = &stmt.kind else { return false };
+/// What the lanes of the inner loops achieve.
+#[derive(Clone, Copy)]
+enum Rival {
+    Gain(Gain),
+    /// The instructions of an iteration, where all those loops have known lengths.
+    Cost(f64),
+}
+
+impl Rival {
+    fn loses_to(self, outer: &Vectorised) -> bool {
+        match self {
+            Rival::Gain(gain) => outer.gain > gain,
+            Rival::Cost(cost) => outer.cost <= WORTHWHILE * cost,
+        }
+    }
+}
+
+/// A sum of 16-bit products with this many terms is quicker in lanes of its own.
+const FEWEST_NARROW_TERMS: i64 = 32;
+/// A scalar loop of no more instructions spends much of its time in counting.
+const MOST_UNROLLED: f64 = 12.0;
+
+/// An inner loop that only reads, from a window that moves by one element with this loop.
+fn sliding_window(counted: &For) -> Option<&For> {
+    let mut found = None;
+    walk_stmts(&counted.body, &mut |stmt| {
+        let StmtKind::For(inner) = &stmt.kind else { return };
         let slides = |access: &Access| {
             let first = access.offset.substitute(inner.var, &inner.start);
             let stride = Stride::of(&first, counted.var, &Vars::from([counted.var]));
-            access.offset.uses(inner.var) && matches!(stride, Stride::Near(1))
+            access.offset.uses(inner.var) && matches!(stride, Stride::Near(1 | -1))
         };
-        stored_buffers(&inner.body).is_empty() && accesses(&inner.body).iter().any(slides)
+        if stored_buffers(&inner.body).is_empty() && accesses(&inner.body).iter().any(slides) {
+            found = Some(inner);
+        }
+    });
+    found
+}
+
+/// When the windows, and not the terms of each, are to take the lanes.
+fn windows_win(counted: &For, window: &For) -> Expr {
+    let are_many = Expr::index(FEWEST_WINDOWS).at_most(counted.trips());
+    let is_narrow =
+        accesses(&window.body).iter().all(|access| access.ty.scalar.is_integer() && access.ty.bytes() <= 2)
+            && !any_expr(&window.body, &mut |part| part.scalar().is_float());
+    let terms = window.trips();
+    match is_narrow && is_invariant(&terms, &counted.body) && !terms.uses(counted.var) && !terms.may_fail() {
+        true => are_many & terms.less(Expr::index(FEWEST_NARROW_TERMS)),
+        false => are_many,
+    }
+}
+
+/// A small loop over a table or a scatter, which no compiler vectorises, four iterations at a time.
+fn unrolled(program: &Program, counted: &For, isa: Isa, loc: Loc) -> Option<Block> {
+    const TIMES: i64 = 4;
+    let body = &counted.body;
+    let is_straight = body.iter().all(|stmt| stmt.blocks().is_empty()) && !Effects::of(body).escapes;
+    let varying = &assigned_vars(body) | &Vars::from([counted.var]);
+    let is_scattered =
+        accesses(body).iter().any(|access| Stride::of(&access.offset, counted.var, &varying).is_irregular());
+    let is_long = counted.constant_trips().is_none() && program.is_known_at_entry(&counted.trips());
+    (is_straight && is_scattered && is_long && instructions(body, isa) <= MOST_UNROLLED).then(|| {
+        in_groups(
+            counted,
+            TIMES,
+            copies(counted, &program.read(counted.var), TIMES).concat(),
+            LoopMode::Few,
+            loc,
+        )
     })
 }
 
@@ -86,7 +157,7 @@ impl Chooser<'_, '_> {
     }
 
     fn with_small_blocks(&mut self, counted: &For, loc: Loc, after: &Vars, usual: Block) -> Block {
-        if self.is_original || counted.mode != LoopMode::Plain {
+        if self.is_original || !matches!(counted.mode, LoopMode::Plain | LoopMode::Vector { .. }) {
             return usual;
         }
         let (mut cases, remarks) = (
@@ -94,8 +165,9 @@ impl Chooser<'_, '_> {
             self.context.remarks.len(),
         );
         for (_, block) in &mut cases {
-            let lanes =
-                block[0].as_loop().and_then(|unrolled| self.attempt(unrolled, loc, after, Gain::None));
+            let lanes = block[0]
+                .as_loop()
+                .and_then(|unrolled| self.attempt(unrolled, loc, after, Rival::Gain(Gain::None)));
             lanes.into_iter().for_each(|(lanes, _)| *block = lanes);
         }
         self.context.remarks.truncate(remarks);
@@ -112,7 +184,7 @@ impl Chooser<'_, '_> {
         let leaves = Effects::of(&counted.body).escapes;
         let after = &if leaves { inside.clone() } else { after.clone() };
         let is_asked = matches!(counted.mode, LoopMode::Vector { .. });
-        if is_asked && let Some((block, _)) = self.attempt(counted, loc, after, Gain::None) {
+        if is_asked && let Some((block, _)) = self.attempt(counted, loc, after, Rival::Gain(Gain::None)) {
             return (block, Gain::Full);
         }
         if self.context.variant.math == Math::Exact
@@ -142,33 +214,46 @@ impl Chooser<'_, '_> {
             .extract_if(.., |(sum, _)| !around.contains(sum) && self.setting.sums.contains(sum))
             .collect();
         (self.setting.loops, self.setting.sums) = (outside, around);
+        let is_fixed = has_loop(&counted.body) && !has_loop(&unroll_short_loops(counted.body.clone()));
+        let rival = if is_fixed && gain == Gain::Full {
+            Rival::Cost(cost_with_stalls(self.program, &body, self.context.isa()))
+        } else {
+            Rival::Gain(gain)
+        };
         let inner = with_open_sums(self.program, For { body, ..counted.clone() }.at(loc), &own);
         let inner_remarks = first_remark..self.context.remarks.len();
         if gain == Gain::Full
             && counted.mode == LoopMode::Plain
-            && slides_a_window(counted)
-            && let Some((outer, _)) = self.attempt(counted, loc, after, Gain::None)
+            && let Some(wins) = sliding_window(counted)
+                .map(|window| canonical(&windows_win(counted, window)))
+                .filter(|wins| wins.as_int() != Some(0))
+            && let Some((outer, _)) = self.attempt(counted, loc, after, Rival::Gain(Gain::None))
         {
             // Each window is short or long, but the lanes are full wherever there are many.
-            let are_many = Expr::index(FEWEST_WINDOWS).at_most(trips);
-
-            return (versions("there are many windows", vec![(are_many, outer)], inner, loc), gain);
+            return (versions("there are many windows", vec![(wins, outer)], inner, loc), gain);
         }
         if counted.mode == LoopMode::Plain
-            && gain < Gain::Full
+            && (gain < Gain::Full || is_fixed)
             && (!self.is_original || (hinders_compiler(&counted.body) && !has_loop(&counted.body)))
-            && let Some(vectorised) = self.attempt(counted, loc, after, gain)
+            && let Some(vectorised) = self.attempt(counted, loc, after, rival)
         {
             self.context.remarks.drain(inner_remarks);
-            return vectorised;
+            return (vectorised.0, vectorised.1.max(gain));
         }
-        (inner, gain)
+        let may_unroll = counted.mode == LoopMode::Plain && !self.is_original;
+        (
+            may_unroll
+                .then(|| unrolled(self.program, counted, self.context.isa(), loc))
+                .flatten()
+                .unwrap_or(inner),
+            gain,
+        )
     }
 
     fn recast(&mut self, counted: &For, loc: Loc, after: &Vars) -> Result<Vectorised, Obstacle> {
         let (recast, surrounds, after) = recast::recast(self.program, counted, after, loc);
         let plan = Plan::new(self.program, self.context, &recast, loc, &after, &self.setting.written, None)?;
-        let done = stages::vector_loop(self.program, &recast, plan, &self.setting)?;
+        let done = vector_loop(self.program, &recast, plan, &self.setting)?;
         let block = surrounds.into_iter().rfold(done.block, |inside, surround| surround.around(inside, loc));
         Ok(Vectorised { block, ..done })
     }
@@ -187,7 +272,7 @@ impl Chooser<'_, '_> {
                 &self.setting.written,
                 Some(packing.count),
             )?;
-            let done = stages::vector_loop(self.program, strip, plan, &self.setting)?;
+            let done = vector_loop(self.program, strip, plan, &self.setting)?;
             let is_long = Expr::index(FEWEST_ITERATIONS.into()).at_most(counted.trips());
             let case = (is_long & packing.holds.clone(), packing.around(done.block, loc));
             Ok(Vectorised {
@@ -207,11 +292,11 @@ impl Chooser<'_, '_> {
     }
 
     /// Vector code for the loop, if that does better than `rival`.
-    fn attempt(&mut self, counted: &For, loc: Loc, after: &Vars, rival: Gain) -> Option<(Block, Gain)> {
+    fn attempt(&mut self, counted: &For, loc: Loc, after: &Vars, rival: Rival) -> Option<(Block, Gain)> {
         let (known_vars, name) = (self.program.vars.len(), self.program[counted.var].name.clone());
         let location = self.program.location(loc);
         match self.packed(counted, loc, after).unwrap_or_else(|| self.recast(counted, loc, after)) {
-            Ok(done) if done.gain > rival => {
+            Ok(done) if rival.loses_to(&done) => {
                 self.context.remark(Topic::Vector, location, format!("loop `{name}` runs {}", done.shape));
                 self.open_sums.extend(done.open_sums);
                 return Some((done.block, done.gain));

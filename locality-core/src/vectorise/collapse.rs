@@ -12,6 +12,7 @@ use crate::ir::{
     Block, BufferId, Expr, For, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, any_stmt, rewrite_stmts,
     substitute,
 };
+use crate::rewrite::MOST_UNROLLED_TRIPS;
 
 pub fn collapse_rows(program: &Program, block: Block) -> Block {
     rewrite_stmts(block, &mut |stmt, out| match &stmt.kind {
@@ -29,7 +30,12 @@ fn collapsed(program: &Program, outer: &For) -> Option<For> {
         outer.mode == LoopMode::Plain && matches!(inner.mode, LoopMode::Plain | LoopMode::Vector { .. });
     let is_rectangle = !inner.start.uses(outer.var) && !inner.end.uses(outer.var);
     // Vector code unrolls a short row of known length.
-    if !is_plain || outer.step != 1 || inner.step != 1 || !is_rectangle || inner.constant_trips().is_some() {
+    if !is_plain
+        || outer.step != 1
+        || inner.step != 1
+        || !is_rectangle
+        || inner.constant_trips().is_some_and(|count| count <= MOST_UNROLLED_TRIPS)
+    {
         return None;
     }
     let length = Poly::of(&inner.end) - Poly::of(&inner.start);

@@ -94,6 +94,11 @@ impl Widener<'_> {
             || instructions(block, self.plan.isa) >= FEWEST_SKIPPED
             || any_stmt(block, &mut Stmt::is_loop);
         if self.is_reached {
+            // The arm may be skipped, and what it would have assigned still be blended with other lanes.
+            let unfilled = &(&assigned_scalars(block) & &self.plan.varying) - &self.filled;
+            let read_later: Vars =
+                unfilled.into_iter().filter(|var| after.contains(var) || self.is_awaited(*var)).collect();
+            read_later.into_iter().try_for_each(|var| self.zero(var))?;
             let (is_taken, was_partial) = (self.any_reaches(), self.traits.is_partial);
             let body = self.nested(|this| this.block(block, after))?;
             self.traits.is_partial = if is_rare { was_partial } else { self.traits.is_partial };
@@ -184,14 +189,18 @@ impl Widener<'_> {
         for var in &(&assigned_scalars(body) & &self.plan.varying) - &self.filled {
             if self.is_awaited(var) {
                 self.filled.insert(var);
-                self.each_register(|this| {
-                    let vector = this.vector_of(var);
-                    this.push(StmtKind::Assign(vector, Expr::zero(this.program[vector].ty)));
-                    Ok(())
-                })?;
+                self.zero(var)?;
             }
         }
         Ok(())
+    }
+
+    fn zero(&mut self, var: VarId) -> Result<(), Obstacle> {
+        self.each_register(|this| {
+            let vector = this.vector_of(var);
+            this.push(StmtKind::Assign(vector, Expr::zero(this.program[vector].ty)));
+            Ok(())
+        })
     }
 
     /// Leaves the loop that ends at `done` if no lane is left in it.

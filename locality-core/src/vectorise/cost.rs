@@ -1,22 +1,27 @@
 //! Whether lanes pay.
 
+use super::Obstacle;
 use super::plan::Plan;
 use super::stages::Stage;
-use super::{Obstacle, has_loop};
 use crate::analysis::cost::instructions;
 use crate::analysis::effects::has_open_loop;
-use crate::analysis::stride::Stride;
+use crate::ir::BufferId;
+use crate::ir::BufferKind;
 use crate::ir::any_stmt;
+use crate::ir::distinct_accesses;
 use crate::ir::stored_buffers;
-use crate::ir::{Access, Program, Stmt, accesses, any_expr};
+use crate::ir::{Program, Stmt, accesses, any_expr};
+use crate::target::Isa;
 use crate::vectorise::StmtKind;
 
 /// The cost of waiting for one step of a recurrence.
 const RECURRENCE_COST: f64 = 9.0;
+/// The cost of waiting for stores to reach the cache.
+const STALL_COST: f64 = 50.0;
 /// How much longer than the average lane the slowest stays in a loop that may end early.
 const DIVERGENCE: f64 = 1.5;
 /// Vector code must promise at most this share of the scalar time.
-const WORTHWHILE: f64 = 0.8;
+pub const WORTHWHILE: f64 = 0.8;
 
 /// Whether the loop has no floats, and holds narrow integers in lanes that are wider than they.
 fn only_extends(program: &Program, plan: &Plan) -> bool {
@@ -52,21 +57,35 @@ pub fn check_isa(program: &Program, plan: &Plan) -> Result<(), Obstacle> {
 }
 
 /// Refuses vector code that the `scalar` body, or the C compiler's own vectoriser, would match.
-pub fn check_worth(program: &Program, plan: &Plan, scalar: &[Stmt], vector: &Stage) -> Result<(), Obstacle> {
-    let is_plain = |access: &Access| {
-        matches!(Stride::of(&access.offset, plan.var, &plan.varying), Stride::Zero | Stride::Near(1))
-    };
-    let is_contiguous = !has_loop(&plan.body) && accesses(&plan.body).iter().all(is_plain);
-    let is_wasteful =
-        only_extends(program, plan) && is_contiguous && plan.widest >= 4 && suits_compiler(plan);
+pub fn check_worth(plan: &Plan, scalar: &[Stmt], vector: &Stage, cost: f64) -> Result<(), Obstacle> {
     let least_bytes = if plan.widest < 4 && !plan.kept.is_empty() { 8 } else { 16 };
-    if is_wasteful || vector.traits.narrowest * vector.iterations < least_bytes {
+    if vector.traits.narrowest * vector.iterations < least_bytes {
         return Err(Obstacle::CompilerDoesBetter);
     }
-    let floor = if plan.carried.in_order.is_empty() { 0.0 } else { RECURRENCE_COST };
-    let scalar = (1.0 + instructions(scalar, plan.isa)).max(floor);
+    let scalar = (1.0 + instructions(scalar, plan.isa)).max(latency(plan));
+    if cost <= WORTHWHILE * scalar { Ok(()) } else { Err(Obstacle::Other("lanes would gain too little")) }
+}
+
+/// About how many instructions each iteration takes, where `body` does so many.
+pub fn cost_of_iteration(plan: &Plan, body: &[Stmt], iterations: u32) -> f64 {
     let idle = if has_open_loop(&plan.body) { DIVERGENCE } else { 1.0 };
-    let vector =
-        (idle * (1.0 + instructions(&vector.body, plan.isa)) / f64::from(vector.iterations)).max(floor);
-    if vector <= WORTHWHILE * scalar { Ok(()) } else { Err(Obstacle::Other("lanes would gain too little")) }
+    (idle * (1.0 + instructions(body, plan.isa)) / f64::from(iterations)).max(latency(plan))
+}
+
+fn latency(plan: &Plan) -> f64 {
+    if plan.carried.in_order == plan.carried.running_sums { 0.0 } else { RECURRENCE_COST }
+}
+
+/// The same for one run through `block`, with the waits of vectors that are loaded from a local array
+/// while its elements are still on their way there.
+pub fn cost_with_stalls(program: &Program, block: &[Stmt], isa: Isa) -> f64 {
+    let all = accesses(block);
+    let is_piecemeal = |buffer: BufferId| {
+        program[buffer].kind == BufferKind::Local
+            && all.iter().any(|it| it.buffer == buffer && it.is_store && !it.ty.is_vector())
+    };
+    let stalls = distinct_accesses(block)
+        .into_iter()
+        .filter(|it| !it.is_store && it.ty.is_vector() && is_piecemeal(it.buffer));
+    instructions(block, isa) + STALL_COST * stalls.count() as f64
 }

@@ -7,6 +7,8 @@
 //! y[i] = (i32(a[i]) + i32(b[i])) >> 1   =>   y[i] = (u16(a[i]) + u16(b[i])) >> 1
 //! ```
 
+use crate::analysis::facts::ranges_in;
+use crate::analysis::liveness::exposed;
 use crate::rewrite::remove_dead_code;
 use crate::vectorise::tables::entry_number;
 use crate::vectorise::tables::small_table;
@@ -43,31 +45,58 @@ pub fn demote(program: &mut Program, plan: &Plan, bytes: u32) -> Option<Plan> {
     let is_sum = |var: &VarId| {
         table.sums_narrow_lanes && plan.carried.is_sum(*var) && program[*var].ty.scalar.is_integer()
     };
+    // Its lanes start from the limit of their type, so each must meet an item.
+    let is_extreme = |var: &VarId| {
+        let assigns = |stmt: &Stmt| stmt.defined_vars().contains(var);
+        let is_sure = plan.probe.is_empty()
+            && plan.body.iter().any(assigns)
+            && !plan.body.iter().flat_map(Stmt::blocks).any(|inner| assigned_vars(inner).contains(var));
+        is_sure
+            && plan.carried.is_extreme(*var)
+            && program[*var].ty.scalar.is_integer()
+            && program[*var].ty.bytes() >= bytes
+    };
     let all = [accesses(&plan.probe), accesses(&plan.body)].concat();
-    if !plan.kept.iter().all(is_sum) || plan.has_checks || !all.iter().all(is_plain) {
+    if !plan.kept.iter().all(|var| is_sum(var) || is_extreme(var))
+        || plan.has_checks
+        || !all.iter().all(is_plain)
+    {
         return None;
     }
     let (low, ranges) = (Scalar::integer(bytes, false), Facts::default());
-    let mut demoter = Demoter { program, plan, low, vars: BTreeMap::new(), values: BTreeMap::new(), ranges };
+    let mut demoter = Demoter {
+        program,
+        plan,
+        low,
+        vars: BTreeMap::new(),
+        values: BTreeMap::new(),
+        ranges,
+        extremes: BTreeMap::new(),
+        unassigned: &assigned_vars(&plan.body) - &exposed(&plan.body),
+    };
     let probe = demoter.block(&plan.probe)?;
     let body = remove_dead_code(demoter.block(&plan.body)?, &plan.kept);
     let varying = plan.varying.iter().chain(demoter.vars.values()).copied().collect();
-    Some(Plan { probe, body, varying, widest: bytes, ..plan.clone() })
+    let (ranges, narrow_extremes) = (ranges_in(&body), demoter.extremes);
+    Some(Plan { probe, body, varying, ranges, narrow_extremes, widest: bytes, ..plan.clone() })
 }
 
 const MOST_FORWARDED_NODES: usize = 40;
 
 pub struct Demoter<'a> {
     pub program: &'a mut Program,
-    plan: &'a Plan,
+    pub plan: &'a Plan,
     /// The unsigned type of a lane.
     pub low: Scalar,
     /// The variable that holds the low bits of each.
     vars: BTreeMap<VarId, VarId>,
     /// What variables hold that follows from memory and the loop's variable alone.
-    values: BTreeMap<VarId, Expr>,
+    pub values: BTreeMap<VarId, Expr>,
     /// Of the variables as they were.
     pub ranges: Facts,
+    /// The variables that have no value yet.
+    unassigned: Vars,
+    extremes: BTreeMap<VarId, Scalar>,
 }
 
 impl Demoter<'_> {
@@ -75,6 +104,9 @@ impl Demoter<'_> {
         let mut out = Block::new();
         for stmt in block {
             match &stmt.kind {
+                StmtKind::Assign(var, value) if self.plan.carried.is_extreme(*var) => {
+                    out.push(Stmt::assign(*var, self.extreme(*var, value)?, stmt.loc))
+                }
                 StmtKind::Assign(sum, value) if self.plan.kept.contains(sum) => {
                     out.extend(self.sum(*sum, value, stmt.loc)?)
                 }
@@ -85,6 +117,23 @@ impl Demoter<'_> {
             }
         }
         Some(out)
+    }
+
+    fn extreme(&mut self, var: VarId, value: &Expr) -> Option<Expr> {
+        let ExprKind::Binary(op, item, best) = value.kind() else { return None };
+        let is_held =
+            |lane: &Scalar| lane.holds(self.ranges.range(item)) && best.scalar().holds(lane.range());
+        let lane = self.lane_types().into_iter().find(is_held)?;
+        let item = self.low_bits(item)?.cast(lane).cast(best.scalar());
+        (*self.extremes.entry(var).or_insert(lane) == lane).then(|| Expr::binary(*op, item, best.clone()))
+    }
+
+    pub fn lane_types(&self) -> [Scalar; 2] {
+        [self.low, Scalar::integer(self.low.bytes(), true)]
+    }
+
+    pub fn is_varying(&self, expr: &Expr) -> bool {
+        expr.uses_any(&self.plan.varying)
     }
 
     /// `expr` with the values of its variables, which a narrow lane may not hold whole.
@@ -103,24 +152,18 @@ impl Demoter<'_> {
             _ => {
                 let mut own = stmt.clone();
                 for inner in own.blocks_mut() {
+                    // These ranges hold on every way through the block, and however often it runs.
                     let assigned = assigned_vars(inner);
-                    if stmt.is_loop() {
-                        self.forget(&assigned);
-                    }
+                    self.ranges.cover_assignments(inner, &assigned & &self.unassigned);
+                    let covering = self.ranges.clone();
+                    self.values.clear();
                     *inner = self.block(inner)?;
-                    self.forget(&assigned);
+                    self.ranges = covering;
                 }
                 let is_uniform = !stmt.exprs().into_iter().any(|expr| expr.uses_any(&self.plan.varying));
                 (is_uniform || !stmt.is_loop()).then_some(own.kind)?
             }
         })
-    }
-
-    fn forget(&mut self, vars: &Vars) {
-        self.values.clear();
-        for &var in vars {
-            self.ranges.confine(var, self.program[var].ty.scalar.range());
-        }
     }
 
     fn assign(&mut self, var: VarId, value: &Expr) -> Option<StmtKind> {
@@ -136,6 +179,7 @@ impl Demoter<'_> {
             }
         };
         self.ranges.confine(var, self.ranges.range(value));
+        self.unassigned.remove(&var);
         let full = self.in_full(value);
         self.values.retain(|known, its| *known != var && !its.uses(var));
         if !full.uses(var) && !full.is_larger_than(MOST_FORWARDED_NODES) {
@@ -174,12 +218,13 @@ impl Demoter<'_> {
         // x86 multiplies no bytes.
         let has_products = self.low.bytes() > 1;
         let is_count = |count: &Expr| {
-            count
-                .as_int()
-                .is_some_and(|by| (0..self.low.bits().min(count.scalar().bits()).into()).contains(&by))
+            let (least, greatest) = self.ranges.range(count);
+            !self.is_varying(count)
+                && 0 <= least
+                && greatest < self.low.bits().min(count.scalar().bits()).into()
         };
         let value = match expr.kind() {
-            _ if !expr.uses_any(&self.plan.varying) => return Some(expr.clone().cast(self.low)),
+            _ if !self.is_varying(expr) => return Some(expr.clone().cast(self.low)),
             ExprKind::Load(table, offset)
                 if Stride::of(offset, self.plan.var, &self.plan.varying).is_irregular() =>
             {
@@ -198,7 +243,7 @@ impl Demoter<'_> {
                 // What the shift brings in from above the lane is cut off again.
                 ExprKind::Binary(Shr, a, by)
                     if is_count(by)
-                        && by.as_int()? + i128::from(scalar.bits())
+                        && self.ranges.range(by).1 + i128::from(scalar.bits())
                             <= self.low.bits().min(inner.scalar().bits()).into() =>
                 {
                     Expr::binary(Shr, self.low_bits(a)?, self.low_bits(by)?)
@@ -207,13 +252,18 @@ impl Demoter<'_> {
             },
             ExprKind::Select(test, then, otherwise) => return self.choice(test, then, otherwise),
             ExprKind::Unary(op @ (UnaryOp::Neg | UnaryOp::Not), a) => Expr::unary(*op, self.low_bits(a)?),
-            ExprKind::Unary(UnaryOp::Abs, a) => Expr::unary(UnaryOp::Abs, self.whole(a, a)?.0),
+            ExprKind::Unary(UnaryOp::Abs, a) => self
+                .whole(a, a)
+                .map(|(a, _)| Expr::unary(UnaryOp::Abs, a))
+                .or_else(|| self.despite_overflow(expr))?,
             ExprKind::Binary(op, a, b) => match op {
                 Add | Sub | And | Or | Xor => Expr::binary(*op, self.low_bits(a)?, self.low_bits(b)?),
                 Mul if has_products => self.low_bits(a)? * self.low_bits(b)?,
                 Shl if is_count(b) => Expr::binary(Shl, self.low_bits(a)?, self.low_bits(b)?),
-                Min | Max => self.on_whole(*op, a, b)?,
-                Shr if is_count(b) => self.on_whole(Shr, a, b)?,
+                Min | Max | Shr if (*op != Shr || is_count(b)) && self.type_for(a, b).is_some() => {
+                    self.on_whole(*op, a, b)?
+                }
+                Min | Max | Shr => self.despite_overflow(expr)?,
                 Div | Rem if has_products && b.as_int() > Some(0) => self.on_whole(*op, a, b)?,
                 _ => return None,
             },
@@ -223,10 +273,15 @@ impl Demoter<'_> {
         Some(if scalar.bytes() < self.low.bytes() { value.cast(scalar).cast(self.low) } else { value })
     }
 
+    fn type_for(&self, a: &Expr, b: &Expr) -> Option<Scalar> {
+        self.lane_types()
+            .into_iter()
+            .find(|lane| [a, b].iter().all(|value| lane.holds(self.ranges.range(value))))
+    }
+
     /// Two values in a type of lane that holds both.
-    fn whole(&self, a: &Expr, b: &Expr) -> Option<(Expr, Expr)> {
-        let holds = |scalar: &Scalar| [a, b].iter().all(|value| scalar.holds(self.ranges.range(value)));
-        let scalar = [self.low, Scalar::integer(self.low.bytes(), true)].into_iter().find(holds)?;
+    pub fn whole(&self, a: &Expr, b: &Expr) -> Option<(Expr, Expr)> {
+        let scalar = self.type_for(a, b)?;
         Some((self.low_bits(a)?.cast(scalar), self.low_bits(b)?.cast(scalar)))
     }
 
@@ -246,7 +301,7 @@ impl Demoter<'_> {
     pub fn test(&self, test: &Expr) -> Option<Expr> {
         use BinaryOp::*;
         match test.kind() {
-            _ if !test.uses_any(&self.plan.varying) => Some(test.clone()),
+            _ if !self.is_varying(test) => Some(test.clone()),
             ExprKind::Var(_) => Some(test.clone()),
             ExprKind::Unary(UnaryOp::Not, inner) => Some(!self.test(inner)?),
             ExprKind::Binary(op @ (And | Or), a, b) => Some(Expr::binary(*op, self.test(a)?, self.test(b)?)),

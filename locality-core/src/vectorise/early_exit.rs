@@ -112,7 +112,7 @@ fn negated_search(stmt: &Stmt) -> Option<(Expr, Expr, Expr)> {
         ExprKind::Binary(BinaryOp::Lt, a, b) if a.scalar().is_float() => b.clone().at_most(a.clone()),
         _ => return None,
     };
-    let StmtKind::Assign(..) = then.first()?.kind else { return None };
+
     let is_straight = then.iter().all(|stmt| matches!(&stmt.kind, StmtKind::Assign(..)));
     then.iter().filter(|_| is_straight).enumerate().find_map(|(at, stmt)| {
         let StmtKind::Assign(var, item) = &stmt.kind else { return None };

@@ -107,6 +107,18 @@ impl Widener<'_> {
         Ok(loaded[&field].clone())
     }
 
+    /// Writes the waiting stores, and forgets the loaded values, that a store to `record` may meet.
+    pub fn before_writing(&mut self, record: &Record, is_tracked: bool) -> Result<(), Obstacle> {
+        self.flush(|this, other| this.may_meet(record, other, is_tracked))?;
+        let mut loaded = std::mem::take(&mut self.groups.loaded);
+        // Other registers hold other iterations, which touch other elements.
+        loaded.retain(|(other, register), _| {
+            *register != self.register || !self.may_meet(record, other, is_tracked)
+        });
+        self.groups.loaded = loaded;
+        Ok(())
+    }
+
     pub fn store_field(
         &mut self,
         buffer: BufferId,
@@ -119,13 +131,7 @@ impl Widener<'_> {
         let waits = is_spread && guard.is_none() && self.is_tracked(buffer, offset);
         let name = format!("{}_v", self.program[buffer].name);
         let value = if waits { self.named(&name, value) } else { value };
-        self.flush(|this, other| this.may_meet(&record, other, waits))?;
-        let mut loaded = std::mem::take(&mut self.groups.loaded);
-        // Other registers hold other iterations, which touch other elements.
-        loaded.retain(|(other, register), _| {
-            *register != self.register || !self.may_meet(&record, other, waits)
-        });
-        self.groups.loaded = loaded;
+        self.before_writing(&record, waits)?;
         if !waits {
             return self.write_fields(&record, Fields::from([(field, value)]), guard);
         }
@@ -142,7 +148,7 @@ impl Widener<'_> {
     }
 
     /// Reads `field`, and those of its `fellows` that come with it for little more.
-    fn read_fields(
+    pub fn read_in_order(
         &mut self,
         record: &Record,
         field: i128,
@@ -214,7 +220,7 @@ impl Widener<'_> {
         Ok(Expr::select(Expr::index(0).less(Expr::end(buffer)), values, zeros))
     }
 
-    fn write_fields(
+    pub fn write_in_order(
         &mut self,
         record: &Record,
         mut fields: Fields,
@@ -237,8 +243,9 @@ impl Widener<'_> {
                     if self.shuffles_stores(element, *step) && !(is_transposed && *step > 2) =>
                 {
                     let taken = take(step.abs().into());
-                    if taken.len() == step.unsigned_abs() as usize || self.plan.isa.table().has_mask_registers
-                    {
+                    let is_whole = taken.len() == step.unsigned_abs() as usize
+                        || (mask.is_none() && self.refills_gaps(record.0, *step, taken.len()));
+                    if is_whole || self.plan.isa.table().has_mask_registers {
                         self.write_near(record, *step, taken, mask.clone())?;
                     } else {
                         self.write_lanes(record, taken, &mask)?;
@@ -255,9 +262,7 @@ impl Widener<'_> {
 
     /// Whether the register has two halves, between which shuffles are slow.
     fn has_halves(&self, element: Scalar) -> bool {
-        !self.plan.isa.table().has_mask_registers
-            && element.bytes() >= 4
-            && self.lanes * element.bytes() == 32
+        self.plan.isa.table().has_halves() && element.bytes() >= 4 && self.lanes * element.bytes() == 32
     }
 
     /// Whether these are all the fields of records that fill whole halves.

@@ -5,19 +5,27 @@
 //! ```
 
 use crate::analysis::effects::escapes;
+use crate::analysis::facts::Facts;
+use crate::analysis::facts::Range;
+use crate::analysis::facts::ranges_in;
+use crate::analysis::reduction::as_extreme;
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Label, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
     rewrite_exprs, rewrite_stmts,
 };
+use std::collections::BTreeSet;
 
 const MOST_NODES: usize = 60;
-
-type Range = (i128, i128);
+/// Two such values can be added or subtracted in 32 bits.
+const MODEST: Range = (-(1 << 29), 1 << 29);
 
 pub fn simplify_choices(body: Block) -> Block {
     let mut body = rewrite_stmts(body, &mut |stmt, out| out.push(as_assignment(&stmt).unwrap_or(stmt)));
+    let ranges = ranges_in(&body);
     rewrite_exprs(&mut body, &mut |part| {
-        absolute(part).or_else(|| float_clamp(part)).or_else(|| clamp(part))
+        let extreme = || as_extreme(part).filter(|_| !part.is_extreme())?.to_expr();
+        let absolute = absolute(part).or_else(|| absolute_difference(part, &ranges));
+        absolute.or_else(|| float_clamp(part)).or_else(|| clamp(part, &ranges)).or_else(extreme)
     });
     body
 }
@@ -52,14 +60,71 @@ fn chosen(rest: &[&Stmt], var: VarId, value: Option<&Expr>, label: Label, paths:
 
 fn absolute(expr: &Expr) -> Option<Expr> {
     let ExprKind::Select(test, then, otherwise) = expr.kind() else { return None };
-    let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, low, high) = test.kind() else { return None };
+    let ExprKind::Binary(op @ (BinaryOp::Lt | BinaryOp::Le), low, high) = test.kind() else { return None };
     let (value, kept, negated) =
-        if high.as_int() == Some(0) { (low, otherwise, then) } else { (high, then, otherwise) };
-    let has_zero = expr.scalar().is_signed()
-        && expr.scalar() != Scalar::Index
-        && (low.as_int() == Some(0) || high.as_int() == Some(0));
-    (has_zero && kept == value && *negated == Expr::unary(UnaryOp::Neg, value.clone()))
-        .then(|| Expr::unary(UnaryOp::Abs, value.clone()))
+        if *high == Expr::zero(high.ty()) { (low, otherwise, then) } else { (high, then, otherwise) };
+    let is_zero = |side: &Expr| *side == Expr::zero(side.ty());
+    if !(is_zero(low) || is_zero(high))
+        || kept != value
+        || *negated != Expr::unary(UnaryOp::Neg, value.clone())
+    {
+        return None;
+    }
+    match expr.scalar() {
+        // These keep the sign of a zero and of a NaN, as the choice does.
+        Scalar::F32 | Scalar::F64 if *op == BinaryOp::Lt && is_zero(high) => {
+            Some(negated.clone().greater(kept.clone()))
+        }
+        Scalar::F32 | Scalar::F64 if *op == BinaryOp::Lt => Some(kept.clone().greater(negated.clone())),
+        scalar => {
+            (scalar.is_signed() && scalar != Scalar::Index).then(|| Expr::unary(UnaryOp::Abs, value.clone()))
+        }
+    }
+}
+
+/// `a` and `b` of `a - b`.
+pub fn difference(expr: &Expr) -> Option<(&Expr, &Expr)> {
+    match expr.kind() {
+        ExprKind::Binary(BinaryOp::Sub, a, b) => Some((a, b)),
+        ExprKind::Unary(UnaryOp::Neg, inner) => difference(inner).map(|(a, b)| (b, a)),
+        _ => None,
+    }
+}
+
+/// `a > b ? a - b : b - a` and the like, of integers that are far from overflow.
+fn absolute_difference(expr: &Expr, ranges: &Facts) -> Option<Expr> {
+    let (first, second, greater_first) = match expr.kind() {
+        _ if !expr.scalar().is_integer() || expr.scalar() == Scalar::Index => return None,
+        ExprKind::Binary(BinaryOp::Max, first, second) if expr.scalar().is_signed() => {
+            (first, second, difference(first)?)
+        }
+        ExprKind::Select(test, first, second) => {
+            if let (ExprKind::Cast(a), ExprKind::Cast(b)) = (first.kind(), second.kind())
+                && a.ty() == b.ty()
+            {
+                let inside = Expr::select(test.clone(), a.clone(), b.clone());
+                return Some(absolute_difference(&inside, ranges)?.cast(expr.scalar()));
+            }
+            let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, low, high) = test.kind() else { return None };
+            let greater_first = match (low.as_int(), high.as_int()) {
+                (Some(0), _) if low.scalar().is_signed() => difference(high)?,
+                (_, Some(0)) if low.scalar().is_signed() => difference(low).map(|(a, b)| (b, a))?,
+                _ => (high, low),
+            };
+            (first, second, greater_first)
+        }
+        _ => return None,
+    };
+    let (a, b) = greater_first;
+    let is_small = expr.ty().bytes() >= 4 && [a, b].iter().all(|side| is_modest(ranges.range(side)));
+    (is_small && difference(first) == Some((a, b)) && difference(second) == Some((b, a))).then(|| {
+        Expr::unary(UnaryOp::Abs, a.clone().cast(Scalar::I32) - b.clone().cast(Scalar::I32))
+            .cast(expr.scalar())
+    })
+}
+
+fn is_modest((least, greatest): Range) -> bool {
+    MODEST.0 <= least && greatest <= MODEST.1
 }
 
 /// `x < low ? low : min(high, x)` and its mirror image, which keep a NaN as the extremes do.
@@ -79,21 +144,26 @@ fn float_clamp(expr: &Expr) -> Option<Expr> {
 }
 
 /// A choice that follows from one integer, and is constant below and above a range in which it is that integer.
-fn clamp(expr: &Expr) -> Option<Expr> {
-    let mut select = expr;
-    if let ExprKind::Cast(inner) = expr.kind() {
-        select = inner;
-    }
-    let ExprKind::Select(test, ..) = select.kind() else { return None };
-    if !expr.scalar().is_integer() || expr.is_larger_than(4 * MOST_NODES) {
+fn clamp(expr: &Expr, ranges: &Facts) -> Option<Expr> {
+    let choice = if let ExprKind::Cast(inner) = expr.kind() { inner } else { expr };
+    let chooses =
+        matches!(choice.kind(), ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
+    if !chooses
+        || !expr.scalar().is_integer()
+        || expr.scalar() == Scalar::Index
+        || expr.is_larger_than(4 * MOST_NODES)
+    {
         return None;
     }
-    let mut values = Vec::new();
-    test.walk(&mut |part| {
-        values.extend((part.scalar() == Scalar::I32 && part.as_int().is_none()).then_some(part))
+    // The integer is tested and then taken, so it stands twice.
+    let (mut seen, mut values) = (BTreeSet::new(), Vec::new());
+    expr.walk(&mut |part| {
+        let is_integer =
+            [Scalar::I32.into(), Scalar::I64.into()].contains(&part.ty()) && part.as_int().is_none();
+        values.extend((is_integer && !seen.insert(part)).then_some(part));
     });
     values.into_iter().take(4).find_map(|value| {
-        let (least, greatest) = Scalar::I32.range();
+        let (least, greatest) = if is_modest(ranges.range(value)) { MODEST } else { value.scalar().range() };
         let constant =
             |range| Some(outcome(expr, value, range)?).filter(|(it, _)| it.0 == it.1).map(|(it, _)| it.0);
         let (low, high) = (constant((least, least))?, constant((greatest, greatest))?);
@@ -102,8 +172,7 @@ fn clamp(expr: &Expr) -> Option<Expr> {
         let is_clamp = is_inside
             && limits.map(constant) == [low, low, high, high].map(Some)
             && outcome(expr, value, (low + 1, high - 1))?.1;
-        let [low, high] = [low, high].map(|limit| Expr::int(Scalar::I32, limit));
-        is_clamp.then(|| value.clone().greater(low).lesser(high).cast(expr.scalar()))
+        is_clamp.then(|| value.clone().clamped((low, high)).cast(expr.scalar()))
     })
 }
 
@@ -130,10 +199,18 @@ fn outcome(expr: &Expr, value: &Expr, range: Range) -> Option<(Range, bool)> {
             let ((low, high), all) = (of(inner)?.0, if scalar.is_signed() { -1 } else { scalar.range().1 });
             ((all - high, all - low), false)
         }
+        ExprKind::Unary(UnaryOp::Neg, inner) => of(inner).map(|((low, high), _)| ((-high, -low), false))?,
         ExprKind::Binary(op, a, b) => {
             let ((a, a_is_same), (b, b_is_same)) = (of(a)?, of(b)?);
             let (is_apart, is_equal) = (a.1 < b.0 || b.1 < a.0, a == b && a.0 == a.1);
+            // The operand that leaves the other as it is, and the one that decides alone.
+            let all = if scalar.is_signed() { -1 } else { scalar.range().1 };
+            let [neutral, decisive] =
+                if *op == BinaryOp::And { [all, 0] } else { [0, all] }.map(|it| (it, it));
             match op {
+                BinaryOp::And | BinaryOp::Or if a == decisive || b == neutral => (a, a_is_same),
+                BinaryOp::And | BinaryOp::Or if b == decisive || a == neutral => (b, b_is_same),
+                BinaryOp::Sub => ((a.0 - b.1, a.1 - b.0), false),
                 BinaryOp::Lt => truth(a.1 < b.0, b.1 <= a.0)?,
                 BinaryOp::Le => truth(a.1 <= b.0, b.1 < a.0)?,
                 BinaryOp::Eq => truth(is_equal, is_apart)?,

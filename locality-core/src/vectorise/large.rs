@@ -194,8 +194,15 @@ impl Builder<'_> {
         })
     }
 
-    /// Splits off a head that aligns the stores of a long run, and plans the large version.
-    pub fn align(&mut self, setting: &Setting, trial: &Stage, out: &mut Block) -> Option<Large> {
+    /// Splits off a head that aligns the stores of a long run, and plans the large version. `trial` makes
+    /// each store once, and `register` is the lanes of one vector.
+    pub fn align(
+        &mut self,
+        setting: &Setting,
+        trial: &Stage,
+        register: u32,
+        out: &mut Block,
+    ) -> Option<Large> {
         let (lanes, start) = (trial.iterations, self.counted.start.clone());
         self.count = canonical(&(self.counted.end.clone() - start.clone()));
         if !self.plan.isa.table().streams
@@ -230,7 +237,7 @@ impl Builder<'_> {
             }
             // A store that straddles two lines costs as much as two.
             let pays = match bytes as u32 {
-                LINE_BYTES => {
+                LINE_BYTES if lanes == register => {
                     Some(Expr::index(FEWEST_ALIGNED_VECTORS * i64::from(lanes)).at_most(self.count.clone()))
                 }
                 _ => large.streams.then(|| large.holds.clone()),
@@ -238,7 +245,11 @@ impl Builder<'_> {
             let head = Expr::binary(BinaryOp::Div, short_of(bytes), Expr::int(Scalar::U64, size))
                 .cast(Scalar::Index);
             if let Some(pays) = pays {
-                self.split_head(Expr::select(pays, head, Expr::index(0)), lanes, out);
+                self.split_head(
+                    Expr::select(pays, head, Expr::index(0)),
+                    (lanes == register).then_some(lanes),
+                    out,
+                );
             }
             sweeps.retain(|other, _| *other != buffer || !large.streams);
         }
@@ -253,11 +264,13 @@ impl Builder<'_> {
         (large.streams || !large.hints.is_empty()).then_some(large)
     }
 
-    fn split_head(&mut self, count: Expr, lanes: u32, out: &mut Block) {
+    /// `lanes` are those of one vector that can take the whole head.
+    fn split_head(&mut self, count: Expr, lanes: Option<u32>, out: &mut Block) {
         let (start, count) = (self.counted.start.clone(), self.define("head", count, out));
         let rest = canonical(&(start.clone() + count.clone()));
-        let masked = (self.plan.isa.table().has_mask_registers)
-            .then(|| self.stage(lanes, 1, Some(count.clone())).ok());
+        let masked = lanes
+            .filter(|_| self.plan.isa.table().has_mask_registers)
+            .map(|lanes| self.stage(lanes, 1, Some(count.clone())).ok());
         out.push(match masked.flatten() {
             Some(stage) => self.once(Expr::index(0).less(count), start, stage),
             None => For { end: rest.clone(), mode: LoopMode::Few, ..self.counted.clone() }.at(self.plan.loc),
@@ -271,14 +284,16 @@ impl Builder<'_> {
         usual: Block,
         mut large: Large,
         lanes: u32,
+        registers: u32,
     ) -> Result<Stmt, Obstacle> {
-        let mut whole = self.large_loop(&large, lanes, 1)?;
+        let mut whole = self.large_loop(&large, lanes, registers)?;
         // Overlapping 64-byte loads of a line that is not yet in L1 take three times as long as halves.
         if self.plan.isa.table().fills_a_line() && has_neighbours(&whole) {
             whole = share_loads(self.program, &whole)
-                .map_or_else(|| self.large_loop(&large, lanes / 2, 2), Ok)?;
+                .map_or_else(|| self.large_loop(&large, lanes / 2, 2 * registers), Ok)?;
         }
         large.setup.push(whole);
+        large.setup.extend(self.single_vectors(lanes, registers)?);
         Ok(Stmt::branch_as(
             Role::Version("the data is too large for the caches"),
             large.holds,

@@ -99,7 +99,8 @@ impl Widener<'_> {
     }
 
     pub fn load(&mut self, buffer: BufferId, offset: &Expr, scalar: Scalar) -> Result<Expr, Obstacle> {
-        if scalar != self.program[buffer].element || self.holder(scalar).scalar.bytes() > self.plan.widest {
+        if scalar != self.program[buffer].element || self.holder(scalar).scalar.bytes() > self.plan.largest()
+        {
             return Err(Obstacle::TooWide);
         }
         if self.stride(offset).is_irregular()

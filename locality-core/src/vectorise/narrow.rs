@@ -18,8 +18,7 @@ pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &Vars) {
     let mut narrow: BTreeMap<VarId, Option<Scalar>> = BTreeMap::new();
     walk_stmts(body, &mut |stmt| {
         if let StmtKind::Assign(var, value) = &stmt.kind {
-            let is_candidate = value.scalar() == Scalar::Index && !after.contains(var);
-            let own = value.unwidened().map(Expr::scalar).filter(|_| is_candidate);
+            let own = value.unwidened().map(Expr::scalar).filter(|_| !after.contains(var));
             narrow.entry(*var).and_modify(|known| *known = known.filter(|_| *known == own)).or_insert(own);
         }
     });
@@ -36,7 +35,7 @@ pub fn narrow_variables(program: &mut Program, body: &mut Block, after: &Vars) {
         }
         out.push(stmt);
     });
-    rewrite_exprs(body, &mut |part| Some(program.read(*narrow.get(&part.as_var()?)?).cast(Scalar::Index)));
+    rewrite_exprs(body, &mut |part| Some(program.read(*narrow.get(&part.as_var()?)?).cast(part.scalar())));
 }
 
 /// An `Index` expression in `I32` arithmetic, if the types of its parts show that each fits.
@@ -70,6 +69,11 @@ pub fn low_half(expr: &Expr) -> Expr {
         // The sign does not reach the low half, and few CPUs shift it into lanes of 64 bits.
         ExprKind::Binary(Shr, a, by) if by.as_int().is_some_and(|by| (0..=32).contains(&by)) => {
             Expr::binary(Shr, a.clone().cast(Scalar::U64), by.clone().cast(Scalar::U64)).cast(low)
+        }
+        ExprKind::Binary(Shr, a, by) if by.as_int().is_some_and(|by| (33..64).contains(&by)) => {
+            let high = low_half(&a.clone().shifted(Shr, 32)).cast(Scalar::integer(4, a.scalar().is_signed()));
+            Expr::binary(Shr, high.clone(), by.clone().cast(high.scalar()) - Expr::int(high.scalar(), 32))
+                .cast(low)
         }
         ExprKind::Select(test, then, otherwise) => {
             Expr::select(test.clone(), low_half(then), low_half(otherwise))

@@ -11,44 +11,13 @@ use super::shuffle::join;
 use super::values::blend;
 use super::widen::Widener;
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Loc, Scalar, Stmt, StmtKind, UnaryOp, VarId};
+use crate::vectorise::idioms::difference;
 
 /// `±(a, b)` in the type of a lane: their product in 16 bits, or their absolute difference in 8.
 struct Term {
     is_negative: bool,
     a: Expr,
     b: Expr,
-}
-
-/// `a` and `b` of `a - b`.
-fn difference(expr: &Expr) -> Option<(&Expr, &Expr)> {
-    match expr.kind() {
-        ExprKind::Binary(BinaryOp::Sub, a, b) => Some((a, b)),
-        ExprKind::Unary(UnaryOp::Neg, inner) => difference(inner).map(|(a, b)| (b, a)),
-        _ => None,
-    }
-}
-
-/// `a` and `b` of `abs(a - b)`, however it is spelt.
-fn absolute_difference(expr: &Expr) -> Option<(&Expr, &Expr)> {
-    let (inner, is_absolute) = match expr.kind() {
-        ExprKind::Unary(UnaryOp::Abs, inner) => {
-            return difference(inner).filter(|_| expr.scalar().is_signed());
-        }
-        ExprKind::Binary(BinaryOp::Max, first, second) => ((first, second), expr.scalar().is_signed()),
-        ExprKind::Select(test, first, second) => {
-            let ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, low, high) = test.kind() else { return None };
-            let positive = match (low.as_int(), high.as_int()) {
-                _ if !low.scalar().is_signed() => Some((high, low)),
-                (Some(0), _) => difference(high),
-                (_, Some(0)) => difference(low).map(|(a, b)| (b, a)),
-                _ => Some((high, low)),
-            };
-            ((first, second), positive == difference(first))
-        }
-        _ => return None,
-    };
-    let (a, b) = difference(inner.0)?;
-    (is_absolute && difference(inner.1) == Some((b, a))).then_some((a, b))
 }
 
 impl Demoter<'_> {
@@ -89,11 +58,26 @@ impl Demoter<'_> {
         let direct = match expr.kind() {
             _ if !is_term || !expr.scalar().is_integer() => None,
             ExprKind::Binary(BinaryOp::Mul, a, b) if !is_byte && expr.ty().bytes() >= 4 => one(a, b),
-            _ if is_byte => absolute_difference(expr).and_then(|(a, b)| one(a, b)),
+            ExprKind::Unary(UnaryOp::Abs, inner)
+                if is_byte && expr.scalar().is_signed() && expr.ty().bytes() >= 2 =>
+            {
+                difference(inner).and_then(|(a, b)| one(a, b))
+            }
             _ => None,
         };
         let alone = || one(expr, &Expr::int(Scalar::I32, u8::from(!is_byte))).filter(|_| is_term);
-        direct.or_else(alone).or_else(|| match expr.kind() {
+        // A term that needs all 16 bits is a signed one, plus a constant.
+        let recentred = || {
+            let fits = is_term
+                && !is_byte
+                && expr.scalar().is_integer()
+                && Scalar::U16.holds(self.ranges.range(expr));
+            let number = |value: i32| Expr::int(self.low, value);
+            let centred = Expr::binary(BinaryOp::Xor, self.low_bits(expr).filter(|_| fits)?, number(1 << 15));
+            let terms = [(centred, number(1)), (number(1 << 14), number(2))];
+            Some(terms.map(|(a, b)| Term { is_negative: false, a, b }).into())
+        };
+        direct.or_else(alone).or_else(recentred).or_else(|| match expr.kind() {
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) if is_exact(expr) => {
                 let mut second = self.terms(b, own)?;
                 second.iter_mut().for_each(|term| term.is_negative ^= *op == BinaryOp::Sub);
@@ -151,6 +135,16 @@ impl Widener<'_> {
             part = (raised & Expr::whole(pairs, u32::MAX)) + high - Expr::whole(pairs, 2 * BIAS);
         }
         self.push(StmtKind::Assign(vector, Expr::binary(*sign, self.program.read(vector), part.bitcast(ty))));
+        Ok(())
+    }
+    /// Keeps the least or the greatest in lanes of a type that holds every item.
+    pub fn keep_narrow(&mut self, var: VarId, value: &Expr, lane: Scalar) -> Result<(), Obstacle> {
+        let ExprKind::Binary(op, item, _) = value.kind() else { return Err(Obstacle::TooWide) };
+        let (items, vector) = (self.value(&item.clone().cast(lane))?, self.vector_of(var));
+        if items.ty() != self.program[vector].ty {
+            return Err(Obstacle::TooWide);
+        }
+        self.push(StmtKind::Assign(vector, Expr::binary(*op, items, self.program.read(vector))));
         Ok(())
     }
 }

@@ -187,12 +187,11 @@ fn stays_behind(program: &Program, body: &[Stmt], counted: &For, counter: VarId)
             .enumerate()
             .filter(|(other_at, it)| *other_at != at && program.may_alias(it.buffer, store.buffer))
         {
-            let is_stable = !other.offset.may_fail() && !other.offset.uses_any(&assigned);
             let is_ahead = other_at < at
                 && !other.is_store
                 && other.buffer == store.buffer
                 && other.stride(counted.var) == Stride::Near(1);
-            (is_stable && is_ahead).then_some(())?;
+            (other.is_predictable(&assigned) && is_ahead).then_some(())?;
             tests.push(
                 store
                     .offset

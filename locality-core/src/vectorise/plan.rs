@@ -1,9 +1,13 @@
 //! What is known of a loop before any of its widths is written.
 
 use crate::analysis::effects::escapes;
+use crate::analysis::facts::Facts;
+use crate::analysis::facts::ranges_in;
 use crate::analysis::stride::split_field;
 use crate::ir::Access;
 use crate::ir::Label;
+use crate::rewrite::forward_values;
+use crate::vectorise::Scalar;
 use crate::vectorise::accesses;
 use crate::vectorise::early_exit::leave_at_nan;
 use crate::vectorise::early_exit::split_off_probe;
@@ -11,6 +15,7 @@ use crate::vectorise::idioms::simplify_choices;
 use crate::vectorise::memory::Known;
 use crate::vectorise::readable::conditional_accesses;
 use crate::vectorise::readable::readable;
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
 use super::groups::row_piece_bytes;
@@ -60,6 +65,12 @@ pub struct Plan {
     pub shared: BTreeSet<BufferId>,
     /// The size of the widest lane.
     pub widest: u32,
+    /// Whether values of twice that size take two registers.
+    pub has_pairs: bool,
+    /// The minima and maxima that are kept in narrow lanes, with the type of those.
+    pub narrow_extremes: BTreeMap<VarId, Scalar>,
+    /// Of the variables of `body`.
+    pub ranges: Facts,
 }
 
 impl Plan {
@@ -80,7 +91,11 @@ impl Plan {
         let mut body = unroll_short_loops(anchor_windows(program, counted.body.clone(), &slides));
         narrow::narrow_variables(program, &mut body, after);
         forward_offsets(program, &mut body);
-        let mut body = simplify_choices(body);
+        // A clamp reads its value once only when it has been seen as one.
+        let live = after | &carried_vars(&body);
+        let mut body = (0..2).fold(remove_dead_code(body, &live), |body, _| {
+            forward_values(program, simplify_choices(body), var, &live)
+        });
         let order = (!counted.independent && packed.is_none())
             .then(|| Order::of(program, &For { body: body.clone(), ..counted.clone() }))
             .transpose()?;
@@ -127,7 +142,7 @@ impl Plan {
                 || (variant.threads && written.iter().any(|it| program.may_alias(*it, *buffer)))
         };
         let (shared, mut constant): (BTreeSet<_>, BTreeSet<_>) =
-            loaded_buffers(&body).into_iter().partition(is_shared);
+            accesses(&body).into_iter().map(|access| access.buffer).partition(is_shared);
         constant.retain(|buffer| {
             !changed.contains(buffer) && !matches!(program[*buffer].kind, BufferKind::Alias(_))
         });
@@ -147,6 +162,9 @@ impl Plan {
             return Err(Obstacle::Other("lanes would read where the loop, having stopped, may not"));
         }
         Ok(Plan {
+            ranges: ranges_in(&body),
+            has_pairs: false,
+            narrow_extremes: BTreeMap::new(),
             probe,
             leave,
             requires: are_numbers & are_inside,
@@ -167,6 +185,11 @@ impl Plan {
             reads_own_stores,
             widest: 4,
         })
+    }
+
+    /// The size of the largest value.
+    pub fn largest(&self) -> u32 {
+        if self.has_pairs { 2 * self.widest } else { self.widest }
     }
 }
 

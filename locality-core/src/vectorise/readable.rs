@@ -7,6 +7,7 @@
 //! ```
 
 use super::memory::Known;
+use crate::analysis::effects::has_checks;
 use crate::analysis::effects::{changed_buffers, escapes, sure_accesses};
 use crate::analysis::poly::{Poly, canonical};
 use crate::analysis::stride::{Stride, split_field};
@@ -26,8 +27,7 @@ pub fn conditional_accesses(program: &Program, counted: &For) -> Vec<Access> {
                 && !part.reads_memory()
         })
     };
-    let is_check = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Check(..));
-    if any_stmt(body, &mut |stmt| is_check(stmt) || stmt.exprs().into_iter().any(is_about_place)) {
+    if has_checks(body) || any_stmt(body, &mut |stmt| stmt.exprs().into_iter().any(is_about_place)) {
         return Vec::new();
     }
     let (sure, changed, all) = (sure_accesses(body), changed_buffers(program, body), accesses(body));
@@ -93,9 +93,10 @@ impl Masked {
 /// Those of the `wanted` accesses whose range can be tested before the loop, and that test.
 pub fn readable(counted: &For, wanted: Vec<Access>, is_shared: &dyn Fn(&BufferId) -> bool) -> (Known, Expr) {
     let (assigned, mut known) = (assigned_vars(&counted.body), Known::new());
-    for access in wanted.iter().filter(|access| !is_shared(&access.buffer) && !access.ty.is_vector()) {
-        let is_stable = !access.offset.may_fail() && !access.offset.uses_any(&assigned);
-        if is_stable && matches!(access.stride(counted.var), Stride::Zero | Stride::Near(_)) {
+    for access in wanted.iter().filter(|access| !is_shared(&access.buffer)) {
+        if access.is_predictable(&assigned)
+            && matches!(access.stride(counted.var), Stride::Zero | Stride::Near(_))
+        {
             let (record, field) = split_field(access.buffer, &access.offset);
             known.entry(record).or_default().insert(field);
         }

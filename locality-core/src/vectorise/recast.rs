@@ -3,6 +3,8 @@
 
 use crate::analysis::effects::Effects;
 use crate::vectorise::order;
+use crate::vectorise::recompute;
+use crate::vectorise::trim;
 use std::collections::BTreeSet;
 
 use super::{promote, reroll};
@@ -61,8 +63,15 @@ type Form = fn(&mut Program, &For, &Vars, Loc) -> Option<(For, Surround)>;
 /// The loop with a step of 1 and in every form that applies, the code around it from the outermost, and
 /// the variables that are then read after it.
 pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (For, Vec<Surround>, Vars) {
-    const FORMS: [Form; 5] =
-        [reroll::reroll, promote::promote, separate_extremes, unroll_period, order::reorder];
+    const FORMS: [Form; 7] = [
+        reroll::reroll,
+        promote::promote,
+        separate_extremes,
+        recompute::recompute,
+        trim::trim,
+        unroll_period,
+        order::reorder,
+    ];
     let Effects { checks, escapes, .. } = Effects::of(&counted.body);
     let (mut counted, mut surrounds, mut after) =
         (with_unit_step(program, counted), Vec::new(), after.clone());

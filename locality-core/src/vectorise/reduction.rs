@@ -13,6 +13,7 @@ use super::delay::{Delays, find_delays};
 use super::search::{Search, find_searches};
 use crate::analysis::liveness::carried_vars;
 use crate::analysis::liveness::exposed;
+use crate::analysis::reduction::reduction;
 use crate::analysis::reduction::{Extreme, as_extreme, operator, unextended};
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, Vars, assigned_vars,
@@ -41,6 +42,8 @@ pub struct Carried {
     pub probes: Vec<Probes>,
     pub searches: Vec<Search>,
     pub in_order: Vars,
+    /// Those of them that are integers, and are only added to.
+    pub running_sums: Vars,
     pub delays: Delays,
 }
 
@@ -48,6 +51,12 @@ impl Carried {
     pub fn is_sum(&self, var: VarId) -> bool {
         self.reductions.iter().any(|found| found.var == var && found.op == BinaryOp::Add)
     }
+    pub fn is_extreme(&self, var: VarId) -> bool {
+        self.reductions
+            .iter()
+            .any(|found| found.var == var && matches!(found.op, BinaryOp::Min | BinaryOp::Max))
+    }
+
     /// Each variable that the lanes keep their own copies of, with the value that those start from.
     pub fn starts(&self, program: &Program) -> Vec<(VarId, Expr)> {
         let mut starts: Vec<_> =
@@ -130,6 +139,11 @@ pub fn find(
             add_extreme(program, body, Reduction { var, op }, &mut carried);
         } else if is_simple_recurrence(body, var) {
             carried.in_order.insert(var);
+            let adds =
+                |stmt: &Stmt| stmt.defined_vars() == [var] && reduction(stmt, program) == Some(BinaryOp::Add);
+            if scalar.is_integer() && scalar != Scalar::Index && body.iter().any(adds) {
+                carried.running_sums.insert(var);
+            }
         } else {
             return Err(Obstacle::Other("a variable carries a value from one iteration to the next"));
         }

@@ -5,6 +5,7 @@
 //! for i by 2  { y[i] = f(x[i]); y[i + 1] = f(x[i + 1]) }   =>   for i  y[i] = f(x[i])
 //! ```
 
+use crate::rewrite::Renaming;
 use std::collections::BTreeMap;
 
 use super::recast::Surround;
@@ -46,12 +47,13 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
     let mut lanes = 1;
     walk_exprs(&counted.body, &mut |part| lanes = lanes.max(part.ty().lanes));
     let assigned = assigned_vars(&counted.body);
-    if !assigned.is_disjoint(&(after | &exposed(&counted.body))) {
-        return None;
-    }
+    let live = &assigned & &(after | &exposed(&counted.body));
     if lanes == 1 {
-        let rolled = copies(&counted.body).find_map(|bodies| roll(program, counted, &bodies))?;
+        let rolled = copies(&counted.body, &live).find_map(|bodies| roll(program, counted, &bodies))?;
         return Some((rolled, Surround::always()));
+    }
+    if !live.is_empty() {
+        return None;
     }
     let scalars = assigned
         .iter()
@@ -68,19 +70,50 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
     Some((roll(program, counted, &bodies)?, surround))
 }
 
-/// Each way to cut straight code into equal pieces that hand no variable on, the shortest first.
-fn copies(body: &[Stmt]) -> impl Iterator<Item = Vec<Block>> {
+/// Each way to cut straight code into equal pieces, the shortest first. Those in `live` are read after it.
+fn copies(body: &[Stmt], live: &Vars) -> impl Iterator<Item = Vec<Block>> {
     let is_straight =
         body.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. }));
     let counts = (2..=MOST_COPIES.min(body.len())).rev();
     counts.filter(move |count| is_straight && body.len().is_multiple_of(*count)).filter_map(move |count| {
+        let body = with_one_set_of_names(body, body.len() / count, live)?;
         let piece = |own: &[Stmt]| -> Option<Block> {
-            let located = own.iter().zip(body).map(|(stmt, first)| stmt.kind.clone().at(first.loc));
-            let own = map_offsets(&located.collect(), &mut Some)?;
-            exposed(&own).is_disjoint(&assigned_vars(&own)).then_some(own)
+            let located = own.iter().zip(&body).map(|(stmt, first)| stmt.kind.clone().at(first.loc));
+            map_offsets(&located.collect(), &mut Some)
         };
         body.chunks(body.len() / count).map(piece).collect()
     })
+}
+
+/// Straight code in which every piece of this length has the variables of the last, if each read then
+/// still finds the same value.
+fn with_one_set_of_names(body: &[Stmt], length: usize, live: &Vars) -> Option<Block> {
+    let mut names = BTreeMap::new();
+    for (stmt, last) in body.iter().zip(body[body.len() - length..].iter().cycle()) {
+        match (&stmt.kind, &last.kind) {
+            (StmtKind::Assign(var, value), StmtKind::Assign(name, like)) if value.ty() == like.ty() => {
+                _ = names.insert(*var, *name)
+            }
+            (StmtKind::Store { buffer, .. }, StmtKind::Store { buffer: same, .. }) if buffer == same => {}
+            _ => return None,
+        }
+    }
+    let renamed = Renaming::of_vars(names).copy(body);
+    (sources(body, live) == sources(&renamed, live)).then_some(renamed)
+}
+
+/// For each read in straight code, and then for each of `live`, the position of the assignment that it
+/// finds, or else its variable.
+fn sources(body: &[Stmt], live: &Vars) -> Vec<Result<usize, VarId>> {
+    let (mut assigned_at, mut found) = (BTreeMap::new(), Vec::new());
+    for (at, stmt) in body.iter().enumerate() {
+        walk_exprs(std::slice::from_ref(stmt), &mut |part| {
+            found.extend(part.as_var().map(|var| assigned_at.get(&var).copied().ok_or(var)))
+        });
+        assigned_at.extend(stmt.defined_vars().iter().map(|var| (*var, at)));
+    }
+    found.extend(live.iter().map(|var| assigned_at.get(var).copied().ok_or(*var)));
+    found
 }
 
 /// The loop whose consecutive iterations are `bodies`, if there is one and they are independent.

@@ -1,6 +1,8 @@
 //! Rearrangements of lanes, built from shuffles of two vectors.
 
 use crate::ir::Expr;
+use crate::ir::Type;
+use crate::vectorise::Scalar;
 
 pub fn shuffle(a: &Expr, b: &Expr, lanes: impl Iterator<Item = u32>) -> Expr {
     let lanes: Vec<u32> = lanes.collect();
@@ -13,6 +15,25 @@ pub fn shuffle(a: &Expr, b: &Expr, lanes: impl Iterator<Item = u32>) -> Expr {
 /// `count` consecutive lanes.
 pub fn piece(vector: &Expr, first: u32, count: u32) -> Expr {
     if count == 1 { vector.clone().lane(first) } else { shuffle(vector, vector, first..first + count) }
+}
+
+/// The bytes of a vector from `first` on, which is a multiple of their number, as the type `ty`.
+pub fn bytes_at(vector: &Expr, first: u32, ty: Type) -> Expr {
+    let word = Scalar::integer(ty.bytes().min(8), false);
+    let words = vector.clone().bitcast(word.lanes(vector.ty().bytes() / word.bytes()));
+    piece(&words, first / word.bytes(), ty.bytes() / word.bytes()).bitcast(ty)
+}
+
+/// For each place in each 16 bytes, the byte of those 16 in `source` that `from` names, or zero.
+/// `None` if it names none.
+pub fn placed(source: &Expr, from: impl Fn(u32) -> Option<u32>) -> Option<Expr> {
+    let ty = Scalar::U8.lanes(source.ty().bytes());
+    let places: Vec<u32> =
+        (0..ty.lanes).map(|at| from(at).map_or(ty.lanes, |byte| at / 16 * 16 + byte)).collect();
+    places
+        .iter()
+        .any(|at| *at < ty.lanes)
+        .then(|| Expr::shuffle(source.clone().bitcast(ty), Expr::zero(ty), places))
 }
 
 /// Vectors of one type end to end; there are a power of two of them.

@@ -7,6 +7,8 @@
 //!                                           else       the nest as it was
 //! ```
 
+use crate::ir::Access;
+use crate::ir::LoopMode;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Program, has_loop};
@@ -23,11 +25,17 @@ const LARGEST_SIZE: i64 = 16;
 /// For each small size of the blocks that `counted` steps through, when it holds and the loop then.
 /// With `is_stage`, the size changes in a loop around this one.
 pub fn cases(program: &mut Program, counted: &For, loc: Loc, is_stage: bool) -> Vec<(Expr, Block)> {
-    let Some(blocks) = Blocks::of(counted) else { return Vec::new() };
+    let Some(blocks) =
+        Blocks::of(counted).filter(|blocks| counted.mode == LoopMode::Plain || !blocks.are_stored)
+    else {
+        return Vec::new();
+    };
     let (lengths, halves): (&[i128], i128) = match is_stage {
-        true => (&BUTTERFLIES, 2),
-        false if count_nodes(&counted.body) <= MOST_CHANNEL_NODES => (&CHANNELS, 1),
-        false => return Vec::new(),
+        true if blocks.are_stored => (&BUTTERFLIES, 2),
+        false if count_nodes(&counted.body) <= MOST_CHANNEL_NODES => {
+            (&CHANNELS[usize::from(!blocks.are_stored)..], 1)
+        }
+        _ => return Vec::new(),
     };
     let version = |length: &i128| {
         let in_halves = || blocks.sizes_for(*length, 2 * length).filter(|sizes| sizes.len() == 1);
@@ -42,7 +50,9 @@ pub fn cases(program: &mut Program, counted: &For, loc: Loc, is_stage: bool) -> 
 struct Blocks {
     /// The iterations of the inner loop.
     length: Poly,
-    /// How far a store moves with the inner loop, and with the outer one.
+    /// Whether the inner loop writes them. Else it only reads them, as a sum over channels does.
+    are_stored: bool,
+    /// How far their access moves with the inner loop, and with the outer one.
     inner_step: i128,
     outer_step: Poly,
     /// The variables that these follow from.
@@ -54,7 +64,10 @@ impl Blocks {
         let StmtKind::For(inner) = &counted.body.iter().find(|stmt| stmt.is_loop())?.kind else {
             return None;
         };
-        let stored = Poly::of(&accesses(&inner.body).into_iter().find(|access| access.is_store)?.offset);
+        let all = accesses(&inner.body);
+        let is_block = |access: &&Access| access.moves(inner.var) && access.stride(counted.var).is_far();
+        let access = all.iter().find(|access| access.is_store).or_else(|| all.iter().find(is_block))?;
+        let stored = Poly::of(&access.offset);
         let inner_step = stored.linear_in(inner.var)?.0.as_constant()?;
         let (outer_step, _) = stored.substitute(inner.var, &Poly::of(&inner.start)).linear_in(counted.var)?;
         let length = Poly::of(&inner.end) - Poly::of(&inner.start);
@@ -65,7 +78,13 @@ impl Blocks {
         let changing = &assigned_vars(&counted.body) | &Vars::from([counted.var]);
         let is_size = |size: &Expr| size.scalar().is_integer() && !size.uses_any(&changing);
         let is_regular = inner.step == 1 && (1..=2).contains(&sizes.len()) && sizes.iter().all(is_size);
-        is_regular.then(|| Blocks { length, inner_step, outer_step, sizes: sizes.into_iter().collect() })
+        is_regular.then(|| Blocks {
+            length,
+            are_stored: access.is_store,
+            inner_step,
+            outer_step,
+            sizes: sizes.into_iter().collect(),
+        })
     }
 
     /// The least sizes at which the inner loop has this length, and a block so many elements.

@@ -3,7 +3,6 @@
 //! narrower ones and scalars.
 
 use super::cost::{check_isa, check_worth};
-use super::demote::demote;
 use super::large::Setting;
 use super::neighbours::share_loads;
 use super::plan::Plan;
@@ -17,6 +16,9 @@ use crate::ir::VarId;
 use crate::ir::any_stmt;
 use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
 use crate::rewrite::{remove_dead_code, versions};
+use crate::vectorise::cost::cost_of_iteration;
+use crate::vectorise::crossed::gains_by_crossing;
+use crate::vectorise::pairs::in_pairs;
 
 /// Enough independent chains of additions to hide their latency.
 const CHAINS: u32 = 4;
@@ -35,6 +37,8 @@ const MOST_NODES: usize = 400;
 pub struct Vectorised {
     pub block: Block,
     pub gain: Gain,
+    /// The instructions of each iteration.
+    pub cost: f64,
     /// How it runs, in words.
     pub shape: String,
     /// Sums of an enclosing loop, each with a vector that this one adds to in its place.
@@ -55,35 +59,35 @@ pub struct Builder<'a> {
     pub counted: For,
     pub accumulators: Vectors,
     /// Whether whole vectors stop short of the last iteration, so that they may read up to it.
-    spares_last: bool,
+    pub spares_last: bool,
+    /// Whether whole registers have their middle quarters swapped.
+    crosses: bool,
     /// The iterations that whole vectors may take, which is not negative.
     pub count: Expr,
     pub open_sums: Vec<(VarId, VarId)>,
 }
 
-pub fn vector_loop(
+/// The loop with lanes of the size that `plan` has.
+pub fn build(
     program: &mut Program,
     counted: &For,
-    mut plan: Plan,
+    plan: &Plan,
     setting: &Setting,
 ) -> Result<Vectorised, Obstacle> {
-    let build = |program: &mut Program, plan: &Plan| {
-        let (counted, accumulators, count) = (counted.clone(), Vectors::new(), Expr::index(0));
-        Builder { program, plan, counted, accumulators, spares_last: false, count, open_sums: Vec::new() }
-            .build(setting)
+    let (counted, accumulators, count) = (counted.clone(), Vectors::new(), Expr::index(0));
+    let crosses = gains_by_crossing(plan);
+    let mut builder = Builder {
+        program,
+        plan,
+        counted,
+        accumulators,
+        spares_last: false,
+        crosses,
+        count,
+        open_sums: Vec::new(),
     };
-    for bytes in [1, 2] {
-        if let Some(Ok(done)) = demote(program, &plan, bytes).map(|narrow| build(program, &narrow)) {
-            return Ok(done);
-        }
-    }
-    match build(program, &plan) {
-        Err(Obstacle::TooWide) => {
-            plan.widest = 8;
-            build(program, &plan)
-        }
-        outcome => outcome,
-    }
+    let done = builder.build(setting)?;
+    Ok(Vectorised { block: builder.in_registers(done.block)?, ..done })
 }
 
 impl Builder<'_> {
@@ -100,6 +104,27 @@ impl Builder<'_> {
         self.named(self.plan.var, suffix, value, out)
     }
 
+    fn in_registers(&mut self, block: Block) -> Result<Block, Obstacle> {
+        if self.plan.has_pairs {
+            in_pairs(self.program, &block, self.plan.isa).ok_or(Obstacle::TooWide)
+        } else {
+            Ok(block)
+        }
+    }
+
+    /// The body in one register, which shows how the whole loop is best built.
+    fn trial(&mut self, lanes: u32, is_pointwise: bool) -> Result<Stage, Obstacle> {
+        let mut trial = self.stage(lanes, 1, None);
+        if trial.is_err() && std::mem::take(&mut self.crosses) {
+            trial = self.stage(lanes, 1, None);
+        }
+        let trial = trial?;
+        self.spares_last = trial.traits.reaches_next
+            && is_pointwise
+            && (trial.traits.is_partial || self.may_leave(lanes, 1));
+        if self.spares_last { self.stage(lanes, 1, None) } else { Ok(trial) }
+    }
+
     fn lanes(&self, setting: &Setting) -> Result<u32, Obstacle> {
         let lanes = (self.plan.isa.vector_bytes() / self.plan.widest)
             .min(self.plan.order.as_ref().map_or(u32::MAX, |order| order.most_lanes));
@@ -110,7 +135,12 @@ impl Builder<'_> {
         let is_combined = self.is_combined(setting) || !self.plan.probe.is_empty();
         let is_awkward = !self.is_asked()
             && if is_combined {
-                count < FEWEST_ITERATIONS.into()
+                count
+                    < if self.plan.widest < 4 && self.plan.probe.is_empty() {
+                        8
+                    } else {
+                        FEWEST_ITERATIONS.into()
+                    }
             } else {
                 count < 8 && count.count_ones() > 1
             };
@@ -145,6 +175,9 @@ impl Builder<'_> {
             _ if self.plan.order.is_some() || self.plan.packed.is_some() => 1,
             LoopMode::Vector { registers } if has_loop(&self.plan.body) => registers.max(1),
             LoopMode::Vector { registers } => registers.min((MOST_NODES / nodes.max(1)) as u32).max(1),
+            _ if traits.packed_registers > 1 && !waits && !traits.is_partial => {
+                traits.packed_registers.min(1 << (MOST_NODES / nodes.max(1)).max(1).ilog2())
+            }
             _ if is_tiny && !waits && !traits.is_partial => 2,
             _ if !is_latency_bound || traits.is_partial => 1,
             _ if traits.is_transposed => (ROWS / lanes).max(1),
@@ -153,6 +186,7 @@ impl Builder<'_> {
             }
             _ => CHAINS,
         };
+        let registers = if self.plan.has_pairs && waits { registers.div_ceil(2) } else { registers };
         self.counted
             .constant_trips()
             .map_or(registers, |count| (count / i128::from(lanes)).min(registers.into()) as u32)
@@ -162,6 +196,7 @@ impl Builder<'_> {
     pub fn stage(&mut self, lanes: u32, registers: u32, remaining: Option<Expr>) -> Result<Stage, Obstacle> {
         let mut widener = Widener::new(self.program, self.plan, lanes, registers, &self.accumulators);
         (widener.remaining, widener.has_next) = (remaining, self.spares_last);
+        widener.is_crossed = self.crosses && lanes * self.plan.widest == self.plan.isa.vector_bytes();
         let body = remove_dead_code(
             widener.body()?,
             &self.accumulators.values().chain(&self.plan.kept).copied().collect(),
@@ -173,24 +208,27 @@ impl Builder<'_> {
         let (lanes, whole) = (self.lanes(setting)?, self.scalar_loop(self.counted.start.clone()));
         let trips = canonical(&(self.counted.end.clone() - self.counted.start.clone()));
         self.start_lanes(lanes, 1)?;
-        let trial = self.stage(lanes, 1, None)?;
-        check_isa(self.program, self.plan)?;
-        if !self.is_asked() {
-            check_worth(self.program, self.plan, &self.counted.body, &trial)?;
-        }
-        let (traits, registers) = (trial.traits, self.registers(lanes, &trial, setting));
         let is_pointwise = self.plan.kept.is_empty()
             && self.plan.probe.is_empty()
             && !self.plan.has_checks
             && !any_stmt(&self.plan.body, &mut Stmt::is_loop);
+        let trial = self.trial(lanes, is_pointwise)?;
+        check_isa(self.program, self.plan)?;
+        let cost = cost_of_iteration(self.plan, &self.in_registers(trial.body.clone())?, lanes);
+        if !self.is_asked() {
+            check_worth(self.plan, &self.counted.body, &trial, cost)?;
+        }
+        let (traits, registers) = (trial.traits, self.registers(lanes, &trial, setting));
+        // The registers that one store takes.
+        let together = (1 << registers.ilog2()).min(traits.packed_registers.max(1));
         let general = self.counted.clone().at(self.plan.loc);
         let tests = self.plan.order.iter().flat_map(|order| order.tests(&self.counted, lanes));
         let requires = self.plan.requires.clone() & Expr::all(tests);
-        self.spares_last = traits.overlaps_loads && is_pointwise && self.may_leave(lanes, 1);
 
         let (mut out, mut loops) = (Block::new(), self.start_lanes(lanes, registers)?);
         let large = if is_pointwise && self.plan.order.is_none() {
-            self.align(setting, &trial, &mut out)
+            let unit = if together > 1 { self.stage(lanes, together, None)? } else { trial };
+            self.align(setting, &unit, lanes, &mut out)
         } else {
             None
         };
@@ -205,10 +243,10 @@ impl Builder<'_> {
         } else {
             loops.extend(self.whole_vectors(lanes, registers, is_pointwise)?);
             if let Some(large) = large {
-                loops = vec![self.with_large_version(loops, large, lanes)?];
+                loops = vec![self.with_large_version(loops, large, lanes, together)?];
             }
             out.extend(loops);
-            out.extend(self.tail(lanes, traits, setting));
+            out.extend(self.last_iterations(lanes, traits, is_pointwise, setting));
             out = versions(
                 "lanes stay inside their buffers and apart",
                 vec![(requires, out)],
@@ -238,6 +276,7 @@ impl Builder<'_> {
         Ok(Vectorised {
             block: out,
             gain,
+            cost,
             shape: format!("in {vectors}{lanes} lanes{manner}"),
             open_sums: std::mem::take(&mut self.open_sums),
         })
@@ -257,12 +296,17 @@ impl Builder<'_> {
             }
         }
         let widest = self.stage(lanes, registers, None)?;
-        let mut loops = vec![self.stage_loop(widest, None)];
-        if registers > 1 && self.may_leave(lanes * registers, lanes) {
-            let single = self.stage(lanes, 1, None)?;
-            loops.push(self.stage_loop(single, Some(lanes * registers)));
-        }
-        Ok(loops)
+        Ok([self.stage_loop(widest, None)]
+            .into_iter()
+            .chain(self.single_vectors(lanes, registers)?)
+            .collect())
+    }
+
+    /// The whole vectors that a loop over so many at a time leaves.
+    pub fn single_vectors(&mut self, lanes: u32, registers: u32) -> Result<Option<Stmt>, Obstacle> {
+        let are_left = registers > 1 && self.may_leave(lanes * registers, lanes);
+        let single = are_left.then(|| self.stage(lanes, 1, None)).transpose()?;
+        Ok(single.map(|single| self.stage_loop(single, Some(lanes * registers))))
     }
 
     fn vector_end(&self) -> Expr {
@@ -306,36 +350,5 @@ impl Builder<'_> {
 
     pub fn scalar_loop(&self, start: Expr) -> Stmt {
         For { start, mode: LoopMode::Few, ..self.counted.clone() }.at(self.plan.loc)
-    }
-
-    /// The iterations that whole vectors leave.
-    fn tail(&mut self, lanes: u32, traits: Traits, setting: &Setting) -> Block {
-        let (mut out, is_heavy) = (Block::new(), any_stmt(&self.plan.body, &mut Stmt::is_loop));
-        // A load cannot take its value from a masked store that is still on its way to the cache.
-        let may_mask = self.plan.isa.table().has_mask_registers
-            && self.plan.kept.is_empty()
-            && (is_heavy || !(self.plan.reads_own_stores || self.is_read_soon(setting)));
-        if may_mask && self.may_leave(lanes, 1) {
-            let first = self.first_left_by(lanes);
-            let left =
-                if self.spares_last { self.counted.end.clone() - first.clone() } else { self.left_by(lanes) };
-            let left = self.define("left", left, &mut out);
-            if let Ok(stage) = self.stage(lanes, 1, Some(left.clone())) {
-                out.push(self.once(Expr::index(0).less(left), first, stage));
-                return out;
-            }
-            out.clear();
-        }
-        let mut width = lanes;
-        while width / 2 * traits.narrowest >= 16 && (is_heavy || !traits.is_partial || setting.is_in_stages) {
-            if self.may_leave(width, width / 2) {
-                let Ok(stage) = self.stage(width / 2, 1, None) else { break };
-                let fits = Expr::index((width / 2).into()).at_most(self.left_by(width));
-                out.push(self.once(fits, self.first_left_by(width), stage));
-            }
-            width /= 2;
-        }
-        out.extend(self.may_leave(width, 1).then(|| self.scalar_loop(self.first_left_by(width))));
-        out
     }
 }

@@ -1,14 +1,15 @@
 //! Accesses whose lanes lie a few elements apart, as whole vectors and shuffles. Nothing before the
-//! first element or after the last is read, and nothing in between is written.
+//! first element or after the last is touched.
 
 use super::Obstacle;
 use super::groups::Fields;
-use super::shuffle::{join, pick, piece, shuffle};
+use super::shuffle::{join, pick, shuffle};
 use super::values::{constants, wrapped};
 use super::widen::Widener;
 use crate::analysis::poly::Poly;
 use crate::analysis::stride::{Record, split_field};
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Type, accesses};
+use crate::vectorise::shuffle::bytes_at;
 
 /// The elements from the lowest that any lane touches to the highest.
 pub struct Span {
@@ -19,6 +20,8 @@ pub struct Span {
     pub step: i32,
     /// The fields in use, counted from the first.
     pub fields: Vec<u32>,
+    /// Whether the other fields are stored too, with what they held.
+    pub refills_gaps: bool,
 }
 
 impl Span {
@@ -104,6 +107,44 @@ impl Widener<'_> {
             && (element.bytes() >= 4 || (1..=4 / element.bytes() as i32).contains(&step))
     }
 
+    /// Whether so many fields of each record are best stored whole, with the gaps as they were. A slice
+    /// that is written is borrowed mutably, so only the variant's own threads or an array view can share it.
+    pub fn refills_gaps(&mut self, buffer: BufferId, step: i32, fields: usize) -> bool {
+        let size = self.program[buffer].element.bytes();
+        let pays = if size < 4 {
+            self.has_byte_shuffles()
+        } else {
+            self.lanes as usize * fields >= 2 * step as usize
+        };
+        let is_wanted = step > 1
+            && pays
+            && !self.plan.isa.table().has_mask_registers
+            && !self.plan.shared.contains(&buffer);
+        // The last gap lies before the first field of the next iteration.
+        self.traits.reaches_next |= is_wanted;
+        is_wanted && self.has_next
+    }
+
+    /// The elements to store at a position of a span, given their fields in use.
+    pub fn with_gaps(&mut self, span: &Span, position: u32, fields: Expr) -> Expr {
+        if !span.refills_gaps {
+            return fields;
+        }
+        let (ty, bits) = (fields.ty(), fields.ty().mask());
+        let old =
+            Expr::load(span.buffer, (span.start.clone() + i128::from(position)).to_expr(), ty, self.loc);
+        let is_new = |at: u32| span.owner(position + at).is_some();
+        let merged = if ty.scalar.bytes() >= 4 {
+            Expr::shuffle(old, fields, (0..ty.lanes).map(|at| at + u32::from(is_new(at)) * ty.lanes))
+        } else {
+            let whole = if ty.bytes() < 16 { Scalar::integer(ty.bytes(), false).into() } else { bits };
+            let [old, fields, new] =
+                [old, fields, constants(bits, |at| -i128::from(is_new(at)))].map(|it| it.bitcast(whole));
+            ((old & !new.clone()) | (fields & new)).bitcast(ty)
+        };
+        self.named("merged", merged)
+    }
+
     /// The span from field `first`, which is no later than any of `fields`.
     fn span(&mut self, record: &Record, step: i32, first: i128, fields: &[i128]) -> Span {
         let lowest_lane = if step < 0 { self.lanes - 1 } else { 0 };
@@ -113,6 +154,7 @@ impl Widener<'_> {
             start: self.offset_in_lane(&(record.1.clone() + first), lowest_lane),
             lanes: self.lanes,
             step,
+            refills_gaps: false,
             fields: fields.iter().map(|field| (field - first) as u32).collect(),
         }
     }
@@ -126,6 +168,11 @@ impl Widener<'_> {
     ) -> Result<Fields, Obstacle> {
         let span = self.span(record, step, fields[0], fields);
         let (element, holder) = (span.element, self.holder(span.element));
+        if step == -1 && mask.is_none() && element.bytes() < holder.scalar.bytes() && self.plan.widest >= 4 {
+            let value =
+                self.read(span.buffer, &span.start, element.lanes(self.lanes), None)?.cast(holder.scalar);
+            return Ok(Fields::from([(fields[0], shuffle(&value, &value, (0..self.lanes).rev()))]));
+        }
         if step == 1 && (mask.is_none() || element.bytes() >= 4 || self.plan.widest < 4) {
             let value = self.read(span.buffer, &span.start, element.lanes(self.lanes), mask)?;
             return Ok(Fields::from([(fields[0], value.cast(holder.scalar))]));
@@ -191,7 +238,7 @@ impl Widener<'_> {
         } else if size < ty.lanes {
             chunks = vec![join(chunks)];
         }
-        self.traits.overlaps_loads |= could_be_whole;
+        self.traits.reaches_next |= could_be_whole;
         Ok((chunks, firsts.iter().flat_map(|first| *first..first + size).collect()))
     }
 
@@ -210,9 +257,24 @@ impl Widener<'_> {
             accesses(&self.plan.body).into_iter().map(|access| split_field(access.buffer, &access.offset));
         let lowest = all.filter(|(other, _)| other == record).map(|(_, field)| field).min();
         let is_wide = self.program[record.0].element.bytes() >= 4;
-        let first = lowest.map(|read| earliest.max(read)).filter(|_| is_wide);
-        let span = self.span(record, step, first.unwrap_or(numbers[0]).min(numbers[0]), &numbers);
+        let refills_gaps = mask.is_none()
+            && numbers.len() < step.unsigned_abs() as usize
+            && self.refills_gaps(record.0, step, numbers.len());
+        let is_inside = |first: &i128| self.known_fields(record).first().is_some_and(|known| known <= first);
+        let first = lowest
+            .map(|read| earliest.max(read))
+            .filter(|first| if refills_gaps { is_inside(first) } else { is_wide });
+        let span = Span {
+            refills_gaps,
+            ..self.span(record, step, first.unwrap_or(numbers[0]).min(numbers[0]), &numbers)
+        };
         let mut values: Vec<Expr> = fields.into_values().collect();
+        if step == 1 && mask.is_none() && self.packing_ratio(span.element).is_some() {
+            let (lanes, as_type) = self.wrapped_for_packs(values.remove(0), span.element);
+            let lanes = self.named("stored", lanes);
+            let packed = self.packed(&[lanes], as_type).bitcast(span.element.lanes(self.lanes));
+            return self.write(span.buffer, &span.start, packed, None);
+        }
         if span.element.bytes() < 4 && self.plan.widest >= 4 && self.has_byte_shuffles() {
             return self.write_narrow(&span, values, mask);
         }
@@ -226,7 +288,13 @@ impl Widener<'_> {
         for first in (0..span.length()).step_by(self.lanes as usize) {
             let owners: Vec<_> = (first..first + self.lanes).map(|at| span.owner(at)).collect();
             let at = span.start.clone() + i128::from(first);
-            self.write(span.buffer, &at, pick(&values, &owners), span.chunk_mask(first, mask.as_ref()))?;
+            let value = self.with_gaps(&span, first, pick(&values, &owners));
+            self.write(
+                span.buffer,
+                &at,
+                value,
+                span.chunk_mask(first, mask.as_ref()).filter(|_| !refills_gaps),
+            )?;
         }
         Ok(())
     }
@@ -243,7 +311,7 @@ impl Widener<'_> {
         let records = self.named("records", records);
         let packed = self.named("packed", span.pack(records));
         if mask.is_some()
-            || span.fields.len() < span.step as usize
+            || (span.fields.len() < span.step as usize && !span.refills_gaps)
             || (span.step == 3 && self.plan.isa.table().has_mask_registers)
         {
             return self.write(
@@ -253,19 +321,12 @@ impl Widener<'_> {
                 span.chunk_mask(0, mask.as_ref()),
             );
         }
-        let (per_word, mut done) = (4 / element.bytes(), 0);
-        while done < span.length() {
-            let count = 1 << (span.length() - done).ilog2();
-            let part = match count * element.bytes() {
-                8 => packed.clone().bitcast(Scalar::U64.lanes(self.lanes / 2)).lane(done / per_word / 2),
-                _ => piece(&packed, done / per_word, count / per_word),
-            };
-            self.write(
-                span.buffer,
-                &(span.start.clone() + i128::from(done)),
-                part.bitcast(element.lanes(count)),
-                None,
-            )?;
+        let (length, mut done) = (span.step as u32 * span.lanes, 0);
+        while done < length {
+            let count = 1 << (length - done).ilog2();
+            let part =
+                self.with_gaps(span, done, bytes_at(&packed, done * element.bytes(), element.lanes(count)));
+            self.write(span.buffer, &(span.start.clone() + i128::from(done)), part, None)?;
             done += count;
         }
         Ok(())

@@ -3,6 +3,7 @@
 use crate::ir::Loc;
 use crate::vectorise::Program;
 use crate::vectorise::Setting;
+use crate::vectorise::recurrence::PREVIOUS;
 use std::collections::BTreeMap;
 
 use super::Obstacle;
@@ -25,12 +26,18 @@ impl Builder<'_> {
         self.accumulators.clear();
         for (var, start) in self.plan.carried.starts(self.program) {
             let (lane, is_narrow) = (held(start.scalar()), self.plan.widest < 4);
-            let start = start.cast(lane).splat(if is_narrow {
-                (lanes * self.plan.widest).max(16) / lane.bytes()
-            } else {
-                lanes
-            });
-            if lane.bytes() > self.plan.widest && !is_narrow {
+            let start = match self.plan.narrow_extremes.get(&var) {
+                Some(lane) => {
+                    let keeps_least =
+                        self.plan.carried.reductions.iter().any(|it| it.var == var && it.op == BinaryOp::Min);
+                    Expr::whole(lane.lanes(lanes), if keeps_least { lane.range().1 } else { lane.range().0 })
+                }
+                None if is_narrow => {
+                    start.cast(lane).splat((lanes * self.plan.widest).max(16) / lane.bytes())
+                }
+                None => start.cast(lane).splat(lanes),
+            };
+            if lane.bytes() > self.plan.largest() && !is_narrow {
                 return Err(Obstacle::TooWide);
             }
             for register in 0..registers {
@@ -39,6 +46,11 @@ impl Builder<'_> {
                 self.accumulators.insert((var, register), vector);
                 out.push(Stmt::assign(vector, start.clone(), loc));
             }
+        }
+        for (&next, &var) in &self.plan.carried.delays {
+            let before = self.program.read(var).cast(held(self.program[var].ty.scalar)).splat(lanes);
+            let previous = self.named(var, "previous", before, &mut out).as_var();
+            self.accumulators.extend(previous.map(|vector| ((next, PREVIOUS), vector)));
         }
         Ok(out)
     }
@@ -104,7 +116,11 @@ impl Builder<'_> {
         let resume =
             self.program.new_var(format!("{}_rest", self.program[self.counted.var].name), Scalar::I64);
         let [mut vector, mut accept, mut restore] = [const { Block::new() }; 3];
-        for &var in carried.in_order.iter().chain(carried.delays.values()) {
+        for (&next, &var) in &carried.delays {
+            let last = self.program.read(self.accumulators[&(next, PREVIOUS)]).lane(lanes - 1);
+            accept.push(Stmt::assign(var, last.cast(self.program[var].ty.scalar), loc));
+        }
+        for &var in &carried.in_order {
             restore.push(Stmt::assign(
                 var,
                 self.named(var, "before", self.program.read(var), &mut vector),
@@ -118,9 +134,8 @@ impl Builder<'_> {
             vector.extend(self.whole_vectors(lanes, registers, false)?);
             while self.plan.widest < 4 && width > self.fewest_lanes() {
                 if self.may_leave(width, width / 2) {
-                    let Ok(stage) = self.stage(width / 2, 1, None) else { break };
-                    let fits = Expr::index((width / 2).into()).at_most(self.left_by(width));
-                    vector.push(self.once(fits, self.first_left_by(width), stage));
+                    let Some(half) = self.half_vector(width) else { break };
+                    vector.push(half);
                 }
                 width /= 2;
             }
@@ -132,7 +147,13 @@ impl Builder<'_> {
         let (own, mut totals) = (exposed(&self.counted.body), BTreeMap::new());
         for reduction in &carried.reductions {
             if setting.sums.contains(&reduction.var) {
-                let vectors = self.vectors(reduction.var);
+                let mut vectors = self.vectors(reduction.var);
+                if vectors[0].ty().bytes() > self.plan.isa.vector_bytes() {
+                    vectors = vectors
+                        .iter()
+                        .flat_map(|pair| [0, lanes / 2].map(|first| piece(pair, first, lanes / 2)))
+                        .collect();
+                }
                 let open = self
                     .program
                     .new_var(format!("{}_lanes", self.program[reduction.var].name), vectors[0].ty());

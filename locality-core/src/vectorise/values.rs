@@ -61,7 +61,7 @@ impl Widener<'_> {
     pub fn value(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
         let value = self.any_width(expr)?;
         self.traits.narrowest = self.traits.narrowest.min(value.scalar().bytes());
-        if value.scalar().bytes() > self.plan.widest { Err(Obstacle::TooWide) } else { Ok(value) }
+        if value.scalar().bytes() > self.plan.largest() { Err(Obstacle::TooWide) } else { Ok(value) }
     }
 
     fn any_width(&mut self, expr: &Expr) -> Result<Expr, Obstacle> {
@@ -157,8 +157,13 @@ impl Widener<'_> {
         }
         let ty = scalar.lanes(self.lanes);
         let steps = match self.stride(expr) {
-            Stride::Near(step) => constants(ty, |lane| i128::from(lane) * i128::from(step)),
-            Stride::Far(step) => constants(ty, i128::from) * step.to_expr().cast(scalar).splat(self.lanes),
+            Stride::Near(step) => {
+                constants(ty, |lane| i128::from(self.iteration_in(lane)) * i128::from(step))
+            }
+            Stride::Far(step) => {
+                constants(ty, |lane| self.iteration_in(lane).into())
+                    * step.to_expr().cast(scalar).splat(self.lanes)
+            }
             Stride::Zero | Stride::Irregular => return None,
         };
         Some(self.in_lane(expr, 0).cast(scalar).splat(self.lanes) + steps)
@@ -171,7 +176,7 @@ impl Widener<'_> {
         let (Stride::Near(step), false) = (self.stride(&gap), gap.reads_memory()) else { return None };
         let ty = self.holder(Scalar::Bool);
         let first = self.in_lane(&gap, 0).greater(Expr::index(-FAR)).lesser(Expr::index(FAR));
-        let steps = constants(ty, |lane| -i128::from(lane) * i128::from(step));
+        let steps = constants(ty, |lane| -i128::from(self.iteration_in(lane)) * i128::from(step));
         Some(Expr::binary(op, steps, first.cast(ty.scalar).splat(self.lanes)))
     }
 
@@ -183,7 +188,7 @@ impl Widener<'_> {
             let [a, b] = [self.value(a)?, self.value(b)?].map(|value| self.named("operands", value));
             let quotient =
                 Expr::binary(Div, a.clone().cast(Scalar::F64), b.clone().cast(Scalar::F64)).cast(scalar);
-            return if self.plan.widest < 8 {
+            return if self.plan.largest() < 8 {
                 Err(Obstacle::TooWide)
             } else if op == Div {
                 Ok(quotient)
@@ -202,6 +207,10 @@ impl Widener<'_> {
             && let Some((a, b)) = both_in_32_bits(a, b)
         {
             return self.binary(op, &a, &b, &Expr::binary(op, a.clone(), b.clone()));
+        }
+        if matches!(op, Shl | Shr) && scalar.bytes() < 4 && !self.is_varying(b) {
+            let count = b.clone() & Expr::int(scalar, scalar.bits() - 1);
+            return Ok(wrapped(Expr::binary(op, self.value(a)?, self.value(&count)?), scalar));
         }
         let (a, b) = (self.value(a)?, self.value(b)?);
         let b = b.cast(a.scalar());
@@ -229,6 +238,9 @@ impl Widener<'_> {
 
     /// `expr` as a scalar for each lane of the current register.
     pub fn scalars(&mut self, expr: &Expr) -> Result<Vec<Expr>, Obstacle> {
+        if self.is_crossed {
+            return Err(Obstacle::Other("its lanes are out of order"));
+        }
         self.before_reading(expr)?;
         self.traits.is_partial = true;
         let (lanes, mut worked_out) = (self.lanes, Vec::new());

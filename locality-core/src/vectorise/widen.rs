@@ -12,8 +12,7 @@ use super::Obstacle;
 use super::groups::Groups;
 use super::memory::Known;
 use super::plan::Plan;
-use super::shuffle::shuffle;
-use super::values::{StandIns, blend, held, try_map_operands};
+use super::values::{blend, held};
 use crate::analysis::effects::changed_buffers;
 use crate::analysis::stride::Stride;
 use crate::ir::{Block, BufferId, Expr, Loc, Program, Scalar, Stmt, StmtKind, Type, VarId, Vars};
@@ -27,8 +26,10 @@ pub struct Traits {
     /// Something went lane by lane.
     pub is_partial: bool,
     pub is_transposed: bool,
-    /// A load had to overlap another, so as not to pass the last element.
-    pub overlaps_loads: bool,
+    /// An access would be quicker if it could reach up to the next iteration's.
+    pub reaches_next: bool,
+    /// How many registers a store would pack into one.
+    pub packed_registers: u32,
 }
 
 /// The vector that stands for each variable in each register.
@@ -46,6 +47,8 @@ pub struct Widener<'a> {
     pub remaining: Option<Expr>,
     /// Whether the loop has an iteration after the last lane.
     pub has_next: bool,
+    /// Whether the middle quarters of each vector have changed places.
+    pub is_crossed: bool,
     /// For each register, the lanes for which the enclosing conditions hold.
     pub guards: Vec<Option<Expr>>,
     pub open: Vec<OpenBlock>,
@@ -54,7 +57,7 @@ pub struct Widener<'a> {
     /// Whether some lane is known to reach this point.
     pub is_reached: bool,
     pub liveness: Liveness,
-    vectors: Vectors,
+    pub vectors: Vectors,
     /// The variables that may hold a value at this point of an iteration.
     pub filled: Vars,
     /// The variables and buffers that the body changes, loop variables aside.
@@ -86,6 +89,7 @@ impl<'a> Widener<'a> {
             register: 0,
             remaining: None,
             has_next: false,
+            is_crossed: false,
             guards: vec![None; registers as usize],
             open: Vec::new(),
             awaited: Vec::new(),
@@ -205,7 +209,10 @@ impl<'a> Widener<'a> {
         self.loc = stmt.loc;
         match &stmt.kind {
             StmtKind::Assign(var, value) if self.plan.carried.in_order.contains(var) => {
-                self.each_register(|this| this.recurrence(*var, value))?;
+                let is_sum = self.plan.carried.running_sums.contains(var);
+                self.each_register(|this| {
+                    if is_sum { this.running_sum(*var, value) } else { this.recurrence(*var, value) }
+                })?;
             }
             StmtKind::Assign(var, value) if self.plan.carried.delays.contains_key(var) => {
                 self.each_register(|this| this.delay(*var, value))?;
@@ -219,12 +226,17 @@ impl<'a> Widener<'a> {
             StmtKind::Assign(var, value) if self.plan.widest < 4 && self.plan.carried.is_sum(*var) => {
                 self.each_register(|this| this.add_narrow(*var, value))?;
             }
+            StmtKind::Assign(var, value) if self.plan.narrow_extremes.contains_key(var) => {
+                self.each_register(|this| this.keep_narrow(*var, value, this.plan.narrow_extremes[var]))?;
+            }
             StmtKind::Assign(var, value) if self.plan.varying.contains(var) => {
                 self.each_register(|this| this.assign(*var, value))?;
                 self.filled.insert(*var);
             }
             StmtKind::Store { buffer, offset, value, .. } => {
-                self.each_register(|this| this.store(*buffer, offset, value))?;
+                if !self.store_by_packs(*buffer, offset, value)? {
+                    self.each_register(|this| this.store(*buffer, offset, value))?;
+                }
             }
             StmtKind::If { .. } => self.branch(stmt, after)?,
             StmtKind::For(_) | StmtKind::Loop(_) => self.inner_loop(stmt, after)?,
@@ -242,7 +254,7 @@ impl<'a> Widener<'a> {
         Ok(())
     }
 
-    fn assign(&mut self, var: VarId, value: &Expr) -> Result<(), Obstacle> {
+    pub fn assign(&mut self, var: VarId, value: &Expr) -> Result<(), Obstacle> {
         let vector = self.vector_of(var);
         let (old, lane) = (self.program.read(vector), self.program[vector].ty.scalar);
         let is_own = |expr: &Expr| expr.as_var() == Some(var) && expr.scalar() == lane && lane.is_integer();
@@ -259,56 +271,6 @@ impl<'a> Widener<'a> {
             };
         self.push(StmtKind::Assign(vector, value));
         Ok(())
-    }
-
-    /// Assigns `next`, and gives the variable that carries it the same lanes, moved up by one. The last
-    /// waits in that variable's scalar.
-    fn delay(&mut self, next: VarId, value: &Expr) -> Result<(), Obstacle> {
-        self.assign(next, value)?;
-        let (var, lanes) = (self.plan.carried.delays[&next], self.lanes);
-        let (new, vector) = (self.vector_of(next), self.vector_of(var));
-        let (new, old) = (self.program.read(new), self.spread_ready(self.program.read(var)).splat(lanes));
-        self.push(StmtKind::Assign(vector, shuffle(&old, &new, lanes - 1..2 * lanes - 1)));
-        self.push(StmtKind::Assign(var, new.lane(lanes - 1).cast(self.program[var].ty.scalar)));
-        Ok(())
-    }
-
-    /// Works out the operands in vectors, and then applies them to `var` one lane after another.
-    fn recurrence(&mut self, var: VarId, value: &Expr) -> Result<(), Obstacle> {
-        self.traits.is_partial = true;
-        let mut operands = Vec::new();
-        let update = self.split_operands(var, value, false, &mut operands)?;
-        let mut results = Vec::new();
-        for lane in 0..self.lanes {
-            let scalar = self.with_lane(&update, &operands, lane);
-            self.push(StmtKind::Assign(var, scalar));
-            let result = self.spread_ready(self.program.read(var));
-            results.push(self.named(&self.program[var].name.clone(), result));
-        }
-        let vector = self.vector_of(var);
-        self.push(StmtKind::Assign(vector, Expr::vector(results)));
-        Ok(())
-    }
-
-    /// `expr` with a stand-in for each largest varying part that does not use `var`.
-    fn split_operands(
-        &mut self,
-        var: VarId,
-        expr: &Expr,
-        is_lazy: bool,
-        operands: &mut StandIns,
-    ) -> Result<Expr, Obstacle> {
-        if !self.is_varying(expr) {
-            return self.uniform(expr).map(|()| expr.clone());
-        }
-        if !expr.uses(var) {
-            if is_lazy && !self.may_speculate(expr) {
-                return Err(Obstacle::Other("a recurrence decides what is read"));
-            }
-            return self.stand_in(expr, operands);
-        }
-        let is_lazy = is_lazy || expr.is_lazy();
-        try_map_operands(expr, |operand| self.split_operands(var, operand, is_lazy, operands))
     }
 
     /// One hint for each cache line that the lanes would touch.

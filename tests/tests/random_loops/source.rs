@@ -58,7 +58,7 @@ pub fn idioms(choices: &mut Choices) -> Source {
     let pieces: Vec<String> = (0..2).map(piece).collect();
     let body = pieces[..1 + usize::from(choices.once_in(4))].join("\n    ");
     let params = "int n, int m, int ld, int inc, const T *x, const T *w, const int *p, const unsigned char *bytes, \
-                  const short *shorts, T *y, T *z, unsigned char *pixels";
+                  const short *shorts, T *y, T *z, unsigned char *pixels, short *samples";
     let is_used = |param: &&str| {
         let name = param.rsplit([' ', '*']).next().unwrap();
         body.split(|c: char| !c.is_alphanumeric()).any(|word| word == name) || name == "n"

@@ -153,7 +153,16 @@ fn step(links: &[Link]) -> String {
 fn blocks(links: &[Link], level: usize) -> Option<(String, String, String)> {
     let (block, pitch) = match &links[level] {
         Link::Block { block, pitch } => (count(block), pitch),
-        Link::Rows { width, pitch } => (format!("({} * {})", count(width), step(&links[..level])), pitch),
+        Link::Rows { width, pitch } => {
+            // In a window of a window, the rows already lie a pitch apart.
+            let mut earlier = links[..level].iter().enumerate().rev();
+            let window =
+                earlier.find_map(
+                    |(at, link)| if let Link::Rows { pitch, .. } = link { Some((at, pitch)) } else { None },
+                );
+            let (first, row) = window.unwrap_or((0, width));
+            (format!("({} * {})", count(row), step(&links[first..level])), pitch)
+        }
         _ => return None,
     };
     let param = if let Quantity::Param(position) = pitch { *position as i64 } else { -1 };

@@ -60,11 +60,7 @@ pub fn gaps(program: &Program, For { body, var, .. }: &For) -> Option<BTreeSet<G
     // The first and the last place of each in the body.
     let mut places = BTreeMap::<Access, (usize, usize)>::new();
     for (at, access) in accesses(body).into_iter().filter(|it| changed.contains(&it.buffer)).enumerate() {
-        if access.ty.is_vector()
-            || access.offset.may_fail()
-            || access.offset.uses_any(&assigned)
-            || places.len() > MOST_ACCESSES
-        {
+        if !access.is_predictable(&assigned) || places.len() > MOST_ACCESSES {
             return None;
         }
         places.entry(access).or_insert((at, at)).1 = at;

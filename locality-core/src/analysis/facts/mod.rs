@@ -8,7 +8,7 @@ mod simplify;
 
 pub use condition::{Condition, OverflowTests};
 pub use inside::each_with_facts;
-pub use range::Range;
+pub use range::{Range, ranges_in};
 pub use simplify::{at_least_zero, floor_div};
 
 use std::collections::{BTreeMap, BTreeSet};

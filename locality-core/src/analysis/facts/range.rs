@@ -1,12 +1,27 @@
 //! Constant bounds on an integer expression, from its types and operators alone.
 
 use super::Facts;
+use crate::analysis::float_range::FloatRange;
+use crate::analysis::liveness::exposed;
+use crate::ir::Scalar;
+use crate::ir::Stmt;
+use crate::ir::StmtKind;
+use crate::ir::Vars;
+use crate::ir::assigned_vars;
+use crate::ir::walk_stmts;
 use crate::ir::{BinaryOp, Expr, ExprKind, UnaryOp};
 
 /// The least and the greatest value.
 pub type Range = (i128, i128);
 
 const BUFFER_LIMIT: i128 = 1 << 62;
+
+/// The ranges of the variables that `body` assigns before it reads them.
+pub fn ranges_in(body: &[Stmt]) -> Facts {
+    let mut ranges = Facts::default();
+    ranges.cover_assignments(body, &assigned_vars(body) - &exposed(body));
+    ranges
+}
 
 impl Facts {
     /// Whether ranges alone show that a `Bool` condition holds.
@@ -26,14 +41,50 @@ impl Facts {
         }
     }
 
-    /// Bounds on a scalar integer or `Bool` expression.
+    /// Gives each integer that `block` assigns a range that holds anywhere in it and after it, however
+    /// often it runs. The `fresh` ones have no value before it.
+    pub fn cover_assignments(&mut self, block: &[Stmt], mut fresh: Vars) {
+        const PATIENT_ROUNDS: u32 = 2;
+        for round in 0.. {
+            let mut is_settled = true;
+            walk_stmts(block, &mut |stmt| {
+                let StmtKind::Assign(var, value) = &stmt.kind else { return };
+                if value.scalar().is_integer() && value.scalar() != Scalar::Index {
+                    let (new, whole) = (self.range(value), value.scalar().range());
+                    let old =
+                        if fresh.remove(var) { new } else { self.ranges.get(var).copied().unwrap_or(whole) };
+                    let grows = new.0 < old.0 || old.1 < new.1;
+                    is_settled &= !grows && round > 0;
+                    self.confine(
+                        *var,
+                        if grows && round >= PATIENT_ROUNDS {
+                            whole
+                        } else {
+                            (old.0.min(new.0), old.1.max(new.1))
+                        },
+                    );
+                }
+            });
+            if is_settled {
+                return;
+            }
+        }
+    }
+
+    /// Bounds on each lane of an integer or `Bool` expression.
     pub fn range(&self, expr: &Expr) -> Range {
         let whole = expr.scalar().range();
         let exact = match expr.kind() {
             ExprKind::Int(value) => Some((*value, *value)),
             ExprKind::Var(var) => self.ranges.get(var).copied(),
             ExprKind::Begin(_) | ExprKind::End(_) => Some((1 - BUFFER_LIMIT, BUFFER_LIMIT - 1)),
-            ExprKind::Cast(operand) if !operand.scalar().is_float() => Some(self.range(operand)),
+            ExprKind::Cast(operand) if operand.scalar().is_float() => {
+                let floats = FloatRange::of(operand);
+                // NaN becomes zero.
+                (expr.scalar() != Scalar::Bool)
+                    .then(|| ((floats.least as i128).min(0), (floats.greatest as i128).max(0)))
+            }
+            ExprKind::Cast(operand) | ExprKind::Splat(operand) => Some(self.range(operand)),
             ExprKind::Select(_, then, otherwise) => {
                 let (a, b) = (self.range(then), self.range(otherwise));
                 Some((a.0.min(b.0), a.1.max(b.1)))
@@ -41,6 +92,10 @@ impl Facts {
             ExprKind::Unary(op @ (UnaryOp::Neg | UnaryOp::Abs), operand) => {
                 let (least, greatest) = self.range(operand);
                 Some(if *op == UnaryOp::Neg { (-greatest, -least) } else { (0, greatest.max(-least)) })
+            }
+            ExprKind::Unary(UnaryOp::Not, operand) if expr.scalar().is_signed() => {
+                let (least, greatest) = self.range(operand);
+                Some((!greatest, !least))
             }
             ExprKind::Binary(op, left, right) if !op.is_test() => {
                 combine(*op, self.range(left), self.range(right), expr.scalar().bits())

@@ -120,6 +120,15 @@ impl Interpreter<'_, '_> {
                 let table = self.lanes(table);
                 each(self.lanes(numbers), |_, number| table.get(number as usize).copied().unwrap_or(POISON))
             }
+            ExprKind::Pack(first, second) => {
+                let (both, half) =
+                    ([self.lanes(first), self.lanes(second)], 16 / first.scalar().bytes() as usize);
+                let (least, greatest) = scalar.range();
+                each(vec![0; count], |at, _| {
+                    let wide = both[at / half % 2][at / (2 * half) * half + at % half];
+                    i128::from(wide as i64).clamp(least, greatest) as u64
+                })
+            }
             ExprKind::Splat(value) => vec![self.scalar(value); count],
             ExprKind::Vector(values) => values.iter().map(|value| self.scalar(value)).collect(),
             ExprKind::Shuffle(first, second, picks) => {

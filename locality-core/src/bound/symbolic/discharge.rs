@@ -41,9 +41,14 @@ impl Walker<'_> {
         if range.1 > greatest || !is_representable {
             goals.push(-value.clone() + greatest);
         }
-        if scalar.bytes() < 4 {
-            // Narrow types are there to wrap.
-            return self.is_trial || goals.iter().all(|goal| self.scope.facts.proves(goal));
+        if scalar.bytes() < 4 && scalar != Scalar::I16 {
+            // Narrow types are there to wrap, unless they count a loop.
+            let is_known = |goal: &Poly| {
+                self.scope.has_proof(Purpose::Arithmetic, goal) || self.scope.facts.proves(goal)
+            };
+            return self.is_trial
+                || goals.iter().all(is_known)
+                || (self.is_loop_test && self.ensure_any_size(&goals));
         }
         self.ensure_all(&goals)
     }
@@ -86,7 +91,13 @@ impl Walker<'_> {
             return self.overflow(&result, left.scalar(), condition, stmt.loc);
         }
         let condition = self.expr(condition);
-        let guard = plausible(self.condition_for(&condition, true), self.least_size(&condition));
+        let mut guard = plausible(self.condition_for(&condition, true), self.least_size(&condition));
+        // A count of clamped iterations is positive for reasons that bounds on its parts do not show.
+        let is_clamped =
+            condition.contains(&mut |part| part.is_extreme() && !self.scope.facts.is_known_at_entry(part));
+        if fault.kind == FaultKind::Division && is_clamped && guard != Condition::Always {
+            guard = Condition::Never;
+        }
         if !self.guards.add(Purpose::Arithmetic, &self.scope.premises, &self.scope.facts, guard) {
             let fault =
                 Fault { offset: fault.offset.as_ref().map(|offset| self.expr(offset)), ..fault.clone() };

@@ -6,6 +6,7 @@
 //! ```
 
 use crate::bound::symbolic::cycles::Cycle;
+use crate::ir::ExprKind;
 use crate::ir::rewrite_stmts;
 use crate::rewrite::round_rings;
 use std::collections::BTreeMap;
@@ -109,7 +110,10 @@ impl Walker<'_> {
         let was_lazy = self.is_lazy;
         for (position, (test, holds)) in exit.literals(false).into_iter().enumerate() {
             self.is_lazy = position > 0;
-            let Some((op, left, right)) = self.comparison(test) else { continue };
+            self.is_loop_test = matches!(test.kind(), ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, ..));
+            let compared = self.comparison(test);
+            self.is_loop_test = false;
+            let Some((op, left, right)) = compared else { continue };
             let gap = right - left;
             let limit = match (slack(op, holds, gap.clone()), op, holds) {
                 (Some(gap), ..) => Limit { gap, ordered: true },

@@ -45,6 +45,8 @@ struct Walker<'a> {
     is_trial: bool,
     /// Inside an operand that may not be evaluated, so that it cannot be computed beforehand.
     is_lazy: bool,
+    /// In the test that counts a loop's iterations.
+    is_loop_test: bool,
     guarded: local::Loops,
 }
 
@@ -71,6 +73,7 @@ pub fn prove(
         loose: BTreeSet::new(),
         is_trial: false,
         is_lazy: false,
+        is_loop_test: false,
         guarded: local::Loops::Outermost,
     };
     for function in 0..walker.program.functions.len() {

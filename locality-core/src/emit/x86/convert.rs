@@ -4,9 +4,7 @@ use super::{packed, size_letter};
 use crate::emit::Emitter;
 use crate::emit::expr::{Binds, Code};
 use crate::emit::prelude::tag;
-use crate::emit::vector::is_clamped;
-use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, Type};
-use crate::target::Isa;
+use crate::ir::{Expr, ExprKind, Scalar, Type};
 
 /// The instruction that widens integer lanes.
 fn extension(from: Scalar, to: Scalar) -> String {
@@ -34,7 +32,7 @@ impl Emitter<'_> {
             (F32, F64) => "cvtps2pd".to_owned(),
             (F64, F32) => "cvtpd2ps".to_owned(),
             (I32, F64) => "cvtdq2pd".to_owned(),
-            (I64 | U64, I32 | U32) if self.isa == Isa::Avx512 => "pmovqd".to_owned(),
+            (I64 | U64, I32 | U32) if self.has_evex() => "pmovqd".to_owned(),
             _ if is_widening => extension(from.scalar, to.scalar),
             _ => return None,
         };
@@ -44,7 +42,7 @@ impl Emitter<'_> {
     /// Floats as 64-bit integers, with the scalar instruction's result for those that do not fit.
     pub fn x86_to_long(&mut self, rounded: bool, operand: &Expr, to: Type) -> Option<Code> {
         let mnemonic = format!("cvt{}{}2qq", if rounded { "" } else { "t" }, packed(operand.scalar()));
-        let is_possible = self.isa == Isa::Avx512
+        let is_possible = self.isa.table().converts_longs
             && to.scalar == Scalar::I64
             && self.is_register(to)
             && self.is_register(operand.ty());
@@ -73,30 +71,5 @@ impl Emitter<'_> {
         };
         self.define(&name, &format!("{ty} {name}(const void *p)"), &body);
         Some(Code(format!("{name}({address})"), Binds::Atom))
-    }
-
-    /// Keeps the low bytes of four 32-bit lanes, on a CPU with no byte shuffle.
-    pub fn sse2_narrow(&mut self, operand: &Expr, to: Type) -> Option<Code> {
-        if self.isa != Isa::Sse2 || operand.ty() != Scalar::I32.lanes(4) || to.scalar.bytes() >= 4 {
-            return None;
-        }
-        let fits = matches!(operand.kind(), ExprKind::Cast(float) if is_clamped(float, 0.0, 255.0));
-        let stem = format!("{}_{}", if fits { "pack" } else { "narrow" }, to.scalar.name());
-        Some(self.formula(&stem, to, &[operand], |this, p| {
-            let spare = Expr::int(Scalar::I32, 32 - to.scalar.bits()).splat(4);
-            let shifted = |op, value| Expr::binary(op, value, spare.clone());
-            let mut value = if fits {
-                p[0].clone()
-            } else {
-                shifted(BinaryOp::Shr, shifted(BinaryOp::Shl, p[0].clone()))
-            };
-            let packs = ["packssdw", if fits { "packuswb" } else { "packsswb" }];
-            let (ty, zero) = (value.ty(), Expr::zero(value.ty()));
-            for mnemonic in &packs[..3 - to.scalar.bytes() as usize] {
-                value = Self::verbatim(&this.instruction(mnemonic, None, ty, &[&value, &zero]).0, ty);
-            }
-            let whole = Scalar::integer(to.bytes(), false);
-            value.bitcast(whole.lanes(16 / to.bytes())).lane(0).bitcast(to)
-        }))
     }
 }

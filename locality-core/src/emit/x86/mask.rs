@@ -5,7 +5,6 @@ use crate::emit::Emitter;
 use crate::emit::expr::{Binds, Code};
 use crate::emit::prelude::tag;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, Type, UnaryOp};
-use crate::target::Isa;
 
 /// The integer with one bit for each lane.
 fn bits_type(ty: Type) -> Scalar {
@@ -73,9 +72,9 @@ impl Emitter<'_> {
     }
 
     pub fn x86_any_lane(&mut self, mask: &Expr) -> Option<Code> {
-        match self.isa {
+        match self.has_evex() {
             _ if !self.is_register(mask.ty()) => None,
-            Isa::Avx512 => {
+            true => {
                 let (bits, all) =
                     (self.mask_bits(mask).within(Binds::Prefix), u64::MAX >> (64 - mask.ty().lanes));
                 Some(Code(format!("({bits} & {all:#x}u) != 0"), Binds::Comparison))
@@ -91,19 +90,20 @@ impl Emitter<'_> {
 
     /// The type and value of a mask operand, where this ISA can load and store `ty` under `mask`.
     fn mask_operand(&mut self, mask: &Expr, ty: Type) -> Option<(String, String)> {
-        match self.isa {
-            _ if !self.is_register(ty) || mask.ty().bytes() != ty.bytes() => None,
-            Isa::Avx512 => Some((self.prelude.ty(bits_type(ty).into()), self.mask_bits(mask).0)),
-            Isa::Avx2 if ty.scalar.bytes() >= 4 => Some((self.prelude.ty(mask.ty()), self.loose(mask))),
-            _ => None,
+        match self.has_evex() {
+            _ if !self.is_register(ty) || !self.isa.table().masks(ty) || mask.ty().bytes() != ty.bytes() => {
+                None
+            }
+            true => Some((self.prelude.ty(bits_type(ty).into()), self.mask_bits(mask).0)),
+            false => Some((self.prelude.ty(mask.ty()), self.loose(mask))),
         }
     }
 
     pub fn x86_masked_load(&mut self, address: &str, mask: &Expr, ty: Type) -> Option<Code> {
         let (mask_type, mask) = self.mask_operand(mask, ty)?;
         let (name, vector, bytes) = (format!("lc_load_masked_{}", tag(ty)), self.prelude.ty(ty), ty.bytes());
-        let (text, place) = match self.isa {
-            Isa::Avx512 => (format!("vmovdqu{} %1, %0%{{%2%}}%{{z%}}", ty.scalar.bits()), "Yk"),
+        let (text, place) = match self.has_evex() {
+            true => (format!("vmovdqu{} %1, %0%{{%2%}}%{{z%}}", ty.scalar.bits()), "Yk"),
             _ => (format!("vmaskmov{} %1, %2, %0", packed(ty.scalar)), "v"),
         };
         let body = format!(
@@ -117,8 +117,8 @@ impl Emitter<'_> {
         let ty = value.ty();
         let (mask_type, mask) = self.mask_operand(mask, ty)?;
         let (name, vector, bytes) = (format!("lc_store_masked_{}", tag(ty)), self.prelude.ty(ty), ty.bytes());
-        let (text, place) = match self.isa {
-            Isa::Avx512 => (format!("vmovdqu{} %1, %0%{{%2%}}", ty.scalar.bits()), "Yk"),
+        let (text, place) = match self.has_evex() {
+            true => (format!("vmovdqu{} %1, %0%{{%2%}}", ty.scalar.bits()), "Yk"),
             _ => (format!("vmaskmov{} %1, %2, %0", packed(ty.scalar)), "v"),
         };
         let body =
@@ -131,8 +131,8 @@ impl Emitter<'_> {
         let ty = then.ty();
         let (mask_type, mask) = self.mask_operand(mask, ty)?;
         let (name, vector) = (format!("lc_select_{}", tag(ty)), self.prelude.ty(ty));
-        let (text, place) = match self.isa {
-            Isa::Avx512 => (format!("vpblendm{} %2, %3, %0%{{%1%}}", size_letter(ty.scalar)), "Yk"),
+        let (text, place) = match self.has_evex() {
+            true => (format!("vpblendm{} %2, %3, %0%{{%1%}}", size_letter(ty.scalar)), "Yk"),
             _ => (format!("vblendv{} %1, %2, %3, %0", packed(ty.scalar)), "v"),
         };
         let body = format!(

@@ -15,7 +15,6 @@ use crate::analysis::facts::Facts;
 use crate::ir::ExprKind;
 use crate::ir::{BinaryOp, BufferId, Expr, Scalar, Type};
 use crate::target::Family;
-use crate::target::Isa;
 
 /// The letter for a lane's size in the name of an integer instruction.
 fn size_letter(scalar: Scalar) -> char {
@@ -41,6 +40,11 @@ impl Emitter<'_> {
     fn has_avx(&self) -> bool {
         let implies_avx = |name: &String| name.starts_with("avx") || name == "fma" || name == "f16c";
         (self.is_x86() && self.isa.vector_bytes() > 16) || self.program.features.iter().any(implies_avx)
+    }
+
+    /// Whether instructions have the encoding that came with mask registers.
+    fn has_evex(&self) -> bool {
+        self.isa.table().has_mask_registers
     }
 
     /// A function that is one instruction on registers, with an optional immediate operand.
@@ -80,7 +84,7 @@ impl Emitter<'_> {
             Scalar::U8 | Scalar::I16 => {
                 format!("p{name}{}", if ty.scalar == Scalar::U8 { "ub" } else { "sw" })
             }
-            scalar if self.isa == Isa::Avx512 || (self.isa == Isa::Avx2 && scalar.bytes() < 8) => {
+            scalar if self.has_evex() || (self.isa.table().has_int_lanes && scalar.bytes() < 8) => {
                 format!("p{name}{}{}", if scalar.is_signed() { 's' } else { 'u' }, size_letter(scalar))
             }
             _ => return None,
@@ -90,7 +94,7 @@ impl Emitter<'_> {
 
     pub fn x86_round(&mut self, rounding: Rounding, operand: &Expr) -> Option<Code> {
         const QUIETLY: u32 = 8;
-        let (ty, name) = (operand.ty(), if self.isa == Isa::Avx512 { "rndscale" } else { "round" });
+        let (ty, name) = (operand.ty(), if self.has_evex() { "rndscale" } else { "round" });
         let mnemonic = format!("{name}{}", packed(ty.scalar));
         (self.is_register(ty) && self.has_avx())
             .then(|| self.instruction(&mnemonic, Some(QUIETLY | rounding as u32), ty, &[operand]))
@@ -111,9 +115,9 @@ impl Emitter<'_> {
         if !self.is_register(low.ty()) || !self.is_register(ty) {
             return None;
         }
-        let (mnemonic, size) = match (ty.bytes(), self.isa) {
+        let (mnemonic, size) = match (ty.bytes(), self.has_evex()) {
             (64, _) => ("vinsertf64x4", 'g'),
-            (_, Isa::Avx512) => ("vinsertf32x4", 't'),
+            (_, true) => ("vinsertf32x4", 't'),
             _ => ("vinsertf128", 't'),
         };
         Some(self.helper("join", ty, &[low, high], |this, _| {
@@ -157,6 +161,29 @@ impl Emitter<'_> {
             |(half, _): &(Scalar, &str)| is_long && half.holds(range(left)) && half.holds(range(right));
         let (_, mnemonic) = [(Scalar::I32, "pmuldq"), (Scalar::U32, "pmuludq")].into_iter().find(fits)?;
         Some(self.instruction(mnemonic, None, left.ty(), &[left, right]))
+    }
+
+    /// The operations on narrow integers that C has no sign for.
+    pub fn x86_integer(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<Code> {
+        let ty = left.ty();
+        let (sign, size) = (if ty.scalar.is_signed() { "" } else { "u" }, size_letter(ty.scalar));
+        let mnemonic = match op {
+            BinaryOp::AddSaturated => format!("padd{sign}s{size}"),
+            BinaryOp::SubSaturated => format!("psub{sign}s{size}"),
+            BinaryOp::Mean => format!("pavg{size}"),
+            BinaryOp::MulHigh => format!("pmulh{sign}w"),
+            BinaryOp::MulHalves => format!("pmul{sign}dq"),
+            BinaryOp::DotPairs => "pmaddwd".to_owned(),
+            _ => "psadbw".to_owned(),
+        };
+        self.is_register(ty).then(|| self.instruction(&mnemonic, None, ty, &[left, right]))
+    }
+
+    pub fn x86_pack(&mut self, first: &Expr, second: &Expr, to: Type) -> Option<Code> {
+        let sign = if to.scalar.is_signed() { 's' } else { 'u' };
+        let mnemonic = format!("pack{sign}s{}{}", size_letter(first.scalar()), size_letter(to.scalar));
+        let exists = self.is_register(to) && (to.scalar != Scalar::U16 || self.isa.table().has_int_lanes);
+        exists.then(|| self.instruction(&mnemonic, None, to, &[first, second]))
     }
 
     pub fn x86_absolute(&mut self, operand: &Expr) -> Option<Code> {

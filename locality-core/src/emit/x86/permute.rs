@@ -18,6 +18,21 @@ impl Emitter<'_> {
         })
     }
 
+    /// Consecutive lanes from the middle of two registers that have halves.
+    pub fn x86_slide(&mut self, a: &Expr, b: &Expr, lanes: &[u32]) -> Option<Code> {
+        let (ty, first) = (a.ty(), lanes[0]);
+        let slides = first > 0 && lanes.iter().copied().eq(first..first + ty.lanes);
+        (slides && self.is_x86() && self.isa.table().has_halves() && ty.bytes() == 32).then(|| {
+            self.formula(&format!("slide_{first}"), ty, &[a, b], |this, p| {
+                let middle =
+                    Self::verbatim(&this.instruction("perm2i128", Some(0x21), ty, &[&p[0], &p[1]]).0, ty);
+                let bytes = first * ty.scalar.bytes();
+                let operands = if bytes < 16 { [&middle, &p[0]] } else { [&p[1], &middle] };
+                Self::verbatim(&this.instruction("palignr", Some(bytes % 16), ty, &operands).0, ty)
+            })
+        })
+    }
+
     pub fn x86_look_up(&mut self, table: &Expr, numbers: &Expr) -> Code {
         let entry = |lane: u32| match table.kind() {
             ExprKind::Vector(entries) => entries[lane as usize % 16].clone(),

@@ -24,6 +24,19 @@ pub fn choose_vectors(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
         let shares_result = inner.updates().any(|store| !store.moves(parent.var));
         return shares_result.then(|| (parent.name.clone(), ROWS));
     }
+    // Narrow integers have instructions for their sums, and the length of a window decides at run time.
+    let is_narrow_sum = inner.widest.is_integer()
+        && inner.widest.bytes() <= 2
+        && !inner.carried.is_empty()
+        && inner.carried.iter().all(|var| plan.session.program[*var].ty.scalar.is_integer());
+    if is_narrow_sum
+        && !is_short
+        && inner.streams(last)
+        && streaming_outer(inner).is_some()
+        && inner.updates().next().is_none()
+    {
+        return None;
+    }
     if let Some(level) = streaming_outer(inner).or_else(|| over_windows(plan, inner))
         && let Some(jam) = plan.attempt("an outer vector loop", |plan| vectorize_outer(plan, inner, level))
     {

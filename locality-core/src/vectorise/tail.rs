@@ -1,0 +1,80 @@
+//! The iterations that whole vectors leave: one vector under a mask, one that overlaps the last, or
+//! narrower vectors and then scalars.
+
+use super::large::Setting;
+use super::stages::Builder;
+use super::widen::Traits;
+use crate::ir::{Block, Expr, Stmt, any_stmt};
+use crate::rewrite::versions;
+
+impl Builder<'_> {
+    pub fn last_iterations(
+        &mut self,
+        lanes: u32,
+        traits: Traits,
+        is_pointwise: bool,
+        setting: &Setting,
+    ) -> Block {
+        let is_heavy = any_stmt(&self.plan.body, &mut Stmt::is_loop);
+        // A load cannot take its value from a masked store, or from two, that are still on their way to the cache.
+        let is_left_alone = !self.plan.reads_own_stores && !self.is_read_soon(setting);
+        let is_free = self.plan.kept.is_empty() && self.may_leave(lanes, 1);
+        let may_mask = is_free && self.plan.isa.table().has_mask_registers && (is_heavy || is_left_alone);
+        if let Some(masked) = may_mask.then(|| self.masked_vector(lanes)).flatten() {
+            return masked;
+        }
+        let narrower =
+            self.narrower_vectors(lanes, traits, is_heavy || !traits.is_partial || setting.is_in_stages);
+        // Iterations that read nothing which they write can run twice.
+        let may_repeat = is_free
+            && is_pointwise
+            && is_left_alone
+            && self.plan.order.is_none()
+            && !self.spares_last
+            && !traits.is_partial
+            && lanes > 4;
+        let Some(Ok(stage)) = may_repeat.then(|| self.stage(lanes, 1, None)) else { return narrower };
+        let width = Expr::index(lanes.into());
+        let last = self.once(
+            Expr::index(0).less(self.left_by(lanes)),
+            self.counted.end.clone() - width.clone(),
+            stage,
+        );
+        versions(
+            "there is a whole vector",
+            vec![(width.at_most(self.count.clone()), vec![last])],
+            narrower,
+            self.plan.loc,
+        )
+    }
+
+    fn masked_vector(&mut self, lanes: u32) -> Option<Block> {
+        let (mut out, first) = (Block::new(), self.first_left_by(lanes));
+        let left =
+            if self.spares_last { self.counted.end.clone() - first.clone() } else { self.left_by(lanes) };
+        let left = self.define("left", left, &mut out);
+        let stage = self.stage(lanes, 1, Some(left.clone())).ok()?;
+        out.push(self.once(Expr::index(0).less(left), first, stage));
+        Some(out)
+    }
+
+    fn narrower_vectors(&mut self, mut width: u32, traits: Traits, pay: bool) -> Block {
+        let mut out = Block::new();
+        while pay && width / 2 * traits.narrowest >= 16 {
+            if self.may_leave(width, width / 2) {
+                let Some(half) = self.half_vector(width) else { break };
+                out.push(half);
+            }
+            width /= 2;
+        }
+        out.extend(self.may_leave(width, 1).then(|| self.scalar_loop(self.first_left_by(width))));
+        out
+    }
+
+    /// A vector of half the width, if stages of `width` leave enough for it.
+    pub fn half_vector(&mut self, width: u32) -> Option<Stmt> {
+        let stage = self.stage(width / 2, 1, None).ok()?;
+        let fits = Expr::index((width / 2).into()).at_most(self.left_by(width));
+        Some(self.once(fits, self.first_left_by(width), stage))
+    }
+}
