@@ -19,6 +19,8 @@ pub struct Local {
     pub arrays: BTreeSet<Span>,
     /// Whether a pointer or a `_Bool` is also accessed as something else.
     is_punned: bool,
+    /// Whether any access is of more than one number, or of something else.
+    has_others: bool,
     must_stay: bool,
 }
 
@@ -58,6 +60,14 @@ impl Local {
             && !self.is_punned
             && are_apart(&self.scalars)
             && !self.fills.iter().any(|fill| self.cuts(fill))
+    }
+
+    /// The integer that holds all of it, if it is that small and its numbers overlap.
+    pub fn as_one_word(&self) -> Option<Scalar> {
+        let is_numbers = self.arrays.is_empty() && !self.has_others && !are_apart(&self.scalars);
+        self.bytes
+            .filter(|bytes| is_numbers && [2, 4, 8].contains(bytes))
+            .map(|bytes| Scalar::integer(bytes as u32, false))
     }
 
     /// Whether each access lies in one array or in none.
@@ -121,6 +131,7 @@ impl Uses {
         let first = *local.accesses.entry(start).or_insert(ty);
         let has_plain_bits = |ty: Type| !matches!(ty.scalar, Scalar::Pointer | Scalar::Bool);
         local.is_punned |= first != ty && !(has_plain_bits(first) && has_plain_bits(ty));
+        local.has_others |= ty.is_vector() || !has_plain_bits(ty);
         local.scalars.insert((start, start + i128::from(ty.bytes())));
     }
 }

@@ -15,6 +15,7 @@ mod recurrence;
 mod select;
 mod state;
 mod structure;
+mod unions;
 mod unroll;
 
 use crate::target::layout::DataLayout;
@@ -30,6 +31,9 @@ use crate::rewrite::split_variables;
 /// Turns what `lower` gives into a program without pointers, whose only calls are recursive.
 pub fn normalise(mut program: Program, layout: &DataLayout) -> Result<Program> {
     open_up(&mut program);
+    if unions::join_parts(&mut program, layout) && promote::promote_locals(&mut program) {
+        simplify(&mut program);
+    }
     pointers::remove_pointers(&mut program, layout, &Default::default())?;
     finish(&mut program);
     mark_written_slices(&mut program);

@@ -16,6 +16,7 @@ use crate::vectorise::shuffle::placed;
 impl Widener<'_> {
     /// The lanes of each field; `None` where the span is too short.
     pub fn read_channels(&mut self, span: &Span) -> Option<Vec<Expr>> {
+        (span.step > 0).then_some(())?;
         let (size, holder) = (span.element.bytes(), self.holder(span.element));
         let (lane_bytes, per_load) = (holder.scalar.bytes(), 16 / size);
         let last_start = span.length().checked_sub(per_load).filter(|_| holder.bytes() >= 16)?;

@@ -170,6 +170,11 @@ impl Chooser<'_, '_> {
                 .and_then(|unrolled| self.attempt(unrolled, loc, after, Rival::Gain(Gain::None)));
             lanes.into_iter().for_each(|(lanes, _)| *block = lanes);
         }
+        if self.setting.loops.is_empty() && counted.mode == LoopMode::Plain {
+            for (holds, block) in small_blocks::block_widths(self.program, counted, loc) {
+                cases.push((holds, self.block(block, after.clone()).0));
+            }
+        }
         self.context.remarks.truncate(remarks);
         if !cases.is_empty() {
             let text = format!("{} versions for a short inner loop, and one for any", cases.len());

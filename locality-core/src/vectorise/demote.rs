@@ -28,8 +28,8 @@ pub fn demote(program: &mut Program, plan: &Plan, bytes: u32) -> Option<Plan> {
     let table = plan.isa.table();
     let is_plain = |access: &Access| match Stride::of(&access.offset, plan.var, &plan.varying) {
         Stride::Zero => !access.is_store,
-        Stride::Near(step @ 1..) => {
-            let is_channel = table.shuffles_bytes && step as u32 * access.ty.bytes() <= 4;
+        Stride::Near(step @ -1..) => {
+            let is_channel = table.shuffles_bytes && step.unsigned_abs() * access.ty.bytes() <= 4;
             access.ty.scalar.is_integer()
                 && !access.ty.is_vector()
                 && access.ty.bytes() <= bytes

@@ -13,6 +13,7 @@ use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Label, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
     rewrite_exprs, rewrite_stmts,
 };
+use crate::vectorise::single::in_single_precision;
 use std::collections::BTreeSet;
 
 const MOST_NODES: usize = 60;
@@ -25,7 +26,11 @@ pub fn simplify_choices(body: Block) -> Block {
     rewrite_exprs(&mut body, &mut |part| {
         let extreme = || as_extreme(part).filter(|_| !part.is_extreme())?.to_expr();
         let absolute = absolute(part).or_else(|| absolute_difference(part, &ranges));
-        absolute.or_else(|| float_clamp(part)).or_else(|| clamp(part, &ranges)).or_else(extreme)
+        absolute
+            .or_else(|| float_clamp(part))
+            .or_else(|| clamp(part, &ranges))
+            .or_else(|| in_single_precision(part))
+            .or_else(extreme)
     });
     body
 }

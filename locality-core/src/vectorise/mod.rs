@@ -10,6 +10,7 @@
 //! ```
 
 mod borders;
+mod bytes;
 mod channels;
 mod checks;
 mod choose;
@@ -45,6 +46,7 @@ mod reduction;
 mod reroll;
 mod search;
 mod shuffle;
+mod single;
 mod small_blocks;
 mod stages;
 mod strided;

@@ -15,6 +15,7 @@ use crate::analysis::liveness::carried_vars;
 use crate::analysis::liveness::exposed;
 use crate::analysis::reduction::reduction;
 use crate::analysis::reduction::{Extreme, as_extreme, operator, unextended};
+use crate::ir::rewrite_exprs;
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, Vars, assigned_vars,
     rewrite_stmts, walk_stmts,
@@ -135,6 +136,9 @@ pub fn find(
             shared(&|value| operator(value, &own)).filter(|_| may_reorder || scalar.is_integer())
         {
             carried.reductions.push(Reduction { var, op });
+            if op == BinaryOp::Add && scalar.is_integer() {
+                add_choices(body, &own);
+            }
         } else if let Some(op) = extreme.filter(|_| may_repeat || scalar.is_integer()) {
             add_extreme(program, body, Reduction { var, op }, &mut carried);
         } else if is_simple_recurrence(body, var) {
@@ -149,6 +153,15 @@ pub fn find(
         }
     }
     Ok(carried)
+}
+
+/// `c ? s + t : s` becomes `s + (c ? t : 0)`, so that the sum waits for no choice.
+fn add_choices(body: &mut Block, sum: &Expr) {
+    rewrite_exprs(body, &mut |part| {
+        let is_choice =
+            matches!(part.kind(), ExprKind::Select(..)) && part.ty() == sum.ty() && part.uses(sum.as_var()?);
+        is_choice.then(|| Some(sum.clone() + part.substitute(sum.as_var()?, &Expr::zero(sum.ty()))))?
+    });
 }
 
 /// The integers to which `body` only adds.

@@ -7,8 +7,10 @@
 //!                                           else       the nest as it was
 //! ```
 
+use crate::analysis::stride::Stride;
 use crate::ir::Access;
 use crate::ir::LoopMode;
+use crate::vectorise::Stmt;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Program, has_loop};
@@ -20,6 +22,8 @@ const CHANNELS: [i128; 4] = [1, 2, 3, 4];
 const BUTTERFLIES: [i128; 3] = [1, 2, 4];
 /// Rows of an image look the same as channels, so versions for those must be cheap to build.
 const MOST_CHANNEL_NODES: usize = 60;
+const BLOCK_WIDTHS: [i128; 2] = [8, 16];
+const MOST_BLOCK_NODES: usize = 150;
 const LARGEST_SIZE: i64 = 16;
 
 /// For each small size of the blocks that `counted` steps through, when it holds and the loop then.
@@ -42,9 +46,38 @@ pub fn cases(program: &mut Program, counted: &For, loc: Loc, is_stage: bool) -> 
         let sizes = blocks.sizes_for(*length, halves * length).or_else(in_halves)?;
         let (holds, body) = specialised(program, &counted.body, &sizes);
         let body = unroll_short_loops(body);
-        (!has_loop(&body)).then(|| (holds, vec![For { body, ..counted.clone() }.at(loc)]))
+        let is_dense =
+            blocks.are_stored || !accesses(&body).iter().any(|access| access.stride(counted.var).is_far());
+        (is_dense && !has_loop(&body)).then(|| (holds, vec![For { body, ..counted.clone() }.at(loc)]))
     };
     lengths.iter().filter_map(version).collect()
+}
+
+/// For each usual width of a codec's blocks, when the rows of narrow integers that `counted` steps
+/// through have it, and the loop then. Such a row is one vector, with nothing to decide.
+pub fn block_widths(program: &mut Program, counted: &For, loc: Loc) -> Vec<(Expr, Block)> {
+    let mut loops = counted.body.iter().filter_map(Stmt::as_loop);
+    let (Some(row), None) = (loops.next(), loops.next()) else { return Vec::new() };
+    let is_narrow = |access: &Access| {
+        !access.moves(row.var) || (access.ty.bytes() <= 2 && access.stride(row.var) == Stride::Near(1))
+    };
+    let is_small = !has_loop(&row.body)
+        && count_nodes(&counted.body) <= MOST_BLOCK_NODES
+        && accesses(&row.body).iter().all(is_narrow);
+    let trips = canonical(&row.trips());
+    let Some(width) =
+        trips.unwidened().filter(|width| is_small && width.as_var().is_some_and(|var| program.is_param(var)))
+    else {
+        return Vec::new();
+    };
+    let version = |value: i128| {
+        specialised(
+            program,
+            &[counted.clone().at(loc)],
+            &BTreeMap::from([(width.clone(), Expr::int(width.scalar(), value))]),
+        )
+    };
+    BLOCK_WIDTHS.map(version).into()
 }
 
 struct Blocks {
@@ -66,7 +99,10 @@ impl Blocks {
         };
         let all = accesses(&inner.body);
         let is_block = |access: &&Access| access.moves(inner.var) && access.stride(counted.var).is_far();
-        let access = all.iter().find(|access| access.is_store).or_else(|| all.iter().find(is_block))?;
+        let access = all
+            .iter()
+            .find(|access| access.is_store && access.moves(inner.var))
+            .or_else(|| all.iter().find(is_block))?;
         let stored = Poly::of(&access.offset);
         let inner_step = stored.linear_in(inner.var)?.0.as_constant()?;
         let (outer_step, _) = stored.substitute(inner.var, &Poly::of(&inner.start)).linear_in(counted.var)?;

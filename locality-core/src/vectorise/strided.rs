@@ -104,7 +104,7 @@ impl Widener<'_> {
 
     pub fn shuffles_stores(&self, element: Scalar, step: i32) -> bool {
         self.shuffles_loads(element, step)
-            && (element.bytes() >= 4 || (1..=4 / element.bytes() as i32).contains(&step))
+            && (element.bytes() >= 4 || (-1..=4 / element.bytes() as i32).contains(&step))
     }
 
     /// Whether so many fields of each record are best stored whole, with the gaps as they were. A slice
@@ -114,7 +114,7 @@ impl Widener<'_> {
         let pays = if size < 4 {
             self.has_byte_shuffles()
         } else {
-            self.lanes as usize * fields >= 2 * step as usize
+            self.lanes as usize * fields >= 2 * step.unsigned_abs() as usize
         };
         let is_wanted = step > 1
             && pays
@@ -168,7 +168,7 @@ impl Widener<'_> {
     ) -> Result<Fields, Obstacle> {
         let span = self.span(record, step, fields[0], fields);
         let (element, holder) = (span.element, self.holder(span.element));
-        if step == -1 && mask.is_none() && element.bytes() < holder.scalar.bytes() && self.plan.widest >= 4 {
+        if step == -1 && mask.is_none() && element.bytes() < 4 {
             let value =
                 self.read(span.buffer, &span.start, element.lanes(self.lanes), None)?.cast(holder.scalar);
             return Ok(Fields::from([(fields[0], shuffle(&value, &value, (0..self.lanes).rev()))]));
@@ -197,6 +197,10 @@ impl Widener<'_> {
                 .map(|at| Some(((at / self.lanes) as usize, at % self.lanes)))
                 .collect();
             let mut value = pick(&chunks, &wanted);
+            if per_lane > 1 && (0..self.lanes).all(|lane| found(lane) % per_lane == per_lane - 1) {
+                let top = value.cast(Scalar::integer(4, element.is_signed()));
+                return top.shifted(BinaryOp::Shr, 32 - element.bits()).cast(holder.scalar);
+            }
             if (0..self.lanes).any(|lane| found(lane) % per_lane != 0) {
                 let counts = constants(holder, |lane| (found(lane) % per_lane * element.bits()).into());
                 value = Expr::binary(BinaryOp::Shr, value, counts);
@@ -264,11 +268,19 @@ impl Widener<'_> {
         let first = lowest
             .map(|read| earliest.max(read))
             .filter(|first| if refills_gaps { is_inside(first) } else { is_wide });
-        let span = Span {
+        let mut span = Span {
             refills_gaps,
             ..self.span(record, step, first.unwrap_or(numbers[0]).min(numbers[0]), &numbers)
         };
-        let mut values: Vec<Expr> = fields.into_values().collect();
+        let (mut values, mut mask): (Vec<Expr>, _) = (fields.into_values().collect(), mask);
+        if step == -1 && !is_wide {
+            span.step = 1;
+            values
+                .iter_mut()
+                .chain(&mut mask)
+                .for_each(|lanes| *lanes = shuffle(lanes, lanes, (0..self.lanes).rev()));
+        }
+        let step = span.step;
         if step == 1 && mask.is_none() && self.packing_ratio(span.element).is_some() {
             let (lanes, as_type) = self.wrapped_for_packs(values.remove(0), span.element);
             let lanes = self.named("stored", lanes);

@@ -82,6 +82,9 @@ impl Widener<'_> {
         if let Some(counted) = self.progression(expr, Scalar::I64) {
             return Ok(counted);
         }
+        if let Some(moved) = self.move_bytes(expr)? {
+            return Ok(moved);
+        }
         match expr.kind() {
             ExprKind::Var(var) => {
                 let vector = self.vector_of(*var);
@@ -326,7 +329,7 @@ impl Widener<'_> {
                 let bits = one.ty().mask();
                 (value.cast(bits.scalar) & one.clone().bitcast(bits)).bitcast(one.ty())
             }
-            _ if to.holds(from.range()) => value.cast(lane),
+            _ if from.is_float() || to.holds(self.plan.ranges.range(operand)) => value.cast(lane),
             _ => wrapped(value.cast(lane), to),
         })
     }
@@ -394,7 +397,14 @@ impl Widener<'_> {
         let (then, otherwise) =
             (self.value_where(&mask, then)?, self.value_where(&!mask.clone(), otherwise)?);
         let otherwise = otherwise.cast(then.scalar());
-        Ok(blend(mask, then, otherwise))
+        // A blend takes more than one step on many CPUs.
+        let is_zero = |arm: &Expr| *arm == Expr::zero(arm.ty()) && !self.plan.isa.table().has_mask_registers;
+        let (ty, bits) = (then.ty(), then.ty().mask());
+        Ok(match (is_zero(&then), is_zero(&otherwise)) {
+            (_, true) => (mask.cast(bits.scalar) & then.bitcast(bits)).bitcast(ty),
+            (true, _) => (!mask.cast(bits.scalar) & otherwise.bitcast(bits)).bitcast(ty),
+            _ => blend(mask, then, otherwise),
+        })
     }
 
     /// Works out `then` only when some lane needs it.

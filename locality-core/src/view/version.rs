@@ -7,6 +7,7 @@
 //! ```
 
 use crate::analysis::dependence::gaps;
+use crate::ir::walk_exprs;
 use std::collections::BTreeSet;
 
 use crate::analysis::poly::Poly;
@@ -90,7 +91,15 @@ fn own_strides(program: &Program, nest: &Stmt, vector_loop: &For) -> Vec<VarId> 
         (!has_rows || (strides_twice && !is_row_length)).then_some(param)
     };
     let strides: BTreeSet<VarId> = accesses(&vector_loop.body).iter().filter_map(stride_of).collect();
-    strides.into_iter().filter(|_| loops.len() == 1 || vector_loop.mode != LoopMode::Plain).collect()
+    let mut strides: BTreeSet<VarId> =
+        strides.into_iter().filter(|_| loops.len() == 1 || vector_loop.mode != LoopMode::Plain).collect();
+    // So does the factor of an enlargement, in `x[i / factor]`.
+    walk_exprs(&vector_loop.body, &mut |part| {
+        let is_enlarged = |(dividend, _): &(&Expr, &Expr)| dividend.as_var() == Some(vector_loop.var);
+        let factor = part.as_division().filter(is_enlarged).and_then(|(_, by)| by.unwidened()?.as_var());
+        strides.extend(factor.filter(|var| program.is_param(*var) && vector_loop.end.uses(*var)));
+    });
+    strides.into_iter().collect()
 }
 
 impl StrideVersions<'_, '_> {

@@ -169,7 +169,9 @@ impl Prover {
         let extreme = if sign > 0 { least } else { greatest };
         let is_length = split.goal.atoms().any(|atom| matches!(atom.kind(), ExprKind::End(_)));
         let widest = match split.slope.as_constant() {
-            _ if !is_length => WIDEST_DATA,
+            // A counter of 16 bits has a better bound than its type's, and each one that is tried multiplies the guard.
+            _ if !is_length && bounds.is_empty() => WIDEST_DATA,
+            _ if !is_length => WIDEST_TABLE,
             Some(_) => WIDEST_TABLE,
             None => 1,
         };
