@@ -1,7 +1,6 @@
 // Its example spans several files, so the tests build it as a crate.
 #![cfg_attr(not(doctest), doc = include_str!("../README.md"))]
 #![warn(missing_docs)]
-#![cfg_attr(not(feature = "rewriter"), allow(dead_code))]
 #![allow(clippy::needless_doctest_main)]
 
 mod base;

@@ -25,6 +25,7 @@ pub struct Options {
     /// Starts every exported symbol.
     pub symbol_prefix: String,
     /// Is told of each kernel and file as work on it starts.
+    #[cfg(feature = "rewriter")]
     pub progress: fn(String),
 }
 
@@ -40,6 +41,7 @@ impl Default for Options {
             #[cfg(feature = "rewriter")]
             isl: IslUse::IfFound,
             symbol_prefix: "lc_".to_owned(),
+            #[cfg(feature = "rewriter")]
             progress: drop,
         }
     }

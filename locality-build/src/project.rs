@@ -63,10 +63,11 @@ impl Project {
         let all_isas = row.map_or(vec![Isa::Portable], |(_, isas)| isas.to_vec());
         let target = Target {
             isas: options.isas.clone().unwrap_or(all_isas),
-            machine: manifest.machine.completed(toolchain.is_native()),
+            machine: manifest.machine.completed(options.is_native()),
 
             layout,
             is_clang,
+            is_vendored: false,
             is_x86: is_x86_64 || toolchain.predefined("__i386__").is_some(),
             symbol_prefix: options.symbol_prefix.clone(),
             isl: options.isl,

@@ -6,6 +6,7 @@
 mod calls;
 mod cases;
 mod snippet;
+pub mod user_crate;
 
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,5 @@
 //! What a crate author sees: the generated module, rebuilds, flags and failures, through Cargo.
 
-mod user_crate;
-
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -9,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use locality_tests::harness::cpu_isas;
-use user_crate::{UserCrate, files_under, succeeded};
+use locality_tests::user_crate::{UserCrate, files_under, succeeded};
 
 #[test]
 fn the_generated_module_works_and_is_free_of_warnings() {

@@ -1,12 +1,9 @@
 //! Structs of slices, row tables and handles, as a user's crate sees them.
 
-#[allow(dead_code)]
-mod user_crate;
-
 use locality_build::tool::{Manifest, Options};
 use locality_tests::harness::{Library, Purpose, Status, cpu_isas};
+use locality_tests::user_crate::{UserCrate, checkout, succeeded};
 use locality_tests::{built, project};
-use user_crate::{UserCrate, checkout, succeeded};
 
 #[test]
 fn every_call_is_right_or_an_error_and_nothing_leaks() {

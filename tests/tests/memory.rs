@@ -1,9 +1,6 @@
 //! What a call takes of the heap and the stack, as a user's crate sees it.
 
-#[allow(dead_code)]
-mod user_crate;
-
-use user_crate::{UserCrate, succeeded};
+use locality_tests::user_crate::{UserCrate, succeeded};
 
 #[test]
 fn scratch_is_kept_and_no_stack_overflows() {

@@ -1,13 +1,12 @@
 #![cfg(feature = "tools")]
 //! User crates that need more than Rust and gcc, or another build of `locality-build`.
 
-mod user_crate;
-
 use std::fs;
 use std::process::Command;
 
-use locality_tests::cache;
-use user_crate::{UserCrate, checkout, files_under, succeeded, target_dir};
+use locality_build::tool::{Options, vendor};
+use locality_tests::user_crate::{UserCrate, checkout, files_under, succeeded, target_dir};
+use locality_tests::{Snippet, built, cache};
 
 #[test]
 fn a_crate_depends_on_a_git_url() {
@@ -130,4 +129,14 @@ fn run_examples(name: &str, least: usize) {
     assert!(examples.len() >= least);
     user.write_main(&examples.join("\n"));
     user.run();
+}
+
+/// Some of gcc's flags keep it from wrong results, and the author's compiler need not be the user's.
+#[test]
+fn a_folder_that_was_vendored_with_clang_has_the_flags_for_gcc() {
+    let snippet =
+        Snippet::kernel("void clear(int *x, int n) { while (n) x[--n] = 0; }", "clear", "{fast: {}}");
+    let options = Options { compiler: Some("clang-22".into()), ..Options::default() };
+    let (folder, _) = built(vendor(&built(Snippet { options, ..snippet }.project())));
+    assert!(fs::read_to_string(folder.join("index.txt")).unwrap().contains("-fno-tree-loop-distribution"));
 }

@@ -3,15 +3,12 @@
 //!
 //! `CROSS_RUST` names the folder of a Rust that has its own source. `.ci/run` installs one.
 
-#[allow(dead_code)]
-mod user_crate;
-
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use locality_build::tool::Options;
+use locality_tests::user_crate::{UserCrate, checkout, shipped, succeeded};
 use locality_tests::{Snippet, assert_none, built, cache};
-use user_crate::{UserCrate, checkout, shipped, succeeded};
 
 struct Platform {
     name: &'static str,
@@ -128,6 +125,13 @@ fn output(command: &mut Command) -> Result<String, String> {
 fn a_vendored_crate_gives_the_same_bits_everywhere() {
     let rust = PathBuf::from(std::env::var_os("CROSS_RUST").expect("CROSS_RUST is set"));
     let user = shipped::vendored("cross");
+    let neon = |name| {
+        std::fs::read_to_string(user.path(format!("kernels.generated/aarch64/{name}_neon.c"))).unwrap()
+    };
+    let narrow = neon("narrow_bytes_fast") + &neon("narrow_shorts_fast");
+    for instruction in ["urhadd", "uqadd", "uqsub", "sqadd", "sqsub", "uzp2", "sqxtn", "sqxtun"] {
+        assert!(narrow.contains(instruction), "no kernel reaches `{instruction}`");
+    }
     let expected = succeeded(&mut user.cargo("run")).split_once('\n').unwrap().1.to_owned();
     let sections = "panic = \"abort\"\n\n[lib]\npath = \"src/bare.rs\"\n";
     user.configure("2024", sections, &user.path_dependency(shipped::SLIM));

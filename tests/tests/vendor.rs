@@ -1,15 +1,12 @@
 //! `locality vendor`, and what a build does with its folder.
 
-#[allow(dead_code)]
-mod user_crate;
-
 use std::fs;
 use std::process::Command;
 
 use locality_core::target::Isa;
+use locality_tests::user_crate::shipped::{self, SLIM};
+use locality_tests::user_crate::{UserCrate, checkout, files_under, succeeded};
 use locality_tests::{Snippet, verify};
-use user_crate::shipped::{self, SLIM};
-use user_crate::{UserCrate, checkout, files_under, succeeded};
 
 fn errors(command: &mut Command) -> String {
     String::from_utf8(command.output().unwrap().stderr).unwrap()

@@ -14,8 +14,9 @@ const FLAGS: [&str; 8] = [
     "-pipe",
 ];
 
-/// Flags of generated files that clang lacks. Code that was vendored under gcc has them.
-pub const FOR_GCC_ALONE: [&str; 6] = [
+/// Flags of generated files that clang lacks. Vendored code has them.
+pub const FOR_GCC_ALONE: [&str; 7] = [
+    "-fno-schedule-insns",
     "-fno-tree-loop-distribution",
     "-fno-predictive-commoning",
     "-fno-tree-reassoc",

@@ -7,6 +7,8 @@ mod layout;
 mod libc;
 #[cfg(feature = "rewriter")]
 mod messages;
+#[cfg(feature = "rewriter")]
+mod rewriting;
 
 use std::ffi::OsString;
 use std::io::Read;
@@ -40,25 +42,13 @@ pub struct Toolchain {
     /// The compiler's predefined macros, which identify its version and target.
     macros: String,
     folder: PathBuf,
-    is_native: bool,
 }
 
 impl Toolchain {
-    /// Finds gcc or clang as the `cc` crate does, so `CC` and `CFLAGS` count.
-    pub fn find(options: &Options, folder: &Path) -> Result<Toolchain> {
-        let toolchain = Toolchain::find_any(options, folder)?;
-        if toolchain.has_gnu_c() {
-            return Ok(toolchain);
-        }
-        let name = toolchain.program.display();
-        let error = no_compiler(&format!("`{name}` is not gcc 10, clang 12 or a later version"));
-        Err(error.help("any C11 compiler can build what `locality vendor` writes").into())
-    }
-
-    /// The same, where any compiler of C11 will do.
+    /// Finds any compiler of C11 as the `cc` crate does, so `CC` and `CFLAGS` count.
     pub(crate) fn find_any(options: &Options, folder: &Path) -> Result<Toolchain> {
         std::fs::create_dir_all(folder).map_err(cannot("create", folder))?;
-        let (host, target) = triples(options);
+        let (_, target) = triples(options);
         let mut build = configured(options, folder);
         let found = |build: &cc::Build| {
             build.try_get_compiler().map_err(|error| vec![no_compiler(&error.to_string())])
@@ -97,7 +87,6 @@ impl Toolchain {
             environment: environment.collect(),
             macros: String::new(),
             folder: folder.to_owned(),
-            is_native: target == host,
             build,
         };
         if dialect == Dialect::Gnu {
@@ -168,22 +157,9 @@ impl Toolchain {
         command
     }
 
-    /// The same for reading the user's own C, with the macros of `CFLAGS`.
-    pub fn source_command(&self) -> Command {
-        let mut command = self.command();
-        // With `-g3`, gcc would leave the definitions of macros in its output, to be expanded again.
-        command.args(&self.flags.for_sources).args(["-g0", "-x", "c"]);
-        command
-    }
-
     /// The value of one of the compiler's predefined macros.
     pub fn predefined(&self, name: &str) -> Option<&str> {
         value_of(&self.macros, name)
-    }
-
-    /// Whether the code is for the machine that builds it.
-    pub(crate) fn is_native(&self) -> bool {
-        self.is_native
     }
 
     /// Changes whenever the compiler or its flags do.
@@ -268,21 +244,6 @@ impl Toolchain {
             .map(String::as_str)
             .filter(is_taken)
             .chain(spills_unaligned.then_some("-Wa,-muse-unaligned-vector-move"))
-    }
-
-    /// A shared library of objects from [`Toolchain::compile`], to load with `dlopen`.
-    pub fn link_shared(&self, objects: &[PathBuf]) -> Result<PathBuf> {
-        let library = self.folder.join(format!("{}.{}", digest(objects), std::env::consts::DLL_EXTENSION));
-        let is_apple = self.predefined("__APPLE__").is_some();
-        let drop_unreached = if is_apple { "-Wl,-dead_strip" } else { "-Wl,--gc-sections,-Bsymbolic" };
-        if !library.exists() {
-            make_atomically(&library, |temporary| {
-                let mut command = self.command();
-                command.args(["-shared", drop_unreached]).args(objects).arg("-lm").arg("-o").arg(temporary);
-                self.run(&mut command).map(drop)
-            })?;
-        }
-        Ok(library)
     }
 
     /// A static library of `objects`, as `libNAME.a` in the folder.

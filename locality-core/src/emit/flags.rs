@@ -54,8 +54,8 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
             flags.push("-fno-tree-vectorize");
         }
     }
-    if !context.target.is_clang {
-        flags.extend(for_gcc(program, isa.table().family == Family::X86));
+    if !context.target.is_clang || context.target.is_vendored {
+        flags.extend(for_gcc(program, isa.table().family));
     }
     if program.functions.len() > 1 {
         // Recursion that became a loop would never reach its stack limit.
@@ -68,9 +68,10 @@ pub fn flags(program: &Program, floats_trap: bool, context: &Context) -> Vec<Str
     flags.into_iter().map(str::to_owned).chain(features.iter().map(|name| format!("-m{name}"))).collect()
 }
 
-fn for_gcc(program: &Program, is_x86: bool) -> impl Iterator<Item = &'static str> {
+fn for_gcc(program: &Program, family: Family) -> impl Iterator<Item = &'static str> {
     let has = |test: fn(&Stmt) -> bool| program.blocks().any(|block| any_stmt(block, &mut { test }));
-    let inlines_math = is_x86 && program.routines.iter().any(|routine| routine.is_inline);
+    let (is_x86, inlines_math) =
+        (family == Family::X86, program.routines.iter().any(|routine| routine.is_inline));
     let flags = [
         // With `-fwrapv`, it would shuffle an unrolled sum out of the order that it can vectorise.
         ("-fno-tree-reassoc", sums_signed_integers(program)),
@@ -83,8 +84,10 @@ fn for_gcc(program: &Program, is_x86: bool) -> impl Iterator<Item = &'static str
         // It would move a scalar minimum to vector registers, which makes a recurrence four times slower.
         ("-mno-stv", is_x86),
         // Each math function is one chain, too long for the CPU to see the next one beside it.
-        ("-fschedule-insns", inlines_math),
-        ("-fsched-pressure", inlines_math),
+        ("-fschedule-insns", is_x86 && inlines_math),
+        ("-fsched-pressure", is_x86 && inlines_math),
+        // There it is on by default, and starts all the products of a register tile at once, which spills its sums.
+        ("-fno-schedule-insns", family == Family::Arm && !inlines_math),
     ];
     flags.into_iter().filter_map(|(flag, is_needed)| is_needed.then_some(flag))
 }

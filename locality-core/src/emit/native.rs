@@ -7,7 +7,7 @@ use crate::analysis::float_range::FloatRange;
 use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
 use crate::target::Family;
 
-/// What both sets have an instruction for. Both saturate a float as the IR does.
+/// What either set has an instruction for. Both saturate a float as the IR does.
 #[derive(Clone, Copy, Debug)]
 enum Operation {
     Sqrt,
@@ -22,7 +22,10 @@ enum Operation {
     /// The product of integers that were half as wide.
     WideProduct,
     /// With its name in NEON, after the letter for its sign. clang finds wasm's by itself.
-    Narrow(&'static str),
+    Integer(&'static str),
+    MulHigh,
+    FloatMin,
+    FloatMax,
     Pack,
 }
 
@@ -53,9 +56,16 @@ fn operation(expr: &Expr) -> Option<(Operation, Vec<&Expr>)> {
             }
             _ => return None,
         },
-        ExprKind::Binary(BinaryOp::AddSaturated, a, b) => (Operation::Narrow("qadd"), vec![a, b]),
-        ExprKind::Binary(BinaryOp::SubSaturated, a, b) => (Operation::Narrow("qsub"), vec![a, b]),
-        ExprKind::Binary(BinaryOp::Mean, a, b) => (Operation::Narrow("rhadd"), vec![a, b]),
+        ExprKind::Binary(BinaryOp::AddSaturated, a, b) => (Operation::Integer("qadd"), vec![a, b]),
+        ExprKind::Binary(BinaryOp::SubSaturated, a, b) => (Operation::Integer("qsub"), vec![a, b]),
+        ExprKind::Binary(BinaryOp::Mean, a, b) => (Operation::Integer("rhadd"), vec![a, b]),
+        ExprKind::Binary(BinaryOp::MulHigh, a, b) => (Operation::MulHigh, vec![a, b]),
+        ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => match (op, expr.scalar()) {
+            (BinaryOp::Min, Scalar::F32 | Scalar::F64) => (Operation::FloatMin, vec![a, b]),
+            (_, Scalar::F32 | Scalar::F64) => (Operation::FloatMax, vec![a, b]),
+            (_, scalar) if scalar.bytes() == 8 => return None,
+            _ => (Operation::Integer(if *op == BinaryOp::Min { "min" } else { "max" }), vec![a, b]),
+        },
         ExprKind::Pack(a, b) => (Operation::Pack, vec![a, b]),
         ExprKind::AnyLane(mask) => (Operation::AnyLane, vec![mask]),
         _ => return None,
@@ -109,13 +119,22 @@ fn arrangement(vector: &Expr) -> String {
     format!("{}{}", vector.ty().lanes, ['b', 'h', 's', 'd'][vector.scalar().bytes().ilog2() as usize])
 }
 
-fn neon(operation: Operation, expr: &Expr, operand: &Expr, ty: &str) -> String {
+fn neon(operation: Operation, expr: &Expr, operand: &Expr, ty: &str) -> Option<String> {
     let sign = |of: &Expr| if of.scalar().is_signed() { 's' } else { 'u' };
     let (lanes, from) = (arrangement(expr), arrangement(operand));
     let unary = |mnemonic: &str| {
         format!(r#"{ty} r; __asm__("{mnemonic} %0.{lanes}, %1.{lanes}" : "=w"(r) : "w"(a)); return r;"#)
     };
-    match operation {
+    Some(match operation {
+        // NEON's treat NaN and zeros in another way.
+        Operation::FloatMin | Operation::FloatMax => return None,
+        Operation::MulHigh => {
+            let sign = sign(expr);
+            let text = format!(
+                r"{sign}mull %0.4s, %2.4h, %3.4h\n\t{sign}mull2 %1.4s, %2.8h, %3.8h\n\tuzp2 %0.8h, %0.8h, %1.8h"
+            );
+            format!(r#"{ty} r, high; __asm__("{text}" : "=&w"(r), "=&w"(high) : "w"(a), "w"(b)); return r;"#)
+        }
         Operation::Sqrt => unary("fsqrt"),
         Operation::Nearest => unary("frintn"),
         Operation::Floor => unary("frintm"),
@@ -126,7 +145,7 @@ fn neon(operation: Operation, expr: &Expr, operand: &Expr, ty: &str) -> String {
             let text = format!("{}mull %0.{lanes}, %1.{from}, %2.{from}", sign(operand));
             format!(r#"{ty} r; __asm__("{text}" : "=w"(r) : "w"(a), "w"(b)); return r;"#)
         }
-        Operation::Narrow(name) => {
+        Operation::Integer(name) => {
             let text = format!("{}{name} %0.{lanes}, %1.{lanes}, %2.{lanes}", sign(expr));
             format!(r#"{ty} r; __asm__("{text}" : "=w"(r) : "w"(a), "w"(b)); return r;"#)
         }
@@ -147,7 +166,7 @@ fn neon(operation: Operation, expr: &Expr, operand: &Expr, ty: &str) -> String {
         Operation::AnyLane => {
             r#"uint64_t r; __asm__("umaxp %0.4s, %1.4s, %1.4s" : "=w"(r) : "w"(a)); return r;"#.to_owned()
         }
-    }
+    })
 }
 
 impl Emitter<'_> {
@@ -165,7 +184,7 @@ impl Emitter<'_> {
         }
         let ty = self.prelude.ty(expr.ty());
         let body = match operation {
-            _ if !is_wasm => neon(operation, expr, operands[0], &ty),
+            _ if !is_wasm => neon(operation, expr, operands[0], &ty)?,
             Operation::SumDifferences => {
                 let bytes = self.prelude.ty(Scalar::U8.lanes(16));
                 format!(
@@ -178,7 +197,7 @@ impl Emitter<'_> {
             _ => format!("return ({ty})__builtin_wasm_{};", self.wasm(operation, expr)?),
         };
         let name =
-            if let Operation::Narrow(name) = operation { name.to_owned() } else { format!("{operation:?}") };
+            if let Operation::Integer(name) = operation { name.to_owned() } else { format!("{operation:?}") };
         let stem = format!("{name}_{}", expr.scalar().name()).to_lowercase();
         Some(self.helper(&stem, expr.ty(), &operands, |_, _| body))
     }
@@ -193,7 +212,11 @@ impl Emitter<'_> {
             Operation::Saturate
             | Operation::WideProduct
             | Operation::SumDifferences
-            | Operation::Narrow(_) => return None,
+            | Operation::MulHigh
+            | Operation::Integer(_) => return None,
+            // These give their first operand unless the second is strictly beyond it.
+            Operation::FloatMin => format!("pmin_{}(b, a)", tag(expr.ty())),
+            Operation::FloatMax => format!("pmax_{}(b, a)", tag(expr.ty())),
             Operation::Pack => {
                 let (to, sign) = (expr.ty().mask(), if expr.scalar().is_signed() { 's' } else { 'u' });
                 let from = Scalar::integer(2 * to.scalar.bytes(), true).lanes(to.lanes / 2);

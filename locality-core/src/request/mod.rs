@@ -31,6 +31,8 @@ pub struct Target {
 
     /// Whether the compiler is clang rather than gcc.
     pub is_clang: bool,
+    /// Whether another compiler may build the output than the one that the C was read for.
+    pub is_vendored: bool,
     /// Of 32 or 64 bits, whatever `isas` holds.
     pub is_x86: bool,
     /// Starts every exported symbol, which keeps them private to one manifest of one crate.
@@ -47,6 +49,7 @@ impl Default for Target {
 
             layout: DataLayout::default(),
             is_clang: false,
+            is_vendored: false,
             is_x86: true,
             symbol_prefix: "lc_".to_owned(),
             isl: IslUse::IfFound,

@@ -112,7 +112,8 @@ impl Widener<'_> {
     pub fn refills_gaps(&mut self, buffer: BufferId, step: i32, fields: usize) -> bool {
         let size = self.program[buffer].element.bytes();
         let pays = if size < 4 {
-            self.has_byte_shuffles()
+            // Four elements take no more stores on their own.
+            self.has_byte_shuffles() && self.lanes as usize * fields > 4
         } else {
             self.lanes as usize * fields >= 2 * step.unsigned_abs() as usize
         };

@@ -17,6 +17,8 @@ kernels:
   heaviest: {source: c/library.c}
   mixed: {source: c/library.c}
   narrow_sums: {source: c/dense.c, variants: {narrow_sums_fast: {}}}
+  narrow_bytes: {source: c/narrow.c, variants: {narrow_bytes_fast: {}}}
+  narrow_shorts: {source: c/narrow.c, variants: {narrow_shorts_fast: {}}}
   edges: {source: c/stages.c, variants: {edges_fast: {scratch: true, temporary: [across]}}}
   picked: {source: c/stages.c}
 handles:

@@ -1,13 +1,12 @@
 //! A user's crate outside the checkout, built by a real Cargo.
 
-#[allow(dead_code)]
 pub mod shipped;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use locality_tests::cache;
+use crate::cache;
 
 /// The root of the checkout.
 pub fn checkout() -> &'static Path {

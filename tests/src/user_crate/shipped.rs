@@ -1,7 +1,7 @@
 //! The crate that the tests of vendoring build.
 
+use crate::{built, project};
 use locality_build::tool::{Manifest, Options, vendor};
-use locality_tests::{built, project};
 
 use super::UserCrate;
 

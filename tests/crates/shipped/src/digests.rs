@@ -46,6 +46,13 @@ pub fn all() -> Result<Vec<u32>, Error> {
     let sums = kernels::narrow_sums_fast(&bytes, &bytes[5..], &shorts, &mut squares, 999)?;
     digests.push(digest(squares.into_iter().chain([sums]).map(|it| it as u32)));
 
+    let (mut narrow, mut rows) = (vec![0; 4 * 999], vec![0; 5 * 999]);
+    kernels::narrow_bytes_fast(&bytes, &bytes[77..], &x, &mut narrow, 999)?;
+    digests.push(digest(narrow.into_iter().map(u32::from)));
+    let loud = Vec::from_iter((0..1000).map(|i| if i % 7 < 2 { i16::MIN } else { (i * i * 97) as i16 }));
+    kernels::narrow_shorts_fast(&loud, &loud[1..], &x, &mut rows, 999)?;
+    digests.push(digest(rows.into_iter().map(|it| it as u32)));
+
     kernels::edges_fast(&x, &mut c, 131, 131, &mut kernels::Scratch::new())?;
     digests.push(floats(&c));
 
