@@ -1,19 +1,19 @@
 //! Analyses that several stages share. They read the IR and change nothing.
 
-pub mod bounds;
+pub(crate) mod bounds;
 pub mod cache;
-pub mod cost;
+pub(crate) mod cost;
 pub mod dependence;
-pub mod effects;
+pub(crate) mod effects;
 pub mod facts;
-pub mod float_range;
+pub(crate) mod float_range;
 pub mod interpret;
 pub mod isl;
-pub mod liveness;
-pub mod pack;
+pub(crate) mod liveness;
+pub(crate) mod pack;
 pub mod poly;
-pub mod polyhedron;
-pub mod reduction;
-pub mod stride;
-pub mod uses;
+pub(crate) mod polyhedron;
+pub(crate) mod reduction;
+pub(crate) mod stride;
+pub(crate) mod uses;
 pub mod verify;

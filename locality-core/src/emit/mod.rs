@@ -28,7 +28,7 @@ mod x86;
 use std::collections::BTreeSet;
 
 pub use flags::exact_flags;
-pub use plain::emit_plain;
+pub(crate) use plain::emit_plain;
 pub use prelude::{HEADERS, OWN_CODE};
 
 use crate::context::Context;

@@ -34,7 +34,8 @@ mod stmt;
 mod types;
 mod visit;
 
-pub use access::{Access, accesses, distinct_accesses, loaded_buffers, stored_buffers};
+pub use access::{Access, accesses};
+pub(crate) use access::{distinct_accesses, loaded_buffers, stored_buffers};
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
 pub use outline::{
     Cell, Compound, Handling, Implied, Keep, Leaf, Making, Mirror, Outline, Shape, State, Statics, Supply,
@@ -43,13 +44,14 @@ pub use outline::{
 pub use program::{
     Binding, Buffer, BufferId, BufferKind, Function, FunctionId, Label, Loc, Program, Var, VarId,
 };
-pub use query::{
-    Vars, any_expr, any_stmt, assigned_scalars, assigned_vars, count_nodes, count_stmts, exits_to,
-    falls_through, has_loop, read_vars,
+pub use query::{Vars, any_stmt, assigned_vars};
+pub(crate) use query::{
+    any_expr, assigned_scalars, count_nodes, count_stmts, exits_to, falls_through, has_loop, read_vars,
 };
 pub use routine::{ROUTINE_PREFIX, Routine};
 pub use signature::{CType, Definition, FaultKind, Field, FieldType, Param, ParamKind, Record, Signature};
 pub use site::{LoopName, Site};
 pub use stmt::{Argument, Block, Fault, For, LoopMode, Role, Stmt, StmtKind};
 pub use types::{Scalar, Type};
-pub use visit::{rewrite_exprs, rewrite_stmts, substitute, walk_exprs, walk_stmts};
+pub(crate) use visit::substitute;
+pub use visit::{rewrite_exprs, rewrite_stmts, walk_exprs, walk_stmts};

@@ -35,7 +35,7 @@ fn edit_expressions(program: &mut Program, edit: &mut dyn FnMut(&Expr) -> Option
 }
 
 /// Turns calls of the system's functions into calls of ours, if the variant asks for that.
-pub fn adopt(program: &mut Program, variant: &Variant) {
+pub(crate) fn adopt(program: &mut Program, variant: &Variant) {
     if variant.libm() == Libm::Builtin {
         edit_expressions(program, &mut |expr| {
             let (_, base, operands) = as_system_call(expr)?;
@@ -45,7 +45,7 @@ pub fn adopt(program: &mut Program, variant: &Variant) {
 }
 
 /// Says of each function that stays the system's what `libm: builtin` would change.
-pub fn suggest(program: &Program, context: &mut Context) {
+pub(crate) fn suggest(program: &Program, context: &mut Context) {
     let mut first_calls = BTreeMap::new();
     for block in program.blocks() {
         walk_exprs(block, &mut |expr| {

@@ -21,7 +21,8 @@ pub mod steer;
 mod steps;
 mod tidy;
 
-pub use refusal::{Outcome, Refusal};
+pub(crate) use refusal::Outcome;
+pub use refusal::Refusal;
 pub use session::Session;
 
 use crate::analysis::dependence::mark_independent;

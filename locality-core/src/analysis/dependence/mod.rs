@@ -3,7 +3,7 @@
 mod distance;
 mod exact;
 mod guard;
-pub mod hazard;
+pub(crate) mod hazard;
 mod independent;
 mod order;
 mod quick;
@@ -17,19 +17,20 @@ mod subscripts;
 use std::fmt;
 use std::sync::Arc;
 
-pub use exact::Exact;
-pub use guard::{Guard, facts_at};
-pub use independent::{Carried, carried, mark_independent};
-pub use order::{Order, Piece};
+pub(crate) use exact::Exact;
+pub(crate) use guard::{Guard, facts_at};
+pub(crate) use independent::carried;
+pub use independent::mark_independent;
+pub(crate) use order::{Order, Piece};
 
-pub use distance::{Gap, Meeting, are_apart, gaps};
-pub use region::{Barrier, Region};
-pub use subscripts::{Subscripts, rows_and_columns};
+pub(crate) use distance::{Gap, Meeting, are_apart, gaps};
+pub(crate) use region::Region;
+pub(crate) use subscripts::{Subscripts, rows_and_columns};
 
 use crate::ir::{BinaryOp, BufferId, Expr, Loc, Program, Scalar, Site, VarId};
 
 /// What the assumptions of an answer are for.
-pub const APART: &str = "rows do not overlap, and increments are not zero";
+pub(crate) const APART: &str = "rows do not overlap, and increments are not zero";
 
 /// Storage that statements communicate through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,7 +11,8 @@ mod memory;
 mod trace;
 
 pub use arithmetic::Number;
-pub use compare::{Comparer, Effort};
+pub(crate) use compare::Comparer;
+pub use compare::Effort;
 pub use trace::{Datum, Instance, trace};
 
 use std::collections::BTreeMap;

@@ -9,9 +9,9 @@ mod text;
 
 use std::ffi::{CString, c_int};
 
-pub use ast::{Node, Term};
+pub(crate) use ast::{Node, Term};
 use library::{Functions, Raw};
-pub use text::Names;
+pub(crate) use text::Names;
 
 use crate::request::IslUse;
 
