@@ -160,10 +160,8 @@ impl Chooser<'_, '_> {
         if self.is_original || !matches!(counted.mode, LoopMode::Plain | LoopMode::Vector { .. }) {
             return usual;
         }
-        let (mut cases, remarks) = (
-            small_blocks::cases(self.program, counted, loc, self.setting.is_in_stages),
-            self.context.remarks.len(),
-        );
+        let (mut cases, remarks) =
+            (small_blocks::cases(self.program, counted, loc, &self.setting), self.context.remarks.len());
         for (_, block) in &mut cases {
             let lanes = block[0]
                 .as_loop()

@@ -13,6 +13,7 @@ use crate::ir::LoopMode;
 use crate::vectorise::Stmt;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::large::Setting;
 use super::{Program, has_loop};
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{Block, Expr, For, Loc, StmtKind, Vars, accesses, assigned_vars, count_nodes};
@@ -21,20 +22,26 @@ use crate::rewrite::{specialised, unroll_short_loops};
 const CHANNELS: [i128; 4] = [1, 2, 3, 4];
 const BUTTERFLIES: [i128; 3] = [1, 2, 4];
 /// Rows of an image look the same as channels, so versions for those must be cheap to build.
-const MOST_CHANNEL_NODES: usize = 60;
+const MOST_CHANNEL_NODES: usize = 80;
 const BLOCK_WIDTHS: [i128; 2] = [8, 16];
 const MOST_BLOCK_NODES: usize = 150;
 const LARGEST_SIZE: i64 = 16;
 
 /// For each small size of the blocks that `counted` steps through, when it holds and the loop then.
-/// With `is_stage`, the size changes in a loop around this one.
-pub fn cases(program: &mut Program, counted: &For, loc: Loc, is_stage: bool) -> Vec<(Expr, Block)> {
-    let Some(blocks) =
-        Blocks::of(counted).filter(|blocks| counted.mode == LoopMode::Plain || !blocks.are_stored)
-    else {
+
+pub fn cases(program: &mut Program, counted: &For, loc: Loc, setting: &Setting) -> Vec<(Expr, Block)> {
+    // A sum along rows looks the same as one over channels, and in a deeper nest it nearly always is that.
+    let is_wanted = |blocks: &Blocks| {
+        if blocks.are_stored {
+            counted.mode == LoopMode::Plain
+        } else {
+            setting.loops.is_empty() && counted.step == 1
+        }
+    };
+    let Some(blocks) = Blocks::of(counted).filter(is_wanted) else {
         return Vec::new();
     };
-    let (lengths, halves): (&[i128], i128) = match is_stage {
+    let (lengths, halves): (&[i128], i128) = match setting.is_in_stages {
         true if blocks.are_stored => (&BUTTERFLIES, 2),
         false if count_nodes(&counted.body) <= MOST_CHANNEL_NODES => {
             (&CHANNELS[usize::from(!blocks.are_stored)..], 1)
@@ -101,7 +108,11 @@ impl Blocks {
         let is_block = |access: &&Access| access.moves(inner.var) && access.stride(counted.var).is_far();
         let access = all
             .iter()
-            .find(|access| access.is_store && access.moves(inner.var))
+            .find(|access| {
+                access.is_store
+                    && access.moves(inner.var)
+                    && access.offset.substitute(inner.var, &inner.start).uses(counted.var)
+            })
             .or_else(|| all.iter().find(is_block))?;
         let stored = Poly::of(&access.offset);
         let inner_step = stored.linear_in(inner.var)?.0.as_constant()?;

@@ -23,8 +23,7 @@ impl Builder<'_> {
         if let Some(masked) = may_mask.then(|| self.masked_vector(lanes)).flatten() {
             return masked;
         }
-        let narrower =
-            self.narrower_vectors(lanes, traits, is_heavy || !traits.is_partial || setting.is_in_stages);
+
         // Iterations that read nothing which they write can run twice.
         let may_repeat = is_free
             && is_pointwise
@@ -33,7 +32,19 @@ impl Builder<'_> {
             && !self.spares_last
             && !traits.is_partial
             && lanes > 4;
-        let Some(Ok(stage)) = may_repeat.then(|| self.stage(lanes, 1, None)) else { return narrower };
+        let Some(Ok(stage)) = may_repeat.then(|| self.stage(lanes, 1, None)) else {
+            return self.narrower_vectors(
+                lanes,
+                traits,
+                is_heavy || !traits.is_partial || setting.is_in_stages,
+            );
+        };
+        // Only a loop of less than one vector comes here, which is seldom worth more code.
+        let narrower = self.narrower_vectors(
+            lanes,
+            traits,
+            lanes > 8 || setting.is_in_stages || self.count.as_int().is_some(),
+        );
         let width = Expr::index(lanes.into());
         let last = self.once(
             Expr::index(0).less(self.left_by(lanes)),

@@ -483,3 +483,45 @@ void lifting(const int *x, int *y, int n) {
         y[i] = last_high + ((last_low + low) >> 1);
     }
 }
+
+#define CLAMP(v, low, high) ((v) < (low) ? (low) : (v) > (high) ? (high) : (v))
+
+void saturation(const short *a, const short *b, const unsigned char *p, short *y, unsigned char *z, int n) {
+    for (int i = 0; i < n; i++) y[i] = CLAMP(a[i] + b[i], -32768, 32767);
+    for (int i = 0; i < n; i++) y[n + i] = CLAMP(a[i] * b[i] >> 12, -32768, 32767);
+    for (int i = 0; i < n; i++) y[2 * n + i] = (a[i] * b[n - 1 - i] + 16384) >> 15;
+    for (int i = 0; i < n; i++) z[i] = CLAMP(a[i] + p[i], 0, 255);
+    for (int i = 0; i < n; i++) z[n + i] = (p[i] + p[i + 1]) >> 1;
+    for (int i = 0; i < n; i++) z[2 * n + i] = CLAMP((int)(a[i] * 0.01f), 0, 255);
+}
+
+int small_arguments(const signed char *a, const signed char *b, signed char *y, int n, short zero) {
+    int sum = 0, loudest = 0, offset = zero * 3, shift = zero & 31;
+    for (int i = 0; i < n; i++) sum += (a[i] + offset) * b[i];
+    for (int i = 0; i < n; i++) y[i] = CLAMP((a[i] + b[i]) >> shift, -128, 127);
+    for (int i = 0; i < n; i++) loudest = a[i] - b[i] > loudest ? a[i] - b[i] : loudest;
+    return sum ^ loudest;
+}
+
+long running_sums(const short *x, const int *w, int *y, unsigned *swapped, int n) {
+    long long energy = 0;
+    for (int i = 0, sum = 7; i < n; i++) y[i] = sum += x[i];
+    for (int i = 0; i < n; i++) energy += (long long)w[i] * x[i] >> 4;
+    for (int i = 0; i < n; i++) {
+        unsigned v = swapped[i];
+        swapped[i] = v >> 24 | (v >> 8 & 0xff00) | (v << 8 & 0xff0000) | v << 24;
+    }
+    return energy;
+}
+
+int needless_doubles(const float *x, float *y, int n) {
+    int count = 0, at = 0;
+    float best = 0;
+    for (int i = 0; i < n; i++) y[i] = x[i] * 0.5;
+    for (int i = 0; i < n; i++) count += x[i] < 0.1 && x[i] >= -0.3;
+    for (int i = 0; i < n; i++) {
+        at = best > x[i] ? at : i;
+        best = best > x[i] ? best : x[i];
+    }
+    return 1000 * count + at;
+}

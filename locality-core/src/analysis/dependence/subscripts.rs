@@ -13,6 +13,7 @@ use crate::ir::{Expr, ExprKind, Program, Scalar, VarId};
 
 /// A smaller constant factor interleaves channels sooner than it separates rows.
 const LEAST_ROW: i128 = 8;
+const MOST_UNROLLED: i128 = 16;
 const MOST_STRIDES: usize = 4;
 const MOST_DIMENSIONS: usize = 6;
 
@@ -253,7 +254,12 @@ impl Splitter<'_, '_> {
         };
         let column = column.clone() + stride.clone() * shift;
         let goals = [column.clone(), stride.clone() - 1 - column];
-        let Some(assumptions) = assumptions else { return goals.iter().all(proves).then_some(shift) };
+        // To assume that a size is below the step of a loop unrolled by hand would turn most calls away.
+        let may_be_row = stride.as_constant().is_none_or(|length| length > MOST_UNROLLED)
+            || self.declared.as_ref() == Some(stride);
+        let Some(assumptions) = assumptions.filter(|_| may_be_row) else {
+            return goals.iter().all(proves).then_some(shift);
+        };
         for goal in &goals {
             let condition = self
                 .signs

@@ -12,6 +12,7 @@ use crate::analysis::cost::USUAL_TRIPS;
 use crate::analysis::effects::Effects;
 use crate::analysis::liveness::exposed;
 use crate::bound::guards::Guards;
+use crate::ir::FaultKind;
 use crate::ir::{Block, BufferId, Expr, Loc, Role, Stmt, StmtKind, accesses, any_stmt};
 use crate::rewrite::relabelled;
 
@@ -32,6 +33,12 @@ pub enum Loops {
 /// About how many checks run inside the loops of `block`, which itself runs `times` times.
 fn checks_in_loops(block: &[Stmt], times: f64) -> f64 {
     let of = |stmt: &Stmt| match stmt.kind {
+        // No guard can stand for this one, and trying would spend the budget of the proofs.
+        StmtKind::Check(ref holds, ref fault)
+            if fault.kind == FaultKind::Division && holds.contains(&mut Expr::is_extreme) =>
+        {
+            0.0
+        }
         StmtKind::Check(..) if times > 1.0 => times,
         _ => {
             let times = if stmt.is_loop() { times * USUAL_TRIPS } else { times };
