@@ -40,10 +40,7 @@ fn calls(program: &Program) -> BTreeSet<(&str, Type)> {
 pub fn link(program: &mut Program, context: &Context, front_end: FrontEnd) {
     let (table, is_fast) = (context.isa().table(), context.variant.math == Math::Fast);
     if is_fast {
-        let to_return = if context.variant.libm.is_none() { better_by_tables(program) } else { Vec::new() };
-        super::edit_expressions(program, &mut |expr| {
-            constant_power(expr).or_else(|| returned(expr, &to_return))
-        });
+        super::edit_expressions(program, &mut constant_power);
     }
     let is_fused = is_fast && table.has_fma && matches!(table.family, Family::X86 | Family::Arm);
     let mut routines: Vec<Routine> = Vec::new();
@@ -55,23 +52,6 @@ pub fn link(program: &mut Program, context: &Context, front_end: FrontEnd) {
         routines.extend(needed);
     }
     program.routines = routines;
-}
-
-/// The functions that `program` never calls on vectors, among those for which systems have tables. Their result
-/// comes sooner than ours, and a recurrence waits for it.
-fn better_by_tables(program: &Program) -> Vec<&'static str> {
-    let calls = calls(program);
-    let is_in_lanes = |name: &str| calls.iter().any(|(called, ty)| *called == name && ty.is_vector());
-    let tabled = ["lc_exp", "lc_exp2", "lc_log", "lc_log2", "lc_pow", "lc_sin", "lc_cos"];
-    tabled.into_iter().filter(|name| !is_in_lanes(name)).collect()
-}
-
-/// A call of one of `names` as a call of the system's function again.
-fn returned(expr: &Expr, names: &[&str]) -> Option<Expr> {
-    let ExprKind::Call(name, operands) = expr.kind() else { return None };
-    let base = name.strip_prefix(ROUTINE_PREFIX).filter(|_| names.contains(&&**name))?;
-    let suffix = if expr.scalar() == Scalar::F32 { "f" } else { "" };
-    Some(Expr::call(&format!("{base}{suffix}"), operands.clone(), expr.ty(), expr.loc()))
 }
 
 fn constant_power(expr: &Expr) -> Option<Expr> {

@@ -9,7 +9,8 @@ pub const UNARY: [&str; 19] = [
 ];
 pub const BINARY: [&str; 3] = ["pow", "atan2", "hypot"];
 
-const FUNCTIONS: [&str; 5] = [
+const FUNCTIONS: [&str; 6] = [
+    include_str!("c/wide.c"),
     include_str!("c/parts.c"),
     include_str!("c/exponential.c"),
     include_str!("c/logarithm.c"),

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Writes float.c and double.c: the types, constants and polynomials of the math functions. Needs mpmath.
+"""Writes float.c and double.c: the types, constants and polynomials of the math functions; and wide.c: the
+constants with which both reduce large angles. Needs mpmath.
 
 Each polynomial is the shortest that meets its target. It is fitted by least squares, reweighted toward the
 minimax fit, and each coefficient is rounded before the higher ones are solved, so that they make up for it.
@@ -72,7 +73,10 @@ def x_to(power):
 
 class Header:
     def __init__(self, name, bits, bias):
-        self.name, self.bits, self.bias, self.text = name, bits, bias, ""
+        self.name, self.bits, self.bias, self.text = name, bits, bias, "/* Written by derive.py. Do not edit. */\n"
+
+    def save(self):
+        Path(__file__).with_name(f"{self.name}.c").write_text(self.text)
 
     def literal(self, value, is_double=False):
         is_float = self.name == "float" and not is_double
@@ -109,8 +113,7 @@ class Header:
 def write_constants(out):
     bits, bias, is_single = out.bits, out.bias, out.name == "float"
     suffix, two, half = "f" * is_single, mpf(2), bits // 2
-    out.text += f"""/* Written by derive.py. Do not edit. */
-typedef {out.name} real;
+    out.text += f"""typedef {out.name} real;
 typedef unsigned{'' if is_single else ' long long'} word;
 enum {{ SINGLE = {int(is_single)}, WIDTH = {32 if is_single else 64}, FRACTION = {bits - 1}, BIAS = {bias} }};
 
@@ -130,11 +133,14 @@ static inline real fused(real a, real b, real c) {{ return __builtin_fma{suffix}
     out.constants("EIGHTH_HIGH EIGHTH_LOW QUARTERS_PER_RADIAN", pieces(pi / 4, [bits - 2], nint) + [2 / pi])
     out.constants("QUARTER_1 QUARTER_2 QUARTER_3 QUARTER_4 QUARTER_5", pieces(pi / 2, [half] * 4, nint))
     out.constants("FUSED_QUARTER_1 FUSED_QUARTER_2 FUSED_QUARTER_3", pieces(pi / 2, [bits] * 2, nint))
-    out.constants("WIDE_QUARTER_1 WIDE_QUARTER_2 WIDE_QUARTER_3", pieces(pi / 2, [25] * 2, nint), "double")
-    out.constants("WIDE_QUARTER WIDE_QUARTERS_PER_RADIAN", [pi / 2, 2 / pi], "double")
     out.constants("NEAR_ANGLE NEAR_FUSED_ANGLE", [6400, 2 ** 17] if is_single else [2 ** 26, 2 ** 26])
     out.constants("ERF_END ERFC_END", [erf_end(out), 10.2 if is_single else 27.4])
     out.constants("CBRT_SLOPE CBRT_CURVE", [(cbrt(2) - cbrt(0.5)) / 2, (cbrt(2) + cbrt(0.5)) / 2 - 1])
+
+
+def write_wide_constants(out):
+    out.constants("WIDE_QUARTER_1 WIDE_QUARTER_2 WIDE_QUARTER_3", pieces(pi / 2, [25] * 2, nint), "double")
+    out.constants("WIDE_QUARTER WIDE_QUARTERS_PER_RADIAN", [pi / 2, 2 / pi], "double")
     with mp.workprec(1400):
         words = [f"0x{int(ldexp(2 / pi, 64 * k)) % 2 ** 64:016x}" for k in range(20)]
     rows = "".join(f"    {', '.join(words[at:at + 5])},\n" for at in range(0, 20, 5))
@@ -199,4 +205,7 @@ def write_polynomials(out):
 for header in [Header("float", 24, 127), Header("double", 53, 1023)]:
     write_constants(header)
     write_polynomials(header)
-    Path(__file__).with_name(f"{header.name}.c").write_text(header.text)
+    header.save()
+wide = Header("wide", 53, 1023)
+write_wide_constants(wide)
+wide.save()
