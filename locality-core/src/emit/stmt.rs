@@ -5,6 +5,7 @@ use super::expr::Binds;
 use super::names::string_literal;
 use super::uses::{is_outlined, slices_behind};
 use super::wrap::wrapped;
+use crate::ir::BufferKind;
 use crate::ir::FaultKind;
 use crate::ir::Role;
 use crate::ir::{Block, BufferId, Expr, ExprKind, Fault, For, Label, Loc, LoopMode, Stmt, StmtKind};
@@ -152,7 +153,10 @@ impl Emitter<'_> {
 
     fn store(&mut self, buffer: BufferId, offset: &Expr, value: &Expr, mask: Option<&Expr>) {
         let line = match value.kind() {
-            _ if self.frame.is_streaming && value.ty().bytes() >= 16 => {
+            _ if self.frame.is_streaming
+                && self.program[buffer].kind == BufferKind::Slice
+                && value.ty().bytes() >= 16 =>
+            {
                 self.x86_stream(buffer, offset, value) + ";"
             }
             // The bytes of one scalar, as in a record of mixed types.

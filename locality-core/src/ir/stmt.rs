@@ -142,7 +142,7 @@ pub enum LoopMode {
     Few,
     /// In the lanes of this many registers at once, with any inner loops in lockstep.
     Vector { registers: u32 },
-    /// In order. Each vector that it stores is aligned to its size, and may bypass the caches.
+    /// In order. Each vector that it stores in a slice is aligned to its size, and may bypass the caches.
     Streaming,
     /// On several threads. A variable that the body assigns, or a buffer that it allocates, is
     /// private to an iteration: nothing else may read it.

@@ -285,6 +285,8 @@ step! {
         rows: i64 = 1,
         /// About how many of its columns go through all rows at a time; 0 for all.
         strip: i64 = 0,
+        /// Whether stages that meet only in the column that they are at share a loop over the columns.
+        join: bool = false,
         /// Whether bands of rows run on several threads.
         parallel: bool = false,
     }

@@ -9,6 +9,7 @@ use crate::analysis::facts::Facts;
 use crate::analysis::facts::Range;
 use crate::analysis::facts::ranges_in;
 use crate::analysis::reduction::as_extreme;
+use crate::analysis::reduction::unextended;
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Label, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
     rewrite_exprs, rewrite_stmts,
@@ -27,7 +28,7 @@ pub fn simplify_choices(body: Block) -> Block {
         let extreme = || as_extreme(part).filter(|_| !part.is_extreme())?.to_expr();
         let absolute = absolute(part).or_else(|| absolute_difference(part, &ranges));
         absolute
-            .or_else(|| float_clamp(part))
+            .or_else(|| truth(part)).or_else(|| float_clamp(part))
             .or_else(|| clamp(part, &ranges))
             .or_else(|| in_single_precision(part))
             .or_else(extreme)
@@ -61,6 +62,21 @@ fn chosen(rest: &[&Stmt], var: VarId, value: Option<&Expr>, label: Label, paths:
         }
         _ => None,
     }
+}
+
+/// A condition that was made an integer, and is then compared with 0 or 1.
+fn truth(expr: &Expr) -> Option<Expr> {
+    let ExprKind::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), number, constant) = expr.kind() else {
+        return None;
+    };
+    let (condition, constant @ (0 | 1)) = (unextended(number), constant.as_int()?) else { return None };
+    let condition = match condition.kind() {
+        ExprKind::Cast(inner) if condition.scalar() != Scalar::Bool => inner,
+        _ => condition,
+    };
+    let is_kept = (*op == BinaryOp::Eq) == (constant == 1);
+    (condition.ty() == Scalar::Bool.into())
+        .then(|| if is_kept { condition.clone() } else { !condition.clone() })
 }
 
 fn absolute(expr: &Expr) -> Option<Expr> {

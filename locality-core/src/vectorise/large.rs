@@ -7,7 +7,9 @@
 //!                                        for i by 16  { prefetch x[i + 2048]; stream y[i..] = f(x[i..]) }
 //! ```
 
+use crate::analysis::effects::is_invariant;
 use crate::vectorise::Vars;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
@@ -35,6 +37,8 @@ pub struct Setting {
     /// The slices that the program never reads.
     outputs: BTreeSet<BufferId>,
     pub written: BTreeSet<BufferId>,
+    /// The bytes of all slices that the program goes through, unless it recurses.
+    footprint: Option<Expr>,
     /// The enclosing loops' variables, steps and numbers of iterations, outermost first.
     pub loops: Vec<(VarId, i64, Expr)>,
     /// Whether a loop that is not counted is among them.
@@ -54,7 +58,19 @@ impl Setting {
         };
         let outputs = program.buffer_ids().filter(is_output).collect();
         let written = program.blocks().flat_map(|block| stored_buffers(block)).collect();
-        Setting { outputs, written, loops: Vec::new(), is_in_stages: false, sums: Vars::new(), machine }
+        let mut slices: BTreeSet<BufferId> = accesses(program.body()).iter().map(|it| it.buffer).collect();
+        slices.retain(|buffer| program.functions.len() == 1 && program[*buffer].kind == BufferKind::Slice);
+        let bytes = |slice| Expr::end(slice).cast(Scalar::I64) * Expr::long(program[slice].element.bytes());
+        let footprint = slices.into_iter().map(bytes).reduce(|sum, next| sum + next);
+        Setting {
+            outputs,
+            written,
+            footprint,
+            loops: Vec::new(),
+            is_in_stages: false,
+            sums: Vars::new(),
+            machine,
+        }
     }
 
     /// Whether a count of iterations changes from stage to stage, as it does from 1 upward in an FFT.
@@ -85,6 +101,8 @@ pub struct Large {
     setup: Block,
     hints: Block,
     streams: bool,
+    /// How many of the loop's stores it makes at a time.
+    stores: u32,
 }
 
 /// The accesses that sweep through one slice.
@@ -128,6 +146,16 @@ impl Builder<'_> {
         };
         stored.iter().any(|buffer| self.program[*buffer].kind == BufferKind::Local)
             || (!self.counted.start.uses(*var) && self.sweeps().iter().any(is_repeated))
+    }
+
+    /// Whether it works on local rows that the loop around it uses again, as a stage of a pipeline does.
+    pub fn is_stage(&self, setting: &Setting) -> bool {
+        let Some((rows, ..)) = setting.loops.last() else { return false };
+        accesses(&self.plan.body).iter().any(|access| {
+            self.program[access.buffer].kind == BufferKind::Local
+                && access.offset.uses(self.plan.var)
+                && access.slope(*rows).is_none_or(|slope| slope.is_zero())
+        })
     }
 
     fn size(&self, buffer: BufferId) -> i64 {
@@ -181,9 +209,12 @@ impl Builder<'_> {
     }
 
     /// The first slice that the stage fills with whole vectors, their size, and whether that is its
-    /// only store.
+    /// only store but for local arrays.
     fn output(&self, stage: &Stage, sweeps: &BTreeMap<BufferId, Stream>) -> Option<(BufferId, i64, bool)> {
-        let stores = accesses(&stage.body).iter().filter(|access| access.is_store).count();
+        let stores = accesses(&stage.body)
+            .iter()
+            .filter(|access| access.is_store && self.program[access.buffer].kind != BufferKind::Local)
+            .count();
 
         stage.body.iter().find_map(|stmt| match &stmt.kind {
             StmtKind::Store { buffer, value, mask: None, .. } if value.ty().lanes == stage.iterations => {
@@ -203,7 +234,7 @@ impl Builder<'_> {
         register: u32,
         out: &mut Block,
     ) -> Option<Large> {
-        let (lanes, start) = (trial.iterations, self.counted.start.clone());
+        let (lanes, start) = (trial.iterations, &self.counted.start);
         self.count = canonical(&(self.counted.end.clone() - start.clone()));
         if !self.plan.isa.table().streams
             || Facts::default()
@@ -213,45 +244,58 @@ impl Builder<'_> {
             return None;
         }
         let mut sweeps = self.sweeps();
-        let (buffer, widest) =
-            sweeps.iter().max_by_key(|(buffer, sweep)| sweep.step * self.size(**buffer))?;
+        let widest = sweeps.iter().max_by_key(|(buffer, sweep)| sweep.step * self.size(**buffer));
         // The hardware does not prefetch for masked stores, so those need hints much sooner.
         let is_masked =
             trial.body.iter().any(|stmt| matches!(stmt.kind, StmtKind::Store { mask: Some(_), .. }));
-        let cache = if is_masked { setting.machine.l2 } else { setting.machine.l3 };
+        // Nor does it run far ahead of a stage, which stops after each row.
+        let footprint = setting.footprint.clone().filter(|_| self.is_stage(setting));
+        let cache = if is_masked || footprint.is_some() { setting.machine.l2 } else { setting.machine.l3 };
         let mut large = Large {
-            holds: self.is_large(setting, *buffer, widest, cache),
+            holds: widest.map_or(Expr::bool(false), |(buffer, sweep)| self.is_large(setting, *buffer, sweep, cache)),
             hints: Block::new(),
             setup: Block::new(),
             streams: false,
+            stores: 1,
         };
+        let overlaps = self.is_stage(setting) && self.can_run_twice() && !trial.traits.is_partial;
+        let (mut head, is_long) = (Expr::index(0), Expr::index(FEWEST_ALIGNED_VECTORS * i64::from(lanes)).at_most(self.count.clone()));
+        let past_a_vector = |this: &Self, buffer, offset: &Poly, bytes| {
+            this.short_of(buffer, &(offset.clone() + i128::from(lanes)), bytes) + Expr::index(lanes.into())
+        };
+        if let Some((buffer, offset, bytes)) = self.main_store(trial).filter(|_| overlaps) {
+            head = Expr::select(is_long.clone(), past_a_vector(self, buffer, &offset, bytes), head);
+        }
         if let Some((buffer, bytes, is_sole)) = self.output(trial, &sweeps) {
             large.streams = is_sole && setting.outputs.contains(&buffer);
-            let size = self.size(buffer);
-            let first = sweeps[&buffer].offset.substitute(self.plan.var, &Poly::of(&start)).to_expr();
-            let address = Expr::new(ExprKind::ElementAddress(buffer, first), Scalar::U64, self.plan.loc);
-            let short_of =
-                |bytes: i64| (Expr::zero(Scalar::U64) - address.clone()) & Expr::int(Scalar::U64, bytes - 1);
+            if let Some(footprint) = footprint.filter(|_| large.streams) {
+                // The slices of the other stages go through the cache too.
+                large.holds = large.holds & Expr::long(setting.machine.l3 * 3 / 4).at_most(footprint);
+            }
+            let (size, offset) = (self.size(buffer), &sweeps[&buffer].offset);
             if large.streams && size > 1 {
-                large.holds = large.holds & short_of(size).equals(Expr::zero(Scalar::U64));
+                large.holds = large.holds & self.gap(buffer, offset, size).equals(Expr::zero(Scalar::U64));
+            }
+            if overlaps && large.streams {
+                // A line that is stored partly through the caches and partly past them is slow.
+                large.stores = if bytes == i64::from(LINE_BYTES / 2) { 2 } else { 1 };
+                let own = past_a_vector(self, buffer, offset, bytes * i64::from(large.stores));
+                head = Expr::select(large.holds.clone(), own, head);
             }
             // A store that straddles two lines costs as much as two.
             let pays = match bytes as u32 {
-                LINE_BYTES if lanes == register => {
-                    Some(Expr::index(FEWEST_ALIGNED_VECTORS * i64::from(lanes)).at_most(self.count.clone()))
-                }
+                _ if overlaps => None,
+                LINE_BYTES if lanes == register => Some(is_long),
                 _ => large.streams.then(|| large.holds.clone()),
             };
-            let head = Expr::binary(BinaryOp::Div, short_of(bytes), Expr::int(Scalar::U64, size))
-                .cast(Scalar::Index);
             if let Some(pays) = pays {
-                self.split_head(
-                    Expr::select(pays, head, Expr::index(0)),
-                    (lanes == register).then_some(lanes),
-                    out,
-                );
+                let head = Expr::select(pays, self.short_of(buffer, offset, bytes), Expr::index(0));
+                self.split_head(head, (lanes == register).then_some(lanes), out);
             }
             sweeps.retain(|other, _| *other != buffer || !large.streams);
+        }
+        if head.as_int().is_none() {
+            self.overlap_head(head, register, lanes / register, out)?;
         }
         walk_stmts(&trial.body, &mut |stmt| {
             if let StmtKind::Prefetch { buffer, .. } = &stmt.kind {
@@ -259,9 +303,50 @@ impl Builder<'_> {
             }
         });
         for (buffer, sweep) in &sweeps {
-            large.hints.extend(self.prefetch(setting, *buffer, sweep, lanes, &mut large.setup));
+            large.hints.extend(self.prefetch(setting, *buffer, sweep, lanes * large.stores, &mut large.setup));
         }
         (large.streams || !large.hints.is_empty()).then_some(large)
+    }
+
+    /// The store of a stage that is best aligned, and its size: to a ring before a slice, and then the one with most lanes.
+    fn main_store(&self, stage: &Stage) -> Option<(BufferId, Poly, i64)> {
+        let is_whole = |it: &Access| {
+            it.is_store
+                && it.ty.is_vector()
+                && it.ty.bytes() >= 16
+                && it.slope(self.plan.var) == Some(Poly::constant(1))
+                && is_invariant(&it.offset, &stage.body)
+                && !it.offset.may_fail()
+        };
+        let stores = stage.body.iter().flat_map(Stmt::accesses).filter(is_whole);
+        let rank = |it: &Access| (self.program[it.buffer].kind != BufferKind::Local, Reverse(it.ty.lanes));
+        stores.min_by_key(rank).map(|it| (it.buffer, Poly::of(&it.offset), it.ty.bytes().into()))
+    }
+
+    /// The bytes from the first iteration's element up to a multiple of `bytes`.
+    fn gap(&self, buffer: BufferId, offset: &Poly, bytes: i64) -> Expr {
+        let first = offset.substitute(self.plan.var, &Poly::of(&self.counted.start)).to_expr();
+        let address = Expr::new(ExprKind::ElementAddress(buffer, first), Scalar::U64, self.plan.loc);
+        (Expr::zero(Scalar::U64) - address) & Expr::int(Scalar::U64, bytes - 1)
+    }
+
+    /// The same in iterations.
+    fn short_of(&self, buffer: BufferId, offset: &Poly, bytes: i64) -> Expr {
+        let size = Expr::int(Scalar::U64, self.size(buffer));
+        Expr::binary(BinaryOp::Div, self.gap(buffer, offset, bytes), size).cast(Scalar::Index)
+    }
+
+    /// Takes a head that is empty or at least a vector long in whole vectors, of which the last overlaps.
+    fn overlap_head(&mut self, count: Expr, lanes: u32, registers: u32, out: &mut Block) -> Option<()> {
+        let (stage, width) = (self.stage(lanes, registers, None).ok()?, i64::from(lanes * registers));
+        let start = self.counted.start.clone();
+        let rest = canonical(&(start.clone() + self.define("head", count, out)));
+        let var = self.program.new_var(format!("{}_early", self.program[self.plan.var].name), Scalar::Index);
+        let first = self.program.read(var).lesser(rest.clone() - Expr::index(width));
+        let body = self.at(first, stage);
+        out.push(For { step: width, mode: LoopMode::Few, ..For::new(var, start, rest.clone(), body) }.at(self.plan.loc));
+        self.counted.start = rest;
+        Some(())
     }
 
     /// `lanes` are those of one vector that can take the whole head.
@@ -286,6 +371,7 @@ impl Builder<'_> {
         lanes: u32,
         registers: u32,
     ) -> Result<Stmt, Obstacle> {
+        let registers = registers * large.stores;
         let mut whole = self.large_loop(&large, lanes, registers)?;
         // Overlapping 64-byte loads of a line that is not yet in L1 take three times as long as halves.
         if self.plan.isa.table().fills_a_line() && has_neighbours(&whole) {

@@ -340,12 +340,17 @@ impl Builder<'_> {
             .at(self.plan.loc)
     }
 
-    /// `stage`, run once from iteration `first` if `condition` holds.
-    pub fn once(&mut self, condition: Expr, first: Expr, mut stage: Stage) -> Stmt {
+    /// `stage`, run from iteration `first`.
+    pub fn at(&mut self, first: Expr, mut stage: Stage) -> Block {
         let mut body = Block::new();
         let first = self.define("at", first, &mut body);
         substitute(&mut stage.body, self.plan.var, &first);
-        Stmt::branch(condition, [body, stage.body].concat(), Block::new(), self.plan.loc)
+        [body, stage.body].concat()
+    }
+
+    /// The same, if `condition` holds.
+    pub fn once(&mut self, condition: Expr, first: Expr, stage: Stage) -> Stmt {
+        Stmt::when(condition, self.at(first, stage), self.plan.loc)
     }
 
     pub fn scalar_loop(&self, start: Expr) -> Stmt {

@@ -1,11 +1,16 @@
 //! The iterations that whole vectors leave: one vector under a mask, one that overlaps the last, or
 //! narrower vectors and then scalars.
 
+use crate::ir::walk_stmts;
+use crate::vectorise::StmtKind;
 use super::large::Setting;
 use super::stages::Builder;
 use super::widen::Traits;
 use crate::ir::{Block, Expr, Stmt, any_stmt};
 use crate::rewrite::versions;
+
+/// By the time that so many vectors are read again, the last store has reached the cache.
+const SETTLED_VECTORS: i64 = 16;
 
 impl Builder<'_> {
     pub fn last_iterations(
@@ -27,7 +32,7 @@ impl Builder<'_> {
         // Iterations that read nothing which they write can run twice.
         let may_repeat = is_free
             && is_pointwise
-            && is_left_alone
+            && (is_left_alone || (self.is_stage(setting) && self.can_run_twice()))
             && self.plan.order.is_none()
             && !self.spares_last
             && !traits.is_partial
@@ -51,12 +56,25 @@ impl Builder<'_> {
             self.counted.end.clone() - width.clone(),
             stage,
         );
+        let fewest = if is_left_alone { width } else { Expr::index(SETTLED_VECTORS * i64::from(lanes)) };
         versions(
             "there is a whole vector",
-            vec![(width.at_most(self.count.clone()), vec![last])],
+            vec![(fewest.at_most(self.count.clone()), vec![last])],
             narrower,
             self.plan.loc,
         )
+    }
+
+    /// Whether a second run of an iteration changes nothing, since it reads no buffer before it writes it.
+    pub fn can_run_twice(&self) -> bool {
+        let (mut loaded, mut overwrites) = (Vec::new(), false);
+        walk_stmts(&self.plan.body, &mut |stmt| {
+            loaded.extend(stmt.accesses().iter().filter(|it| !it.is_store).map(|it| it.buffer));
+            if let StmtKind::Store { buffer, .. } = stmt.kind {
+                overwrites |= loaded.iter().any(|other| self.program.may_alias(*other, buffer));
+            }
+        });
+        self.counted.independent && self.plan.kept.is_empty() && !overwrites
     }
 
     fn masked_vector(&mut self, lanes: u32) -> Option<Block> {

@@ -106,7 +106,7 @@ pub fn step(choices: &mut Choices, key: &str, session: &Session) -> Option<Strin
             let loops = nests.map(|it| name(&it).to_string()).collect::<Vec<_>>().join(", ");
             let (strip, parallel) = (choices.pick(&[0, 0, 3, 8]), session.variant.threads);
             format!(
-                "{{loops: [{loops}], rows: {}, strip: {strip}, parallel: {parallel}}}",
+                "{{loops: [{loops}], rows: {}, strip: {strip}, join: true, parallel: {parallel}}}",
                 1 + choices.below(3)
             )
         }

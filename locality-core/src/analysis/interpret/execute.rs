@@ -293,7 +293,9 @@ impl<'a, 'o> Interpreter<'a, 'o> {
 
     fn check_alignment(&mut self, body: &[Stmt]) {
         for stmt in body {
-            if let StmtKind::Store { buffer, offset, value, .. } = &stmt.kind {
+            if let StmtKind::Store { buffer, offset, value, .. } = &stmt.kind
+                && self.program[*buffer].kind == BufferKind::Slice
+            {
                 let offset = self.scalar(offset);
                 let address = self.memory.of(*buffer).map_or(0, |storage| storage.address(offset));
                 if !address.is_multiple_of(value.ty().bytes().into()) {

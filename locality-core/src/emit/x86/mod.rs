@@ -199,12 +199,15 @@ impl Emitter<'_> {
         if let Some(code) = self.widening_product(left, right) {
             return Some(code);
         }
-        let is_awkward = |factor: &Expr| {
-            factor.clone().lane(0).as_int().is_some_and(|value| value.unsigned_abs().count_ones() > 2)
+        let (mnemonic, most_ones) = match left.ty().mask().scalar {
+            Scalar::I16 => ("pmullw", 1),
+            Scalar::I32 if self.has_avx() => ("pmulld", 2),
+            _ => return None,
         };
-        let has_instruction =
-            self.has_avx() && self.is_register(left.ty()) && left.ty().mask().scalar == Scalar::I32;
-        (has_instruction && (is_awkward(left) || is_awkward(right)))
-            .then(|| self.instruction("pmulld", None, left.ty(), &[left, right]))
+        let is_awkward = |factor: &Expr| {
+            factor.clone().lane(0).as_int().is_some_and(|value| value.unsigned_abs().count_ones() > most_ones)
+        };
+        (self.is_register(left.ty()) && (is_awkward(left) || is_awkward(right)))
+            .then(|| self.instruction(mnemonic, None, left.ty(), &[left, right]))
     }
 }

@@ -1,27 +1,24 @@
 //! Nests that hand whole frames to one another. Those that are cheaper to work out where they are
 //! read go, and the others run together through line buffers.
 
-use crate::analysis::effects::is_scalar_arithmetic;
 use crate::analysis::stride::MOST_NEAR;
-use crate::ir::assigned_scalars;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::planner::Planner;
 use super::{MOST_STATEMENTS, product, sweep, tabulate};
-use crate::analysis::cost::{CALL, instructions, slowest_operation};
-use crate::analysis::liveness::carried_vars;
+use crate::analysis::cost::instructions;
 use crate::analysis::poly::Poly;
 use crate::analysis::stride::Stride;
 use crate::ir::{
-    Access, BufferId, Expr, For, LoopMode, LoopName, Site, Stmt, accesses, any_stmt, assigned_vars,
-    count_nodes, count_stmts, distinct_accesses, has_loop, loaded_buffers, stored_buffers,
+    Access, BufferId, Expr, For, LoopMode, LoopName, Site, accesses, count_nodes, count_stmts,
+    distinct_accesses, has_loop, loaded_buffers, stored_buffers,
 };
 use crate::request::steps::{
     Distribute, Interchange, LineBuffer, Recompute, Unflatten, Unroll, UnrollAndJam, Vectorize,
 };
 use crate::schedule::formula::formula_of;
-use crate::schedule::frames::has_rows;
 use crate::schedule::frames::{drop_needless_clears, is_temporary, needless_clears};
+use crate::schedule::frames::{has_rows, suits_lanes};
 use crate::schedule::steps::Producer;
 use crate::schedule::{Outcome, Refusal};
 use crate::target::Isa;
@@ -258,21 +255,6 @@ fn is_cheaper_again(plan: &Planner, name: &LoopName) -> bool {
     suits_lanes(&nest) && (copies - 1.0) * work <= stores + copies
 }
 
-/// Whether a nest has nothing that would keep the work which joins it out of vector lanes.
-fn suits_lanes(nest: &[Stmt]) -> bool {
-    let changing = assigned_vars(nest);
-    let is_gather =
-        |access: &Access| access.offset.reads_memory() || access.offset.uses_any(&assigned_scalars(nest));
-    let mut hinders = |stmt: &Stmt| stmt.exprs().into_iter().any(|expr| slowest_operation(expr) >= CALL);
-    let rows = nest.iter().filter_map(Stmt::as_loop);
-    let mut outer = rows.flat_map(|rows| rows.body.iter().filter_map(Stmt::as_loop).chain([rows]));
-    !changing.is_empty()
-        && is_scalar_arithmetic(nest)
-        && !any_stmt(nest, &mut hinders)
-        && !accesses(nest).iter().any(is_gather)
-        && outer.all(|counted| carried_vars(&counted.body).is_empty())
-}
-
 /// Marks the vector loops of a stage while its subscripts are plain. A nest that would rather run
 /// several rows together is no stage.
 fn choose_lanes(plan: &mut Planner, name: &LoopName) -> bool {
@@ -318,7 +300,13 @@ fn apart(a: &Access, b: &Access) -> bool {
 /// Fuses these stages, in strips if whole rows might not fit the cache.
 fn line_buffer(plan: &mut Planner, loops: &[LoopName], is_outermost: bool) -> Outcome {
     let session = &plan.session;
-    let whole = LineBuffer { loops: loops.to_vec(), rows: 1, strip: 0, parallel: session.variant.threads };
+    let whole = LineBuffer {
+        loops: loops.to_vec(),
+        rows: 1,
+        strip: 0,
+        join: true,
+        parallel: session.variant.threads,
+    };
     let bytes = whole.bytes_per_column(session)?;
     if bytes == 0 && !is_outermost {
         return Err(Refusal::because("no temporary would be folded"));

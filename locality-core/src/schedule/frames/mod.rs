@@ -5,13 +5,17 @@ mod prover;
 mod reach;
 mod scratch;
 
+use crate::analysis::effects::is_scalar_arithmetic;
+use crate::analysis::liveness::carried_vars;
 use crate::ir::accesses;
+use crate::ir::assigned_scalars;
 pub use plane::{Cell, Plane};
 pub use prover::Prover;
 pub use reach::{Axis, Reach};
 pub use scratch::{drop_needless_clears, is_temporary, needless_clears, release_unused};
 
 use super::{Outcome, Refusal, Session};
+use crate::analysis::cost::{CALL, slowest_operation};
 use crate::analysis::dependence::facts_at;
 use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
@@ -124,12 +128,33 @@ impl Stage {
     pub fn stmts<'a>(&self, program: &'a Program) -> &'a [Stmt] {
         self.site.stmts(program)
     }
+
+    /// The loop over its columns, before which it only works out values for the row.
+    pub fn columns(&self) -> Option<&For> {
+        let (last, setup) = self.rows.body.split_last()?;
+        last.as_loop().filter(|_| setup.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..))))
+    }
 }
 
 /// Whether the loop here steps from row to row.
 pub fn has_rows(program: &Program, site: &Site) -> bool {
     let var = site.counted(program).var;
     accesses(site.stmts(program)).iter().any(|access| access.stride(var).is_far())
+}
+
+/// Whether a nest has nothing that would keep the work which joins it out of vector lanes.
+pub fn suits_lanes(nest: &[Stmt]) -> bool {
+    let changing = assigned_vars(nest);
+    let is_gather =
+        |access: &Access| access.offset.reads_memory() || access.offset.uses_any(&assigned_scalars(nest));
+    let mut hinders = |stmt: &Stmt| stmt.exprs().into_iter().any(|expr| slowest_operation(expr) >= CALL);
+    let rows = nest.iter().filter_map(Stmt::as_loop);
+    let mut outer = rows.flat_map(|rows| rows.body.iter().filter_map(Stmt::as_loop).chain([rows]));
+    !changing.is_empty()
+        && is_scalar_arithmetic(nest)
+        && !any_stmt(nest, &mut hinders)
+        && !accesses(nest).iter().any(is_gather)
+        && outer.all(|counted| carried_vars(&counted.body).is_empty())
 }
 
 fn header(counted: &For) -> For {

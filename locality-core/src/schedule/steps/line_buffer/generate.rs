@@ -1,9 +1,11 @@
 //! Writes the loop over ticks, and those over bands and strips around it.
 
+use crate::schedule::steps::line_buffer::BufferId;
 use crate::rewrite::iteration;
 use std::collections::BTreeMap;
 
 use super::Design;
+use super::join::{Turn, together};
 use super::ring::Storage;
 use super::timing::{Pace, Timing};
 use crate::analysis::cost::statements_run;
@@ -63,14 +65,14 @@ fn confine(counted: &mut For, pace: &Pace, ticks: &Ticks) {
 }
 
 /// The iterations of a stage in one tick. A single one needs no loop.
-fn in_tick(mut rows: For, pace: &Pace, now: &Ticks, loc: Loc) -> Block {
+fn in_tick(mut rows: For, pace: &Pace, now: &Ticks, loc: Loc) -> Turn {
     if pace.rate > 1 {
         confine(&mut rows, pace, now);
-        return vec![rows.at(loc)];
+        return Turn { condition: Expr::bool(true), body: vec![rows.at(loc)], loc };
     }
     let row = (now.first.clone() + pace.lead.clone()).to_expr();
-    let is_inside = rows.start.clone().at_most(row.clone()) & row.clone().less(rows.end.clone());
-    vec![Stmt::when(is_inside, iteration(&rows, &row), loc)]
+    let condition = rows.start.clone().at_most(row.clone()) & row.clone().less(rows.end.clone());
+    Turn { condition, body: iteration(&rows, &row), loc }
 }
 
 struct Writer<'a> {
@@ -192,16 +194,17 @@ impl Writer<'_> {
                 For::new(row, (last.clone() + 1 - window.rate).to_expr(), (last + 1).to_expr(), clearing);
             body.push(For { mode: LoopMode::Few, ..entering }.at(loc));
         }
+        let mut turns = Vec::new();
         for ((rows, pace), stage) in stages.into_iter().zip(&design.rows.paces).zip(&design.stages.list) {
             let own = in_tick(rows, pace, &now, stage.loc);
-            body.extend(match band {
-                Some(band) => {
-                    let has_begun =
-                        (band.first.clone() - pace.overlap.clone()).to_expr().at_most(now.first.to_expr());
-                    vec![Stmt::when(has_begun, own, stage.loc)]
-                }
-                None => own,
+            let has_begun = band.map(|band| {
+                (band.first.clone() - pace.overlap.clone()).to_expr().at_most(now.first.to_expr())
             });
+            turns.push(Turn { condition: Expr::all(has_begun) & own.condition, ..own });
+        }
+        let rings: Vec<BufferId> = storages.iter().flatten().map(|storage| storage.buffer).collect();
+        for group in &design.groups {
+            body.extend(together(self.program, &turns[group.clone()], var, &rings, &design.prover));
         }
         let (first, end) = match band {
             Some(band) => (band.first.clone() - self.longest_overlap(), &band.end),

@@ -12,6 +12,8 @@
 mod between;
 mod cover;
 mod generate;
+mod handover;
+mod join;
 mod ring;
 mod timing;
 
@@ -21,6 +23,7 @@ use crate::ir::LoopName;
 use crate::schedule::frames::has_rows;
 use crate::schedule::names::new_counter;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::parts::require_positive;
 use super::{Rewrite, require_plain};
@@ -47,6 +50,8 @@ struct Design<'a> {
     rows: Timing,
     /// With strips.
     columns: Option<Timing>,
+    /// The runs of stages that share a loop over the columns.
+    groups: Vec<Range<usize>>,
     prover: Prover,
 }
 
@@ -140,7 +145,8 @@ impl LineBuffer {
             with_overlap(Timing::new(session, stages, &planes, Axis::Columns, 1, &mut prover)?, &mut prover)
         });
         let columns = columns.transpose()?;
-        Ok(Design { stages, columns, planes, rings, rows, prover })
+        let design = Design { stages, columns, planes, rings, rows, prover, groups: Vec::new() };
+        Ok(Design { groups: join::groups(program, &design, self.join), ..design })
     }
 }
 
@@ -228,11 +234,8 @@ fn require_repeatable(session: &Session, site: &Site) -> Outcome {
     })
 }
 
-/// The loop over the columns of a stage, before which it only works out values for the row.
 fn column_loop(session: &Session, stage: &Stage) -> Outcome<Site> {
-    let program = &session.program;
-    let last = stage.site.body(program).each().last().filter(|site| site.as_loop(program).is_some());
-    let mut setup = stage.rows.body.iter().rev().skip(1);
-    last.filter(|_| setup.all(|stmt| matches!(stmt.kind, StmtKind::Assign(..))))
+    let last = stage.site.body(&session.program).each().last();
+    last.filter(|_| stage.columns().is_some())
         .ok_or_else(|| session.refuse("with `strip`, each row must be one loop", stage.loc, "in this stage"))
 }
