@@ -10,3 +10,5 @@ kernels:
     variants:
       doubles_exact: {libm: builtin}
       doubles_fast: {math: fast}
+  floats_in_turn: {source: functions.c, variants: {floats_in_turn_fast: {math: fast}}}
+  doubles_in_turn: {source: functions.c, variants: {doubles_in_turn_fast: {math: fast}}}

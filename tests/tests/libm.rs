@@ -22,15 +22,16 @@ fn every_function_is_within_its_bound() {
     let measure: Measure = built(Peer::first_of("gcc", "-O2", &cache()).unwrap().load(&[file], "measure"));
 
     let (mut failures, mut functions) = (Vec::new(), 0);
-    for kernel in ["floats", "doubles"] {
+    for kernel in ["floats", "doubles", "floats_in_turn", "doubles_in_turn"] {
+        let maths = &["exact", "fast"][usize::from(kernel.ends_with("in_turn"))..];
         let isas = || cpu_isas().into_iter().take(1).chain(cpu_isas());
         let kinds: Vec<_> =
-            ["exact", "fast"].iter().flat_map(|math| isas().map(move |isa| (*math, isa))).collect();
+            maths.iter().flat_map(|math| isas().map(move |isa| (*math, isa))).collect();
         let version =
             |(math, isa): &(&str, _)| library.function(&format!("{kernel}_{math}")).version(*isa) as Version;
         let versions: Vec<Version> = kinds.iter().map(version).collect();
         let seeded = setting("LOCALITY_INPUTS", 100_000) as i64;
-        let inputs = Inputs { is_single: kernel == "floats", seeded, judge: None };
+        let inputs = Inputs { is_single: kernel.starts_with("floats"), seeded, judge: None };
         // SAFETY: the versions are those of this kernel, and `library` outlives the calls.
         for (name, findings) in
             (0..).map_while(|which| unsafe { measured(measure, which, inputs, &versions) })
@@ -46,5 +47,5 @@ fn every_function_is_within_its_bound() {
         }
     }
     assert_none(&failures);
-    assert!(functions >= 44);
+    assert!(functions >= 88);
 }

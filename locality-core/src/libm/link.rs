@@ -15,6 +15,8 @@ use crate::target::Family;
 const POWERS: [(f64, &str); 4] =
     [(3.0, "lc_pow_3"), (4.0, "lc_pow_4"), (0.5, "lc_pow_half"), (1.5, "lc_pow_three_halves")];
 
+const HAVE_PROMPT_FORMS: [&str; 7] = ["lc_exp", "lc_exp2", "lc_log", "lc_log2", "lc_pow", "lc_sin", "lc_cos"];
+
 /// Makes normalised IR of C.
 type FrontEnd<'a> = &'a dyn Fn(&Kernel) -> Result<Program>;
 
@@ -43,6 +45,9 @@ pub fn link(program: &mut Program, context: &Context, front_end: FrontEnd) {
         super::edit_expressions(program, &mut constant_power);
     }
     let is_fused = is_fast && table.has_fma && matches!(table.family, Family::X86 | Family::Arm);
+    if is_fused {
+        take_prompt_functions(program);
+    }
     let mut routines: Vec<Routine> = Vec::new();
     for (name, ty) in calls(program) {
         let mut scalar = lowered(name, ty.scalar, is_fused, front_end);
@@ -52,6 +57,18 @@ pub fn link(program: &mut Program, context: &Context, front_end: FrontEnd) {
         routines.extend(needed);
     }
     program.routines = routines;
+}
+
+/// Takes those of `prompt.c` for the functions that are never called on vectors, and so may be in a recurrence.
+fn take_prompt_functions(program: &mut Program) {
+    let calls = calls(program);
+    let is_in_lanes = |name: &str| calls.iter().any(|(called, ty)| *called == name && ty.is_vector());
+    let scalar: Vec<&str> = HAVE_PROMPT_FORMS.into_iter().filter(|name| !is_in_lanes(name)).collect();
+    super::edit_expressions(program, &mut |expr| {
+        let ExprKind::Call(name, operands) = expr.kind() else { return None };
+        let base = name.strip_prefix(ROUTINE_PREFIX).filter(|_| scalar.contains(&&**name))?;
+        Some(Expr::call(&format!("{ROUTINE_PREFIX}prompt_{base}"), operands.clone(), expr.ty(), expr.loc()))
+    });
 }
 
 fn constant_power(expr: &Expr) -> Option<Expr> {
@@ -74,6 +91,10 @@ fn lowered(name: &str, scalar: Scalar, is_fused: bool, front_end: FrontEnd) -> R
         let function = Located::nowhere(name.to_owned());
         let kernel = Kernel { function, sources: vec![source(scalar, is_fused)], ..Kernel::default() };
         let mut program = front_end(&kernel).expect("the math functions are valid C");
+        // The tables of both types may end up in one file.
+        for table in program.buffers.iter_mut().filter(|table| table.element == Scalar::F64) {
+            table.name = format!("wide_{}", table.name);
+        }
         let (mut body, result) = (std::mem::take(program.body_mut()), program.new_var("value", scalar));
         let Some(Stmt { kind: StmtKind::Return(mut values), loc }) = body.pop() else {
             unreachable!("each math function ends with its one `return`")

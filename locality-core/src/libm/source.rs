@@ -9,13 +9,14 @@ pub const UNARY: [&str; 19] = [
 ];
 pub const BINARY: [&str; 3] = ["pow", "atan2", "hypot"];
 
-const FUNCTIONS: [&str; 6] = [
+const FUNCTIONS: [&str; 7] = [
     include_str!("c/wide.c"),
     include_str!("c/parts.c"),
     include_str!("c/exponential.c"),
     include_str!("c/logarithm.c"),
     include_str!("c/trigonometry.c"),
     include_str!("c/error_function.c"),
+    include_str!("c/prompt.c"),
 ];
 
 /// C that needs no preprocessor, and defines `lc_exp` and the rest for one type.

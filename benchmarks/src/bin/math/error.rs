@@ -8,8 +8,8 @@ use locality_kernels::accuracy::{Inputs, Measure, SOURCE, Version, measured};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// `floats` or `doubles`
-    #[arg(value_parser = ["floats", "doubles"])]
+    /// Those that end in `in_turn` are recurrences, which have the scalar functions of `math: fast`
+    #[arg(value_parser = ["floats", "doubles", "floats_in_turn", "doubles_in_turn"])]
     kernel: String,
     /// Only these functions
     names: Vec<String>,
@@ -31,14 +31,16 @@ pub fn run(Args { kernel, names, inputs, sample }: &Args) {
     let measure: Measure = built(peer.load(&[file], "measure"));
 
     let version = |name: &str| library.function(name).version(isa) as Version;
-    let versions = ["exact", "fast"].map(|math| version(&format!("{kernel}_{math}")));
-    let is_single = kernel == "floats";
+    let kinds = &["exact", "fast"][usize::from(kernel.ends_with("in_turn"))..];
+    let versions: Vec<Version> = kinds.iter().map(|math| version(&format!("{kernel}_{math}"))).collect();
+    let is_single = kernel.starts_with("floats");
     let judge = (is_single && !sample).then(|| version("doubles_fast"));
     let inputs = Inputs { is_single, seeded: *inputs, judge };
     // SAFETY: the versions are those of this kernel, and `library` outlives the calls.
     let measured = |which, inputs| unsafe { measured(measure, which, inputs, &versions) };
 
-    println!("| {kernel}, {} | exact | at | fast | at |\n|---|--:|---|--:|---|", isa.name());
+    let heads: String = kinds.iter().map(|math| format!(" {math} | at |")).collect();
+    println!("| {kernel}, {} |{heads}\n|---|{}", isa.name(), "--:|---|".repeat(kinds.len()));
     let all = (0..)
         .map_while(|which| Some((which, measured(which, Inputs { seeded: 0, judge: None, ..inputs })?.0)));
     for (which, name) in all.filter(|(_, name)| names.is_empty() || names.contains(name)) {

@@ -88,6 +88,10 @@ class Header:
         for at in range(0, len(pairs), 3):
             self.text += f"static const {ty} {', '.join(pairs[at:at + 3])};\n"
 
+    def table(self, name, values):
+        rows = "".join(f"    {', '.join(map(self.literal, values[at:at + 4]))},\n" for at in range(0, len(values), 4))
+        self.text += f"static const real {name}[{len(values)}] = {{\n{rows}}};\n"
+
     def estrin(self, coefficients):
         if len(coefficients) == 1:
             return self.literal(coefficients[0])
@@ -202,9 +206,36 @@ def write_polynomials(out):
     add("scaled_erfc", meaning, scaled_erfc, lambda t: t + 0.5, -0.5, 0.273 if is_single else 0.402, 0.2, 3)
 
 
+def write_powers(out):
+    out.text += "\n/* 2^(k / 64) */\n"
+    out.table("roots_of_two", [2 ** (mpf(k) / 64) for k in range(64)])
+    reach = 1.01 * log(2) / 128
+    out.polynomial("near_exp_slope", "(exp(x) - 1) / x", lambda r: (exp(r) - 1) / r, lambda r: r, -reach, reach, 0.3)
+
+
+def write_logarithms(out):
+    """The numbers from the root of 1/2 to that of 2 are cut into 32 runs of as many. Those near 1 are left as
+    they are, so that no sum cancels."""
+    def edge(row):
+        place = 2 * sqrt(0.5) + mpf(row) / 32
+        return place / 2 if place < 2 else place - 1
+    runs = [(edge(row), edge(row + 1)) for row in range(32)]
+    reciprocals = [1 if low - 0.01 < 1 < high + 0.01 else rounded(2 / (low + high), out.bits) for low, high in runs]
+    logarithms = [-log(reciprocal, 2) for reciprocal in reciprocals]
+    highs = [ldexp(nint(ldexp(value, out.bits - 12)), 12 - out.bits) for value in logarithms]
+    out.text += "\n/* For each run of numbers near 1: a reciprocal, and the two parts of log2 of what it takes away. */\n"
+    out.table("reciprocals", reciprocals)
+    out.table("log2_highs", highs)
+    out.table("log2_lows", [value - high for value, high in zip(logarithms, highs)])
+    rests = [end * reciprocal - 1 for run, reciprocal in zip(runs, reciprocals) for end in run]
+    out.polynomial("log1p_tail", "(log(1 + x) - x) / x^2", lambda r: (log(1 + r) - r) / r ** 2, lambda r: r, min(rests), max(rests), 0.3)
+
+
 for header in [Header("float", 24, 127), Header("double", 53, 1023)]:
     write_constants(header)
     write_polynomials(header)
+    write_powers(header)
+    write_logarithms(header)
     header.save()
 wide = Header("wide", 53, 1023)
 write_wide_constants(wide)

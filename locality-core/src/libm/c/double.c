@@ -202,3 +202,69 @@ static inline real scaled_erfc(real x) {
         + x4 * ((0x1.9f63337e8ab7fp-5 + x * -0x1.bc4511dc7e572p-5) + x2 * (-0x1.9c914691b93bep-5 + x * 0x1.a2dee92138c37p-6))))
         + x16 * ((0x1.62d98da2ea1cdp-5 + x * -0x1.57fe43d177c1ap-10) + x2 * (-0x1.6fa65a3666ee1p-6 + x * -0x1.130cf41b26df6p-7)))));
 }
+
+/* 2^(k / 64) */
+static const real roots_of_two[64] = {
+    0x1p+0, 0x1.02c9a3e778061p+0, 0x1.059b0d3158574p+0, 0x1.0874518759bc8p+0,
+    0x1.0b5586cf9890fp+0, 0x1.0e3ec32d3d1a2p+0, 0x1.11301d0125b51p+0, 0x1.1429aaea92dep+0,
+    0x1.172b83c7d517bp+0, 0x1.1a35beb6fcb75p+0, 0x1.1d4873168b9aap+0, 0x1.2063b88628cd6p+0,
+    0x1.2387a6e756238p+0, 0x1.26b4565e27cddp+0, 0x1.29e9df51fdee1p+0, 0x1.2d285a6e4030bp+0,
+    0x1.306fe0a31b715p+0, 0x1.33c08b26416ffp+0, 0x1.371a7373aa9cbp+0, 0x1.3a7db34e59ff7p+0,
+    0x1.3dea64c123422p+0, 0x1.4160a21f72e2ap+0, 0x1.44e086061892dp+0, 0x1.486a2b5c13cdp+0,
+    0x1.4bfdad5362a27p+0, 0x1.4f9b2769d2ca7p+0, 0x1.5342b569d4f82p+0, 0x1.56f4736b527dap+0,
+    0x1.5ab07dd485429p+0, 0x1.5e76f15ad2148p+0, 0x1.6247eb03a5585p+0, 0x1.6623882552225p+0,
+    0x1.6a09e667f3bcdp+0, 0x1.6dfb23c651a2fp+0, 0x1.71f75e8ec5f74p+0, 0x1.75feb564267c9p+0,
+    0x1.7a11473eb0187p+0, 0x1.7e2f336cf4e62p+0, 0x1.82589994cce13p+0, 0x1.868d99b4492edp+0,
+    0x1.8ace5422aa0dbp+0, 0x1.8f1ae99157736p+0, 0x1.93737b0cdc5e5p+0, 0x1.97d829fde4e5p+0,
+    0x1.9c49182a3f09p+0, 0x1.a0c667b5de565p+0, 0x1.a5503b23e255dp+0, 0x1.a9e6b5579fdbfp+0,
+    0x1.ae89f995ad3adp+0, 0x1.b33a2b84f15fbp+0, 0x1.b7f76f2fb5e47p+0, 0x1.bcc1e904bc1d2p+0,
+    0x1.c199bdd85529cp+0, 0x1.c67f12e57d14bp+0, 0x1.cb720dcef9069p+0, 0x1.d072d4a07897cp+0,
+    0x1.d5818dcfba487p+0, 0x1.da9e603db3285p+0, 0x1.dfc97337b9b5fp+0, 0x1.e502ee78b3ff6p+0,
+    0x1.ea4afa2a490dap+0, 0x1.efa1bee615a27p+0, 0x1.f50765b6e454p+0, 0x1.fa7c1819e90d8p+0,
+};
+
+/* (exp(x) - 1) / x, to 0.01 * 2^-53 of the result. */
+static inline real near_exp_slope(real x) {
+    real x2 = x * x, x4 = x2 * x2;
+    return ((0x1p+0 + x * 0x1.fffffffffda4ep-2) + x2 * (0x1.5555555554634p-3 + x * 0x1.5555746535e23p-5))
+        + x4 * 0x1.1111255cd4c9cp-7;
+}
+
+/* For each run of numbers near 1: a reciprocal, and the two parts of log2 of what it takes away. */
+static const real reciprocals[32] = {
+    0x1.66151710ac423p+0, 0x1.5e6c74e8d538cp+0, 0x1.5715ef8b1867ep+0, 0x1.500c798202d12p+0,
+    0x1.494b6d54b21fbp+0, 0x1.42ce83485d5ddp+0, 0x1.3c91c851e43a2p+0, 0x1.3691960f0d944p+0,
+    0x1.30ca8ba51efcap+0, 0x1.2b3987677b21ep+0, 0x1.25dba12d2a29ep+0, 0x1.20ae253fb929cp+0,
+    0x1.1bae8fd0daf1p+0, 0x1.16da88e6bc2b9p+0, 0x1.122fe0b1231fep+0, 0x1.0dac8c3b4808p+0,
+    0x1.094ea26fe370ep+0, 0x1.05145966470cap+0, 0x1p+0, 0x1p+0,
+    0x1.e561e06e0f275p-1, 0x1.d76a9b983dd0bp-1, 0x1.ca3b53b00dd9p-1, 0x1.bdc3b5eae5222p-1,
+    0x1.b1f52a38d34a7p-1, 0x1.a6c29a260cafdp-1, 0x1.9c20405b4cf7dp-1, 0x1.92037f4212fcep-1,
+    0x1.8862bd9a47fbp-1, 0x1.7f3548083a2a4p-1, 0x1.767336cf5e0f4p-1, 0x1.6e155712ac523p-1,
+};
+static const real log2_highs[32] = {
+    -0x1.efc46c5ebep-2, -0x1.cfd3cb8c8ap-2, -0x1.b090366c64p-2, -0x1.91f280b816p-2,
+    -0x1.73f3ee055ep-2, -0x1.568e28de42p-2, -0x1.39bb3ab7dcp-2, -0x1.1d7584adfep-2,
+    -0x1.01b7b8ed98p-2, -0x1.ccf9a974cp-3, -0x1.978035fe44p-3, -0x1.62fa1eb34p-3,
+    -0x1.2f5ee32aacp-3, -0x1.f94ce625f8p-4, -0x1.95924d4198p-4, -0x1.337f6f3ccp-4,
+    -0x1.a60cec305p-5, -0x1.d068da1f8p-6, 0x0p+0, 0x0p+0,
+    0x1.3b7ba66ap-4, 0x1.e8012db17p-4, 0x1.47d0e489d4p-3, 0x1.99514d0d64p-3,
+    0x1.e8a1986b54p-3, 0x1.1aef883d64p-2, 0x1.409260f742p-2, 0x1.6545daa646p-2,
+    0x1.8915907ec4p-2, 0x1.ac0c4ab7aep-2, 0x1.ce34120e9ap-2, 0x1.ef96411746p-2,
+};
+static const real log2_lows[32] = {
+    -0x1.7bd81d7475db1p-43, -0x1.b10f842f2ae47p-43, -0x1.c32285c503677p-45, -0x1.99c092d51d676p-45,
+    0x1.1fd11a4e1b1d1p-43, 0x1.6149db697c8e4p-43, 0x1.efad080501a01p-43, -0x1.a70e48480018fp-43,
+    0x1.517dbf23d6885p-43, -0x1.cb5c869a8f7a8p-44, 0x1.15445541939a2p-43, -0x1.9abc758b4fba6p-44,
+    -0x1.372d8f034afe7p-43, 0x1.e27e67aaa9d18p-45, 0x1.b9d905272bee7p-45, 0x1.d3ddc5dc563bbp-43,
+    0x1.e5d43061a12c6p-43, 0x1.85bd5369a502fp-43, 0x0p+0, 0x0p+0,
+    0x1.b4ada07fec35p-43, 0x1.a7712771baa3p-43, 0x1.7f795acbe9639p-43, -0x1.98ebde6eb5cbbp-43,
+    0x1.99fcd74c77f86p-43, -0x1.06ab1590c8237p-43, -0x1.15f11bf66e42bp-44, 0x1.5dd8c0d4a0bb7p-51,
+    0x1.7fb22e138de75p-43, -0x1.dd6f12948345fp-43, 0x1.3daa38a07f076p-45, 0x1.4a79c0072ca89p-44,
+};
+
+/* (log(1 + x) - x) / x^2, to 0.03 * 2^-53 of the result. */
+static inline real log1p_tail(real x) {
+    real x2 = x * x, x4 = x2 * x2;
+    return ((-0x1.0000000000004p-1 + x * 0x1.5555555554d8p-2) + x2 * (-0x1.ffffffff88217p-3 + x * 0x1.999999c086ce1p-3))
+        + x4 * ((-0x1.555565f94ff35p-3 + x * 0x1.2491f219504b5p-3) + x2 * (-0x1.feb04ec88db67p-4 + x * 0x1.9de325a815bb6p-4));
+}

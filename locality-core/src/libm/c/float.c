@@ -169,3 +169,66 @@ static inline real scaled_erfc(real x) {
         (((-0x1.b0fd98p+1f + x * 0x1.79790ap+1f) + x2 * (-0x1.86b5b6p+0f + x * 0x1.fcdbe8p-9f))
         + x4 * ((0x1.462a54p-1f + x * -0x1.f6f94ep-3f) + x2 * -0x1.f7f7cap-3f))));
 }
+
+/* 2^(k / 64) */
+static const real roots_of_two[64] = {
+    0x1p+0f, 0x1.02c9a4p+0f, 0x1.059b0ep+0f, 0x1.087452p+0f,
+    0x1.0b5586p+0f, 0x1.0e3ec4p+0f, 0x1.11301ep+0f, 0x1.1429aap+0f,
+    0x1.172b84p+0f, 0x1.1a35bep+0f, 0x1.1d4874p+0f, 0x1.2063b8p+0f,
+    0x1.2387a6p+0f, 0x1.26b456p+0f, 0x1.29e9ep+0f, 0x1.2d285ap+0f,
+    0x1.306fep+0f, 0x1.33c08cp+0f, 0x1.371a74p+0f, 0x1.3a7db4p+0f,
+    0x1.3dea64p+0f, 0x1.4160a2p+0f, 0x1.44e086p+0f, 0x1.486a2cp+0f,
+    0x1.4bfdaep+0f, 0x1.4f9b28p+0f, 0x1.5342b6p+0f, 0x1.56f474p+0f,
+    0x1.5ab07ep+0f, 0x1.5e76f2p+0f, 0x1.6247ecp+0f, 0x1.662388p+0f,
+    0x1.6a09e6p+0f, 0x1.6dfb24p+0f, 0x1.71f75ep+0f, 0x1.75feb6p+0f,
+    0x1.7a1148p+0f, 0x1.7e2f34p+0f, 0x1.82589ap+0f, 0x1.868d9ap+0f,
+    0x1.8ace54p+0f, 0x1.8f1aeap+0f, 0x1.93737cp+0f, 0x1.97d82ap+0f,
+    0x1.9c4918p+0f, 0x1.a0c668p+0f, 0x1.a5503cp+0f, 0x1.a9e6b6p+0f,
+    0x1.ae89fap+0f, 0x1.b33a2cp+0f, 0x1.b7f77p+0f, 0x1.bcc1eap+0f,
+    0x1.c199bep+0f, 0x1.c67f12p+0f, 0x1.cb720ep+0f, 0x1.d072d4p+0f,
+    0x1.d5818ep+0f, 0x1.da9e6p+0f, 0x1.dfc974p+0f, 0x1.e502eep+0f,
+    0x1.ea4afap+0f, 0x1.efa1bep+0f, 0x1.f50766p+0f, 0x1.fa7c18p+0f,
+};
+
+/* (exp(x) - 1) / x, to 0.12 * 2^-24 of the result. */
+static inline real near_exp_slope(real x) {
+    return 0x1.00004p+0f + x * 0x1.000024p-1f;
+}
+
+/* For each run of numbers near 1: a reciprocal, and the two parts of log2 of what it takes away. */
+static const real reciprocals[32] = {
+    0x1.661518p+0f, 0x1.5e6c74p+0f, 0x1.5715fp+0f, 0x1.500c7ap+0f,
+    0x1.494b6ep+0f, 0x1.42ce84p+0f, 0x1.3c91c8p+0f, 0x1.369196p+0f,
+    0x1.30ca8cp+0f, 0x1.2b3988p+0f, 0x1.25dba2p+0f, 0x1.20ae26p+0f,
+    0x1.1bae9p+0f, 0x1.16da88p+0f, 0x1.122fep+0f, 0x1.0dac8cp+0f,
+    0x1.094ea2p+0f, 0x1.05145ap+0f, 0x1p+0f, 0x1p+0f,
+    0x1.e561ep-1f, 0x1.d76a9cp-1f, 0x1.ca3b54p-1f, 0x1.bdc3b6p-1f,
+    0x1.b1f52ap-1f, 0x1.a6c29ap-1f, 0x1.9c204p-1f, 0x1.92038p-1f,
+    0x1.8862bep-1f, 0x1.7f3548p-1f, 0x1.767336p-1f, 0x1.6e1558p-1f,
+};
+static const real log2_highs[32] = {
+    -0x1.efcp-2f, -0x1.cfcp-2f, -0x1.b08p-2f, -0x1.92p-2f,
+    -0x1.74p-2f, -0x1.568p-2f, -0x1.39cp-2f, -0x1.1d8p-2f,
+    -0x1.01cp-2f, -0x1.cdp-3f, -0x1.978p-3f, -0x1.63p-3f,
+    -0x1.2f8p-3f, -0x1.f9p-4f, -0x1.96p-4f, -0x1.33p-4f,
+    -0x1.a6p-5f, -0x1.dp-6f, 0x0p+0f, 0x0p+0f,
+    0x1.3bp-4f, 0x1.e8p-4f, 0x1.48p-3f, 0x1.998p-3f,
+    0x1.e88p-3f, 0x1.1bp-2f, 0x1.408p-2f, 0x1.654p-2f,
+    0x1.89p-2f, 0x1.acp-2f, 0x1.ce4p-2f, 0x1.ef8p-2f,
+};
+static const real log2_lows[32] = {
+    -0x1.1c0e88p-16f, -0x1.3c7b7p-14f, -0x1.03863cp-14f, 0x1.afa3c2p-15f,
+    0x1.81df44p-15f, -0x1.c584d6p-15f, 0x1.31b194p-16f, 0x1.4f7334p-15f,
+    0x1.08ab3ep-15f, 0x1.942a4ep-17f, -0x1.f23118p-22f, 0x1.766732p-17f,
+    0x1.08d752p-14f, -0x1.334c32p-14f, 0x1.b706ap-14f, -0x1.fda8a6p-14f,
+    -0x1.9b17p-18f, -0x1.a441f4p-16f, 0x0p+0f, 0x0p+0f,
+    0x1.eeae98p-14f, 0x1.289cd2p-20f, -0x1.78ebcep-14f, -0x1.759bf4p-14f,
+    0x1.0ccf72p-14f, -0x1.0773dap-14f, 0x1.2623e8p-14f, 0x1.75fb16p-16f,
+    0x1.58effcp-14f, 0x1.895aecp-15f, -0x1.7d57e8p-15f, 0x1.63d598p-14f,
+};
+
+/* (log(1 + x) - x) / x^2, to 0.24 * 2^-24 of the result. */
+static inline real log1p_tail(real x) {
+    real x2 = x * x;
+    return (-0x1.00004p-1f + x * 0x1.555148p-2f) + x2 * -0x1.ed92f8p-3f;
+}
