@@ -25,8 +25,7 @@ fn every_function_is_within_its_bound() {
     for kernel in ["floats", "doubles", "floats_in_turn", "doubles_in_turn"] {
         let maths = &["exact", "fast"][usize::from(kernel.ends_with("in_turn"))..];
         let isas = || cpu_isas().into_iter().take(1).chain(cpu_isas());
-        let kinds: Vec<_> =
-            maths.iter().flat_map(|math| isas().map(move |isa| (*math, isa))).collect();
+        let kinds: Vec<_> = maths.iter().flat_map(|math| isas().map(move |isa| (*math, isa))).collect();
         let version =
             |(math, isa): &(&str, _)| library.function(&format!("{kernel}_{math}")).version(*isa) as Version;
         let versions: Vec<Version> = kinds.iter().map(version).collect();

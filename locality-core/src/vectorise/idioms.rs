@@ -28,7 +28,8 @@ pub fn simplify_choices(body: Block) -> Block {
         let extreme = || as_extreme(part).filter(|_| !part.is_extreme())?.to_expr();
         let absolute = absolute(part).or_else(|| absolute_difference(part, &ranges));
         absolute
-            .or_else(|| truth(part)).or_else(|| float_clamp(part))
+            .or_else(|| truth(part))
+            .or_else(|| float_clamp(part))
             .or_else(|| clamp(part, &ranges))
             .or_else(|| in_single_precision(part))
             .or_else(extreme)

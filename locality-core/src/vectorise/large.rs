@@ -252,14 +252,18 @@ impl Builder<'_> {
         let footprint = setting.footprint.clone().filter(|_| self.is_stage(setting));
         let cache = if is_masked || footprint.is_some() { setting.machine.l2 } else { setting.machine.l3 };
         let mut large = Large {
-            holds: widest.map_or(Expr::bool(false), |(buffer, sweep)| self.is_large(setting, *buffer, sweep, cache)),
+            holds: widest
+                .map_or(Expr::bool(false), |(buffer, sweep)| self.is_large(setting, *buffer, sweep, cache)),
             hints: Block::new(),
             setup: Block::new(),
             streams: false,
             stores: 1,
         };
         let overlaps = self.is_stage(setting) && self.can_run_twice() && !trial.traits.is_partial;
-        let (mut head, is_long) = (Expr::index(0), Expr::index(FEWEST_ALIGNED_VECTORS * i64::from(lanes)).at_most(self.count.clone()));
+        let (mut head, is_long) = (
+            Expr::index(0),
+            Expr::index(FEWEST_ALIGNED_VECTORS * i64::from(lanes)).at_most(self.count.clone()),
+        );
         let past_a_vector = |this: &Self, buffer, offset: &Poly, bytes| {
             this.short_of(buffer, &(offset.clone() + i128::from(lanes)), bytes) + Expr::index(lanes.into())
         };
@@ -303,7 +307,13 @@ impl Builder<'_> {
             }
         });
         for (buffer, sweep) in &sweeps {
-            large.hints.extend(self.prefetch(setting, *buffer, sweep, lanes * large.stores, &mut large.setup));
+            large.hints.extend(self.prefetch(
+                setting,
+                *buffer,
+                sweep,
+                lanes * large.stores,
+                &mut large.setup,
+            ));
         }
         (large.streams || !large.hints.is_empty()).then_some(large)
     }
@@ -344,7 +354,10 @@ impl Builder<'_> {
         let var = self.program.new_var(format!("{}_early", self.program[self.plan.var].name), Scalar::Index);
         let first = self.program.read(var).lesser(rest.clone() - Expr::index(width));
         let body = self.at(first, stage);
-        out.push(For { step: width, mode: LoopMode::Few, ..For::new(var, start, rest.clone(), body) }.at(self.plan.loc));
+        out.push(
+            For { step: width, mode: LoopMode::Few, ..For::new(var, start, rest.clone(), body) }
+                .at(self.plan.loc),
+        );
         self.counted.start = rest;
         Some(())
     }

@@ -1,13 +1,13 @@
 //! The iterations that whole vectors leave: one vector under a mask, one that overlaps the last, or
 //! narrower vectors and then scalars.
 
-use crate::ir::walk_stmts;
-use crate::vectorise::StmtKind;
 use super::large::Setting;
 use super::stages::Builder;
 use super::widen::Traits;
+use crate::ir::walk_stmts;
 use crate::ir::{Block, Expr, Stmt, any_stmt};
 use crate::rewrite::versions;
+use crate::vectorise::StmtKind;
 
 /// By the time that so many vectors are read again, the last store has reached the cache.
 const SETTLED_VECTORS: i64 = 16;

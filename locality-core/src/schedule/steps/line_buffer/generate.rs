@@ -1,7 +1,7 @@
 //! Writes the loop over ticks, and those over bands and strips around it.
 
-use crate::schedule::steps::line_buffer::BufferId;
 use crate::rewrite::iteration;
+use crate::schedule::steps::line_buffer::BufferId;
 use std::collections::BTreeMap;
 
 use super::Design;

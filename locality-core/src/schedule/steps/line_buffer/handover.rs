@@ -61,7 +61,8 @@ fn forwarded(program: &mut Program, body: Block, rings: &[BufferId], changing: &
             && !offset.uses_any(changing)
             && !offset.reads_memory()
         {
-            *value = program.define(format!("{}_value", program[*buffer].name), value.clone(), stmt.loc, &mut out);
+            *value =
+                program.define(format!("{}_value", program[*buffer].name), value.clone(), stmt.loc, &mut out);
             last.insert(*buffer, (offset.clone(), value.clone()));
         }
         out.push(stmt);

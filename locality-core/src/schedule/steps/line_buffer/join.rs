@@ -14,8 +14,8 @@ use std::ops::Range;
 
 use super::Design;
 use super::handover::tidied;
-use crate::analysis::facts::Facts;
 use crate::analysis::cost::instructions;
+use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{
     Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_stmt, assigned_vars, walk_exprs,
@@ -135,7 +135,13 @@ impl Turn {
 }
 
 /// The turns of a group: in one loop, unless some stage has no row in this tick.
-pub fn together(program: &mut Program, turns: &[Turn], tick: VarId, rings: &[BufferId], prover: &Prover) -> Block {
+pub fn together(
+    program: &mut Program,
+    turns: &[Turn],
+    tick: VarId,
+    rings: &[BufferId],
+    prover: &Prover,
+) -> Block {
     let apart: Block = turns.iter().flat_map(Turn::alone).collect();
     let rows: Vec<(&For, &[Stmt])> = turns
         .iter()
