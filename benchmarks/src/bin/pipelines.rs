@@ -86,6 +86,7 @@ fn main() {
         let recipe = Recipe::new(WIDTH, 0).data(Data::Small).set("w", WIDTH as f64).set("h", HEIGHT as f64);
         let mut case =
             library.function(&format!("{name}_auto")).case(&recipe).expect("the sizes are accepted");
+        case.verify(isa).unwrap_or_else(|wrong| panic!("{wrong}"));
         // Halide writes the borders too.
         case.arguments.resize("out", WIDTH * HEIGHT);
         let length = case.arguments.slice("in").len().max(WIDTH * HEIGHT);

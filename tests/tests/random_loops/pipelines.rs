@@ -94,7 +94,7 @@ fn stage(choices: &mut Choices, from: Frame, other: Option<Frame>, to: Frame) ->
     let radius = choices.pick(&["1", "2", "inc", "5"]);
     let is_alike = from.is_half == to.is_half;
     let (mut border, mut taps) = (0, String::new());
-    let value = match choices.below(8) {
+    let value = match choices.below(10) {
         0 if is_alike => {
             return format!(
                 "for (int i = 0; i < {rows} * {columns}; i++) {}[i] = {}[i] + 1;",
@@ -120,6 +120,11 @@ fn stage(choices: &mut Choices, from: Frame, other: Option<Frame>, to: Frame) ->
                 "for (int k = -{radius}; k <= {radius}; k++) if (r + k >= 0 && r + k < {rows}) v += {term};"
             );
             "v".to_owned()
+        }
+        // These stay in their column, and so may share a loop with the stage before.
+        6 | 7 if is_alike => {
+            let mut term = |down| from.at(&inside(choices, &format!("r + {down}"), rows), "i");
+            format!("{} - {}", term(down), term(up))
         }
         _ => format!("{} + {}", near(choices, down, right), near(choices, up, left)),
     };
