@@ -128,18 +128,25 @@ impl Poly {
         let Some((factors, scale)) = leading else {
             return (Poly::default(), self.clone());
         };
-        let mut quotient = Poly::default();
-        for (product, coefficient) in self.terms().filter(|(_, coefficient)| coefficient % scale == 0) {
-            let mut left = product.to_vec();
-            let divides = factors.iter().all(|factor| {
-                left.iter().position(|atom| atom == factor).map(|at| left.remove(at)).is_some()
-            });
-            if divides {
-                quotient.add_term(left, coefficient / scale);
+        let (mut quotient, mut rest) = (Poly::default(), Poly::default());
+        for (product, coefficient) in self.terms() {
+            match without_factors(product, factors).filter(|_| coefficient % scale == 0) {
+                Some(left) => quotient.add_term(left, coefficient / scale),
+                None => rest.add_term(product.to_vec(), coefficient),
             }
         }
-        let rest = self.clone() - quotient.clone() * divisor.clone();
+        if divisor.terms.len() > 1 {
+            rest = self.clone() - quotient.clone() * divisor.clone();
+        }
         (quotient, rest)
+    }
+
+    /// The quotient of [`Poly::divide`] by one atom.
+    pub fn slope(&self, atom: &Expr) -> Poly {
+        let divided = |(product, coefficient)| {
+            Some((without_factors(product, std::slice::from_ref(atom))?, coefficient))
+        };
+        Poly { terms: self.terms().filter_map(divided).collect() }
     }
 
     /// `(slope, rest)` with `self == slope * var + rest`, if neither then uses `var`.
@@ -212,6 +219,15 @@ impl Poly {
             None => atom.uses(var).then(|| Poly::of(&canonical(&atom.substitute(var, &value.to_expr())))),
         })
     }
+}
+
+/// What is left of a product, if it has all these factors.
+fn without_factors(product: &[Expr], factors: &[Expr]) -> Option<Vec<Expr>> {
+    let mut left = factors.first().is_none_or(|first| product.contains(first)).then(|| product.to_vec())?;
+    for factor in factors {
+        left.remove(left.iter().position(|atom| atom == factor)?);
+    }
+    Some(left)
 }
 
 pub fn gcd(a: i128, b: i128) -> i128 {

@@ -3,10 +3,14 @@
 use crate::analysis::facts::Facts;
 use crate::analysis::isl::Names;
 use crate::analysis::poly::Poly;
+use crate::ir::UnaryOp;
 use crate::ir::{BinaryOp, Expr, ExprKind, For, Program, Site, Stmt, StmtKind, VarId};
 
 /// In nodes.
 const LONGEST_BOUNDS: usize = 32;
+
+/// isl's work on a pair of accesses grows with the square of the convex cases of their conditions.
+const MOST_CASES: usize = 4;
 
 /// What must hold for a statement to run.
 #[derive(Clone, Debug)]
@@ -58,10 +62,17 @@ impl Guard {
 
     /// As much of what these guards say as isl can be told.
     pub fn affine_part(guards: &[Guard], names: &mut Names, loops: &[VarId]) -> String {
-        let conditions =
-            guards.iter().flat_map(Guard::conditions).filter(|condition| !is_intricate(condition));
-        let known = conditions.filter_map(|condition| names.condition(&condition, loops));
-        known.fold("0 = 0".to_owned(), |all, next| all + " and " + &next)
+        let (mut text, mut cases) = ("0 = 0".to_owned(), 1);
+        for guard in guards {
+            for condition in guard.conditions().iter().filter(|condition| !is_intricate(condition)) {
+                let own = if guard.counter().is_some() { 1 } else { cases_of(condition, true) };
+                let is_cheap = own.saturating_mul(cases) <= MOST_CASES;
+                if let Some(known) = is_cheap.then(|| names.condition(condition, loops)).flatten() {
+                    (text, cases) = (text + " and " + &known, cases * own);
+                }
+            }
+        }
+        text
     }
 
     pub fn add_to(&self, facts: &mut Facts) {
@@ -75,6 +86,21 @@ impl Guard {
 /// Whether the bounds are longer than a person would write, as they are in slanted tiles.
 pub(super) fn has_long_bounds(counted: &For) -> bool {
     counted.start.size() + counted.end.size() > LONGEST_BOUNDS
+}
+
+/// About how many convex sets make up the points where `condition` has the value `holds`.
+fn cases_of(condition: &Expr, holds: bool) -> usize {
+    match (condition.kind(), holds) {
+        (ExprKind::Unary(UnaryOp::Not, inner), _) => cases_of(inner, !holds),
+        (ExprKind::Binary(BinaryOp::And, a, b), true) | (ExprKind::Binary(BinaryOp::Or, a, b), false) => {
+            cases_of(a, holds).saturating_mul(cases_of(b, holds))
+        }
+        (ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b), _) => {
+            cases_of(a, holds).saturating_add(cases_of(b, holds))
+        }
+        (ExprKind::Binary(BinaryOp::Ne, ..), true) | (ExprKind::Binary(BinaryOp::Eq, ..), false) => 2,
+        _ => 1,
+    }
 }
 
 /// Whether it divides a long minimum or maximum, which isl would take apart into many cases.

@@ -135,6 +135,14 @@ fn sift(region: &Region, may_assume: bool, isl: Option<&Isl>) -> Answer<(Vec<Pai
         flat.assumptions = steps;
         return Ok((Vec::new(), flat));
     }
+    // No rows can part the accesses to a variable, or to all of a buffer.
+    let is_settled = |&(a, b): &Pair| {
+        (flat.of_access[a].is_empty() || flat.of_access[b].is_empty())
+            && !accesses[a].reduces_with(&accesses[b])
+    };
+    if pairs.first().is_some_and(is_settled) {
+        return Ok((pairs, flat));
+    }
     let subscripts = Subscripts::of(region, may_assume, isl);
     narrow(&mut pairs, &subscripts)?;
     Ok((pairs, subscripts))

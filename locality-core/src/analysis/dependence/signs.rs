@@ -11,6 +11,9 @@ use crate::analysis::isl::{Isl, Map, Names};
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Expr, ExprKind, StmtKind};
 
+/// What isl leaves over is mostly false, and a proof that fails uses up all its steps.
+const MOST_STEPS_BESIDE_ISL: u32 = 48;
+
 /// Accesses with the same guards share what is known of them.
 type Scope = *const Vec<Guard>;
 
@@ -74,7 +77,7 @@ impl<'a> Signs<'a> {
         let facts = all.entry(Arc::as_ptr(&access.guards)).or_insert_with(|| {
             let mut facts = self.region.facts.clone();
             access.guards.iter().for_each(|guard| guard.add_to(&mut facts));
-            Rc::new(facts)
+            Rc::new(if self.isl.is_some() { facts.within_steps(MOST_STEPS_BESIDE_ISL) } else { facts })
         });
         facts.clone()
     }

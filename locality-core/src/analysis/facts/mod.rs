@@ -39,7 +39,8 @@ pub struct Facts {
     known: Vec<Arc<Poly>>,
     /// How many cases a proof has split into on the way here.
     cases: u32,
-    is_shallow: bool,
+    /// The goals that one proof may try, where that is fewer than usual.
+    most_steps: Option<u32>,
     /// The work that proofs may still do, shared with every clone. Without it there is no limit.
     budget: Option<Arc<AtomicUsize>>,
 }
@@ -64,7 +65,12 @@ impl Facts {
 
     /// Gives up on each proof after a few steps, for callers that only tidy.
     pub fn shallow(self) -> Facts {
-        Facts { is_shallow: true, ..self }
+        self.within_steps(5)
+    }
+
+    /// Gives up on each proof after so many goals.
+    pub fn within_steps(self, steps: u32) -> Facts {
+        Facts { most_steps: Some(steps), ..self }
     }
 
     /// Lets all proofs from here on, in clones too, look at so many nodes together. Later ones find

@@ -8,14 +8,14 @@ use crate::ir::{BinaryOp, Expr, ExprKind};
 /// Goals tried for one query, and for one goal over the arguments alone.
 const MOST_STEPS: u32 = 400;
 const MOST_ENTRY_STEPS: u32 = 16;
-const MOST_SHALLOW_STEPS: u32 = 5;
+
 const LARGEST_COEFFICIENT: i128 = 1 << 70;
 /// A caller's table has an entry for every byte, but seldom for every value of a wider type.
 const WIDEST_TABLE: i128 = 1 << 8;
 const WIDEST_DATA: i128 = 1 << 16;
 
 pub(super) fn prove(facts: &Facts, goal: &Poly, may_ask: bool) -> Condition {
-    let steps = if facts.is_shallow { MOST_SHALLOW_STEPS } else { MOST_STEPS };
+    let steps = facts.most_steps.unwrap_or(MOST_STEPS);
     Prover { steps, used: Vec::new() }.goal(facts, goal.clone(), may_ask)
 }
 
@@ -57,7 +57,7 @@ impl Prover {
             return Condition::Never;
         }
         self.steps -= 1;
-        let split = Split { goal: &goal, atom, slope: goal.divide(&Poly::of(atom)).0, may_ask };
+        let split = Split { goal: &goal, atom, slope: goal.slope(atom), may_ask };
         self.by_cancelling(facts, &split)
             .or(|| self.by_sign(facts, &split))
             .or(|| self.by_cases(facts, &split))
@@ -112,7 +112,7 @@ impl Prover {
             return any;
         }
         for fact in facts_about(facts, split.atom) {
-            let slope = fact.divide(&Poly::of(split.atom)).0;
+            let slope = fact.slope(split.atom);
             let (times, rest) = split.slope.divide(&slope);
             if slope.as_constant().is_none()
                 && rest.is_zero()
@@ -163,7 +163,8 @@ impl Prover {
     fn bounds(&mut self, facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
         let atom = Poly::of(split.atom);
         let mut bounds = facts_about(facts, split.atom);
-        bounds.retain(|fact| fact.divide(&atom).0.as_constant().is_some_and(|slope| slope.signum() == sign));
+        bounds
+            .retain(|fact| fact.slope(split.atom).as_constant().is_some_and(|slope| slope.signum() == sign));
         bounds.extend(self.quotient_bounds(facts, split, sign));
         let (least, greatest) = facts.range(split.atom);
         let extreme = if sign > 0 { least } else { greatest };
@@ -190,7 +191,7 @@ impl Prover {
         };
         let (own, dividend) = (Poly::of(split.atom), Poly::of(dividend));
         let Some(inner) = innermost(facts, &dividend) else { return Vec::new() };
-        let slope = dividend.divide(&Poly::of(inner)).0;
+        let slope = dividend.slope(inner);
         let direction = [1, -1]
             .into_iter()
             .find(|direction| self.goal(facts, slope.clone() * *direction, false) == Condition::Always);
