@@ -11,6 +11,7 @@ mod checks;
 mod entry_values;
 mod guards;
 mod hoist;
+mod leaf_cases;
 mod leaves;
 mod rehearse;
 mod remarks;
@@ -68,6 +69,7 @@ pub fn bound(mut program: Program, context: &mut Context) -> Versions {
     let viewed = viewed_buffers(&program, context.variant);
     two_tests::part_loop_tests(&mut program);
     leaves::unroll_leaves(&mut program);
+    leaf_cases::copy_leaf_cases(&mut program);
     let mut addressing = with_checks(&mut program);
     addressing.has_exact_floats = context.variant.math == Math::Exact;
     entry_values::move_to_prologue(&mut program, &mut addressing, &viewed);

@@ -168,8 +168,9 @@ impl Chooser<'_, '_> {
                 .and_then(|unrolled| self.attempt(unrolled, loc, after, Rival::Gain(Gain::None)));
             lanes.into_iter().for_each(|(lanes, _)| *block = lanes);
         }
-        if self.setting.loops.is_empty() && counted.mode == LoopMode::Plain {
-            for (holds, block) in small_blocks::block_widths(self.program, counted, loc) {
+        if counted.mode == LoopMode::Plain {
+            let is_outermost = self.setting.loops.is_empty();
+            for (holds, block) in small_blocks::block_widths(self.program, counted, loc, is_outermost) {
                 cases.push((holds, self.block(block, after.clone()).0));
             }
         }

@@ -24,6 +24,8 @@ const BUTTERFLIES: [i128; 3] = [1, 2, 4];
 /// Rows of an image look the same as channels, so versions for those must be cheap to build.
 const MOST_CHANNEL_NODES: usize = 80;
 const BLOCK_WIDTHS: [i128; 2] = [8, 16];
+/// The elements that share one scale in quantised weights.
+const GROUP_WIDTHS: [i128; 2] = [32, 64];
 const MOST_BLOCK_NODES: usize = 150;
 const LARGEST_SIZE: i64 = 16;
 
@@ -60,9 +62,15 @@ pub fn cases(program: &mut Program, counted: &For, loc: Loc, setting: &Setting) 
     lengths.iter().filter_map(version).collect()
 }
 
-/// For each usual width of a codec's blocks, when the rows of narrow integers that `counted` steps
-/// through have it, and the loop then. Such a row is one vector, with nothing to decide.
-pub fn block_widths(program: &mut Program, counted: &For, loc: Loc) -> Vec<(Expr, Block)> {
+/// For each usual width of a codec's blocks or of quantised groups, when the rows of narrow integers
+/// that `counted` steps through have it, and the loop then. Such a row is a vector or two, with nothing
+/// to decide. Only groups are looked for inside other loops.
+pub fn block_widths(
+    program: &mut Program,
+    counted: &For,
+    loc: Loc,
+    is_outermost: bool,
+) -> Vec<(Expr, Block)> {
     let mut loops = counted.body.iter().filter_map(Stmt::as_loop);
     let (Some(row), None) = (loops.next(), loops.next()) else { return Vec::new() };
     let is_narrow = |access: &Access| {
@@ -77,6 +85,14 @@ pub fn block_widths(program: &mut Program, counted: &For, loc: Loc) -> Vec<(Expr
     else {
         return Vec::new();
     };
+    // Groups lie end to end, and each gives one number.
+    let is_grouped = |access: &Access| {
+        !access.is_store && access.slope(counted.var).is_some_and(|slope| slope == Poly::of(&trips))
+    };
+    let inner = accesses(&row.body);
+    let are_groups = !inner.is_empty() && inner.iter().all(is_grouped);
+    let widths =
+        BLOCK_WIDTHS.iter().filter(|_| is_outermost).chain(GROUP_WIDTHS.iter().filter(|_| are_groups));
     let version = |value: i128| {
         specialised(
             program,
@@ -84,7 +100,7 @@ pub fn block_widths(program: &mut Program, counted: &For, loc: Loc) -> Vec<(Expr
             &BTreeMap::from([(width.clone(), Expr::int(width.scalar(), value))]),
         )
     };
-    BLOCK_WIDTHS.map(version).into()
+    widths.copied().map(version).collect()
 }
 
 struct Blocks {
