@@ -2,6 +2,7 @@
 
 use super::path::{Path, Step};
 use crate::diagnostic::Location;
+use crate::ir::ExprKind;
 use crate::ir::Param;
 use crate::ir::{Binding, Block, BufferId, Expr, VarId};
 
@@ -126,6 +127,27 @@ impl Viewed {
 
     pub fn is_checked(&self) -> bool {
         self.stack.iter().any(|view| view.checked)
+    }
+
+    /// The same transforms between two other buffers.
+    pub fn between(&self, logical: BufferId, memory: BufferId) -> Viewed {
+        let (mut stack, old) = (self.stack.clone(), self.memory());
+        stack[0].logical = logical;
+        let last = &mut stack[self.stack.len() - 1];
+        last.memory = memory;
+        for side in last.read.iter_mut().chain(&mut last.write) {
+            side.value = side.value.rewrite(&mut |part| match part.kind() {
+                ExprKind::Load(buffer, at) if *buffer == old => {
+                    Some(Expr::load(memory, at.clone(), part.ty(), part.loc()))
+                }
+                _ => None,
+            });
+            side.reaches
+                .iter_mut()
+                .filter(|reach| reach.buffer == Some(old))
+                .for_each(|reach| reach.buffer = Some(memory));
+        }
+        Viewed { buffer: logical, stack, ..self.clone() }
     }
 
     /// The caller's slice.

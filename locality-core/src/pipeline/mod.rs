@@ -32,7 +32,7 @@ use crate::request::Duty;
 use crate::request::{Kernel, Math, Target, Variant};
 use crate::schedule::{Scheduler, Session};
 use crate::vectorise::{vectorise, vectorise_original};
-use crate::view::{Scope, attach, confine, explain_faults, lengths, row_lengths, view};
+use crate::view::{Scope, attach, confine, explain_faults, lengths, row_lengths, view, view_tables};
 use check::{Defect, Stages, caught, verified};
 
 /// The parser and the stages recurse over trees whose depth `parse` limits. Unoptimised, they take
@@ -135,6 +135,7 @@ pub fn bounded(mut program: Program, context: &mut Context) -> Result<Bounded> {
     let row_lengths = row_lengths(&fast, &general, &variant.transforms);
     let mut attached = |program: &mut Program| -> Result<Views> {
         let mut views = attach(program, &variant.transforms, &scope, &row_lengths, &mut context.warnings)?;
+        view_tables(program, &mut views, context)?;
         if variant.shares_gaps {
             confine(program, &mut views, target);
         }

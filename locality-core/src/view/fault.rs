@@ -12,7 +12,7 @@ use crate::mapping::code::{LIMIT, clamp};
 /// A body may have thousands of checks, so they share one diagnosis.
 pub fn translate(program: &mut Program, view: &View) {
     let prologue = std::mem::take(&mut program.prologue);
-    program.prologue = on_failure(prologue, view, &mut |offset, loc| diagnose(view, offset, loc, program));
+    program.prologue = translate_in_place(prologue, view, program);
     // No jump may leave a parallel loop, so each has a diagnosis of its own.
     let body = rewrite_stmts(std::mem::take(program.body_mut()), &mut |mut stmt, out| {
         if let StmtKind::For(For { mode: LoopMode::Parallel, body, .. }) = &mut stmt.kind {
@@ -38,6 +38,11 @@ pub fn translate(program: &mut Program, view: &View) {
         let name = format!("outside_{}", program[view.logical].name);
         program.functions.push(Function { name, params: vec![Binding::Var(at)], results: Vec::new(), body });
     }
+}
+
+/// Gives each check of `block` a diagnosis of its own.
+pub fn translate_in_place(block: Block, view: &View, program: &mut Program) -> Block {
+    on_failure(block, view, &mut |offset, loc| diagnose(view, offset, loc, program))
 }
 
 fn with_diagnosis_at_end(body: Block, view: &View, program: &mut Program) -> Block {

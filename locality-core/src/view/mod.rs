@@ -23,16 +23,20 @@ mod range;
 mod scan;
 mod shape;
 mod split;
+mod tables;
 mod terms;
 mod valid;
 mod version;
 mod width;
 
+use crate::ir::assigned_vars;
+use crate::ir::read_vars;
 pub use attach::attach;
 
 pub use formula::Scope;
 pub use length::lengths;
 pub use shape::confine;
+pub use tables::view_tables;
 pub use width::row_lengths;
 
 use std::collections::BTreeMap;
@@ -125,7 +129,11 @@ fn insert_setup(program: &mut Program, views: &Views, setup: Block) {
     };
     let is_size =
         |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if !value.contains(&mut is_range));
-    let position = program.prologue.iter().take_while(is_size).count();
+    // The views of tables have put their part there already.
+    let read = read_vars(&setup);
+    let is_read = |stmt: &Stmt| !assigned_vars(std::slice::from_ref(stmt)).is_disjoint(&read);
+    let after_read = program.prologue.iter().rposition(is_read).map_or(0, |last| last + 1);
+    let position = program.prologue.iter().take_while(is_size).count().max(after_read);
     program.prologue.splice(position..position, setup);
 }
 
@@ -134,13 +142,20 @@ fn define_ranges(program: &mut Program, views: &Views, ranges: &BTreeMap<BufferI
         return;
     }
     let mut replace = |expr: &Expr| match expr.kind() {
-        ExprKind::Begin(buffer) => ranges.get(buffer).map(|range| range.begin.clone()),
-        ExprKind::End(buffer) => ranges.get(buffer).map(|range| range.end.clone()),
         ExprKind::Present(buffer) => views
             .of(*buffer)
             .map(|viewed| Expr::new(ExprKind::Present(viewed.memory()), expr.ty(), expr.loc())),
-        _ => None,
+        _ => with_ranges(expr, ranges),
     };
     rewrite_exprs(&mut program.prologue, &mut replace);
     program.functions.iter_mut().for_each(|function| rewrite_exprs(&mut function.body, &mut replace));
+}
+
+/// The value of a `Begin` or `End` that has one in `ranges`.
+fn with_ranges(expr: &Expr, ranges: &BTreeMap<BufferId, Range>) -> Option<Expr> {
+    match expr.kind() {
+        ExprKind::Begin(buffer) => ranges.get(buffer).map(|range| range.begin.clone()),
+        ExprKind::End(buffer) => ranges.get(buffer).map(|range| range.end.clone()),
+        _ => None,
+    }
 }

@@ -8,7 +8,28 @@ kernels:
           - convert: {buffers: a.data, to: u8}
   trace: {source: shapes.c}
   weigh: {source: shapes.c}
-  mix: {source: shapes.c, variants: {mix_fast: {}}}
+  mix:
+    source: shapes.c
+    variants:
+      mix_fast: {}
+      mix_planar:
+        transforms:
+          - prescale: {buffers: in, value: 0.5}
+          - stride: {buffers: [in, out]}
+          - convert: {buffers: in, to: i16}
+          - offset: {buffers: out}
+      mix_mapped:
+        transforms:
+          - map: {buffers: in, read: "in[i] - in[i + 1]"}
+          - blockstride: {buffers: in, block: 3, pitch: 5}
+          - postscale_vector: {buffers: out}
+  smooth:
+    source: shapes.c
+    variants:
+      smooth_permuted:
+        transforms:
+          - permute: {buffers: rows}
+          - stride: {buffers: [rows, sums]}
   relax: {source: shapes.c}
   total_each: {source: shapes.c}
   first_weights: {source: shapes.c}
@@ -48,3 +69,5 @@ handles:
     new: stack_open
     drop: stack_close
     methods: {push: stack_push, pop: stack_pop, sum: stack_sum}
+  Radix: {source: state.c, new: radix_plan, methods: {run: radix_run}}
+  Groups: {source: state.c, new: groups_open, methods: {apply: groups_apply}}

@@ -61,3 +61,13 @@ float first_weights(const network *net)
     for (int l = 0; l < net->count; l++) sum += net->layers[l].n ? net->layers[l].w[0] : 100;
     return sum;
 }
+
+static float halves(const float *row, int n) { return n < 2 ? row[0] : halves(row, n / 2) + halves(row + n / 2, n - n / 2); }
+
+void smooth(float **rows, float *sums, int count, int n)
+{
+    for (int c = 0; c < count; c++) {
+        for (int i = 1; i < n; i++) rows[c][i] += rows[c][i - 1];
+        sums[c] = halves(rows[c], n);
+    }
+}

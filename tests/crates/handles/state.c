@@ -143,3 +143,42 @@ stack *stack_close(stack *s)
     free(s);
     return NULL;
 }
+
+/* A transform of mixed radix, whose leaves each get a copy. `stages` has a radix and a length for each level. */
+static const int *stages;
+
+void radix_plan(const int *given) { stages = given; }
+
+static void radix_stage(int *out, const int *in, int hop, const int *stage)
+{
+    int radix = stage[0], m = stage[1];
+    if (m == 1)
+        for (int k = 0; k < radix; k++) out[k] = in[k * hop];
+    else
+        for (int k = 0; k < radix; k++) radix_stage(out + k * m, in + k * hop, hop * radix, stage + 2);
+    switch (radix) {
+    case 2: for (int i = 0; i < m; i++) out[i] -= out[i + m]; break;
+    case 3: for (int i = 0; i < m; i++) out[i] += out[i + m] - 2 * out[i + 2 * m]; break;
+    default: for (int i = 0; i < m; i++) out[i] += radix;
+    }
+}
+
+void radix_run(int *out, const int *in) { radix_stage(out, in, 1, stages); }
+
+/* Weights in groups that share a scale, whose usual widths each get a version. */
+static int group;
+
+void groups_open(int width) { group = width; }
+
+void groups_apply(float *y, const int8_t *w, const float *scales, const int8_t *x, int rows, int n)
+{
+    for (int r = 0; r < rows; r++) {
+        float sum = 0;
+        for (int j = 0; j <= n - group; j += group) {
+            int dot = 0;
+            for (int k = 0; k < group; k++) dot += w[r * n + j + k] * x[j + k];
+            sum += dot * scales[(r * n + j) / group];
+        }
+        y[r] = sum;
+    }
+}

@@ -57,12 +57,13 @@ impl UserCrate {
         new
     }
 
-    /// A new crate with the files of `folder`, which is relative to the checkout.
+    /// A new crate with the files of `folder`, which is relative to the checkout, and with a module `counting`.
     pub fn copy_of(folder: &str, name: &str) -> UserCrate {
         let (new, folder) = (UserCrate::new(name), checkout().join(folder));
         for file in files_under(&folder).iter().filter(|file| !file.ends_with("Cargo.toml")) {
             new.write(file.strip_prefix(&folder).unwrap(), fs::read(file).unwrap());
         }
+        new.write("src/counting.rs", fs::read(checkout().join("tests/crates/counting.rs")).unwrap());
         new
     }
 

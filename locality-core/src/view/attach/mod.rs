@@ -56,10 +56,12 @@ pub fn attach<'a>(
     attach.finish()
 }
 
-/// The slice parameter of this name, with its element type.
+/// The slice or table of this name, with its element type.
 pub fn slice_named<'a>(params: &'a [(Param, Binding)], name: &str) -> Option<(BufferId, &'a CType)> {
     params.iter().find_map(|(param, binding)| match (&param.kind, binding) {
-        (ParamKind::Slice { element, .. }, Binding::Buffer(buffer)) if param.name == name => {
+        (ParamKind::Slice { element, .. } | ParamKind::Rows { element, .. }, Binding::Buffer(buffer))
+            if param.name == name =>
+        {
             Some((*buffer, element))
         }
         _ => None,

@@ -136,14 +136,18 @@ pub(super) fn rebound(program: &Program, viewed: &[Viewed]) -> Vec<(Param, Bindi
     let mut params: Vec<(Param, Binding)> = Vec::new();
     for (mut param, mut binding) in program.params.iter().cloned() {
         let found = viewed.iter().find(|viewed| binding == Binding::Buffer(viewed.buffer));
-        if let (Some(viewed), ParamKind::Slice { element, written, optional }) = (found, &mut param.kind) {
+        if let (Some(viewed), ParamKind::Slice { written, optional, .. }) = (found, &mut param.kind) {
+            *written |= viewed.partner.is_some();
+            *optional &= viewed.partner.is_none_or(|partner| program.is_optional(partner));
+        }
+        if let (Some(viewed), ParamKind::Slice { element, .. } | ParamKind::Rows { element, .. }) =
+            (found, &mut param.kind)
+        {
             let storage = program[viewed.memory()].element;
             if storage != program[viewed.buffer].element {
                 let is_complex = matches!(element, CType::Complex(_));
                 *element = if is_complex { CType::Complex(storage) } else { CType::Scalar(storage) };
             }
-            *written |= viewed.partner.is_some();
-            *optional &= viewed.partner.is_none_or(|partner| program.is_optional(partner));
             binding = Binding::Buffer(viewed.memory());
         }
         if params.iter().all(|(_, earlier)| *earlier != binding) {

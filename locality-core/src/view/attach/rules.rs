@@ -43,11 +43,20 @@ fn names(program: &Program, entry: &Located<Transform>) -> Option<Diagnostic> {
         if buffers[..position].iter().any(|earlier| earlier.value == name.value) {
             return Some(error(format!("`{}` is listed twice in one transform", name.value)));
         }
-        let param = program.params.iter().find(|(param, _)| param.name == name.value);
-        let slices = program.params.iter().filter(|(param, _)| matches!(param.kind, ParamKind::Slice { .. }));
-        let slices = slices.map(|(param, _)| &param.name);
-        match param.map(|(param, _)| &param.kind) {
-            Some(ParamKind::Slice { .. }) => None,
+        if program.outline.state.as_ref().is_some_and(|state| state.holds(&name.value)) {
+            let error = error(format!("the handle keeps `{}`, so it takes no transforms", name.value));
+            return Some(error.help("lay it out in Rust, once, before you give it to the handle"));
+        }
+        let params = || program.params.iter().map(|(param, _)| param);
+        let slices =
+            params().filter(|param| matches!(param.kind, ParamKind::Slice { .. } | ParamKind::Rows { .. }));
+        let slices = slices.map(|param| &param.name);
+        match params().find(|param| param.name == name.value).map(|param| &param.kind) {
+            Some(ParamKind::Rows { .. }) if entry.value.kind == TransformKind::InPlace => Some(
+                error(format!("`{}` is a table, which cannot share its rows with another", name.value))
+                    .help("call the kernel from a short C function that passes one table twice"),
+            ),
+            Some(ParamKind::Slice { .. } | ParamKind::Rows { .. }) => None,
             Some(_) => Some(error(format!("`{}` is not a buffer", name.value)).suggest(&name.value, slices)),
             None => Some(
                 error(format!("the kernel has no buffer named `{}`", name.value))

@@ -8,6 +8,10 @@ mod kernels {
 
 mod counting;
 mod hostile;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod stepping;
+mod versions;
+mod viewed_rows;
 
 use kernels::{Cascade, Dice, Error, ErrorKind, Line, Scratch, Stack, layer, matrix, network, picture};
 
@@ -78,7 +82,7 @@ fn handles() -> Result<(), Error> {
     Ok(())
 }
 
-fn a_cascade_allocates_only_in_its_first_call() -> Result<(), Error> {
+fn a_cascade_allocates_and_locks_only_in_its_first_call() -> Result<(), Error> {
     let (halving, delaying) = ([8192, 0, 0, 0, 0, 8192, 0, 0, 0, 0], vec![0, 16384, 0, 0, 0, 0, 16384, 0, 0, 0]);
     let (mut cascade, mut scratch) = (Cascade::new(&halving, 2)?, Scratch::new());
     assert_eq!((cascade.new_status(), Cascade::new(&halving, 5)?.new_status()), (0, -1));
@@ -89,9 +93,13 @@ fn a_cascade_allocates_only_in_its_first_call() -> Result<(), Error> {
     cascade.run_all(&mut frames[..6])?;
     assert_eq!(frames[..6], [200, 200, 400, 400, 100, 100]);
 
-    let before = counting::allocations();
-    [5000, 1, 0, 2049, 4999].into_iter().try_for_each(|count| cascade.run_kept(&mut frames, count, &mut scratch))?;
-    assert_eq!(counting::allocations(), before);
+    let mut run = |counts: &[i32]| counts.iter().for_each(|count| cascade.run_kept(&mut frames, *count, &mut scratch).unwrap());
+    assert_eq!(counting::allocations(|| run(&[5000, 1, 0, 2049, 4999])), 0);
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+    {
+        assert_eq!(stepping::waits(|| run(&[0, 1, 70])), 0);
+        assert!(stepping::waits(|| drop(std::sync::Mutex::new(0).lock())) > 0);
+    }
     Ok(())
 }
 
@@ -103,9 +111,12 @@ fn main() -> Result<(), Error> {
     structs()?;
     tables()?;
     handles()?;
-    a_cascade_allocates_only_in_its_first_call()?;
+    a_cascade_allocates_and_locks_only_in_its_first_call()?;
     hostile::sequences(1..300);
     hostile::ragged_rows();
+    viewed_rows::are_as_if_copied();
+    versions::leaves();
+    versions::groups();
     hostile::fickle_slices();
     assert_eq!(counting::live_bytes(), before, "memory was leaked");
     Ok(())

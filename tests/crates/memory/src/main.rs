@@ -4,47 +4,16 @@ mod kernels {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 }
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+mod counting;
 
+use counting::{allocations, live_bytes, with_limit};
 use kernels::{ErrorKind, Scratch};
-
-struct Counting;
-
-static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
-static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
-static MOST_BYTES: AtomicUsize = AtomicUsize::new(usize::MAX);
-
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if layout.size() > MOST_BYTES.load(Relaxed) {
-            return std::ptr::null_mut();
-        }
-        ALLOCATIONS.fetch_add(1, Relaxed);
-        LIVE_BYTES.fetch_add(layout.size(), Relaxed);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        LIVE_BYTES.fetch_sub(layout.size(), Relaxed);
-        unsafe { System.dealloc(block, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-fn allocations(work: impl FnOnce()) -> usize {
-    let before = ALLOCATIONS.load(Relaxed);
-    work();
-    ALLOCATIONS.load(Relaxed) - before
-}
 
 fn one_scratch_serves_every_variant() {
     let a = Vec::from_iter((0..200 * 200).map(|i| (i % 13) as f32 / 7.0));
     let (mut c, mut expected) = (vec![0.0; a.len()], vec![0.0; a.len()]);
     let (src, mut dst) = (vec![1000; 20_000], vec![0; 20_000]);
-    let (before, mut scratch) = (LIVE_BYTES.load(Relaxed), Scratch::new());
+    let (before, mut scratch) = (live_bytes(), Scratch::new());
     let mut round = |share: i32| {
         allocations(|| {
             kernels::product_kept(&a, &a, &mut c, 2 * share, &mut scratch).unwrap();
@@ -57,17 +26,15 @@ fn one_scratch_serves_every_variant() {
     assert!(round(100) > 0);
     assert_eq!([100, 99, 50, 3, 70, 100].map(round), [0; 6]);
     drop(scratch);
-    assert_eq!(LIVE_BYTES.load(Relaxed), before);
+    assert_eq!(live_bytes(), before);
 }
 
 fn memory_comes_from_the_global_allocator() {
-    let before = LIVE_BYTES.load(Relaxed);
+    let before = live_bytes();
     assert_eq!(allocations(|| assert_eq!(kernels::juggle(1000), Ok(1))), 3);
-    MOST_BYTES.store(10_000, Relaxed);
-    let refused = kernels::juggle(1000);
-    MOST_BYTES.store(usize::MAX, Relaxed);
+    let refused = with_limit(10_000, || kernels::juggle(1000));
     assert_eq!(refused.unwrap_err().kind(), ErrorKind::Allocation);
-    assert_eq!(LIVE_BYTES.load(Relaxed), before);
+    assert_eq!(live_bytes(), before);
 }
 
 fn threads_keep_their_scratch_too() {
@@ -75,9 +42,7 @@ fn threads_keep_their_scratch_too() {
     rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(|| {
         kernels::product_parallel(&a, &a, &mut c, 300, &mut scratch).unwrap();
         // rayon's own allocations are small.
-        MOST_BYTES.store(4096, Relaxed);
-        let again = kernels::product_parallel(&a, &a, &mut c, 300, &mut scratch);
-        MOST_BYTES.store(usize::MAX, Relaxed);
+        let again = with_limit(4096, || kernels::product_parallel(&a, &a, &mut c, 300, &mut scratch));
         again.unwrap();
     });
     assert!(c.iter().all(|&sum| sum == 600.0));
