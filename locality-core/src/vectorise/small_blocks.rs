@@ -30,7 +30,6 @@ const MOST_BLOCK_NODES: usize = 150;
 const LARGEST_SIZE: i64 = 16;
 
 /// For each small size of the blocks that `counted` steps through, when it holds and the loop then.
-
 pub fn cases(program: &mut Program, counted: &For, loc: Loc, setting: &Setting) -> Vec<(Expr, Block)> {
     // A sum along rows looks the same as one over channels, and in a deeper nest it nearly always is that.
     let is_wanted = |blocks: &Blocks| {
