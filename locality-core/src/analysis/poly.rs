@@ -1,7 +1,8 @@
 //! `Index` expressions as polynomials, since subscripts multiply run-time values.
 
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
 use std::ops::{Add, Mul, Neg, Sub};
+use std::sync::Arc;
 
 use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, UnaryOp, VarId};
 
@@ -9,8 +10,35 @@ use crate::ir::{BinaryOp, Expr, ExprKind, Loc, Scalar, UnaryOp, VarId};
 /// not a constant, sum, difference or product.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Poly {
-    /// Each product is sorted, and no coefficient is zero.
-    terms: BTreeMap<Vec<Expr>, i128>,
+    /// In the order of their products. Each product is sorted, and no coefficient is zero.
+    terms: Vec<(Product, i128)>,
+}
+
+/// Shared, since proofs spend most of their time in copying and adding polynomials. Users run that
+/// unoptimised, which is also why the busiest loops here use no adaptors.
+type Product = Arc<[Expr]>;
+
+fn compare(a: &[Expr], b: &[Expr]) -> Ordering {
+    let mut at = 0;
+    while at < a.len() && at < b.len() {
+        match a[at].cmp(&b[at]) {
+            Ordering::Equal => at += 1,
+            unequal => return unequal,
+        }
+    }
+    a.len().cmp(&b.len())
+}
+
+/// The product without the factors, if it has them all.
+fn without(product: &[Expr], factors: &[Expr]) -> Option<Product> {
+    if !factors.first().is_none_or(|first| product.contains(first)) {
+        return None;
+    }
+    let mut left = product.to_vec();
+    for factor in factors {
+        left.remove(left.iter().position(|atom| atom == factor)?);
+    }
+    Some(left.into())
 }
 
 /// Past these, a product stays one atom, which bounds both the work and the coefficients.
@@ -20,7 +48,7 @@ const MOST_COEFFICIENT: i128 = 1 << 80;
 
 impl Poly {
     pub fn constant(value: impl Into<i128>) -> Poly {
-        Poly::term(Vec::new(), value.into())
+        Poly::scaled(Product::default(), value.into())
     }
 
     pub fn var(var: VarId) -> Poly {
@@ -28,14 +56,16 @@ impl Poly {
     }
 
     fn atom(atom: Expr) -> Poly {
-        Poly::term(vec![atom], 1)
+        Poly::scaled(Arc::new([atom]), 1)
     }
 
     /// `coefficient` times a sorted product of atoms.
     pub fn term(product: Vec<Expr>, coefficient: i128) -> Poly {
-        let mut poly = Poly::default();
-        poly.add_term(product, coefficient);
-        poly
+        Poly::scaled(product.into(), coefficient)
+    }
+
+    fn scaled(product: Product, coefficient: i128) -> Poly {
+        Poly { terms: if coefficient == 0 { Vec::new() } else { vec![(product, coefficient)] } }
     }
 
     /// The polynomial of a scalar `Index` expression.
@@ -53,18 +83,18 @@ impl Poly {
 
     /// The canonical expression: equal polynomials give equal expressions.
     pub fn to_expr(&self) -> Expr {
-        let mut terms: Vec<(&Vec<Expr>, &i128)> = self.terms.iter().collect();
+        let mut terms: Vec<(&[Expr], i128)> = self.terms().collect();
         terms.sort_by_key(|(product, coefficient)| {
-            (product.is_empty(), **coefficient < 0, std::cmp::Reverse(product.len()))
+            (product.is_empty(), *coefficient < 0, std::cmp::Reverse(product.len()))
         });
-        if terms.first().is_some_and(|(_, coefficient)| **coefficient < 0) && self.constant_term() > 0 {
+        if terms.first().is_some_and(|(_, coefficient)| *coefficient < 0) && self.constant_term() > 0 {
             terms.rotate_right(1);
         }
         let scaled = |product: &[Expr], coefficient: i128| {
             let product = product.iter().cloned().reduce(Expr::mul).unwrap_or(Expr::index(1));
             Expr::int(Scalar::Index, coefficient) * product
         };
-        let sum = terms.into_iter().fold(None, |sum: Option<Expr>, (product, &coefficient)| {
+        let sum = terms.into_iter().fold(None, |sum: Option<Expr>, (product, coefficient)| {
             Some(match sum {
                 None if coefficient == -1 => Expr::unary(UnaryOp::Neg, scaled(product, 1)),
                 None => scaled(product, coefficient),
@@ -75,35 +105,70 @@ impl Poly {
         sum.unwrap_or(Expr::index(0))
     }
 
-    fn add_term(&mut self, product: Vec<Expr>, coefficient: i128) {
-        match self.terms.get_mut(&product) {
-            Some(present) if *present == -coefficient => drop(self.terms.remove(&product)),
-            Some(present) => *present += coefficient,
-            None if coefficient == 0 => {}
-            None => drop(self.terms.insert(product, coefficient)),
+    fn add_term(&mut self, product: Product, coefficient: i128) {
+        let (terms, atoms) = (self.terms.as_mut_slice(), &*product);
+        let (mut low, mut high) = (0, terms.len());
+        while low < high {
+            let middle = (low + high) / 2;
+            match compare(&terms[middle].0, atoms) {
+                Ordering::Less => low = middle + 1,
+                Ordering::Greater => high = middle,
+                Ordering::Equal if terms[middle].1 == -coefficient => return drop(self.terms.remove(middle)),
+                Ordering::Equal => return terms[middle].1 += coefficient,
+            }
         }
+        if coefficient != 0 {
+            self.terms.insert(low, (product, coefficient));
+        }
+    }
+
+    /// The terms after the constant one.
+    fn varying(&self) -> &[(Product, i128)] {
+        match self.terms.as_slice() {
+            [(first, _), rest @ ..] if first.is_empty() => rest,
+            all => all,
+        }
+    }
+
+    /// The degree, and the largest magnitude of a coefficient.
+    fn extent(&self) -> (usize, i128) {
+        let (mut degree, mut largest) = (0, 0);
+        for (product, coefficient) in &self.terms {
+            (degree, largest) = (degree.max(product.len()), largest.max(coefficient.abs()));
+        }
+        (degree, largest)
+    }
+
+    fn times(mut self, factor: i128) -> Poly {
+        for (_, coefficient) in &mut self.terms {
+            *coefficient *= factor;
+        }
+        self
     }
 
     /// Each product of atoms with its coefficient; the constant term has the empty product.
     pub fn terms(&self) -> impl Iterator<Item = (&[Expr], i128)> {
-        self.terms.iter().map(|(product, coefficient)| (product.as_slice(), *coefficient))
+        self.terms.iter().map(|(product, coefficient)| (&**product, *coefficient))
     }
 
     /// The atoms, with repeats.
     pub fn atoms(&self) -> impl Iterator<Item = &Expr> {
-        self.terms.keys().flatten()
+        self.varying().iter().flat_map(|(product, _)| product.iter())
     }
 
     pub fn degree(&self) -> usize {
-        self.terms.keys().map(Vec::len).max().unwrap_or(0)
+        self.extent().0
     }
 
     pub fn constant_term(&self) -> i128 {
-        self.terms.get([].as_slice()).copied().unwrap_or(0)
+        match self.terms.as_slice() {
+            [(first, constant), ..] if first.is_empty() => *constant,
+            _ => 0,
+        }
     }
 
     pub fn as_constant(&self) -> Option<i128> {
-        self.terms.keys().all(Vec::is_empty).then(|| self.constant_term())
+        self.varying().is_empty().then(|| self.constant_term())
     }
 
     pub fn is_zero(&self) -> bool {
@@ -112,7 +177,7 @@ impl Poly {
 
     /// Whether no coefficient is larger than `limit` and every product was small enough to expand.
     pub fn is_within(&self, limit: i128) -> bool {
-        self.terms.values().all(|coefficient| coefficient.abs() <= limit)
+        self.extent().1 <= limit
             && !self.atoms().any(|atom| matches!(atom.kind(), ExprKind::Binary(BinaryOp::Mul, ..)))
     }
 
@@ -129,10 +194,10 @@ impl Poly {
             return (Poly::default(), self.clone());
         };
         let (mut quotient, mut rest) = (Poly::default(), Poly::default());
-        for (product, coefficient) in self.terms() {
-            match without_factors(product, factors).filter(|_| coefficient % scale == 0) {
-                Some(left) => quotient.add_term(left, coefficient / scale),
-                None => rest.add_term(product.to_vec(), coefficient),
+        for term @ (product, coefficient) in &self.terms {
+            match without(product, factors) {
+                Some(left) if coefficient % scale == 0 => quotient.add_term(left, coefficient / scale),
+                _ => rest.terms.push(term.clone()),
             }
         }
         if divisor.terms.len() > 1 {
@@ -143,10 +208,13 @@ impl Poly {
 
     /// The quotient of [`Poly::divide`] by one atom.
     pub fn slope(&self, atom: &Expr) -> Poly {
-        let divided = |(product, coefficient)| {
-            Some((without_factors(product, std::slice::from_ref(atom))?, coefficient))
-        };
-        Poly { terms: self.terms().filter_map(divided).collect() }
+        let mut slope = Poly::default();
+        for (product, coefficient) in &self.terms {
+            if let Some(left) = without(product, std::slice::from_ref(atom)) {
+                slope.add_term(left, *coefficient);
+            }
+        }
+        slope
     }
 
     /// `(slope, rest)` with `self == slope * var + rest`, if neither then uses `var`.
@@ -158,15 +226,20 @@ impl Poly {
     /// Replaces each atom for which `replace` has something.
     pub fn map_atoms(&self, replace: &mut dyn FnMut(&Expr) -> Option<Poly>) -> Poly {
         let mut sum = Poly::default();
-        for (product, coefficient) in self.terms() {
+        for (product, coefficient) in &self.terms {
             let (mut kept, mut replaced) = (Vec::new(), Vec::new());
-            for atom in product {
+            for atom in &**product {
                 match replace(atom) {
                     Some(value) => replaced.push(value),
-                    None => kept.push(atom.clone()),
+                    None => kept.push(atom),
                 }
             }
-            sum = sum + replaced.into_iter().fold(Poly::term(kept, coefficient), Poly::mul);
+            if replaced.is_empty() {
+                sum.add_term(product.clone(), *coefficient);
+                continue;
+            }
+            let kept = Poly::term(kept.into_iter().cloned().collect(), *coefficient);
+            sum = sum + replaced.into_iter().fold(kept, Poly::mul);
         }
         sum
     }
@@ -178,25 +251,22 @@ impl Poly {
 
     /// `self - other`, if that is a constant.
     pub fn exceeds(&self, other: &Poly) -> Option<i128> {
-        let varies = |(product, _): &(&[Expr], i128)| !product.is_empty();
-        self.terms()
-            .filter(varies)
-            .eq(other.terms().filter(varies))
-            .then(|| self.constant_term() - other.constant_term())
+        (self.varying() == other.varying()).then(|| self.constant_term() - other.constant_term())
     }
 
     /// The greatest common divisor of the coefficients.
     pub fn content(&self) -> i128 {
-        self.terms.values().copied().fold(0, gcd)
+        common_factor(&self.terms)
     }
 
     /// A polynomial that is at least zero exactly where this one is, with no common factor.
     pub fn tightened(mut self) -> Poly {
-        let varying = self.terms().filter(|(product, _)| !product.is_empty());
-        let factor = varying.map(|(_, coefficient)| coefficient).fold(0, gcd);
+        let factor = common_factor(self.varying());
         if factor > 1 {
-            self.terms.values_mut().for_each(|coefficient| *coefficient = coefficient.div_euclid(factor));
-            self.terms.retain(|_, coefficient| *coefficient != 0);
+            self.terms.retain_mut(|(_, coefficient)| {
+                *coefficient = coefficient.div_euclid(factor);
+                *coefficient != 0
+            });
         }
         self
     }
@@ -221,13 +291,8 @@ impl Poly {
     }
 }
 
-/// What is left of a product, if it has all these factors.
-fn without_factors(product: &[Expr], factors: &[Expr]) -> Option<Vec<Expr>> {
-    let mut left = factors.first().is_none_or(|first| product.contains(first)).then(|| product.to_vec())?;
-    for factor in factors {
-        left.remove(left.iter().position(|atom| atom == factor)?);
-    }
-    Some(left)
+fn common_factor(terms: &[(Product, i128)]) -> i128 {
+    terms.iter().fold(0, |factor, (_, coefficient)| gcd(factor, *coefficient))
 }
 
 pub fn gcd(a: i128, b: i128) -> i128 {
@@ -260,16 +325,17 @@ pub fn canonical(expr: &Expr) -> Expr {
 impl Add for Poly {
     type Output = Poly;
     fn add(mut self, other: Poly) -> Poly {
-        other.terms.into_iter().for_each(|(product, coefficient)| self.add_term(product, coefficient));
+        for (product, coefficient) in other.terms {
+            self.add_term(product, coefficient);
+        }
         self
     }
 }
 
 impl Neg for Poly {
     type Output = Poly;
-    fn neg(mut self) -> Poly {
-        self.terms.values_mut().for_each(|coefficient| *coefficient = -*coefficient);
-        self
+    fn neg(self) -> Poly {
+        self.times(-1)
     }
 }
 
@@ -283,22 +349,27 @@ impl Sub for Poly {
 impl Mul for Poly {
     type Output = Poly;
     fn mul(self, other: Poly) -> Poly {
-        let largest =
-            |poly: &Poly| poly.terms.values().map(|coefficient| coefficient.abs()).max().unwrap_or(0);
+        let ((degree, largest), (other_degree, other_largest)) = (self.extent(), other.extent());
         if self.terms.len() * other.terms.len()
             > MOST_PRODUCT_TERMS.max(self.terms.len()).max(other.terms.len())
-            || self.degree() + other.degree() > MOST_DEGREE
-            || largest(&self).saturating_mul(largest(&other)) > MOST_COEFFICIENT
+            || degree + other_degree > MOST_DEGREE
+            || largest.saturating_mul(other_largest) > MOST_COEFFICIENT
         {
             let product = ExprKind::Binary(BinaryOp::Mul, self.to_expr(), other.to_expr());
             return Poly::atom(Expr::new(product, Scalar::Index, Loc::NONE));
+        }
+        match (degree, other_degree) {
+            _ if self.is_zero() || other.is_zero() => return Poly::default(),
+            (0, _) => return other.times(self.constant_term()),
+            (_, 0) => return self.times(other.constant_term()),
+            _ => {}
         }
         let mut sum = Poly::default();
         for (left, a) in self.terms() {
             for (right, b) in other.terms() {
                 let mut product = [left, right].concat();
                 product.sort();
-                sum.add_term(product, a * b);
+                sum.add_term(product.into(), a * b);
             }
         }
         sum

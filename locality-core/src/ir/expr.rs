@@ -212,7 +212,8 @@ impl Expr {
 
 impl PartialEq for Expr {
     fn eq(&self, other: &Expr) -> bool {
-        self.is_same(other) || (self.ty() == other.ty() && self.kind() == other.kind())
+        let (a, b) = (&*self.0, &*other.0);
+        std::ptr::eq(a, b) || (a.ty == b.ty && a.kind == b.kind)
     }
 }
 
@@ -220,10 +221,14 @@ impl Eq for Expr {}
 
 impl Ord for Expr {
     fn cmp(&self, other: &Expr) -> Ordering {
-        if self.is_same(other) {
+        let (a, b) = (&*self.0, &*other.0);
+        if std::ptr::eq(a, b) {
             return Ordering::Equal;
         }
-        self.kind().cmp(other.kind()).then_with(|| self.ty().cmp(&other.ty()))
+        match a.kind.cmp(&b.kind) {
+            Ordering::Equal => a.ty.cmp(&b.ty),
+            unequal => unequal,
+        }
     }
 }
 
