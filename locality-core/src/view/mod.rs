@@ -31,13 +31,13 @@ mod width;
 
 use crate::ir::assigned_vars;
 use crate::ir::read_vars;
-pub use attach::attach;
+pub(crate) use attach::attach;
 
-pub use formula::Scope;
-pub use length::lengths;
-pub use shape::confine;
-pub use tables::view_tables;
-pub use width::row_lengths;
+pub(crate) use formula::Scope;
+pub(crate) use length::lengths;
+pub(crate) use shape::confine;
+pub(crate) use tables::view_tables;
+pub(crate) use width::row_lengths;
 
 use std::collections::BTreeMap;
 
@@ -91,7 +91,7 @@ pub fn view(
 
 /// Makes each failed check of a view an error about the caller's arguments. That takes jumps, which
 /// `vectorise` could not tell from the kernel's own.
-pub fn explain_faults(program: &mut Program, views: &Views, ranges: &Ranges) {
+pub(crate) fn explain_faults(program: &mut Program, views: &Views, ranges: &Ranges) {
     views.viewed.iter().flat_map(|viewed| &viewed.stack).for_each(|view| fault::translate(program, view));
     define_ranges(program, views, &ranges.0);
 }

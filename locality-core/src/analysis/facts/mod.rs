@@ -6,10 +6,10 @@ mod prove;
 mod range;
 mod simplify;
 
-pub use condition::{Condition, OverflowTests};
-pub use inside::each_with_facts;
-pub use range::{Range, ranges_in};
-pub use simplify::{at_least_zero, floor_div};
+pub(crate) use condition::{Condition, OverflowTests};
+pub(crate) use inside::each_with_facts;
+pub(crate) use range::{Range, ranges_in};
+pub(crate) use simplify::{at_least_zero, floor_div};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
