@@ -33,7 +33,7 @@ use crate::ir::{BufferId, Expr, ExprKind, Program, StmtKind, walk_stmts};
 use crate::request::Variant;
 use addressing::Addressing;
 
-pub use checks::index_offsets;
+pub(crate) use checks::index_offsets;
 
 const IN_RANGE: &str = "each access lies inside its slice";
 const NO_OVERFLOW: &str = "subscripts and loop bounds have their exact values";
@@ -59,7 +59,7 @@ fn with_checks(program: &mut Program) -> Addressing {
 }
 
 /// Versions that rest on no proof: the fast one only hands each call over.
-pub fn unproved(mut general: Program) -> Versions {
+pub(crate) fn unproved(mut general: Program) -> Versions {
     with_checks(&mut general);
     Versions { fast: general.handing_over(), general, by_loops: None, needs: Vec::new() }
 }
