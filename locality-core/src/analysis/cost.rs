@@ -67,7 +67,7 @@ pub fn trips(start: &Expr, end: &Expr, step: i64) -> Expr {
 /// whose bounds read an `unknown` variable counts as one iteration.
 pub fn statements_run(block: &[Stmt], unknown: &Vars, limit: i64) -> Expr {
     let capped = |count: Expr| count.lesser(Expr::index(limit));
-    let is_known = |bound: &Expr| !bound.may_fail() && !bound.uses_any(unknown);
+    let is_known = |bound: &Expr| bound.is_predictable(unknown);
     let of = |block: &[Stmt]| statements_run(block, unknown, limit);
     let each = block.iter().map(|stmt| match &stmt.kind {
         StmtKind::For(counted) if is_known(&counted.start) && is_known(&counted.end) => {

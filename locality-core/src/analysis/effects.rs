@@ -146,7 +146,7 @@ pub fn is_invariant(expr: &Expr, block: &[Stmt]) -> bool {
 impl Access {
     /// Whether its offset can be worked out before a loop that assigns these variables, given the loop's own.
     pub fn is_predictable(&self, assigned: &Vars) -> bool {
-        !self.ty.is_vector() && !self.offset.may_fail() && !self.offset.uses_any(assigned)
+        !self.ty.is_vector() && self.offset.is_predictable(assigned)
     }
 }
 

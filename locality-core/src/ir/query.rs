@@ -101,6 +101,11 @@ impl Expr {
         self.reads_memory() || self.contains(&mut Expr::may_trap)
     }
 
+    /// Whether it can be worked out ahead of code that assigns these variables, even code that may not run.
+    pub fn is_predictable(&self, assigned: &Vars) -> bool {
+        !self.may_fail() && !self.uses_any(assigned)
+    }
+
     /// The simple conditions that together say what this `Bool` says, in order of evaluation.
     pub fn conjuncts(&self) -> Vec<Expr> {
         let literal = |(test, holds): (&Expr, bool)| if holds { test.clone() } else { !test.clone() };

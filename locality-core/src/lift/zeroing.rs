@@ -139,7 +139,7 @@ impl Array<'_> {
             }
         }
         let changed: BTreeSet<VarId> = assigned_vars(from_ref(stmt));
-        let is_known = |end: &Poly| end.atoms().all(|atom| !atom.uses_any(&changed) && !atom.may_fail());
+        let is_known = |end: &Poly| end.atoms().all(|atom| atom.is_predictable(&changed));
         (ends.len() <= MOST_TERMS && ends.iter().all(is_known)).then_some(ends)
     }
 }

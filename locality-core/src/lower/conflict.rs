@@ -136,19 +136,19 @@ enum Base {
 type Target = (Base, Option<i128>);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Access {
+struct Reached {
     target: Target,
     ty: Option<Type>,
     is_write: bool,
 }
 
-impl Access {
-    fn conflicts_with(&self, other: &Access) -> bool {
+impl Reached {
+    fn conflicts_with(&self, other: &Reached) -> bool {
         let ((base, offset), (other_base, other_offset)) = (self.target, other.target);
         let may_meet = match (base, other_base) {
             _ if base == other_base && base != Base::Unknown => {
                 offset.zip(other_offset).is_none_or(|(a, b)| {
-                    let reach = |access: &Access| access.ty.map_or(i128::MAX >> 1, |ty| ty.bytes().into());
+                    let reach = |access: &Reached| access.ty.map_or(i128::MAX >> 1, |ty| ty.bytes().into());
                     a < b + reach(other) && b < a + reach(self)
                 })
             }
@@ -171,7 +171,7 @@ struct Analysis<'p> {
     /// For each pointer parameter, what any call passes, with no parameter left in it.
     passed: BTreeMap<VarId, BTreeSet<Target>>,
     /// For each function, what a call of it may touch that outlives the call.
-    summaries: Vec<BTreeSet<Access>>,
+    summaries: Vec<BTreeSet<Reached>>,
 }
 
 /// Adds `new` to `set`, and tells whether it grew.
@@ -237,7 +237,7 @@ impl<'p> Analysis<'p> {
             found.retain(|access| {
                 !own.contains(&access.target.0) && !self.summaries[position].contains(access)
             });
-            let blurred = |access: Access| Access {
+            let blurred = |access: Reached| Reached {
                 target: (access.target.0, access.target.1.filter(|_| is_exact)),
                 ..access
             };
@@ -285,11 +285,11 @@ impl<'p> Analysis<'p> {
         self.passed.get(&param).into_iter().flatten().map(|passed| moved(*passed, offset)).collect()
     }
 
-    fn accesses(&self, footprint: &Footprint) -> Vec<Access> {
-        let output = Access { target: (Base::Output, None), ty: None, is_write: true };
+    fn accesses(&self, footprint: &Footprint) -> Vec<Reached> {
+        let output = Reached { target: (Base::Output, None), ty: None, is_write: true };
         let mut found = Vec::from_iter(footprint.prints.then_some(output));
         for &(ref address, ty, is_write) in &footprint.accesses {
-            found.extend(self.targets_of(address).into_iter().map(|target| Access { target, ty, is_write }));
+            found.extend(self.targets_of(address).into_iter().map(|target| Reached { target, ty, is_write }));
         }
         for (function, arguments) in &footprint.calls {
             let arguments = self.pointer_arguments(*function, arguments);
@@ -298,7 +298,8 @@ impl<'p> Analysis<'p> {
                     (Base::Param(param), offset) => {
                         let passed =
                             arguments.get(&param).into_iter().flat_map(|value| self.targets_of(value));
-                        found.extend(passed.map(|target| Access { target: moved(target, offset), ..access }));
+                        found
+                            .extend(passed.map(|target| Reached { target: moved(target, offset), ..access }));
                     }
                     _ => found.push(access),
                 }
@@ -309,8 +310,8 @@ impl<'p> Analysis<'p> {
 
     fn conflict(&self, footprints: &[Footprint; 2]) -> bool {
         let [first, second] = footprints.each_ref().map(|footprint| {
-            let resolved = |access: Access| {
-                self.resolved(access.target).into_iter().map(move |target| Access { target, ..access })
+            let resolved = |access: Reached| {
+                self.resolved(access.target).into_iter().map(move |target| Reached { target, ..access })
             };
             BTreeSet::from_iter(self.accesses(footprint).into_iter().flat_map(resolved))
         });

@@ -90,8 +90,7 @@ pub fn forward_values(program: &Program, mut body: Block, var: VarId, live: &Var
     walk_stmts(&body, &mut |stmt| {
         let StmtKind::Assign(var, value) = &stmt.kind else { return };
         let value = value.rewrite(&mut |part| invariants.get(&part.as_var()?).cloned());
-        let is_free =
-            !value.uses_any(&changing) && !value.may_fail() && !value.is_larger_than(LARGEST_INVARIANT);
+        let is_free = value.is_predictable(&changing) && !value.is_larger_than(LARGEST_INVARIANT);
         if is_temporary(var) && value.scalar().is_integer() && is_free {
             invariants.insert(*var, value);
         }

@@ -100,7 +100,7 @@ fn places(program: &mut Program, counted: &For, facts: &Facts, has_runs: bool) -
         let Some((dividend, length)) = as_remainder(part).filter(|_| !part.ty().is_vector()) else { return };
         let slope = Poly::of(dividend).linear_in(counted.var).and_then(|(slope, _)| slope.as_constant());
         let Some(slope @ (1 | -1)) = slope else { return };
-        let is_fixed = !part.uses_any(&changing) && !part.may_fail() && !length.uses(counted.var);
+        let is_fixed = part.is_predictable(&changing) && !length.uses(counted.var);
         // A remainder by a constant takes no division.
         let is_worth_it = length.as_int().is_none_or(|length| has_runs && length >= SHORTEST_RING.into());
         if is_fixed

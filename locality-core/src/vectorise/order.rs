@@ -29,7 +29,7 @@ const MOST_STATEMENTS: usize = 60;
 
 /// What lanes must mind in a loop that is not independent. It runs one register at a time.
 #[derive(Clone)]
-pub struct Order {
+pub struct Hazards {
     gaps: BTreeSet<Gap>,
     pub most_lanes: u32,
     /// Two fields of one record may be one element.
@@ -38,8 +38,8 @@ pub struct Order {
     pub records_are_apart: bool,
 }
 
-impl Order {
-    pub fn of(program: &Program, counted: &For) -> Result<Order, Obstacle> {
+impl Hazards {
+    pub fn of(program: &Program, counted: &For) -> Result<Hazards, Obstacle> {
         let unknown = Obstacle::Other("an iteration may touch memory that another writes");
         let gaps =
             gaps(program, counted).filter(|_| !any_stmt(&counted.body, &mut Stmt::is_loop)).ok_or(unknown)?;
@@ -54,7 +54,7 @@ impl Order {
             gap.meeting() == Meeting::Unknown && gap.step.as_constant().is_some_and(|step| step.abs() > 1)
         };
         let fields_meet = ahead().next().is_some();
-        let order = Order {
+        let order = Hazards {
             most_lanes: 1 << nearest.ilog2(),
             fields_meet,
             records_are_apart: !fields_meet && gaps.iter().any(is_interleaved),

@@ -30,7 +30,7 @@ use crate::request::Math;
 use crate::rewrite::{anchor_windows, forward_offsets, remove_dead_code, unroll_short_loops};
 use crate::target::Isa;
 
-use super::order::Order;
+use super::order::Hazards;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -46,7 +46,7 @@ pub struct Plan {
     pub requires: Expr,
     /// What lanes may access even where their iterations would not.
     pub readable: Known,
-    pub order: Option<Order>,
+    pub order: Option<Hazards>,
     /// The variable that counts packed items, which all lanes share.
     pub packed: Option<VarId>,
     /// The variables that differ between lanes, `var` among them.
@@ -97,7 +97,7 @@ impl Plan {
             forward_values(program, simplify_choices(body), var, &live)
         });
         let order = (!counted.independent && packed.is_none())
-            .then(|| Order::of(program, &For { body: body.clone(), ..counted.clone() }))
+            .then(|| Hazards::of(program, &For { body: body.clone(), ..counted.clone() }))
             .transpose()?;
         let leave = program.new_label();
         let are_numbers = if packed.is_none() { leave_at_nan(&mut body, leave) } else { Expr::bool(true) };

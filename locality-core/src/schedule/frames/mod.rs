@@ -120,7 +120,7 @@ impl Stages {
 
     /// Whether `expr` has one value throughout the stages.
     pub fn is_fixed(&self, expr: &Expr) -> bool {
-        !expr.uses_any(&self.changing) && !expr.may_fail()
+        expr.is_predictable(&self.changing)
     }
 }
 

@@ -33,9 +33,7 @@ impl Generator<'_> {
     fn foreseeable(&self, mut found: Vec<Access>) -> Vec<Access> {
         let mut unknown = assigned_vars(self.product.nest.stmts(self.program));
         unknown.retain(|var| ![self.rows.var, self.columns.var, self.terms.var].contains(var));
-        found.retain(|own| {
-            own.moves(self.rows.var) && !own.offset.may_fail() && !own.offset.uses_any(&unknown)
-        });
+        found.retain(|own| own.moves(self.rows.var) && own.offset.is_predictable(&unknown));
         found.sort();
         found.dedup_by(|a, b| a.is_at(b));
         found
