@@ -89,33 +89,48 @@ static inline real any_power(real x, real y) {
     return result;
 }
 
-/* x^y from the two parts of log2(x), which `estimate` is near. Beyond `steepest` they are not precise enough. */
-static inline real power_by_logarithm(real x, real y, pair logarithm, real estimate, real steepest) {
+/* A power, which is right if it lies fewer than BIAS - 2 doublings from 1. */
+typedef struct { real value, doublings; } unbounded;
+
+/* x^y from the two parts of log2(x), which `estimate` is near. */
+static inline unbounded power_by_logarithm(real y, pair logarithm, real estimate) {
     whole n = nearest(y * estimate, 0);
     real r = fused(y, logarithm.high, -n.value) + y * logarithm.low;
-    real result = from_bits(bits_of(1 + r * exp2_tail(r)) + (n.bits << FRACTION));
-    real count = magnitude(n.value), steepness = magnitude(y);
-    _Bool is_usual = is_positive_normal(x);
-    if (!(is_usual && count < BIAS - 2 && steepness <= steepest)) result = any_power(x, y);
-    return result;
+    return (unbounded){from_bits(bits_of(1 + r * exp2_tail(r)) + (n.bits << FRACTION)), magnitude(n.value)};
 }
 
-/* Only the first term of the logarithm is kept in two parts. */
+/* Only the first term of the logarithm is kept in two parts, which is precise enough for exponents up to 128.
+   Bases of zero and below are common, so they are not left for rare. What follows from `y` alone mostly leaves the loop. */
 static inline real fused_power(real x, real y) {
-    factors parts = normal_factors(x, WHOLE + BIAS);
+    real a = magnitude(x), steepness = magnitude(y), rounded = steepness + WHOLE;
+    factors parts = normal_factors(a, WHOLE + BIAS);
     real f = parts.fraction, inverse = 1 / (2 + f), s = f * inverse, z = s * s;
     real s_low = fused(-s, f, f - 2 * s) * (inverse * TWICE_LOG2_E);
     real high = fused(s, TWICE_LOG2_E, parts.exponent), lost = fused(s, TWICE_LOG2_E, parts.exponent - high);
     real tail = s * (TWICE_LOG2_E_LOW + z * log2_tail(z)), low = (lost + tail) + (s_low + s_low * z);
-    return power_by_logarithm(x, y, (pair){high, low}, high + tail, 128);
+    unbounded found = power_by_logarithm(y, (pair){high, low}, high + tail);
+    _Bool is_integer = rounded - WHOLE == steepness, vanishes = a == 0 && y > 0, is_normal = is_positive_normal(a);
+    real least = is_integer ? -INFINITE : 0, parity = is_integer ? rounded : 0;
+    real result = flipped(vanishes ? 0 : found.value, bits_of(x) & bits_of(parity) << (WIDTH - 1));
+    result = x < least ? NOT_A_NUMBER : result;
+    if (!(((is_normal && found.doublings < BIAS - 2) || vanishes) && steepness <= 128)) result = any_power(x, y);
+    return result;
 }
 
 static inline real lc_pow(real x, real y) { return FUSED ? fused_power(x, y) : any_power(x, y); }
 
 /* What `math: fast` makes of `pow` with a constant base, whose logarithm the compiler works out. */
-static inline real lc_pow_of_constant(real x, real y) {
+static inline real fused_power_of_constant(real x, real y) {
     pair logarithm = precise_log2(normal_factors(x, WHOLE + BIAS));
-    return FUSED ? power_by_logarithm(x, y, logarithm, logarithm.high + logarithm.low, GREATEST) : any_power(x, y);
+    unbounded found = power_by_logarithm(y, logarithm, logarithm.high + logarithm.low);
+    _Bool is_normal = is_positive_normal(x);
+    real result = found.value;
+    if (!(is_normal && found.doublings < BIAS - 2)) result = any_power(x, y);
+    return result;
+}
+
+static inline real lc_pow_of_constant(real x, real y) {
+    return FUSED ? fused_power_of_constant(x, y) : any_power(x, y);
 }
 
 /* And with these constant exponents. */
