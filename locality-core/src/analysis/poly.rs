@@ -365,11 +365,18 @@ impl Mul for Poly {
             _ => {}
         }
         let mut sum = Poly::default();
-        for (left, a) in self.terms() {
-            for (right, b) in other.terms() {
-                let mut product = [left, right].concat();
-                product.sort();
-                sum.add_term(product.into(), a * b);
+        for (left, a) in &self.terms {
+            for (right, b) in &other.terms {
+                let product = match (&**left, &**right) {
+                    ([], _) => right.clone(),
+                    (_, []) => left.clone(),
+                    (left, right) => {
+                        let mut both = [left, right].concat();
+                        both.sort();
+                        both.into()
+                    }
+                };
+                sum.add_term(product, a * b);
             }
         }
         sum

@@ -85,6 +85,9 @@ impl Expr {
 
     /// This node over new operands, refolded; the very same node if none changed.
     pub fn map_operands(&self, map: &mut dyn FnMut(&Expr) -> Expr) -> Expr {
+        if let ExprKind::Int(_) | ExprKind::Var(_) = self.kind() {
+            return self.clone();
+        }
         let mut kind = self.kind().clone();
         let mut changed = false;
         let mut replace = |operand: &mut Expr| {

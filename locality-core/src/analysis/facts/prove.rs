@@ -1,6 +1,8 @@
 //! Proves that a polynomial is at least zero, by replacing its innermost atom with each bound that
 //! the facts give, until only the arguments are left.
 
+use std::cell::OnceCell;
+
 use super::{Condition, Facts, floor_div};
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Expr, ExprKind};
@@ -31,6 +33,7 @@ struct Split<'a> {
     atom: &'a Expr,
     slope: Poly,
     may_ask: bool,
+    about: OnceCell<Vec<(Poly, Poly)>>,
 }
 
 impl Prover {
@@ -57,7 +60,7 @@ impl Prover {
             return Condition::Never;
         }
         self.steps -= 1;
-        let split = Split { goal: &goal, atom, slope: goal.slope(atom), may_ask };
+        let split = Split { goal: &goal, atom, slope: goal.slope(atom), may_ask, about: OnceCell::new() };
         self.by_cancelling(facts, &split)
             .or(|| self.by_sign(facts, &split))
             .or(|| self.by_cases(facts, &split))
@@ -97,10 +100,13 @@ impl Prover {
     fn at_bound(&mut self, facts: &Facts, split: &Split, sign: i128) -> Condition {
         let mut any = Condition::Never;
         for bound in self.bounds(facts, split, sign) {
-            let scale = bound.divide(&Poly::of(split.atom)).0.constant_term().abs();
-            // The goal is whole, so scaling it leaves `scale - 1` of slack.
-            let next = split.goal.clone() * scale + (scale - 1) - split.slope.clone() * sign * bound.clone();
-            any = any.or(|| self.deeper(facts, split, Some(bound), next));
+            any = any.or(|| {
+                let scale = bound.slope(split.atom).constant_term().abs();
+                // The goal is whole, so scaling it leaves `scale - 1` of slack.
+                let next =
+                    split.goal.clone() * scale + (scale - 1) - split.slope.clone() * sign * bound.clone();
+                self.deeper(facts, split, Some(bound), next)
+            });
         }
         any
     }
@@ -111,16 +117,18 @@ impl Prover {
         if split.slope.as_constant().is_some() {
             return any;
         }
-        for fact in facts_about(facts, split.atom) {
-            let slope = fact.slope(split.atom);
-            let (times, rest) = split.slope.divide(&slope);
-            if slope.as_constant().is_none()
-                && rest.is_zero()
-                && times.terms().all(|(_, coefficient)| coefficient > 0)
-            {
-                let next = split.goal.clone() - times.clone() * fact.clone();
+        for (fact, slope) in split.known(facts).iter().filter(|(_, slope)| slope.as_constant().is_none()) {
+            let (times, rest) = split.slope.divide(slope);
+            if rest.is_zero() && times.terms().all(|(_, coefficient)| coefficient > 0) {
                 any = any.or(|| {
-                    self.goal(facts, times, split.may_ask).and(|| self.deeper(facts, split, Some(fact), next))
+                    self.goal(facts, times.clone(), split.may_ask).and(|| {
+                        self.deeper(
+                            facts,
+                            split,
+                            Some(fact.clone()),
+                            split.goal.clone() - times * fact.clone(),
+                        )
+                    })
                 });
             }
         }
@@ -162,9 +170,10 @@ impl Prover {
     /// Facts in which the atom has a constant coefficient of this sign: lower bounds for 1.
     fn bounds(&mut self, facts: &Facts, split: &Split, sign: i128) -> Vec<Poly> {
         let atom = Poly::of(split.atom);
-        let mut bounds = facts_about(facts, split.atom);
-        bounds
-            .retain(|fact| fact.slope(split.atom).as_constant().is_some_and(|slope| slope.signum() == sign));
+        let has_sign =
+            |(_, slope): &&(Poly, Poly)| slope.as_constant().is_some_and(|slope| slope.signum() == sign);
+        let mut bounds =
+            Vec::from_iter(split.known(facts).iter().filter(has_sign).map(|(fact, _)| fact.clone()));
         bounds.extend(self.quotient_bounds(facts, split, sign));
         let (least, greatest) = facts.range(split.atom);
         let extreme = if sign > 0 { least } else { greatest };
@@ -202,7 +211,8 @@ impl Prover {
             return Vec::new();
         }
         self.steps -= 1;
-        let part = Split { goal: &dividend, atom: inner, slope, may_ask: split.may_ask };
+        let part =
+            Split { goal: &dividend, atom: inner, slope, may_ask: split.may_ask, about: OnceCell::new() };
         let values =
             self.bounds(facts, &part, sign * direction).into_iter().filter_map(|bound| solved(&bound, inner));
         let dividends = values.map(|value| part.replaced(&value)).filter(|bound| bound.is_within(1 << 62));
@@ -213,6 +223,14 @@ impl Prover {
 }
 
 impl Split<'_> {
+    /// The facts about the atom, each with its slope in that.
+    fn known(&self, facts: &Facts) -> &[(Poly, Poly)] {
+        let with_slope = |fact: Poly| {
+            let slope = fact.slope(self.atom);
+            (fact, slope)
+        };
+        self.about.get_or_init(|| facts_about(facts, self.atom).into_iter().map(with_slope).collect())
+    }
     /// The goal with one factor of the atom replaced.
     fn replaced(&self, value: &Poly) -> Poly {
         self.goal.clone() + self.slope.clone() * (value.clone() - Poly::of(self.atom))
