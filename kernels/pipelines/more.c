@@ -1,4 +1,4 @@
-/* More pipelines, written after `auto` was tuned on those of tuned.c. */
+/* More pipelines, with mirrored borders, frames used in turn and windows that slide. */
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
