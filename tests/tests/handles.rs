@@ -1,6 +1,7 @@
 //! Structs of slices, row tables and handles, as a user's crate sees them.
 
 use locality_build::tool::{Manifest, Options};
+use locality_core::request::{Text, TransformKind};
 use locality_tests::harness::{Library, Purpose, Status, cpu_isas};
 use locality_tests::user_crate::{UserCrate, checkout, succeeded};
 use locality_tests::{built, project};
@@ -30,6 +31,16 @@ fn sequences_match_the_untouched_c_and_find_a_fault() {
     let others =
         Vec::from_iter(verdicts.filter(|it| it.status != Status::Passed).map(|it| (it.name, it.status)));
     assert_eq!((library.sequences.len(), others), (5, vec![("Dice_roll".to_owned(), Status::Failed)]));
+    assert_eq!(library.skipped, []);
+
+    // The reference now has another stride than the variant.
+    generated.retain(|it| it.kernel.name.value.starts_with("Line"));
+    let run = generated.iter_mut().find(|it| it.kernel.name.value == "Line_run").unwrap();
+    run.kernel.variants[0].transforms[0].value.kind =
+        TransformKind::Stride { value: Some(Text::nowhere("1".to_owned())) };
+    let verdicts = built(Library::load(&project, &generated, Purpose::Checking)).sequences[0].check(1, &[]);
+    let failed = verdicts.iter().filter(|it| it.status == Status::Failed).map(|it| it.name.as_str());
+    assert_eq!(Vec::from_iter(failed), ["Line_run_left"]);
 }
 
 /// The sanitizers' own `malloc` also lies under Rust's allocator.

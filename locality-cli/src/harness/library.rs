@@ -144,12 +144,8 @@ impl<'a> Planned<'a> {
     }
 
     fn reference_file(&self, purpose: Purpose) -> CFile {
-        let functions =
-            self.plans.iter().map(|(entry, plan, _)| source::source(plan, &reference_prefix(entry)));
-        let text = source::PRELUDE.to_owned() + &functions.collect::<String>();
-        let speed = if purpose == Purpose::Timing { &source::TIMING_FLAGS[..] } else { &["-O0"] };
-        let name = format!("reference_{}", self.generated.kernel.name.value);
-        c_file(&name, text, &[&source::FLAGS[..], speed].concat())
+        let plans = self.plans.iter().map(|(entry, plan, _)| (*entry, plan));
+        reference_file(&self.generated.kernel.name.value, plans, purpose)
     }
 
     /// Without a view, nothing depends on which elements the original touches.
@@ -205,7 +201,7 @@ impl<'a> Planned<'a> {
                 entry.symbols.iter().filter(|(isa, _)| isa.features().iter().all(|it| cpu_has(it)));
             let versions = runs_here.map(|(isa, name)| Ok((*isa, symbol(plain, name)?)));
             let stated = project.manifest.kernels.iter().find_map(|kernel| kernel.sizes.get(&entry.name));
-            let name = |part| format!("{}_{part}", reference_prefix(entry));
+
             Ok(Function {
                 kernel: kernel.name.value.clone(),
                 entry: entry.clone(),
@@ -213,18 +209,35 @@ impl<'a> Planned<'a> {
                 contents: contents.clone(),
                 is_threaded,
                 versions: versions.collect::<Result<_>>()?,
-                reference: Reference {
-                    plan,
-                    fixed: symbol(plain, &name("fixed"))?,
-                    gather: symbol(plain, &name("gather"))?,
-                    scatter: symbol(plain, &name("scatter"))?,
-                    measure: symbol(plain, &name("measure"))?,
-                },
+                reference: load_reference(plain, entry, plan)?,
                 original: original.clone(),
             })
         };
         self.plans.iter().cloned().map(function).collect()
     }
+}
+
+/// The C of the references of some functions.
+pub(super) fn reference_file<'a>(
+    name: &str,
+    plans: impl Iterator<Item = (&'a Entry, &'a Plan)>,
+    purpose: Purpose,
+) -> CFile {
+    let functions = plans.map(|(entry, plan)| source::source(plan, &reference_prefix(entry)));
+    let text = source::PRELUDE.to_owned() + &functions.collect::<String>();
+    let speed = if purpose == Purpose::Timing { &source::TIMING_FLAGS[..] } else { &["-O0"] };
+    c_file(&format!("reference_{name}"), text, &[&source::FLAGS[..], speed].concat())
+}
+
+pub(super) fn load_reference(library: &libloading::Library, entry: &Entry, plan: Plan) -> Result<Reference> {
+    let name = |part| format!("{}_{part}", reference_prefix(entry));
+    Ok(Reference {
+        plan,
+        fixed: symbol(library, &name("fixed"))?,
+        gather: symbol(library, &name("gather"))?,
+        scatter: symbol(library, &name("scatter"))?,
+        measure: symbol(library, &name("measure"))?,
+    })
 }
 
 fn reference_prefix(entry: &Entry) -> String {

@@ -194,6 +194,21 @@ impl<'a> Staging<'a> {
         unsafe { (self.reference.scatter)(self.words.as_ptr(), stages.as_ptr()) };
     }
 
+    /// The elements of each copy that differ from those of an `earlier` one of the same extents.
+    pub fn changed_since(&self, earlier: &Staging) -> Vec<Traffic> {
+        let changed = |view: usize| {
+            let (Some((now, first)), Some((then, _))) = (&self.scratch[view], &earlier.scratch[view]) else {
+                return Traffic::default();
+            };
+            let size = now.element().bytes();
+            let elements = (*first..).zip(now.bytes().chunks(size).zip(then.bytes().chunks(size)));
+            let writes =
+                elements.filter(|(_, (now, then))| now != then).map(|(at, _)| [at, at + 1]).collect();
+            Traffic { reads: Runs::new(), writes }
+        };
+        (0..self.scratch.len()).map(changed).collect()
+    }
+
     /// Calls a form of the original on the gathered buffers.
     ///
     /// # Safety

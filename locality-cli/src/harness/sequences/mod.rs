@@ -3,6 +3,7 @@
 //! Arguments are guessed. The safe function goes first, and a sequence ends where that refuses one,
 //! so the C runs only on what it defines. Each sequence has a process of its own, and so fresh globals.
 
+mod copies;
 mod memory;
 mod step;
 
@@ -10,13 +11,15 @@ use std::time::Duration;
 
 use locality_build::tool::{Generated, Project};
 use locality_core::diagnostic::Result;
+use locality_core::interface::Entry;
 use locality_core::ir::{CType, ParamKind, Scalar, Signature, State};
 use locality_core::pipeline::original_symbol;
-use locality_core::request::{Duty, Math};
+use locality_core::request::{Duty, Math, Variant};
 use locality_core::target::Isa;
 use serde::{Deserialize, Serialize};
 
-use super::library::{open, symbol};
+use super::library::{load_reference, open, reference_file, symbol};
+use super::reference::{Plan, Reference};
 use super::{Buffer, Child, Compiled, Placement, Purpose, Random, Status, Verdict, cpu_isas, isolate, race};
 use memory::Blocks;
 use step::{Guess, Step};
@@ -48,6 +51,36 @@ pub struct Member {
     sizes: Vec<(String, f64)>,
     versions: Vec<(Isa, Compiled)>,
     untouched: Compiled,
+    /// For a variant whose parameters are not those of its C.
+    reference: Option<Reference>,
+}
+
+/// How a function's arguments become those of its C, if they are not the same. The error says why
+/// it cannot be compared.
+fn plan_of(
+    Generated { kernel, rewritten }: &Generated,
+    variant: &Variant,
+    entry: &Entry,
+    purpose: Purpose,
+) -> std::result::Result<Option<Plan>, String> {
+    let state = rewritten.outline.state.clone().unwrap_or_default();
+    let has_rows =
+        state.given(&entry.signature).params.iter().any(|param| matches!(param.kind, ParamKind::Rows { .. }));
+    let is_plain = variant.transforms.is_empty() && variant.fixed.is_empty() && variant.temporary.is_empty();
+    let reason = match purpose {
+        Purpose::Checking if variant.math == Math::Fast => {
+            "with a handle or rows, only exact functions are checked"
+        }
+        _ if is_plain => return Ok(None),
+        _ if !kernel.first_variant().fixed.is_empty() => "the handle's function has `fixed` numbers",
+        _ if has_rows || !state.kept.is_empty() => "it changes parameters, and takes rows or keeps a slice",
+        Purpose::Checking => {
+            let entry = Entry { signature: state.given(&entry.signature), ..entry.clone() };
+            return Plan::new(&state.given(&rewritten.original.signature), variant, &entry).map(Some);
+        }
+        _ => "a variant of a method that changes parameters is checked, but not timed",
+    };
+    Err(reason.to_owned())
 }
 
 /// A handle, or a kernel with its variants.
@@ -90,43 +123,41 @@ impl Sequences {
             file.text = format!("{ZEROED_MALLOC}{}{ZEROED}", file.text);
             file.flags.push("-fwrapv".to_owned());
         }
+        let mut planned = Vec::new();
+        for generated in functions {
+            for (variant, entry) in generated.functions() {
+                match plan_of(generated, &variant, entry, purpose) {
+                    Ok(plan) => planned.push((generated, entry, plan)),
+                    Err(reason) => skipped.push((entry.name.clone(), reason)),
+                }
+            }
+        }
+        let plans = planned.iter().filter_map(|(_, entry, plan)| Some((*entry, plan.as_ref()?)));
+        files.push(reference_file(&functions[0].kernel.name.value, plans, purpose));
         let (object, mut members) =
             (open(&project.toolchain.link_shared(&project.compile(&files)?)?)?, Vec::new());
-        for generated @ Generated { kernel, rewritten } in functions {
-            for (variant, entry) in generated.functions() {
-                let is_plain = variant.transforms.is_empty() && variant.fixed.is_empty();
-                if !is_plain
-                    || entry.signature.params.len() != rewritten.original.signature.params.len()
-                    || (variant.math == Math::Fast && purpose == Purpose::Checking)
-                {
-                    skipped.push((
-                        entry.name.clone(),
-                        "with a handle or rows, only exact functions that change no parameter are run"
-                            .to_owned(),
-                    ));
-                    continue;
-                }
-                let versions = entry.symbols.iter().filter(|(isa, _)| cpu_isas().contains(isa));
-                let state = rewritten.outline.state.clone().unwrap_or_default();
-                members.push(Member {
-                    name: entry.name.clone(),
-                    duty: kernel.duty(),
-                    given: state.given(&entry.signature),
-                    signature: entry.signature.clone(),
-                    state,
-                    sizes: project
-                        .manifest
-                        .kernels
-                        .iter()
-                        .find_map(|it| it.sizes.get(&entry.name))
-                        .cloned()
-                        .unwrap_or_default(),
-                    versions: versions
-                        .map(|(isa, name)| Ok((*isa, symbol(&object, name)?)))
-                        .collect::<Result<_>>()?,
-                    untouched: symbol(&object, &original_symbol(kernel, &project.target))?,
-                });
-            }
+        for (Generated { kernel, rewritten }, entry, plan) in planned {
+            let versions = entry.symbols.iter().filter(|(isa, _)| cpu_isas().contains(isa));
+            let state = rewritten.outline.state.clone().unwrap_or_default();
+            members.push(Member {
+                name: entry.name.clone(),
+                duty: kernel.duty(),
+                given: state.given(&entry.signature),
+                signature: entry.signature.clone(),
+                state,
+                sizes: project
+                    .manifest
+                    .kernels
+                    .iter()
+                    .find_map(|it| it.sizes.get(&entry.name))
+                    .cloned()
+                    .unwrap_or_default(),
+                versions: versions
+                    .map(|(isa, name)| Ok((*isa, symbol(&object, name)?)))
+                    .collect::<Result<_>>()?,
+                untouched: symbol(&object, &original_symbol(kernel, &project.target))?,
+                reference: plan.map(|plan| load_reference(&object, entry, plan)).transpose()?,
+            });
         }
         let kernel = &functions[0].kernel;
         if kernel.handle.is_some() && members.iter().all(|member| member.duty != Some(Duty::New)) {

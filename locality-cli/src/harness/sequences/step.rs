@@ -4,8 +4,10 @@ use std::ffi::c_void;
 
 use locality_core::ir::{CType, Cell, Param, ParamKind, Scalar, State, Supply};
 
-use super::super::{Buffer, Compiled, Placement, Random, call::call, element};
+use super::super::reference::Reference;
+use super::super::{Argument, Arguments, Buffer, Compiled, Placement, Random, call::call, element};
 use super::Member;
+use super::copies;
 use super::memory::{Blocks, offset_of};
 
 /// The most rows or entries that a table is given.
@@ -86,9 +88,13 @@ impl<'a> Step<'a> {
                     let table = Blocks::rows(&rows);
                     Value::Rows(rows, table)
                 }
-                (ParamKind::Permutation | ParamKind::Raw { .. }, _) => {
-                    unreachable!("only a transform or `unsafe` gives one")
+                (ParamKind::Permutation, _) => {
+                    let mut table = Buffer::zeroed(&CType::Scalar(Scalar::U32), 4 * size, Placement::End);
+                    let mut entries = (0..4 * size).rev();
+                    table.fill(usize::MAX, |_| entries.next().unwrap_or(0) as f64);
+                    Value::Slice(table)
                 }
+                (ParamKind::Raw { .. }, _) => unreachable!("only `unsafe` gives one"),
             }
         };
         Step { member, values: member.given.params.iter().map(&mut value).collect() }
@@ -124,6 +130,45 @@ impl<'a> Step<'a> {
         let words = given.flat_map(|(param, value)| value.words(param)).chain([result.address() as u64]);
         // SAFETY: the caller's promise.
         unsafe { (self.member.untouched)(std::ptr::from_mut(state).cast(), Vec::from_iter(words).as_ptr()) };
+    }
+
+    /// A copy in the form that a reference takes.
+    fn arguments(&self) -> Arguments {
+        let mut arguments = Arguments::new(&self.member.given);
+        for ((_, argument), value) in arguments.values.iter_mut().zip(&self.values) {
+            match (argument, value) {
+                (Argument::Scalar(_, copy), Value::Word(word)) => *copy = *word,
+                (Argument::Slice(copy) | Argument::Aggregate(copy), Value::Slice(own)) => {
+                    *copy = own.resized(own.len(), Placement::End)
+                }
+                _ => {}
+            }
+        }
+        arguments
+    }
+
+    /// Calls the untouched C on gathered copies of the slices, and gives its result.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Step::call_untouched`], with `ours` as the call that the safe function has taken.
+    unsafe fn call_on_copies(
+        &mut self,
+        reference: &Reference,
+        ours: &Step,
+        state: &mut *mut c_void,
+    ) -> Option<Buffer> {
+        // SAFETY: the caller's promise, and the copies have every index that the views allow.
+        let call = |words: &[u64]| {
+            _ = unsafe { (self.member.untouched)(std::ptr::from_mut(state).cast(), words.as_ptr()) }
+        };
+        let expected = copies::expected(reference, &self.arguments(), &ours.arguments(), call)?;
+        for (value, (_, argument)) in self.values.iter_mut().zip(expected.values) {
+            if let Argument::Slice(slice) = argument {
+                *value = Value::Slice(slice);
+            }
+        }
+        Some(expected.result.unwrap_or_else(|| self.result()))
     }
 
     /// Calls a version of the safe function, as the generated Rust would.
@@ -202,7 +247,16 @@ impl<'a> Step<'a> {
         let (mut ours, mut theirs) = (self.result(), self.result());
         self.call_safe(version, blocks, &ours)?;
         // SAFETY: the safe function has just taken this call.
-        unsafe { twin.call_untouched(state, &theirs) };
+        unsafe {
+            match &self.member.reference {
+                Some(reference) => {
+                    theirs = twin
+                        .call_on_copies(reference, self, state)
+                        .ok_or("its guessed views have no end, or overlap")?
+                }
+                None => twin.call_untouched(state, &theirs),
+            }
+        }
         if let Some(ty) = &self.member.state.returns {
             let pointer = |result: &Buffer| result.scalars().next().map_or(0, |(.., word)| word);
             let rest = blocks.behind(pointer(&ours)).ok_or("it returned NULL")?;
@@ -210,8 +264,9 @@ impl<'a> Step<'a> {
             [ours, theirs] = [(); 2].map(|()| Buffer::zeroed(ty, rest.len() / ty.bytes(), Placement::Start));
             let length = ours.bytes().len();
             ours.bytes_mut().copy_from_slice(&rest[..length]);
-            // SAFETY: the C made an allocation of the same size.
-            theirs.bytes_mut().copy_from_slice(unsafe { std::slice::from_raw_parts(start, length) });
+            // SAFETY: the C made an allocation of the same size. An empty one may be NULL.
+            let held = if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, length) } };
+            theirs.bytes_mut().copy_from_slice(held);
         }
         Ok(difference("the result", &ours, &theirs).or_else(|| self.differs_from(twin)))
     }
