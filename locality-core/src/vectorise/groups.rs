@@ -8,6 +8,7 @@
 //! f(z[2 * i], z[2 * i + 1])   =>   a = z[2 * i..]; b = the next vector; f(evens(a, b), odds(a, b))
 //! ```
 
+use crate::analysis::poly::gcd;
 use crate::vectorise::narrow::in_32_bits;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -75,6 +76,17 @@ impl Widener<'_> {
         self.program.may_alias(record.0, other.0) && !are_apart
     }
 
+    /// A number that divides the distance between two records of one buffer, in any two lanes. It keeps
+    /// the real part of one complex number from the imaginary part of another.
+    fn common_step(&self, one: &Record, other: &Record) -> i128 {
+        match [one, other].map(|record| self.stride(&record.1.to_expr())) {
+            [Stride::Near(step), Stride::Near(same)] if step == same && one.0 == other.0 => {
+                gcd(step.into(), (one.1.clone() - other.1.clone()).content()).max(1)
+            }
+            _ => 1,
+        }
+    }
+
     /// Whether the number of an access's field tells it apart from the others of its record.
     fn is_tracked(&self, buffer: BufferId, offset: &Expr) -> bool {
         let fields_meet = self.plan.order.as_ref().is_some_and(|order| order.fields_meet);
@@ -108,13 +120,22 @@ impl Widener<'_> {
     }
 
     /// Writes the waiting stores, and forgets the loaded values, that a store to `record` may meet.
-    pub fn before_writing(&mut self, record: &Record, is_tracked: bool) -> Result<(), Obstacle> {
+    /// `field` is the only one that it stores, if there is such a one.
+    pub fn before_writing(
+        &mut self,
+        record: &Record,
+        field: Option<i128>,
+        is_tracked: bool,
+    ) -> Result<(), Obstacle> {
         self.flush(|this, other| this.may_meet(record, other, is_tracked))?;
         let mut loaded = std::mem::take(&mut self.groups.loaded);
         // Other registers hold other iterations, which touch other elements.
-        loaded.retain(|(other, register), _| {
-            *register != self.register || !self.may_meet(record, other, is_tracked)
-        });
+        for ((other, register), fields) in &mut loaded {
+            if *register == self.register && self.may_meet(record, other, is_tracked) {
+                let step = if is_tracked { self.common_step(record, other) } else { 1 };
+                fields.retain(|own, _| field.is_some_and(|field| (field - own) % step != 0));
+            }
+        }
         self.groups.loaded = loaded;
         Ok(())
     }
@@ -131,7 +152,7 @@ impl Widener<'_> {
         let waits = is_spread && guard.is_none() && self.is_tracked(buffer, offset);
         let name = format!("{}_v", self.program[buffer].name);
         let value = if waits { self.named(&name, value) } else { value };
-        self.before_writing(&record, waits)?;
+        self.before_writing(&record, Some(field), waits)?;
         if !waits {
             return self.write_fields(&record, Fields::from([(field, value)]), guard);
         }

@@ -54,7 +54,7 @@ impl Widener<'_> {
             }
             values.push(this.named("stored", lanes));
             this.before_reading(offset)?;
-            this.before_writing(&split_field(buffer, offset).0, false)
+            this.before_writing(&split_field(buffer, offset).0, None, false)
         })?;
         let mut first = 0;
         while first < self.registers {

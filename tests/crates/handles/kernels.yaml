@@ -44,6 +44,7 @@ handles:
         function: line_run
         variants:
           run_left: {transforms: [stride: {buffers: [in, out], value: 2}]}
+          run_bytes: {transforms: [postscale: {buffers: out, value: 100}, permute: {buffers: in}, convert: {buffers: out, to: i8}, offset: {buffers: out}]}
       resize: line_resize
       length: line_length
       rest: line_rest
@@ -71,3 +72,4 @@ handles:
     methods: {push: stack_push, pop: stack_pop, sum: stack_sum}
   Radix: {source: state.c, new: radix_plan, methods: {run: radix_run}}
   Groups: {source: state.c, new: groups_open, methods: {apply: groups_apply}}
+  Pairs: {source: state.c, new: pairs_open, methods: {cross: pairs_cross}}

@@ -182,3 +182,19 @@ void groups_apply(float *y, const int8_t *w, const float *scales, const int8_t *
         y[r] = sum;
     }
 }
+
+/* Butterflies of two halves that may overlap, whose parts are stored one at a time. */
+static int half;
+
+void pairs_open(int given) { half = given; }
+
+void pairs_cross(float *z, int n)
+{
+    for (int i = 0; i < n; i++) {
+        float *a = z + 2 * i, *b = a + 2 * half, re = b[0], im = b[1];
+        b[0] = a[0] - im;
+        b[1] = a[1] - re;
+        a[0] += im;
+        a[1] += re;
+    }
+}

@@ -13,6 +13,7 @@ use crate::analysis::effects::Effects;
 use crate::analysis::liveness::exposed;
 use crate::bound::guards::Guards;
 use crate::ir::FaultKind;
+use crate::ir::walk_stmts;
 use crate::ir::{Block, BufferId, Expr, Loc, Role, Stmt, StmtKind, accesses, any_stmt};
 use crate::rewrite::relabelled;
 
@@ -21,6 +22,9 @@ const LARGEST_GUARD: usize = 600;
 
 /// A guard must leave at most this share of the checks that run.
 const WORTHWHILE: f64 = 0.7;
+
+/// A guard costs about as much as this many checks.
+const MOST_CHECKS_BEFORE: usize = 16;
 
 /// Which loops may get a guard of their own.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +52,12 @@ fn checks_in_loops(block: &[Stmt], times: f64) -> f64 {
     block.iter().map(of).sum()
 }
 
+fn count_checks(block: &[Stmt]) -> usize {
+    let mut count = 0;
+    walk_stmts(block, &mut |stmt| count += usize::from(matches!(stmt.kind, StmtKind::Check(..))));
+    count
+}
+
 impl Walker<'_> {
     /// Emits a loop, behind a guard of its own if that spares it many checks.
     pub(super) fn repeat_or_guard(&mut self, body: &[Stmt], effects: &Effects, loc: Loc) {
@@ -57,13 +67,18 @@ impl Walker<'_> {
         }
         let before = (self.scope.clone(), self.guards.clone());
         let plain = self.proved(body, effects, Loops::None, loc);
-        let checks = checks_in_loops(&plain, 1.0);
+        // In a recursion the checks that were moved before a short loop cost as much as the loop.
+        let is_crowded = self.program.functions.len() > 1
+            && checks_in_loops(&plain, 1.0) == 0.0
+            && count_checks(&plain) > MOST_CHECKS_BEFORE;
+        let times = if is_crowded { USUAL_TRIPS } else { 1.0 };
+        let checks = checks_in_loops(&plain, times);
         if checks == 0.0 {
             return self.out.extend(plain);
         }
         (self.scope, self.guards) = before;
         let (mut guarded, _) = self.apart(|walker| walker.guarded(body, effects, Loops::None, loc));
-        let left = checks_in_loops(&guarded.body, 1.0);
+        let left = checks_in_loops(&guarded.body, times);
         if left > WORTHWHILE * checks || guarded.guard.is_larger_than(LARGEST_GUARD) {
             return self.repeat(body, effects, loc);
         }

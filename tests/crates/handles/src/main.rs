@@ -117,6 +117,7 @@ fn main() -> Result<(), Error> {
     viewed_rows::are_as_if_copied();
     versions::leaves();
     versions::groups();
+    versions::pairs();
     hostile::fickle_slices();
     assert_eq!(counting::live_bytes(), before, "memory was leaked");
     Ok(())

@@ -1,6 +1,6 @@
 //! Handles whose state chooses among versions of their loops, beside models in Rust.
 
-use crate::kernels::{Groups, Radix};
+use crate::kernels::{Groups, Pairs, Radix};
 
 fn radix_model(input: &[i32], hop: usize, radices: &[i32]) -> Vec<i32> {
     let [radix, rest @ ..] = radices else { return vec![input[0]] };
@@ -38,5 +38,21 @@ pub fn groups() {
         let dot = |at: usize| (at..at + width).map(|k| i32::from(weights[k]) * i32::from(x[k % 192])).sum::<i32>();
         let row = |r: usize| (0..192 / width).map(|j| r * 192 + j * width).map(|at| dot(at) as f32 * scales[at / width]).sum::<f32>();
         assert_eq!(y, [0, 1, 2].map(row));
+    }
+}
+
+pub fn pairs() {
+    for (half, n) in [(0, 33), (1, 33), (7, 33), (8, 32), (16, 16), (40, 33)] {
+        let mut expected = Vec::from_iter((0..2 * (half + n)).map(|i| (i * i % 17) as f32));
+        let mut got = expected.clone();
+        Pairs::new(half as i32).unwrap().cross(&mut got, n as i32).unwrap();
+        for (a, b) in (0..n).map(|i| (2 * i, 2 * (i + half))) {
+            let (re, im) = (expected[b], expected[b + 1]);
+            expected[b] = expected[a] - im;
+            expected[b + 1] = expected[a + 1] - re;
+            expected[a] += im;
+            expected[a + 1] += re;
+        }
+        assert_eq!(got, expected);
     }
 }
