@@ -52,6 +52,9 @@ struct Row {
     arguments: String,
     #[serde(flatten)]
     route: Route,
+    /// The guard that the shortest slices would fail, where longer ones were timed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    needs_room: Option<String>,
     seconds: f64,
     copy_then_call_seconds: f64,
     speedup: f64,
@@ -148,6 +151,17 @@ fn measure(
 ) -> Result<Row> {
     let function = case.function;
     let isa = function.best_isa();
+    let (counter, bytes) = (Counter::build(project, function, isa)?, case.bytes());
+    let mut route = counter.route(&case.arguments);
+    let roomy = route.is_general().then(|| case.with_room()).flatten();
+    let roomy = roomy.filter(|roomy| !counter.route(&roomy.arguments).is_general());
+    let case = roomy.as_ref().unwrap_or(case);
+    let needs_room = roomy.as_ref().and_then(|roomy| {
+        std::mem::replace(&mut route, counter.route(&roomy.arguments))
+            .guards
+            .pop()
+            .map(|guard| guard.condition)
+    });
     case.verify(isa)
         .map_err(|wrong| Diagnostic::unlocated(wrong).help("`locality check` looks for a smaller case"))?;
     let (mut ours, mut baseline) = (case.version(isa), case.copy_then_call());
@@ -168,10 +182,11 @@ fn measure(
         seconds: times[0],
         copy_then_call_seconds: times[1],
         speedup: times[1] / times[0],
-        bytes: case.bytes(),
-        bandwidth_share: case.bytes() as f64 / times[0] / bandwidth,
+        bytes,
+        bandwidth_share: bytes as f64 / times[0] / bandwidth,
         tuning: if is_tuned { tune::tune(project, case) } else { Vec::new() },
-        route: Counter::build(project, function, isa)?.route(&case.arguments),
+        route,
+        needs_room,
         speedup_over_peers: peers.iter().map(|peer| peer.speedup).reduce(f64::min),
         peers,
     })
@@ -190,6 +205,11 @@ fn print(row: &Row, width: usize) {
     };
     let mut seen = BTreeSet::new();
     guards.iter().map(line).filter(|line| seen.insert(line.clone())).for_each(console::print);
+    if let Some(condition) = &row.needs_room {
+        console::print(format!(
+            "    {DOUBTFUL}timed with longer slices than this data needs: the shortest fail `{condition}`, and take the general version{DOUBTFUL:#}"
+        ));
+    }
     if !row.tuning.is_empty() {
         console::print(tune::show(name, &row.tuning));
     }

@@ -26,6 +26,7 @@ pub struct Case<'a> {
     pub(super) extents: Vec<Range<i64>>,
     /// What the original does to each view, where a view is scattered; otherwise all of it.
     pub(super) traffic: Vec<Traffic>,
+    recipe: Recipe,
 }
 
 impl<'a> Case<'a> {
@@ -59,7 +60,15 @@ impl<'a> Case<'a> {
             }
             None => called(safe)?,
         };
-        Ok(Case { function, arguments, expected, extents, traffic })
+        Ok(Case { function, arguments, expected, extents, traffic, recipe: recipe.clone() })
+    }
+
+    /// The same call with all slices of one length and some to spare, as a caller has them who does not
+    /// know where the data will stop the kernel.
+    pub fn with_room(&self) -> Option<Case<'a>> {
+        const SPARE: i64 = 64;
+        let least_length = self.extents.iter().map(|extent| extent.end).max()? + SPARE;
+        self.function.case(&Recipe { least_length, ..self.recipe.clone() }).ok()
     }
 
     /// Calls one version against each guard in turn, and describes the first thing that is wrong.

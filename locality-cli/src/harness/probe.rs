@@ -32,7 +32,14 @@ pub(super) fn probe(function: &Function, recipe: &Recipe) -> Result<(Arguments, 
     let values = function.sizes.iter().chain(&recipe.values).cloned().collect();
     let recipe = &Recipe { values, ..recipe.clone() };
     let views = &function.reference.plan.views;
-    let mut probe = Probe { function, recipe, extents: vec![0..0; views.len()] };
+    let plan = &function.reference.plan;
+    let is_given = |slice: usize| {
+        plan.measured.iter().any(|it| it.slice == slice)
+            || function.contents.contains_key(&plan.params[slice].name)
+    };
+    let extents =
+        views.iter().map(|view| 0..if is_given(view.slice) { 0 } else { recipe.least_length }).collect();
+    let mut probe = Probe { function, recipe, extents };
     let mut times_short = vec![0; views.len()];
     for _ in 0..MOST_ROUNDS {
         let arguments = probe.arguments()?;

@@ -34,11 +34,20 @@ pub struct Recipe {
     pub values: Vec<(String, f64)>,
     /// A call that needs more than this in one slice is given up.
     pub most_bytes: usize,
+    /// No buffer of the kernel's is shorter, unless its length is given.
+    pub least_length: i64,
 }
 
 impl Default for Recipe {
     fn default() -> Self {
-        Recipe { size: 0, seed: 0, data: Data::default(), values: Vec::new(), most_bytes: 4 << 30 }
+        Recipe {
+            size: 0,
+            seed: 0,
+            data: Data::default(),
+            values: Vec::new(),
+            most_bytes: 4 << 30,
+            least_length: 0,
+        }
     }
 }
 

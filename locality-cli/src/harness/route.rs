@@ -31,6 +31,12 @@ pub struct Route {
     pub guards: Vec<Guard>,
 }
 
+impl Route {
+    pub fn is_general(&self) -> bool {
+        self.version == GENERAL
+    }
+}
+
 /// A test that chooses between two ways to do the same.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Guard {

@@ -140,7 +140,8 @@ impl Survey {
                 child.allow(if size <= LEAST_TELLING_SIZE { TIME_LIMIT_WHEN_TINY } else { TIME_LIMIT });
                 child.send(&Event::Preparing { size, turn });
                 let most_bytes = if size < LEAST_TELLING_SIZE { MOST_BYTES_WHEN_TINY } else { MOST_BYTES };
-                let recipe = Recipe { size, seed, data, values: self.values.clone(), most_bytes };
+                let recipe =
+                    Recipe { size, seed, data, values: self.values.clone(), most_bytes, least_length: 0 };
                 largest = try_recipe(function, &recipe, child).ok()?.or(largest);
             }
             let is_enough =

@@ -16,4 +16,5 @@ pub(crate) mod polyhedron;
 pub(crate) mod reduction;
 pub(crate) mod stride;
 pub(crate) mod uses;
+pub(crate) mod values;
 pub mod verify;

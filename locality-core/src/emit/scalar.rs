@@ -42,7 +42,14 @@ fn as_one_comparison(condition: &Expr) -> Option<Expr> {
     };
     let offset = slack(low)?;
     let end = offset.clone() + slack(high)? + 1;
-    let is_length = end.degree() <= 1 && end.atoms().all(|atom| matches!(atom.kind(), ExprKind::End(_)));
+    // A limit of the subscript's type may cap it.
+    let is_end = |atom: &Expr| match atom.kind() {
+        ExprKind::Binary(BinaryOp::Min, end, cap) => {
+            matches!(end.kind(), ExprKind::End(_)) && cap.as_int().is_some()
+        }
+        kind => matches!(kind, ExprKind::End(_)),
+    };
+    let is_length = end.degree() <= 1 && end.atoms().all(is_end);
     let end = match end.to_expr() {
         end if matches!(end.kind(), ExprKind::End(_)) => end,
         end => end.greater(Expr::index(0)),

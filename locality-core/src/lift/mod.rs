@@ -2,6 +2,7 @@
 //! before it want subscripts as polynomials and arrays where the user declared them.
 
 mod divisions;
+mod extremes;
 mod overwritten;
 mod zeroing;
 
@@ -10,6 +11,7 @@ use crate::ir::Program;
 
 pub fn lift(program: &mut Program, context: &Context) {
     divisions::lift_divisions(program);
+    extremes::narrow_extremes(program);
     overwritten::skip_needless_zeroing(program);
     zeroing::zero_lazily(program, context.isa().vector_bytes());
 }

@@ -1,12 +1,15 @@
 //! Brings every kernel to one form: helpers inlined, and pointers as buffers and offsets.
 
+mod best_so_far;
 mod bits;
 mod contexts;
+mod first_pass;
 mod fix;
 mod inline;
 mod locals;
 mod members;
 mod mirrors;
+mod partial_sums;
 mod pointers;
 mod promote;
 mod propagate;
@@ -60,6 +63,12 @@ fn open_up(program: &mut Program) {
     while passes.iter().any(|pass| pass(program)) {
         simplify(program);
     }
+    // The second time is for what was two passes behind.
+    for _ in 0..2 {
+        if first_pass::peel_first_passes(program) {
+            simplify(program);
+        }
+    }
 }
 
 fn simplify(program: &mut Program) {
@@ -73,6 +82,8 @@ fn finish(program: &mut Program) {
     simplify(program);
     select::form_selects(program);
     recurrence::update_directly(program);
+    best_so_far::keep_best_items(program);
+    partial_sums::join_partial_sums(program);
     simplify(program);
     inline::drop_unused_functions(program);
 }

@@ -19,7 +19,7 @@ use crate::libm;
 use crate::lift::lift;
 
 /// A version by loops has up to three copies of each, and is built with full optimisation.
-const MOST_STATEMENTS: usize = 600;
+const MOST_STATEMENTS: usize = 2500;
 
 /// The files that define `symbols.general`. `checked` is the version with every check.
 pub fn files(

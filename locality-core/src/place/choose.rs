@@ -2,7 +2,7 @@
 
 use super::need::{self, Need, Relation};
 use super::window::{Nest, each_nest};
-use super::{Placement, carry, cost, either, everything, strips, whole};
+use super::{Placement, cost, either, everything, strips, whole};
 use crate::analysis::bounds::Interval;
 use crate::analysis::facts::Facts;
 use crate::analysis::uses::uses;
@@ -10,6 +10,7 @@ use crate::context::{Context, Topic};
 use crate::ir::{Block, Expr, Loc, Program, StmtKind};
 use crate::mapping::Viewed;
 use crate::request::Strategy;
+use crate::rewrite::carry_recurrences;
 
 pub struct Placer<'a, 'c> {
     plan: &'a Placement<'a>,
@@ -64,12 +65,12 @@ impl<'a, 'c> Placer<'a, 'c> {
             if let Some(destination) = need::destination(self.plan.views, viewed) {
                 need::keep_in_order(program, viewed, destination);
             } else if viewed.is_written() && viewed.round_trips() {
-                carry::carry_recurrences(program, viewed.buffer);
+                program.edit_bodies(|program, body| carry_recurrences(program, body, viewed.buffer));
             }
         }
         for buffer in program.buffer_ids() {
             if self.plan.views.of(buffer).is_none() {
-                carry::carry_recurrences(program, buffer);
+                program.edit_bodies(|program, body| carry_recurrences(program, body, buffer));
             }
         }
         true

@@ -4,7 +4,6 @@
 //! (`cost`), or on request. Its accesses then go to scratch, and loops that copy through the view
 //! fill it, either whole or in strips. `view` later treats those loops like any others.
 
-mod carry;
 mod choose;
 mod copy;
 mod cost;

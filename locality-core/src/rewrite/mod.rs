@@ -1,6 +1,7 @@
 //! The ways to restructure code. A stage decides where, and whether it is legal; these do the work.
 
 mod alias;
+mod carry;
 mod clean;
 mod copy;
 mod forward;
@@ -14,6 +15,7 @@ mod version;
 mod webs;
 
 pub use alias::dispatch;
+pub use carry::carry_recurrences;
 pub use clean::{fold, remove_dead_code};
 pub use copy::{Renaming, copy, copy_function, relabelled};
 pub use forward::{forward_offsets, forward_values};

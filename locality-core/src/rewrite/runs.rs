@@ -14,6 +14,7 @@ use crate::analysis::liveness::carried_vars;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, VarId};
 use crate::ir::{any_stmt, assigned_vars, rewrite_exprs, walk_exprs};
+use std::collections::BTreeMap;
 
 /// A shorter ring, such as the channels of a pixel, keeps its place in a variable instead.
 const SHORTEST_RING: i64 = 24;
@@ -55,7 +56,7 @@ impl Place {
     }
 }
 
-/// The loop with no division for the remainders that follow its variable, if it has any that are
+/// The loop with no division for the remainders and quotients that follow its variable, if it has any that are
 /// worth it. `facts` hold before it.
 pub fn round_rings(program: &mut Program, counted: &For, facts: &Facts, loc: Loc) -> Option<Block> {
     let mut counted = Some(counted).filter(|counted| counted.step == 1)?.clone();
@@ -97,7 +98,10 @@ fn flattened(expr: &Expr) -> Option<Expr> {
 fn places(program: &mut Program, counted: &For, facts: &Facts, has_runs: bool) -> Vec<Place> {
     let (mut places, changing) = (Vec::<Place>::new(), assigned_vars(&counted.body));
     walk_exprs(&counted.body, &mut |part| {
-        let Some((dividend, length)) = as_remainder(part).filter(|_| !part.ty().is_vector()) else { return };
+        // A quotient stays the same throughout a run.
+        let is_wanted = !part.ty().is_vector() && (has_runs || as_remainder(part).is_some());
+        let Some((dividend, length)) = part.as_division().filter(|_| is_wanted) else { return };
+        let part = &dividend.clone().floor_mod(length.clone());
         let slope = Poly::of(dividend).linear_in(counted.var).and_then(|(slope, _)| slope.as_constant());
         let Some(slope @ (1 | -1)) = slope else { return };
         let is_fixed = part.is_predictable(&changing) && !length.uses(counted.var);
@@ -147,7 +151,16 @@ fn in_runs(program: &mut Program, counted: &For, places: &[Place], loc: Loc) -> 
 
     let so_far = program.read(counted.var) - first.clone();
     let values: Vec<Expr> = each().map(|(place, start)| place.moved(start, so_far.clone())).collect();
-    let (body, past) = (body_at(counted, places, &values), first.clone() + count.clone());
+    let (mut body, past) = (body_at(counted, places, &values), first.clone() + count.clone());
+    let mut quotients = BTreeMap::new();
+    rewrite_exprs(&mut body, &mut |part| {
+        let (dividend, divisor) = part.as_division()?;
+        places.iter().find(|it| it.remainder.as_division() == Some((dividend, divisor)))?;
+        let define =
+            || program.define("round", canonical(&part.substitute(counted.var, &first)), loc, &mut run);
+        Some(quotients.entry(part.clone()).or_insert_with(define).clone())
+    });
+    let body = super::fold(body);
     run.extend(copy(program, &[For { start: first, end: past.clone(), body, ..counted.clone() }.at(loc)]));
     run.extend(each().map(|(place, start)| place.advance(start, count.clone(), loc)));
     run.push(Stmt::assign(next, past.cast(Scalar::I64), loc));

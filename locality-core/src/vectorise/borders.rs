@@ -208,12 +208,24 @@ impl Interior<'_> {
                 let (_, rest) = Poly::of(a).divide(&Poly::of(b));
                 let conditions = [Poly::of(a), rest.clone(), Poly::of(b) - rest.clone() - 1];
                 let wraps_once = conditions.iter().all(|condition| self.limit(condition).is_some())
-                    && self.side_of(&Poly::of(b)) == Some(End::High);
+                    && self.side_of(&Poly::of(b)) == Some(End::High)
+                    && self.goes_round_once(&rest, b);
                 (wraps_once && conditions.into_iter().all(|condition| self.assume(condition)))
                     .then(|| rest.to_expr())
             }
             _ => None,
         }
+    }
+
+    /// Whether the loop seems about as long as the ring, and to start near its start.
+    fn goes_round_once(&self, place: &Poly, length: &Expr) -> bool {
+        let is_outer = |var: &VarId| *var != self.counted.var && !self.changing.contains(var);
+        Poly::of(&self.counted.end).degree() <= Poly::of(length).degree()
+            && !self
+                .counters
+                .iter()
+                .filter(|var| is_outer(var))
+                .any(|var| place.linear_in(*var).is_some_and(|(slope, _)| !slope.is_zero()))
     }
 
     /// The limit on the loop's variable that makes `goal >= 0` in every inner iteration.

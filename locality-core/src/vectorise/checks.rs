@@ -18,13 +18,16 @@ impl Widener<'_> {
         {
             return Err(Obstacle::Other("a condition guards a run-time check"));
         }
-        let mut doubts = Vec::new();
+        let (mut doubts, made) = (Vec::new(), condition.sure_loads());
         for part in condition.conjuncts() {
+            if !doubts.is_empty()
+                && (part.contains(&mut Expr::may_trap)
+                    || !part.loads().iter().all(|load| made.contains(load)))
+            {
+                return Err(Obstacle::Other("a check guards a read"));
+            }
             let doubt = match self.narrow_doubt(&part)? {
                 Some(doubt) => doubt,
-                None if part.may_fail() && !doubts.is_empty() => {
-                    return Err(Obstacle::Other("a check guards a read"));
-                }
                 None => !self.value(&part)?,
             };
             doubts.push(doubt.cast(self.holder(Scalar::Bool).scalar));
@@ -41,11 +44,14 @@ impl Widener<'_> {
     /// The lanes that may fail a comparison of a 32-bit value with a limit that they share.
     fn narrow_doubt(&mut self, test: &Expr) -> Result<Option<Expr>, Obstacle> {
         let ExprKind::Binary(op, a, b) = test.kind() else { return Ok(None) };
-        let is_plain = a.scalar() == Scalar::Index && !test.may_fail();
+        let is_plain = a.scalar() == Scalar::Index;
         let Some(slack) = is_plain.then(|| slack(*op, true, Poly::of(b) - Poly::of(a))).flatten() else {
             return Ok(None);
         };
         let shared = slack.map_atoms(&mut |atom| self.is_varying(atom).then(Poly::default));
+        if shared.atoms().any(Expr::may_fail) {
+            return Ok(None);
+        }
         let own = slack - shared.clone();
         let sign = own.terms().next().map_or(1, |(_, coefficient)| coefficient.signum());
         let Some(value) = in_32_bits(&(own * sign).to_expr()) else { return Ok(None) };

@@ -2,7 +2,7 @@
 
 use super::large::{self, Setting};
 use super::plan::Plan;
-use super::{Gain, Obstacle, has_loop, hinders_compiler, recast, small_blocks, sums};
+use super::{Gain, Obstacle, has_loop, hinders_compiler, recast, rows, small_blocks, sums};
 use crate::analysis::cost::instructions;
 use crate::analysis::effects::Effects;
 use crate::analysis::effects::is_invariant;
@@ -97,16 +97,23 @@ fn windows_win(counted: &For, window: &For) -> Expr {
     }
 }
 
+/// Whether it is an innermost loop with a subscript that moves irregularly.
+pub fn gathers(counted: &For) -> bool {
+    let varying = &assigned_vars(&counted.body) | &Vars::from([counted.var]);
+    !has_loop(&counted.body)
+        && accesses(&counted.body)
+            .iter()
+            .any(|access| Stride::of(&access.offset, counted.var, &varying).is_irregular())
+}
+
 /// A small loop over a table or a scatter, which no compiler vectorises, four iterations at a time.
 fn unrolled(program: &Program, counted: &For, isa: Isa, loc: Loc) -> Option<Block> {
     const TIMES: i64 = 4;
     let body = &counted.body;
     let is_straight = body.iter().all(|stmt| stmt.blocks().is_empty()) && !Effects::of(body).escapes;
-    let varying = &assigned_vars(body) | &Vars::from([counted.var]);
-    let is_scattered =
-        accesses(body).iter().any(|access| Stride::of(&access.offset, counted.var, &varying).is_irregular());
+
     let is_long = counted.constant_trips().is_none() && program.is_known_at_entry(&counted.trips());
-    (is_straight && is_scattered && is_long && instructions(body, isa) <= MOST_UNROLLED).then(|| {
+    (is_straight && gathers(counted) && is_long && instructions(body, isa) <= MOST_UNROLLED).then(|| {
         in_groups(
             counted,
             TIMES,
@@ -140,7 +147,11 @@ impl Chooser<'_, '_> {
             Some(counted) if counted.mode == LoopMode::Few => return (vec![stmt.clone()], Gain::None),
             Some(counted) => {
                 let inside = self.liveness.enter(stmt, after);
-                let (block, gain) = self.counted_loop(counted, stmt.loc, after, inside);
+                let may_roll = counted.mode == LoopMode::Plain && !self.is_original;
+                let rolled =
+                    may_roll.then(|| rows::with_row(self.program, counted, &inside, stmt.loc)).flatten();
+                let (block, gain) =
+                    self.counted_loop(rolled.as_ref().unwrap_or(counted), stmt.loc, after, inside);
                 return (self.with_small_blocks(counted, stmt.loc, after, block), gain);
             }
             None => {}
@@ -243,6 +254,14 @@ impl Chooser<'_, '_> {
         {
             self.context.remarks.drain(inner_remarks);
             return (vectorised.0, vectorised.1.max(gain));
+        }
+        if self.is_original
+            && counted.mode == LoopMode::Plain
+            && gathers(counted)
+            && !stored_buffers(&counted.body).is_empty()
+        {
+            // Knowing that slices do not overlap, gcc would gather into vectors, which is slower than its scalar loop.
+            return (vec![For { mode: LoopMode::Few, ..counted.clone() }.at(loc)], gain);
         }
         let may_unroll = counted.mode == LoopMode::Plain && !self.is_original;
         (

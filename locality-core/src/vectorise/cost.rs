@@ -12,6 +12,7 @@ use crate::ir::distinct_accesses;
 use crate::ir::stored_buffers;
 use crate::ir::{Program, Stmt, accesses, any_expr};
 use crate::target::Isa;
+use crate::vectorise::ExprKind;
 use crate::vectorise::StmtKind;
 
 /// The cost of waiting for one step of a recurrence.
@@ -41,6 +42,7 @@ fn suits_compiler(plan: &Plan) -> bool {
     let is_plain =
         plan.probe.is_empty() && plan.order.is_none() && plan.packed.is_none() && plan.readable.is_empty();
     is_plain
+        && !accesses(&plan.body).iter().any(|access| plan.stride(&access.offset).is_irregular())
         && plan.carried.delays.is_empty()
         && plan.carried.searches.is_empty()
         && !any_stmt(&plan.body, &mut |stmt| is_branch(stmt))
@@ -49,7 +51,9 @@ fn suits_compiler(plan: &Plan) -> bool {
 /// Refuses lanes that lose even where a step asks for them. SSE2 has no extending load and no
 /// product of 32-bit lanes, and the C compiler does without both by unpacking whole vectors.
 pub fn check_isa(program: &Program, plan: &Plan) -> Result<(), Obstacle> {
-    if !plan.isa.table().has_int_lanes && only_extends(program, plan) && suits_compiler(plan) {
+    let chooses =
+        plan.widest < 4 && any_expr(&plan.body, &mut |part| matches!(part.kind(), ExprKind::Select(..)));
+    if !plan.isa.table().has_int_lanes && only_extends(program, plan) && suits_compiler(plan) && !chooses {
         Err(Obstacle::CompilerDoesBetter)
     } else {
         Ok(())

@@ -36,7 +36,8 @@ pub fn gains_by_crossing(plan: &Plan) -> bool {
             Stride::Zero => 0,
             _ if access.ty.is_vector() || access.ty.bytes() != plan.widest => return false,
             Stride::Near(2) if fields.any(|(other, its)| other == record && (its - field).abs() == 1) => 1,
-            Stride::Near(-1..=2) => -1,
+            Stride::Near(2) => 0,
+            Stride::Near(-1..=1) => -1,
             _ => return false,
         };
     }
@@ -70,14 +71,23 @@ impl Widener<'_> {
         if !self.is_crossed {
             return self.read_in_order(record, field, fellows, guard);
         }
-        let first = field - (field - fellows.first().unwrap_or(&field)) % 2;
-        if guard.is_some()
-            || fellows.range(first..first + 2).count() < 2
-            || self.stride(&record.1.to_expr()) != Stride::Near(2)
-        {
+        let mut first = field - (field - fellows.first().unwrap_or(&field)) % 2;
+        let is_spread = guard.is_none() && self.stride(&record.1.to_expr()) == Stride::Near(2);
+        let is_lone = fellows.range(first..first + 2).count() < 2;
+        // A field without a fellow is read with the element after it, which lies before the next iteration's.
+        let reaches_next = is_spread && is_lone && !self.plan.shared.contains(&record.0);
+        self.traits.reaches_next |= reaches_next;
+        first = if is_lone { field } else { first };
+        if !is_spread || (is_lone && !(reaches_next && self.has_next && self.guard().is_none())) {
             let fields = self.read_in_order(record, field, fellows, guard.map(crossed))?;
             return Ok(fields.into_iter().map(|(field, value)| (field, crossed(value))).collect());
         }
+        let mut fields = self.read_crossed(record, first);
+        fields.retain(|own, _| !is_lone || *own == field);
+        Ok(fields)
+    }
+
+    fn read_crossed(&mut self, record: &Record, first: i128) -> Fields {
         let (lanes, half) = (self.lanes, self.lanes / 2);
         let (ty, start) = (
             self.program[record.0].element.lanes(lanes),
@@ -94,21 +104,28 @@ impl Widener<'_> {
                 |lane: u32| 2 * (lane % half) / half * lanes + lane / half * half + 2 * lane % half + own;
             Expr::shuffle(a.clone(), b.clone(), (0..lanes).map(from))
         };
-        Ok(Fields::from([(first, part(0)), (first + 1, part(1))]))
+        Fields::from([(first, part(0)), (first + 1, part(1))])
     }
 
     pub fn write_fields(
         &mut self,
         record: &Record,
-        fields: Fields,
+        mut fields: Fields,
         guard: Option<Expr>,
     ) -> Result<(), Obstacle> {
         if !self.is_crossed {
             return self.write_in_order(record, fields, guard);
         }
-        let first = fields.keys().next().copied().unwrap_or(0);
-        let is_pair =
-            guard.is_none() && fields.len() == 2 && self.stride(&record.1.to_expr()) == Stride::Near(2);
+        let mut first = fields.keys().next().copied().unwrap_or(0);
+        let is_spread = guard.is_none() && self.stride(&record.1.to_expr()) == Stride::Near(2);
+        if is_spread && fields.len() == 1 && self.refills_gaps(record.0, 2, 1) {
+            first -= i128::from(self.is_inside(record, first - 1));
+            self.read_crossed(record, first)
+                .into_iter()
+                .for_each(|(field, old)| _ = fields.entry(field).or_insert(old));
+            fields.values_mut().for_each(|value| *value = self.named("stored", value.clone()));
+        }
+        let is_pair = is_spread && fields.len() == 2;
         let Some(second) = fields.get(&(first + 1)).filter(|_| is_pair) else {
             let fields = fields.into_iter().map(|(field, value)| (field, crossed(value))).collect();
             return self.write_in_order(record, fields, guard.map(crossed));

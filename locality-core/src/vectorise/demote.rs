@@ -10,8 +10,7 @@
 use crate::analysis::facts::ranges_in;
 use crate::analysis::liveness::exposed;
 use crate::rewrite::remove_dead_code;
-use crate::vectorise::tables::entry_number;
-use crate::vectorise::tables::small_table;
+use crate::vectorise::tables::Lookup;
 use std::collections::BTreeMap;
 
 use super::plan::Plan;
@@ -38,7 +37,7 @@ pub fn demote(program: &mut Program, plan: &Plan, bytes: u32) -> Option<Plan> {
         Stride::Irregular => {
             !access.is_store
                 && access.ty.bytes() <= bytes
-                && small_table(program, access.buffer, plan.isa).is_some()
+                && Lookup::of(program, plan, access.buffer, &access.offset, bytes).is_some()
         }
         _ => false,
     };
@@ -228,9 +227,9 @@ impl Demoter<'_> {
             ExprKind::Load(table, offset)
                 if Stride::of(offset, self.plan.var, &self.plan.varying).is_irregular() =>
             {
-                let number = entry_number(self.program, *table, offset)
-                    .filter(|number| self.ranges.range(number).1 < 16)?;
-                let number = self.low_bits(&number)? & Expr::int(self.low, 15);
+                let Lookup { number, entries, .. } =
+                    Lookup::of(self.program, self.plan, *table, offset, self.low.bytes())?;
+                let number = self.low_bits(&number)?.lesser(Expr::int(self.low, entries - 1));
                 return Some(
                     Expr::load(*table, number.cast(Scalar::Index), scalar, expr.loc()).cast(self.low),
                 );

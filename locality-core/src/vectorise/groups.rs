@@ -9,7 +9,9 @@
 //! ```
 
 use crate::analysis::poly::gcd;
+use crate::ir::BufferKind;
 use crate::vectorise::narrow::in_32_bits;
+use crate::vectorise::shuffle::shuffle;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
@@ -55,6 +57,10 @@ impl Widener<'_> {
     /// Writes every waiting store and forgets every loaded value.
     pub fn settle(&mut self) -> Result<(), Obstacle> {
         self.groups.loaded.clear();
+        self.flush_all()
+    }
+
+    pub fn flush_all(&mut self) -> Result<(), Obstacle> {
         self.flush(|_, _| true)
     }
 
@@ -255,6 +261,7 @@ impl Widener<'_> {
         while let Some(&first) = fields.keys().next() {
             let among = |count: i128| fields.range(first..first + count).count();
             let in_row = self.piece_lengths(record).find(|count| among((*count).into()) == *count as usize);
+            let is_full_row = among(self.lanes.into()) == self.lanes as usize;
             let mut take = |count: i128| {
                 let rest = fields.split_off(&(first + count));
                 std::mem::replace(&mut fields, rest)
@@ -273,7 +280,12 @@ impl Widener<'_> {
                     }
                 }
                 (Stride::Near(_) | Stride::Far(_), Some(count)) if mask.is_none() && element.bytes() >= 4 => {
-                    self.write_rows(record, take(count.into()))?;
+                    // A whole vector of a local array is read again soon, and cannot be taken from two stores.
+                    let is_whole = 2 * count == self.lanes
+                        && self.program[record.0].kind == BufferKind::Local
+                        && is_full_row;
+                    let pieces = [Some(take(count.into())), is_whole.then(|| take(self.lanes.into()))];
+                    self.write_rows(record, pieces.into_iter().flatten().collect())?;
                 }
                 _ => self.write_lanes(record, take(1), &mask)?,
             }
@@ -332,18 +344,26 @@ impl Widener<'_> {
         (first..).zip(transpose(rows, &mut |value| self.named("zipped", value))).collect()
     }
 
-    fn write_rows(&mut self, record: &Record, fields: Fields) -> Result<(), Obstacle> {
+    /// Stores to each row the `pieces`, which have one length and lie end to end.
+    fn write_rows(&mut self, record: &Record, pieces: Vec<Fields>) -> Result<(), Obstacle> {
         self.traits.is_transposed = true;
-        let (count, first) = (fields.len() as u32, fields.keys().next().copied().unwrap_or(0));
-        let rows = transpose(fields.into_values().collect(), &mut |value| self.named("zipped", value));
+        let (count, first) = (pieces[0].len() as u32, pieces[0].keys().next().copied().unwrap_or(0));
+        let squares: Vec<_> = pieces
+            .into_iter()
+            .map(|fields| transpose(fields.into_values().collect(), &mut |value| self.named("zipped", value)))
+            .collect();
         for lane in 0..self.lanes {
+            let (row, start) = ((lane % count) as usize, lane / count * count);
+            let value = match &squares[..] {
+                [left, right] => shuffle(
+                    &left[row],
+                    &right[row],
+                    (start..start + count).chain(self.lanes + start..self.lanes + start + count),
+                ),
+                _ => piece(&squares[0][row], start, count),
+            };
             let at = self.offset_in_lane(&(record.1.clone() + first), lane);
-            self.write(
-                record.0,
-                &at,
-                piece(&rows[(lane % count) as usize], lane / count * count, count),
-                None,
-            )?;
+            self.write(record.0, &at, value, None)?;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ pub type Known = BTreeMap<Record, BTreeSet<i128>>;
 
 impl Widener<'_> {
     pub fn stride(&self, offset: &Expr) -> Stride {
-        Stride::of(offset, self.plan.var, &self.plan.varying)
+        self.plan.stride(offset)
     }
 
     /// Whether an offset means the same element wherever it stands in an iteration.
@@ -133,7 +133,7 @@ impl Widener<'_> {
         // Only the low bytes of a lane are stored, so they need not be cut out first.
         let mut value = match value.kind() {
             ExprKind::Cast(wide)
-                if element.bytes() < 4 && wide.scalar().is_integer() && wide.scalar() != Scalar::Index =>
+                if element.bytes() < 4 && wide.scalar().is_integer() && wide.ty().bytes() <= 4 =>
             {
                 self.value(wide)?.cast(self.holder(element).scalar)
             }

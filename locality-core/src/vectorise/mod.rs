@@ -9,6 +9,7 @@
 //!     if x[i] > 0  y[i] = x[i]        the iterations that are left
 //! ```
 
+mod bit_counts;
 mod borders;
 mod bytes;
 mod channels;
@@ -20,6 +21,7 @@ mod cost;
 mod crossed;
 mod delay;
 mod demote;
+mod divisions;
 mod early_exit;
 mod groups;
 mod idioms;
@@ -44,6 +46,7 @@ mod recompute;
 mod recurrence;
 mod reduction;
 mod reroll;
+mod rows;
 mod search;
 mod shuffle;
 mod single;
@@ -63,6 +66,7 @@ use crate::analysis::cost::is_nan_test;
 use crate::analysis::dependence::mark_independent;
 use crate::analysis::liveness::Liveness;
 use crate::context::Context;
+use crate::ir::any_stmt;
 use crate::ir::{Expr, ExprKind, Program, Scalar, Stmt, StmtKind, Vars, accesses, any_expr, has_loop};
 use crate::request::IslUse;
 use choose::Chooser;
@@ -104,23 +108,38 @@ pub fn vectorise(program: &mut Program, context: &mut Context) {
 /// Takes only the loops in which making C's results defined keeps the C compiler from vectorising
 /// what it could in the source, so that a safe original is no slower for it.
 pub fn vectorise_original(program: &mut Program, context: &mut Context) {
-    if program.functions.iter().any(|function| hinders_compiler(&function.body) || clamps(&function.body)) {
+    if program.functions.iter().any(|function| {
+        hinders_compiler(&function.body)
+            || clamps(&function.body)
+            || any_stmt(&function.body, &mut |stmt| stmt.as_loop().is_some_and(choose::gathers))
+    }) {
         mark_independent(program, IslUse::Never, 0);
         each_function(program, context, true);
     }
 }
 
 fn hinders_compiler(block: &[Stmt]) -> bool {
-    any_expr(block, &mut |part| match part.kind() {
-        ExprKind::Cast(from) => from.scalar().is_float() && part.scalar().is_integer(),
-        // In 64 bits, where the source had 32.
-        ExprKind::Load(_, offset) => offset.contains(&mut |part| {
-            part.as_division().is_some_and(|(dividend, _)| {
-                dividend.contains(&mut |part| part.as_var().is_some() && part.scalar() == Scalar::Index)
-            })
-        }),
-        _ => is_nan_test(part),
-    })
+    chooses_narrow_values(block)
+        || any_expr(block, &mut |part| match part.kind() {
+            ExprKind::Cast(from) => from.scalar().is_float() && part.scalar().is_integer(),
+            // In 64 bits, where the source had 32.
+            ExprKind::Load(_, offset) => offset.contains(&mut |part| {
+                part.as_division().is_some_and(|(dividend, _)| {
+                    dividend.contains(&mut |part| part.as_var().is_some() && part.scalar() == Scalar::Index)
+                })
+            }),
+            _ => is_nan_test(part),
+        })
+}
+
+/// Where arithmetic wraps, the C compiler no longer sees that a choice among 8- or 16-bit values fits their lanes.
+fn chooses_narrow_values(block: &[Stmt]) -> bool {
+    let chooses = |body: &[Stmt]| {
+        !has_loop(body)
+            && accesses(body).iter().all(|access| access.ty.bytes() <= 2)
+            && any_expr(body, &mut |part| matches!(part.kind(), ExprKind::Select(..)))
+    };
+    chooses(block) || any_stmt(block, &mut |stmt| stmt.as_loop().is_some_and(|own| chooses(&own.body)))
 }
 
 /// The C compiler peels the borders off a `?:` in a subscript, but not off the extreme made of it.

@@ -4,7 +4,9 @@
 //! j = i64(p[i]); f(x[j])   =>   j = p[i]; f(x[i64(j)])
 //! ```
 
+use crate::ir::UnaryOp;
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::liveness::exposed;
@@ -82,19 +84,44 @@ pub fn low_half(expr: &Expr) -> Expr {
     }
 }
 
+/// A test for floats that do not round to 32 bits, and `expr` with `lrintf` and `lroundf` for all others.
+pub fn without_long_roundings(expr: &Expr) -> Option<(Expr, Expr)> {
+    let mut tests = BTreeSet::new();
+    let short = expr.rewrite(&mut |part| {
+        let ExprKind::Call(name, operands) = part.kind() else { return None };
+        let value =
+            operands.first().filter(|value| !value.may_fail() || expr.sure_parts().contains(&part))?;
+        let rounded = match name.trim_start_matches("__builtin_") {
+            "lrintf" | "llrintf" => Expr::unary(UnaryOp::RoundEven, value.clone()),
+            "lroundf" | "llroundf" => Expr::call("roundf", operands.clone(), Scalar::F32, part.loc()),
+            _ => return None,
+        };
+        tests.insert(!Expr::unary(UnaryOp::Abs, value.clone()).less(Expr::whole(Scalar::F32, 1u32 << 31)));
+        Some(rounded.cast(Scalar::I32).cast(part.scalar()))
+    });
+    (!tests.is_empty()).then(|| (Expr::any(tests), short))
+}
+
 fn whole_in(expr: &Expr, lane: Scalar) -> Option<Expr> {
     use BinaryOp::{Add, And, FloorDiv, FloorMod, Max, Min, Mul, Shr, Sub};
-    if expr.scalar() != Scalar::Index || !lane.holds(Facts::default().range(expr)) {
+    if !matches!(expr.scalar(), Scalar::Index | Scalar::I64) || !lane.holds(Facts::default().range(expr)) {
         return None;
     }
     let in_32_bits = |operand| whole_in(operand, lane);
     let int = |value: i128| Expr::int(lane, value);
     match expr.kind() {
         ExprKind::Int(value) => Some(int(*value)),
-        ExprKind::Cast(narrow) if narrow.scalar().is_integer() => Some(narrow.clone().cast(lane)),
+        ExprKind::Cast(narrow)
+            if narrow.scalar().is_integer()
+                && (narrow.ty().bytes() < 8 || expr.scalar() == Scalar::Index) =>
+        {
+            Some(narrow.clone().cast(lane))
+        }
         ExprKind::Binary(op @ (Add | Sub | Mul | Min | Max), a, b) => {
             Some(Expr::binary(*op, in_32_bits(a)?, in_32_bits(b)?))
         }
+        ExprKind::Unary(UnaryOp::Neg, a) => Some(int(0) - in_32_bits(a)?),
+        ExprKind::Select(test, a, b) => Some(Expr::select(test.clone(), in_32_bits(a)?, in_32_bits(b)?)),
         ExprKind::Binary(And, a, b) => Some((low_half(a) & low_half(b)).cast(lane)),
         ExprKind::Binary(Shr, a, by) if by.as_int().is_some_and(|by| (0..32).contains(&by)) => {
             let (a, by) = both_in_32_bits(a, by)?;

@@ -15,6 +15,7 @@ use crate::analysis::effects::Effects;
 use crate::analysis::liveness::carried_vars;
 use crate::analysis::poly::{Poly, canonical};
 use crate::analysis::stride::Stride;
+use crate::ir::read_vars;
 use crate::ir::{
     BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, Loc, Program, Scalar, Stmt, StmtKind, VarId,
     Vars, accesses, any_stmt, assigned_vars, rewrite_stmts, walk_stmts,
@@ -88,6 +89,26 @@ fn item_arm(body: &[Stmt], counter: VarId) -> Option<&Block> {
     (own.len() == all && adds_one && is_straight && others.iter().all(is_plain)).then_some(arm?)
 }
 
+/// Moves each step of a counter in an arm past the checks and stores that do not read it, as after `y[++m]`.
+fn count_last(body: Block) -> Block {
+    let carried = carried_vars(&body);
+    rewrite_stmts(body, &mut |mut stmt, out| {
+        for arm in stmt.blocks_mut() {
+            for at in 1..arm.len() {
+                if let StmtKind::Assign(var, value) = &arm[at - 1].kind
+                    && carried.contains(var)
+                    && !value.may_fail()
+                    && matches!(arm[at].kind, StmtKind::Check(..) | StmtKind::Store { .. })
+                    && !read_vars(&arm[at..=at]).contains(var)
+                {
+                    arm.swap(at - 1, at);
+                }
+            }
+        }
+        out.push(stmt);
+    })
+}
+
 pub fn find_packing(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> Option<Packing> {
     if counted.independent
         || counted.step != 1
@@ -96,7 +117,7 @@ pub fn find_packing(program: &mut Program, counted: &For, after: &Vars, loc: Loc
     {
         return None;
     }
-    let mut body = counted.body.clone();
+    let mut body = count_last(counted.body.clone());
     forward_offsets(program, &mut body);
     let live = after | &carried_vars(&body);
     let body = remove_dead_code(body, &live);

@@ -10,6 +10,7 @@ use super::shuffle::{bytes_at, shuffle};
 use super::values::wrapped;
 use super::widen::Widener;
 use crate::analysis::stride::{Stride, split_field};
+use crate::ir::UnaryOp;
 use crate::ir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Stmt};
 
 impl Widener<'_> {
@@ -92,9 +93,11 @@ impl Widener<'_> {
         match bare.kind() {
             // A float that cannot be too large is quicker to convert.
             ExprKind::Cast(float)
-                if bare.scalar() == Scalar::I32
-                    && float.scalar().is_float()
-                    && ranges.range(bare).1 > greatest =>
+                if float.scalar().is_float()
+                    && (bare.scalar() == Scalar::I32 && ranges.range(bare).1 > greatest
+                        || bare.scalar() == element
+                            && least < 0
+                            && !matches!(float.kind(), ExprKind::Unary(UnaryOp::RoundEven, _))) =>
             {
                 let raised =
                     if least == 0 { float.clone().greater(Expr::zero(float.ty())) } else { float.clone() };

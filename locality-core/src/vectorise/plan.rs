@@ -3,18 +3,21 @@
 use crate::analysis::effects::escapes;
 use crate::analysis::facts::Facts;
 use crate::analysis::facts::ranges_in;
+use crate::analysis::stride::Stride;
 use crate::analysis::stride::split_field;
 use crate::ir::Access;
 use crate::ir::Label;
 use crate::rewrite::forward_values;
 use crate::vectorise::Scalar;
 use crate::vectorise::accesses;
+use crate::vectorise::bit_counts::spell_out_bit_counts;
 use crate::vectorise::early_exit::leave_at_nan;
 use crate::vectorise::early_exit::split_off_probe;
 use crate::vectorise::idioms::simplify_choices;
 use crate::vectorise::memory::Known;
 use crate::vectorise::readable::conditional_accesses;
 use crate::vectorise::readable::readable;
+use crate::vectorise::tables::are_tables_whole;
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
@@ -89,6 +92,7 @@ impl Plan {
         let (var, isa) = (counted.var, context.isa());
         let slides = |inner: &For, length: &Expr| inner.start.uses(var) && !length.uses(var);
         let mut body = unroll_short_loops(anchor_windows(program, counted.body.clone(), &slides));
+        body = spell_out_bit_counts(program, body);
         narrow::narrow_variables(program, &mut body, after);
         forward_offsets(program, &mut body);
         // A clamp reads its value once only when it has been seen as one.
@@ -161,7 +165,7 @@ impl Plan {
         if !ahead.iter().all(is_readable) {
             return Err(Obstacle::Other("lanes would read where the loop, having stopped, may not"));
         }
-        Ok(Plan {
+        let plan = Plan {
             ranges: ranges_in(&body),
             has_pairs: false,
             narrow_extremes: BTreeMap::new(),
@@ -184,7 +188,12 @@ impl Plan {
             kept,
             reads_own_stores,
             widest: 4,
-        })
+        };
+        Ok(Plan { requires: plan.requires.clone() & are_tables_whole(program, &plan), ..plan })
+    }
+
+    pub fn stride(&self, offset: &Expr) -> Stride {
+        Stride::of(offset, self.var, &self.varying)
     }
 
     /// The size of the largest value.

@@ -1,9 +1,19 @@
 //! Puts a loop into a form that lanes can take. A form may need code around it, or hold only under
 //! a condition, and is thrown away unless the loop is then vectorised.
 
+use super::divisions;
+use super::search;
 use crate::analysis::effects::Effects;
+use crate::analysis::liveness::carried_vars;
+use crate::analysis::stride::Stride;
+use crate::ir::Access;
+use crate::ir::assigned_vars;
+use crate::ir::distinct_accesses;
+use crate::rewrite::fold;
+use crate::rewrite::iteration;
 use crate::vectorise::order;
 use crate::vectorise::recompute;
+use crate::vectorise::reduction::integer_sums;
 use crate::vectorise::trim;
 use std::collections::BTreeSet;
 
@@ -63,13 +73,16 @@ type Form = fn(&mut Program, &For, &Vars, Loc) -> Option<(For, Surround)>;
 /// The loop with a step of 1 and in every form that applies, the code around it from the outermost, and
 /// the variables that are then read after it.
 pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (For, Vec<Surround>, Vars) {
-    const FORMS: [Form; 7] = [
+    const FORMS: [Form; 10] = [
         reroll::reroll,
         promote::promote,
+        forwards,
         separate_extremes,
+        search::find_latest,
         recompute::recompute,
         trim::trim,
         unroll_period,
+        divisions::multiply_by_inverses,
         order::reorder,
     ];
     let Effects { checks, escapes, .. } = Effects::of(&counted.body);
@@ -84,6 +97,24 @@ pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (
         }
     }
     (counted, surrounds, after)
+}
+
+/// Turns round a loop that mostly walks backwards, if its order does not matter.
+fn forwards(program: &mut Program, counted: &For, after: &Vars, _: Loc) -> Option<(For, Surround)> {
+    let direction = |access: &Access| match access.stride(counted.var) {
+        Stride::Near(step) => step.signum() * (1 + i32::from(access.is_store)),
+        _ => 0,
+    };
+    let sums = integer_sums(program, &counted.body);
+    let kept = &carried_vars(&counted.body) | &(after & &assigned_vars(&counted.body));
+    if !counted.independent
+        || !kept.is_subset(&sums)
+        || distinct_accesses(&counted.body).iter().map(direction).sum::<i32>() >= 0
+    {
+        return None;
+    }
+    let mirrored = counted.start.clone() + counted.end.clone() - Expr::index(1) - program.read(counted.var);
+    Some((For { body: fold(iteration(counted, &mirrored)), ..counted.clone() }, Surround::always()))
 }
 
 /// `if (x < low) low = x; else high = max(x, high)` is two reductions, once `low <= high`.

@@ -5,16 +5,14 @@
 //!     y[i] = x[i] - last; last = x[i]   =>          for the other i  y[i] = x[i] - x[i - 1]
 //! ```
 
+use crate::analysis::values::last_values;
 use std::collections::BTreeMap;
 
 use super::recast::Surround;
 use crate::analysis::cost::{SLOW, slowest_operation};
-use crate::analysis::effects::changed_buffers;
 use crate::analysis::liveness::carried_vars;
 use crate::analysis::poly::canonical;
-use crate::ir::{
-    Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, VarId, Vars, assigned_vars, has_loop,
-};
+use crate::ir::{Block, Expr, For, Loc, LoopMode, Program, Stmt, VarId, Vars, assigned_vars, has_loop};
 use crate::rewrite::Renaming;
 
 /// A larger value is quicker moved between lanes.
@@ -23,8 +21,8 @@ const MOST_ITERATIONS_BACK: i64 = 8;
 
 pub fn recompute(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Option<(For, Surround)> {
     let (carried, changing) = (carried_vars(&counted.body), assigned_vars(&counted.body));
-    let mut last =
-        last_values(program, &counted.body).filter(|_| !carried.is_empty() && !has_loop(&counted.body))?;
+    let mut last = (!carried.is_empty() && !has_loop(&counted.body))
+        .then(|| last_values(program, &counted.body, MOST_NODES))?;
     last.retain(|var, _| carried.contains(var));
     let earlier = program.read(counted.var) - Expr::index(1);
     // What each variable holds as an iteration starts, once `depth` iterations have gone before it.
@@ -68,30 +66,4 @@ pub fn recompute(program: &mut Program, counted: &For, _: &Vars, loc: Loc) -> Op
         )
     };
     Some((For { start, body, ..counted.clone() }, surround))
-}
-
-/// What variables hold after `body`, from what they held before it and from memory that it leaves alone.
-fn last_values(program: &Program, body: &[Stmt]) -> Option<BTreeMap<VarId, Expr>> {
-    let (changed, mut values, mut unknown) =
-        (changed_buffers(program, body), BTreeMap::<VarId, Expr>::new(), Vars::new());
-    for stmt in body {
-        let known = match &stmt.kind {
-            StmtKind::Assign(var, value)
-                if !value.uses_any(&unknown)
-                    && value.loads().iter().all(|load| !changed.contains(&load.buffer)) =>
-            {
-                Some((*var, value.rewrite(&mut |part| values.get(&part.as_var()?).cloned())))
-            }
-            _ => None,
-        };
-        match known.filter(|(_, value)| !value.is_larger_than(MOST_NODES)) {
-            Some((var, value)) => {
-                unknown.remove(&var);
-                values.insert(var, value);
-            }
-            None => unknown.extend(assigned_vars(std::slice::from_ref(stmt))),
-        }
-    }
-    values.retain(|var, _| !unknown.contains(var));
-    (!values.is_empty()).then_some(values)
 }

@@ -15,6 +15,8 @@ use crate::analysis::liveness::carried_vars;
 use crate::analysis::liveness::exposed;
 use crate::analysis::reduction::reduction;
 use crate::analysis::reduction::{Extreme, as_extreme, operator, unextended};
+use crate::ir::Loc;
+use crate::ir::UnaryOp;
 use crate::ir::rewrite_exprs;
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Program, Scalar, Stmt, StmtKind, VarId, Vars, assigned_vars,
@@ -113,6 +115,7 @@ pub fn find(
     may_repeat: bool,
     packed: Option<VarId>,
 ) -> Result<Carried, Obstacle> {
+    part_nested_extremes(program, body);
     if !may_repeat {
         extremes_as_searches(program, body);
     }
@@ -219,6 +222,27 @@ fn extreme(value: &Expr, var: VarId) -> Option<Keeps> {
     (!operand.uses(var)).then(|| Keeps { op, operand: operand.clone(), ignores_nan })
 }
 
+/// `m = max(b, max(a, m))` becomes `m = max(a, m); m = max(b, m)`.
+fn part_nested_extremes(program: &Program, body: &mut Block) {
+    fn part(own: &Expr, var: VarId, value: &Expr, loc: Loc, out: &mut Block) {
+        let mut value = value.clone();
+        if let ExprKind::Binary(op, a, b) = value.kind()
+            && value.is_extreme()
+            && a.uses(var) != b.uses(var)
+            && let inner = if a.uses(var) { a } else { b }.clone()
+            && matches!(inner.kind(), ExprKind::Binary(same, ..) if same == op)
+        {
+            part(own, var, &inner, loc, out);
+            value = value.map_operands(&mut |operand| if operand.uses(var) { own } else { operand }.clone());
+        }
+        out.push(Stmt::assign(var, value, loc));
+    }
+    *body = rewrite_stmts(std::mem::take(body), &mut |stmt, out| match &stmt.kind {
+        StmtKind::Assign(var, value) => part(&program.read(*var), *var, value, stmt.loc, out),
+        _ => out.push(stmt),
+    });
+}
+
 /// A search needs no probes, so it serves where the loop cannot start over.
 fn extremes_as_searches(program: &Program, body: &mut Block) {
     for at in 0..body.len() {
@@ -261,8 +285,14 @@ fn add_extreme(program: &mut Program, body: &mut Block, reduction: Reduction, ca
     *body = rewrite_stmts(std::mem::take(body), &mut |stmt, out| match &stmt.kind {
         StmtKind::Assign(assigned, value) if *assigned == var => {
             let item = program.new_var("item", ty);
-            out.extend(extreme(value, var).map(|found| Stmt::assign(item, found.operand, stmt.loc)));
-            for Reduction { var, op } in &reductions {
+            let operand = extreme(value, var).map(|found| found.operand);
+            // An absolute value is never -0.
+            let is_absolute =
+                operand.as_ref().is_some_and(|it| matches!(it.kind(), ExprKind::Unary(UnaryOp::Abs, _)));
+            let is_needless =
+                |own: VarId| is_absolute && probes.as_ref().is_some_and(|it| it.least_bits == own);
+            out.extend(operand.map(|operand| Stmt::assign(item, operand, stmt.loc)));
+            for Reduction { var, op } in reductions.iter().filter(|it| !is_needless(it.var)) {
                 let operand = program.read(item).bitcast(program[*var].ty);
                 out.push(Stmt::assign(*var, Expr::binary(*op, operand, program.read(*var)), stmt.loc));
             }

@@ -5,6 +5,9 @@
 //! for i by 2  { y[i] = f(x[i]); y[i + 1] = f(x[i + 1]) }   =>   for i  y[i] = f(x[i])
 //! ```
 
+use super::order::Hazards;
+use crate::ir::Access;
+use crate::ir::read_vars;
 use crate::rewrite::Renaming;
 use std::collections::BTreeMap;
 
@@ -18,6 +21,7 @@ use crate::ir::{
 };
 
 const MOST_COPIES: usize = 32;
+const MOST_STATEMENTS: usize = 400;
 
 /// A condition under which each vector from outside the loop has one value in all its lanes. The
 /// compiler works it out where they are plain broadcasts.
@@ -49,7 +53,12 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
     let assigned = assigned_vars(&counted.body);
     let live = &assigned & &(after | &exposed(&counted.body));
     if lanes == 1 {
-        let rolled = copies(&counted.body, &live).find_map(|bodies| roll(program, counted, &bodies))?;
+        let orders = [Some(counted.body.clone()), in_order_of_need(program, &counted.body, &live)];
+        let rolled = orders
+            .iter()
+            .flatten()
+            .flat_map(|body| copies(body, &live))
+            .find_map(|bodies| roll(program, counted, &bodies, true))?;
         return Some((rolled, Surround::always()));
     }
     if !live.is_empty() {
@@ -67,13 +76,12 @@ pub fn reroll(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> O
         counted,
         loc,
     );
-    Some((roll(program, counted, &bodies)?, surround))
+    Some((roll(program, counted, &bodies, false)?, surround))
 }
 
 /// Each way to cut straight code into equal pieces, the shortest first. Those in `live` are read after it.
-fn copies(body: &[Stmt], live: &Vars) -> impl Iterator<Item = Vec<Block>> {
-    let is_straight =
-        body.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. }));
+pub fn copies(body: &[Stmt], live: &Vars) -> impl Iterator<Item = Vec<Block>> {
+    let is_straight = is_straight(body);
     let counts = (2..=MOST_COPIES.min(body.len())).rev();
     counts.filter(move |count| is_straight && body.len().is_multiple_of(*count)).filter_map(move |count| {
         let body = with_one_set_of_names(body, body.len() / count, live)?;
@@ -83,6 +91,64 @@ fn copies(body: &[Stmt], live: &Vars) -> impl Iterator<Item = Vec<Block>> {
         };
         body.chunks(body.len() / count).map(piece).collect()
     })
+}
+
+fn is_straight(body: &[Stmt]) -> bool {
+    body.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store { .. }))
+}
+
+/// Straight code with each temporary right before its first use, which parts copies that were
+/// written line by line in turn.
+fn in_order_of_need(program: &Program, body: &[Stmt], live: &Vars) -> Option<Block> {
+    let mut temporaries = BTreeMap::new();
+    for (at, stmt) in body.iter().enumerate() {
+        if let StmtKind::Assign(var, value) = &stmt.kind
+            && !live.contains(var)
+            && !value.uses_any(live)
+        {
+            temporaries.insert(*var, at).is_none().then_some(())?;
+        }
+    }
+    let is_single = |stmt: &Stmt| {
+        stmt.defined_vars().iter().filter_map(|var| temporaries.get(var)).all(|at| body[*at] == *stmt)
+    };
+    let is_stable = |at: &usize| {
+        read_vars(&body[*at..=*at])
+            .is_disjoint(&(&assigned_vars(body) - &temporaries.keys().copied().collect()))
+    };
+    (is_straight(body)
+        && body.len() <= MOST_STATEMENTS
+        && body.iter().all(is_single)
+        && temporaries.values().all(is_stable))
+    .then_some(())?;
+
+    fn place(at: usize, body: &[Stmt], waiting: &mut BTreeMap<VarId, usize>, order: &mut Vec<usize>) {
+        walk_exprs(&body[at..=at], &mut |part| {
+            if let Some(source) = part.as_var().and_then(|var| waiting.remove(&var)) {
+                place(source, body, waiting, order);
+            }
+        });
+        order.push(at);
+    }
+    let (mut waiting, mut order) = (temporaries.clone(), Vec::new());
+    for at in (0..body.len()).filter(|at| !temporaries.values().any(|own| own == at)) {
+        place(at, body, &mut waiting, &mut order);
+    }
+
+    // A load only moves down, and must miss each store that it passes.
+    let misses = |load: &Access, store: &Access| {
+        let is_beside = load.buffer == store.buffer
+            && !load.offset.reads_memory()
+            && Poly::of(&load.offset).exceeds(&Poly::of(&store.offset)).is_some_and(|gap| gap != 0);
+        !store.is_store || !program.may_alias(load.buffer, store.buffer) || is_beside
+    };
+    let is_legal = order.iter().enumerate().all(|(place, at)| {
+        let mut passed =
+            order[..place].iter().filter(|other| *other > at).flat_map(|other| body[*other].accesses());
+        let loads = body[*at].accesses();
+        loads.is_empty() || passed.all(|store| loads.iter().all(|load| misses(load, &store)))
+    });
+    (is_legal && !order.is_sorted()).then(|| order.iter().map(|at| body[*at].clone()).collect())
 }
 
 /// Straight code in which every piece of this length has the variables of the last, if each read then
@@ -116,8 +182,9 @@ fn sources(body: &[Stmt], live: &Vars) -> Vec<Result<usize, VarId>> {
     found
 }
 
-/// The loop whose consecutive iterations are `bodies`, if there is one and they are independent.
-fn roll(program: &mut Program, counted: &For, bodies: &[Block]) -> Option<For> {
+/// The loop whose consecutive iterations are `bodies`, if there is one that lanes can take.
+/// `are_in_turn` tells whether each ends before the next begins.
+fn roll(program: &mut Program, counted: &For, bodies: &[Block], are_in_turn: bool) -> Option<For> {
     let lanes = bodies.len() as u32;
     let var = program.new_var(program[counted.var].name.clone(), Scalar::Index);
     let body = map_offsets(&bodies[0], &mut |offset| {
@@ -132,13 +199,15 @@ fn roll(program: &mut Program, counted: &For, bodies: &[Block]) -> Option<For> {
 
     let [start, end] =
         [&counted.start, &counted.end].map(|bound| canonical(&(Expr::index(lanes.into()) * bound.clone())));
-    let rolled = For { var, start, end, body, ..*counted };
-    (is_alike && are_apart(program, &rolled) && !exposed(&rolled.body).contains(&counted.var))
-        .then_some(rolled)
+    let mut rolled = For { var, start, end, body, ..*counted };
+    let is_apart = are_apart(program, &rolled);
+    rolled.independent &= is_apart;
+    let keeps_order = is_apart || (are_in_turn && Hazards::of(program, &rolled).is_ok());
+    (is_alike && keeps_order && !exposed(&rolled.body).contains(&counted.var)).then_some(rolled)
 }
 
 /// `body` with each outermost `Index` expression replaced.
-fn map_offsets(body: &Block, replace: &mut dyn FnMut(Poly) -> Option<Poly>) -> Option<Block> {
+pub fn map_offsets(body: &Block, replace: &mut dyn FnMut(Poly) -> Option<Poly>) -> Option<Block> {
     fn map(expr: &Expr, replace: &mut dyn FnMut(Poly) -> Option<Poly>, is_done: &mut bool) -> Expr {
         if expr.scalar() != Scalar::Index {
             return expr.map_operands(&mut |operand| map(operand, replace, is_done));

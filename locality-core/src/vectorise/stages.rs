@@ -14,7 +14,9 @@ use crate::analysis::effects::has_open_loop;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::VarId;
 use crate::ir::any_stmt;
+use crate::ir::stored_buffers;
 use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitute};
+use crate::rewrite::carry_recurrences;
 use crate::rewrite::{remove_dead_code, versions};
 use crate::vectorise::cost::cost_of_iteration;
 use crate::vectorise::crossed::gains_by_crossing;
@@ -296,10 +298,11 @@ impl Builder<'_> {
             }
         }
         let widest = self.stage(lanes, registers, None)?;
-        Ok([self.stage_loop(widest, None)]
-            .into_iter()
-            .chain(self.single_vectors(lanes, registers)?)
-            .collect())
+        let mut out = vec![self.stage_loop(widest, None)];
+        for buffer in stored_buffers(&out).into_iter().filter(|_| self.plan.order.is_some()) {
+            out = carry_recurrences(self.program, out, buffer);
+        }
+        Ok(out.into_iter().chain(self.single_vectors(lanes, registers)?).collect())
     }
 
     /// The whole vectors that a loop over so many at a time leaves.

@@ -126,6 +126,19 @@ impl Widener<'_> {
         is_wanted && self.has_next
     }
 
+    /// Whether every iteration accesses this field, or an earlier one.
+    pub fn is_inside(&self, record: &Record, field: i128) -> bool {
+        let mut sure = self.known_fields(record);
+        sure.extend(
+            self.accesses_of(&self.plan.body)
+                .remove(record)
+                .into_iter()
+                .flatten()
+                .filter(|_| !self.plan.has_checks),
+        );
+        sure.first().is_some_and(|known| *known <= field)
+    }
+
     /// The elements to store at a position of a span, given their fields in use.
     pub fn with_gaps(&mut self, span: &Span, position: u32, fields: Expr) -> Expr {
         if !span.refills_gaps {
@@ -265,7 +278,7 @@ impl Widener<'_> {
         let refills_gaps = mask.is_none()
             && numbers.len() < step.unsigned_abs() as usize
             && self.refills_gaps(record.0, step, numbers.len());
-        let is_inside = |first: &i128| self.known_fields(record).first().is_some_and(|known| known <= first);
+        let is_inside = |first: &i128| self.is_inside(record, *first);
         let first = lowest
             .map(|read| earliest.max(read))
             .filter(|first| if refills_gaps { is_inside(first) } else { is_wide });

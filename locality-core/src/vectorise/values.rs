@@ -9,6 +9,7 @@ use crate::analysis::stride::Stride;
 use crate::ir::{BinaryOp, Expr, ExprKind, Role, Scalar, Stmt, StmtKind, Type, UnaryOp, VarId};
 use crate::vectorise::narrow::both_in_32_bits;
 use crate::vectorise::narrow::low_half;
+use crate::vectorise::narrow::without_long_roundings;
 
 /// The type of the lane that holds a number.
 pub fn held(scalar: Scalar) -> Scalar {
@@ -159,17 +160,14 @@ impl Widener<'_> {
             return None;
         }
         let ty = scalar.lanes(self.lanes);
+        // All registers share one broadcast.
+        let iteration = |lane: u32| i128::from(self.register * self.lanes + self.iteration_in(lane));
         let steps = match self.stride(expr) {
-            Stride::Near(step) => {
-                constants(ty, |lane| i128::from(self.iteration_in(lane)) * i128::from(step))
-            }
-            Stride::Far(step) => {
-                constants(ty, |lane| self.iteration_in(lane).into())
-                    * step.to_expr().cast(scalar).splat(self.lanes)
-            }
+            Stride::Near(step) => constants(ty, |lane| iteration(lane) * i128::from(step)),
+            Stride::Far(step) => constants(ty, iteration) * step.to_expr().cast(scalar).splat(self.lanes),
             Stride::Zero | Stride::Irregular => return None,
         };
-        Some(self.in_lane(expr, 0).cast(scalar).splat(self.lanes) + steps)
+        Some(canonical(expr).cast(scalar).splat(self.lanes) + steps)
     }
 
     /// A comparison of `Index` values that drift apart by small steps, in lanes of any width.
@@ -187,11 +185,12 @@ impl Widener<'_> {
         use BinaryOp::*;
         let scalar = a.scalar();
         if whole.may_trap() && scalar == Scalar::I32 {
-            // A double holds the quotient closely enough for its whole part to be right.
+            // A float with more digits than the dividend holds the quotient closely enough for its whole part to be right.
+            let (least, greatest) = self.plan.ranges.range(a);
+            let float = if greatest.max(-least) < 1 << 23 { Scalar::F32 } else { Scalar::F64 };
             let [a, b] = [self.value(a)?, self.value(b)?].map(|value| self.named("operands", value));
-            let quotient =
-                Expr::binary(Div, a.clone().cast(Scalar::F64), b.clone().cast(Scalar::F64)).cast(scalar);
-            return if self.plan.largest() < 8 {
+            let quotient = Expr::binary(Div, a.clone().cast(float), b.clone().cast(float)).cast(scalar);
+            return if self.plan.largest() < float.bytes() {
                 Err(Obstacle::TooWide)
             } else if op == Div {
                 Ok(quotient)
@@ -316,6 +315,22 @@ impl Widener<'_> {
             return self.saturate(operand, to);
         }
         if from.is_integer() && from.bytes() == 8 && to.is_integer() && to.bytes() <= 4 {
+            if let Some((is_large, short)) = without_long_roundings(operand).filter(|_| {
+                !self.plan.isa.table().converts_longs
+                    && self.remaining.is_none()
+                    && (self.may_speculate(operand) || self.guard().is_none())
+            }) {
+                let whole = operand.clone().cast(to);
+                return self.select_rarely(
+                    &is_large,
+                    |this| {
+                        this.scalars(&whole).map(|lanes| {
+                            Expr::vector(lanes.into_iter().map(|lane| this.spread_ready(lane)).collect())
+                        })
+                    },
+                    &low_half(&short).cast(to),
+                );
+            }
             let low = low_half(operand);
             if !matches!(low.kind(), ExprKind::Cast(wide) if wide == operand) {
                 return Ok(wrapped(self.value(&low)?.cast(lane), to));
@@ -391,7 +406,7 @@ impl Widener<'_> {
             return Ok(self.program.read(chosen));
         }
         if is_nan_test(condition) && self.may_speculate(then) && self.may_speculate(otherwise) {
-            return self.select_rarely(condition, then, otherwise);
+            return self.select_rarely(condition, |this| this.value(then), otherwise);
         }
         let mask = self.condition(condition, &[then, otherwise])?;
         let (then, otherwise) =
@@ -408,15 +423,20 @@ impl Widener<'_> {
     }
 
     /// Works out `then` only when some lane needs it.
-    fn select_rarely(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Result<Expr, Obstacle> {
+    fn select_rarely(
+        &mut self,
+        condition: &Expr,
+        then: impl FnOnce(&mut Self) -> Result<Expr, Obstacle>,
+        otherwise: &Expr,
+    ) -> Result<Expr, Obstacle> {
         let (mask, usual, was_partial) =
             (self.value(condition)?, self.value(otherwise)?, self.traits.is_partial);
         let (mask, chosen) = (self.named("holds", mask), self.program.new_var("chosen", usual.ty()));
         self.push(StmtKind::Assign(chosen, usual));
-        self.before_reading(then)?;
+        self.flush_all()?;
         // The branch only reads, so the groups around it carry on.
         let (outer, groups) = (std::mem::take(&mut self.out), std::mem::take(&mut self.groups));
-        let value = self.value(then)?.cast(self.program[chosen].ty.scalar);
+        let value = then(self)?.cast(self.program[chosen].ty.scalar);
         let value = blend(mask.clone(), value, self.program.read(chosen));
         self.push(StmtKind::Assign(chosen, value));
         let rare = std::mem::replace(&mut self.out, outer);

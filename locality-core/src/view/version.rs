@@ -7,6 +7,8 @@
 //! ```
 
 use crate::analysis::dependence::gaps;
+use crate::analysis::stride::split_field;
+use crate::ir::distinct_accesses;
 use crate::ir::walk_exprs;
 use std::collections::BTreeSet;
 
@@ -23,6 +25,9 @@ use crate::rewrite::{Budget, specialised, versions};
 const STRIDES: [i64; 4] = [1, 2, 3, 4];
 /// Those that get one where the stride is a parameter of the kernel's own.
 const OWN_STRIDES: [i64; 2] = [1, 2];
+
+/// So many neighbours are a row that is written out.
+const FEWEST_COLUMNS: usize = 4;
 
 pub fn version_strides(program: &mut Program, views: &Views, context: &mut Context) {
     let strides: BTreeSet<VarId> =
@@ -81,18 +86,26 @@ fn own_strides(program: &Program, nest: &Stmt, vector_loop: &For) -> Vec<VarId> 
             counted.constant_trips().is_none() && slope(counted).as_constant().is_some_and(|slope| slope != 0)
         };
         let is_outer = |var: VarId| loops.iter().all(|counted| counted.var != var);
-        let has_rows = loops.iter().any(|counted| along_row(&counted))
+        let (record, _) = split_field(access.buffer, &access.offset);
+        let fields = distinct_accesses(&vector_loop.body).into_iter().filter(|other| {
+            !other.offset.ty().is_vector() && split_field(other.buffer, &other.offset).0 == record
+        });
+        let has_rows = fields.count() >= FEWEST_COLUMNS
+            || loops.iter().any(|counted| along_row(&counted))
             || offset
                 .atoms()
                 .filter_map(Expr::as_var)
                 .any(|var| is_outer(var) && offset.divide(&Poly::var(var)).0.as_constant().is_some());
         let is_row_length = loops.iter().filter(along_row).any(|counted| counted.end.uses(param));
         let strides_twice = loops.iter().filter(|counted| slope(counted).uses(param)).count() > 1;
-        (!has_rows || (strides_twice && !is_row_length)).then_some(param)
+        // One channel after another, of samples that are interleaved.
+        let is_channels =
+            matches!(loops[..], [outer, _] if outer.end == stride && vector_loop.mode == LoopMode::Plain);
+        (!has_rows || is_channels || (strides_twice && !is_row_length)).then_some(param)
     };
     let strides: BTreeSet<VarId> = accesses(&vector_loop.body).iter().filter_map(stride_of).collect();
     let mut strides: BTreeSet<VarId> =
-        strides.into_iter().filter(|_| loops.len() == 1 || vector_loop.mode != LoopMode::Plain).collect();
+        strides.into_iter().filter(|stride| loops.len() == 1 || vector_loop.mode != LoopMode::Plain || matches!(loops[..], [outer, _] if outer.end.unwidened().and_then(Expr::as_var) == Some(*stride))).collect();
     // So does the factor of an enlargement, in `x[i / factor]`.
     walk_exprs(&vector_loop.body, &mut |part| {
         let is_enlarged = |(dividend, _): &(&Expr, &Expr)| dividend.as_var() == Some(vector_loop.var);

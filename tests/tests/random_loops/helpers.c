@@ -2,6 +2,7 @@ typedef T four __attribute__((vector_size(4 * sizeof(T)), aligned(1)));
 void *calloc(__SIZE_TYPE__, __SIZE_TYPE__);
 void free(void *);
 float floorf(float), sqrtf(float), expf(float), sinf(float), logf(float), tanhf(float), roundf(float), fabsf(float);
+long lrintf(float), lroundf(float);
 static const unsigned char digits[16] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 200};
 static int clamp(int v, int low, int high) { return v < low ? low : v > high ? high : v; }
 static T larger(T a, T b) { return a > b ? a : b; }

@@ -87,8 +87,9 @@ impl Runner {
         std::fs::write(self.folder.path().join("kernel.c"), &source.c).unwrap();
         self.project.manifest = self.manifest(&source, "")?;
         let mut kernel = self.project.preprocess(&self.project.manifest.kernels[0])?;
-        let mut keys =
-            variant::keys(choices, &front_end(&kernel, &self.project.target)?.0.signature().params);
+        let lowered = front_end(&kernel, &self.project.target);
+        assert!(lowered.is_ok() || !source.is_sound, "the generator wrote C that is refused:\n{}", source.c);
+        let mut keys = variant::keys(choices, &lowered?.0.signature().params);
         let own = source.c.find(&format!(" {}(", source.function)).unwrap_or(0);
         let own = source.c[own..].split_inclusive("\n}").next().unwrap();
         *shown = format!("{}\n{own}\n{:?}\n{keys}", source.c.lines().next().unwrap(), self.project.target);

@@ -26,12 +26,15 @@ pub fn ranges_in(body: &[Stmt]) -> Facts {
 impl Facts {
     /// Whether ranges alone show that a `Bool` condition holds.
     pub fn is_evident(&self, test: &Expr) -> bool {
-        use BinaryOp::{And, Le, Lt, Mul, MulOverflows, Or};
+        use BinaryOp::{And, Le, Lt, Mul, MulOverflows, Ne, Or};
         match test.kind() {
             ExprKind::Binary(And, a, b) => self.is_evident(a) && self.is_evident(b),
             ExprKind::Binary(Or, a, b) => self.is_evident(a) || self.is_evident(b),
             ExprKind::Binary(op @ (Le | Lt), a, b) if a.scalar().is_integer() => {
                 self.range(a).1 + i128::from(*op == Lt) <= self.range(b).0
+            }
+            ExprKind::Binary(Ne, a, b) if a.scalar().is_integer() => {
+                self.range(a).1 < self.range(b).0 || self.range(b).1 < self.range(a).0
             }
             ExprKind::Unary(UnaryOp::Not, inner) => {
                 matches!(inner.kind(), ExprKind::Binary(MulOverflows, a, b)

@@ -148,6 +148,16 @@ pub fn exact_function(name: &str, operands: &[f64]) -> Option<f64> {
     })
 }
 
+/// The builtins that count the bits of an unsigned integer.
+pub fn bit_count(name: &str, bits: Bits, scalar: Scalar) -> Option<Bits> {
+    Some(Bits::from(match name.strip_prefix("__builtin_")?.trim_end_matches("ll") {
+        "popcount" => bits.count_ones(),
+        "clz" => bits.leading_zeros() + scalar.bits() - 64,
+        "ctz" => bits.trailing_zeros().min(scalar.bits()),
+        _ => return None,
+    }))
+}
+
 /// Mixes `value` into a well-spread hash.
 pub fn mix(hash: u64, value: u64) -> u64 {
     let mixed = (hash ^ value).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);

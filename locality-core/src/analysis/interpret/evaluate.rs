@@ -4,6 +4,7 @@ use super::arithmetic::{Bits, binary, cast, exact_function, float, mix, rounded,
 use super::execute::Interpreter;
 use super::memory::{Cell, Fill};
 use super::{Stop, Touch};
+use crate::analysis::interpret::arithmetic::bit_count;
 use crate::analysis::interpret::execute::POISON;
 use crate::ir::FaultKind;
 use crate::ir::{BinaryOp, BufferId, BufferKind, Expr, ExprKind, Loc, Scalar, Type};
@@ -168,6 +169,11 @@ impl Interpreter<'_, '_> {
                     values.concat().into_iter().fold(mix(named, at as u64), mix),
                     ty.scalar,
                 );
+            }
+            if let Some(count) =
+                operands.first().and_then(|operand| bit_count(name, values[0][at], operand.scalar()))
+            {
+                return count;
             }
             let own = values.iter().map(|lanes| lanes[at]);
             let floats: Vec<f64> =

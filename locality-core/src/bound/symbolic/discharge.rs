@@ -1,5 +1,7 @@
 //! Decides what to ask of the arguments, and which checks that lets go.
 
+use crate::bound::Facts;
+use crate::bound::symbolic::scope::nonzero_in;
 use std::collections::BTreeSet;
 
 use super::Walker;
@@ -89,6 +91,11 @@ impl Walker<'_> {
             && let Some(result) = self.exact_result(*op, left, right)
         {
             return self.overflow(&result, left.scalar(), condition, stmt.loc);
+        }
+        let is_tested = matches!(condition.kind(), ExprKind::Binary(BinaryOp::Ne, ..))
+            && nonzero_in(condition, true).is_some_and(|var| self.scope.nonzero.contains(&var));
+        if fault.kind == FaultKind::Division && (is_tested || Facts::default().is_evident(condition)) {
+            return;
         }
         let condition = self.expr(condition);
         let mut guard = plausible(self.condition_for(&condition, true), self.least_size(&condition));

@@ -70,7 +70,10 @@ impl Walker<'_> {
             right.as_int().map(|count| Poly::constant(1i128 << (count & i128::from(scalar.bits() - 1))));
         Some(match op {
             Add => self.value(left) + self.value(right),
-            Sub => self.value(left) - self.value(right),
+            Sub => {
+                let difference = self.value(left) - self.value(right);
+                self.as_remainder(&difference).unwrap_or(difference)
+            }
             Mul => self.value(left) * self.value(right),
             Shl => power.map(|power| self.value(left) * power)?,
             Min | Max => {
@@ -101,6 +104,18 @@ impl Walker<'_> {
             And => self.masked(left, right).or_else(|| self.masked(right, left))?,
             _ => return None,
         })
+    }
+
+    /// `i - i / w * w` is `i % w`, whose range does not follow from those of its terms.
+    fn as_remainder(&mut self, value: &Poly) -> Option<Poly> {
+        let (dividend, divisor) = value.atoms().find_map(|atom| {
+            let ExprKind::Binary(BinaryOp::FloorDiv, dividend, divisor) = atom.kind() else { return None };
+            let (dividend, divisor) = (Poly::of(dividend), Poly::of(divisor));
+            let moves = divisor.as_constant().is_none() && !self.scope.facts.is_known_at_entry(atom);
+            (moves && *value == dividend.clone() - divisor.clone() * Poly::of(atom))
+                .then_some((dividend, divisor))
+        })?;
+        self.ensure_all(&[divisor.clone() - 1]).then(|| self.atom(BinaryOp::FloorMod, &dividend, &divisor))
     }
 
     /// Asks that `x * width`, which is not negative, rises with `x`. Its quotient then does too.

@@ -5,7 +5,10 @@ use super::integers::LARGEST_VALUE;
 use crate::analysis::poly::Poly;
 use crate::bound::checks::{as_within, bounds_check};
 use crate::bound::guards::Purpose;
+use crate::ir::ExprKind;
+use crate::ir::Fault;
 use crate::ir::FaultKind;
+use crate::ir::Scalar;
 use crate::ir::{BinaryOp, BufferId, Expr, Loc, Stmt, StmtKind};
 
 /// Neighbours further apart than this get a check each.
@@ -66,15 +69,30 @@ impl Walker<'_> {
 
     /// Lets one test do for both "the subscript fits its type" and "it lies in the buffer".
     fn absorb_overflow_check(&mut self, new: &mut Kept) {
-        let Some(StmtKind::Check(condition, fault)) = self.out.last().map(|stmt| &stmt.kind) else { return };
-        let Some([_, value, greatest]) = as_within(condition).filter(|_| fault.kind == FaultKind::Overflow)
-        else {
-            return;
-        };
-        if new.begin.is_zero() && *value == new.offset.to_expr() {
-            let limit = Poly::of(greatest) + i128::from(new.lanes);
-            new.end = self.atom(BinaryOp::Min, &new.end, &limit);
-            self.out.pop();
+        // What is assigned in between may wrap, since nothing reads it before this test.
+        let is_harmless = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign(_, value) if !value.may_fail());
+        while let Some(at) = self.out.iter().rposition(|stmt| !is_harmless(stmt))
+            && let StmtKind::Check(condition, Fault { kind: FaultKind::Overflow, .. }) = &self.out[at].kind
+            && let Some([least, value, greatest]) =
+                as_within(condition).filter(|[least, ..]| least.scalar() == Scalar::Index)
+            && let Some(lead) = Poly::of(value).exceeds(&new.offset).filter(|lead| lead.abs() < WIDEST)
+            && new.begin.is_zero()
+            && least.as_int().is_some_and(|least| least <= lead)
+        {
+            let limit = Poly::of(greatest) - lead + i128::from(new.lanes);
+            new.end = self.capped(&new.end, limit);
+            self.out.remove(at);
+        }
+    }
+
+    /// The lesser of the two, with one cap where `end` has one already.
+    fn capped(&self, end: &Poly, limit: Poly) -> Poly {
+        let whole = end.to_expr();
+        match (whole.kind(), limit.as_constant()) {
+            (ExprKind::Binary(BinaryOp::Min, length, cap), Some(limit)) if cap.as_int().is_some() => {
+                Poly::of(&length.clone().lesser(cap.clone().lesser(Expr::int(Scalar::Index, limit))))
+            }
+            _ => self.atom(BinaryOp::Min, end, &limit),
         }
     }
 

@@ -16,6 +16,8 @@ mod scope;
 mod statements;
 mod values;
 
+pub use scope::nonzero_in;
+
 use crate::ir::Vars;
 use crate::rewrite::remove_dead_code;
 use std::collections::BTreeSet;

@@ -1,7 +1,10 @@
 //! What the walk knows at one point of the program.
 
+use crate::analysis::reduction::unextended;
 use crate::bound::symbolic::ramps::Ramp;
+use crate::ir::BinaryOp;
 use crate::ir::ExprKind;
+use crate::ir::Vars;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -30,6 +33,8 @@ pub struct Scope {
     pub values: BTreeMap<VarId, Rc<Poly>>,
     /// The values of `Bool` variables.
     pub tests: BTreeMap<VarId, Expr>,
+    /// The variables that a branch has found not to be zero.
+    pub nonzero: Vars,
     /// The float variables that move one way with a loop.
     pub ramps: BTreeMap<VarId, Ramp>,
     /// The counted loops around this point, each with its first and its last value.
@@ -54,6 +59,7 @@ impl Scope {
             facts,
             values: BTreeMap::new(),
             tests: BTreeMap::new(),
+            nonzero: Vars::new(),
             ramps: BTreeMap::new(),
             loops: Vec::new(),
             ends: BTreeMap::new(),
@@ -68,11 +74,28 @@ impl Scope {
     /// Goes on where `condition` holds.
     pub fn assume(&mut self, condition: &Expr) {
         self.facts.assume(condition);
+        self.learn_from_loop_ends(condition);
+        self.nonzero
+            .extend(condition.literals(true).into_iter().filter_map(|(test, holds)| nonzero_in(test, holds)));
         let is_premise = |test: &Expr| self.facts.is_known_at_entry(test) && test.as_int().is_none();
         self.premises.extend(condition.conjuncts().into_iter().filter(is_premise));
         match &mut self.path {
             Some(path) if self.facts.is_stable(condition) => path.push(Turn::Test(condition.clone())),
             path => *path = None,
+        }
+    }
+
+    /// In `for v in 0..(c ? 2 : 1)`, an iteration in which `v` is not 0 shows that `c` holds.
+    fn learn_from_loop_ends(&mut self, condition: &Expr) {
+        for (var, _, last) in self.loops.iter().filter(|(var, ..)| condition.uses(*var)) {
+            for atom in last.atoms() {
+                let ExprKind::Select(test, then, otherwise) = atom.kind() else { continue };
+                for (arm, other_way) in [(then, !test.clone()), (otherwise, test.clone())] {
+                    if self.facts.proves(&(Poly::var(*var) - last.replace_atom(atom, &Poly::of(arm)) - 1)) {
+                        self.facts.assume(&other_way);
+                    }
+                }
+            }
         }
     }
 
@@ -113,6 +136,7 @@ impl Scope {
             self.values.remove(var);
             self.tests.remove(var);
             self.ramps.remove(var);
+            self.nonzero.remove(var);
         }
         self.ends.retain(|buffer, _| !effects.resize(program, *buffer));
         self.snapshots.retain(|(expr, _)| !effects.change(program, expr));
@@ -138,6 +162,21 @@ impl Scope {
             push_bounded(&mut self.proofs, Rc::new((purpose, goal)), MOST_PROOFS);
         }
     }
+}
+
+/// The integer variable that is not zero where `test` has this value.
+pub fn nonzero_in(test: &Expr, holds: bool) -> Option<VarId> {
+    let value = match (test.kind(), holds) {
+        (ExprKind::Cast(value), true) => value,
+        (ExprKind::Binary(BinaryOp::Ne, value, zero) | ExprKind::Binary(BinaryOp::Lt, zero, value), true)
+        | (ExprKind::Binary(BinaryOp::Eq, value, zero), false)
+            if zero.as_int() == Some(0) =>
+        {
+            value
+        }
+        _ => return None,
+    };
+    unextended(value).as_var().filter(|_| value.scalar().is_integer())
 }
 
 fn push_bounded<T>(list: &mut Vec<T>, item: T, most: usize) {

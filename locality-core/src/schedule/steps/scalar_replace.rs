@@ -7,6 +7,7 @@
 use super::Rewrite;
 use crate::analysis::dependence::{Dependence, Reference, facts_at};
 use crate::analysis::effects::{is_invariant, is_scalar_arithmetic};
+use crate::ir::any_stmt;
 use crate::ir::{BufferId, Expr, Program, Site, Stmt, StmtKind, distinct_accesses};
 use crate::request::steps::ScalarReplace;
 use crate::rewrite::keep_in_variables;
@@ -78,11 +79,21 @@ impl Cell {
         if core.stmts(&session.program).iter().any(|stmt| self.is_stored_by(stmt)) {
             return Ok(());
         }
+        // A test of a counter is often there to keep an access inside its buffer.
+        let (block, counters) = (core.stmts(&session.program), core.outer_loops(&session.program));
+        let is_on_counter = |test: &Expr| {
+            !test.reads_memory() && counters.iter().any(|site| test.uses(site.counted(&session.program).var))
+        };
+        let is_kept_inside = any_stmt(
+            block,
+            &mut |stmt| matches!(&stmt.kind, StmtKind::If { condition, .. } if is_on_counter(condition)),
+        );
+
         if self.is_written && !session.may_store_back(self.buffer) {
             let element = session.program.show(&self.load);
             return Err(Refusal::because(format!("`{element}` has a view, and is not always stored")));
         }
-        if !self.is_written && !session.is_safe_in(core, &self.load) {
+        if (!self.is_written || is_kept_inside) && !session.is_safe_in(core, &self.load) {
             return Err(Refusal::because(format!(
                 "`{}` is not always read",
                 session.program.show(&self.load)

@@ -3,12 +3,20 @@
 use super::lanes::{choose_vectors, keep_short_runs_apart, keep_sums_in_registers};
 use super::{CHAINS, Jam, ROWS};
 use crate::analysis::cost::{SLOW, slowest_operation};
+use crate::ir::StmtKind;
+use crate::ir::Vars;
+use crate::ir::walk_stmts;
 use crate::ir::{Stmt, any_stmt};
 use crate::request::Math;
+use crate::request::steps::UnrollAndJam;
 use crate::request::steps::{Distribute, Vectorize};
 use crate::schedule::Refusal;
+use crate::schedule::auto::LoopName;
 use crate::schedule::auto::Planner;
 use crate::schedule::auto::inner::{Inner, Loop};
+
+/// More stages at a time are bound by their arithmetic.
+const STAGES: i64 = 3;
 
 /// Gives rows of sums or recurrences a lane each, or else returns the jam that overlaps them.
 pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
@@ -16,7 +24,8 @@ pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     let (parent, own) = (&inner.loops[last - 1], inner.last());
     let stores = inner.accesses.iter().any(|access| access.is_store && access.moves(own.var));
     // In a triangle, rows that are split can no longer be jammed, which gains more unless terms are slow.
-    if inner.sums() > 0 && stores && (!own.depends_on(parent) || has_slow_terms(plan, own)) {
+    let is_filter = stores_recurrence(plan, inner);
+    if inner.sums() > 0 && stores && !is_filter && (!own.depends_on(parent) || has_slow_terms(plan, own)) {
         if own.depends_on(parent) && !inner.is_in_strip() {
             keep_short_runs_apart(plan, &parent.name, 2 * CHAINS);
         }
@@ -34,6 +43,10 @@ pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     if may_reorder && inner.sums() > 0 && !inner.may_recur() {
         return (is_shared && !is_small).then(|| (parent.name.clone(), ROWS));
     }
+    if is_filter && !is_small && !inner.is_in_strip() && inner.updates().any(|store| !store.moves(parent.var))
+    {
+        return cascade(plan, &parent.name);
+    }
     let in_lanes = inner.sums() > 0 && !own.depends_on(parent) && !is_small;
     if in_lanes && rows_in_lanes(plan, inner) {
         return None;
@@ -42,6 +55,26 @@ pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     let chains = if own.depends_on(parent) { ROWS } else { CHAINS };
     (!inner.is_in_strip() && !is_small)
         .then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
+}
+
+/// Whether the loop is a recursive filter: cheap arithmetic that stores what it hands to the next iteration.
+fn stores_recurrence(plan: &Planner, inner: &Inner) -> bool {
+    let body = &inner.last().site.counted(&plan.session.program).body;
+    let mut recurring: Vars = inner.carried.iter().copied().collect();
+    let mut is_stored = true;
+    walk_stmts(body, &mut |stmt| match &stmt.kind {
+        StmtKind::Assign(var, value) if value.uses_any(&recurring) => _ = recurring.insert(*var),
+        StmtKind::Store { value, .. } => is_stored &= value.uses_any(&recurring),
+        _ => {}
+    });
+    is_stored && !inner.carried.is_empty() && !has_slow_terms(plan, inner.last())
+}
+
+/// Sends each sample through several stages of a cascade, whose chains then overlap.
+fn cascade(plan: &mut Planner, stages: &LoopName) -> Option<Jam> {
+    let rest = plan.apply(UnrollAndJam { target: stages.clone(), by: STAGES }).ok()?;
+    plan.settled.extend(rest.clone());
+    rest.into_iter().next().map(|name| (name, 2))
 }
 
 fn has_slow_terms(plan: &Planner, own: &Loop) -> bool {

@@ -1,5 +1,5 @@
 //! Keeps the last few stores of a recurrence in variables. A C compiler does that for `x[i - 1]`,
-//! but not once a view hides which element that is, or a store to scratch might have changed it.
+//! but not for vectors, nor once a view hides which element that is or a store to scratch might have changed it.
 //!
 //! ```text
 //! for i in 1..n            =>   last = x[0]
@@ -9,6 +9,8 @@
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::analysis::uses::uses_in;
+use crate::ir::ExprKind;
+use crate::ir::any_expr;
 use crate::ir::{
     Access, Block, BufferId, Expr, For, Program, Stmt, StmtKind, accesses, any_stmt, assigned_vars,
     rewrite_stmts,
@@ -19,13 +21,11 @@ use crate::rewrite::keep_in_variables;
 const FURTHEST: i128 = 4;
 
 /// Reading an element of `buffer` must give what was last written to it.
-pub fn carry_recurrences(program: &mut Program, buffer: BufferId) {
-    program.edit_bodies(|program, body| {
-        rewrite_stmts(body, &mut |stmt, out| match &stmt.kind {
-            StmtKind::For(counted) => out.push(carried(counted, buffer, program).unwrap_or(stmt)),
-            _ => out.push(stmt),
-        })
-    });
+pub fn carry_recurrences(program: &mut Program, block: Block, buffer: BufferId) -> Block {
+    rewrite_stmts(block, &mut |stmt, out| match &stmt.kind {
+        StmtKind::For(counted) => out.push(carried(counted, buffer, program).unwrap_or(stmt)),
+        _ => out.push(stmt),
+    })
 }
 
 /// The position in the body of its only store to `buffer`, and that store's offset, if every
@@ -37,7 +37,7 @@ fn only_store(counted: &For, buffer: BufferId, program: &Program) -> Option<(usi
     let sites =
         if is_plain { uses_in(program, &counted.body, buffer, &Facts::default()) } else { Vec::new() };
     let mut stores = sites.iter().filter(|site| site.is_store);
-    let store = stores.next().filter(|store| store.lanes == 1 && stores.next().is_none())?;
+    let store = stores.next().filter(|_| stores.next().is_none())?;
     let (offset, assigned) = (store.offset.clone()?, assigned_vars(&counted.body));
     let is_fixed =
         !offset.atoms().any(Expr::reads_memory) && !offset.atoms().any(|atom| atom.uses_any(&assigned));
@@ -48,24 +48,33 @@ fn carried(counted: &For, buffer: BufferId, program: &mut Program) -> Option<Stm
     let (position, stored) = only_store(counted, buffer, program)?;
     let step = stored.linear_in(counted.var)?.0.as_constant().filter(|slope| *slope != 0)?
         * i128::from(counted.step);
+    let element = counted.body[position].accesses().pop()?.ty;
+    (element.scalar == program[buffer].element && i128::from(element.lanes) <= step.abs()).then_some(())?;
     let age = |load: &Access| {
-        let distance = (load.buffer == buffer && !load.ty.is_vector())
+        let distance = (load.buffer == buffer && load.ty == element && !load.offset.ty().is_vector())
             .then(|| stored.exceeds(&Poly::of(&load.offset)))??;
         Some(distance / step).filter(|age| distance % step == 0 && (1..=FURTHEST).contains(age))
     };
-    let oldest = counted
+    let ages: Vec<i128> = counted
         .body
         .iter()
         .flat_map(Stmt::exprs)
         .flat_map(Expr::sure_loads)
         .filter_map(|load| age(&load))
-        .max();
-    let (element, loc) = (program[buffer].element, counted.body[position].loc);
+        .collect();
+    // A recurrence that reaches back a whole vector runs in lanes.
+    let is_near = |age: &i128| step != 1 || age * i128::from(program[buffer].element.bytes()) < 16;
+    let oldest = ages.iter().copied().max().filter(|_| ages.iter().any(is_near));
+    let loc = counted.body[position].loc;
     let name = program[buffer].name.clone();
     let vars: Vec<_> =
         (0..=oldest?).map(|age| program.new_var(format!("{name}_back{age}"), element)).collect();
 
     let held = |load: Access| Some(((buffer, load.offset.clone()), *vars.get(age(&load)? as usize)?));
+    let is_other_type = |load: &Access| load.buffer == buffer && load.ty != element;
+    (!accesses(&counted.body).iter().any(is_other_type)
+        && !any_expr(&counted.body, &mut |part| matches!(part.kind(), ExprKind::Masked(..))))
+    .then_some(())?;
     let mut body = keep_in_variables(
         program,
         counted.body.clone(),
