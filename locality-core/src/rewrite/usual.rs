@@ -110,6 +110,16 @@ pub fn flags(facts: &Facts, nest: &[Stmt]) -> Vec<Expr> {
             }
             _ => {}
         });
+        for access in accesses(&counted.body).iter().filter(|access| access.moves(counted.var)) {
+            access.offset.walk(&mut |part| match part.kind() {
+                ExprKind::Select(test, then, otherwise)
+                    if then.as_int().and(otherwise.as_int()).is_some() =>
+                {
+                    add(test, facts, &mut found)
+                }
+                _ => {}
+            });
+        }
         let walks =
             |arm: &Expr| arm.uses(counted.var) && (arm.scalar() == Scalar::Index || arm.reads_memory());
         walk_exprs(&counted.body, &mut |part| match part.kind() {

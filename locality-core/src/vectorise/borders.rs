@@ -13,6 +13,7 @@ use crate::rewrite::relabelled;
 use crate::rewrite::round_rings;
 use crate::vectorise::has_loop;
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::prepare::check_shape;
 use crate::analysis::poly::{Poly, canonical};
@@ -77,6 +78,7 @@ fn split(program: &mut Program, counted: &For, counters: &Vars, loc: Loc) -> Opt
         changing: assigned_vars(&body),
         inner: Vec::new(),
         limits: BTreeMap::new(),
+        subscripts: BTreeSet::new(),
     };
     let body = interior.block(body);
     let limits = interior.limits;
@@ -153,6 +155,8 @@ struct Interior<'a> {
     /// The interior starts at or after each low limit and ends before each high one. A limit is a
     /// polynomial and a constant to add to it.
     limits: BTreeMap<(End, Poly), i128>,
+    /// What has been compared with a constant.
+    subscripts: BTreeSet<Expr>,
 }
 
 impl Interior<'_> {
@@ -192,8 +196,7 @@ impl Interior<'_> {
         }
         let gap = Poly::of(b) - Poly::of(a);
         match op {
-            Lt => self.decide(gap - 1).map(Expr::bool),
-            Le => self.decide(gap).map(Expr::bool),
+            Lt | Le => self.decide_order(a, b, gap - i128::from(*op == Lt)).map(Expr::bool),
             Eq | Ne => self.decide_apart(gap).then(|| Expr::bool(*op == Ne)),
             Min | Max => {
                 let a_wins = if *op == Min { gap } else { -gap };
@@ -273,6 +276,19 @@ impl Interior<'_> {
     /// Assumes `goal >= 0` if the iterations where it fails look like a border.
     fn assume_if_border(&mut self, goal: Poly) -> bool {
         self.limit(&goal).is_some_and(|(side, at)| self.side_of(&at) == Some(side)) && self.assume(goal)
+    }
+
+    /// The same for a comparison. A subscript that is tested against a constant and then against a length
+    /// lies between them, whatever the loop's own bounds are called.
+    fn decide_order(&mut self, a: &Expr, b: &Expr, goal: Poly) -> Option<bool> {
+        let is_first = a.uses(self.counted.var);
+        let (subscript, limit) = if is_first { (a, b) } else { (b, a) };
+        if limit.as_int().is_some() {
+            self.subscripts.insert(subscript.clone());
+        } else if self.subscripts.contains(subscript) && !limit.uses_any(self.counters) {
+            return self.assume(if is_first { goal } else { -goal - 1 }).then_some(is_first);
+        }
+        self.decide(goal)
     }
 
     /// Whether `goal >= 0` in the interior.

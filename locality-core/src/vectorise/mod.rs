@@ -38,6 +38,7 @@ mod packing;
 mod packs;
 mod pairs;
 mod plan;
+mod predictors;
 mod prepare;
 mod promote;
 mod readable;

@@ -55,6 +55,14 @@ impl Demoter<'_> {
         if expr == own || expr.as_int() == Some(0) {
             return Some(Vec::new());
         }
+        if let ExprKind::Cast(inner) = expr.kind()
+            && is_term
+            && matches!(inner.kind(), ExprKind::Unary(UnaryOp::Abs, _))
+            && inner.scalar().is_integer()
+            && expr.scalar().holds(self.ranges.range(inner))
+        {
+            return self.terms(inner, own);
+        }
         let direct = match expr.kind() {
             _ if !is_term || !expr.scalar().is_integer() => None,
             ExprKind::Binary(BinaryOp::Mul, a, b) if !is_byte && expr.ty().bytes() >= 4 => one(a, b),

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 
 use super::Obstacle;
 use super::recast::Surround;
-use crate::analysis::dependence::{Gap, Meeting, gaps};
+use crate::analysis::dependence::{Gap, Meeting, gaps, gaps_in_order};
 use crate::analysis::effects::changed_buffers;
 use crate::analysis::poly::{Poly, canonical};
 use crate::ir::{
@@ -41,8 +41,9 @@ pub struct Hazards {
 impl Hazards {
     pub fn of(program: &Program, counted: &For) -> Result<Hazards, Obstacle> {
         let unknown = Obstacle::Other("an iteration may touch memory that another writes");
-        let gaps =
-            gaps(program, counted).filter(|_| !any_stmt(&counted.body, &mut Stmt::is_loop)).ok_or(unknown)?;
+        let gaps = gaps_in_order(program, counted)
+            .filter(|_| !any_stmt(&counted.body, &mut Stmt::is_loop))
+            .ok_or(unknown)?;
         let ahead = || {
             gaps.iter().filter_map(|gap| match gap.meeting() {
                 Meeting::Ahead(by) if by != 0 => Some(by),

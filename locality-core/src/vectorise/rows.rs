@@ -7,16 +7,20 @@
 use super::reroll::{copies, map_offsets};
 use crate::analysis::dependence::are_apart;
 use crate::analysis::poly::Poly;
+use crate::analysis::stride::Stride;
 use crate::ir::{Block, Expr, For, Loc, Program, Scalar, Vars, accesses, assigned_vars};
 
 const FEWEST_COLUMNS: usize = 8;
 
 /// The loop with its body as an inner loop. `after` is what is read after an iteration.
 pub fn with_row(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> Option<For> {
-    let has_rows = accesses(&counted.body).iter().any(|access| access.stride(counted.var).is_far());
+    // Rows that lie end to end make one plain loop.
+    let has_rows = |length: usize| {
+        accesses(&counted.body).iter().any(|access| matches!(access.stride(counted.var), Stride::Far(step) if step.as_constant() != Some(length as i128)))
+    };
     let live = &assigned_vars(&counted.body) & after;
-    let mut cuts =
-        copies(&counted.body, &live).take_while(|bodies| has_rows && bodies.len() >= FEWEST_COLUMNS);
+    let mut cuts = copies(&counted.body, &live)
+        .take_while(|bodies| bodies.len() >= FEWEST_COLUMNS && has_rows(bodies.len()));
     let row = cuts.find_map(|bodies| as_row(program, &bodies))?;
     Some(For { body: vec![row.at(loc)], ..counted.clone() })
 }

@@ -21,6 +21,7 @@ use crate::rewrite::{remove_dead_code, versions};
 use crate::vectorise::cost::cost_of_iteration;
 use crate::vectorise::crossed::gains_by_crossing;
 use crate::vectorise::pairs::in_pairs;
+use crate::vectorise::predictors::with_short_distances;
 
 /// Enough independent chains of additions to hide their latency.
 const CHAINS: u32 = 4;
@@ -223,7 +224,10 @@ impl Builder<'_> {
         let (traits, registers) = (trial.traits, self.registers(lanes, &trial, setting));
         // The registers that one store takes.
         let together = (1 << registers.ilog2()).min(traits.packed_registers.max(1));
-        let general = self.counted.clone().at(self.plan.loc);
+        let general = match self.plan.order {
+            Some(_) => with_short_distances(self.program, &self.counted, self.plan.loc),
+            None => vec![self.counted.clone().at(self.plan.loc)],
+        };
         let tests = self.plan.order.iter().flat_map(|order| order.tests(&self.counted, lanes));
         let requires = self.plan.requires.clone() & Expr::all(tests);
 
@@ -252,7 +256,7 @@ impl Builder<'_> {
             out = versions(
                 "lanes stay inside their buffers and apart",
                 vec![(requires, out)],
-                vec![general],
+                general,
                 self.plan.loc,
             );
         }

@@ -525,3 +525,53 @@ int needless_doubles(const float *x, float *y, int n) {
     }
     return 1000 * count + at;
 }
+
+void in_place(short *samples, float *x, unsigned char *grey, int n) {
+    for (int i = 0; i < n; i++) samples[i] = (samples[2 * i] + samples[2 * i + 1]) >> 1;
+    for (int i = 0; i < n; i++) x[i + 1] = x[3 * i] * 0.5f;
+    for (int i = 0; i < n; i++) x[i + 3] = x[3 * i] * 0.5f;
+    for (int i = n - 1; i >= 0; i--) {
+        unsigned char level = grey[i];
+        grey[2 * i] = level;
+        grey[2 * i + 1] = 255;
+    }
+}
+
+void byte_tables(const unsigned char *x, const unsigned char *curve, unsigned char *y, int n) {
+    for (int i = 0; i < n; i++) y[i] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"[x[i] >> 2];
+    for (int i = 0; i < n; i++) y[n + i] = curve[x[i]];
+}
+
+int bit_counts(const unsigned *x, unsigned char *y, int n) {
+    int set = 0;
+    for (int i = 0; i < n; i++) set += __builtin_popcount(x[i]);
+    for (int i = 0; i < n; i++) y[i] = x[i] ? __builtin_clz(x[i]) : 32;
+    for (int i = 0; i < n; i++) y[n + i] = __builtin_ctz(x[i] | 1u << 31);
+    return set;
+}
+
+void quotients(const unsigned char *colour, const unsigned char *alpha, const int *x, unsigned char *plain, int *y, int n) {
+    for (int i = 0; i < n; i++) plain[i] = alpha[i] ? colour[i] * 255 / alpha[i] : 0;
+    for (int i = 0; i < n; i++) y[i] = x[i] / n + x[i] % (n + 2);
+}
+
+int positions(const float *x, int n) {
+    int best = 0, last = -1;
+    for (int i = 1; i < n; i++) if (x[i] > x[best]) best = i;
+    for (int i = 0; i < n; i++) if (x[i] < 0) last = i;
+    return 1000 * best + last;
+}
+
+int unrolled_by_hand(const short *x, const float *w, float *y, int n) {
+    int even = 0, odd = 0;
+    for (int i = 0; i + 1 < n; i += 2) {
+        float a = w[i], b = w[i + 1];
+        y[i] = a * a;
+        y[i + 1] = b * b;
+    }
+    for (int i = 0; i + 1 < n; i += 2) {
+        even += x[i];
+        odd += x[i + 1];
+    }
+    return even + odd;
+}

@@ -55,7 +55,35 @@ pub fn are_apart(program: &Program, counted: &For) -> bool {
 
 /// How each store lies to each access of its buffer, itself too. `None` unless that tells whether
 /// two iterations meet.
-pub fn gaps(program: &Program, For { body, var, .. }: &For) -> Option<BTreeSet<Gap>> {
+pub fn gaps(program: &Program, counted: &For) -> Option<BTreeSet<Gap>> {
+    gaps_by(program, counted, &|first, second| Gap::between(first, second, counted.var))
+}
+
+/// The same for a loop whose statements keep their order. A store that trails a load at another
+/// pace, as in `x[i] = x[2 * i]`, counts as one that follows it by an iteration.
+pub fn gaps_in_order(program: &Program, counted: &For) -> Option<BTreeSet<Gap>> {
+    gaps_by(program, counted, &|first, second| {
+        Gap::between(first, second, counted.var).or_else(|| trailing(first, second, counted))
+    })
+}
+
+/// Holds if no later iteration loads what this one stores.
+fn trailing(load: &Access, store: &Access, counted: &For) -> Option<Gap> {
+    let var = counted.var;
+    let (step, pace) = (load.slope(var)?.as_constant()?, store.slope(var)?.as_constant()?);
+    let is_plain = counted.step == 1 && load.buffer == store.buffer && !load.is_store && step * pace > 0;
+    // The lead of the next load is linear, so it is least at one end.
+    let nearest = if step.abs() > pace.abs() { Poly::of(&counted.start) } else { Poly::of(&counted.end) - 2 };
+    let lead = (Poly::of(&load.offset) + step - Poly::of(&store.offset)).substitute(var, &nearest);
+    (is_plain && lead.as_constant()? * step > 0)
+        .then(|| Gap { distance: Poly::constant(-step), step: Poly::constant(step) })
+}
+
+fn gaps_by(
+    program: &Program,
+    For { body, .. }: &For,
+    between: &dyn Fn(&Access, &Access) -> Option<Gap>,
+) -> Option<BTreeSet<Gap>> {
     let (changed, assigned) = (changed_buffers(program, body), assigned_vars(body));
     // The first and the last place of each in the body.
     let mut places = BTreeMap::<Access, (usize, usize)>::new();
@@ -69,7 +97,7 @@ pub fn gaps(program: &Program, For { body, var, .. }: &For) -> Option<BTreeSet<G
     for (first, (earliest, _)) in &places {
         for (second, _) in places.iter().filter(|(_, (_, latest))| earliest <= latest) {
             if (first.is_store || second.is_store) && program.may_alias(first.buffer, second.buffer) {
-                found.insert(Gap::between(first, second, *var)?);
+                found.insert(between(first, second)?);
             }
         }
     }

@@ -23,7 +23,7 @@ pub(crate) use independent::carried;
 pub use independent::mark_independent;
 pub(crate) use order::{Order, Piece};
 
-pub(crate) use distance::{Gap, Meeting, are_apart, gaps};
+pub(crate) use distance::{Gap, Meeting, are_apart, gaps, gaps_in_order};
 pub(crate) use region::Region;
 pub(crate) use subscripts::{Subscripts, rows_and_columns};
 

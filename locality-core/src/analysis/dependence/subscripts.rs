@@ -120,7 +120,9 @@ impl Splitter<'_, '_> {
         let by = |stride: &Poly, assumes: bool| {
             Some(self.refined(self.split(&offsets, stride, assumes)?, may_assume, depth))
         };
-        let assumed = || match &strides[..] {
+        // A skewed loop moves by a little less than a row, and no call has room in rows of that length.
+        let whole_rows: Vec<&Poly> = strides.iter().filter(|stride| stride.constant_term() >= 0).collect();
+        let assumed = || match whole_rows[..] {
             [likeliest, ..] if self.has_unit_step(&offsets) => by(likeliest, true),
             [one, other, ..] => by(one, true)?.or(by(other, true)?),
             _ => None,

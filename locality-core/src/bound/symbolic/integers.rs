@@ -248,6 +248,7 @@ impl Walker<'_> {
         if range.1 - range.0 > i128::from(u8::MAX) {
             self.loose.insert(var);
         }
+        self.read.extend(value.reads_memory().then_some(var));
         self.out.push(Stmt::assign(var, value, loc));
         var
     }

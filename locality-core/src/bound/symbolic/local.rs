@@ -86,9 +86,17 @@ impl Walker<'_> {
             (guarded, _) = self.apart(|walker| walker.guarded(body, effects, Loops::Outermost, loc));
         }
         let copy = relabelled(self.program, body);
-        // Where the entry's guards have failed, this one may well fail too.
-        let fallback = match self.guards.is_closed && is_nest {
-            true => self.apart(|walker| walker.proved(&copy, &Effects::of(&copy), Loops::Innermost, loc)).0,
+        // This guard may well fail where the entry's have, or where it rests on the range of a value that was read.
+        let is_rough =
+            guarded.guard.contains(&mut |part| part.as_var().is_some_and(|var| self.read.contains(&var)));
+        let fallback = match is_nest && (self.guards.is_closed || is_rough) {
+            true => {
+                let outer = std::mem::replace(&mut self.guards, Guards::closed());
+                let (block, _) =
+                    self.apart(|walker| walker.proved(&copy, &Effects::of(&copy), Loops::Innermost, loc));
+                self.guards = outer;
+                block
+            }
             false => vec![StmtKind::Loop(copy).at(loc)],
         };
         self.out.extend(guarded.limits);

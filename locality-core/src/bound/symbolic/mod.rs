@@ -43,6 +43,8 @@ struct Walker<'a> {
     kept: Vec<kept::Kept>,
     /// `Index` variables that hold a value which is no polynomial, and may be large.
     loose: BTreeSet<VarId>,
+    /// Those that hold a value from memory.
+    read: BTreeSet<VarId>,
     /// Guessing how a loop's variables move: all arithmetic counts as exact, and nothing is kept.
     is_trial: bool,
     /// Inside an operand that may not be evaluated, so that it cannot be computed beforehand.
@@ -73,6 +75,7 @@ pub fn prove(
         out: Block::new(),
         kept: Vec::new(),
         loose: BTreeSet::new(),
+        read: BTreeSet::new(),
         is_trial: false,
         is_lazy: false,
         is_loop_test: false,
