@@ -19,7 +19,7 @@ use crate::ir::{Block, Expr, For, LoopMode, Program, Stmt, count_nodes, substitu
 use crate::rewrite::carry_recurrences;
 use crate::rewrite::{remove_dead_code, versions};
 use crate::vectorise::cost::cost_of_iteration;
-use crate::vectorise::crossed::gains_by_crossing;
+use crate::vectorise::lane_order::LaneOrder;
 use crate::vectorise::pairs::in_pairs;
 use crate::vectorise::predictors::with_short_distances;
 
@@ -63,8 +63,8 @@ pub struct Builder<'a> {
     pub accumulators: Vectors,
     /// Whether whole vectors stop short of the last iteration, so that they may read up to it.
     pub spares_last: bool,
-    /// Whether whole registers have their middle quarters swapped.
-    crosses: bool,
+    /// That of whole registers.
+    lane_order: LaneOrder,
     /// The iterations that whole vectors may take, which is not negative.
     pub count: Expr,
     pub open_sums: Vec<(VarId, VarId)>,
@@ -78,14 +78,14 @@ pub fn build(
     setting: &Setting,
 ) -> Result<Vectorised, Obstacle> {
     let (counted, accumulators, count) = (counted.clone(), Vectors::new(), Expr::index(0));
-    let crosses = gains_by_crossing(plan);
+
     let mut builder = Builder {
         program,
         plan,
         counted,
         accumulators,
         spares_last: false,
-        crosses,
+        lane_order: LaneOrder::of(plan),
         count,
         open_sums: Vec::new(),
     };
@@ -118,7 +118,7 @@ impl Builder<'_> {
     /// The body in one register, which shows how the whole loop is best built.
     fn trial(&mut self, lanes: u32, is_pointwise: bool) -> Result<Stage, Obstacle> {
         let mut trial = self.stage(lanes, 1, None);
-        if trial.is_err() && std::mem::take(&mut self.crosses) {
+        if trial.is_err() && std::mem::take(&mut self.lane_order) != LaneOrder::Plain {
             trial = self.stage(lanes, 1, None);
         }
         let trial = trial?;
@@ -199,7 +199,9 @@ impl Builder<'_> {
     pub fn stage(&mut self, lanes: u32, registers: u32, remaining: Option<Expr>) -> Result<Stage, Obstacle> {
         let mut widener = Widener::new(self.program, self.plan, lanes, registers, &self.accumulators);
         (widener.remaining, widener.has_next) = (remaining, self.spares_last);
-        widener.is_crossed = self.crosses && lanes * self.plan.widest == self.plan.isa.vector_bytes();
+        if widener.remaining.is_none() && lanes * self.plan.widest == self.plan.isa.vector_bytes() {
+            widener.lane_order = self.lane_order;
+        }
         let body = remove_dead_code(
             widener.body()?,
             &self.accumulators.values().chain(&self.plan.kept).copied().collect(),

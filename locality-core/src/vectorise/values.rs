@@ -1,6 +1,7 @@
 //! Expressions, for many iterations at once.
 
 use super::Obstacle;
+use super::lane_order::LaneOrder;
 use super::narrow::in_32_bits;
 use super::widen::Widener;
 use crate::analysis::cost::{is_inline, is_nan_test};
@@ -240,7 +241,7 @@ impl Widener<'_> {
 
     /// `expr` as a scalar for each lane of the current register.
     pub fn scalars(&mut self, expr: &Expr) -> Result<Vec<Expr>, Obstacle> {
-        if self.is_crossed {
+        if self.lane_order != LaneOrder::Plain {
             return Err(Obstacle::Other("its lanes are out of order"));
         }
         self.before_reading(expr)?;

@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Obstacle;
 use super::groups::Groups;
+use super::lane_order::LaneOrder;
 use super::memory::Known;
 use super::plan::Plan;
 use super::values::{blend, held};
@@ -47,8 +48,7 @@ pub struct Widener<'a> {
     pub remaining: Option<Expr>,
     /// Whether the loop has an iteration after the last lane.
     pub has_next: bool,
-    /// Whether the middle quarters of each vector have changed places.
-    pub is_crossed: bool,
+    pub lane_order: LaneOrder,
     /// For each register, the lanes for which the enclosing conditions hold.
     pub guards: Vec<Option<Expr>>,
     pub open: Vec<OpenBlock>,
@@ -89,7 +89,7 @@ impl<'a> Widener<'a> {
             register: 0,
             remaining: None,
             has_next: false,
-            is_crossed: false,
+            lane_order: LaneOrder::Plain,
             guards: vec![None; registers as usize],
             open: Vec::new(),
             awaited: Vec::new(),

@@ -562,7 +562,7 @@ int positions(const float *x, int n) {
     return 1000 * best + last;
 }
 
-int unrolled_by_hand(const short *x, const float *w, float *y, int n) {
+int interleaved_copies(const short *x, const float *w, float *y, int n) {
     int even = 0, odd = 0;
     for (int i = 0; i + 1 < n; i += 2) {
         float a = w[i], b = w[i + 1];
@@ -574,4 +574,9 @@ int unrolled_by_hand(const short *x, const float *w, float *y, int n) {
         odd += x[i + 1];
     }
     return even + odd;
+}
+
+void backwards_in_place(float *x, int *best, int n) {
+    for (int i = n - 1; i > 0; i--) x[i] -= 0.97f * x[i - 1] + (float)i;
+    for (int i = n - 1; i >= 9; i--) if (best[i - 9] / 2 > best[i]) best[i] = best[i - 9] / 2;
 }
