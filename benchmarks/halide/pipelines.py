@@ -124,6 +124,83 @@ def ridges():
     return Pipeline(image, stage(hl.u8(hl.select((slope[x, y] > before) & (slope[x, y] >= after), 255, 0))), [slope])
 
 
+def threshold():
+    image = hl.ImageParam(hl.UInt(8), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    rows = stage(total([hl.u16(p[x + k, y]) for k in range(-3, 4)]))
+    box = total([rows[x, y + k] for k in range(-3, 4)])
+    return Pipeline(image, stage(hl.u8(hl.select((hl.u16(image[x, y]) + 4) * 49 < box, 255, 0))), [rows], lanes=1)
+
+
+def despeckle():
+    def middle(a, b, c):
+        return hl.max(hl.min(a, b), hl.min(hl.max(a, b), c))
+
+    image = hl.ImageParam(hl.UInt(8), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    columns = [stage(pick(*[p[x, y + k] for k in (-1, 0, 1)])) for pick in (hl.min, middle, hl.max)]
+    median = middle(*[pick(*[f[x + k, y] for k in (-1, 0, 1)]) for pick, f in zip((hl.max, middle, hl.min), columns)])
+    return Pipeline(image, stage(hl.select(hl.absd(image[x, y], median) > 2, median, image[x, y])), columns, lanes=1)
+
+
+def diffuse():
+    image = hl.ImageParam(hl.Float(32), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    east, south = stage(p[x + 1, y] - p[x, y]), stage(p[x, y + 1] - p[x, y])
+    weight = stage(1 / (1 + east[x, y] * east[x, y] + south[x, y] * south[x, y]))
+    flow = weight[x, y] * (east[x, y] + south[x, y]) - weight[x - 1, y] * east[x - 1, y] - weight[x, y - 1] * south[x, y - 1]
+    return Pipeline(image, stage(image[x, y] + 0.25 * flow), [weight])
+
+
+def bloom():
+    image = hl.ImageParam(hl.Float(32), 2)
+    passes = [stage(hl.max(hl.BoundaryConditions.repeat_edge(image)[x, y] - 0.5, 0))]
+    for _ in range(2):
+        window = [passes[-1][x + dx, y + dy] for dy in (-1, 0, 1) for dx in (-1, 0, 1)]
+        passes.append(stage(total(window) * hl.f32(1 / 9)))
+    return Pipeline(image, stage(image[x, y] + 0.75 * passes[2][x, y]), passes[:2])
+
+
+def half_pixel():
+    def six_taps(a, b, c, d, e, f):
+        return a + f - 5 * (b + e) + 20 * (c + d)
+
+    image = hl.ImageParam(hl.UInt(8), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    across = stage(six_taps(*[hl.i16(p[x + k, y]) for k in range(-2, 4)]))
+    centre = hl.u8_sat((six_taps(*[hl.i32(across[x, y + k]) for k in range(-2, 4)]) + 512) >> 10)
+    return Pipeline(image, stage(hl.u8((hl.u16(image[x, y]) + hl.u16(centre) + 1) >> 1)), [across], lanes=1)
+
+
+def crossings():
+    image = hl.ImageParam(hl.UInt(8), 2)
+    p = stage(hl.i16(hl.BoundaryConditions.repeat_edge(image)[x, y]))
+    down = stage(p[x, y - 1] + 2 * p[x, y] + p[x, y + 1])
+    s = stage(down[x - 1, y] + 2 * down[x, y] + down[x + 1, y])
+    c = stage(s[x - 1, y] + s[x + 1, y] + s[x, y - 1] + s[x, y + 1] - 4 * s[x, y])
+    changes = ((c[x, y] ^ c[x + 1, y]) < 0) | ((c[x, y] ^ c[x, y + 1]) < 0)
+    return Pipeline(image, stage(hl.u8(hl.select(changes, 255, 0))), [down, s, c], lanes=1)
+
+
+def relax():
+    image = hl.ImageParam(hl.Float(32), 2)
+    sweeps = [hl.BoundaryConditions.repeat_edge(image)]
+    for _ in range(3):
+        p = sweeps[-1]
+        sweeps.append(stage(0.25 * (p[x - 1, y] + p[x + 1, y] + p[x, y - 1] + p[x, y + 1])))
+    return Pipeline(image, sweeps[3], sweeps[1:3])
+
+
+def steepness():
+    image = hl.ImageParam(hl.Float(32), 2)
+    p = hl.BoundaryConditions.repeat_edge(image)
+    taps = list(zip(range(-3, 4), [0.03125, 0.109375, 0.21875, 0.28125, 0.21875, 0.109375, 0.03125]))
+    down = stage(total([tap * p[x, y + k] for k, tap in taps]))
+    smooth = stage(total([tap * down[x + k, y] for k, tap in taps]))
+    dx, dy = smooth[x + 1, y] - smooth[x - 1, y], smooth[x, y + 1] - smooth[x, y - 1]
+    return Pipeline(image, stage(hl.sqrt(dx * dx + dy * dy)), [down, smooth])
+
+
 def main(folder, isa, *names):
     target = hl.Target(f"x86-64-linux{FEATURES[isa]}-no_asserts-no_bounds_query")
     hl.compile_standalone_runtime(os.path.join(folder, "runtime.o"), target)

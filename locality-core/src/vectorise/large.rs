@@ -112,6 +112,20 @@ struct Stream {
     step: i64,
 }
 
+/// What an offset most likely is where its row is not clamped or mirrored. It only guides hints.
+fn away_from_borders(offset: &Poly) -> Poly {
+    offset.map_atoms(&mut |atom| match atom.kind() {
+        ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, a, b) | ExprKind::Select(_, a, b) => {
+            // Counters are declared after the sizes that bound them.
+            let latest = |side: &Poly| {
+                side.terms().filter(|term| term.1 > 0).flat_map(|term| term.0).filter_map(Expr::as_var).max()
+            };
+            [a, b].into_iter().map(|side| away_from_borders(&Poly::of(side))).max_by_key(latest)
+        }
+        _ => None,
+    })
+}
+
 impl Builder<'_> {
     fn sweeps(&self) -> BTreeMap<BufferId, Stream> {
         let (assigned, mut sweeps) = (assigned_vars(&self.plan.body), BTreeMap::<BufferId, Stream>::new());
@@ -124,7 +138,7 @@ impl Builder<'_> {
             {
                 let offset = Poly::of(&offset);
                 let is_ahead = |known: &Stream| {
-                    (offset.clone() - known.offset.clone())
+                    (away_from_borders(&offset) - away_from_borders(&known.offset))
                         .terms()
                         .last()
                         .is_some_and(|(_, factor)| factor > 0)
@@ -188,7 +202,7 @@ impl Builder<'_> {
         let (size, loc) = (self.size(buffer), self.plan.loc);
         let mut ahead = Expr::index(AHEAD_BYTES / size);
         if let Some((var, step, _)) = setting.loops.iter().rfind(|(var, ..)| sweep.offset.uses(*var))
-            && let Some((slope, _)) = sweep.offset.linear_in(*var)
+            && let Some((slope, _)) = away_from_borders(&sweep.offset).linear_in(*var)
         {
             let is_short = self.count.clone().less(Expr::index(4 * AHEAD_BYTES / size / sweep.step));
             let distance =

@@ -15,10 +15,11 @@ use std::ops::Range;
 use super::Design;
 use super::handover::tidied;
 use crate::analysis::cost::instructions;
-use crate::analysis::facts::Facts;
+use crate::analysis::facts::{Facts, ranges_in};
 use crate::analysis::poly::Poly;
 use crate::ir::{
-    Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_stmt, assigned_vars, walk_exprs,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Stmt, StmtKind, accesses, any_stmt,
+    assigned_vars, walk_exprs,
 };
 use crate::rewrite::iteration;
 use crate::schedule::frames::{Prover, Stage, Touch, suits_lanes};
@@ -72,13 +73,20 @@ fn plain_columns<'a>(program: &Program, design: &Design<'a>, at: usize) -> Optio
     is_plain.then_some(columns)
 }
 
-/// The size of the largest float, or of the largest element along the row. Lanes cannot be narrower.
+/// The size of the largest float, sum that is scaled down, or element along the row. Lanes cannot be narrower.
 fn widest(columns: &For) -> u32 {
     let moving = accesses(&columns.body).into_iter().filter(|access| access.offset.uses(columns.var));
     let mut widest = moving.map(|access| access.ty.bytes()).max().unwrap_or(1);
+    let ranges = ranges_in(&columns.body);
     walk_exprs(&columns.body, &mut |part| {
         if part.scalar().is_float() {
             widest = widest.max(part.ty().bytes());
+        } else if let ExprKind::Binary(BinaryOp::Shr, sum, _) = part.kind()
+            && let (least, greatest) = ranges.range(sum)
+            && sum.reads_memory()
+            && greatest - least > u16::MAX.into()
+        {
+            widest = widest.max(sum.ty().bytes());
         }
     });
     widest
