@@ -13,8 +13,8 @@ use crate::ir::{Argument, Block, Expr, Function, FunctionId, Label, Program, Stm
 use crate::ir::{any_stmt, assigned_vars, count_stmts, falls_through, walk_stmts};
 use crate::rewrite::Renaming;
 
-/// Halving any greater size leads to one of these. The most useful come first.
-const SIZES: [i128; 5] = [8, 4, 5, 6, 7];
+/// Halving any greater size leads to one of the first three, which matter most.
+const SIZES: [i128; 6] = [4, 3, 5, 8, 6, 7];
 /// What one function may gain.
 const MOST_STATEMENTS: usize = 260;
 

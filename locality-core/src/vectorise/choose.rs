@@ -17,6 +17,7 @@ use crate::ir::walk_stmts;
 use crate::ir::{
     Access, Block, Expr, For, Loc, LoopMode, Program, Stmt, StmtKind, Vars, accesses, stored_buffers,
 };
+use crate::ir::{BinaryOp, ExprKind, any_stmt};
 use crate::request::Math;
 use crate::rewrite::copies;
 use crate::rewrite::in_groups;
@@ -95,6 +96,12 @@ fn windows_win(counted: &For, window: &For) -> Expr {
         true => are_many & terms.less(Expr::index(FEWEST_NARROW_TERMS)),
         false => are_many,
     }
+}
+
+/// Whether it only shifts words by its counter, and so is too short to fill lanes of its own.
+fn goes_over_bits(counted: &For) -> bool {
+    let mut shifts = |part: &Expr| matches!(part.kind(), ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, _, by) if by.uses(counted.var));
+    accesses(&counted.body).is_empty() && any_expr(&counted.body, &mut shifts)
 }
 
 /// Whether it is an innermost loop with a subscript that moves irregularly.
@@ -230,7 +237,11 @@ impl Chooser<'_, '_> {
             .collect();
         (self.setting.loops, self.setting.sums) = (outside, around);
         let is_fixed = has_loop(&counted.body) && !has_loop(&unroll_short_loops(counted.body.clone()));
-        let rival = if is_fixed && gain == Gain::Full {
+        let has_bit_loop =
+            !is_fixed && any_stmt(&counted.body, &mut |stmt| stmt.as_loop().is_some_and(goes_over_bits));
+        let rival = if has_bit_loop {
+            Rival::Gain(Gain::None)
+        } else if is_fixed && gain == Gain::Full {
             Rival::Cost(cost_with_stalls(self.program, &body, self.context.isa()))
         } else {
             Rival::Gain(gain)
@@ -248,7 +259,7 @@ impl Chooser<'_, '_> {
             return (versions("there are many windows", vec![(wins, outer)], inner, loc), gain);
         }
         if counted.mode == LoopMode::Plain
-            && (gain < Gain::Full || is_fixed)
+            && (gain < Gain::Full || is_fixed || has_bit_loop)
             && (!self.is_original || (hinders_compiler(&counted.body) && !has_loop(&counted.body)))
             && let Some(vectorised) = self.attempt(counted, loc, after, rival)
         {

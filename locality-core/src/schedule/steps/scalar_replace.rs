@@ -7,8 +7,9 @@
 use super::Rewrite;
 use crate::analysis::dependence::{Dependence, Reference, facts_at};
 use crate::analysis::effects::{is_invariant, is_scalar_arithmetic};
-use crate::ir::any_stmt;
-use crate::ir::{BufferId, Expr, Program, Site, Stmt, StmtKind, distinct_accesses};
+use crate::ir::{
+    BinaryOp, BufferId, Expr, ExprKind, Program, Site, Stmt, StmtKind, VarId, any_stmt, distinct_accesses,
+};
 use crate::request::steps::ScalarReplace;
 use crate::rewrite::keep_in_variables;
 use crate::schedule::{Outcome, Refusal, Session};
@@ -79,14 +80,19 @@ impl Cell {
         if core.stmts(&session.program).iter().any(|stmt| self.is_stored_by(stmt)) {
             return Ok(());
         }
-        // A test of a counter is often there to keep an access inside its buffer.
-        let (block, counters) = (core.stmts(&session.program), core.outer_loops(&session.program));
-        let is_on_counter = |test: &Expr| {
-            !test.reads_memory() && counters.iter().any(|site| test.uses(site.counted(&session.program).var))
+        // A bound on the subscript's own counters is often there to keep the access inside its buffer.
+        let (block, loops) = (core.stmts(&session.program), core.outer_loops(&session.program));
+        let is_bound = |test: &Expr| {
+            let counters = loops.iter().map(|site| site.counted(&session.program).var);
+            let tested: Vec<VarId> = counters.filter(|var| test.uses(*var)).collect();
+            matches!(test.kind(), ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, ..))
+                && !test.reads_memory()
+                && !tested.is_empty()
+                && tested.iter().all(|var| self.offset.uses(*var))
         };
         let is_kept_inside = any_stmt(
             block,
-            &mut |stmt| matches!(&stmt.kind, StmtKind::If { condition, .. } if is_on_counter(condition)),
+            &mut |stmt| matches!(&stmt.kind, StmtKind::If { condition, .. } if condition.contains(&mut |test| is_bound(test))),
         );
 
         if self.is_written && !session.may_store_back(self.buffer) {
