@@ -8,7 +8,7 @@
 
 use std::collections::BTreeMap;
 
-use super::shuffle::{join, piece};
+use super::shuffle::{join, piece, shuffle};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::canonical;
 use crate::ir::{
@@ -138,8 +138,7 @@ impl Splitter<'_> {
             ExprKind::AnyLane(wide) if self.is_wide(wide) => self.pair(wide).map(|[a, b]| (a | b).any_lane()),
             ExprKind::Shuffle(wide, same, lanes) if self.is_wide(wide) && wide == same => {
                 let [a, b] = self.pair(wide)?;
-
-                Some(Expr::shuffle(a, b, lanes.iter().map(|lane| self.place(lane % wide.ty().lanes))))
+                Some(shuffle(&a, &b, lanes.iter().map(|lane| self.place(lane % wide.ty().lanes))))
             }
             _ => {
                 let mut is_done = true;

@@ -1,6 +1,6 @@
 //! Views: how a buffer as the kernel sees it lies in the caller's memory.
 //!
-//! [`attach`] turns a variant's transforms into `Views` and leaves the kernel in its own indices,
+//! `attach` turns a variant's transforms into `Views` and leaves the kernel in its own indices,
 //! where it stays while it is scheduled and placed. [`view`] then defines each buffer's valid
 //! range and writes its view into every access.
 
@@ -52,7 +52,7 @@ use range::Range;
 pub struct Ranges(BTreeMap<BufferId, Range>);
 
 /// Writes the views into the program, which from then on accesses the caller's memory. Its checks
-/// are still about the kernel's offsets, until [`explain_faults`]. `needs` bound those, where known.
+/// are still about the kernel's offsets, until `explain_faults`. `needs` bound those, where known.
 pub fn view(
     program: &mut Program,
     views: &Views,

@@ -580,3 +580,12 @@ void backwards_in_place(float *x, int *best, int n) {
     for (int i = n - 1; i > 0; i--) x[i] -= 0.97f * x[i - 1] + (float)i;
     for (int i = n - 1; i >= 9; i--) if (best[i - 9] / 2 > best[i]) best[i] = best[i - 9] / 2;
 }
+
+long sum_in_two_registers(const double *x, const long *w, short *y, int n) {
+    long sum = 1;
+    for (int i = 0; i < n; i++) {
+        y[i] += (int)fminf(fmaxf(x[i] * 99, -999), 999) + (w[i] < i ? w[i] : i);
+        sum += w[i] >> 8;
+    }
+    return sum;
+}

@@ -60,12 +60,13 @@ impl Emitter<'_> {
         let immediate = immediate.map(|value| format!("${value}, ")).unwrap_or_default();
         let (prefix, has_avx) = (if self.has_avx() { "v" } else { "" }, self.has_avx());
         self.helper(&stem, result, operands, |this, _| {
-            let (places, inputs) = match operands.len() {
-                1 => ("%1, %0", r#""v"(a)"#),
-                _ if has_avx => ("%2, %1, %0", r#""v"(a), "v"(b)"#),
-                _ => ("%2, %0", r#""0"(a), "v"(b)"#),
-            };
             let ty = this.prelude.ty(result);
+            let (places, inputs) = match operands.len() {
+                1 => ("%1, %0", r#""v"(a)"#.to_owned()),
+                _ if has_avx => ("%2, %1, %0", r#""v"(a), "v"(b)"#.to_owned()),
+                // clang wants one type for an input and the output that shares its register.
+                _ => ("%2, %0", format!(r#""0"(({ty})a), "v"(b)"#)),
+            };
             format!(
                 r#"{ty} r; __asm__("{prefix}{mnemonic} {immediate}{places}" : "=v"(r) : {inputs}); return r;"#
             )

@@ -21,7 +21,7 @@ impl Emitter<'_> {
     /// Consecutive lanes from the middle of two registers that have halves.
     pub fn x86_slide(&mut self, a: &Expr, b: &Expr, lanes: &[u32]) -> Option<Code> {
         let (ty, first) = (a.ty(), lanes[0]);
-        let slides = first > 0 && lanes.iter().copied().eq(first..first + ty.lanes);
+        let slides = (1..ty.lanes).contains(&first) && lanes.iter().copied().eq(first..first + ty.lanes);
         (slides && self.is_x86() && self.isa.table().has_halves() && ty.bytes() == 32).then(|| {
             self.formula(&format!("slide_{first}"), ty, &[a, b], |this, p| {
                 let middle =
