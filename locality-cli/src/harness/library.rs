@@ -17,7 +17,9 @@ use super::function::{Function, Original, cpu_has};
 use super::reference::tracer::{self, Tracer};
 use super::reference::{Plan, Reference, source};
 
-const CHECKING_FLAGS: [&str; 2] = ["-fwrapv", "-fsanitize=float-cast-overflow,shift-exponent"];
+/// The last keeps gcc 12 from dropping the rounding in `(double)(float)x`.
+const CHECKING_FLAGS: [&str; 3] =
+    ["-fwrapv", "-fsanitize=float-cast-overflow,shift-exponent", "-fno-tree-slp-vectorize"];
 
 /// What a library is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -81,6 +81,8 @@ fn for_gcc(program: &Program, family: Family) -> impl Iterator<Item = &'static s
         ("-fno-predictive-commoning", has(stores_vector)),
         // gcc 12's vectoriser would take both operands of the mean as unsigned.
         ("-fno-tree-vectorize", may_average_mixed_signs(program)),
+        // gcc 12 would drop both conversions of `(double)(float)x` once it has put two of them in a vector.
+        ("-fno-tree-slp-vectorize", may_return(program, THROUGH_FLOAT)),
         // It would move a scalar minimum to vector registers, which makes a recurrence four times slower.
         ("-mno-stv", is_x86),
         // Each math function is one chain, too long for the CPU to see the next one beside it.
@@ -111,24 +113,38 @@ fn sums_signed_integers(program: &Program) -> bool {
 /// Whether an integer that was a float may become one again. Where nothing traps, gcc 12 takes
 /// `(float)(int)x` for `truncf(x)`, which can be -0.
 pub fn may_round_trip(program: &Program) -> bool {
+    may_return(program, Trip { is_home: Scalar::is_float, is_away: |scalar| !scalar.is_float() })
+}
+
+/// A conversion to other types and back, which a compiler may wrongly take for none.
+#[derive(Clone, Copy)]
+struct Trip {
+    is_home: fn(Scalar) -> bool,
+    is_away: fn(Scalar) -> bool,
+}
+
+const THROUGH_FLOAT: Trip =
+    Trip { is_home: |scalar| scalar == Scalar::F64, is_away: |scalar| scalar == Scalar::F32 };
+
+fn may_return(program: &Program, trip: Trip) -> bool {
     let (mut vars, mut buffers) = (BTreeSet::new(), BTreeSet::new());
     loop {
         let (known, mut is_found) = (vars.len() + buffers.len(), false);
         let mut visit = |stmt: &Stmt| {
-            let was_float = |expr: &Expr| was_float(expr, &vars, &buffers);
+            let has_left = |expr: &Expr| has_left(expr, trip, &vars, &buffers);
             let returns = &mut |expr: &Expr| match expr.kind() {
-                ExprKind::Cast(from) => expr.scalar().is_float() && was_float(from),
+                ExprKind::Cast(from) => (trip.is_home)(expr.scalar()) && has_left(from),
                 _ => false,
             };
             is_found |= stmt.exprs().iter().any(|expr| expr.contains(returns));
             match &stmt.kind {
-                StmtKind::Assign(var, value) if was_float(value) => _ = vars.insert(*var),
+                StmtKind::Assign(var, value) if has_left(value) => _ = vars.insert(*var),
                 // The compiler may inline even a recursive function.
                 StmtKind::Call { function, results, .. } => {
                     let params = program[*function].params.iter().filter_map(|param| param.var());
                     vars.extend(params.chain(results.iter().copied()));
                 }
-                StmtKind::Store { buffer, value, .. } if was_float(value) => {
+                StmtKind::Store { buffer, value, .. } if has_left(value) => {
                     buffers.extend(program.buffer_ids().filter(|other| program.may_alias(*other, *buffer)));
                 }
                 _ => {}
@@ -141,15 +157,15 @@ pub fn may_round_trip(program: &Program) -> bool {
     }
 }
 
-/// Whether an integer is computed from a converted float, or from what holds such an integer.
-fn was_float(expr: &Expr, vars: &BTreeSet<VarId>, buffers: &BTreeSet<BufferId>) -> bool {
+/// Whether a value is computed from the first conversion of a trip, or from what holds such a value.
+fn has_left(expr: &Expr, trip: Trip, vars: &BTreeSet<VarId>, buffers: &BTreeSet<BufferId>) -> bool {
     let mut any_operand = false;
     match expr.kind() {
-        _ if expr.scalar().is_float() => return false,
-        ExprKind::Cast(from) if from.scalar().is_float() => return true,
+        _ if !(trip.is_away)(expr.scalar()) => return false,
+        ExprKind::Cast(from) if (trip.is_home)(from.scalar()) => return true,
         ExprKind::Var(var) => return vars.contains(var),
         ExprKind::Load(buffer, _) => return buffers.contains(buffer),
-        _ => expr.for_each_operand(&mut |operand| any_operand |= was_float(operand, vars, buffers)),
+        _ => expr.for_each_operand(&mut |operand| any_operand |= has_left(operand, trip, vars, buffers)),
     }
     any_operand
 }

@@ -292,6 +292,7 @@ fn fold(op: BinaryOp, left: &Expr, right: &Expr) -> Option<Expr> {
         (Add | Sub | Or | Xor | Shl | Shr, _, Some(0)) => Some(left.clone()),
         (Mul | Div | FloorDiv, _, Some(1)) => Some(left.clone()),
         (And, Some(1), _) if is_bool => Some(right.clone()),
+        (And | Or, ..) if is_bool && left == right => Some(left.clone()),
         (And, _, Some(1)) | (And, Some(0), _) | (Or, Some(1), _) if is_bool => Some(left.clone()),
         _ => None,
     }

@@ -32,6 +32,7 @@ use crate::vectorise::reduction::integer_sums;
 use crate::vectorise::stages::Vectorised;
 use crate::vectorise::totals::FEWEST_ITERATIONS;
 use crate::vectorise::totals::with_open_sums;
+use crate::vectorise::trim::trim;
 use crate::vectorise::widths::vector_loop;
 
 const FEWEST_WINDOWS: i64 = 16;
@@ -111,6 +112,14 @@ pub fn gathers(counted: &For) -> bool {
         && accesses(&counted.body)
             .iter()
             .any(|access| Stride::of(&access.offset, counted.var, &varying).is_irregular())
+}
+
+/// Whether a chain of floats takes only some of the elements. Given mask registers, gcc would put
+/// those in vectors only to take them out again, which is several times slower than its scalar loop.
+fn sums_floats_by_choice(program: &Program, counted: &For) -> bool {
+    !has_loop(&counted.body)
+        && carried_vars(&counted.body).iter().any(|var| program[*var].ty.scalar.is_float())
+        && any_expr(&counted.body, &mut |part| part.is_lazy() && part.reads_memory())
 }
 
 /// A small loop over a table or a scatter, which no compiler vectorises, four iterations at a time.
@@ -274,14 +283,21 @@ impl Chooser<'_, '_> {
             // Knowing that slices do not overlap, gcc would gather into vectors, which is slower than its scalar loop.
             return (vec![For { mode: LoopMode::Few, ..counted.clone() }.at(loc)], gain);
         }
-        let may_unroll = counted.mode == LoopMode::Plain && !self.is_original;
-        (
-            may_unroll
-                .then(|| unrolled(self.program, counted, self.context.isa(), loc))
-                .flatten()
-                .unwrap_or(inner),
-            gain,
-        )
+        let may_change = counted.mode == LoopMode::Plain && !self.is_original;
+        (may_change.then(|| self.scalar_loop(counted, loc, after)).flatten().unwrap_or(inner), gain)
+    }
+
+    /// A quicker form of a loop that gets no lanes.
+    fn scalar_loop(&mut self, counted: &For, loc: Loc, after: &Vars) -> Option<Block> {
+        let Effects { checks, escapes, .. } = Effects::of(&counted.body);
+        let may_trim = counted.step == 1 && !checks && !escapes;
+        match may_trim.then(|| trim(self.program, counted, after, loc)).flatten() {
+            Some((trimmed, surround)) => Some(surround.around(vec![trimmed.at(loc)], loc)),
+            None if sums_floats_by_choice(self.program, counted) => {
+                Some(vec![For { mode: LoopMode::Few, ..counted.clone() }.at(loc)])
+            }
+            None => unrolled(self.program, counted, self.context.isa(), loc),
+        }
     }
 
     fn recast(&mut self, counted: &For, loc: Loc, after: &Vars) -> Result<Vectorised, Obstacle> {

@@ -8,8 +8,8 @@ use crate::analysis::effects::escapes;
 use crate::analysis::facts::Facts;
 use crate::analysis::facts::Range;
 use crate::analysis::facts::ranges_in;
-use crate::analysis::reduction::as_extreme;
 use crate::analysis::reduction::unextended;
+use crate::analysis::reduction::{as_extreme, picked};
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Label, Scalar, Stmt, StmtKind, UnaryOp, VarId, assigned_vars,
     rewrite_exprs, rewrite_stmts,
@@ -33,8 +33,17 @@ pub fn simplify_choices(body: Block) -> Block {
             .or_else(|| clamp(part, &ranges))
             .or_else(|| in_single_precision(part))
             .or_else(extreme)
+            .or_else(|| narrowed_extreme(part))
     });
     body
+}
+
+/// `a < b ? (short)a : (short)b`, as a clamp to a limit that is known only at run time has it.
+fn narrowed_extreme(expr: &Expr) -> Option<Expr> {
+    let ExprKind::Select(test, then, otherwise) = expr.kind() else { return None };
+    let (ExprKind::Cast(a), ExprKind::Cast(b)) = (then.kind(), otherwise.kind()) else { return None };
+    let extreme = picked(test, a, b).filter(|_| a.ty() == b.ty() && a.scalar().is_integer())?;
+    Some(extreme.to_expr()?.cast(expr.scalar()))
 }
 
 /// A block that only chooses the value of one variable, as a helper with several returns does.

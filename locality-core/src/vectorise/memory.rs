@@ -8,7 +8,7 @@ use super::widen::Widener;
 use crate::analysis::effects::sure_accesses;
 use crate::analysis::poly::Poly;
 use crate::analysis::stride::{Record, Stride, split_field};
-use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Scalar, Stmt, StmtKind, Type};
+use crate::ir::{BufferId, BufferKind, Expr, ExprKind, Scalar, Stmt, StmtKind, Type, loaded_buffers};
 
 /// The fields that are accessed in each record.
 pub type Known = BTreeMap<Record, BTreeSet<i128>>;
@@ -140,8 +140,12 @@ impl Widener<'_> {
             _ => self.value(value)?,
         };
         let mut guard = self.guard();
-        let is_masked_well =
-            self.plan.isa.table().has_mask_registers && matches!(self.stride(offset), Stride::Near(_));
+        // A load that follows a masked store to its elements waits until that has reached the cache.
+        let is_masked_well = self.plan.isa.table().has_mask_registers
+            && match self.stride(offset) {
+                Stride::Near(1 | -1) => !loaded_buffers(&self.plan.body).contains(&buffer),
+                stride => stride.is_near(),
+            };
         if !is_masked_well && let Some(mask) = guard.take_if(|_| self.is_always_accessed(buffer, offset)) {
             let old = self.load(buffer, offset, element)?;
             value = blend(mask, value, old);

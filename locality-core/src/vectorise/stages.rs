@@ -167,7 +167,6 @@ impl Builder<'_> {
     fn registers(&self, lanes: u32, Stage { traits, body, .. }: &Stage, setting: &Setting) -> u32 {
         let is_tiny = self.plan.kept.is_empty()
             && setting.loops.is_empty()
-            && !self.plan.isa.table().fills_a_line()
             && instructions(body, self.plan.isa) <= MOST_DOUBLED;
         let chains = self.plan.carried.starts(self.program).len() as u32;
         let nodes = count_nodes(&self.plan.body);

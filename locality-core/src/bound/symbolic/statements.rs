@@ -114,10 +114,12 @@ impl Walker<'_> {
             return self.statements(if holds != 0 { then } else { otherwise });
         }
         let first_inner = VarId(self.program.vars.len() as u32);
+        let mut starts = Vec::new();
         let mut arm = |test: Expr, block: &[Stmt]| -> (Block, Scope) {
             self.apart(|walker| {
                 walker.scope.assume(&test);
                 walker.scope.choose_by(&test);
+                starts.push(walker.scope.values.clone());
                 walker.collect(|walker| walker.statements(block))
             })
         };
@@ -128,15 +130,21 @@ impl Walker<'_> {
             (true, false) => self.scope = after_then,
             (false, _) => self.scope = after_otherwise,
             (true, true) => {
+                let before = self.scope.values.clone();
                 self.forget(stmt);
                 for (var, then) in &after_then.values {
                     let otherwise =
                         after_otherwise.values.get(var).filter(|_| !self.scope.values.contains_key(var));
                     let merged = otherwise.and_then(|otherwise| {
+                        let step =
+                            |arm: usize, end: &Poly| Some(end.clone() - Poly::clone(starts[arm].get(var)?));
+                        let stepped = || {
+                            self.stepped(&condition, before.get(var)?, [step(0, then)?, step(1, otherwise)?])
+                        };
                         if then == otherwise {
                             Some(Poly::clone(then))
                         } else {
-                            self.selected(&condition, then, otherwise)
+                            stepped().or_else(|| self.selected(&condition, then, otherwise))
                         }
                     });
                     if let Some(merged) =
@@ -147,6 +155,16 @@ impl Walker<'_> {
                 }
             }
         }
+    }
+
+    /// `if (flag) p += a; else p += b` as one step, so that a loop around it moves `p` evenly.
+    fn stepped(&self, flag: &Expr, before: &Poly, steps: [Poly; 2]) -> Option<Poly> {
+        let facts = &self.scope.facts;
+        let is_fixed = |poly: &Poly| poly.atoms().all(|atom| facts.is_known_at_entry(atom));
+        let moves = facts.is_known_at_entry(flag) && steps.iter().all(is_fixed) && !is_fixed(before);
+        let [then, otherwise] = steps.map(|step| step.to_expr());
+        let step = if then == otherwise { then } else { Expr::select(flag.clone(), then, otherwise) };
+        moves.then(|| before.clone() + Poly::of(&step))
     }
 
     fn labelled(&mut self, stmt: &Stmt, label: Label, body: &[Stmt]) {

@@ -6,7 +6,7 @@ use crate::analysis::cost::{SLOW, slowest_operation};
 use crate::ir::StmtKind;
 use crate::ir::Vars;
 use crate::ir::walk_stmts;
-use crate::ir::{Stmt, any_stmt};
+use crate::ir::{BinaryOp, Expr, ExprKind, Stmt, any_expr, any_stmt};
 use crate::request::Math;
 use crate::request::steps::UnrollAndJam;
 use crate::request::steps::{Distribute, Vectorize};
@@ -53,8 +53,20 @@ pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     }
     // In the rest of a strip the sums are so short that the CPU overlaps them by itself.
     let chains = if own.depends_on(parent) { ROWS } else { CHAINS };
-    (!inner.is_in_strip() && !is_small)
+    (!inner.is_in_strip() && !is_small && !is_banded(plan, own, parent))
         .then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
+}
+
+/// Whether a test of both counters picks a part of each row. A row on its own can skip the rest.
+fn is_banded(plan: &Planner, own: &Loop, parent: &Loop) -> bool {
+    let mut picks = |part: &Expr| {
+        matches!(part.kind(), ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, ..))
+            && part.uses(own.var)
+            && part.uses(parent.var)
+            && !part.reads_memory()
+    };
+    let program = &plan.session.program;
+    plan.session.find(&own.name).is_ok_and(|site| any_expr(&site.counted(program).body, &mut picks))
 }
 
 /// Whether the loop is a recursive filter: cheap arithmetic that stores what it hands to the next iteration.
