@@ -16,6 +16,7 @@ use super::scope::Turn;
 use super::statements::is_older;
 use crate::analysis::effects::Effects;
 use crate::analysis::facts::floor_div;
+use crate::analysis::liveness::exposed;
 use crate::analysis::poly::{Poly, slack};
 use crate::bound::addressing::{exit_test, is_whole};
 use crate::bound::hoist::hoist_checks;
@@ -153,15 +154,20 @@ impl Walker<'_> {
             Some((var, Cycle::guess(&after.facts, symbol, &after.value(var)?, first_inner)?))
         };
         let cycles = symbols.iter().filter(|_| after.is_reachable).filter_map(cycle).collect();
+        let is_reset = |(var, symbol): &(VarId, VarId)| {
+            Some((*var, after.value(*var).filter(|next| after.is_reachable && !next.uses(*symbol))?))
+        };
+        let reset = symbols.iter().filter_map(is_reset).collect();
         let moving = symbols.into_iter().filter_map(|(var, symbol)| {
             let step = after.value(var)? - Poly::var(symbol);
             (after.is_reachable && is_older(&step, first_inner)).then_some((var, symbol, step))
         });
-        (Symbols { first_inner, moving: moving.collect(), cycles }, limits)
+        (Symbols { first_inner, moving: moving.collect(), reset, cycles }, limits)
     }
 
     fn guess(&mut self, shape: &Shape, effects: &Effects, with_cycles: bool) -> Option<Guess> {
         let (symbols, mut limits) = self.trial(shape, effects);
+        let read_first = &exposed(shape.head) | &exposed(shape.tail);
         let at_count = |gap: &Poly, value: &dyn Fn(VarId, &Poly) -> Poly| {
             symbols
                 .moving
@@ -191,6 +197,17 @@ impl Walker<'_> {
             );
             true
         });
+        // `p = base + i + 1` at the end of the body moves evenly too, if `p` starts in step.
+        for (var, next) in symbols.reset.iter().filter(|(var, _)| read_first.contains(var)) {
+            let next = at_count(next, &|var, step| inductions[&var].0.clone() + step.clone() * Poly::var(count));
+            if let Some((step, second)) = next.linear_in(count)
+                && [&step, &second].iter().all(|part| is_older(part, symbols.first_inner))
+                && let Some(first) = self.scope.value(*var)
+                && self.are_equal(first.clone() + step.clone(), second)
+            {
+                inductions.insert(*var, (first, step));
+            }
+        }
         let (passes, mut cycles) = (passes?, BTreeMap::new());
         for (var, cycle) in symbols.cycles {
             let first = self.value(&self.program.read(var));
@@ -366,6 +383,8 @@ struct Symbols {
     first_inner: VarId,
     /// Each variable that moves evenly, with its symbol and its step.
     moving: Vec<(VarId, VarId, Poly)>,
+    /// Each variable that is set from others, with its value for the next iteration.
+    reset: Vec<(VarId, Poly)>,
     cycles: Vec<(VarId, Cycle)>,
 }
 
