@@ -11,6 +11,7 @@ mod iso;
 mod library;
 mod names;
 mod native;
+mod overreads;
 mod parallel;
 mod plain;
 mod prelude;

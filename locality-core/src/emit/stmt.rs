@@ -211,6 +211,7 @@ impl Emitter<'_> {
         let (hint, barrier) = match counted.mode {
             _ if self.is_plain => ("", ""),
             LoopMode::Few => ("LC_FEW ", ", LC_STAY_SCALAR"),
+            _ if super::overreads::may_overread(counted) => ("", ", LC_STAY_SCALAR"),
             _ if counted.independent && is_innermost => ("LC_INDEPENDENT ", ""),
             _ => ("", ""),
         };

@@ -194,6 +194,13 @@ fn next_index(links: &[Link], level: usize, index: &str, split: Option<usize>) -
     }
 }
 
+/// A slice must hold all that a permutation names, used or not, so measuring makes `access` to the last of it.
+fn whole_permutation(link: &Link, access: impl Fn(&str) -> String) -> String {
+    let Link::Permute { table, group } = link else { return String::new() };
+    let last = access(&format!("(int64_t)lc_a->n{table} * {group} - 1"));
+    format!("if (lc_a->ruler.needs && !lc_a->ruler.stored && lc_a->n{table}) {last};\n    ")
+}
+
 impl Chain<'_> {
     fn functions(&self) -> String {
         let Chain { name, view, .. } = self;
@@ -272,10 +279,8 @@ impl Chain<'_> {
             Some(link) => {
                 let index =
                     next_index(links, level, "lc_i", split_level(links).filter(|_| purpose == GATHERED));
-                format!(
-                    "return {}",
-                    self.scaled(link, &format!("{name}_{purpose}{}(lc_a, {index})", level + 1))
-                )
+                let load = |index: &str| format!("{name}_{purpose}{}(lc_a, {index})", level + 1);
+                format!("{}return {}", whole_permutation(link, load), self.scaled(link, &load(&index)))
             }
         }
     }
@@ -303,7 +308,9 @@ impl Chain<'_> {
                 store(&index, &value)
             }
             Some(link) => {
-                store(&next_index(links, level, "lc_i", split_level(links)), &self.scaled(link, "lc_value"))
+                let index = next_index(links, level, "lc_i", split_level(links));
+                whole_permutation(link, |last| store(last, "lc_value"))
+                    + &store(&index, &self.scaled(link, "lc_value"))
             }
         }
     }

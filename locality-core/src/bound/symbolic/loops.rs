@@ -199,7 +199,8 @@ impl Walker<'_> {
         });
         // `p = base + i + 1` at the end of the body moves evenly too, if `p` starts in step.
         for (var, next) in symbols.reset.iter().filter(|(var, _)| read_first.contains(var)) {
-            let next = at_count(next, &|var, step| inductions[&var].0.clone() + step.clone() * Poly::var(count));
+            let next =
+                at_count(next, &|var, step| inductions[&var].0.clone() + step.clone() * Poly::var(count));
             if let Some((step, second)) = next.linear_in(count)
                 && [&step, &second].iter().all(|part| is_older(part, symbols.first_inner))
                 && let Some(first) = self.scope.value(*var)
