@@ -66,7 +66,9 @@ impl Stages {
         let viewed = self.history.iter().position(|(stage, _)| *stage == "view").unwrap_or(0);
         let mut earlier = self.history.iter().enumerate();
         let first = earlier.find(|(at, (_, program))| {
-            if *at < viewed { kernel.difference(program) } else { finished.difference(program) }.is_some()
+            let difference =
+                || if *at < viewed { kernel.difference(program) } else { finished.difference(program) };
+            !matches!(caught("the check", difference), Ok(None))
         });
         Err(Defect { stage: first.map_or("a stage", |(_, (stage, _))| stage), what })
     }

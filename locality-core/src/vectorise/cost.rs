@@ -3,14 +3,14 @@
 use super::Obstacle;
 use super::plan::Plan;
 use super::stages::Stage;
-use crate::analysis::cost::instructions;
+use crate::analysis::cost::{instructions, is_inline};
 use crate::analysis::effects::has_open_loop;
 use crate::ir::BufferId;
 use crate::ir::BufferKind;
 use crate::ir::any_stmt;
 use crate::ir::distinct_accesses;
 use crate::ir::stored_buffers;
-use crate::ir::{Program, Stmt, accesses, any_expr};
+use crate::ir::{Program, Stmt, accesses, any_expr, walk_exprs};
 use crate::target::Isa;
 use crate::vectorise::ExprKind;
 use crate::vectorise::StmtKind;
@@ -19,6 +19,8 @@ use crate::vectorise::StmtKind;
 const RECURRENCE_COST: f64 = 9.0;
 /// The cost of waiting for stores to reach the cache.
 const STALL_COST: f64 = 50.0;
+/// The cost of keeping vectors across a call.
+const SPILL_COST: f64 = 8.0;
 /// How much longer than the average lane the slowest stays in a loop that may end early.
 const DIVERGENCE: f64 = 1.5;
 /// Vector code must promise at most this share of the scalar time.
@@ -66,6 +68,15 @@ pub fn check_worth(plan: &Plan, scalar: &[Stmt], vector: &Stage, cost: f64) -> R
     if vector.traits.narrowest * vector.iterations < least_bytes {
         return Err(Obstacle::CompilerDoesBetter);
     }
+    // No vector register outlives a call, so each call for a lane saves and restores them.
+    let mut calls = 0.0;
+    walk_exprs(&plan.body, &mut |part| {
+        calls += f64::from(
+            matches!(part.kind(), ExprKind::Call(name, _) if !is_inline(name))
+                && part.uses_any(&plan.varying),
+        )
+    });
+    let cost = cost + SPILL_COST * calls;
     let scalar = (1.0 + instructions(scalar, plan.isa)).max(latency(plan));
     if cost <= WORTHWHILE * scalar { Ok(()) } else { Err(Obstacle::Other("lanes would gain too little")) }
 }

@@ -98,6 +98,11 @@ impl Builder<'_> {
         self.counted.mode != LoopMode::Plain
     }
 
+    /// Whether the lanes of a whole register hold their iterations in order.
+    pub fn has_plain_lanes(&self) -> bool {
+        self.lane_order == LaneOrder::Plain
+    }
+
     /// `value` in an `Index` variable that is named after the loop's.
     pub fn define(&mut self, suffix: &str, value: Expr, out: &mut Block) -> Expr {
         let value = canonical(&value);

@@ -3,14 +3,17 @@
 
 use super::large::Setting;
 use super::stages::Builder;
+use super::values::{blend, constants};
 use super::widen::Traits;
 use crate::ir::walk_stmts;
-use crate::ir::{Block, Expr, Stmt, any_stmt};
+use crate::ir::{Block, Expr, Stmt, VarId, any_stmt, stored_buffers};
 use crate::rewrite::versions;
 use crate::vectorise::StmtKind;
 
 /// By the time that so many vectors are read again, the last store has reached the cache.
 const SETTLED_VECTORS: i64 = 16;
+/// With fewer lanes, the iterations that are left cost no more as scalars.
+const FEWEST_OVERLAPPING: u32 = 8;
 
 impl Builder<'_> {
     pub fn last_iterations(
@@ -75,6 +78,44 @@ impl Builder<'_> {
             }
         });
         self.counted.independent && self.plan.kept.is_empty() && !overwrites
+    }
+
+    /// For a loop that only gathers totals, a vector that ends with the last iteration. Its first lanes
+    /// have had their turn, so they keep the totals that they had.
+    pub fn overlapping_vector(&mut self, lanes: u32) -> Option<Stmt> {
+        let (plan, loc) = (self.plan, self.plan.loc);
+        let totals: Vec<VarId> = self
+            .accumulators
+            .iter()
+            .filter(|((_, register), _)| *register == 0)
+            .map(|(_, var)| *var)
+            .collect();
+        let is_plain = plan.carried.in_order.is_empty()
+            && plan.carried.delays.is_empty()
+            && plan.outliving.is_empty()
+            && !plan.has_pairs
+            && stored_buffers(&plan.body).is_empty()
+            && totals.iter().all(|var| self.program[*var].ty.lanes == lanes)
+            && (plan.widest >= 4 || plan.kept.iter().all(|var| plan.narrow_extremes.contains_key(var)));
+        if !is_plain || !self.has_plain_lanes() || lanes < FEWEST_OVERLAPPING || !self.may_leave(lanes, 2) {
+            return None;
+        }
+        let mut stage = self.stage(lanes, 1, None).ok().filter(|stage| !stage.traits.is_partial)?;
+        let (mut before, done) = (Block::new(), Expr::index(lanes.into()) - self.left_by(lanes));
+        for total in totals {
+            let (old, ty) = (
+                self.named(total, "before", self.program.read(total), &mut before),
+                self.program[total].ty.mask(),
+            );
+            let is_done = constants(ty, i128::from).less(done.clone().cast(ty.scalar).splat(lanes));
+            stage.body.push(Stmt::assign(total, blend(is_done, old, self.program.read(total)), loc));
+        }
+        stage.body.splice(..0, before);
+        Some(self.once(
+            Expr::index(0).less(self.left_by(lanes)),
+            self.counted.end.clone() - Expr::index(lanes.into()),
+            stage,
+        ))
     }
 
     fn masked_vector(&mut self, lanes: u32) -> Option<Block> {

@@ -132,14 +132,19 @@ impl Builder<'_> {
         let mut width = lanes;
         if self.plan.probe.is_empty() {
             vector.extend(self.whole_vectors(lanes, registers, false)?);
-            while self.plan.widest < 4 && width > self.fewest_lanes() {
+            let last = self.overlapping_vector(lanes);
+            let rest = if last.is_some() { self.counted.end.clone() } else { self.first_left_by(lanes) };
+            let takes_halves = last.is_none() && self.plan.widest < 4;
+            vector.extend(last);
+            while takes_halves && width > self.fewest_lanes() {
                 if self.may_leave(width, width / 2) {
                     let Some(half) = self.half_vector(width) else { break };
                     vector.push(half);
                 }
                 width /= 2;
             }
-            accept.push(Stmt::assign(resume, self.first_left_by(width).cast(Scalar::I64), loc));
+            let rest = if takes_halves { self.first_left_by(width) } else { rest };
+            accept.push(Stmt::assign(resume, rest.cast(Scalar::I64), loc));
         } else {
             vector.extend(self.probing_loops(lanes, registers, resume)?);
             restore.push(from_start.clone());

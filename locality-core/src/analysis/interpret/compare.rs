@@ -68,7 +68,7 @@ pub struct Comparer<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    /// Each version must have the parameters of `reference`.
+    /// Each version must start with the parameters of `reference`, and read no others.
     pub fn new(reference: &'a Program, may_reassociate: bool, effort: Effort) -> Self {
         let (bounds, cases) = (inputs::loop_bounds(reference), BTreeMap::new());
         Comparer { reference: Runner::new(reference, u64::MAX), may_reassociate, bounds, effort, cases }
@@ -188,7 +188,8 @@ impl<'a> Runner<'a> {
     /// The slices come first in its memory, in the order of their parameters.
     fn start(&self, input: &Input) -> Interpreter<'a, '_> {
         let program = self.program;
-        let slices = program.params.iter().enumerate().filter_map(|(at, (param, binding))| {
+        let params = || program.params.iter().take(input.sizes.len()).enumerate();
+        let slices = params().filter_map(|(at, (param, binding))| {
             let (fill, length) = match param.kind {
                 ParamKind::Permutation => (Fill::Permutation, input.lengths[at].min(1 << 30)),
                 ParamKind::Value(_) => (input.fill, program[binding.buffer()?].group.into()),
@@ -197,7 +198,7 @@ impl<'a> Runner<'a> {
             Some(Storage { seed: at as u64, ..Storage::new(program, binding.buffer()?, length, fill) })
         });
         let mut interpreter = Interpreter::new(program, &self.slots, Memory::new(program, slices));
-        for (at, (_, binding)) in program.params.iter().enumerate() {
+        for (at, (_, binding)) in params() {
             if let Binding::Var(var) = *binding {
                 let scalar = program[var].ty.scalar;
                 let bits = if scalar.is_integer() {
@@ -224,8 +225,7 @@ impl<'a> Runner<'a> {
         let results = interpreter.run();
         let Interpreter { memory, work, printed, is_order_free, .. } = interpreter;
         self.work = self.work.saturating_sub(work.min(self.work / 2 + 1));
-        let slices =
-            (0..self.program.params.len()).filter(|at| self.program.params[*at].1.buffer().is_some());
+        let slices = (0..input.sizes.len()).filter(|at| self.program.params[*at].1.buffer().is_some());
         Outcome { results, slices: slices.zip(memory.storages).collect(), printed, is_order_free }
     }
 }

@@ -3,6 +3,7 @@
 use super::lanes::{choose_vectors, keep_short_runs_apart, keep_sums_in_registers};
 use super::{CHAINS, Jam, ROWS};
 use crate::analysis::cost::{SLOW, slowest_operation};
+use crate::analysis::reduction::reduction;
 use crate::ir::StmtKind;
 use crate::ir::Vars;
 use crate::ir::walk_stmts;
@@ -25,7 +26,12 @@ pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     let stores = inner.accesses.iter().any(|access| access.is_store && access.moves(own.var));
     // In a triangle, rows that are split can no longer be jammed, which gains more unless terms are slow.
     let is_filter = stores_recurrence(plan, inner);
-    if inner.sums() > 0 && stores && !is_filter && (!own.depends_on(parent) || has_slow_terms(plan, own)) {
+    if inner.sums() > 0
+        && stores
+        && !is_filter
+        && !only_totals_integers(plan, inner)
+        && (!own.depends_on(parent) || has_slow_terms(plan, own))
+    {
         if own.depends_on(parent) && !inner.is_in_strip() {
             keep_short_runs_apart(plan, &parent.name, 2 * CHAINS);
         }
@@ -55,6 +61,24 @@ pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
     let chains = if own.depends_on(parent) { ROWS } else { CHAINS };
     (!inner.is_in_strip() && !is_small && !is_banded(plan, own, parent))
         .then(|| (parent.name.clone(), (chains / (inner.sums() as i64).max(1)).max(2)))
+}
+
+/// Whether all that the loop carries are integer reductions, which keep nothing beside them from lanes.
+fn only_totals_integers(plan: &Planner, inner: &Inner) -> bool {
+    let program = &plan.session.program;
+    let is_otherwise = &mut |stmt: &Stmt| {
+        let mut carried = inner.carried.iter().filter(|var| stmt.exprs().iter().any(|expr| expr.uses(**var)));
+        carried.any(|var| {
+            stmt.defined_vars() != [*var]
+                || program[*var].ty.scalar.is_float()
+                || reduction(stmt, program).is_none()
+        })
+    };
+    inner.sums() == inner.carried.len()
+        && plan
+            .session
+            .find(&inner.last().name)
+            .is_ok_and(|site| !any_stmt(site.stmts(program), is_otherwise))
 }
 
 /// Whether a test of both counters picks a part of each row. A row on its own can skip the rest.
