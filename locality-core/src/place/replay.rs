@@ -12,10 +12,11 @@ use crate::analysis::bounds::Interval;
 use crate::analysis::dependence::hazard;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
+use crate::analysis::stride::{Record, split_field};
 use crate::analysis::uses::uses_in;
 use crate::ir::{
     Block, BufferId, Expr, For, Label, Loc, Program, Role, Scalar, Stmt, StmtKind, VarId, any_expr, any_stmt,
-    assigned_vars,
+    assigned_vars, distinct_accesses,
 };
 
 /// Neighbouring stores become a loop from this many scalars.
@@ -133,25 +134,42 @@ impl Slicer<'_> {
                 }
                 StmtKind::If { condition: self.again(condition)?, then, otherwise, role: Role::Choice }
             }
-            StmtKind::For(counted) => return self.counted(counted, stmt.loc).map(|copy| out.push(copy)),
+            StmtKind::For(counted) => return self.counted(counted, stmt.loc).map(|copy| out.extend(copy)),
             _ => return None,
         };
         out.push(kind.at(self.scratch.loc));
         Some(())
     }
 
-    fn counted(&mut self, counted: &For, loc: Loc) -> Option<Stmt> {
+    fn counted(&mut self, counted: &For, loc: Loc) -> Option<Block> {
         let (start, end) = (self.again(&counted.start)?, self.again(&counted.end)?);
         let var = self.program.new_var("copied", Scalar::Index);
         self.vars.insert(counted.var, self.program.read(var));
         let body = self.block(&counted.body)?;
         let is_used = any_expr(&body, &mut |expr| expr.as_var() == Some(var));
         let exits = any_stmt(&body, &mut |stmt| matches!(stmt.kind, StmtKind::Exit(_)));
-        Some(match is_used {
-            true => {
-                For { step: counted.step, independent: !exits, ..For::new(var, start, end, body) }.at(loc)
-            }
-            false => Stmt::branch(start.less(end), body, Vec::new(), loc),
-        })
+        if !is_used {
+            return Some(vec![Stmt::branch(start.less(end), body, Vec::new(), loc)]);
+        }
+        // Stores that may meet write the same value, so each can have a loop of its own.
+        let parts = body.chunks(if exits || stores_stay_apart(&body) { body.len() } else { 1 });
+        let copy = |part: &[Stmt]| {
+            let plain = For::new(var, start.clone(), end.clone(), part.to_vec());
+            For { step: counted.step, independent: !exits && stores_stay_apart(part), ..plain }.at(loc)
+        };
+        Some(parts.map(copy).collect())
     }
+}
+
+/// Whether each store has its own field of one record, so that no two reach the same element.
+fn stores_stay_apart(block: &[Stmt]) -> bool {
+    let stores = distinct_accesses(block).into_iter().filter(|access| access.is_store);
+    let (records, fields): (BTreeSet<Record>, BTreeSet<i128>) =
+        stores.map(|store| split_field(store.buffer, &store.offset)).unzip();
+    let span = fields.last().zip(fields.first()).map_or(0, |(last, first)| last - first);
+    let steps_past = |(_, base): &Record| {
+        let step = base.terms().map(|(_, factor)| factor.abs()).min().unwrap_or(1);
+        step > span && base.terms().all(|(_, factor)| factor % step == 0)
+    };
+    records.len() == 1 && (span == 0 || records.iter().all(steps_past))
 }
