@@ -1,8 +1,8 @@
 //! Which variables may still be read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{Label, Program, Site, Stmt, StmtKind, VarId, Vars, assigned_scalars};
+use crate::ir::{Label, Program, Site, Stmt, StmtKind, VarId, Vars, assigned_scalars, walk_stmts};
 
 /// Goes backward through code. It knows what is live at the end of each labelled block around it.
 #[derive(Clone, Default)]
@@ -43,6 +43,19 @@ impl Liveness {
 
     pub fn before(&mut self, block: &[Stmt], mut live: Vars) -> Vars {
         block.iter().rev().for_each(|stmt| self.step_back(stmt, &mut live));
+        live
+    }
+
+    /// What is live where jumps out of `block` land.
+    fn at_exits(&self, block: &[Stmt]) -> Vars {
+        let (mut own, mut live) = (BTreeSet::new(), Vars::new());
+        walk_stmts(block, &mut |stmt| match &stmt.kind {
+            StmtKind::Labelled(label, _) => _ = own.insert(*label),
+            StmtKind::Exit(label) if !own.contains(label) => {
+                live.extend(self.at_labels.get(label).unwrap_or(&self.outside))
+            }
+            _ => {}
+        });
         live
     }
 
@@ -87,7 +100,10 @@ pub fn private_in_loops(program: &Program, site: &Site) -> BTreeMap<VarId, Vars>
         for stmt in block.iter().rev() {
             if !stmt.blocks().is_empty() {
                 let inside = liveness.enter(stmt, &live);
-                found.extend(stmt.as_loop().map(|own| (own.var, &assigned_scalars(&own.body) - &inside)));
+                if let Some(own) = stmt.as_loop() {
+                    let shared = &inside | &liveness.at_exits(&own.body);
+                    found.insert(own.var, &assigned_scalars(&own.body) - &shared);
+                }
                 stmt.blocks().into_iter().for_each(|inner| visit(inner, inside.clone(), liveness, found));
             }
             liveness.step_back(stmt, &mut live);

@@ -105,11 +105,17 @@ fn forwards(program: &mut Program, counted: &For, after: &Vars, _: Loc) -> Optio
         Stride::Near(step) => step.signum() * (1 + i32::from(access.is_store)),
         _ => 0,
     };
+    let all = distinct_accesses(&counted.body);
+    // A loop around this one may update the same elements again, and would wait for their shuffles.
+    let updates_forwards = |store: &Access| {
+        store.is_store && direction(store) > 0 && all.iter().any(|load| !load.is_store && load.is_at(store))
+    };
     let sums = integer_sums(program, &counted.body);
     let kept = &carried_vars(&counted.body) | &(after & &assigned_vars(&counted.body));
     if !counted.independent
         || !kept.is_subset(&sums)
-        || distinct_accesses(&counted.body).iter().map(direction).sum::<i32>() >= 0
+        || all.iter().any(updates_forwards)
+        || all.iter().map(direction).sum::<i32>() >= 0
     {
         return None;
     }

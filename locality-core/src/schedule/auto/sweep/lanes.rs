@@ -87,6 +87,8 @@ fn vectorize_outer(plan: &mut Planner, inner: &Inner, level: usize) -> Outcome<O
     let rows = inner.loops[..level].last().filter(is_shared).filter(|outer| is_independent(plan, outer));
     let budget = i64::from(plan.session.isa().table().registers) / 2 / (inner.sums() as i64).max(1);
     let registers = match rows {
+        // Each lane then follows a long row of its own, and the cache holds only so many of those.
+        _ if inner.walks(level, Stride::is_far) && !inner.last().is_tap && inner.last().count.is_none() => 1,
         _ if plan.small.contains(&own.name) => 2,
         Some(_) => budget / ROWS,
         None if inner.sums() == 0 || inner.last().count.is_some() => ROWS.min(budget),
