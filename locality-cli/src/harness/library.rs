@@ -17,9 +17,13 @@ use super::function::{Function, Original, cpu_has};
 use super::reference::tracer::{self, Tracer};
 use super::reference::{Plan, Reference, source};
 
-/// The last keeps gcc 12 from dropping the rounding in `(double)(float)x`.
-const CHECKING_FLAGS: [&str; 3] =
-    ["-fwrapv", "-fsanitize=float-cast-overflow,shift-exponent", "-fno-tree-slp-vectorize"];
+/// The judge stays scalar, since gcc 12's vectoriser has faults of its own.
+const CHECKING_FLAGS: [&str; 4] = [
+    "-fwrapv",
+    "-fsanitize=float-cast-overflow,shift-exponent",
+    "-fno-tree-vectorize",
+    "-fno-tree-slp-vectorize",
+];
 
 /// What a library is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

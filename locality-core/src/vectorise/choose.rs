@@ -164,6 +164,21 @@ impl Chooser<'_, '_> {
             Some(counted) => {
                 let inside = self.liveness.enter(stmt, after);
                 let may_roll = counted.mode == LoopMode::Plain && !self.is_original;
+                if may_roll
+                    && sliding_window(counted).is_none()
+                    && let Some((mut block, left)) = self.short_sums(counted, stmt.loc, after)
+                {
+                    let text = format!(
+                        "loop `{}` combines the lanes of 8 sums at a time",
+                        self.program[counted.var].name
+                    );
+                    self.context.remark(Topic::Vector, self.program.location(stmt.loc), text);
+                    block.extend(
+                        left.into_iter()
+                            .flat_map(|left| self.counted_loop(&left, stmt.loc, after, inside.clone()).0),
+                    );
+                    return (block, Gain::Full);
+                }
                 let rolled =
                     may_roll.then(|| rows::with_row(self.program, counted, &inside, stmt.loc)).flatten();
                 let (block, gain) =

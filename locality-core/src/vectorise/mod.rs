@@ -49,6 +49,7 @@ mod reduction;
 mod reroll;
 mod rows;
 mod search;
+mod short_sums;
 mod shuffle;
 mod single;
 mod small_blocks;
