@@ -69,6 +69,9 @@ impl Facts {
                 match (self.within_one_divisor(&rest, &right), *op == BinaryOp::FloorDiv) {
                     (Some((carry, _)), true) => Some(whole + carry),
                     (Some((_, rest)), false) => Some(rest),
+                    (None, true) if rest.degree() == 2 && !whole.is_zero() && self.is_far_from_overflow(&rest) => {
+                        Some(whole + Poly::of(&rest.to_expr().floor_div(right.to_expr())))
+                    }
                     (None, _) if split_off(&left, &right).0.is_zero() => None,
                     (None, true) => Some(floor_div(&left, &right)),
                     (None, false) => Some(Poly::of(&rest.to_expr().floor_mod(right.to_expr()))),
@@ -76,6 +79,11 @@ impl Facts {
             }
             _ => None,
         }
+    }
+
+    fn is_far_from_overflow(&self, value: &Poly) -> bool {
+        const LIMIT: i128 = 1 << 62;
+        self.proves(&(value.clone() + LIMIT)) && self.proves(&(-value.clone() + LIMIT))
     }
 
     /// The quotient and remainder of a value that is known to lie within one divisor's length of
