@@ -69,7 +69,9 @@ impl Facts {
                 match (self.within_one_divisor(&rest, &right), *op == BinaryOp::FloorDiv) {
                     (Some((carry, _)), true) => Some(whole + carry),
                     (Some((_, rest)), false) => Some(rest),
-                    (None, true) if rest.degree() == 2 && !whole.is_zero() && self.is_far_from_overflow(&rest) => {
+                    (None, true)
+                        if rest.degree() == 2 && !whole.is_zero() && self.is_far_from_overflow(&rest) =>
+                    {
                         Some(whole + Poly::of(&rest.to_expr().floor_div(right.to_expr())))
                     }
                     (None, _) if split_off(&left, &right).0.is_zero() => None,

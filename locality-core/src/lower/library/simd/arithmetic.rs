@@ -1,12 +1,15 @@
 //! Intrinsics that the IR's own operators express, so that later stages see through them.
 
 use super::{Intrinsic, as_lanes, pick};
-use crate::ir::{BinaryOp, Expr, Scalar, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
 
 /// The result's bytes, in lanes of any type.
 pub fn in_operators(call: &Intrinsic) -> Option<Expr> {
     if let ("cvtss" | "cvtsd", "f32" | "f64", [from]) = (call.operation, call.suffix, &call.operands[..]) {
         return Some(from.clone().lane(0));
+    }
+    if let Some(converted) = scalar_conversion(call) {
+        return Some(converted);
     }
     if let (true, [from], Some(result)) =
         (call.operation.starts_with("cast"), &call.operands[..], call.result)
@@ -48,6 +51,33 @@ pub fn in_operators(call: &Intrinsic) -> Option<Expr> {
         }
         _ => return None,
     })
+}
+
+/// A float that is put in a vector only to become an `int`, as in `_mm_cvtss_si32(_mm_set_ss(x))`.
+fn scalar_conversion(call: &Intrinsic) -> Option<Expr> {
+    let rounds = match (call.operation, call.suffix) {
+        ("cvtss" | "cvtsd", "si32") | ("cvt", "ss2si") => true,
+        ("cvttss" | "cvttsd", "si32") | ("cvtt", "ss2si") => false,
+        _ => return None,
+    };
+    let value = lane_of(call.operands.first()?, 0)?;
+    let whole = if rounds { Expr::unary(UnaryOp::RoundEven, value.clone()) } else { value.clone() };
+    // The instruction gives the least `int` for NaN and for all that is out of range.
+    let limit = Expr::float(value.scalar(), -f64::from(i32::MIN) - if rounds { 0.5 } else { 0.0 });
+    Some(Expr::select(value.less(limit), whole.cast(Scalar::I32), Expr::int(Scalar::I32, i32::MIN)))
+}
+
+/// The scalar that was put in a lane.
+fn lane_of(vector: &Expr, lane: u32) -> Option<Expr> {
+    match vector.kind() {
+        ExprKind::Splat(value) => Some(value.clone()),
+        ExprKind::Vector(values) => Some(values[lane as usize].clone()),
+        ExprKind::Shuffle(a, b, lanes) => {
+            let (from, count) = (lanes[lane as usize], a.ty().lanes);
+            lane_of(if from < count { a } else { b }, from % count)
+        }
+        _ => None,
+    }
 }
 
 fn unary(operation: &str, operand: Expr) -> Option<Expr> {
