@@ -126,9 +126,13 @@ impl Project {
         Ok(exporting_files(&kernel, &Rewritten { linkage, ..rewritten.clone() }, &self.target, Vec::new()))
     }
 
-    /// All the C of a handle, with a words form of each untouched function of which no parameter is fixed.
-    pub fn c_files_of_handle(&self, functions: &[&Generated]) -> Vec<CFile> {
-        let mut files: Vec<CFile> = functions.iter().flat_map(|function| self.c_files(function)).collect();
+    /// Adds a words form of each untouched function of a handle, of which no parameter is fixed, to the
+    /// handle's sources. Those come first in `files`.
+    pub fn export_methods<'a>(
+        &self,
+        files: &mut [CFile],
+        functions: impl IntoIterator<Item = &'a Generated>,
+    ) {
         for Generated { kernel, rewritten } in functions {
             if let Some(state) =
                 rewritten.outline.state.as_ref().filter(|_| kernel.first_variant().fixed.is_empty())
@@ -138,7 +142,6 @@ impl Project {
                     &crate::original::exports(kernel, &given, &rewritten.outline, &self.target);
             }
         }
-        files
     }
 
     /// The object of each file, in order.

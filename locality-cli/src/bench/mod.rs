@@ -1,5 +1,6 @@
 //! `locality bench`.
 
+mod methods;
 mod peers;
 mod tune;
 
@@ -93,7 +94,7 @@ pub fn run(args: &Args) -> Result<()> {
     for (done, function) in library.functions.iter().enumerate() {
         let name = function.name();
         if function.is_original() {
-            builds = peers::build(&peers, &workspace, function);
+            builds = peers::build(&peers, &workspace, name, |peer, entry| peer.original(entry, function));
         }
         console::progress(format!("[{}/{}] timing {name}", done + 1, library.functions.len()));
         let case = large_case(function, &selection.scalars.set, ENOUGH_BYTES, ENOUGH_TIME);
@@ -112,25 +113,13 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     let mut sequences = Vec::new();
-    for timing in library
-        .sequences
-        .iter()
-        .flat_map(|it| it.time(&selection.scalars.set, Duration::from_millis(args.time.into())))
-    {
-        match timing {
-            Ok(timing) => sequences.push(timing),
+    for timed in library.sequences.iter().flat_map(|it| methods::measure(it, &peers, &workspace, args)) {
+        match timed {
+            Ok(row) => sequences.push(row),
             Err(name) => skipped.push((name, "no call was found that can be repeated".to_owned())),
         }
     }
-    for timing in sequences.iter().filter(|_| !selection.json) {
-        let [time, baseline] = [timing.seconds, timing.untouched_seconds].map(show_seconds);
-        let (name, isa, speedup) =
-            (&timing.name, chosen_isa().name(), show_speedup(timing.untouched_seconds / timing.seconds));
-        console::print(format!(
-            "{name:width$}  {isa:8} {time:>8}  {baseline:>14}  {speedup}  {:9}  {}",
-            "", timing.arguments
-        ));
-    }
+    sequences.iter().filter(|_| !selection.json).for_each(|row| row.print(width));
     if selection.json {
         console::print_json(
             &json!({"bandwidth": bandwidth, "functions": rows, "sequences": sequences, "skipped": skipped}),

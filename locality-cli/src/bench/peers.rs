@@ -1,16 +1,17 @@
 //! `locality bench --peers`: what other compilers make of each kernel.
 
-use locality_core::diagnostic::Diagnostic;
+use locality_build::tool::KernelEntry;
+use locality_core::diagnostic::{Diagnostic, Result};
 use serde::Serialize;
 
 use crate::console;
-use crate::harness::{Compiled, Function, Peer, show_seconds};
+use crate::harness::{Compiled, Peer, show_seconds};
 use crate::workspace::Workspace;
 
-/// One kernel, as one peer built it.
-pub struct Build<'a> {
+/// One kernel or handle, as one peer built it.
+pub struct Build<'a, T = Compiled> {
     peer: &'a Peer,
-    pub original: Compiled,
+    pub original: T,
 }
 
 #[derive(Serialize)]
@@ -23,13 +24,18 @@ pub struct Timing {
 }
 
 /// A peer that cannot build the kernel is left out, with a warning.
-pub fn build<'a>(peers: &'a [Peer], workspace: &Workspace, safe: &Function) -> Vec<Build<'a>> {
+pub fn build<'a, T>(
+    peers: &'a [Peer],
+    workspace: &Workspace,
+    kernel: &str,
+    compile: impl Fn(&Peer, &KernelEntry) -> Result<T>,
+) -> Vec<Build<'a, T>> {
     let mut entries = workspace.project.manifest.kernels.iter();
-    let entry = entries.find(|it| it.request.name.value == safe.name()).expect("it came from the manifest");
+    let entry = entries.find(|it| it.request.name.value == kernel).expect("it came from the manifest");
     let name = &entry.request.name;
     let build = |peer: &'a Peer| {
         console::progress(format!("compiling {} with {}", name.value, peer.compiler));
-        let built = peer.original(entry, safe).map_err(|errors| {
+        let built = compile(peer, entry).map_err(|errors| {
             let message = format!("`{} {}` cannot build `{}`", peer.compiler, peer.flags, name.value);
             console::report(&[Diagnostic::warning(&name.location, message).help(&errors[0].message)]);
         });
@@ -38,7 +44,7 @@ pub fn build<'a>(peers: &'a [Peer], workspace: &Workspace, safe: &Function) -> V
     peers.iter().filter_map(build).collect()
 }
 
-impl Build<'_> {
+impl<T> Build<'_, T> {
     pub fn timing(&self, seconds: f64, ours: f64) -> Timing {
         let Peer { compiler, flags, .. } = self.peer;
         Timing { compiler: compiler.clone(), flags: flags.clone(), seconds, speedup: seconds / ours }

@@ -19,6 +19,7 @@ use super::call::{self, Call};
 use super::picture::pictures;
 use super::report::{Estimate, Length, Note, Report};
 use super::sizes::Sizes;
+use crate::harness::is_sequenced;
 
 /// Straight-line code has thousands, which would hide everything else.
 const MOST_DEPENDENCES: usize = 24;
@@ -37,7 +38,9 @@ impl Explainer<'_> {
     pub fn kernel(&self, entry: &KernelEntry, generated: &Generated) -> Result<Vec<Report>> {
         let (program, _) = front_end(&generated.kernel, &self.project.target)?;
         let is_given = !self.set.is_empty() || entry.sizes.values().any(|sizes| !sizes.is_empty());
-        let library = is_given.then(|| call::library(self.project, generated, self.isa)).transpose()?;
+        let library = (is_given && !is_sequenced(generated))
+            .then(|| call::library(self.project, generated, self.isa))
+            .transpose()?;
         let report = |(variant, function): (Variant, &Entry)| {
             let given = [&entry.sizes[&function.name], self.set].concat();
             let loaded = library.iter().flat_map(|it| &it.functions).find(|it| it.name() == function.name);

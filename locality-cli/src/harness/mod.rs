@@ -50,7 +50,7 @@ pub use probe::Refusal;
 pub use random::Random;
 pub use recipe::{Data, Recipe};
 pub use route::{Counter, Guard, Route};
-pub use sequences::Sequences;
+pub use sequences::{Sequences, is_sequenced};
 pub use sizing::large_case;
 pub use survey::{Status, Survey, Verdict};
 pub use timing::{Timed, geometric_mean, memory_bandwidth, race};

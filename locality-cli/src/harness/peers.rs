@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use locality_build::tool::{KernelEntry, Manifest, Options, Project};
+use libloading::Library;
+use locality_build::tool::{Generated, KernelEntry, Manifest, Options, Project};
 use locality_core::diagnostic::Result;
 use locality_core::interface::CFile;
 use locality_core::pipeline::original_symbol;
@@ -56,10 +57,21 @@ impl Peer {
         self.load(&files, &original_symbol(&entry.request, &self.project.target))
     }
 
-    /// A function of type `F` that these files define. Their library stays loaded for good.
+    /// The same for all the `functions` of a handle, of which `entry` is the first.
+    pub fn library(&self, entry: &KernelEntry, functions: &[Generated]) -> Result<&'static Library> {
+        let mut files = self.project.plain_c_files(entry, &functions[0].rewritten)?;
+        self.project.export_methods(&mut files, functions);
+        self.link(&files)
+    }
+
+    /// A function of type `F` that these files define.
     pub fn load<F: Copy>(&self, files: &[CFile], name: &str) -> Result<F> {
-        let library = open(&self.project.toolchain.link_shared(&self.project.compile(files)?)?)?;
-        symbol(Box::leak(Box::new(library)), name)
+        symbol(self.link(files)?, name)
+    }
+
+    /// The library stays loaded for good.
+    fn link(&self, files: &[CFile]) -> Result<&'static Library> {
+        Ok(Box::leak(Box::new(open(&self.project.toolchain.link_shared(&self.project.compile(files)?)?)?)))
     }
 }
 

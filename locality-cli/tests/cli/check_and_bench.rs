@@ -214,3 +214,23 @@ fn every_command_takes_the_builtin_math_functions() {
     let explained = folder.run("explain ours --set n=100").ok();
     assert!(explained.contains(" takes the "), "{explained}");
 }
+
+#[test]
+fn a_handle_with_sizes_is_explained_and_timed_beside_its_peers() {
+    let c = "#include <assert.h>
+    #include <stdlib.h>
+    typedef struct { float *gains; } mixer;
+    mixer *mixer_new(int n) { mixer *m = malloc(sizeof *m); m->gains = calloc(n, sizeof(float)); return m; }
+    void mix(mixer *m, float *x, int *left) {
+        assert(*left == 50);
+        for (; *left > 0; --*left) x[*left - 1] += m->gains[*left - 1];
+    }";
+    let manifest =
+        "handles: {Mixer: {source: k.c, new: mixer_new, sizes: {n: 50, left: 50}, methods: {mix: mix}}}";
+    let folder = Folder::new(&[("k.c", c), ("kernels.yaml", manifest)]);
+    assert!(folder.run("explain").ok().contains("Mixer_mix"));
+    let json = folder.run("bench --peers --time 1 --json").json();
+    let method = &json["sequences"][0];
+    assert_eq!((&method["name"], &method["arguments"]), (&"Mixer_mix".into(), &"(n=50) then ()".into()));
+    assert_eq!(method["peers"].as_array().unwrap().last().unwrap()["flags"], "-O3");
+}

@@ -6,10 +6,11 @@
 mod copies;
 mod memory;
 mod step;
+mod timing;
 
 use std::time::Duration;
 
-use locality_build::tool::{Generated, Project};
+use locality_build::tool::{Generated, KernelEntry, Project};
 use locality_core::diagnostic::Result;
 use locality_core::interface::Entry;
 use locality_core::ir::{CType, ParamKind, Scalar, Signature, State};
@@ -20,14 +21,13 @@ use serde::{Deserialize, Serialize};
 
 use super::library::{load_reference, open, reference_file, symbol};
 use super::reference::{Plan, Reference};
-use super::{Buffer, Child, Compiled, Placement, Purpose, Random, Status, Verdict, cpu_isas, isolate, race};
+use super::{Buffer, Child, Compiled, Peer, Placement, Purpose, Random, Status, Verdict, cpu_isas, isolate};
 use memory::Blocks;
-use step::{Guess, Step};
+use step::{Guess, MOST_ELEMENTS, Step};
 
 const SEQUENCES: u64 = 120;
 const MOST_CALLS: usize = 10;
 const SIZES: [usize; 6] = [1, 2, 4, 7, 16, 37];
-const TIMED_SIZES: [usize; 5] = [256, 64, 37, 16, 4];
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// What the C allocates starts as zeros, as it does in a handle.
 const ZEROED_MALLOC: &str = "#define malloc(bytes) lc_zeroed(bytes)\n";
@@ -51,8 +51,16 @@ pub struct Member {
     sizes: Vec<(String, f64)>,
     versions: Vec<(Isa, Compiled)>,
     untouched: Compiled,
+    untouched_symbol: String,
     /// For a variant whose parameters are not those of its C.
     reference: Option<Reference>,
+}
+
+impl Member {
+    /// Room for what it returns.
+    fn result(&self) -> Buffer {
+        Buffer::zeroed(self.given.result.as_ref().unwrap_or(&CType::Scalar(Scalar::U64)), 1, Placement::Start)
+    }
 }
 
 /// How a function's arguments become those of its C, if they are not the same. The error says why
@@ -86,6 +94,7 @@ fn plan_of(
 /// A handle, or a kernel with its variants.
 pub struct Sequences {
     name: String,
+    functions: Vec<Generated>,
     members: Vec<Member>,
     _object: libloading::Library,
 }
@@ -98,16 +107,6 @@ enum Event {
     Wrong(String),
 }
 
-/// How long one function and its C take.
-#[derive(Serialize, Deserialize)]
-pub struct Timing {
-    pub name: String,
-    pub kernel: String,
-    pub arguments: String,
-    pub seconds: f64,
-    pub untouched_seconds: f64,
-}
-
 impl Sequences {
     /// `functions` are those of one handle, or one kernel. Those that cannot be compared go to `skipped`.
     pub fn load(
@@ -116,7 +115,8 @@ impl Sequences {
         purpose: Purpose,
         skipped: &mut Vec<(String, String)>,
     ) -> Result<Sequences> {
-        let mut files = project.c_files_of_handle(functions);
+        let mut files: Vec<_> = functions.iter().flat_map(|function| project.c_files(function)).collect();
+        project.export_methods(&mut files, functions.iter().copied());
         for file in
             files.iter_mut().take(functions[0].kernel.sources.len()).filter(|_| purpose == Purpose::Checking)
         {
@@ -139,6 +139,7 @@ impl Sequences {
         for (Generated { kernel, rewritten }, entry, plan) in planned {
             let versions = entry.symbols.iter().filter(|(isa, _)| cpu_isas().contains(isa));
             let state = rewritten.outline.state.clone().unwrap_or_default();
+            let untouched_symbol = original_symbol(kernel, &project.target);
             members.push(Member {
                 name: entry.name.clone(),
                 duty: kernel.duty(),
@@ -155,7 +156,8 @@ impl Sequences {
                 versions: versions
                     .map(|(isa, name)| Ok((*isa, symbol(&object, name)?)))
                     .collect::<Result<_>>()?,
-                untouched: symbol(&object, &original_symbol(kernel, &project.target))?,
+                untouched: symbol(&object, &untouched_symbol)?,
+                untouched_symbol,
                 reference: plan.map(|plan| load_reference(&object, entry, plan)).transpose()?,
             });
         }
@@ -169,9 +171,21 @@ impl Sequences {
         }
         Ok(Sequences {
             name: kernel.handle.as_ref().map_or(&kernel.name, |it| &it.name).value.clone(),
+            functions: functions.iter().copied().cloned().collect(),
             members,
             _object: object,
         })
+    }
+
+    /// The name of the first function, whose entry in the manifest has the sources of all.
+    pub fn first_function(&self) -> &str {
+        &self.functions[0].kernel.name.value
+    }
+
+    /// The untouched C of each member, as a peer builds it.
+    pub fn built_by(&self, peer: &Peer, first: &KernelEntry) -> Result<Vec<Compiled>> {
+        let library = peer.library(first, &self.functions)?;
+        self.members.iter().map(|member| symbol(library, &member.untouched_symbol)).collect()
     }
 
     fn with_duty(&self, duty: Option<Duty>) -> Vec<usize> {
@@ -223,8 +237,8 @@ impl Sequences {
         let (mut blocks, mut state, mut done) = (Blocks::new(), std::ptr::null_mut(), Vec::new());
         for choices in duties.map(|duty| self.with_duty(duty)).filter(|choices| !choices.is_empty()) {
             let at = random.pick(&choices);
-            let (member, guess) =
-                (&self.members[at], Guess { size: random.pick(&SIZES), is_even: random.below(3) == 0, set });
+            let (member, size) = (&self.members[at], random.pick(&SIZES));
+            let guess = Guess { size, is_even: random.below(3) == 0, most_elements: MOST_ELEMENTS, set };
             let ((isa, version), seed) = (random.pick(&member.versions), random.bits());
             let [mut ours, mut theirs] = [(); 2].map(|()| Step::guess(member, &guess, Random::new(seed)));
             child.send(&Event::Running(at, format!("{}{} on {}", member.name, ours.show(), isa.name())));
@@ -239,55 +253,5 @@ impl Sequences {
                 None => child.send(&Event::Passed),
             }
         }
-    }
-
-    /// Times each method or kernel beside its C. One for which no input is found gives its name.
-    pub fn time(&self, set: &[(String, f64)], budget: Duration) -> Vec<std::result::Result<Timing, String>> {
-        let timed = self.members.iter().filter(|member| matches!(member.duty, None | Some(Duty::Method)));
-        let time = |member: &Member| {
-            let tries = TIMED_SIZES.into_iter().flat_map(|size| (0..12).map(move |seed| (size, seed)));
-            let timing = tries.into_iter().find_map(|(size, seed)| {
-                let (guess, mut found) = (Guess { size, is_even: seed == 0, set }, None);
-                let run = |child: &Child<Timing>| {
-                    child.allow(TIME_LIMIT + 4 * budget);
-                    self.time_one(member, &guess, seed, budget).inspect(|timing| child.send(timing));
-                };
-                isolate(run, |timing| found = Some(timing)).ok().and(found)
-            });
-            timing.ok_or_else(|| member.name.clone())
-        };
-        timed.map(time).collect()
-    }
-
-    fn time_one(&self, member: &Member, guess: &Guess, seed: u64, budget: Duration) -> Option<Timing> {
-        let (mut blocks, mut state, mut steps) = (Blocks::new(), std::ptr::null_mut(), Vec::new());
-        let constructor = self.with_duty(Some(Duty::New)).first().map(|at| &self.members[*at]);
-        let best = |member: &Member| member.versions.last().map(|(_, version)| *version);
-        for member in constructor.into_iter().chain([member]) {
-            let [mut ours, mut theirs] =
-                [(); 2].map(|()| Step::guess(member, guess, Random::named(seed, &member.name)));
-            ours.compare(&mut theirs, (best(member)?, &mut blocks), &mut state).ok()?;
-            steps.push((ours, theirs));
-        }
-        let arguments = Vec::from_iter(steps.iter().map(|(ours, _)| ours.show())).join(" then ");
-        let ((ours, theirs), version) = (steps.last_mut()?, best(member)?);
-        let result = Buffer::zeroed(
-            member.given.result.as_ref().unwrap_or(&CType::Scalar(Scalar::U64)),
-            1,
-            Placement::Start,
-        );
-        let mut is_refused = false;
-        let mut safe = || is_refused |= ours.call_safe(version, &mut blocks, &result).is_err();
-        // SAFETY: it is not, if the call cannot be repeated. Then this process ends, or its timing is dropped.
-        let mut untouched = || unsafe { theirs.call_untouched(&mut state, &result) };
-        let times = race(&mut [&mut safe, &mut untouched], budget);
-        let (name, kernel) = (member.name.clone(), self.name.clone());
-        (!is_refused).then(|| Timing {
-            name,
-            kernel,
-            arguments,
-            seconds: times[0],
-            untouched_seconds: times[1],
-        })
     }
 }

@@ -12,12 +12,15 @@ use super::memory::{Blocks, offset_of};
 
 /// The most rows or entries that a table is given.
 const MOST_ENTRIES: usize = 40;
+/// The same for the elements of a slice.
+pub const MOST_ELEMENTS: usize = 4_000_000;
 
 /// How arguments are guessed.
 pub struct Guess<'a> {
     pub size: usize,
     /// Whether every integer is `size`, rather than most.
     pub is_even: bool,
+    pub most_elements: usize,
     pub set: &'a [(String, f64)],
 }
 
@@ -49,6 +52,8 @@ impl Value {
 pub struct Step<'a> {
     pub member: &'a Member,
     values: Vec<Value>,
+    /// The slices that `sizes` names, each with the bytes of its first element.
+    stated: Vec<(usize, Vec<u8>)>,
 }
 
 impl<'a> Step<'a> {
@@ -64,7 +69,7 @@ impl<'a> Step<'a> {
             |name: &str| guess.set.iter().chain(&member.sizes).find(|(own, _)| own == name).map(|it| it.1);
         let largest =
             guess.set.iter().chain(&member.sizes).fold(size as f64, |most, (_, value)| most.max(*value));
-        let length = (16.0 * largest * largest).clamp(256.0, 4e6) as usize;
+        let length = (16.0 * largest * largest).clamp(256.0, guess.most_elements as f64) as usize;
         let mut value = |param: &Param| {
             let mut buffer = |ty: &CType, length: usize| {
                 let mut buffer = Buffer::zeroed(ty, length, Placement::End);
@@ -97,7 +102,22 @@ impl<'a> Step<'a> {
                 (ParamKind::Raw { .. }, _) => unreachable!("only `unsafe` gives one"),
             }
         };
-        Step { member, values: member.given.params.iter().map(&mut value).collect() }
+        let values: Vec<Value> = member.given.params.iter().map(&mut value).collect();
+        let first_element = |(at, param): (usize, &Param)| match (stated(&param.name), &values[at]) {
+            (Some(_), Value::Slice(slice)) => Some((at, slice.bytes()[..slice.element().bytes()].to_vec())),
+            _ => None,
+        };
+        let stated = member.given.params.iter().enumerate().filter_map(first_element).collect();
+        Step { member, values, stated }
+    }
+
+    /// Puts back each count that is passed by pointer, which the last call may have used up.
+    pub fn restore_stated(&mut self) {
+        for (at, bytes) in &self.stated {
+            if let Value::Slice(slice) = &mut self.values[*at] {
+                slice.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
+            }
+        }
     }
 
     /// The scalar arguments, as text.
@@ -112,24 +132,16 @@ impl<'a> Step<'a> {
         format!("({})", Vec::from_iter(scalars).join(", "))
     }
 
-    fn result(&self) -> Buffer {
-        Buffer::zeroed(
-            self.member.given.result.as_ref().unwrap_or(&CType::Scalar(Scalar::U64)),
-            1,
-            Placement::Start,
-        )
-    }
-
-    /// Calls the untouched C, whose state's pointer is kept in `state`.
+    /// Calls a build of the untouched C, whose state's pointer is kept in `state`.
     ///
     /// # Safety
     ///
     /// The safe function must have taken the same call after the same earlier ones.
-    pub unsafe fn call_untouched(&mut self, state: &mut *mut c_void, result: &Buffer) {
+    pub unsafe fn call_untouched(&mut self, build: Compiled, state: &mut *mut c_void, result: &Buffer) {
         let given = self.member.given.params.iter().zip(&mut self.values);
         let words = given.flat_map(|(param, value)| value.words(param)).chain([result.address() as u64]);
         // SAFETY: the caller's promise.
-        unsafe { (self.member.untouched)(std::ptr::from_mut(state).cast(), Vec::from_iter(words).as_ptr()) };
+        unsafe { build(std::ptr::from_mut(state).cast(), Vec::from_iter(words).as_ptr()) };
     }
 
     /// A copy in the form that a reference takes.
@@ -168,7 +180,7 @@ impl<'a> Step<'a> {
                 *value = Value::Slice(slice);
             }
         }
-        Some(expected.result.unwrap_or_else(|| self.result()))
+        Some(expected.result.unwrap_or_else(|| self.member.result()))
     }
 
     /// Calls a version of the safe function, as the generated Rust would.
@@ -244,7 +256,7 @@ impl<'a> Step<'a> {
         (version, blocks): (Compiled, &mut Blocks),
         state: &mut *mut c_void,
     ) -> Result<Option<String>, String> {
-        let (mut ours, mut theirs) = (self.result(), self.result());
+        let (mut ours, mut theirs) = (self.member.result(), self.member.result());
         self.call_safe(version, blocks, &ours)?;
         // SAFETY: the safe function has just taken this call.
         unsafe {
@@ -254,7 +266,7 @@ impl<'a> Step<'a> {
                         .call_on_copies(reference, self, state)
                         .ok_or("its guessed views have no end, or overlap")?
                 }
-                None => twin.call_untouched(state, &theirs),
+                None => twin.call_untouched(self.member.untouched, state, &theirs),
             }
         }
         if let Some(ty) = &self.member.state.returns {
