@@ -200,9 +200,10 @@ impl Interior<'_> {
             Eq | Ne => self.decide_apart(gap).then(|| Expr::bool(*op == Ne)),
             Min | Max => {
                 let a_wins = if *op == Min { gap } else { -gap };
+                let is_clamp = !is_loop_bound || self.may_be_either_end(&a_wins);
                 let is_a = match (a.uses(var), b.uses(var)) {
-                    (true, false) if !is_loop_bound => self.assume(a_wins).then_some(true),
-                    (false, true) if !is_loop_bound => self.assume(-a_wins).then_some(false),
+                    (true, false) if is_clamp => self.assume(a_wins).then_some(true),
+                    (false, true) if is_clamp => self.assume(-a_wins).then_some(false),
                     _ => self.decide(a_wins),
                 };
                 is_a.map(|is_a| if is_a { a } else { b }.clone())
@@ -273,6 +274,16 @@ impl Interior<'_> {
         at.atoms().all(|atom| wraps(atom) || !atom.uses_any(self.counters)).then_some(End::Low)
     }
 
+    /// Whether the goal's limit is one of two sizes that the loop's length adds, as in a convolution's
+    /// `n + m - 1`. Nothing then tells which is the large one.
+    fn may_be_either_end(&self, goal: &Poly) -> bool {
+        let end = Poly::of(&self.counted.end);
+        let sizes = Vec::from_iter(end.terms().filter(|(atoms, _)| !atoms.is_empty()));
+        let is_size = |at: &Poly, size: &[Expr]| at.exceeds(&Poly::term(size.to_vec(), 1)).is_some();
+        matches!(sizes[..], [(a, 1), (b, 1)]
+            if self.limit(goal).is_some_and(|(_, at)| is_size(&at, a) || is_size(&at, b)))
+    }
+
     /// Assumes `goal >= 0` if the iterations where it fails look like a border.
     fn assume_if_border(&mut self, goal: Poly) -> bool {
         self.limit(&goal).is_some_and(|(side, at)| self.side_of(&at) == Some(side)) && self.assume(goal)
@@ -285,6 +296,10 @@ impl Interior<'_> {
         let (subscript, limit) = if is_first { (a, b) } else { (b, a) };
         if limit.as_int().is_some() {
             self.subscripts.insert(subscript.clone());
+            let above = if is_first { -goal.clone() - 1 } else { goal.clone() };
+            if self.may_be_either_end(&above) {
+                return self.assume(above).then_some(!is_first);
+            }
         } else if self.subscripts.contains(subscript) && !limit.uses_any(self.counters) {
             return self.assume(if is_first { goal } else { -goal - 1 }).then_some(is_first);
         }

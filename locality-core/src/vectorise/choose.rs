@@ -2,6 +2,7 @@
 
 use super::large::{self, Setting};
 use super::plan::Plan;
+use super::queued_sums::sums_scattered_rows;
 use super::{Gain, Obstacle, has_loop, hinders_compiler, recast, rows, small_blocks, sums};
 use crate::analysis::cost::instructions;
 use crate::analysis::effects::Effects;
@@ -235,7 +236,7 @@ impl Chooser<'_, '_> {
         }
         if self.context.variant.math == Math::Exact
             && !self.is_original
-            && let Some(block) = sums::side_by_side(self.program, counted, self.context.isa(), loc)
+            && let Some(block) = sums::side_by_side(self.program, counted, after, self.context.isa(), loc)
         {
             let text = format!("loop `{}` has one of its sums in each lane", self.program[counted.var].name);
             self.context.remark(Topic::Vector, self.program.location(loc), text);
@@ -284,6 +285,7 @@ impl Chooser<'_, '_> {
         }
         if counted.mode == LoopMode::Plain
             && (gain < Gain::Full || is_fixed || has_bit_loop)
+            && (is_fixed || !sums_scattered_rows(self.program, counted, self.context.isa()))
             && (!self.is_original || (hinders_compiler(&counted.body) && !has_loop(&counted.body)))
             && let Some(vectorised) = self.attempt(counted, loc, after, rival)
         {

@@ -41,6 +41,7 @@ mod plan;
 mod predictors;
 mod prepare;
 mod promote;
+mod queued_sums;
 mod readable;
 mod recast;
 mod recompute;
@@ -161,7 +162,7 @@ fn each_function(program: &mut Program, context: &mut Context, is_original: bool
         }
         let body = if is_original { body } else { collapse::collapse_rows(program, body) };
         let body = if is_original && !clamps(&body) { body } else { borders::split_borders(program, body) };
-        Chooser {
+        let (body, _) = Chooser {
             program,
             context,
             setting: setting.clone(),
@@ -169,7 +170,7 @@ fn each_function(program: &mut Program, context: &mut Context, is_original: bool
             liveness: Liveness::default(),
             open_sums: Vec::new(),
         }
-        .block(body, Vars::new())
-        .0
+        .block(body, Vars::new());
+        if is_original { body } else { queued_sums::queue_sums(program, context, body) }
     });
 }

@@ -61,19 +61,29 @@ impl Prover {
         }
         self.steps -= 1;
         let split = Split { goal: &goal, atom, slope: goal.slope(atom), may_ask, about: OnceCell::new() };
+        if may_ask && let Some(condition) = self.by_reflection(facts, &split) {
+            return condition;
+        }
         self.by_cancelling(facts, &split)
             .or(|| self.by_sign(facts, &split))
             .or(|| self.by_cases(facts, &split))
     }
 
+    /// Takes a reflected index to reach its mirror. Other bounds on it would seldom ask less, and
+    /// those of a row and a column multiply.
+    fn by_reflection(&mut self, facts: &Facts, split: &Split) -> Option<Condition> {
+        let sign = split.likely_sign();
+        let bound = mirror(facts, split.atom).filter(|it| it.slope(split.atom).constant_term() * sign > 0)?;
+        let mut prover = Prover { steps: MOST_ENTRY_STEPS, used: Vec::new() };
+        let condition = prover.goal(facts, split.goal.clone(), false).or(|| {
+            self.goal(facts, split.slope.clone() * sign, true).and(|| self.at(facts, split, sign, bound))
+        });
+        (condition != Condition::Never).then_some(condition)
+    }
+
     /// A rising goal is least at the atom's lower bound, and a falling one at its upper bound.
     fn by_sign(&mut self, facts: &Facts, split: &Split) -> Condition {
-        let likely =
-            if split.slope.terms().any(|(product, coefficient)| coefficient > 0 && !product.is_empty()) {
-                1
-            } else {
-                split.slope.as_constant().map_or(-1, i128::signum)
-            };
+        let likely = split.likely_sign();
         for sign in [likely, -likely] {
             if self.goal(facts, split.slope.clone() * sign, false) == Condition::Always {
                 return self.at_bound(facts, split, sign);
@@ -98,17 +108,28 @@ impl Prover {
     }
 
     fn at_bound(&mut self, facts: &Facts, split: &Split, sign: i128) -> Condition {
-        let mut any = Condition::Never;
-        for bound in self.bounds(facts, split, sign) {
-            any = any.or(|| {
-                let scale = bound.slope(split.atom).constant_term().abs();
-                // The goal is whole, so scaling it leaves `scale - 1` of slack.
-                let next =
-                    split.goal.clone() * scale + (scale - 1) - split.slope.clone() * sign * bound.clone();
-                self.deeper(facts, split, Some(bound), next)
-            });
+        let bounds = self.bounds(facts, split, sign).into_iter();
+        bounds.fold(Condition::Never, |any, bound| any.or(|| self.at(facts, split, sign, bound)))
+    }
+
+    fn at(&mut self, facts: &Facts, split: &Split, sign: i128, bound: Poly) -> Condition {
+        let scale = bound.slope(split.atom).constant_term().abs();
+        let rest = bound.clone() - Poly::of(split.atom) * (scale * sign);
+        // From `2 * i < n`, the access to `x[2 * i + 1]` needs one element less where `n` is even.
+        if split.may_ask
+            && scale > 1
+            && split.slope.as_constant().is_some_and(|slope| slope.abs() > 1)
+            && rest.degree() == 1
+            && rest.terms().count() <= 2
+            && rest.is_within(1 << 32)
+            && rest.atoms().all(|atom| facts.is_known_at_entry(atom))
+        {
+            let extreme = floor_div(&rest, &Poly::constant(scale)) * -sign;
+            return self.deeper(facts, split, Some(bound), split.replaced(&extreme));
         }
-        any
+        // The goal is whole, so scaling it leaves `scale - 1` of slack.
+        let next = split.goal.clone() * scale + (scale - 1) - split.slope.clone() * sign * bound.clone();
+        self.deeper(facts, split, Some(bound), next)
     }
 
     /// Subtracts a fact such as `y * w + x < n`, in which the atom has the goal's run-time slope.
@@ -231,6 +252,11 @@ impl Split<'_> {
         };
         self.about.get_or_init(|| facts_about(facts, self.atom).into_iter().map(with_slope).collect())
     }
+    fn likely_sign(&self) -> i128 {
+        let rises = self.slope.terms().any(|(product, coefficient)| coefficient > 0 && !product.is_empty());
+        if rises { 1 } else { self.slope.as_constant().map_or(-1, i128::signum) }
+    }
+
     /// The goal with one factor of the atom replaced.
     fn replaced(&self, value: &Poly) -> Poly {
         self.goal.clone() + self.slope.clone() * (value.clone() - Poly::of(self.atom))
@@ -267,15 +293,7 @@ fn facts_about(facts: &Facts, atom: &Expr) -> Vec<Poly> {
         facts.known.iter().rev().filter(|fact| concerns(fact)).map(|fact| Poly::clone(fact)).collect();
     if let ExprKind::Binary(op, left, right) = atom.kind() {
         let (own, left, right) = (Poly::of(atom), Poly::of(left), Poly::of(right));
-        // In a reflection the operands move against each other, and their mean is the best bound.
-        let mean = left.clone() + right.clone();
-        if matches!(op, BinaryOp::Min | BinaryOp::Max)
-            && !at_entry
-            && mean.atoms().all(|atom| facts.is_known_at_entry(atom))
-        {
-            about.push((mean - own.clone() * 2) * if *op == BinaryOp::Min { 1 } else { -1 });
-        }
-        about.extend(reflected_twice(atom).filter(|_| !at_entry).map(|least| own.clone() - least));
+        about.extend(mirror(facts, atom));
         match op {
             BinaryOp::Min => about.extend([left - own.clone(), right - own]),
             BinaryOp::Max => about.extend([own.clone() - left, own - right]),
@@ -287,6 +305,22 @@ fn facts_about(facts: &Facts, atom: &Expr) -> Vec<Poly> {
         }
     }
     about
+}
+
+/// The best bound on a reflection, as a fact: its operands move against each other, so it stays on
+/// one side of their mean.
+fn mirror(facts: &Facts, atom: &Expr) -> Option<Poly> {
+    let ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), left, right) = atom.kind() else {
+        return None;
+    };
+    let (own, sum) = (Poly::of(atom), Poly::of(left) + Poly::of(right));
+    if facts.is_known_at_entry(atom) {
+        None
+    } else if sum.atoms().all(|atom| facts.is_known_at_entry(atom)) {
+        Some(((sum - own * 2) * if *op == BinaryOp::Min { 1 } else { -1 }).tightened())
+    } else {
+        reflected_twice(atom).map(|least| own - least)
+    }
 }
 
 /// A lower bound on `max(min(i, far - i), -i)`, a reflection at both ends: the mean of `i` and

@@ -90,10 +90,9 @@ impl Cell {
                 && !tested.is_empty()
                 && tested.iter().all(|var| self.offset.uses(*var))
         };
-        let is_kept_inside = any_stmt(
-            block,
-            &mut |stmt| matches!(&stmt.kind, StmtKind::If { condition, .. } if condition.contains(&mut |test| is_bound(test))),
-        );
+        let has_bound = |stmt: &Stmt| stmt.exprs().iter().any(|own| own.contains(&mut |test| is_bound(test)));
+        let is_kept_inside = loops.iter().any(|site| has_bound(site.stmt(&session.program)))
+            || any_stmt(block, &mut |stmt| matches!(stmt.kind, StmtKind::If { .. }) && has_bound(stmt));
 
         if self.is_written && !session.may_store_back(self.buffer) {
             let element = session.program.show(&self.load);

@@ -4,6 +4,7 @@ use super::lanes::{choose_vectors, keep_short_runs_apart, keep_sums_in_registers
 use super::{CHAINS, Jam, ROWS};
 use crate::analysis::cost::{SLOW, slowest_operation};
 use crate::analysis::reduction::reduction;
+use crate::analysis::stride::Stride;
 use crate::ir::StmtKind;
 use crate::ir::Vars;
 use crate::ir::walk_stmts;
@@ -54,7 +55,9 @@ pub fn rows_side_by_side(plan: &mut Planner, inner: &Inner) -> Option<Jam> {
         return cascade(plan, &parent.name);
     }
     let in_lanes = inner.sums() > 0 && !own.depends_on(parent) && !is_small;
-    if in_lanes && rows_in_lanes(plan, inner) {
+    // Rows that start anywhere would be gathered term by term. `vectorise` queues their sums instead.
+    let is_scattered = inner.walks(last - 1, Stride::is_irregular) && inner.sums() == 1;
+    if in_lanes && (is_scattered && !has_slow_terms(plan, own) || rows_in_lanes(plan, inner)) {
         return None;
     }
     // In the rest of a strip the sums are so short that the CPU overlaps them by itself.
