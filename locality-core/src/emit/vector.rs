@@ -112,6 +112,21 @@ impl Emitter<'_> {
         );
         self.formula(&format!("{stem}_{}", to.scalar.name()), to, &[operand], |this, p| {
             let (value, past) = (p[0].clone(), Expr::whole(from, greatest + 1));
+            if from.scalar == Scalar::F64 && to.scalar == Scalar::I32 {
+                // A `double` holds the greatest integer, and the instruction gives the least for all below that.
+                let lowered = if may_be_large {
+                    Expr::whole(from, greatest).lesser(value.clone())
+                } else {
+                    value.clone()
+                };
+                let number = (lowered.clone().bitcast(from.mask()) & value.clone().equals(value.clone()))
+                    .bitcast(from);
+                if let Some(converted) =
+                    this.x86_convert(if may_be_nan { &number } else { &lowered }, to, false)
+                {
+                    return Self::verbatim(&converted.0, to);
+                }
+            }
             if to.scalar == Scalar::I32
                 && let Some(converted) = this.x86_convert(&value, to, false)
             {
@@ -155,7 +170,8 @@ impl Emitter<'_> {
         if is_join && let Some(joined) = self.x86_join(a, b, ty) {
             return joined;
         }
-        if let Some(code) = self.x86_shuffle_bytes(a, b, lanes).or_else(|| self.x86_slide(a, b, lanes)) {
+        let own = self.x86_shuffle_bytes(a, b, lanes).or_else(|| self.x86_slide(a, b, lanes));
+        if let Some(code) = own.or_else(|| self.x86_interleave_words(a, b, lanes)) {
             return code;
         }
         let (count, first) = (a.ty().lanes, lanes[0]);

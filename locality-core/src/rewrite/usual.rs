@@ -9,7 +9,7 @@
 use crate::ir::Vars;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Budget, specialised, versions};
+use super::{Budget, MOST_UNROLLED_TRIPS, specialised, versions};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, For, Program, Scalar, Stmt, StmtKind, UnaryOp};
@@ -69,7 +69,13 @@ pub fn version_increments(program: &mut Program) {
     fn each_nest(program: &mut Program, block: &mut Block, facts: &Facts, budget: &mut Budget) {
         for mut stmt in std::mem::take(block) {
             let nest = std::slice::from_ref(&stmt);
-            let found = if stmt.as_loop().is_some() { increments(facts, nest) } else { BTreeSet::new() };
+            // The compiler unrolls a short loop, and could not vectorise the one around two versions of it.
+            let is_long = |counted: &For| {
+                has_loop(&counted.body)
+                    || counted.constant_trips().is_none_or(|trips| trips > MOST_UNROLLED_TRIPS)
+            };
+            let found =
+                if stmt.as_loop().is_some_and(is_long) { increments(facts, nest) } else { BTreeSet::new() };
             if !found.is_empty() && budget.take(1, nest) == 1 {
                 block.extend(with_unit_increments(program, nest, found));
             } else {

@@ -107,6 +107,8 @@ pub struct Table {
     pub rounds: bool,
     /// It has `DotPairs` and `SumDifferences` as instructions.
     pub sums_narrow_lanes: bool,
+    /// Interleaving two rows for `DotPairs` is quicker than widening each for a product.
+    pub pairs_products: bool,
     /// It has `Pack`, `Mean` and the saturated operations as instructions.
     pub saturates: bool,
     /// It has `MulHalves`.
@@ -139,6 +141,7 @@ const SSE2: Table = Table {
     converts_longs: false,
     rounds: false,
     sums_narrow_lanes: true,
+    pairs_products: false,
     saturates: true,
     multiplies_halves: false,
     compresses: false,
@@ -202,6 +205,7 @@ const AVX2: Table = Table {
     has_int_lanes: true,
     has_long_lanes: true,
     rounds: true,
+    pairs_products: true,
     multiplies_halves: true,
     compresses: true,
     looks_up_bytes: true,

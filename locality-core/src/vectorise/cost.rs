@@ -1,8 +1,8 @@
 //! Whether lanes pay.
 
-use super::Obstacle;
 use super::plan::Plan;
 use super::stages::Stage;
+use super::{Obstacle, saturates_floats};
 use crate::analysis::cost::{instructions, is_inline};
 use crate::analysis::effects::has_open_loop;
 use crate::ir::BufferId;
@@ -65,7 +65,7 @@ pub fn check_isa(program: &Program, plan: &Plan) -> Result<(), Obstacle> {
 /// Refuses vector code that the `scalar` body, or the C compiler's own vectoriser, would match.
 pub fn check_worth(plan: &Plan, scalar: &[Stmt], vector: &Stage, cost: f64) -> Result<(), Obstacle> {
     let least_bytes = if plan.widest < 4 && !plan.kept.is_empty() { 8 } else { 16 };
-    if vector.traits.narrowest * vector.iterations < least_bytes {
+    if vector.traits.narrowest * vector.iterations < least_bytes && !saturates_floats(&plan.body) {
         return Err(Obstacle::CompilerDoesBetter);
     }
     // No vector register outlives a call, so each call for a lane saves and restores them.

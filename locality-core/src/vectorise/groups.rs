@@ -31,6 +31,8 @@ pub type Fields = BTreeMap<i128, Expr>;
 pub struct Groups {
     loaded: BTreeMap<(Record, u32), Fields>,
     waiting: BTreeMap<(Record, u32), Fields>,
+    /// Sums of products that an even register has worked out for the next one too.
+    pub products: BTreeMap<(Expr, u32), [Expr; 2]>,
 }
 
 /// How much of each row is moved at once when lanes lie a row apart. Filling a register from two
@@ -57,6 +59,7 @@ impl Widener<'_> {
     /// Writes every waiting store and forgets every loaded value.
     pub fn settle(&mut self) -> Result<(), Obstacle> {
         self.groups.loaded.clear();
+        self.groups.products.clear();
         self.flush_all()
     }
 

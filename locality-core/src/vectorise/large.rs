@@ -20,9 +20,10 @@ use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, canonical};
 use crate::analysis::stride::{Record, Stride, split_field};
 use crate::ir::{
-    Access, BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Role, Scalar,
-    Stmt, StmtKind, VarId, accesses, any_stmt, assigned_vars, stored_buffers, walk_exprs, walk_stmts,
+    Access, BinaryOp, Block, BufferId, BufferKind, Expr, ExprKind, For, LoopMode, Program, Scalar, Stmt,
+    StmtKind, VarId, accesses, any_stmt, assigned_vars, stored_buffers, walk_exprs, walk_stmts,
 };
+use crate::rewrite::versions;
 use crate::target::{LINE_BYTES, Machine};
 
 /// A shorter run is mostly its ends, which go through the caches.
@@ -397,7 +398,7 @@ impl Builder<'_> {
         mut large: Large,
         lanes: u32,
         registers: u32,
-    ) -> Result<Stmt, Obstacle> {
+    ) -> Result<Block, Obstacle> {
         let registers = registers * large.stores;
         let mut whole = self.large_loop(&large, lanes, registers)?;
         // Overlapping 64-byte loads of a line that is not yet in L1 take three times as long as halves.
@@ -407,10 +408,9 @@ impl Builder<'_> {
         }
         large.setup.push(whole);
         large.setup.extend(self.single_vectors(lanes, registers)?);
-        Ok(Stmt::branch_as(
-            Role::Version("the data is too large for the caches"),
-            large.holds,
-            large.setup,
+        Ok(versions(
+            "the data is too large for the caches",
+            vec![(large.holds, large.setup)],
             usual,
             self.plan.loc,
         ))

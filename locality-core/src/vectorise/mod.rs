@@ -40,6 +40,7 @@ mod pairs;
 mod plan;
 mod predictors;
 mod prepare;
+mod products;
 mod promote;
 mod queued_sums;
 mod readable;
@@ -123,8 +124,8 @@ pub fn vectorise_original(program: &mut Program, context: &mut Context) {
 
 fn hinders_compiler(block: &[Stmt]) -> bool {
     chooses_narrow_values(block)
+        || saturates_floats(block)
         || any_expr(block, &mut |part| match part.kind() {
-            ExprKind::Cast(from) => from.scalar().is_float() && part.scalar().is_integer(),
             // In 64 bits, where the source had 32.
             ExprKind::Load(_, offset) => offset.contains(&mut |part| {
                 part.as_division().is_some_and(|(dividend, _)| {
@@ -133,6 +134,13 @@ fn hinders_compiler(block: &[Stmt]) -> bool {
             }),
             _ => is_nan_test(part),
         })
+}
+
+fn saturates_floats(block: &[Stmt]) -> bool {
+    any_expr(
+        block,
+        &mut |part| matches!(part.kind(), ExprKind::Cast(from) if from.scalar().is_float() && part.scalar().is_integer()),
+    )
 }
 
 /// Where arithmetic wraps, the C compiler no longer sees that a choice among 8- or 16-bit values fits their lanes.

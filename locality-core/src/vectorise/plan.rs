@@ -22,6 +22,7 @@ use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
 use super::groups::row_piece_bytes;
+use super::products::gather_products;
 use super::reduction::{self, Carried};
 use super::{Expr, Obstacle, Stmt, StmtKind, narrow, prepare};
 use crate::analysis::effects::{changed_buffers, has_checks};
@@ -95,6 +96,10 @@ impl Plan {
         body = spell_out_bit_counts(program, body);
         narrow::narrow_variables(program, &mut body, after);
         forward_offsets(program, &mut body);
+        if isa.table().pairs_products {
+            let carried = carried_vars(&body);
+            body = gather_products(program, body, var, &carried);
+        }
         // A clamp reads its value once only when it has been seen as one.
         let live = after | &carried_vars(&body);
         let mut body = (0..2).fold(remove_dead_code(body, &live), |body, _| {

@@ -23,10 +23,10 @@ use crate::analysis::liveness::exposed;
 use crate::analysis::poly::{Poly, canonical};
 use crate::analysis::reduction::{Extreme, as_extreme, picked};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Role, Scalar, Stmt, StmtKind, VarId, Vars,
+    BinaryOp, Block, Expr, ExprKind, For, Loc, LoopMode, Program, Scalar, Stmt, StmtKind, VarId, Vars,
     rewrite_exprs, walk_exprs, walk_stmts,
 };
-use crate::rewrite::{copies, forward_offsets, with_unit_step};
+use crate::rewrite::{copies, forward_offsets, versions, with_unit_step};
 
 const LONGEST_PERIOD: i128 = 4;
 
@@ -58,12 +58,10 @@ impl Surround {
 
     pub fn around(self, inside: Block, loc: Loc) -> Block {
         let then = [self.before, inside, self.after].concat();
-        if self.condition == Expr::bool(true) {
-            then
-        } else {
-            let role = if self.otherwise.is_empty() { Role::Choice } else { Role::Version(self.purpose) };
-            vec![Stmt::branch_as(role, self.condition, then, self.otherwise, loc)]
+        if self.otherwise.is_empty() && self.condition != Expr::bool(true) {
+            return vec![Stmt::when(self.condition, then, loc)];
         }
+        versions(self.purpose, vec![(self.condition, then)], self.otherwise, loc)
     }
 }
 

@@ -23,7 +23,7 @@ const CHANNELS: [i128; 4] = [1, 2, 3, 4];
 const BUTTERFLIES: [i128; 3] = [1, 2, 4];
 /// Rows of an image look the same as channels, so versions for those must be cheap to build.
 const MOST_CHANNEL_NODES: usize = 80;
-const BLOCK_WIDTHS: [i128; 2] = [8, 16];
+const BLOCK_WIDTHS: [i128; 3] = [8, 16, 32];
 /// The elements that share one scale in quantised weights.
 const GROUP_WIDTHS: [i128; 2] = [32, 64];
 const MOST_BLOCK_NODES: usize = 150;
@@ -92,6 +92,7 @@ pub fn block_widths(
     let are_groups = !inner.is_empty() && inner.iter().all(is_grouped);
     let widths =
         BLOCK_WIDTHS.iter().filter(|_| is_outermost).chain(GROUP_WIDTHS.iter().filter(|_| are_groups));
+    let widths = BTreeSet::from_iter(widths).into_iter();
     let version = |value: i128| {
         specialised(
             program,

@@ -194,6 +194,7 @@ impl Builder<'_> {
             _ => CHAINS,
         };
         let registers = if self.plan.has_pairs && waits { registers.div_ceil(2) } else { registers };
+        let registers = if traits.pairs_products { registers.max(2) } else { registers };
         self.counted
             .constant_trips()
             .map_or(registers, |count| (count / i128::from(lanes)).min(registers.into()) as u32)
@@ -228,8 +229,9 @@ impl Builder<'_> {
             check_worth(self.plan, &self.counted.body, &trial, cost)?;
         }
         let (traits, registers) = (trial.traits, self.registers(lanes, &trial, setting));
-        // The registers that one store takes.
-        let together = (1 << registers.ilog2()).min(traits.packed_registers.max(1));
+        // The registers that one store or sum takes.
+        let together =
+            (1 << registers.ilog2()).min(traits.packed_registers.max(1 + u32::from(traits.pairs_products)));
         let general = match self.plan.order {
             Some(_) => with_short_distances(self.program, &self.counted, self.plan.loc),
             None => vec![self.counted.clone().at(self.plan.loc)],
@@ -255,7 +257,7 @@ impl Builder<'_> {
         } else {
             loops.extend(self.whole_vectors(lanes, registers, is_pointwise)?);
             if let Some(large) = large {
-                loops = vec![self.with_large_version(loops, large, lanes, together)?];
+                loops = self.with_large_version(loops, large, lanes, together)?;
             }
             out.extend(loops);
             out.extend(self.last_iterations(lanes, traits, is_pointwise, setting));

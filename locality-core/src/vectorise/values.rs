@@ -203,6 +203,11 @@ impl Widener<'_> {
         {
             return self.each_lane(whole);
         }
+        if matches!(op, Add | Sub)
+            && let Some(sum) = self.paired_products(whole)?
+        {
+            return Ok(sum);
+        }
         if let Some(mask) = op.is_test().then(|| self.index_test(op, a, b)).flatten() {
             return Ok(mask);
         }

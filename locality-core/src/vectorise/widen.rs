@@ -31,6 +31,8 @@ pub struct Traits {
     pub reaches_next: bool,
     /// How many registers a store would pack into one.
     pub packed_registers: u32,
+    /// A sum of products would be quicker in two registers at a time.
+    pub pairs_products: bool,
 }
 
 /// The vector that stands for each variable in each register.

@@ -24,6 +24,16 @@ impl Emitter<'_> {
             let address = self.address(*buffer, offset).0;
             return self.extending_load(&address, from, to);
         }
+        if from.scalar == F64 && to == I32.lanes(2) && self.is_register(from) {
+            let mnemonic = if rounded { "cvtpd2dq" } else { "cvttpd2dq" };
+            let words = U64.lanes(2);
+            let padded = Self::verbatim(&self.instruction(mnemonic, None, words, &[operand]).0, words);
+            return Some(self.expr(&padded.lane(0).bitcast(to)));
+        }
+        if from == F32.lanes(2) && to.scalar == F64 && self.is_register(to) {
+            let padded = Expr::vector(vec![operand.clone().bitcast(U64), Expr::zero(U64)]);
+            return Some(self.instruction("cvtps2pd", None, to, &[&padded]));
+        }
         if !self.is_register(from) || !self.is_register(to) {
             return None;
         }
@@ -33,10 +43,22 @@ impl Emitter<'_> {
             (F64, F32) => "cvtpd2ps".to_owned(),
             (I32, F64) => "cvtdq2pd".to_owned(),
             (I64 | U64, I32 | U32) if self.has_evex() => "pmovqd".to_owned(),
+            (I64 | U64, I32 | U32) => return Some(self.low_halves(operand, to)),
             _ if is_widening => extension(from.scalar, to.scalar),
             _ => return None,
         };
         Some(self.instruction(&mnemonic, None, to, &[operand]))
+    }
+
+    /// One shuffle of the register's two halves, where gcc takes four.
+    fn low_halves(&mut self, operand: &Expr, to: Type) -> Code {
+        const EVEN_LANES: u32 = 0x88;
+        self.formula("low_halves", to, &[operand], |this, p| {
+            let words = p[0].clone().bitcast(to.scalar.lanes(2 * to.lanes));
+            let [low, high] =
+                [0, to.lanes].map(|at| Expr::shuffle(words.clone(), words.clone(), at..at + to.lanes));
+            Self::verbatim(&this.instruction("shufps", Some(EVEN_LANES), to, &[&low, &high]).0, to)
+        })
     }
 
     /// Floats as 64-bit integers, with the scalar instruction's result for those that do not fit.

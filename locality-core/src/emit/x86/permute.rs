@@ -33,6 +33,19 @@ impl Emitter<'_> {
         })
     }
 
+    /// The low or the high words of each 16 bytes in turn. gcc would load an operand once for each of the two.
+    pub fn x86_interleave_words(&mut self, a: &Expr, b: &Expr, lanes: &[u32]) -> Option<Code> {
+        let (ty, first) = (a.ty(), lanes[0]);
+        let in_turn = (0..ty.lanes).map(|at| at % 2 * ty.lanes + at / 8 * 8 + first + at % 8 / 2);
+        let fits = ty.scalar.bytes() == 2 && [0, 4].contains(&first) && lanes.iter().copied().eq(in_turn);
+        (fits && self.has_avx() && self.is_register(ty)).then(|| {
+            let held = r#"__asm__("" : "+v"(a)); return a;"#;
+            let [a, b] = [a, b]
+                .map(|row| Self::verbatim(&self.helper("held", ty, &[row], |_, _| held.to_owned()).0, ty));
+            self.instruction(if first == 0 { "punpcklwd" } else { "punpckhwd" }, None, ty, &[&a, &b])
+        })
+    }
+
     pub fn x86_look_up(&mut self, table: &Expr, numbers: &Expr) -> Code {
         let entry = |lane: u32| match table.kind() {
             ExprKind::Vector(entries) => entries[lane as usize % 16].clone(),

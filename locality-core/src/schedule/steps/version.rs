@@ -7,9 +7,9 @@
 
 use super::Rewrite;
 use crate::analysis::effects::is_invariant;
-use crate::ir::{Expr, Role, Stmt};
-
+use crate::ir::Expr;
 use crate::request::steps::Version;
+use crate::rewrite::versions;
 use crate::schedule::{Outcome, Refusal, Session};
 
 impl Rewrite for Version {
@@ -31,14 +31,9 @@ impl Rewrite for Version {
             }
             is_large = is_large & Expr::index(*least).at_most(count);
         }
-        let both = Stmt::branch_as(
-            Role::Version("the loops are long"),
-            is_large,
-            stmts.to_vec(),
-            stmts.to_vec(),
-            stmts[0].loc,
-        );
-        nest.replace(&mut session.program, vec![both]);
+        let both =
+            versions("the loops are long", vec![(is_large, stmts.to_vec())], stmts.to_vec(), stmts[0].loc);
+        nest.replace(&mut session.program, both);
         Ok(())
     }
 }
