@@ -294,8 +294,28 @@ fn fold(op: BinaryOp, left: &Expr, right: &Expr) -> Option<Expr> {
         (And, Some(1), _) if is_bool => Some(right.clone()),
         (And | Or, ..) if is_bool && left == right => Some(left.clone()),
         (And, _, Some(1)) | (And, Some(0), _) | (Or, Some(1), _) if is_bool => Some(left.clone()),
+        (And, _, Some(mask @ (1 | 3 | 7))) | (FloorMod, _, Some(mask @ (2 | 4 | 8))) if !is_bool => {
+            let low = low_bits(left, if op == And { mask } else { mask - 1 })?;
+            (!left.may_fail()).then(|| Expr::int(left.scalar(), low))
+        }
         _ => None,
     }
+}
+
+/// `value & mask` for a mask of a few low bits, where that is a constant, as for the byte `4 * i + 1` of a word.
+fn low_bits(value: &Expr, mask: i128) -> Option<i128> {
+    let low = match value.kind() {
+        ExprKind::Cast(from) if from.scalar().is_integer() && value.scalar().is_integer() => {
+            low_bits(from, mask)?
+        }
+        ExprKind::Binary(BinaryOp::Add, a, b) => low_bits(b, mask)? + low_bits(a, mask)?,
+        ExprKind::Binary(BinaryOp::Sub, a, b) => -low_bits(b, mask)? + low_bits(a, mask)?,
+        ExprKind::Binary(BinaryOp::Mul, a, b) => {
+            [a, b].iter().filter_map(|it| it.as_int()).find(|it| it & mask == 0)?
+        }
+        _ => value.as_int()?,
+    };
+    Some(low & mask)
 }
 
 impl BinaryOp {

@@ -1,4 +1,4 @@
-//! A division by what the loop does not change becomes a product and a shift.
+//! A division by what the loop does not change, a constant too, becomes a product and a shift.
 //!
 //! ```text
 //! for i  y[i] = x[i] / d   =>   m = ceil(2^s / |d|);  for i  y[i] = ±(|x[i]| * m >> s)
@@ -88,4 +88,22 @@ impl Hoist for Divisions {
         }
         if *op == BinaryOp::Div { quotient } else { dividend - quotient * divisor.clone() }
     }
+}
+
+/// A quotient or remainder by a constant as one 32-bit product and a shift, where the dividend is small enough.
+pub fn by_short_inverse(division: &Expr, ranges: &Facts) -> Option<Expr> {
+    let ExprKind::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), dividend, divisor) = division.kind() else {
+        return None;
+    };
+    let by = divisor.as_int().filter(|by| *by > 2 && by.count_ones() > 1 && dividend.ty().bytes() == 4)?;
+    let (least, greatest) = ranges.range(dividend);
+    let inverse = |shift: u32| (1i128 << shift) / by + 1;
+    // The inverse is a little too large, which must add less than 1 / by to any quotient.
+    let shift = (0..32).find(|shift| (inverse(*shift) * by - (1 << shift)) * greatest < 1 << shift)?;
+    (least >= 0 && greatest * inverse(shift) < 1 << 32).then(|| {
+        let product = dividend.clone().cast(Scalar::U32) * Expr::int(Scalar::U32, inverse(shift));
+        let quotient =
+            Expr::binary(BinaryOp::Shr, product, Expr::int(Scalar::U32, shift)).cast(dividend.scalar());
+        if *op == BinaryOp::Div { quotient } else { dividend.clone() - quotient * divisor.clone() }
+    })
 }

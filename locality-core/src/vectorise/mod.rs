@@ -26,6 +26,7 @@ mod groups;
 mod idioms;
 mod lane_order;
 mod large;
+mod links;
 mod members;
 mod memory;
 mod modest;

@@ -86,6 +86,9 @@ pub fn recast(program: &mut Program, counted: &For, after: &Vars, loc: Loc) -> (
     let Effects { checks, escapes, .. } = Effects::of(&counted.body);
     let (mut counted, mut surrounds, mut after) =
         (with_unit_step(program, counted), Vec::new(), after.clone());
+    if !escapes {
+        counted.body = super::links::join_links(program, counted.body, &after);
+    }
     // A form may read ahead of an access, which only its check allows, and needs the loop to reach its end.
     for form in FORMS.into_iter().filter(|_| !checks && !escapes) {
         if let Some((new, surround)) = form(program, &counted, &after, loc) {

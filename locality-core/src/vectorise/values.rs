@@ -185,6 +185,9 @@ impl Widener<'_> {
     fn binary(&mut self, op: BinaryOp, a: &Expr, b: &Expr, whole: &Expr) -> Result<Expr, Obstacle> {
         use BinaryOp::*;
         let scalar = a.scalar();
+        if let Some(quicker) = super::divisions::by_short_inverse(whole, &self.plan.ranges) {
+            return self.value(&quicker);
+        }
         if whole.may_trap() && scalar == Scalar::I32 {
             // A float with more digits than the dividend holds the quotient closely enough for its whole part to be right.
             let (least, greatest) = self.plan.ranges.range(a);

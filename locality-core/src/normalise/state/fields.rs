@@ -29,7 +29,12 @@ pub fn name_at(program: &Program, statics: &Statics, root: Root, block: BufferId
         }
         None => (0, program[block].name.as_str()),
     };
-    if offset <= start { name.to_owned() } else { format!("{name}_{}", offset - start) }
+    match name {
+        // The state is `void`, or no struct.
+        "" => format!("byte_{}", offset - start),
+        _ if offset <= start => name.to_owned(),
+        _ => format!("{name}_{}", offset - start),
+    }
 }
 
 /// The one place that a pointer leads to.
