@@ -25,15 +25,17 @@ static double lc_zero_f64 __attribute__((used));
 #endif
 
 /* LC_INDEPENDENT stands before a loop in which no iteration touches memory that another writes,
-   and LC_FEW before one that is too short to unroll or vectorise. */
+   LC_FEW before one that is too short to unroll or vectorise, and LC_UNROLLED before one to write out whole. */
 #ifdef __clang__
 #define LC_INDEPENDENT
+#define LC_UNROLLED
 #define LC_FEW _Pragma("clang loop unroll(disable) vectorize(disable)")
 #define LC_STAY_SCALAR (void)0
 #define LC_PERMUTE(lanes, a, ...) __builtin_shufflevector(a, a, __VA_ARGS__)
 #define LC_SHUFFLE(lanes, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
 #define LC_INDEPENDENT _Pragma("GCC ivdep")
+#define LC_UNROLLED _Pragma("GCC unroll 16")
 #define LC_FEW _Pragma("GCC unroll 1")
 #define LC_STAY_SCALAR ({ __asm__(""); })
 #define LC_PERMUTE(lanes, a, ...) __builtin_shuffle(a, (lanes){__VA_ARGS__})

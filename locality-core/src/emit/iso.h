@@ -13,6 +13,7 @@
 #define LC_EXTREME static inline
 #define LC_UNLIKELY(condition) (condition)
 #define LC_INDEPENDENT
+#define LC_UNROLLED
 #define LC_FEW
 #define LC_STAY_SCALAR (void)0
 

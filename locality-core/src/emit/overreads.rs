@@ -13,6 +13,8 @@ use crate::ir::{For, Stmt, StmtKind};
 
 /// gcc writes out an inner loop of up to so many iterations before it vectorises.
 const MOST_UNROLLED: i128 = 17;
+/// The rows of a filter's window. `LC_UNROLLED` must allow as many.
+const MOST_WRITTEN_OUT: i128 = 9;
 
 /// What one iteration does, once its inner loops are written out.
 #[derive(Default)]
@@ -39,6 +41,11 @@ pub fn may_overread(counted: &For) -> bool {
             record.1.linear_in(counted.var).is_some_and(|(slope, _)| slope.as_constant().is_none());
         !is_store && has_pitch && ((span > 1 && span % lanes != 0) || iteration.uneven.contains(record))
     })
+}
+
+/// Such a loop is better written out than kept scalar, which would keep the loops around it scalar too.
+pub fn is_short(counted: &For) -> bool {
+    counted.constant_trips().is_some_and(|trips| trips <= MOST_WRITTEN_OUT)
 }
 
 impl Iteration {

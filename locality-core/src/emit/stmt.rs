@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::expr::Binds;
 use super::names::string_literal;
+use super::overreads;
 use super::uses::{is_outlined, slices_behind};
 use super::wrap::wrapped;
 use crate::ir::BufferKind;
@@ -211,7 +212,13 @@ impl Emitter<'_> {
         let (hint, barrier) = match counted.mode {
             _ if self.is_plain => ("", ""),
             LoopMode::Few => ("LC_FEW ", ", LC_STAY_SCALAR"),
-            _ if super::overreads::may_overread(counted) => ("", ", LC_STAY_SCALAR"),
+            _ if overreads::may_overread(counted) => {
+                if overreads::is_short(counted) {
+                    ("LC_UNROLLED ", "")
+                } else {
+                    ("", ", LC_STAY_SCALAR")
+                }
+            }
             _ if counted.independent && is_innermost => ("LC_INDEPENDENT ", ""),
             _ => ("", ""),
         };
