@@ -89,6 +89,21 @@ impl View {
         self.reaches().map(move |reach| (reach, Some(reach.position) == target))
     }
 
+    /// Whether a store reads the element that it replaces.
+    pub fn accumulates(&self) -> bool {
+        let mut is_load =
+            |part: &Expr| matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == self.memory);
+        self.write.as_ref().is_some_and(|side| side.value.contains(&mut is_load))
+    }
+
+    /// Whether a load may go to another element than a store at the same index does.
+    pub fn reads_elsewhere(&self) -> bool {
+        let target = self.write.as_ref().map(|side| &side.reaches[0].path);
+        let mut loads =
+            self.read.iter().flat_map(|side| &side.reaches).filter(|reach| reach.buffer == Some(self.memory));
+        self.checked || loads.any(|reach| target != Some(&reach.path))
+    }
+
     /// Whether a store needs both parts of a complex number at once.
     fn stores_whole_elements(&self) -> bool {
         self.write.as_ref().is_some_and(|side| side.value.uses(self.holes.other_part))
@@ -106,6 +121,10 @@ impl Viewed {
 
     pub fn stores_whole_elements(&self) -> bool {
         self.stack.iter().any(View::stores_whole_elements)
+    }
+
+    pub fn accumulates(&self) -> bool {
+        self.stack.iter().any(View::accumulates)
     }
 
     pub fn round_trips(&self) -> bool {

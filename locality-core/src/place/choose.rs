@@ -172,8 +172,7 @@ impl<'a, 'c> Placer<'a, 'c> {
     /// Whether one nest can keep `viewed` in strips while it is overwritten, by its own stores or
     /// by those of its `in_place` partner.
     fn can_roll(&self, program: &mut Program, viewed: &Viewed, destination: Option<&Viewed>) -> bool {
-        let is_plain =
-            viewed.partner.is_none() && !need::accumulates(viewed) && !viewed.stores_whole_elements();
+        let is_plain = viewed.partner.is_none() && !viewed.accumulates() && !viewed.stores_whole_elements();
         let mut rolls = false;
         each_nest(program, program.body(), &Facts::at_entry(program), &mut |nest| {
             rolls |= match destination {

@@ -7,7 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::{
     BufferId, Expr, ExprKind, Loc, LoopMode, Program, Stmt, StmtKind, rewrite_exprs, rewrite_stmts,
 };
-use crate::mapping::{Path, Step, Viewed, Views};
+use crate::mapping::{Path, Step, View, Viewed, Views};
 
 /// Why a buffer cannot be fused.
 #[derive(Clone)]
@@ -51,16 +51,11 @@ pub fn own(program: &Program, viewed: &Viewed) -> Option<Need> {
             Some(found),
         ));
     }
-    let reads_elsewhere = viewed.stack.iter().any(|view| {
-        let target = view.write.as_ref().map(|side| &side.reaches[0].path);
-        let mut loads =
-            view.read.iter().flat_map(|side| &side.reaches).filter(|reach| reach.buffer == Some(view.memory));
-        view.checked || loads.any(|reach| target != Some(&reach.path))
-    });
+    let reads_elsewhere = viewed.stack.iter().any(View::reads_elsewhere);
     if viewed.is_read() && reads_elsewhere && !reads_come_first(&sites) {
         return Some(Need::new("its reads and its writes go to different places".to_owned(), None));
     }
-    let found = hazard::find(&sites, &|site| site.is_store).filter(|_| accumulates(viewed));
+    let found = hazard::find(&sites, &|site| site.is_store).filter(|_| viewed.accumulates());
     found.map(|found| {
         Need::new("the kernel writes an element twice, and `write` reads it".to_owned(), Some(found))
     })
@@ -70,15 +65,6 @@ pub fn own(program: &Program, viewed: &Viewed) -> Option<Need> {
 pub fn scheduled(program: &Program, viewed: &Viewed) -> Option<Need> {
     let is_read_back = !viewed.is_read() && uses(program, viewed.buffer).iter().any(|site| !site.is_store);
     is_read_back.then(|| Need::new("the reordered loops read back what they wrote".to_owned(), None))
-}
-
-/// Whether a store reads the element that it replaces.
-pub fn accumulates(viewed: &Viewed) -> bool {
-    viewed.stack.iter().any(|view| {
-        let is_load =
-            |part: &Expr| matches!(part.kind(), ExprKind::Load(buffer, _) if *buffer == view.memory);
-        view.write.as_ref().is_some_and(|side| side.value.contains(&mut |part| is_load(part)))
-    })
 }
 
 /// Whether every load is over before the first store.

@@ -7,7 +7,6 @@
 use std::collections::BTreeSet;
 
 use super::copy::{Scratch, each_scalar, each_unit, valid_part};
-use super::need::accumulates;
 use super::replay::replay;
 use crate::analysis::bounds::Interval;
 use crate::analysis::facts::Facts;
@@ -41,7 +40,7 @@ pub fn stage(program: &mut Program, viewed: &Viewed, region: Interval, kernel: O
     let by_element = viewed.stores_whole_elements();
     let mut after = match kernel {
         _ if !viewed.is_written() => Some(Block::new()),
-        Some(kernel) if !is_lazy && !by_element && !accumulates(viewed) => {
+        Some(kernel) if !is_lazy && !by_element && !viewed.accumulates() => {
             replay_kernel(kernel, &scratch, program)
         }
         _ => None,

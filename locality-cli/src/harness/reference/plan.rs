@@ -56,6 +56,11 @@ pub enum Link {
         /// The first of the view's links for reading that stands outside it.
         outer: usize,
     },
+    /// What follows a `map` must hold each index for reading and for writing alike.
+    AfterMap {
+        /// The link that follows on the other side.
+        other: usize,
+    },
 }
 
 /// How one of the kernel's buffers lies in one of the variant's slices.
@@ -241,8 +246,13 @@ impl Plan {
                 *outer = view.read.len();
             }
             view.write.extend(write.filter(|_| transform.only != Some(Direction::Read)));
-            if let TransformKind::Convert { to } = transform.kind {
-                view.conversions.push(to);
+            match transform.kind {
+                TransformKind::Convert { to } => view.conversions.push(to),
+                TransformKind::Map { .. } if view.written => {
+                    view.read.push(Link::AfterMap { other: view.write.len() + 1 });
+                    view.write.push(Link::AfterMap { other: view.read.len() });
+                }
+                _ => {}
             }
         }
         Ok(())

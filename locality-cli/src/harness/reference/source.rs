@@ -126,6 +126,9 @@ const GATHERED: &str = "read";
 /// The element that a `map` replaces.
 const REPLACED: &str = "old";
 
+/// The test that lengths are being measured, and not overlap.
+const IS_SIZING: &str = "lc_a->ruler.needs && !lc_a->ruler.stored";
+
 /// Writes the functions of one view.
 struct Chain<'a> {
     writer: &'a Writer<'a>,
@@ -198,7 +201,7 @@ fn next_index(links: &[Link], level: usize, index: &str, split: Option<usize>) -
 fn whole_permutation(link: &Link, access: impl Fn(&str) -> String) -> String {
     let Link::Permute { table, group } = link else { return String::new() };
     let last = access(&format!("(int64_t)lc_a->n{table} * {group} - 1"));
-    format!("if (lc_a->ruler.needs && !lc_a->ruler.stored && lc_a->n{table}) {last};\n    ")
+    format!("if ({IS_SIZING} && lc_a->n{table}) {last};\n    ")
 }
 
 impl Chain<'_> {
@@ -208,6 +211,14 @@ impl Chain<'_> {
             CType::Record(_) => format!("typedef lc_@_t{} {name}_t;\n", view.slice),
             _ => format!("typedef {} {name}_t;\n", c_type(&view.element)),
         };
+        let writer = |level: usize| {
+            format!(
+                "static inline void {name}_write{level}(lc_@_args *lc_a, int64_t lc_i, {name}_t lc_value)"
+            )
+        };
+        if view.written {
+            (0..=view.write.len()).for_each(|level| text += &format!("{};\n", writer(level)));
+        }
         let replaces = view.write.iter().any(|link| matches!(link, Link::Map { .. }));
         for purpose in [GATHERED].into_iter().chain(replaces.then_some(REPLACED)) {
             for level in (0..=view.read.len()).rev() {
@@ -220,11 +231,7 @@ impl Chain<'_> {
         text += &self.loops(Side::Read);
         if view.written {
             for level in (0..=view.write.len()).rev() {
-                let store = self.write(level);
-                text += &format!(
-                    "static inline void {name}_write{level}(lc_@_args *lc_a, int64_t lc_i, {name}_t lc_value)
-{{ {store}; }}\n"
-                );
+                text += &format!("{}\n{{ {}; }}\n", writer(level), self.write(level));
             }
             text += &self.loops(Side::Write);
         }
@@ -276,6 +283,11 @@ impl Chain<'_> {
             Some(Link::Map { text, .. }) => {
                 format!("return {}", self.mapped(text, purpose, level + 1))
             }
+            Some(Link::AfterMap { other }) => format!(
+                "if ({IS_SIZING}) {name}_write{other}(lc_a, lc_i, 0);
+    return {name}_{purpose}{}(lc_a, lc_i)",
+                level + 1
+            ),
             Some(link) => {
                 let index =
                     next_index(links, level, "lc_i", split_level(links).filter(|_| purpose == GATHERED));
@@ -306,6 +318,12 @@ impl Chain<'_> {
                 };
                 let [index, value] = [index, &value].map(|text| self.mapped(text, REPLACED, *outer));
                 store(&index, &value)
+            }
+            Some(Link::AfterMap { other }) => {
+                format!(
+                    "if ({IS_SIZING}) {name}_{GATHERED}{other}(lc_a, lc_i);\n    {}",
+                    store("lc_i", "lc_value")
+                )
             }
             Some(link) => {
                 let index = next_index(links, level, "lc_i", split_level(links));

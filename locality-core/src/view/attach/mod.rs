@@ -234,6 +234,7 @@ impl<'a> Attach<'a, '_> {
             &mut self.code,
         ));
         rules::check_size(&stack, &links.location)?;
+        rules::check_replaced(&stack, &self.code.program[buffer].name, &links.location)?;
         Ok(stack)
     }
 }

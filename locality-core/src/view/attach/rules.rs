@@ -185,6 +185,19 @@ fn has_no_effect(program: &Program, entry: &Located<Transform>) -> Option<Diagno
     })
 }
 
+/// Refuses a `write` that reads what it replaces through later views which take that read to another
+/// element. Its result would depend on the order of the stores.
+pub fn check_replaced(stack: &[View], name: &str, location: &Location) -> Result<()> {
+    let mut later = stack.iter().skip_while(|view| !view.accumulates()).skip(1);
+    if !later.any(View::reads_elsewhere) {
+        return Ok(());
+    }
+    let message = format!("`write` reads an element of `{name}` that another store may change");
+    let help = "a later transform reads and writes at different places: list it before this `map`, \
+                or give one `map` both `read` and `write`";
+    Err(Diagnostic::error(location, message).token(name).help(help).into())
+}
+
 /// Refuses a stack in which maps or complex scales, each using its input several times, multiply up.
 pub fn check_size(stack: &[View], location: &Location) -> Result<()> {
     let mut operations = 1_usize;
