@@ -9,6 +9,7 @@ mod function;
 mod integers;
 mod iso;
 mod library;
+mod masked_groups;
 mod names;
 mod native;
 mod overreads;

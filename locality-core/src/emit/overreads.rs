@@ -27,6 +27,11 @@ struct Iteration {
     updates: i128,
 }
 
+/// Whether the loop is scalar, and holds only loops that gcc writes out.
+pub fn is_for_vectoriser(counted: &For) -> bool {
+    Iteration::default().add(&counted.body, &mut Vec::new()).is_some()
+}
+
 /// Whether a row has fewer elements than the vectors that the loop's results would fill.
 pub fn may_overread(counted: &For) -> bool {
     let mut iteration = Iteration::default();

@@ -2,6 +2,7 @@
 
 use super::Emitter;
 use super::expr::Binds;
+use super::masked_groups::may_mask_a_group;
 use super::names::string_literal;
 use super::overreads;
 use super::uses::{is_outlined, slices_behind};
@@ -212,7 +213,7 @@ impl Emitter<'_> {
         let (hint, barrier) = match counted.mode {
             _ if self.is_plain => ("", ""),
             LoopMode::Few => ("LC_FEW ", ", LC_STAY_SCALAR"),
-            _ if overreads::may_overread(counted) => {
+            _ if overreads::may_overread(counted) || (self.has_avx() && may_mask_a_group(counted)) => {
                 if overreads::is_short(counted) {
                     ("LC_UNROLLED ", "")
                 } else {

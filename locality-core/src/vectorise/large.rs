@@ -304,6 +304,10 @@ impl Builder<'_> {
             // A store that straddles two lines costs as much as two.
             let pays = match bytes as u32 {
                 _ if overlaps => None,
+                // A streamed store must be aligned, and a run of bytes streams before it counts as long.
+                LINE_BYTES if lanes == register && large.streams && size == 1 => {
+                    Some(is_long | large.holds.clone())
+                }
                 LINE_BYTES if lanes == register => Some(is_long),
                 _ => large.streams.then(|| large.holds.clone()),
             };

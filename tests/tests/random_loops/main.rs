@@ -193,6 +193,17 @@ fn random_pipelines_keep_their_bits() {
     assert!(u64::from(fused) >= count / 8, "only {fused} pipelines were fused");
 }
 
+/// Bytes that stream from short rows, and guarded loads from rows of 3.
+#[test]
+fn pipelines_that_once_failed() {
+    let mut runner = Runner::new(pipelines::pipeline, &["auto", "auto", "auto", ""]);
+    for seed in [249, 680, 884] {
+        if let Outcome::Failed(report) = runner.run(&mut Choices::seeded(seed), true) {
+            panic!("kernel {seed}: {report}");
+        }
+    }
+}
+
 /// How often each kind of step was applied to so many kernels, which must all pass.
 fn run_all(mut runner: Runner, count: u64) -> BTreeMap<String, u32> {
     let first = setting("LOCALITY_SEED", 0);

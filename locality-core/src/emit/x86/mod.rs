@@ -37,7 +37,7 @@ impl Emitter<'_> {
     }
 
     /// Whether instructions have their three-operand forms, which must not be mixed with the old ones.
-    fn has_avx(&self) -> bool {
+    pub(super) fn has_avx(&self) -> bool {
         let implies_avx = |name: &String| name.starts_with("avx") || name == "fma" || name == "f16c";
         (self.is_x86() && self.isa.vector_bytes() > 16) || self.program.features.iter().any(implies_avx)
     }
